@@ -1,0 +1,26 @@
+// Package tools lists the commands that the one binary answers to. Each lives in a folder
+// of its own, and does no more than read flags and print.
+package tools
+
+import "github.com/kuntur-htc/kuntur/internal/tools/cli"
+
+// A tool is a command of HTCondor's. "kuntur q" and a link named condor_q reach the same function.
+type tool struct {
+	link    string
+	name    string
+	summary string
+	run     cli.Command
+}
+
+var condorTools = []tool{
+	// Jobs.
+
+	// The queue and the pool.
+
+	// Configuration.
+
+	// ClassAds.
+
+	// The installation.
+	{"condor_version", "version", "Print the version", printVersion},
+}

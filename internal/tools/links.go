@@ -1,0 +1,58 @@
+package tools
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/version"
+)
+
+func linksCommand(call *cli.Call) *cobra.Command {
+	return &cobra.Command{
+		Use:     "links DIR",
+		Short:   "Make condor_submit, condor_q and the rest as links to this binary",
+		Example: "  kuntur links ~/.local/bin",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := makeLinks(args[0]); err != nil {
+				return err
+			}
+			fmt.Fprintf(call.Stdout, "Linked %d commands in %s.\n", len(condorTools), args[0])
+			return nil
+		},
+	}
+}
+
+func makeLinks(dir string) error {
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	var failures []error
+	for _, tool := range condorTools {
+		failures = append(failures, link(binary, filepath.Join(dir, tool.link+version.ExeSuffix())))
+	}
+	return errors.Join(failures...)
+}
+
+// link replaces an earlier link, but never a real program, which may be HTCondor's.
+func link(binary, path string) error {
+	if info, err := os.Lstat(path); err == nil {
+		if info.Mode()&fs.ModeSymlink == 0 {
+			return fmt.Errorf("%s exists and is not a link; remove it, or choose another directory", path)
+		}
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
+	return os.Symlink(binary, path)
+}

@@ -1,0 +1,62 @@
+package tools
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+)
+
+// Main runs the command that argv names, by argv[0] or by subcommand, and returns its exit status.
+func Main(argv []string) int {
+	ctx := context.Background()
+	call := &cli.Call{
+		Name: strings.TrimSuffix(filepath.Base(argv[0]), ".exe"), Args: argv[1:],
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	}
+	for _, tool := range condorTools {
+		if tool.link == call.Name {
+			return cli.Run(ctx, tool.run, call)
+		}
+	}
+	call.Name = "kuntur"
+	return cli.Run(ctx, kuntur, call)
+}
+
+func kuntur(ctx context.Context, call *cli.Call) error {
+	root := &cobra.Command{
+		Use:           "kuntur",
+		Short:         "Kuntur runs HTCondor's submit files, on a laptop or on a pool of machines.",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.AddGroup(&cobra.Group{ID: "own", Title: "Commands:"},
+		&cobra.Group{ID: "condor", Title: "HTCondor's commands, also reached as condor_NAME after `kuntur links`:"})
+	for _, command := range ownCommands(call) {
+		command.GroupID = "own"
+		root.AddCommand(command)
+	}
+	for _, tool := range condorTools {
+		command := &cobra.Command{
+			Use: tool.name, Short: tool.summary, GroupID: "condor", DisableFlagParsing: true,
+			RunE: func(_ *cobra.Command, args []string) error {
+				call.Name, call.Args = "kuntur "+tool.name, args
+				return tool.run(ctx, call)
+			},
+		}
+		command.SetHelpFunc(func(c *cobra.Command, _ []string) { _ = c.RunE(c, []string{"-help"}) })
+		root.AddCommand(command)
+	}
+	root.SetArgs(call.Args)
+	return root.ExecuteContext(ctx)
+}
+
+// ownCommands are those that HTCondor lacks. They take GNU-style flags.
+func ownCommands(call *cli.Call) []*cobra.Command {
+	return []*cobra.Command{linksCommand(call)}
+}
