@@ -1,0 +1,251 @@
+package eventlog
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Event decodes the whole event. Lines that the body has no field for are left out; [Raw.Text] has them all.
+// A time without a zone is local, one without a year lies in the twelve months up to tomorrow,
+// and one that cannot be read is zero.
+func (r Raw) Event() Event {
+	text := r.Text()
+	body, ok := decodeBody(r.Type, text)
+	if !ok {
+		body = Other{Number: r.Type, Text: text}
+	}
+	return Event{Cluster: r.Cluster, Proc: r.Proc, Subproc: r.Subproc, Time: decodeTime(string(r.stamp), time.Now()), Body: body}
+}
+
+// Text returns all that follows the event's time, with "\n" after each line.
+func (r Raw) Text() string { return strings.ReplaceAll(string(r.text), "\r\n", "\n") }
+
+func decodeTime(stamp string, now time.Time) time.Time {
+	stamp = strings.Replace(stamp, "T", " ", 1)
+	for _, layout := range [...]string{time.DateTime, "01/02/06 15:04:05", "01/02 15:04:05"} {
+		for _, zone := range [...]string{"", "Z07:00"} {
+			t, err := time.ParseInLocation(layout+zone, stamp, now.Location())
+			if err == nil && t.Year() == 0 {
+				return latestYear(t, now.AddDate(0, 0, 1))
+			}
+			if err == nil {
+				return t
+			}
+		}
+	}
+	return time.Time{}
+}
+
+// latestYear moves t to the last year in which its date exists and is not after limit.
+func latestYear(t, limit time.Time) time.Time {
+	for year := limit.Year(); ; year-- {
+		if moved := t.AddDate(year, 0, 0); moved.Day() == t.Day() && !moved.After(limit) {
+			return moved
+		}
+	}
+}
+
+func decodeBody(kind Type, text string) (Body, bool) {
+	l := lines(strings.Split(strings.TrimSuffix(text, "\n"), "\n"))
+	switch kind {
+	case TypeSubmit:
+		host, ok := l.take("Job submitted from host:")
+		return Submit{Host: host, Notes: l.next(), UserNotes: l.next()}, ok
+	case TypeExecute:
+		return l.execute()
+	case TypeEvicted:
+		return l.evicted()
+	case TypeTerminated:
+		return l.terminated()
+	case TypeImageSize:
+		s := ImageSize{MemoryMB: -1, ResidentKB: -1}
+		ok := l.scan("Image size of job updated: %d", &s.ImageKB)
+		l.count("MemoryUsage of job (MB)", &s.MemoryMB)
+		l.count("ResidentSetSize of job (KB)", &s.ResidentKB)
+		return s, ok
+	case TypeShadowException:
+		_, ok := l.take("Shadow exception!")
+		s := ShadowException{Message: l.next()}
+		l.bytes("Run", &s.BytesSent, &s.BytesReceived)
+		return s, ok
+	case TypeAborted:
+		_, ok := l.take("Job was aborted")
+		return Aborted{Reason: l.next()}, ok
+	case TypeHeld:
+		_, ok := l.take("Job was held")
+		h := Held{Reason: l.reason()}
+		l.scan("Code %d Subcode %d", &h.Code, &h.Subcode)
+		return h, ok
+	case TypeReleased:
+		_, ok := l.take("Job was released")
+		return Released{Reason: l.next()}, ok
+	case TypeDisconnected, TypeReconnected, TypeReconnectFailed:
+		return l.connection(kind)
+	}
+	return nil, false
+}
+
+// lines is what remains of an event. Each method consumes the lines that it recognises.
+type lines []string
+
+func (l *lines) peek() string {
+	if len(*l) == 0 {
+		return ""
+	}
+	return strings.TrimSpace((*l)[0])
+}
+
+func (l *lines) next() string {
+	line := l.peek()
+	*l = (*l)[min(1, len(*l)):]
+	return line
+}
+
+func (l *lines) take(prefix string) (rest string, ok bool) {
+	if !strings.HasPrefix(l.peek(), prefix) {
+		return "", false
+	}
+	return strings.TrimSpace(l.next()[len(prefix):]), true
+}
+
+func (l *lines) scan(format string, targets ...any) bool {
+	if _, err := fmt.Sscanf(l.peek(), format, targets...); err != nil {
+		return false
+	}
+	l.next()
+	return true
+}
+
+func (l *lines) reason() string {
+	if reason := l.next(); reason != noReason {
+		return reason
+	}
+	return ""
+}
+
+// count takes a line such as "12  -  label".
+func (l *lines) count(label string, target *int64) {
+	number, _ := strings.CutSuffix(l.peek(), "  -  "+label)
+	if n, err := strconv.ParseInt(number, 10, 64); err == nil {
+		*target = n
+		l.next()
+	}
+}
+
+func (l *lines) bytes(span string, sent, received *int64) {
+	l.count(span+" Bytes Sent By Job", sent)
+	l.count(span+" Bytes Received By Job", received)
+}
+
+// usage takes the job's line and its shadow's.
+func (l *lines) usage() Usage {
+	var u, s [4]time.Duration
+	l.scan("Usr %d %d:%d:%d, Sys %d %d:%d:%d", &u[0], &u[1], &u[2], &u[3], &s[0], &s[1], &s[2], &s[3])
+	l.take("Usr ")
+	sum := func(d [4]time.Duration) time.Duration {
+		return (d[0]*24+d[1])*time.Hour + d[2]*time.Minute + d[3]*time.Second
+	}
+	return Usage{User: sum(u), System: sum(s)}
+}
+
+func (l *lines) exit() (bySignal bool, code int, coreFile string, ok bool) {
+	if l.scan("(1) Normal termination (return value %d)", &code) {
+		return false, code, "", true
+	}
+	ok = l.scan("(0) Abnormal termination (signal %d)", &code)
+	l.take("(0) No core file")
+	coreFile, _ = l.take("(1) Corefile in:")
+	return ok, code, coreFile, ok
+}
+
+func (l *lines) execute() (Body, bool) {
+	host, ok := l.take("Job executing on host:")
+	e := Execute{Host: host}
+	e.SlotName, _ = l.take("SlotName:")
+	for len(*l) > 0 {
+		if name, value, found := strings.Cut(l.next(), " = "); found {
+			e.Properties = append(e.Properties, Property{name, value})
+		}
+	}
+	return e, ok
+}
+
+func (l *lines) evicted() (Body, bool) {
+	_, ok := l.take("Job was evicted")
+	e := Evicted{Requeued: strings.HasSuffix(l.next(), "requeued"), Usage: l.usage()}
+	l.bytes("Run", &e.BytesSent, &e.BytesReceived)
+	if e.Requeued {
+		e.BySignal, e.Code, e.CoreFile, _ = l.exit()
+	}
+	if !strings.HasPrefix(l.peek(), resourcesTitle) {
+		e.Reason = l.next()
+	}
+	e.Resources = l.resources()
+	return e, ok
+}
+
+func (l *lines) terminated() (Body, bool) {
+	var t Terminated
+	var ok bool
+	l.next()
+	t.BySignal, t.Code, t.CoreFile, ok = l.exit()
+	t.RunUsage, t.TotalUsage = l.usage(), l.usage()
+	l.bytes("Run", &t.RunBytesSent, &t.RunBytesReceived)
+	l.bytes("Total", &t.TotalBytesSent, &t.TotalBytesReceived)
+	t.Resources = l.resources()
+	for len(*l) > 0 {
+		if rest, found := strings.CutPrefix(l.next(), "Job terminated of its own accord at "); found {
+			stamp, _, _ := strings.Cut(rest, " ")
+			t.Ended, _ = time.Parse(time.RFC3339, strings.TrimSuffix(stamp, "."))
+		}
+	}
+	return t, ok
+}
+
+// resources takes the table. A cell may be blank, so each is cut out at the end of its heading.
+func (l *lines) resources() []Resource {
+	if !strings.HasPrefix(l.peek(), resourcesTitle) {
+		return nil
+	}
+	_, headings, _ := strings.Cut(l.next(), " :")
+	var ends []int
+	for _, heading := range [...]string{"Usage", "Request", "Allocated"} {
+		if i := strings.Index(headings, heading); i >= 0 {
+			ends = append(ends, i+len(heading))
+		}
+	}
+	slices.Sort(ends)
+	var rows []Resource
+	for strings.Contains(l.peek(), " :") {
+		name, rest, _ := strings.Cut(l.next(), " :")
+		var cells [3]string
+		from := 0
+		for i, end := range ends {
+			end = min(end, len(rest))
+			cells[i], from = strings.TrimSpace(rest[from:end]), end
+		}
+		rows = append(rows, Resource{strings.TrimSpace(name), cells[0], cells[1], cells[2], strings.TrimSpace(rest[from:])})
+	}
+	return rows
+}
+
+func (l *lines) connection(kind Type) (Body, bool) {
+	if kind == TypeReconnected {
+		name, ok := l.take("Job reconnected to")
+		startd, _ := l.take("startd address:")
+		starter, _ := l.take("starter address:")
+		return Reconnected{StartdName: name, StartdAddr: startd, StarterAddr: starter}, ok
+	}
+	l.next()
+	reason := l.reason()
+	if kind == TypeReconnectFailed {
+		rest, ok := l.take("Can not reconnect to")
+		return ReconnectFailed{Reason: reason, StartdName: strings.TrimSuffix(rest, ", rescheduling job")}, ok
+	}
+	rest, ok := l.take("Trying to reconnect to")
+	name, address, _ := strings.Cut(rest, " ")
+	return Disconnected{Reason: reason, StartdName: name, StartdAddr: address}, ok
+}

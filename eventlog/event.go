@@ -1,0 +1,174 @@
+// Package eventlog writes and reads HTCondor's job event log, the file that a submit file names with "log".
+//
+// An [Event] is a job id, a time and a [Body]; [Event.Append] gives its text. A [Reader] cuts a log,
+// which may still be growing, into [Raw] events. These name their type and job, which is all that many
+// programs need, and [Raw.Event] decodes the rest.
+//
+// Every string in a body is written on one line: line breaks and NUL become spaces, and text past
+// 8,191 bytes is cut. So no string can end an event or begin another.
+package eventlog
+
+import "time"
+
+// An Event is one thing that happened to one job.
+type Event struct {
+	Cluster, Proc, Subproc int
+	Time                   time.Time // written to the second, as the clock reads in its own location
+	Body                   Body
+}
+
+// A Type is the number that starts an event. Logs also hold numbers that have no name here.
+type Type int
+
+// The types that have a body of their own in this package.
+const (
+	TypeSubmit          Type = 0
+	TypeExecute         Type = 1
+	TypeEvicted         Type = 4
+	TypeTerminated      Type = 5
+	TypeImageSize       Type = 6
+	TypeShadowException Type = 7
+	TypeAborted         Type = 9
+	TypeHeld            Type = 12
+	TypeReleased        Type = 13
+	TypeDisconnected    Type = 22
+	TypeReconnected     Type = 23
+	TypeReconnectFailed Type = 24
+)
+
+// A Body says what happened. It is a value of one of this package's types, such as [Submit].
+type Body interface {
+	Type() Type
+	appendText(b []byte) []byte
+}
+
+// Submit says that the job entered the queue.
+type Submit struct {
+	Host string // the schedd's address, in angle brackets
+	// The text does not label the notes, so UserNotes without Notes reads back as Notes.
+	Notes, UserNotes string
+}
+
+// Execute says that a run began.
+type Execute struct {
+	Host       string // the startd's address, in angle brackets
+	SlotName   string
+	Properties []Property
+}
+
+// A Property is an attribute of the slot. Its value is ClassAd text, so a string has its quotes.
+type Property struct{ Name, Value string }
+
+// Evicted says that a run ended and the job stays in the queue.
+type Evicted struct {
+	// Requeued means that the program ended by itself, as the next three fields tell, and is to run again.
+	Requeued bool
+	BySignal bool
+	Code     int // the signal or the exit status
+	CoreFile string
+
+	Reason                   string
+	Usage                    Usage
+	BytesSent, BytesReceived int64 // by the job
+	Resources                []Resource
+}
+
+// Terminated says that the job is complete.
+type Terminated struct {
+	BySignal bool
+	Code     int // the signal or the exit status
+	CoreFile string
+	Ended    time.Time // when the program ended; zero leaves that line out
+
+	RunUsage, TotalUsage               Usage
+	RunBytesSent, RunBytesReceived     int64 // by the job
+	TotalBytesSent, TotalBytesReceived int64
+	Resources                          []Resource
+}
+
+// Usage is processor time. It is written in whole seconds.
+type Usage struct{ User, System time.Duration }
+
+// A Resource is a row of the table that ends a run. Its cells are text, and empty where nothing is known.
+type Resource struct {
+	Name                      string // with its unit: "Cpus", "Disk (KB)", "Memory (MB)", "TimeExecute (s)"
+	Usage, Request, Allocated string // whole numbers, or with two decimals
+	Assigned                  string // the devices, as a quoted string
+}
+
+// ImageSize reports the job's memory use. A negative MemoryMB or ResidentKB means unknown.
+type ImageSize struct{ ImageKB, MemoryMB, ResidentKB int64 }
+
+// ShadowException says that a run was lost through a fault of the system.
+type ShadowException struct {
+	Message                  string
+	BytesSent, BytesReceived int64
+}
+
+// Aborted says that the job was removed.
+type Aborted struct{ Reason string }
+
+// Held says that the job was put on hold.
+type Held struct {
+	Reason        string
+	Code, Subcode int
+}
+
+// Released says that the job's hold was lifted.
+type Released struct{ Reason string }
+
+// Disconnected says that the schedd lost touch with a run, which goes on.
+type Disconnected struct{ Reason, StartdName, StartdAddr string }
+
+// Reconnected says that the schedd is in touch with the run again.
+type Reconnected struct{ StartdName, StartdAddr, StarterAddr string }
+
+// ReconnectFailed says that a disconnected run was given up.
+type ReconnectFailed struct{ Reason, StartdName string }
+
+// Other is an event of any other type, or one whose text is not understood.
+type Other struct {
+	Number Type
+	// Text is all that follows the time, with "\n" after each line. On writing, a line that could be taken
+	// for the start or the end of an event is indented.
+	Text string
+}
+
+// Type returns [TypeSubmit].
+func (Submit) Type() Type { return TypeSubmit }
+
+// Type returns [TypeExecute].
+func (Execute) Type() Type { return TypeExecute }
+
+// Type returns [TypeEvicted].
+func (Evicted) Type() Type { return TypeEvicted }
+
+// Type returns [TypeTerminated].
+func (Terminated) Type() Type { return TypeTerminated }
+
+// Type returns [TypeImageSize].
+func (ImageSize) Type() Type { return TypeImageSize }
+
+// Type returns [TypeShadowException].
+func (ShadowException) Type() Type { return TypeShadowException }
+
+// Type returns [TypeAborted].
+func (Aborted) Type() Type { return TypeAborted }
+
+// Type returns [TypeHeld].
+func (Held) Type() Type { return TypeHeld }
+
+// Type returns [TypeReleased].
+func (Released) Type() Type { return TypeReleased }
+
+// Type returns [TypeDisconnected].
+func (Disconnected) Type() Type { return TypeDisconnected }
+
+// Type returns [TypeReconnected].
+func (Reconnected) Type() Type { return TypeReconnected }
+
+// Type returns [TypeReconnectFailed].
+func (ReconnectFailed) Type() Type { return TypeReconnectFailed }
+
+// Type returns the event's number.
+func (o Other) Type() Type { return o.Number }

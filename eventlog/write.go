@@ -1,0 +1,283 @@
+package eventlog
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+const (
+	maxText  = 8191 // HTCondor's readers keep no more of a note or a reason
+	endMark  = "..."
+	noReason = "Reason unspecified"
+)
+
+// Append appends the event's text to b, through the line of three dots that ends it. Body must not be nil.
+func (e Event) Append(b []byte) []byte {
+	b = append(appendPadded(b, int(e.Body.Type()), 3), " ("...)
+	b = append(appendPadded(b, e.Cluster, 3), '.')
+	b = append(appendPadded(b, e.Proc, 3), '.')
+	b = append(appendPadded(b, e.Subproc, 3), ") "...)
+	// RFC 3339 has a fast path in package time that other layouts lack.
+	start := len(b)
+	b = e.Time.AppendFormat(b, time.RFC3339)[:start+len(time.DateTime)]
+	b[start+len(time.DateOnly)] = ' '
+	return append(e.Body.appendText(append(b, ' ')), endMark+"\n"...)
+}
+
+func (s Submit) appendText(b []byte) []byte {
+	b = appendLine(b, "Job submitted from host: ", s.Host)
+	return appendOptional(appendOptional(b, "    ", s.Notes), "    ", s.UserNotes)
+}
+
+func (e Execute) appendText(b []byte) []byte {
+	b = appendLine(b, "Job executing on host: ", e.Host)
+	b = appendOptional(b, "\tSlotName: ", e.SlotName)
+	for _, p := range e.Properties {
+		b = appendLine(appendClean(append(b, '\t'), p.Name), " = ", p.Value)
+	}
+	return b
+}
+
+func (e Evicted) appendText(b []byte) []byte {
+	b = append(b, "Job was evicted.\n"...)
+	if e.Requeued {
+		b = append(b, "\t(0) Job terminated and was requeued\n"...)
+	} else {
+		b = append(b, "\t(0) CPU times\n"...)
+	}
+	b = appendBytes(e.Usage.appendLines(b, "Run"), "Run", e.BytesSent, e.BytesReceived)
+	if e.Requeued {
+		b = appendExit(b, e.BySignal, e.Code, e.CoreFile)
+	}
+	return appendResources(appendOptional(b, "\t", e.Reason), e.Resources)
+}
+
+func (t Terminated) appendText(b []byte) []byte {
+	b = appendExit(append(b, "Job terminated.\n"...), t.BySignal, t.Code, t.CoreFile)
+	b = t.TotalUsage.appendLines(t.RunUsage.appendLines(b, "Run"), "Total")
+	b = appendBytes(b, "Run", t.RunBytesSent, t.RunBytesReceived)
+	b = appendBytes(b, "Total", t.TotalBytesSent, t.TotalBytesReceived)
+	b = appendResources(b, t.Resources)
+	if t.Ended.IsZero() {
+		return b
+	}
+	b = t.Ended.UTC().AppendFormat(append(b, "\n\tJob terminated of its own accord at "...), time.RFC3339)
+	if t.BySignal {
+		return appendNumber(b, " with signal ", int64(t.Code), ".\n")
+	}
+	return appendNumber(b, " with exit-code ", int64(t.Code), ".\n")
+}
+
+func (s ImageSize) appendText(b []byte) []byte {
+	b = appendNumber(b, "Image size of job updated: ", s.ImageKB, "\n")
+	if s.MemoryMB >= 0 {
+		b = appendNumber(b, "\t", s.MemoryMB, "  -  MemoryUsage of job (MB)\n")
+	}
+	if s.ResidentKB >= 0 {
+		b = appendNumber(b, "\t", s.ResidentKB, "  -  ResidentSetSize of job (KB)\n")
+	}
+	return b
+}
+
+func (s ShadowException) appendText(b []byte) []byte {
+	return appendBytes(appendLine(b, "Shadow exception!\n\t", s.Message), "Run", s.BytesSent, s.BytesReceived)
+}
+
+func (a Aborted) appendText(b []byte) []byte {
+	return appendOptional(append(b, "Job was aborted.\n"...), "\t", a.Reason)
+}
+
+func (h Held) appendText(b []byte) []byte {
+	b = appendLine(b, "Job was held.\n\t", orUnspecified(h.Reason))
+	return appendNumber(appendNumber(b, "\tCode ", int64(h.Code), ""), " Subcode ", int64(h.Subcode), "\n")
+}
+
+func (r Released) appendText(b []byte) []byte {
+	return appendOptional(append(b, "Job was released.\n"...), "\t", r.Reason)
+}
+
+func (d Disconnected) appendText(b []byte) []byte {
+	b = appendLine(b, "Job disconnected, attempting to reconnect\n    ", orUnspecified(d.Reason))
+	return appendLine(appendClean(append(b, "    Trying to reconnect to "...), d.StartdName), " ", d.StartdAddr)
+}
+
+func (r Reconnected) appendText(b []byte) []byte {
+	b = appendLine(b, "Job reconnected to ", r.StartdName)
+	return appendLine(appendLine(b, "    startd address: ", r.StartdAddr), "    starter address: ", r.StarterAddr)
+}
+
+func (r ReconnectFailed) appendText(b []byte) []byte {
+	b = appendLine(b, "Job reconnection failed\n    ", orUnspecified(r.Reason))
+	return append(appendClean(append(b, "    Can not reconnect to "...), r.StartdName), ", rescheduling job\n"...)
+}
+
+func (o Other) appendText(b []byte) []byte {
+	first, rest, _ := strings.Cut(o.Text, "\n")
+	b = appendLine(b, "", first)
+	for line := range strings.Lines(rest) {
+		if strings.HasPrefix(line, endMark) || isDigit(line[0]) {
+			b = append(b, '\t')
+		}
+		b = appendLine(b, "", strings.TrimSuffix(line, "\n"))
+	}
+	return b
+}
+
+// orUnspecified fills a line that HTCondor's readers insist on.
+func orUnspecified(reason string) string {
+	if strings.TrimSpace(reason) == "" {
+		return noReason
+	}
+	return reason
+}
+
+func appendExit(b []byte, bySignal bool, code int, coreFile string) []byte {
+	if !bySignal {
+		return appendNumber(b, "\t(1) Normal termination (return value ", int64(code), ")\n")
+	}
+	b = appendNumber(b, "\t(0) Abnormal termination (signal ", int64(code), ")\n")
+	if coreFile == "" {
+		return append(b, "\t(0) No core file\n"...)
+	}
+	return appendLine(b, "\t(1) Corefile in: ", coreFile)
+}
+
+// appendLines writes the job's usage, and then that of its shadow process, which is always none.
+func (u Usage) appendLines(b []byte, span string) []byte {
+	b = appendDuration(append(b, "\t\tUsr "...), u.User)
+	b = appendDuration(append(b, ", Sys "...), u.System)
+	b = append(append(b, "  -  "...), span...)
+	b = append(b, " Remote Usage\n\t\tUsr 0 00:00:00, Sys 0 00:00:00  -  "...)
+	return append(append(b, span...), " Local Usage\n"...)
+}
+
+func appendDuration(b []byte, d time.Duration) []byte {
+	seconds := int(max(d, 0) / time.Second)
+	b = appendNumber(b, "", int64(seconds/86400), " ")
+	b = append(appendPadded(b, seconds/3600%24, 2), ':')
+	b = append(appendPadded(b, seconds/60%60, 2), ':')
+	return appendPadded(b, seconds%60, 2)
+}
+
+func appendBytes(b []byte, span string, sent, received int64) []byte {
+	b = append(append(appendNumber(b, "\t", sent, "  -  "), span...), " Bytes Sent By Job\n"...)
+	return append(append(appendNumber(b, "\t", received, "  -  "), span...), " Bytes Received By Job\n"...)
+}
+
+const resourcesTitle = "Partitionable Resources"
+
+// appendResources lays out the table. Readers find its cells by the positions of the headings.
+func appendResources(b []byte, rows []Resource) []byte {
+	if len(rows) == 0 {
+		return b
+	}
+	const indent = "   "
+	nameWidth := len(resourcesTitle)
+	columns := [...]column{{heading: "Usage", width: 8}, {heading: "Request", width: 8}, {heading: "Allocated", width: 9}}
+	for _, row := range rows {
+		nameWidth = max(nameWidth, len(indent)+len(row.Name))
+		for i, cell := range row.numbers() {
+			columns[i].fit(cell)
+		}
+	}
+	b = append(appendSpaces(append(b, "\t"+resourcesTitle...), nameWidth-len(resourcesTitle)), " :"...)
+	for _, c := range columns {
+		b = append(appendSpaces(b, 1+c.width-len(c.heading)), c.heading...)
+	}
+	b = append(b, ' ')
+	if slices.ContainsFunc(rows, func(r Resource) bool { return r.Assigned != "" }) {
+		b = append(b, "Assigned"...)
+	}
+	b = append(b, '\n')
+	for _, row := range rows {
+		b = appendClean(append(b, "\t"+indent...), row.Name)
+		b = append(appendSpaces(b, nameWidth-len(indent)-len(row.Name)), " :"...)
+		for i, cell := range row.numbers() {
+			b = columns[i].appendCell(b, cell)
+		}
+		b = appendLine(b, " ", row.Assigned)
+	}
+	return b
+}
+
+func (r Resource) numbers() [3]string { return [...]string{r.Usage, r.Request, r.Allocated} }
+
+// A column holds numbers, lined up on the decimal point.
+type column struct {
+	heading         string
+	width           int
+	whole, fraction int // the widest of each part; the point counts with the fraction
+}
+
+func (c *column) fit(cell string) {
+	whole := wholeDigits(cell)
+	c.whole, c.fraction = max(c.whole, whole), max(c.fraction, len(cell)-whole)
+	c.width = max(c.width, c.whole+c.fraction)
+}
+
+func (c column) appendCell(b []byte, cell string) []byte {
+	after := c.fraction - (len(cell) - wholeDigits(cell))
+	return appendSpaces(appendClean(appendSpaces(b, 1+c.width-len(cell)-after), cell), after)
+}
+
+func wholeDigits(number string) int {
+	whole, _, _ := strings.Cut(number, ".")
+	return len(whole)
+}
+
+func appendSpaces(b []byte, count int) []byte {
+	for range count {
+		b = append(b, ' ')
+	}
+	return b
+}
+
+// appendPadded is printf's %0*d.
+func appendPadded(b []byte, n, width int) []byte {
+	if n < 0 {
+		b, n, width = append(b, '-'), -n, width-1
+	}
+	for rest := n / 10; width > 1; rest, width = rest/10, width-1 {
+		if rest == 0 {
+			b = append(b, '0')
+		}
+	}
+	return strconv.AppendUint(b, uint64(n), 10)
+}
+
+func appendNumber(b []byte, before string, n int64, after string) []byte {
+	return append(strconv.AppendInt(append(b, before...), n, 10), after...)
+}
+
+func appendOptional(b []byte, prefix, text string) []byte {
+	if text == "" {
+		return b
+	}
+	return appendLine(b, prefix, text)
+}
+
+func appendLine(b []byte, prefix, text string) []byte {
+	return append(appendClean(append(b, prefix...), text), '\n')
+}
+
+// appendClean is the only way by which a caller's text enters a log.
+func appendClean(b []byte, text string) []byte {
+	if len(text) > maxText {
+		end := maxText
+		for end > maxText-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+			end--
+		}
+		text = text[:end]
+	}
+	b = append(b, text...)
+	added := b[len(b)-len(text):]
+	for i, c := range added {
+		if c <= '\r' && (c >= '\n' || c == 0) {
+			added[i] = ' '
+		}
+	}
+	return b
+}
