@@ -1,0 +1,195 @@
+package classad
+
+import (
+	"iter"
+	"maps"
+	"slices"
+)
+
+// A Scope is anything that has attributes. Lookup returns nil for one that it lacks.
+type Scope interface{ Lookup(Name) *Expr }
+
+// An Ad is a set of named expressions. It keeps the order and the spelling in which names were
+// first set. A nil *Ad reads as empty. Any number of goroutines may read an ad that none is changing.
+type Ad struct {
+	attributes []attribute
+	index      map[Name]int // only past smallAd attributes
+	parent     *Ad
+}
+
+type attribute struct {
+	name     Name
+	expr     *Expr // nil hides the parent's
+	spelling string
+}
+
+// smallAd is the size up to which a scan beats a map.
+const smallAd = 16
+
+// NewAd returns an empty ad.
+func NewAd() *Ad { return &Ad{} }
+
+// Child returns an empty ad that inherits the receiver's attributes, and sees later changes to them.
+func (ad *Ad) Child() *Ad { return &Ad{parent: ad} }
+
+// Clone returns a copy of the ad. The copy of a child has the same parent.
+func (ad *Ad) Clone() *Ad {
+	if ad == nil {
+		return NewAd()
+	}
+	return &Ad{attributes: slices.Clone(ad.attributes), index: maps.Clone(ad.index), parent: ad.parent}
+}
+
+// flatten returns a copy that has no parent.
+func (ad *Ad) flatten() *Ad {
+	if ad == nil || ad.parent == nil {
+		return ad.Clone()
+	}
+	flat := NewAd()
+	for a := range ad.all() {
+		flat.set(a)
+	}
+	return flat
+}
+
+func (ad *Ad) find(name Name) (int, bool) {
+	if ad.index != nil {
+		i, ok := ad.index[name]
+		return i, ok
+	}
+	for i := range ad.attributes {
+		if ad.attributes[i].name == name {
+			return i, true
+		}
+	}
+	return 0, false
+}
+
+// Lookup returns the expression of an attribute, or nil.
+func (ad *Ad) Lookup(name Name) *Expr {
+	for ; ad != nil; ad = ad.parent {
+		if i, ok := ad.find(name); ok {
+			return ad.attributes[i].expr
+		}
+	}
+	return nil
+}
+
+// Get is [Ad.Lookup] for a name in any letter case.
+func (ad *Ad) Get(name string) *Expr { return ad.Lookup(NameOf(name)) }
+
+// Eval returns the value of an attribute, with no target.
+func (ad *Ad) Eval(name string) Value { return Env{My: ad}.Attr(NameOf(name)) }
+
+// Set gives an attribute an expression. A nil one deletes it.
+func (ad *Ad) Set(name string, e *Expr) {
+	if e == nil {
+		ad.Delete(name)
+		return
+	}
+	ad.set(attribute{NameOf(name), e, name})
+}
+
+// SetValue gives an attribute a constant value.
+func (ad *Ad) SetValue(name string, v Value) { ad.Set(name, Literal(v)) }
+
+func (ad *Ad) set(a attribute) {
+	if i, ok := ad.find(a.name); ok {
+		ad.attributes[i].expr = a.expr
+		return
+	}
+	ad.attributes = append(ad.attributes, a)
+	if ad.index != nil {
+		ad.index[a.name] = len(ad.attributes) - 1
+	} else if len(ad.attributes) > smallAd {
+		ad.index = make(map[Name]int, cap(ad.attributes))
+		ad.reindex(0)
+	}
+}
+
+func (ad *Ad) reindex(from int) {
+	for i := from; i < len(ad.attributes); i++ {
+		ad.index[ad.attributes[i].name] = i
+	}
+}
+
+// Delete removes an attribute. An inherited one is hidden, and the parent keeps it.
+func (ad *Ad) Delete(name string) {
+	if ad == nil {
+		return
+	}
+	key := NameOf(name)
+	if ad.parent.Lookup(key) != nil {
+		ad.set(attribute{key, nil, name})
+	} else if i, ok := ad.find(key); ok {
+		ad.attributes = slices.Delete(ad.attributes, i, i+1)
+		if ad.index != nil {
+			delete(ad.index, key)
+			ad.reindex(i)
+		}
+	}
+}
+
+// Len returns the number of attributes, inherited ones included.
+func (ad *Ad) Len() (n int) {
+	if ad != nil && ad.parent == nil {
+		return len(ad.attributes)
+	}
+	for range ad.all() {
+		n++
+	}
+	return n
+}
+
+// All yields every attribute once: first those inherited and not overridden, then the ad's own.
+func (ad *Ad) All() iter.Seq2[string, *Expr] {
+	return func(yield func(string, *Expr) bool) {
+		ad.visit(ad, func(a attribute) bool { return yield(a.spelling, a.expr) })
+	}
+}
+
+// Own yields the attributes that were set on the ad itself.
+func (ad *Ad) Own() iter.Seq2[string, *Expr] {
+	return func(yield func(string, *Expr) bool) {
+		if ad == nil {
+			return
+		}
+		for _, a := range ad.attributes {
+			if a.expr != nil && !yield(a.spelling, a.expr) {
+				return
+			}
+		}
+	}
+}
+
+func (ad *Ad) all() iter.Seq[attribute] {
+	return func(yield func(attribute) bool) { ad.visit(ad, yield) }
+}
+
+// visit yields those attributes of an ancestor, and of its own ancestors, that show through to ad.
+func (ad *Ad) visit(ancestor *Ad, yield func(attribute) bool) bool {
+	if ancestor == nil {
+		return true
+	}
+	if !ad.visit(ancestor.parent, yield) {
+		return false
+	}
+	for _, a := range ancestor.attributes {
+		if a.expr != nil && !ad.overrides(ancestor, a.name) && !yield(a) {
+			return false
+		}
+	}
+	return true
+}
+
+func (ad *Ad) overrides(ancestor *Ad, name Name) bool {
+	for ; ad != ancestor; ad = ad.parent {
+		if _, ok := ad.find(name); ok {
+			return true
+		}
+	}
+	return false
+}
+
+// String returns the ad on one line in the new syntax, which [ParseAd] reads back exactly.
+func (ad *Ad) String() string { return string(exactStyle.appendAd(nil, ad)) }

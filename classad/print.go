@@ -1,0 +1,165 @@
+package classad
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// A style is a way of writing expressions.
+type style uint8
+
+const (
+	exactStyle style = iota // the new syntax, losing nothing
+	newStyle                // the new syntax as HTCondor prints it
+	oldStyle                // the old syntax as HTCondor prints it
+)
+
+func (s style) appendExpr(b []byte, e *Expr) []byte {
+	if e == nil {
+		return append(b, "undefined"...)
+	}
+	switch e.form {
+	case literalForm, recordForm:
+		return s.appendValue(b, e.value)
+	case nameForm, myForm, targetForm:
+		return s.appendName(append(b, e.value.text()[:e.prefixLen()]...), e.spelling())
+	case rootForm:
+		return s.appendName(append(b, '.'), e.spelling())
+	case selectForm:
+		return s.appendName(append(s.appendExpr(b, e.args[0]), '.'), e.spelling())
+	case subscriptForm:
+		return append(s.appendExpr(append(s.appendExpr(b, e.args[0]), '['), e.args[1]), ']')
+	case parenForm:
+		return append(s.appendExpr(append(b, '('), e.args[0]), ')')
+	case unaryForm:
+		return s.appendExpr(append(b, operators[e.operator].text...), e.args[0])
+	case defaultForm:
+		return s.appendExpr(append(s.appendExpr(b, e.args[0]), " ?: "...), e.args[1])
+	case conditionalForm:
+		b = append(s.appendExpr(b, e.args[0]), " ? "...)
+		return s.appendExpr(append(s.appendExpr(b, e.args[1]), " : "...), e.args[2])
+	case callForm:
+		return append(s.appendItems(append(s.appendName(b, e.spelling()), '('), e.args), ')')
+	case listForm:
+		return append(s.appendItems(append(b, "{ "...), e.args), " }"...)
+	default:
+		return s.appendChain(b, e)
+	}
+}
+
+func (s style) appendChain(b []byte, e *Expr) []byte {
+	for i, arg := range e.args {
+		if i > 0 {
+			b = append(append(append(b, ' '), operators[e.operatorBefore(i)].text...), ' ')
+		}
+		b = s.appendExpr(b, arg)
+	}
+	return b
+}
+
+func (s style) appendItems(b []byte, items []*Expr) []byte {
+	for i, item := range items {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = s.appendExpr(b, item)
+	}
+	return b
+}
+
+func (s style) appendValue(b []byte, v Value) []byte {
+	switch v.Kind() {
+	case BoolKind:
+		return strconv.AppendBool(b, v.number != 0)
+	case IntKind:
+		return strconv.AppendInt(b, v.number, 10)
+	case RealKind:
+		return s.appendReal(b, v.float())
+	case StringKind:
+		return s.appendQuoted(b, v.text(), '"')
+	case ListKind:
+		return s.appendList(b, v.list())
+	case AdKind:
+		return s.appendAd(b, v.record().ad())
+	default:
+		return append(b, v.Kind().String()...)
+	}
+}
+
+func (s style) appendList(b []byte, l *list) []byte {
+	b = append(b, "{ "...)
+	if l.exprs != nil {
+		return append(s.appendItems(b, l.exprs), " }"...)
+	}
+	for i, v := range l.values {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = s.appendValue(b, v)
+	}
+	return append(b, " }"...)
+}
+
+func (s style) appendAd(b []byte, ad *Ad) []byte {
+	b = append(b, "[ "...)
+	separator := ""
+	for name, e := range ad.All() {
+		b = s.appendExpr(append(s.appendName(append(b, separator...), name), " = "...), e)
+		separator = "; "
+	}
+	return append(b, " ]"...)
+}
+
+func (s style) appendReal(b []byte, f float64) []byte {
+	start := len(b)
+	switch {
+	case math.IsNaN(f):
+		return append(b, `real("NaN")`...)
+	case math.IsInf(f, 1):
+		return append(b, `real("INF")`...)
+	case math.IsInf(f, -1):
+		return append(b, `real("-INF")`...)
+	case f == 0 || s == exactStyle:
+		b = strconv.AppendFloat(b, f, 'G', -1, 64)
+	case s == oldStyle:
+		b = strconv.AppendFloat(b, f, 'G', 16, 64)
+	default:
+		b = strconv.AppendFloat(b, f, 'E', 15, 64)
+	}
+	if !bytes.ContainsAny(b[start:], ".E") {
+		b = append(b, ".0"...)
+	}
+	return b
+}
+
+// isIdentifier reports whether a name can be written without quotes.
+func isIdentifier(name string) bool {
+	t, _, _ := classify(name)
+	return t == nameToken && name != "" && isLetter(name[0]) && skip(name, 0, isNamePart) == len(name)
+}
+
+func (s style) appendName(b []byte, name string) []byte {
+	if isIdentifier(name) {
+		return append(b, name...)
+	}
+	return s.appendQuoted(b, name, '\'')
+}
+
+func (s style) appendQuoted(b []byte, text string, quote byte) []byte {
+	b = append(b, quote)
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == quote:
+			b = append(b, '\\', c)
+		case s == oldStyle || ' ' <= c && c <= '~' && c != '\\':
+			b = append(b, c)
+		case strings.IndexByte(escapedBytes, c) >= 0:
+			b = append(b, '\\', escapeLetters[strings.IndexByte(escapedBytes, c)])
+		default:
+			b = append(b, '\\', '0'+c>>6, '0'+c>>3&7, '0'+c&7)
+		}
+	}
+	return append(b, quote)
+}
