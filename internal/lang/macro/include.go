@@ -1,0 +1,217 @@
+package macro
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
+)
+
+const (
+	maxIncludeDepth = 64
+	// maxIncludes bounds files that each include the next twice.
+	maxIncludes = 100_000
+	// maxSourceSize bounds a device or a command that never stops giving.
+	maxSourceSize = 16 * MaxSize
+)
+
+// An inclusion is what an include statement asks for.
+type inclusion struct {
+	target   string // a path or a command line
+	command  bool
+	optional bool
+	cache    string
+}
+
+// Include takes in a file or, if the name ends in "|", the output of a command.
+// A failure to do so is reported at pos, unless the file is optional and absent.
+func (r *Reader) Include(name string, optional bool, pos source.Pos) {
+	r.Report(pos, r.take(inclusion{target: name, optional: optional}))
+}
+
+func (r *Reader) include(options, target string, pos source.Pos) (err error) {
+	var in inclusion
+	for options != "" {
+		var word string
+		switch word, options = cutWord(options); strings.ToLower(word) {
+		case "ifexist", "ifexists":
+			in.optional = true
+		case "command", "output":
+			in.command = true
+		case "into":
+			if in.cache, err = r.Table.Expand(options, pos); err != nil {
+				return err
+			}
+			if options = ""; in.cache == "" || !in.command {
+				return errors.New("into needs a command and a file: include command into FILE : COMMAND")
+			}
+		default:
+			return source.Problem{Cause: fmt.Sprintf("include has no option %q", excerpt(word)), Remedy: "it has ifexist, command and into"}
+		}
+	}
+	if in.target, err = r.Table.Expand(target, pos); err != nil {
+		return err
+	}
+	return r.take(in)
+}
+
+func (r *Reader) take(in inclusion) error {
+	if r.stopped {
+		return nil
+	}
+	target, piped := strings.CutSuffix(trim(in.target), "|")
+	name, fetch := trim(target), r.readFile
+	switch {
+	case name == "":
+		return errors.New("there is nothing to include")
+	case in.cache != "":
+		name, fetch = in.cache, func(string) (string, error) { return r.cachedOutput(target, in.cache) }
+	case in.command || piped:
+		name, fetch = name+" |", func(string) (string, error) { return r.CommandOutput(target) }
+	}
+	if err := r.mayEnter(name); err != nil {
+		return err
+	}
+	text, err := fetch(name)
+	if _, failed := errors.AsType[*exec.ExitError](err); in.optional && (failed || errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound)) {
+		return nil
+	}
+	if err == nil {
+		r.Read(name, text)
+	}
+	return err
+}
+
+// mayEnter enforces the limits. A file may include itself, if a condition ends the recursion.
+func (r *Reader) mayEnter(name string) error {
+	if r.includes++; r.includes > maxIncludes {
+		r.Stop()
+		return fmt.Errorf("there are more includes than the limit of %d", maxIncludes)
+	}
+	if len(r.open) <= maxIncludeDepth {
+		return nil
+	}
+	r.Stop()
+	for i, open := range slices.Backward(r.open) {
+		if open == name {
+			return fmt.Errorf("includes form a cycle, which passes the depth limit of %d: %s -> %s", maxIncludeDepth, strings.Join(r.open[i:], " -> "), name)
+		}
+	}
+	return fmt.Errorf("includes are nested deeper than the limit of %d", maxIncludeDepth)
+}
+
+func (r *Reader) path(name string) string {
+	if r.Dir == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(r.Dir, name)
+}
+
+func (r *Reader) readFile(name string) (text string, err error) {
+	file, err := os.Open(r.path(name))
+	if err == nil {
+		defer file.Close()
+		text, err = readText(file)
+	}
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot read %s: %w", name, err)
+	}
+	return text, nil
+}
+
+func readText(from io.Reader) (string, error) {
+	text, err := io.ReadAll(io.LimitReader(source.NewReader(from), maxSourceSize+1))
+	if len(text) > maxSourceSize {
+		return "", fmt.Errorf("it gives more than the limit of %d MiB", maxSourceSize>>20)
+	}
+	return string(text), err
+}
+
+// CommandOutput runs a command line, without a shell, and returns its standard output.
+// Blanks separate the words, and single or double quotes protect blanks.
+func (r *Reader) CommandOutput(line string) (string, error) {
+	words := commandWords(line)
+	if len(words) == 0 {
+		return "", errors.New("the command is empty")
+	}
+	ctx, cancel := context.WithCancel(cmp.Or(r.Context, context.Background()))
+	defer cancel()
+	var complaints bytes.Buffer
+	command := exec.CommandContext(ctx, words[0], words[1:]...)
+	command.Dir, command.Env, command.Stderr = r.Dir, r.Environ, &complaints
+	output, err := command.StdoutPipe()
+	if err == nil {
+		err = command.Start()
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot run %s: %w", words[0], err)
+	}
+	text, err := readText(output)
+	if err != nil {
+		cancel()
+		output.Close()
+	}
+	if err = cmp.Or(err, command.Wait()); err == nil {
+		return text, nil
+	}
+	if said := trim(complaints.String()); said != "" {
+		err = fmt.Errorf("%w (%s)", err, said[strings.LastIndexByte(said, '\n')+1:])
+	}
+	return "", fmt.Errorf("the command %s failed: %w", trim(line), err)
+}
+
+func commandWords(line string) (words []string) {
+	var word []byte
+	var quote byte
+	started := false
+	for _, b := range []byte(line + " ") {
+		switch {
+		case quote != 0 && b == quote:
+			quote = 0
+		case quote == 0 && (b == '"' || b == '\''):
+			quote, started = b, true
+		case quote != 0 || strings.IndexByte(blanks, b) < 0:
+			word, started = append(word, b), true
+		case started:
+			words, word, started = append(words, string(word)), word[:0], false
+		}
+	}
+	if started { // a quote was left open
+		words = append(words, trim(string(word)))
+	}
+	return words
+}
+
+// cachedOutput returns the cache file, first filling it from the command if it is absent.
+func (r *Reader) cachedOutput(line, cache string) (string, error) {
+	text, err := r.readFile(cache)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return text, err
+	}
+	if text, err = r.CommandOutput(line); err != nil {
+		return "", err
+	}
+	// Another tool may be reading the configuration, and must not see half a file.
+	partial := fmt.Sprintf("%s.%d~", r.path(cache), os.Getpid())
+	defer os.Remove(partial)
+	if err = os.WriteFile(partial, []byte(text), 0o644); err == nil {
+		err = os.Rename(partial, r.path(cache))
+	}
+	if err != nil {
+		return "", source.Problem{Cause: fmt.Sprintf("cannot keep the command's output in %s: %v", cache, errors.Unwrap(err))}
+	}
+	return text, nil
+}

@@ -1,0 +1,90 @@
+package macro
+
+import (
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
+)
+
+// blanks is ASCII white space. Other bytes may be part of a character in an unknown encoding.
+const blanks = " \t\r\n\f\v"
+
+func trim(text string) string { return strings.Trim(text, blanks) }
+
+// Lines is the unread part of a file.
+type Lines struct {
+	rest  string
+	pos   source.Pos // of the last line read
+	fixed bool       // every line is reported at pos, as those of a template are
+}
+
+// NewLines returns the lines of text, which came from the named file.
+func NewLines(file, text string) *Lines {
+	return &Lines{rest: text, pos: source.Pos{File: file}}
+}
+
+// Raw returns the next line as it stands, without its line end.
+func (l *Lines) Raw() (line string, pos source.Pos, ok bool) {
+	if l.rest == "" {
+		return "", l.pos, false
+	}
+	line, l.rest, _ = strings.Cut(l.rest, "\n")
+	if !l.fixed {
+		l.pos.Line++
+	}
+	return strings.TrimSuffix(line, "\r"), l.pos, true
+}
+
+// Next returns the next logical line and where it starts: trimmed, with its
+// continuations joined, and neither blank nor a comment.
+func (l *Lines) Next() (line string, pos source.Pos, ok bool) {
+	for {
+		if line, pos, ok = l.uncommented(); !ok {
+			return "", pos, false
+		}
+		if line = l.continued(line); line != "" {
+			return line, pos, true
+		}
+	}
+}
+
+func (l *Lines) uncommented() (line string, pos source.Pos, ok bool) {
+	for {
+		line, pos, ok = l.Raw()
+		if line = trim(line); !strings.HasPrefix(line, "#") {
+			return line, pos, ok
+		}
+	}
+}
+
+// continued joins to line those that its trailing backslash asks for.
+func (l *Lines) continued(line string) string {
+	if !strings.HasSuffix(line, `\`) {
+		return line
+	}
+	var joined strings.Builder
+	for more := true; more; {
+		line, more = strings.CutSuffix(line, `\`)
+		joined.WriteString(line)
+		if more {
+			line, _, more = l.uncommented()
+		}
+	}
+	return trim(joined.String())
+}
+
+// hereDocument returns the lines before the one that says @tag.
+func (l *Lines) hereDocument(tag string) (text string, closed bool) {
+	var lines []string
+	for {
+		line, _, ok := l.uncommented()
+		if !ok {
+			return "", false
+		}
+		line = l.continued(line)
+		if rest, ok := strings.CutPrefix(line, "@"+tag); ok && nameLength(rest) == 0 {
+			return strings.Join(lines, "\n"), true
+		}
+		lines = append(lines, line)
+	}
+}
