@@ -183,7 +183,7 @@ func (e *expansion) find(key string) (literal string, d *Definition) {
 	}
 	if n := len(e.chain); n > 0 && e.chain[n-1].isSelf(key) {
 		d = e.chain[n-1].previous
-	} else if d = e.table.assigned(key); d == nil && e.table.Default != nil {
+	} else if d = e.table.prefixed(key); d == nil && e.table.Default != nil {
 		value, _ := e.table.Default(key)
 		return e.fromHook(key, value)
 	}

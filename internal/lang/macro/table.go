@@ -83,7 +83,7 @@ func (t *Table) Delete(name string) { delete(t.definitions, strings.ToLower(name
 // It does not ask Live. The definition may be empty.
 func (t *Table) Lookup(name string) (*Definition, bool) {
 	key := strings.ToLower(name)
-	if d := t.assigned(key); d != nil {
+	if d := t.prefixed(key); d != nil {
 		return d, true
 	}
 	if t.Default != nil {
@@ -92,6 +92,12 @@ func (t *Table) Lookup(name string) (*Definition, bool) {
 		}
 	}
 	return nil, false
+}
+
+// Assigned returns the definition of exactly that name, with no prefix or default.
+func (t *Table) Assigned(name string) (*Definition, bool) {
+	d, ok := t.definitions[strings.ToLower(name)]
+	return d, ok
 }
 
 // Defined reports whether a name has a value that is not empty before expansion.
@@ -110,7 +116,7 @@ func (t *Table) Definitions() []*Definition {
 	return slices.SortedFunc(maps.Values(t.definitions), func(a, b *Definition) int { return cmp.Compare(a.order, b.order) })
 }
 
-func (t *Table) assigned(key string) *Definition {
+func (t *Table) prefixed(key string) *Definition {
 	for _, prefix := range t.Prefixes {
 		if d := t.definitions[prefix+key]; d != nil {
 			return d
