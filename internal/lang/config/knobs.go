@@ -1,0 +1,161 @@
+package config
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Type says how a knob's value is read.
+type Type string
+
+// The types. A number, a truth value or a time may be written as an expression on constants.
+const (
+	Text       Type = "text"
+	Path       Type = "path"
+	List       Type = "list"
+	Integer    Type = "integer"
+	Real       Type = "real"
+	Boolean    Type = "boolean"
+	Seconds    Type = "seconds"
+	Expression Type = "expression"
+)
+
+// A Knob is a name that has a meaning or a default.
+type Knob struct {
+	Name    string
+	Default string // unexpanded; empty for none
+	Type    Type
+	Help    string
+}
+
+// Knobs returns every knob, grouped by subject.
+func Knobs() []Knob { return slices.Clone(knobs) }
+
+// FindKnob returns the knob with that name, in any letter case.
+func FindKnob(name string) (Knob, bool) {
+	for i := range knobs {
+		if len(knobs[i].Name) == len(name) && strings.EqualFold(knobs[i].Name, name) {
+			return knobs[i], true
+		}
+	}
+	return Knob{}, false
+}
+
+var knobs = []Knob{
+	// Reading the configuration.
+	{"LOCAL_CONFIG_DIR", "", List, "directories whose files are read after the root file"},
+	{"LOCAL_CONFIG_DIR_EXCLUDE_REGEXP", `^[.#]|~$|\.(pl|py|sh|rpmsave|rpmnew|dpkg-old|dpkg-dist|cfsaved)$`, Text, "matches the files to skip in LOCAL_CONFIG_DIR"},
+	{"LOCAL_CONFIG_FILE", "", List, "files read after LOCAL_CONFIG_DIR, or one command that ends in a bar"},
+	{"REQUIRE_LOCAL_CONFIG_FILE", "true", Boolean, "whether a missing LOCAL_CONFIG_FILE is an error"},
+	{"USER_CONFIG_FILE", "user_config", Path, "the user's own file, under ~/.condor unless absolute"},
+
+	// Directories.
+	{"LOCAL_DIR", "$(KUNTUR_STATE_DIR)", Path, "where this machine keeps its state"},
+	{"LOG", "$(LOCAL_DIR)/log", Path, "the daemons' logs"},
+	{"SPOOL", "$(LOCAL_DIR)/spool", Path, "the queue, the history and spooled files"},
+	{"EXECUTE", "$(LOCAL_DIR)/execute", Path, "the scratch directories of running jobs"},
+	{"LOCK", "$(LOCAL_DIR)/lock", Path, "lock files"},
+	{"RUN", "$(LOCAL_DIR)/run", Path, "sockets and other files that last while the daemons run"},
+	{"ETC", "$(LOCAL_DIR)", Path, "where a site keeps further configuration"},
+	{"BIN", "$(RELEASE_DIR)/bin", Path, "the users' tools"},
+	{"SBIN", "$(RELEASE_DIR)/sbin", Path, "the daemons and the administrator's tools"},
+	{"LIB", "$(RELEASE_DIR)/lib", Path, "libraries"},
+	{"LIBEXEC", "$(RELEASE_DIR)/libexec", Path, "programs that the daemons run"},
+	{"HISTORY", "$(SPOOL)/history", Path, "the record of finished jobs"},
+
+	// The pool.
+	{"DAEMON_LIST", "MASTER, COLLECTOR, NEGOTIATOR, SCHEDD, STARTD", List, "the roles of this machine; adding to it starts from MASTER"},
+	{"CONDOR_HOST", "", Text, "the central manager's machine"},
+	{"COLLECTOR_HOST", "$(CONDOR_HOST)", List, "the central manager, as host or host:port"},
+	{"COLLECTOR_PORT", "9618", Integer, "the central manager's port"},
+	{"COLLECTOR_NAME", "My Pool - $(CONDOR_HOST)", Text, "the pool's name"},
+	{"CONDOR_ADMIN", "root@$(FULL_HOSTNAME)", Text, "the administrator's mail address"},
+	{"UID_DOMAIN", "$(FULL_HOSTNAME)", Text, "machines with the same value have the same accounts"},
+	{"FILESYSTEM_DOMAIN", "$(FULL_HOSTNAME)", Text, "machines with the same value share users' files"},
+	{"TRUST_DOMAIN", "$(UID_DOMAIN)", Text, "the name under which the pool issues identities"},
+	{"UPDATE_INTERVAL", "300", Seconds, "how often a machine repeats its ads"},
+
+	// This machine's name and address.
+	{"NETWORK_HOSTNAME", "", Text, "replaces the detected FULL_HOSTNAME"},
+	{"NETWORK_INTERFACE", "*", List, "the addresses or devices to use; * is a wildcard"},
+	{"DEFAULT_DOMAIN_NAME", "", Text, "added to a host name that has no domain"},
+	{"NO_DNS", "false", Boolean, "never ask a name server for this machine's name"},
+
+	// Submitting.
+	{"DEFAULT_UNIVERSE", "", Text, "the universe of a job that names none, instead of vanilla"},
+	{"JOB_DEFAULT_REQUESTCPUS", "1", Expression, "request_cpus for a job that gives none"},
+	{"JOB_DEFAULT_REQUESTMEMORY", "128", Expression, "request_memory, in MiB, for a job that gives none"},
+	{"JOB_DEFAULT_REQUESTDISK", "MAX({1024, (TransferInputSizeMB+1) * 1.25}) * 1024", Expression, "request_disk, in KiB, for a job that gives none"},
+	{"JOB_DEFAULT_LEASE_DURATION", "2400", Seconds, "job_lease_duration for a job that gives none"},
+	{"JOB_DEFAULT_NOTIFICATION", "NEVER", Text, "notification for a job that gives none"},
+	{"DEFAULT_JOB_MAX_RETRIES", "2", Integer, "max_retries for a job that gives only retry_until or success_exit_code"},
+	{"DEFAULT_RANK", "", Expression, "rank for a job that gives none"},
+	{"APPEND_RANK", "", Expression, "added to every job's rank"},
+	{"APPEND_REQUIREMENTS", "", Expression, "required by every job"},
+	{"SUBMIT_ATTRS", "", List, "macros that become attributes of every job"},
+	{"SUBMIT_ALLOW_GETENV", "true", Boolean, "whether a job may copy the whole environment"},
+	{"SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES", "", Text, "should_transfer_files for a job that gives none"},
+
+	// The queue.
+	{"MAX_JOBS_RUNNING", "MIN({$(DETECTED_MEMORY), 10000})", Integer, "the most jobs that one schedd runs at once"},
+	{"START_LOCAL_UNIVERSE", "TotalLocalJobsRunning < 200", Expression, "whether another local job may start"},
+	{"START_SCHEDULER_UNIVERSE", "TotalSchedulerJobsRunning < 500", Expression, "whether another scheduler job may start"},
+	{"PERIODIC_EXPR_INTERVAL", "60", Seconds, "how often a job's periodic expressions are evaluated"},
+	{"SYSTEM_JOB_MACHINE_ATTRS", "Cpus,SlotWeight", List, "attributes of its slot that every job records"},
+
+	// Slots.
+	{"NUM_CPUS", "$(DETECTED_CPUS_LIMIT)", Integer, "the processors on offer"},
+	{"COUNT_HYPERTHREAD_CPUS", "true", Boolean, "whether DETECTED_CPUS counts threads rather than cores"},
+	{"MEMORY", "$(DETECTED_MEMORY)", Integer, "the memory on offer, in MiB"},
+	{"RESERVED_MEMORY", "0", Integer, "memory kept back from jobs, in MiB"},
+	{"STARTD_ATTRS", "", List, "macros that become attributes of every slot"},
+	{"SLOT_WEIGHT", "Cpus", Expression, "what a slot counts for in a user's share"},
+	{"MODIFY_REQUEST_EXPR_REQUESTCPUS", "quantize(RequestCpus,{1})", Expression, "the processors that a job is given"},
+	{"MODIFY_REQUEST_EXPR_REQUESTMEMORY", "quantize(RequestMemory,{128})", Expression, "the memory that a job is given"},
+	{"MODIFY_REQUEST_EXPR_REQUESTDISK", "quantize(RequestDisk,{Target.DiskQuantum?:1024})", Expression, "the disk that a job is given"},
+
+	// A slot's policy.
+	{"START", "True", Expression, "whether a job may start"},
+	{"RANK", "", Expression, "which jobs the machine prefers"},
+	{"IS_OWNER", "False", Expression, "whether the slot is kept for the machine's owner"},
+	{"WANT_SUSPEND", "False", Expression, "whether SUSPEND is asked, rather than PREEMPT"},
+	{"SUSPEND", "False", Expression, "when to suspend a job"},
+	{"CONTINUE", "True", Expression, "when to resume a suspended job"},
+	{"PREEMPT", "False", Expression, "when to evict a job"},
+	{"WANT_VACATE", "True", Expression, "whether an evicted job may end by itself first"},
+	{"WANT_HOLD", "", Expression, "whether an evicted job is held"},
+	{"KILL", "False", Expression, "when to stop waiting for an evicted job"},
+	{"MaxJobRetirementTime", "0", Expression, "how long a job may run before it can be evicted"},
+	{"MachineMaxVacateTime", "$(MaxVacateTime)", Expression, "how long an evicted job has to end"},
+	{"KILLING_TIMEOUT", "30", Seconds, "how long a killed job has to go"},
+	{"CLAIM_WORKLIFE", "1200", Seconds, "how long a claim takes new jobs"},
+	{"POLLING_INTERVAL", "5", Seconds, "how often a policy that mentions time is evaluated"},
+
+	// Sharing the pool.
+	{"NEGOTIATOR_INTERVAL", "60", Seconds, "the longest time between two rounds of matching"},
+	{"NEGOTIATOR_CONSIDER_PREEMPTION", "true", Boolean, "whether a running job may lose its slot to another"},
+	{"PREEMPTION_REQUIREMENTS", "False", Expression, "when a user with better priority may take a busy slot"},
+	{"PRIORITY_HALFLIFE", "86400", Seconds, "how fast past usage is forgotten"},
+	{"DEFAULT_PRIO_FACTOR", "1000", Real, "the priority factor of a new user"},
+
+	// Shorthand for writing policies.
+	{"MINUTE", "60", Integer, "seconds in a minute"},
+	{"HOUR", "3600", Integer, "seconds in an hour"},
+	{"VANILLA", "5", Integer, "the number of the vanilla universe"},
+	{"MPI", "8", Integer, "the number of the retired MPI universe"},
+	{"VM", "13", Integer, "the number of the VM universe"},
+	{"STANDARD", "1", Integer, "the number of the retired standard universe"},
+	{"IsVanilla", "(TARGET.JobUniverse == $(VANILLA))", Expression, "whether the job is vanilla"},
+	{"IsMPI", "(TARGET.JobUniverse == $(MPI))", Expression, "whether the job is of the MPI universe"},
+	{"IsVM", "(TARGET.JobUniverse == $(VM))", Expression, "whether the job is a virtual machine"},
+	{"IsStandard", "(TARGET.JobUniverse == $(STANDARD))", Expression, "whether the job is of the standard universe"},
+	{"StateTimer", "(time() - EnteredCurrentState)", Expression, "seconds in the slot's present state"},
+	{"ActivityTimer", "(time() - EnteredCurrentActivity)", Expression, "seconds in the slot's present activity"},
+	{"ActivationTimer", "ifThenElse(JobStart =!= UNDEFINED, time() - JobStart, 0)", Expression, "seconds since the job started"},
+	{"BackgroundLoad", "0.3", Real, "the load of a machine that is otherwise idle"},
+	{"HighLoad", "0.5", Real, "the load of a machine that is in use"},
+	{"StartIdleTime", "15 * $(MINUTE)", Seconds, "how long a desktop is idle before a job starts"},
+	{"ContinueIdleTime", "5 * $(MINUTE)", Seconds, "how long a desktop is idle before a job resumes"},
+	{"MaxSuspendTime", "10 * $(MINUTE)", Seconds, "how long a desktop keeps a job suspended"},
+	{"MaxVacateTime", "10 * $(MINUTE)", Seconds, "the default of MachineMaxVacateTime"},
+}

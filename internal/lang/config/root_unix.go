@@ -1,0 +1,22 @@
+//go:build !windows
+
+package config
+
+import "os"
+
+// findRoot returns the root file in the first standard place that has one, or "".
+func findRoot() string {
+	exists := func(path string) bool {
+		_, err := os.Stat(path)
+		return err == nil
+	}
+	for _, path := range []string{"/etc/condor/condor_config", "/usr/local/etc/condor_config"} {
+		if exists(path) {
+			return path
+		}
+	}
+	if home := condorHome(); home != "" && exists(home+"/condor_config") {
+		return home + "/condor_config"
+	}
+	return ""
+}
