@@ -2,7 +2,10 @@
 // of its own, and does no more than read flags and print.
 package tools
 
-import "github.com/kuntur-htc/kuntur/internal/tools/cli"
+import (
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/tools/configval"
+)
 
 // A tool is a command of HTCondor's. "kuntur q" and a link named condor_q reach the same function.
 type tool struct {
@@ -18,6 +21,7 @@ var condorTools = []tool{
 	// The queue and the pool.
 
 	// Configuration.
+	{"condor_config_val", "config-val", "Print configuration values", configval.Run},
 
 	// ClassAds.
 
