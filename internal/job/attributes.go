@@ -1,0 +1,38 @@
+package job
+
+import "github.com/kuntur-htc/kuntur/classad"
+
+// Attributes reads values from an ad. One that is absent, or of another type, reads as zero.
+type Attributes classad.Env
+
+// Of returns the attributes of an ad that has no target.
+func Of(ad classad.Scope) Attributes { return Attributes{My: ad} }
+
+// Value evaluates an attribute.
+func (a Attributes) Value(name string) classad.Value {
+	return classad.Env(a).Attr(classad.NameOf(name))
+}
+
+// Int evaluates an attribute as an integer.
+func (a Attributes) Int(name string) int64 {
+	value, _ := a.Value(name).AsInt()
+	return value
+}
+
+// Real evaluates an attribute as a real number.
+func (a Attributes) Real(name string) float64 {
+	value, _ := a.Value(name).AsReal()
+	return value
+}
+
+// Text evaluates an attribute as a string.
+func (a Attributes) Text(name string) string {
+	value, _ := a.Value(name).AsString()
+	return value
+}
+
+// Bool evaluates an attribute as a condition, with a default for one that is undefined.
+func (a Attributes) Bool(name string, otherwise bool) bool {
+	value := a.Value(name)
+	return value.IsTrue() || value.IsUndefined() && otherwise
+}

@@ -1,0 +1,67 @@
+package job
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/classad"
+)
+
+// Changes builds a packed ad, or an update of one. Each name may be given once.
+type Changes struct {
+	text  []byte
+	names []string // set or deleted
+}
+
+func (c *Changes) begin(name string) []byte {
+	c.names = append(c.names, name)
+	return append(append(c.text, name...), separator...)
+}
+
+// Raw sets an attribute to the text of an expression.
+func (c *Changes) Raw(name, text string) { c.text = append(append(c.begin(name), text...), '\n') }
+
+// Expr sets an attribute to an expression.
+func (c *Changes) Expr(name string, expr *classad.Expr) {
+	c.text = append(expr.Append(c.begin(name)), '\n')
+}
+
+// Int sets an attribute to an integer.
+func (c *Changes) Int(name string, value int64) {
+	c.text = append(strconv.AppendInt(c.begin(name), value, 10), '\n')
+}
+
+// Real sets an attribute to a real number.
+func (c *Changes) Real(name string, value float64) {
+	c.Expr(name, classad.Literal(classad.Real(value)))
+}
+
+// Bool sets an attribute to true or false.
+func (c *Changes) Bool(name string, value bool) { c.Raw(name, strconv.FormatBool(value)) }
+
+// Text sets an attribute to a string.
+func (c *Changes) Text(name, value string) { c.Expr(name, classad.Literal(classad.String(value))) }
+
+// Delete removes an attribute.
+func (c *Changes) Delete(name string) { c.names = append(c.names, name) }
+
+// Packed returns the attributes that were set.
+func (c *Changes) Packed() Packed { return Packed(c.text) }
+
+// With returns the ad after the changes.
+func (p Packed) With(changes *Changes) Packed {
+	if len(changes.names) == 0 {
+		return p
+	}
+	var merged strings.Builder
+	merged.Grow(len(p) + len(changes.text))
+	for line := range strings.Lines(string(p)) {
+		name, _, _ := strings.Cut(line, " ")
+		if !slices.ContainsFunc(changes.names, func(changed string) bool { return sameName(name, changed) }) {
+			merged.WriteString(line)
+		}
+	}
+	merged.Write(changes.text)
+	return Packed(merged.String())
+}

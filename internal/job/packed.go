@@ -1,0 +1,184 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kuntur-htc/kuntur/classad"
+)
+
+// MaxAdBytes is the limit on one ad.
+const MaxAdBytes = 16 << 20
+
+// Packed is an ad as text: one "Name = expression" line for each attribute, in the new syntax.
+// Ads travel, rest on disk and wait in the queue in this one form, so most are never parsed,
+// and a queued job costs little more than the bytes in which it differs from its cluster.
+type Packed string
+
+const separator = " = "
+
+// Pack returns the attributes as text.
+func Pack(attributes iter.Seq2[string, *classad.Expr]) Packed {
+	var changes Changes
+	for name, expr := range attributes {
+		changes.Expr(name, expr)
+	}
+	return changes.Packed()
+}
+
+// All yields each name with the text of its expression.
+func (p Packed) All() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for rest := string(p); rest != ""; {
+			var line string
+			line, rest, _ = strings.Cut(rest, "\n")
+			name, text, _ := strings.Cut(line, separator)
+			if !yield(name, text) {
+				return
+			}
+		}
+	}
+}
+
+// Text returns the text of an attribute's expression.
+func (p Packed) Text(name string) (text string, ok bool) {
+	for rest := string(p); len(rest) > len(name); {
+		end := strings.IndexByte(rest, '\n')
+		if end < 0 {
+			break
+		}
+		if end > len(name) && rest[len(name)] == ' ' && sameName(rest[:len(name)], name) {
+			return strings.CutPrefix(rest[len(name):end], separator)
+		}
+		rest = rest[end+1:]
+	}
+	return "", false
+}
+
+func sameName(a, b string) bool { return len(a) == len(b) && strings.EqualFold(a, b) }
+
+// Lookup parses one attribute. It makes Packed a [classad.Scope].
+func (p Packed) Lookup(name classad.Name) *classad.Expr {
+	text, ok := p.Text(name.String())
+	if !ok {
+		return nil
+	}
+	expr, err := classad.Parse(text)
+	if err != nil {
+		return classad.Literal(classad.Error())
+	}
+	return expr
+}
+
+// Filter returns the attributes for which keep is true.
+func (p Packed) Filter(keep func(name string) bool) Packed {
+	var kept Changes
+	dropped := false
+	for name, text := range p.All() {
+		if keep(name) {
+			kept.Raw(name, text)
+		} else {
+			dropped = true
+		}
+	}
+	if !dropped {
+		return p
+	}
+	return kept.Packed()
+}
+
+// Check reports what is wrong with text that came from outside.
+func (p Packed) Check() error {
+	if len(p) > MaxAdBytes {
+		return fmt.Errorf("an ad of %d bytes is past the limit of %d MiB", len(p), MaxAdBytes>>20)
+	}
+	if p != "" && p[len(p)-1] != '\n' {
+		return errors.New("an ad ends in the middle of a line")
+	}
+	names := make([]string, 0, 8)
+	for name, text := range p.All() {
+		if !IsName(name) {
+			return fmt.Errorf("%.60q is not an attribute name", name)
+		}
+		if _, err := parseShared(text); err != nil {
+			return fmt.Errorf("attribute %s: %w", name, err)
+		}
+		names = append(names, name)
+	}
+	if len(names) < 2 {
+		return nil
+	}
+	for i, name := range names {
+		names[i] = strings.ToLower(name)
+	}
+	slices.Sort(names)
+	for i, name := range names[1:] {
+		if name == names[i] {
+			return fmt.Errorf("attribute %s is set twice", name)
+		}
+	}
+	return nil
+}
+
+// IsName reports whether a packed ad can have an attribute of this name.
+func IsName(name string) bool {
+	for i, c := range []byte(name) {
+		letter := 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_'
+		if !letter && (i == 0 || c != '.' && (c < '0' || c > '9')) {
+			return false
+		}
+	}
+	return name != ""
+}
+
+// Unpack parses the attributes into an ad that inherits from parent, which may be nil.
+func (p Packed) Unpack(parent *classad.Ad) (*classad.Ad, error) {
+	ad := parent.Child()
+	for name, text := range p.All() {
+		expr, err := parseShared(text)
+		if err != nil {
+			return nil, fmt.Errorf("attribute %s: %w", name, err)
+		}
+		ad.Set(name, expr)
+	}
+	return ad, nil
+}
+
+// recent holds expressions by their text. Clusters and machines repeat each other almost word
+// for word, so sharing their trees saves most of the parsing and most of the memory.
+var recent struct {
+	sync.Mutex
+	trees map[string]*classad.Expr
+}
+
+const (
+	maxRecent     = 2048
+	maxRecentText = 2048
+)
+
+func parseShared(text string) (*classad.Expr, error) {
+	if len(text) > maxRecentText {
+		return classad.Parse(text)
+	}
+	recent.Lock()
+	defer recent.Unlock()
+	if expr, ok := recent.trees[text]; ok {
+		return expr, nil
+	}
+	text = strings.Clone(text) // or the tree would keep the whole ad alive
+	expr, err := classad.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	if recent.trees == nil {
+		recent.trees = make(map[string]*classad.Expr)
+	} else if len(recent.trees) == maxRecent {
+		clear(recent.trees)
+	}
+	recent.trees[text] = expr
+	return expr, nil
+}

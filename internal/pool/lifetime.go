@@ -1,0 +1,153 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// A Stay is how long a pool remains.
+type Stay bool
+
+const (
+	// UntilStopped keeps the pool until [Pool.Stop].
+	UntilStopped Stay = false
+	// OnDemand lets it leave when its queue has been empty for a while. The next call brings it back.
+	OnDemand Stay = true
+)
+
+// Personal reports whether this is the pool that a user has with no configuration.
+func (p *Pool) Personal() bool { return p.cfg.File() == "" }
+
+// Dirs returns where the pool keeps its files.
+func (p *Pool) Dirs() layout.Dirs { return p.dirs }
+
+func (p *Pool) reachMaster(ctx context.Context) error {
+	conn, err := wire.Connect(ctx, p.dirs.Socket(layout.Master))
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+func (p *Pool) asleep() bool {
+	_, err := os.Stat(p.dirs.OnDemand())
+	return err == nil
+}
+
+// Start starts the pool in the background unless it is running, and reports whether it had to.
+func (p *Pool) Start(ctx context.Context, stay Stay) (started bool, err error) {
+	if err := p.dirs.Create(); err != nil {
+		return false, fmt.Errorf("make the pool's directories: %w", err)
+	}
+	if stay == UntilStopped {
+		if err := p.forgetOnDemand(); err != nil {
+			return false, err
+		}
+	}
+	// Tools that start the pool at the same moment take turns, and all but the first find it running.
+	turn, err := process.Lock(ctx, p.dirs.LockFile("start"), patience)
+	if err != nil {
+		return false, err
+	}
+	defer turn.Close()
+	if p.reachMaster(ctx) == nil {
+		return false, nil
+	}
+	if err := p.startMaster(); err != nil {
+		return false, err
+	}
+	if stay == OnDemand {
+		return true, os.WriteFile(p.dirs.OnDemand(), nil, 0o600)
+	}
+	return true, nil
+}
+
+func (p *Pool) forgetOnDemand() error {
+	if err := os.Remove(p.dirs.OnDemand()); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// startMaster returns when the master's daemons serve, which it signals by closing its standard error.
+func (p *Pool) startMaster() error {
+	binary, err := os.Executable()
+	if err == nil && p.Personal() {
+		// `go run` deletes the original, and the daemons start it again and again.
+		binary, err = p.dirs.Binary(), copyProgram(binary, p.dirs.Binary())
+	}
+	if err != nil {
+		return err
+	}
+	master := &exec.Cmd{Path: binary, Args: []string{layout.Master, "-f", "-detached"}, SysProcAttr: process.Detached()}
+	stderr, err := master.StderrPipe()
+	if err != nil {
+		return err
+	}
+	if err := master.Start(); err != nil {
+		return fmt.Errorf("start %s: %w", layout.Master, err)
+	}
+	said, _ := io.ReadAll(stderr) // whatever was read tells more than the error would
+	if len(said) > 0 {
+		_ = master.Wait() // it has said what its status would
+		return fmt.Errorf("the pool did not start:\n%s", strings.TrimSpace(string(said)))
+	}
+	return master.Process.Release()
+}
+
+func copyProgram(from, to string) error {
+	if from == to {
+		return nil
+	}
+	program, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(to+".new", program, 0o700); err != nil {
+		return err
+	}
+	return os.Rename(to+".new", to)
+}
+
+// Stop ends the pool's daemons, and reports whether any were running. Its jobs stay queued.
+func (p *Pool) Stop(ctx context.Context) (stopped bool, err error) {
+	if err := p.forgetOnDemand(); err != nil {
+		return false, err
+	}
+	if err := p.reachMaster(ctx); err != nil {
+		if errors.Is(err, os.ErrPermission) {
+			return false, err
+		}
+		return false, nil
+	}
+	err = p.once(ctx, layout.Master, func(ctx context.Context, conn *grpc.ClientConn) error {
+		_, err := wire.NewMasterClient(conn).Stop(ctx, &wire.StopRequest{})
+		return err
+	})
+	if err != nil {
+		return false, plain(layout.Master, err)
+	}
+	// The master answers just before it exits, and its lock is the last thing to go.
+	lock, err := process.Lock(ctx, p.dirs.LockFile(layout.Master), 10*time.Second)
+	if err != nil {
+		return true, err
+	}
+	return true, lock.Close()
+}

@@ -1,0 +1,123 @@
+// Package pool is the client side of the daemons' services: what every tool calls.
+// Start at [Open]. Nothing connects until it is needed, and a daemon that is being restarted is waited for.
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// patience is how long a call waits for a daemon that its master should be bringing back.
+const patience = time.Minute
+
+// A Pool is the daemons that a configuration points to. It serves one goroutine.
+type Pool struct {
+	cfg   *config.Config
+	dirs  layout.Dirs
+	conns map[string]*grpc.ClientConn
+}
+
+// Open returns the pool of a configuration.
+func Open(cfg *config.Config) *Pool {
+	return &Pool{cfg: cfg, dirs: layout.Of(cfg), conns: map[string]*grpc.ClientConn{}}
+}
+
+// Close drops the connections.
+func (p *Pool) Close() {
+	for daemon, conn := range p.conns {
+		conn.Close()
+		delete(p.conns, daemon)
+	}
+}
+
+// ErrNotRunning says that nothing answers where the pool should be.
+var ErrNotRunning = errors.New("no pool is running")
+
+// final wraps an error that a second try would not mend, or must not hide.
+type final struct{ error }
+
+// call runs try against a daemon, and again if the daemon was unavailable but is expected back.
+func (p *Pool) call(ctx context.Context, daemon string, try func(context.Context, *grpc.ClientConn) error) error {
+	var since time.Time
+	for delay := 2 * time.Millisecond; ; delay = min(delay*3/2, 250*time.Millisecond) {
+		began := time.Now()
+		err := p.once(ctx, daemon, try)
+		if last, ok := errors.AsType[final](err); ok {
+			return plain(daemon, last.error)
+		}
+		if status.Code(err) != codes.Unavailable {
+			return plain(daemon, err)
+		}
+		p.Close()
+		if since.IsZero() || time.Since(began) > time.Second {
+			since = time.Now()
+		}
+		if err := p.expect(ctx, daemon, time.Since(since)); err != nil {
+			return err
+		}
+		if !wire.Pause(ctx, delay) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (p *Pool) once(ctx context.Context, daemon string, try func(context.Context, *grpc.ClientConn) error) error {
+	if p.conns[daemon] == nil {
+		conn, err := wire.Dial(p.dirs.Socket(daemon))
+		if err != nil {
+			return err
+		}
+		p.conns[daemon] = conn
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	return try(ctx, p.conns[daemon])
+}
+
+// expect returns nil if a daemon that has been missing for a while is still worth waiting for.
+func (p *Pool) expect(ctx context.Context, daemon string, missing time.Duration) error {
+	role := strings.ToUpper(strings.TrimPrefix(daemon, "condor_"))
+	err := p.reachMaster(ctx)
+	switch {
+	case missing > patience:
+		return fmt.Errorf("%s does not answer; see %s and %s", daemon, p.dirs.LogFile(daemon), p.dirs.LogFile(layout.Master))
+	case err == nil && !strings.Contains(strings.ToUpper(p.cfg.Get("DAEMON_LIST")), role):
+		return fmt.Errorf("no %s runs here, since DAEMON_LIST does not name %s", daemon, role)
+	case err == nil:
+		return nil
+	case errors.Is(err, os.ErrPermission):
+		return fmt.Errorf("the pool in %s belongs to another user: %w", p.dirs.Run, err)
+	case p.asleep():
+		_, err := p.Start(ctx, OnDemand)
+		return err
+	case p.Personal():
+		return fmt.Errorf("%w; start one with `kuntur up`", ErrNotRunning)
+	}
+	return fmt.Errorf("%w for the configuration in %s; start it with `kuntur up` or `condor_master`", ErrNotRunning, p.cfg.File())
+}
+
+// plain strips gRPC's wrapping from a daemon's answer.
+func plain(daemon string, err error) error {
+	answer, ok := status.FromError(err)
+	switch {
+	case err == nil || !ok:
+		return err
+	case answer.Code() == codes.Canceled:
+		return context.Canceled
+	case answer.Code() == codes.Unavailable:
+		return fmt.Errorf("%s went away before it had answered in full", daemon)
+	}
+	return errors.New(answer.Message())
+}

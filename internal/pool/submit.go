@@ -1,0 +1,101 @@
+package pool
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+
+	"google.golang.org/grpc"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// Submit queues all the jobs that describe gives to the sink, or none. After a lost connection it
+// calls describe again, and the jobs are still queued once. With no configuration, it starts a personal pool.
+func (p *Pool) Submit(ctx context.Context, describe func(Sink) error) ([]Submitted, error) {
+	key := rand.Text()
+	var reply *wire.SubmitReply
+	try := func(ctx context.Context, conn *grpc.ClientConn) error {
+		stream, err := wire.NewQueueClient(conn).Submit(ctx)
+		if err != nil {
+			return err
+		}
+		reply, err = (&submission{stream: stream, step: &wire.SubmitStep{Key: key}}).run(describe)
+		return err
+	}
+	err := p.call(ctx, layout.Schedd, try)
+	if errors.Is(err, ErrNotRunning) && p.Personal() {
+		if _, err = p.Start(ctx, OnDemand); err == nil {
+			err = p.call(ctx, layout.Schedd, try)
+		}
+	}
+	var submitted []Submitted
+	for _, cluster := range reply.GetClusters() {
+		submitted = append(submitted, Submitted{Cluster: int(cluster.Id), Jobs: int(cluster.Jobs)})
+	}
+	return submitted, err
+}
+
+// A submission is one try of a submit.
+type submission struct {
+	stream grpc.BidiStreamingClient[wire.SubmitStep, wire.SubmitReply]
+	step   *wire.SubmitStep // being filled
+	size   int
+	broken error // kept, because describe may report it in its own words
+}
+
+func (s *submission) run(describe func(Sink) error) (*wire.SubmitReply, error) {
+	err := describe(s)
+	if s.broken != nil {
+		return nil, s.broken
+	}
+	if err != nil {
+		return nil, final{err}
+	}
+	s.step.Commit = true
+	return s.ask()
+}
+
+func (s *submission) NewCluster() (int, error) {
+	s.step.Reserve = true
+	reply, err := s.ask()
+	return int(reply.GetReserved()), err
+}
+
+func (s *submission) Cluster(_ int, shared *classad.Ad) error {
+	s.step.Shared = string(job.Pack(shared.All()))
+	return s.grew(len(s.step.Shared))
+}
+
+func (s *submission) Job(own *classad.Ad) error {
+	packed := job.Pack(own.Own())
+	s.step.Jobs = append(s.step.Jobs, string(packed))
+	return s.grew(len(packed) + 8)
+}
+
+func (s *submission) grew(bytes int) error {
+	if s.size += bytes; s.size < wire.BatchBytes {
+		return nil
+	}
+	return s.send()
+}
+
+func (s *submission) send() error {
+	s.broken = s.stream.Send(s.step)
+	s.step, s.size = &wire.SubmitStep{}, 0
+	if errors.Is(s.broken, io.EOF) {
+		_, s.broken = s.stream.Recv() // the schedd ended the stream, and this is why
+	}
+	return s.broken
+}
+
+func (s *submission) ask() (reply *wire.SubmitReply, _ error) {
+	if s.send() == nil {
+		reply, s.broken = s.stream.Recv()
+	}
+	return reply, s.broken
+}

@@ -1,0 +1,5 @@
+// Package wire is how the parts talk: the protobuf services, the sockets that carry them,
+// and the identity of whoever is at the other end.
+package wire
+
+//go:generate protoc --go_out=. --go_opt=paths=source_relative --go-grpc_out=. --go-grpc_opt=paths=source_relative schedd.proto pool.proto claims.proto delegate.proto
