@@ -1,6 +1,10 @@
 package job
 
-import "github.com/kuntur-htc/kuntur/classad"
+import (
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+)
 
 // Attributes reads values from an ad. One that is absent, or of another type, reads as zero.
 type Attributes classad.Env
@@ -35,4 +39,14 @@ func (a Attributes) Text(name string) string {
 func (a Attributes) Bool(name string, otherwise bool) bool {
 	value := a.Value(name)
 	return value.IsTrue() || value.IsUndefined() && otherwise
+}
+
+// Lease returns how long a job's run may go on with its schedd out of reach.
+func Lease(ad classad.Scope) time.Duration {
+	const usual, shortest, longest = 2400, 2, 365 * 24 * 3600
+	seconds, ok := Of(ad).Value("JobLeaseDuration").AsInt()
+	if !ok || seconds <= 0 {
+		seconds = usual
+	}
+	return time.Duration(min(max(seconds, shortest), longest)) * time.Second
 }

@@ -76,19 +76,20 @@ func (p Packed) Lookup(name classad.Name) *classad.Expr {
 
 // Filter returns the attributes for which keep is true.
 func (p Packed) Filter(keep func(name string) bool) Packed {
-	var kept Changes
-	dropped := false
-	for name, text := range p.All() {
-		if keep(name) {
-			kept.Raw(name, text)
-		} else {
-			dropped = true
+	var kept strings.Builder
+	from, at := 0, 0 // p[from:at] is kept, and not copied yet
+	for line := range strings.Lines(string(p)) {
+		if name, _, _ := strings.Cut(line, " "); !keep(name) {
+			kept.WriteString(string(p[from:at]))
+			from = at + len(line)
 		}
+		at += len(line)
 	}
-	if !dropped {
+	if from == 0 {
 		return p
 	}
-	return kept.Packed()
+	kept.WriteString(string(p[from:]))
+	return Packed(kept.String())
 }
 
 // Check reports what is wrong with text that came from outside.
@@ -104,10 +105,13 @@ func (p Packed) Check() error {
 		if !IsName(name) {
 			return fmt.Errorf("%.60q is not an attribute name", name)
 		}
+		names = append(names, name)
+		if IsPlain(text) {
+			continue
+		}
 		if _, err := parseShared(text); err != nil {
 			return fmt.Errorf("attribute %s: %w", name, err)
 		}
-		names = append(names, name)
 	}
 	if len(names) < 2 {
 		return nil
@@ -133,6 +137,15 @@ func IsName(name string) bool {
 		}
 	}
 	return name != ""
+}
+
+// IsPlain reports whether an expression is a short whole number, or a string with no escapes.
+// Most are, and those need no parsing to be known valid and constant.
+func IsPlain(text string) bool {
+	if last := len(text) - 1; last > 0 && text[0] == '"' && text[last] == '"' {
+		return !strings.ContainsAny(text[1:last], "\"\\\x00")
+	}
+	return 0 < len(text) && len(text) < 16 && (text[0] != '0' || len(text) == 1) && strings.Trim(text, "0123456789") == ""
 }
 
 // Unpack parses the attributes into an ad that inherits from parent, which may be nil.

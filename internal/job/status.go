@@ -28,6 +28,13 @@ func (c Counts) Total() (total int) {
 	return total
 }
 
+// Add adds more jobs.
+func (c *Counts) Add(more Counts) {
+	for status, count := range more {
+		c[status] += count
+	}
+}
+
 // HoldCode is the value of the HoldReasonCode attribute.
 type HoldCode int32
 

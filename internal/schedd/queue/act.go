@@ -1,0 +1,196 @@
+package queue
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/eventlog"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// An Action is a checked request to change jobs.
+type Action struct {
+	verb    wire.Verb
+	reason  string
+	subcode int64
+	set     job.Packed
+}
+
+// maxReason bounds text that is copied into every job that an action reaches.
+const maxReason = 4096
+
+// NewAction checks a user's request.
+func NewAction(request *wire.Action, caller string) (Action, error) {
+	tool, known := map[wire.Verb]string{
+		wire.Verb_HOLD: "condor_hold", wire.Verb_RELEASE: "condor_release", wire.Verb_REMOVE: "condor_rm",
+		wire.Verb_FORCE_REMOVE: "condor_rm", wire.Verb_EDIT: "condor_qedit",
+	}[request.Verb]
+	action := Action{
+		verb: request.Verb, subcode: request.Subcode, set: job.Packed(request.Set),
+		reason: fmt.Sprintf("%s (by user %s)", cmp.Or(request.Reason, "via "+tool), caller),
+	}
+	if !known {
+		return action, errors.New("this schedd does not know the action")
+	}
+	if len(request.Reason) > maxReason {
+		return action, fmt.Errorf("the reason is past the limit of %d bytes", maxReason)
+	}
+	for name := range action.set.All() {
+		if protected(name) || strings.EqualFold(name, "JobUniverse") {
+			return action, fmt.Errorf("attribute %s cannot be edited", name)
+		}
+	}
+	return action, action.set.Check()
+}
+
+// Act applies an action to one job.
+func (q *Queue) Act(now time.Time, id job.ID, action Action) wire.ActionResult {
+	j := q.find(id)
+	if j == nil {
+		return wire.ActionResult_NOT_FOUND
+	}
+	switch action.verb {
+	case wire.Verb_HOLD:
+		return q.hold(now, j, action)
+	case wire.Verb_RELEASE:
+		return q.release(now, j, action)
+	case wire.Verb_REMOVE:
+		return q.remove(now, j, action)
+	case wire.Verb_FORCE_REMOVE:
+		return q.forceRemove(now, j)
+	default:
+		return q.set(now, j, action)
+	}
+}
+
+func (q *Queue) hold(now time.Time, j *Job, action Action) wire.ActionResult {
+	switch {
+	case j.Status == job.Held:
+		return wire.ActionResult_ALREADY_DONE
+	case j.Status.Ended():
+		return wire.ActionResult_WRONG_STATUS
+	}
+	change := j.edit(now)
+	change.hold(job.HoldByUser, action.subcode, action.reason)
+	q.interrupt(now, j, change.done())
+	return wire.ActionResult_DONE
+}
+
+func (q *Queue) release(now time.Time, j *Job, action Action) wire.ActionResult {
+	if j.Status != job.Held {
+		return wire.ActionResult_WRONG_STATUS
+	}
+	change := j.edit(now)
+	change.status = job.Idle
+	change.forgetHold()
+	change.Text("ReleaseReason", action.reason)
+	q.interrupt(now, j, change.done())
+	return wire.ActionResult_DONE
+}
+
+func (q *Queue) remove(now time.Time, j *Job, action Action) wire.ActionResult {
+	switch j.Status {
+	case job.Removed:
+		return wire.ActionResult_ALREADY_DONE
+	case job.Completed:
+		q.archive(j) // it has its outcome, and was only being kept for its owner
+		return wire.ActionResult_DONE
+	}
+	change := j.edit(now)
+	change.status = job.Removed
+	if j.Status == job.Held {
+		change.forgetHold()
+	}
+	change.Text("RemoveReason", action.reason)
+	q.interrupt(now, j, change.done())
+	return wire.ActionResult_DONE
+}
+
+func (q *Queue) forceRemove(now time.Time, j *Job) wire.ActionResult {
+	if j.Status != job.Removed {
+		return wire.ActionResult_WRONG_STATUS
+	}
+	if run := q.runs[j.ID()]; run != nil {
+		q.orderStop(run, true)
+		q.endRun(now, run, &wire.Finished{})
+	}
+	if j = q.find(j.ID()); j != nil {
+		q.archive(j)
+	}
+	return wire.ActionResult_DONE
+}
+
+func (q *Queue) set(now time.Time, j *Job, action Action) wire.ActionResult {
+	change := j.edit(now)
+	for name, text := range action.set.All() {
+		change.Raw(name, text)
+	}
+	edited := change.done()
+	if len(edited.Own)+len(j.Cluster.Packed) > job.MaxAdBytes {
+		return wire.ActionResult_DENIED
+	}
+	if q.runs[j.ID()] != nil && job.Lease(edited) < job.Lease(j) {
+		return wire.ActionResult_WRONG_STATUS // the startd counts on the lease that the run began with
+	}
+	q.save(now, edited)
+	return wire.ActionResult_DONE
+}
+
+// interrupt moves a job to the state that a user asked for. If the job is running, the log hears of it when
+// the run has stopped, so that whoever waits on the log finds the processes gone.
+func (q *Queue) interrupt(now time.Time, before, after *Job) {
+	run := q.runs[before.ID()]
+	switch {
+	case run != nil && before.Status == job.Running:
+		q.orderStop(run, false)
+	case run != nil && !run.Logged:
+		// A second command cannot wait as well, or the log would have them out of order.
+		run.Logged = true
+		q.log(now, before, evicted(before.at(now), &wire.Finished{}))
+		q.announce(now, before)
+		fallthrough
+	default:
+		q.announce(now, after)
+	}
+	q.save(now, after)
+}
+
+// announce logs the state that a job was put in.
+func (q *Queue) announce(now time.Time, j *Job) {
+	switch has := j.at(now); j.Status {
+	case job.Held:
+		q.log(now, j, eventlog.Held{Reason: has.Text("HoldReason"), Code: int(has.Int("HoldReasonCode")), Subcode: int(has.Int("HoldReasonSubCode"))})
+	case job.Removed:
+		q.log(now, j, eventlog.Aborted{Reason: has.Text("RemoveReason")})
+	case job.Idle:
+		q.log(now, j, eventlog.Released{Reason: has.Text("ReleaseReason")})
+	}
+}
+
+func (e *edit) hold(code job.HoldCode, subcode int64, reason string) {
+	e.status = job.Held
+	e.Text("HoldReason", reason)
+	e.Int("HoldReasonCode", int64(code))
+	e.Int("HoldReasonSubCode", subcode)
+	e.retire("ReleaseReason")
+	e.countHold(code)
+}
+
+func (e *edit) countHold(code job.HoldCode) {
+	e.count("NumHolds", 1)
+	byReason, _ := e.was.Value("NumHoldsByReason").AsAd()
+	byReason = byReason.Clone()
+	byReason.SetValue(code.String(), classad.Int(job.Of(byReason).Int(code.String())+1))
+	e.Raw("NumHoldsByReason", byReason.String())
+}
+
+func (e *edit) forgetHold() {
+	e.retire("HoldReason")
+	e.retire("HoldReasonCode")
+	e.retire("HoldReasonSubCode")
+}

@@ -1,0 +1,127 @@
+package queue
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/eventlog"
+	"github.com/kuntur-htc/kuntur/internal/job"
+)
+
+// protectedNames are the attributes that only the schedd sets.
+var protectedNames = []string{
+	"ClusterId", "ProcId", "Owner", "User", "OsUser", "MyType", "TargetType", "GlobalJobId", "QDate",
+	"JobStatus", "EnteredCurrentStatus", "JobRunCount", "RemoteHost", "ServerTime",
+}
+
+func protected(name string) bool {
+	return slices.ContainsFunc(protectedNames, func(p string) bool { return len(p) == len(name) && strings.EqualFold(p, name) })
+}
+
+func unprotected(name string) bool { return !protected(name) }
+
+// An Admission turns the raw ads of one cluster into jobs. It needs no queue, so a large submit is
+// checked beside the writer, not in it.
+type Admission struct {
+	Cluster *Cluster
+	site    Site
+	now     time.Time
+	status  job.Status // that the cluster's ad asks for
+	jobs    int
+}
+
+// Admit checks a cluster's ad, and gives it the protected attributes whatever it claimed for them.
+func Admit(site Site, now time.Time, owner string, id int, raw job.Packed) (*Admission, error) {
+	if err := raw.Check(); err != nil {
+		return nil, err
+	}
+	status, err := initialStatus(raw, job.Idle)
+	if err != nil {
+		return nil, err
+	}
+	var set job.Changes
+	set.Int("ClusterId", int64(id))
+	set.Text("Owner", owner)
+	set.Text("User", owner+"@"+site.UIDDomain)
+	set.Int("QDate", now.Unix())
+	set.Text("MyType", "Job")
+	set.Text("TargetType", "Machine")
+	cluster, err := RestoreCluster(raw.Filter(unprotected)+set.Packed(), site.Name)
+	if err != nil {
+		return nil, err
+	}
+	return &Admission{Cluster: cluster, site: site, now: now, status: status}, nil
+}
+
+// Next checks the cluster's next job.
+func (a *Admission) Next(raw job.Packed) (*Job, error) {
+	if err := raw.Check(); err != nil {
+		return nil, err
+	}
+	if len(raw)+len(a.Cluster.Packed) > job.MaxAdBytes {
+		return nil, fmt.Errorf("a job's ad is past the limit of %d MiB", job.MaxAdBytes>>20)
+	}
+	status, err := initialStatus(raw, a.status)
+	if err != nil {
+		return nil, err
+	}
+	j := RestoreJob(a.Cluster, a.jobs, status, a.now.Unix(), raw.Filter(unprotected))
+	if status == job.Held {
+		change := j.edit(a.now)
+		change.countHold(job.HoldSubmitted)
+		j = change.done()
+	}
+	if a.jobs == 0 || overrides(raw, "JobUniverse", "Cmd", "Iwd") {
+		if err := runnable(j); err != nil {
+			return nil, err
+		}
+	}
+	a.jobs++
+	return j, nil
+}
+
+// Announcement returns the job's first event. Its Log is "" if the job has none.
+func (a *Admission) Announcement(j *Job) Event {
+	log := j.Log()
+	if log == "" {
+		return Event{}
+	}
+	has := job.Of(j)
+	body := eventlog.Submit{Host: a.site.Address, Notes: has.Text("SubmitEventNotes"), UserNotes: has.Text("SubmitEventUserNotes")}
+	return Event{a.Cluster.Owner, log, j.event(a.now, body)}
+}
+
+func initialStatus(raw job.Packed, otherwise job.Status) (job.Status, error) {
+	switch text, ok := raw.Text("JobStatus"); {
+	case !ok:
+		return otherwise, nil
+	case text == "1":
+		return job.Idle, nil
+	case text == "5":
+		return job.Held, nil
+	default:
+		return 0, fmt.Errorf("a job starts idle (1) or held (5), not with JobStatus = %.20s", text)
+	}
+}
+
+func overrides(own job.Packed, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { _, ok := own.Text(name); return ok })
+}
+
+// runnable reports why no startd could ever run a job.
+func runnable(ad classad.Scope) error {
+	switch has := job.Of(ad); {
+	case has.Int("JobUniverse") != job.Vanilla:
+		return fmt.Errorf("JobUniverse is %v, and only the vanilla universe (%d) is supported yet", has.Value("JobUniverse"), job.Vanilla)
+	case has.Text("Cmd") == "":
+		return errors.New("the attribute Cmd must be a string that names the executable")
+	case !filepath.IsAbs(has.Text("Iwd")):
+		return errors.New("the attribute Iwd must be a string that holds an absolute path")
+	}
+	return nil
+}

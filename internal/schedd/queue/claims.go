@@ -1,0 +1,216 @@
+package queue
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// A worker is a startd that is connected, or that has runs on record.
+type worker struct {
+	name string
+	runs map[job.ID]*run
+
+	// While it is connected:
+	machine *classad.Ad
+	busy    map[attempt]*claim // no claim is ever idle: it gets a job at once, or goes back
+	misfits map[uint64]bool    // kinds that could not run there even with the machine to themselves
+
+	// While it is not:
+	lost   time.Time
+	expiry time.Time // of its first lease to end
+}
+
+// An attempt names one run of a job.
+type attempt struct {
+	job    job.ID
+	number int32
+}
+
+func attemptOf(id *wire.RunId) attempt { return attempt{job.FromKey(id.GetJob()), id.GetAttempt()} }
+
+func (a attempt) message() *wire.RunId { return &wire.RunId{Job: a.job.Key(), Attempt: a.number} }
+
+// A claim is the right to run one user's jobs in a slot, one after another.
+type claim struct {
+	id      uint64
+	user    string
+	slot    *classad.Ad
+	cluster *Cluster // whose ad the startd has, from the last run
+}
+
+func (q *Queue) worker(name string) *worker {
+	if q.workers[name] == nil {
+		q.workers[name] = &worker{name: name, runs: map[job.ID]*run{}}
+	}
+	return q.workers[name]
+}
+
+func (q *Queue) send(w *worker, order *wire.Order) {
+	if w.machine == nil {
+		return // whatever still matters is said again after its Hello
+	}
+	if q.effects.Orders == nil {
+		q.effects.Orders = map[string][]*wire.Order{}
+	}
+	q.effects.Orders[w.name] = append(q.effects.Orders[w.name], order)
+}
+
+// Connect starts a connection from a startd, in place of any earlier one.
+func (q *Queue) Connect(now time.Time, hello *wire.Hello) error {
+	machine, err := job.Packed(hello.Machine).Unpack(nil)
+	if err != nil {
+		return fmt.Errorf("the ad of %s: %w", hello.Name, err)
+	}
+	claims, err := unpackClaims(hello.Claims, machine)
+	if err != nil {
+		return err
+	}
+	w := q.worker(hello.Name)
+	delete(q.effects.Orders, w.name) // they were meant for the old connection
+	q.describe(w, machine)
+	w.busy = map[attempt]*claim{}
+	byID := map[uint64]*claim{}
+	for _, c := range claims {
+		byID[c.id] = c
+	}
+	for _, held := range hello.Runs {
+		w.busy[attemptOf(held.Run)] = byID[held.Claim]
+		delete(byID, held.Claim)
+	}
+	q.reconcile(now, w, hello.Runs)
+	for _, c := range claims {
+		if byID[c.id] != nil {
+			q.feed(now, w, c, nil)
+		}
+	}
+	return nil
+}
+
+func (q *Queue) describe(w *worker, machine *classad.Ad) {
+	w.machine, w.misfits = machine, map[uint64]bool{}
+	q.Signify(match.FollowAll(machine).Target)
+}
+
+func unpackClaims(messages []*wire.Claim, machine *classad.Ad) ([]*claim, error) {
+	claims := make([]*claim, len(messages))
+	for i, message := range messages {
+		slot, err := job.Packed(message.Slot).Unpack(machine)
+		if err != nil {
+			return nil, fmt.Errorf("the ad of a slot: %w", err)
+		}
+		claims[i] = &claim{id: message.Id, user: message.User, slot: slot}
+	}
+	return claims, nil
+}
+
+// Report takes a message from a connected startd. After an error, the connection should end.
+func (q *Queue) Report(now time.Time, startd string, report *wire.Report) error {
+	w := q.workers[startd]
+	switch report := report.Report.(type) {
+	case *wire.Report_Machine:
+		machine, err := job.Packed(report.Machine).Unpack(nil)
+		if err != nil {
+			return fmt.Errorf("the ad of %s: %w", startd, err)
+		}
+		q.describe(w, machine)
+	case *wire.Report_Granted:
+		return q.granted(now, w, report.Granted)
+	case *wire.Report_Started:
+		if run := w.find(report.Started.Run); run != nil {
+			q.started(now, run, report.Started)
+		}
+	case *wire.Report_Measured:
+		if run := w.find(report.Measured.Run); run != nil {
+			q.measured(now, run, report.Measured.Usage)
+		}
+	case *wire.Report_Finished:
+		q.finished(now, w, report.Finished)
+	case *wire.Report_Ping:
+		q.send(w, &wire.Order{Order: &wire.Order_Pong{Pong: report.Ping}})
+	}
+	return nil
+}
+
+// find returns the run that a report is about, or nil if the queue has moved on without it.
+func (w *worker) find(id *wire.RunId) *run {
+	if wanted := attemptOf(id); w.runs[wanted.job] != nil && w.runs[wanted.job].attempt == wanted {
+		return w.runs[wanted.job]
+	}
+	return nil
+}
+
+func (q *Queue) granted(now time.Time, w *worker, granted *wire.Granted) error {
+	claims, err := unpackClaims(granted.Claims, w.machine)
+	if err != nil {
+		return err
+	}
+	useful := q.kinds.byID[granted.Kind] == nil // then nothing is wrong with the match: the jobs have gone
+	for _, c := range claims {
+		useful = q.feed(now, w, c, q.kinds.byID[granted.Kind]) || useful
+	}
+	q.kinds.settled[granted.Grant], q.kinds.urgent = useful, true
+	return nil
+}
+
+func (q *Queue) finished(now time.Time, w *worker, finished *wire.Finished) {
+	if run := w.find(finished.Run); run != nil {
+		q.endRun(now, run, finished)
+	}
+	ended := attemptOf(finished.Run)
+	q.send(w, &wire.Order{Order: &wire.Order_Ack{Ack: ended.message()}})
+	c := w.busy[ended]
+	delete(w.busy, ended)
+	if c != nil && !finished.ClaimEnded {
+		q.feed(now, w, c, nil)
+	}
+}
+
+// feed starts a job on a free claim, or gives the claim back. A new claim names the kind it was made for.
+func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
+	chosen := q.foremost(now, w, c.user)
+	if chosen != nil && !suits(now, chosen, c) {
+		chosen = nil // so that the manager can put the slot's resources to a better use
+	}
+	// The manager chose this machine by that kind's Rank, which only a higher priority outweighs.
+	if madeFor != nil && madeFor.user == c.user && match.Fits(madeFor.ad, c.slot, now) &&
+		(chosen == nil || chosen.first().priority <= madeFor.first().priority) {
+		chosen = madeFor
+	}
+	if chosen == nil {
+		q.send(w, &wire.Order{Order: &wire.Order_Release{Release: c.id}})
+		return false
+	}
+	q.start(now, w, c, chosen.first())
+	return true
+}
+
+// foremost returns the kind of the user's next job, among those that the machine could run.
+func (q *Queue) foremost(now time.Time, w *worker, user string) (best *kind) {
+	if len(w.misfits) > 2*len(q.kinds.byID) {
+		clear(w.misfits)
+	}
+	for _, k := range q.kinds.byUser[user] {
+		switch {
+		case w.misfits[k.id] || best != nil && ahead(best.first(), k.first()):
+		case match.Fits(k.ad, w.machine, now):
+			best = k
+		default:
+			w.misfits[k.id] = true
+		}
+	}
+	return best
+}
+
+// suits reports whether a kind fits a claim and leaves no core, and less than half its memory, unused.
+func suits(now time.Time, k *kind, c *claim) bool {
+	if !match.Fits(k.ad, c.slot, now) {
+		return false
+	}
+	has, takes := match.Of(c.slot), match.Consumption(k.ad, c.slot, now)
+	return takes.Cpus == has.Cpus && 2*takes.Memory > has.Memory
+}

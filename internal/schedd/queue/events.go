@@ -1,0 +1,94 @@
+package queue
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/eventlog"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// These build the events of a run from the job as it was while running.
+
+func executing(running job.Attributes, scratch string) eventlog.Execute {
+	return eventlog.Execute{
+		Host: running.Text("StartdIpAddr"), SlotName: running.Text("RemoteHost"),
+		Properties: []eventlog.Property{
+			{Name: "CondorScratchDir", Value: classad.String(scratch).String()},
+			{Name: "Cpus", Value: number(running.Int("CpusProvisioned"))},
+			{Name: "Disk", Value: number(running.Int("DiskProvisioned"))},
+			{Name: "Memory", Value: number(running.Int("MemoryProvisioned"))},
+		},
+	}
+}
+
+func evicted(running job.Attributes, end *wire.Finished) eventlog.Evicted {
+	return eventlog.Evicted{
+		Reason: cmp.Or(end.Failure.GetReason(), end.Interruption), Usage: cpuTime(end.Usage),
+		BytesSent: end.Usage.GetBytesOut(), BytesReceived: end.Usage.GetBytesIn(), Resources: resources(running, end),
+	}
+}
+
+func terminated(running, completed job.Attributes, end *wire.Finished) eventlog.Terminated {
+	seconds := func(name string) time.Duration { return time.Duration(completed.Int(name)) * time.Second }
+	return eventlog.Terminated{
+		BySignal: end.Exit.BySignal, Code: int(end.Exit.Code), Ended: time.Unix(end.Exit.UnixTime, 0),
+		RunUsage:     cpuTime(end.Usage),
+		TotalUsage:   eventlog.Usage{User: seconds("CumulativeRemoteUserCpu"), System: seconds("CumulativeRemoteSysCpu")},
+		RunBytesSent: end.Usage.GetBytesOut(), RunBytesReceived: end.Usage.GetBytesIn(),
+		TotalBytesSent: completed.Int("BytesSent"), TotalBytesReceived: completed.Int("BytesRecvd"),
+		Resources: resources(running, end),
+	}
+}
+
+// typeRemoteError is HTCondor's event for a fault on the execute machine.
+const typeRemoteError eventlog.Type = 21
+
+func remoteError(running job.Attributes, failure *wire.Failure) eventlog.Other {
+	oneLine := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	return eventlog.Other{Number: typeRemoteError, Text: fmt.Sprintf("Error from starter on %s:\n\t%s\n\tCode %d Subcode %d\n",
+		oneLine(running.Text("RemoteHost")), oneLine(failure.Reason), failure.Code, failure.Subcode)}
+}
+
+func cpuTime(usage *wire.Usage) eventlog.Usage {
+	return eventlog.Usage{
+		User:   time.Duration(usage.GetUserMicros()) * time.Microsecond,
+		System: time.Duration(usage.GetSystemMicros()) * time.Microsecond,
+	}
+}
+
+func resources(running job.Attributes, end *wire.Finished) []eventlog.Resource {
+	row := func(name, label, used string) eventlog.Resource {
+		return eventlog.Resource{
+			Name: name + label, Usage: used,
+			Request: number(running.Int("Request" + name)), Allocated: number(running.Int(name + "Provisioned")),
+		}
+	}
+	known := func(n int64) string {
+		if n == 0 {
+			return ""
+		}
+		return number(n)
+	}
+	cores, wall := "0", wallSeconds(running)
+	if busy := float64(end.Usage.GetUserMicros()+end.Usage.GetSystemMicros()) / 1e6; wall > 0 && busy/float64(wall) >= 0.01 {
+		cores = strconv.FormatFloat(busy/float64(wall), 'f', 2, 64)
+	}
+	rows := []eventlog.Resource{
+		row("Cpus", "", cores),
+		row("Disk", " (KB)", known(end.Usage.GetDiskKb())),
+		row("Memory", " (MB)", number(mebibytes(end.Usage.GetPeakMemoryKb()))),
+	}
+	if end.Exit != nil {
+		executed := max(end.Exit.UnixTime-running.Int("JobCurrentStartExecutingDate"), 0)
+		rows = append(rows, eventlog.Resource{Name: "TimeExecute (s)", Usage: number(executed)})
+	}
+	return append(rows, eventlog.Resource{Name: "TimeSlotBusy (s)", Usage: number(wall)})
+}
+
+func number(n int64) string { return strconv.FormatInt(n, 10) }

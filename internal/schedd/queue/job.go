@@ -1,0 +1,171 @@
+package queue
+
+import (
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/eventlog"
+	"github.com/kuntur-htc/kuntur/internal/job"
+)
+
+// A Cluster is what the jobs of one cluster share. It never changes: an edit goes into each job.
+type Cluster struct {
+	ID     int
+	Owner  string
+	Packed job.Packed
+
+	ad           *classad.Ad
+	user         string // Owner@UID_DOMAIN
+	globalPrefix string // of GlobalJobId
+	globalSuffix string
+}
+
+// RestoreCluster rebuilds a cluster from what was stored of it. Schedd is the name it was submitted to.
+func RestoreCluster(packed job.Packed, schedd string) (*Cluster, error) {
+	ad, err := packed.Unpack(nil)
+	if err != nil {
+		return nil, err
+	}
+	has := job.Of(ad)
+	return &Cluster{
+		ID: int(has.Int("ClusterId")), Owner: has.Text("Owner"), Packed: packed, ad: ad, user: has.Text("User"),
+		globalPrefix: schedd, globalSuffix: strconv.FormatInt(has.Int("QDate"), 10),
+	}, nil
+}
+
+// Ad returns the shared attributes, which must not be changed.
+func (c *Cluster) Ad() *classad.Ad { return c.ad }
+
+// A Job is one state of one job. As a [classad.Scope] it is the job's whole ad.
+type Job struct {
+	Cluster *Cluster
+	Own     job.Packed // how it differs from the cluster, apart from the fields below
+	Entered int64      // EnteredCurrentStatus
+	Status  job.Status
+	proc    int32
+
+	// The queue alone uses these two, which readers therefore never see change.
+	kind     *kind // while it waits for a slot
+	priority int64
+}
+
+// RestoreJob rebuilds a job from what was stored of it.
+func RestoreJob(cluster *Cluster, proc int, status job.Status, entered int64, own job.Packed) *Job {
+	return &Job{Cluster: cluster, proc: int32(proc), Status: status, Entered: entered, Own: own}
+}
+
+// ID returns the job's id.
+func (j *Job) ID() job.ID { return job.ID{Cluster: j.Cluster.ID, Proc: int(j.proc)} }
+
+var (
+	procID      = classad.NameOf("ProcId")
+	jobStatus   = classad.NameOf("JobStatus")
+	entered     = classad.NameOf("EnteredCurrentStatus")
+	globalJobID = classad.NameOf("GlobalJobId")
+	userLog     = classad.NameOf("UserLog")
+)
+
+// Lookup returns an attribute.
+func (j *Job) Lookup(name classad.Name) *classad.Expr {
+	switch name {
+	case procID:
+		return classad.Literal(classad.Int(int64(j.proc)))
+	case jobStatus:
+		return classad.Literal(classad.Int(int64(j.Status)))
+	case entered:
+		return classad.Literal(classad.Int(j.Entered))
+	case globalJobID:
+		return classad.Literal(classad.String(j.globalID()))
+	}
+	if expr := j.Own.Lookup(name); expr != nil {
+		return expr
+	}
+	return j.Cluster.ad.Lookup(name)
+}
+
+func (j *Job) globalID() string {
+	return j.Cluster.globalPrefix + "#" + j.ID().String() + "#" + j.Cluster.globalSuffix
+}
+
+// Differences returns all that sets the job apart from its cluster's ad.
+func (j *Job) Differences() job.Packed { return j.fields(nil) + j.Own }
+
+// fields packs the attributes that are kept as fields: those in the set, or all for a nil one.
+func (j *Job) fields(wanted map[classad.Name]bool) job.Packed {
+	var fields job.Changes
+	if wanted == nil || wanted[procID] {
+		fields.Int("ProcId", int64(j.proc))
+	}
+	if wanted == nil || wanted[jobStatus] {
+		fields.Int("JobStatus", int64(j.Status))
+	}
+	if wanted == nil || wanted[entered] {
+		fields.Int("EnteredCurrentStatus", j.Entered)
+	}
+	if wanted == nil || wanted[globalJobID] {
+		fields.Text("GlobalJobId", j.globalID())
+	}
+	return fields.Packed()
+}
+
+// Log returns the path of the job's event log, or "".
+func (j *Job) Log() string {
+	path, _ := classad.Env{My: j}.Attr(userLog).AsString()
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(job.Of(j).Text("Iwd"), path)
+}
+
+func (j *Job) at(now time.Time) job.Attributes { return job.Attributes{My: j, Now: now} }
+
+func (j *Job) event(now time.Time, body eventlog.Body) eventlog.Event {
+	return eventlog.Event{Cluster: j.Cluster.ID, Proc: int(j.proc), Time: now, Body: body}
+}
+
+// An edit gathers changes to a job. Reading from it gives the values from before.
+type edit struct {
+	job.Changes
+	before *Job
+	was    job.Attributes
+	status job.Status
+}
+
+func (j *Job) edit(now time.Time) *edit { return &edit{before: j, was: j.at(now), status: j.Status} }
+
+// count adds to a counter.
+func (e *edit) count(name string, more int64) { e.Int(name, e.was.Int(name)+more) }
+
+// sum adds to a total that HTCondor keeps as a real number.
+func (e *edit) sum(name string, more float64) { e.Real(name, e.was.Real(name)+more) }
+
+// unset makes an attribute undefined, hiding the cluster's if there is one.
+func (e *edit) unset(name string) {
+	if e.before.Cluster.ad.Get(name) != nil {
+		e.Raw(name, "undefined")
+	} else {
+		e.Delete(name)
+	}
+}
+
+// retire moves an attribute to the one with "Last" before its name.
+func (e *edit) retire(name string) {
+	if value := e.was.Value(name); !value.IsUndefined() {
+		e.Expr("Last"+name, classad.Literal(value))
+		e.unset(name)
+	}
+}
+
+// done returns the job's new state.
+func (e *edit) done() *Job {
+	before := e.before
+	after := &Job{Cluster: before.Cluster, proc: before.proc, Status: e.status, Entered: before.Entered}
+	if after.Status != before.Status {
+		after.Entered = e.was.Now.Unix()
+		e.Int("LastJobStatus", int64(before.Status))
+	}
+	after.Own = before.Own.With(&e.Changes)
+	return after
+}

@@ -1,0 +1,191 @@
+package queue
+
+import (
+	"cmp"
+	"container/heap"
+	"maps"
+	"slices"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// A kind is the idle jobs of one user that no machine can tell apart. Matching looks at kinds, never at jobs.
+type kind struct {
+	id        uint64
+	user      string
+	signature job.Packed // the attributes that matter
+	ad        *classad.Ad
+	line      line
+	idle      int
+	announced bool // the manager has its ad
+}
+
+// kinds groups the jobs that wait, and tracks what the manager has yet to hear of them.
+type kinds struct {
+	significant match.Names // what machines may read of a job
+	byUser      map[string]map[job.Packed]*kind
+	byID        map[uint64]*kind
+	lastID      uint64
+	memo        signatures
+
+	changed map[uint64]*kind
+	settled map[uint64]bool
+	urgent  bool // a stale count would now cost a job its start, or a machine a useless claim
+}
+
+func newKinds(significant match.Names) kinds {
+	return kinds{
+		significant: significant, byUser: map[string]map[job.Packed]*kind{}, byID: map[uint64]*kind{},
+		changed: map[uint64]*kind{}, settled: map[uint64]bool{},
+	}
+}
+
+func (ks *kinds) add(j *Job) {
+	user, signature := j.Cluster.user, ks.memo.of(j, ks.significant)
+	k := ks.byUser[user][signature]
+	if k == nil {
+		ks.lastID++
+		ad, _ := signature.Unpack(nil) // it was packed from parsed expressions
+		k = &kind{id: ks.lastID, user: user, signature: signature, ad: ad}
+		if ks.byUser[user] == nil {
+			ks.byUser[user] = map[job.Packed]*kind{}
+		}
+		ks.byUser[user][signature], ks.byID[k.id] = k, k
+	}
+	j.kind, j.priority = k, job.Of(j).Int("JobPrio")
+	heap.Push(&k.line, j)
+	k.idle++
+	ks.changed[k.id], ks.urgent = k, true
+}
+
+func (ks *kinds) remove(j *Job) {
+	k := j.kind
+	if k == nil {
+		return
+	}
+	j.kind = nil
+	k.idle--
+	ks.changed[k.id] = k
+	switch {
+	case k.idle == 0:
+		k.line = nil
+		delete(ks.byUser[k.user], k.signature)
+		delete(ks.byID, k.id)
+		ks.urgent = true
+	case len(k.line) > 2*k.idle+64:
+		k.line = slices.DeleteFunc(k.line, func(j *Job) bool { return j.kind == nil })
+		heap.Init(&k.line)
+	}
+}
+
+// first returns the job that is next in line.
+func (k *kind) first() *Job {
+	for k.line[0].kind == nil {
+		heap.Pop(&k.line)
+	}
+	return k.line[0]
+}
+
+// A line is a heap of jobs, by priority and then by id. Those that have left it stay, with no kind, until they surface.
+type line []*Job
+
+func ahead(a, b *Job) bool {
+	return cmp.Or(cmp.Compare(b.priority, a.priority), a.ID().Compare(b.ID())) < 0
+}
+
+func (l line) Len() int           { return len(l) }
+func (l line) Less(i, j int) bool { return ahead(l[i], l[j]) }
+func (l line) Swap(i, j int)      { l[i], l[j] = l[j], l[i] }
+func (l *line) Push(j any)        { *l = append(*l, j.(*Job)) }
+
+func (l *line) Pop() any {
+	last := len(*l) - 1
+	j := (*l)[last]
+	(*l)[last], *l = nil, (*l)[:last]
+	return j
+}
+
+// signatures remembers the signatures within the latest cluster, since jobs mostly arrive cluster by cluster.
+type signatures struct {
+	cluster *Cluster
+	names   match.Names               // that matter in the cluster's own ad
+	known   map[job.Packed]job.Packed // by how a job differs in those
+}
+
+const maxKnownSignatures = 1024
+
+func (s *signatures) of(j *Job, significant match.Names) job.Packed {
+	if s.cluster != j.Cluster || len(s.known) == maxKnownSignatures {
+		*s = signatures{j.Cluster, match.Follow(j.Cluster.ad, significant).Own, map[job.Packed]job.Packed{}}
+	}
+	differences := j.fields(s.names) + j.Own.Filter(s.names.Has)
+	if signature, ok := s.known[differences]; ok && !s.names[match.Everything] {
+		return signature
+	}
+	names := s.names
+	if differences != "" {
+		names = match.Follow(j, significant).Own
+	}
+	if names[match.Everything] {
+		whole, _ := j.Differences().Unpack(j.Cluster.ad) // checked when it was admitted
+		return job.Pack(whole.All())
+	}
+	signature := job.Pack(match.Select(j, names.Sorted()))
+	// If the job's own expressions lead to further attributes, the differences do not tell the whole story.
+	if !maps.Clone(s.names).Add(names) {
+		s.known[differences] = signature
+	}
+	return signature
+}
+
+// Signify adds to the job attributes that machines read, and regroups the idle jobs if any is new.
+func (q *Queue) Signify(names match.Names) {
+	if !q.kinds.significant.Add(names) {
+		return
+	}
+	q.kinds.memo = signatures{}
+	var waiting []*Job
+	for _, cluster := range q.order {
+		for _, j := range cluster.jobs {
+			if j != nil && j.kind != nil {
+				waiting = append(waiting, j)
+				q.kinds.remove(j)
+			}
+		}
+	}
+	for _, j := range waiting {
+		q.kinds.add(j)
+	}
+}
+
+// DemandChanged reports whether the manager has something to hear, and whether it should at once.
+func (q *Queue) DemandChanged() (changed, urgent bool) {
+	return len(q.kinds.changed) > 0 || q.kinds.urgent, q.kinds.urgent
+}
+
+// Demand returns what the manager has not heard yet, or everything for one that has just connected.
+func (q *Queue) Demand(everything bool) *wire.Demand {
+	ks := &q.kinds
+	if everything {
+		ks.changed = maps.Clone(ks.byID)
+	}
+	demand := &wire.Demand{Settled: ks.settled, Awaited: q.awaited()}
+	for _, id := range slices.Sorted(maps.Keys(ks.changed)) {
+		k := ks.changed[id]
+		message := &wire.Kind{Id: id, Idle: int64(k.idle)}
+		if k.idle > 0 {
+			message.Priority, message.First = k.first().priority, k.first().ID().Key()
+		}
+		if k.idle > 0 && (everything || !k.announced) {
+			message.User, message.Ad, k.announced = k.user, string(k.signature), true
+		}
+		if k.announced {
+			demand.Kinds = append(demand.Kinds, message)
+		}
+	}
+	ks.changed, ks.settled, ks.urgent = map[uint64]*kind{}, map[uint64]bool{}, false
+	return demand
+}

@@ -1,0 +1,122 @@
+package queue
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/eventlog"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// A run outlives its connection for as long as its job's lease. The startd counts from the last moment that
+// it knows the connection was alive, and the queue from the first that it knows it was not. So the startd
+// has killed a run before the queue gives its job to another.
+
+// Disconnect ends a startd's connection.
+func (q *Queue) Disconnect(now time.Time, startd string) {
+	q.lose(now, q.workers[startd], "The connection to the execute machine closed")
+}
+
+// Reloaded starts the leases of the runs that [Queue.Enter] brought back.
+func (q *Queue) Reloaded(now time.Time) {
+	for _, name := range slices.Sorted(maps.Keys(q.workers)) {
+		q.lose(now, q.workers[name], "The schedd restarted")
+	}
+}
+
+func (q *Queue) lose(now time.Time, w *worker, why string) {
+	w.machine, w.busy, w.misfits, w.lost = nil, nil, nil, now
+	delete(q.effects.Orders, w.name)
+	for _, id := range sortedIDs(w.runs) {
+		r, j := w.runs[id], q.find(id)
+		if has := j.at(now); r.Started && !r.Disconnected && !r.Logged {
+			r.Disconnected = true
+			q.log(now, j, eventlog.Disconnected{Reason: why, StartdName: has.Text("RemoteHost"), StartdAddr: has.Text("StartdIpAddr")})
+			q.save(now, j)
+		}
+	}
+	q.expire(now, w)
+	q.kinds.urgent = true // the manager must ask the startd to call back
+}
+
+// reconcile compares the runs on record with those that a startd says it has.
+func (q *Queue) reconcile(now time.Time, w *worker, held []*wire.HeldRun) {
+	for _, id := range sortedIDs(w.runs) {
+		r, j := w.runs[id], q.find(id)
+		if _, alive := w.busy[r.attempt]; !alive {
+			// Either the order never arrived, or this is a new startd, which has killed what the old one left.
+			q.abandon(now, r, "The execute machine restarted, and no longer has the job")
+			continue
+		}
+		if has := j.at(now); r.Disconnected {
+			r.Disconnected = false
+			if address := has.Text("StartdIpAddr"); !r.Logged {
+				q.log(now, j, eventlog.Reconnected{StartdName: has.Text("RemoteHost"), StartdAddr: address, StarterAddr: address})
+			}
+			q.save(now, j)
+		}
+		if j.Status != job.Running {
+			q.orderStop(r, false)
+		}
+	}
+	for _, h := range held {
+		if w.find(h.Run) == nil {
+			q.orderStop(&run{attempt: attemptOf(h.Run), worker: w}, true)
+		}
+	}
+	q.kinds.urgent = true
+}
+
+func (q *Queue) abandon(now time.Time, r *run, why string) {
+	if j := q.find(r.attempt.job); r.Disconnected && !r.Logged {
+		q.log(now, j, eventlog.ReconnectFailed{Reason: why, StartdName: j.at(now).Text("RemoteHost")})
+	}
+	q.endRun(now, r, &wire.Finished{Interruption: why})
+}
+
+func (q *Queue) expireLeases(now time.Time) {
+	for _, name := range q.awaited() {
+		if w := q.workers[name]; !now.Before(w.expiry) {
+			q.expire(now, w)
+		}
+	}
+}
+
+// expire gives up a lost worker's runs whose leases have ended, and notes when the next one does.
+func (q *Queue) expire(now time.Time, w *worker) {
+	w.expiry = time.Time{}
+	for _, id := range sortedIDs(w.runs) {
+		lease := job.Lease(q.find(id))
+		if ends := w.lost.Add(lease); !now.Before(ends) {
+			q.abandon(now, w.runs[id], fmt.Sprintf("Job disconnected too long: JobLeaseDuration (%.0f seconds) expired", lease.Seconds()))
+		} else if w.expiry.IsZero() || ends.Before(w.expiry) {
+			w.expiry = ends
+		}
+	}
+	if len(w.runs) == 0 {
+		delete(q.workers, w.name)
+	}
+}
+
+func (q *Queue) nextExpiry() (first time.Time, ok bool) {
+	for _, w := range q.workers {
+		if w.machine == nil && (!ok || w.expiry.Before(first)) {
+			first, ok = w.expiry, true
+		}
+	}
+	return first, ok
+}
+
+// awaited returns the startds that have runs on record and no connection.
+func (q *Queue) awaited() (names []string) {
+	for name, w := range q.workers {
+		if w.machine == nil {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
