@@ -5,6 +5,7 @@ package tools
 import (
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/configval"
+	"github.com/kuntur-htc/kuntur/internal/tools/submit"
 )
 
 // A tool is a command of HTCondor's. "kuntur q" and a link named condor_q reach the same function.
@@ -17,6 +18,7 @@ type tool struct {
 
 var condorTools = []tool{
 	// Jobs.
+	{"condor_submit", "submit", "Queue the jobs of a submit file", submit.Run},
 
 	// The queue and the pool.
 

@@ -1,0 +1,106 @@
+package submit
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+)
+
+type fileSize struct {
+	kilobytes int64 // rounded up, and of everything inside a directory
+	regular   bool
+	err       error
+}
+
+func (b *builder) measure(name string) fileSize {
+	return b.sizes.get(name, func() fileSize {
+		info, err := b.host.Files.Stat(name)
+		if err != nil {
+			return fileSize{err: err}
+		}
+		size := info.Size()
+		if info.IsDir() {
+			size = treeSize(b.host.Files, name)
+		}
+		return fileSize{kilobytes: (size + kibibyte - 1) / kibibyte, regular: info.Mode().IsRegular()}
+	})
+}
+
+func isDirectory(files FileSystem, name string) error {
+	info, err := files.Stat(name)
+	if err == nil && !info.IsDir() {
+		return errors.New("not a directory")
+	}
+	return err
+}
+
+// A strictness is what becomes of a file that the job will not be able to use.
+type strictness int
+
+const (
+	unchecked strictness = iota
+	warned               // the default, since the file may yet appear
+	enforced
+)
+
+func (b *builder) fileChecks() strictness {
+	s := b.get("skip_filechecks")
+	switch {
+	case b.options.SkipFileChecks || b.boolean(s, false):
+		return unchecked
+	case s.given() || !b.siteSkipsChecks:
+		return enforced
+	case b.options.DryRun:
+		return unchecked
+	}
+	return warned
+}
+
+func (b *builder) reportFile(s setting, cause string) {
+	if b.fileChecks() == enforced {
+		b.fail(s, cause, "mend that, or submit with -disable")
+	} else {
+		b.warn(s, cause, "mend that before the job starts")
+	}
+}
+
+func (b *builder) needsCheck(name string) bool {
+	return b.fileChecks() != unchecked && !isNull(name) && !isDeferred(name) && scheme(name) == ""
+}
+
+func (b *builder) checkReadable(s setting, name string) {
+	if !b.needsCheck(name) {
+		return
+	}
+	name = b.inJobDir(name)
+	err := b.measure(name).err
+	if err == nil && b.fileChecks() == enforced {
+		err = b.host.Files.Access(name, false)
+	}
+	if err != nil {
+		b.reportFile(s, "cannot read "+name+": "+reason(err))
+	}
+}
+
+// checkWritable looks at the directory of a file, so that a million outputs there cost one check.
+// The file itself is neither opened nor made.
+func (b *builder) checkWritable(s setting, name string) {
+	if !b.needsCheck(name) {
+		return
+	}
+	dir, _ := filepath.Split(name)
+	dir = b.inJobDir(dir)
+	err := b.writable.get(dir, func() error { return b.host.Files.Access(dir, true) })
+	if err == nil && b.fileChecks() != enforced {
+		return
+	}
+	name = b.inJobDir(name)
+	if existing := b.host.Files.Access(name, true); !errors.Is(existing, fs.ErrNotExist) {
+		if err = existing; isDirectory(b.host.Files, name) == nil {
+			err = errors.New("is a directory")
+		}
+	}
+	if err != nil {
+		b.reportFile(s, "cannot write "+name+": "+reason(err))
+	}
+}

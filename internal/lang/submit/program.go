@@ -1,0 +1,217 @@
+package submit
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/job/words"
+)
+
+func (b *builder) executable() {
+	s, kilobytes := b.get("shell"), int64(0)
+	transferred := false
+	switch {
+	case s.given():
+		s.text = "/bin/sh"
+	case b.inContainer():
+		s = b.get("executable")
+		transferred = s.given() && b.boolean(b.get("transfer_executable"), !b.isInImage(s.text))
+	default:
+		if s = b.get("executable"); !s.given() {
+			b.fail(s, "it is missing", "name the program to run, as in executable = run.sh")
+			return
+		}
+		transferred = b.boolean(b.get("transfer_executable"), true) && !b.inUniverse(vmUniverse) && !b.inCloud()
+	}
+	switch {
+	case transferred:
+		s.text = resolve(b.host.Dir, s.text)
+		kilobytes = b.checkExecutable(s)
+	case b.inUniverse(vmUniverse):
+		kilobytes = b.numberOf("JobVMMemory") * 1024
+	case s.given() && !b.inCloud():
+		kilobytes = b.measure(b.inJobDir(s.text)).kilobytes
+	}
+	if b.javaTransfers() {
+		s.text, transferred = "java", false // the class travels with the inputs
+	}
+	b.set("Cmd", text(s.text))
+	if !transferred {
+		b.set("TransferExecutable", truth(false))
+	}
+	b.set("ExecutableSize", number(kilobytes))
+	if size, ok := b.size(b.get("image_size"), kibibyte); ok {
+		kilobytes = size
+	}
+	b.set("ImageSize", number(kilobytes))
+}
+
+func (b *builder) isInImage(executable string) bool {
+	return strings.HasPrefix(executable, "/") && b.knobIsTrue("SUBMIT_CONTAINER_NEVER_XFER_ABSOLUTE_CMD", false)
+}
+
+func (b *builder) javaTransfers() bool {
+	return b.inUniverse(javaUniverse) && b.textOf("ShouldTransferFiles") != "NO"
+}
+
+// checkExecutable refuses a file that could never run, and returns its size in KiB.
+func (b *builder) checkExecutable(s setting) int64 {
+	if isDeferred(s.text) {
+		return 0
+	}
+	file := b.measure(s.text)
+	switch {
+	case file.err != nil:
+		b.fail(s, "cannot use "+s.text+": "+reason(file.err), "give its path from here, or set transfer_executable = false if only the workers have it")
+	case !file.regular:
+		b.fail(s, s.text+" is not a regular file", "")
+	case file.kilobytes == 0:
+		b.fail(s, s.text+" is empty", "")
+	case b.scripts.get(s.text, func() bool { return hasCRLFInterpreter(b.host.Files, s.text) }):
+		report := b.fail
+		if b.options.AllowCRLF {
+			report = b.warn
+		}
+		report(s, "the #! line of "+s.text+" ends in a Windows line end, so Unix cannot run it", "convert it with dos2unix, or submit with -allow-crlf-script")
+	}
+	return file.kilobytes
+}
+
+func hasCRLFInterpreter(files FileSystem, name string) bool {
+	start, _ := readStart(files, name, 256) // a program may be executable and not readable
+	line, _, _ := bytes.Cut(start, []byte("\n"))
+	return bytes.HasPrefix(line, []byte("#!")) && bytes.HasSuffix(line, []byte("\r"))
+}
+
+func (b *builder) arguments() {
+	if shell := b.get("shell"); shell.given() {
+		b.set("Arguments", text(words.JoinArguments([]string{"-c", shell.text})))
+		return
+	}
+	s := b.get("arguments")
+	if s.given() {
+		b.setWords(s, "Args", "Arguments")
+		return
+	}
+	if b.inUniverse(javaUniverse) {
+		b.fail(s, "a java job needs the name of its main class", "write it as the first argument")
+	}
+	if !b.has("Args") {
+		b.setDefault("Arguments", text(""))
+	}
+}
+
+// setWords stores arguments in the attribute for the syntax that they were written in.
+func (b *builder) setWords(s setting, oldAttribute, newAttribute string) {
+	if s.text[0] == '"' {
+		inside, err := newSyntax(s.text)
+		list, unbalanced := words.SplitArguments(inside)
+		if err = errors.Join(err, unbalanced); err != nil {
+			b.fail(s, err.Error(), quotingRemedy)
+		}
+		b.set(newAttribute, text(words.JoinArguments(list)))
+		return
+	}
+	if strings.Count(s.text, `"`) != strings.Count(s.text, `\"`) {
+		b.fail(s, "a double quote stands among old-style arguments", `write \" for the character, or group words as in "one 'two words'"`)
+	}
+	line := strings.ReplaceAll(s.text, `\"`, `"`)
+	if strings.ContainsAny(line, "\t\r\n") || strings.Contains(line, "  ") {
+		line = strings.Join(words.SplitArgs(line), " ")
+	}
+	b.set(oldAttribute, text(line))
+}
+
+const quotingRemedy = `put double quotes around the whole value, group words with single quotes, and double a quote to keep it`
+
+// newSyntax removes the double quotes that mark the new syntax of arguments and environments.
+func newSyntax(quoted string) (string, error) {
+	inside, closed := strings.CutSuffix(quoted[1:], `"`)
+	if !closed {
+		return "", errors.New("the value starts with a double quote and does not end with one")
+	}
+	if strings.Contains(strings.ReplaceAll(inside, `""`, ""), `"`) {
+		return "", errors.New("a lone double quote stands inside the value")
+	}
+	return strings.ReplaceAll(inside, `""`, `"`), nil
+}
+
+func (b *builder) environment() {
+	imported, own := b.imported(b.get("getenv")), b.entries(b.get("environment"))
+	if len(imported)+len(own) == 0 {
+		if !b.has("Env") {
+			b.setDefault("Environment", text(""))
+		}
+		return
+	}
+	byName := make(map[string]string, len(imported)+len(own))
+	for _, entry := range slices.Concat(imported, own) {
+		name, _, _ := strings.Cut(entry, "=")
+		byName[name] = entry
+	}
+	entries := slices.Sorted(maps.Keys(byName))
+	for i, name := range entries {
+		entries[i] = byName[name]
+	}
+	b.set("Environment", text(words.JoinEnvironment(entries)))
+}
+
+func (b *builder) entries(s setting) []string {
+	if !strings.HasPrefix(s.text, `"`) {
+		entries := words.SplitEnv(s.text)
+		for _, entry := range entries {
+			if err := words.CheckEntry(entry); err != nil {
+				b.fail(s, err.Error(), "separate the variables with semicolons")
+			}
+		}
+		return entries
+	}
+	inside, err := newSyntax(s.text)
+	entries, malformed := words.SplitEnvironment(inside)
+	if err = errors.Join(err, malformed); err != nil {
+		b.fail(s, err.Error(), quotingRemedy)
+	}
+	return entries
+}
+
+// imported returns the submitter's variables that getenv asks for.
+func (b *builder) imported(s setting) []string {
+	return b.imports.get(s.text, func() (entries []string) {
+		patterns := splitList(strings.ReplaceAll(strings.ToLower(unquote(s.text)), ";", ","))
+		if all, isTruth := b.evaluate(s.text).AsBool(); all || isAmong(s.text, "yes *") {
+			if patterns = []string{"*"}; !b.knobIsTrue("SUBMIT_ALLOW_GETENV", true) {
+				b.fail(s, "SUBMIT_ALLOW_GETENV forbids copying the whole environment", "list the variables that the job needs")
+			}
+		} else if isTruth || !s.given() || isAmong(s.text, "no") {
+			return nil
+		}
+		for _, entry := range b.host.Environ {
+			switch name, _, _ := strings.Cut(entry, "="); {
+			case name == "" || name == entry || !isWanted(strings.ToLower(name), patterns):
+			case !strings.Contains(entry, "\n"):
+				entries = append(entries, entry)
+			case !strings.HasPrefix(name, "BASH_FUNC_"):
+				b.warn(s, name+" is left out, since its value has several lines", "")
+			}
+		}
+		return entries
+	})
+}
+
+// isWanted applies getenv's patterns. With none but exclusions, every other name is wanted.
+func isWanted(name string, patterns []string) bool {
+	listed, wanted := false, false
+	for _, pattern := range patterns {
+		pattern, excludes := strings.CutPrefix(pattern, "!")
+		matches, _ := path.Match(pattern, name)
+		if excludes && matches {
+			return false
+		}
+		listed, wanted = listed || !excludes, wanted || matches
+	}
+	return wanted || !listed
+}

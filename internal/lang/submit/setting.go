@@ -1,0 +1,266 @@
+package submit
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
+)
+
+// A setting is the expanded value of a command or a knob, and where it came from.
+type setting struct {
+	name   string // as it was spelt
+	text   string
+	pos    source.Pos
+	broken bool // it could not be expanded, which has been reported
+}
+
+func (s setting) given() bool { return s.text != "" }
+
+func (s setting) or(other setting) setting {
+	if s.given() {
+		return s
+	}
+	return other
+}
+
+func (s setting) withText(text string) setting {
+	s.text = text
+	return s
+}
+
+func (b *builder) knob(name, fallback string) setting {
+	return setting{name: name, text: cmp.Or(b.host.Knob(name), fallback), pos: source.Pos{File: "configuration"}}
+}
+
+func (b *builder) knobIsTrue(name string, fallback bool) bool {
+	s := b.knob(name, "")
+	if isAmong(s.text, "yes no") {
+		return isAmong(s.text, "yes")
+	}
+	return b.boolean(s, fallback)
+}
+
+// fail reports a mistake in a setting.
+func (b *builder) fail(s setting, cause, remedy string) {
+	b.failed = true
+	b.note(s, source.Problem{Pos: s.pos, Remedy: remedy}, cause)
+}
+
+func (b *builder) warn(s setting, cause, remedy string) {
+	b.note(s, source.Problem{Pos: s.pos, Remedy: remedy, Warning: true}, cause)
+}
+
+// note records a problem. One that recurs with every job is told only for the first few.
+func (b *builder) note(s setting, p source.Problem, cause string) {
+	if b.repeats[p]++; b.repeats[p] <= 3 && !s.broken {
+		p.Cause = s.name + ": " + cause
+		b.problems.Append(p)
+	}
+}
+
+// report records an error from the macro language, if there is one.
+func (b *builder) report(pos source.Pos, err error) {
+	if err == nil {
+		return
+	}
+	p, ok := errors.AsType[source.Problem](err)
+	if !ok {
+		p.Cause = err.Error()
+	}
+	p.Pos, b.failed = cmp.Or(p.Pos, pos), true
+	b.problems.Append(p)
+}
+
+// need returns a command that the job cannot do without.
+func (b *builder) need(command, who string) setting {
+	s := b.get(command)
+	if !s.given() {
+		b.fail(s, "it is missing, and "+who+" needs it", "")
+	}
+	return s
+}
+
+// exclusive refuses two settings that contradict one another.
+func (b *builder) exclusive(s, other setting) {
+	if s.given() && other.given() {
+		b.fail(s, "it cannot be used with "+other.name, "remove one of them")
+	}
+}
+
+// expression parses a setting. It returns nil for an empty or a faulty one, as do the other conversions.
+func (b *builder) expression(s setting) *classad.Expr {
+	if !s.given() {
+		return nil
+	}
+	e, err := classad.ParseOld(s.text)
+	if err != nil {
+		b.fail(s, quote(s.text)+" is not a ClassAd expression: "+syntaxMessage(err), expressionRemedy(s.text))
+		return nil
+	}
+	return e
+}
+
+func syntaxMessage(err error) string {
+	if syntax, ok := errors.AsType[*classad.SyntaxError](err); ok {
+		return syntax.Msg
+	}
+	return err.Error()
+}
+
+func expressionRemedy(text string) string {
+	if !strings.ContainsAny(text, `"()<>=+*&|`) {
+		return "put double quotes around text"
+	}
+	return ""
+}
+
+// evaluate returns the value of a setting that must be known at submit.
+func (b *builder) evaluate(text string) classad.Value {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return classad.Int(n)
+	}
+	e, _ := classad.ParseOld(text) // what does not parse is undefined, which no caller accepts
+	return classad.Env{Now: b.host.Now}.Eval(e)
+}
+
+func (b *builder) integer(s setting) (n int64, ok bool) {
+	if !s.given() {
+		return 0, false
+	}
+	if n, ok = b.evaluate(s.text).AsInt(); !ok {
+		b.fail(s, quote(s.text)+" is not a whole number", "")
+	}
+	return n, ok
+}
+
+func (b *builder) integerFrom(s setting, least int64) (n int64, ok bool) {
+	if n, ok = b.integer(s); ok && n < least {
+		b.fail(s, "it must be at least "+strconv.FormatInt(least, 10), "")
+		return 0, false
+	}
+	return n, ok
+}
+
+func (b *builder) boolean(s setting, fallback bool) bool {
+	if !s.given() {
+		return fallback
+	}
+	truth, ok := b.evaluate(s.text).AsBool()
+	if !ok {
+		b.fail(s, quote(s.text)+" is neither true nor false", "")
+		return fallback
+	}
+	return truth
+}
+
+// choice returns the index of the setting among the choices, or -1.
+func (b *builder) choice(s setting, choices ...string) int {
+	for i, choice := range choices {
+		if strings.EqualFold(s.text, choice) {
+			return i
+		}
+	}
+	if s.given() {
+		b.fail(s, quote(s.text)+" is not a choice", "write one of "+strings.Join(choices, ", "))
+	}
+	return -1
+}
+
+const (
+	kibibyte = 1 << 10
+	mebibyte = 1 << 20
+)
+
+// parseSize reads a number with an optional K, M, G or T, and rounds it up to whole units.
+func parseSize(text string, unit float64) (size int64, ok bool) {
+	suffix := strings.TrimLeft(text, "0123456789.")
+	number, err := strconv.ParseFloat(text[:len(text)-len(suffix)], 64)
+	if err != nil {
+		return 0, false
+	}
+	if suffix = strings.ToUpper(trim(suffix)); suffix != "" {
+		power := strings.IndexByte("KMGT", suffix[0]) + 1
+		if power == 0 || suffix[1:] != "" && suffix[1:] != "B" && suffix[1:] != "IB" {
+			return 0, false
+		}
+		number = math.Ldexp(number, 10*power) / unit
+	}
+	return int64(math.Ceil(number)), number < math.MaxInt64
+}
+
+// size returns a setting that must be a size, in the given unit.
+func (b *builder) size(s setting, unit float64) (size int64, ok bool) {
+	if size, ok = parseSize(s.text, unit); s.given() && (!ok || size == 0) {
+		b.fail(s, quote(s.text)+" is not a size above zero", sizeRemedy)
+		return 0, false
+	}
+	return size, ok
+}
+
+const sizeRemedy = "write a number, with K, M, G or T after it if you like"
+
+// amount returns a setting that is a size or an expression.
+func (b *builder) amount(s setting, unit float64) *classad.Expr {
+	if size, ok := parseSize(s.text, unit); ok {
+		return number(size)
+	}
+	if _, err := classad.ParseOld(s.text); err != nil && s.given() && s.text[0] >= '0' && s.text[0] <= '9' {
+		b.fail(s, quote(s.text)+" is neither a size nor an expression", sizeRemedy)
+		return nil
+	}
+	return b.expression(s)
+}
+
+// compose parses an expression that a rule has put together from parts that parse.
+func (b *builder) compose(s setting, text string) *classad.Expr {
+	return b.composed.get(text, func() *classad.Expr {
+		e, err := classad.Parse(text)
+		if err != nil {
+			b.fail(s, syntaxMessage(err), "")
+		}
+		return e
+	})
+}
+
+func number(n int64) *classad.Expr { return classad.Literal(classad.Int(n)) }
+func truth(t bool) *classad.Expr   { return classad.Literal(classad.Bool(t)) }
+func text(s string) *classad.Expr  { return classad.Literal(classad.String(s)) }
+
+// optional is text, or nothing for an empty string.
+func optional(s string) *classad.Expr {
+	if s == "" {
+		return nil
+	}
+	return text(s)
+}
+
+func (b *builder) has(attribute string) bool {
+	e := b.attribute(attribute)
+	value, isConstant := e.Constant()
+	return e != nil && (!isConstant || !value.IsUndefined())
+}
+
+func (b *builder) constant(attribute string) classad.Value {
+	value, _ := b.attribute(attribute).Constant()
+	return value
+}
+
+func (b *builder) isTrue(attribute string) bool { return b.constant(attribute).IsTrue() }
+
+func (b *builder) textOf(attribute string) string {
+	s, _ := b.constant(attribute).AsString()
+	return s
+}
+
+func (b *builder) numberOf(attribute string) int64 {
+	n, _ := b.constant(attribute).AsInt()
+	return n
+}
+
+// inJobDir makes a name absolute from the job's initial directory.
+func (b *builder) inJobDir(name string) string { return resolve(b.textOf("Iwd"), name) }

@@ -1,0 +1,56 @@
+// Package submit turns a submit description file into job ads.
+//
+// [Parse] reads the file once, along with the items of its queue statements (queue.go, items.go).
+// [Description.Generate] then streams the jobs to a [Sink], as often as it is asked to.
+//
+// The table in commands.go lists every command. Most rows say all there is to say: an attribute, a
+// kind of value, and whether a pool can run it yet. The rest are read by the rules that rules.go
+// puts in order. A builder (builder.go) notes what each rule reads, so that a later job costs only
+// the rules whose inputs changed.
+package submit
+
+import (
+	"io"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+)
+
+// A Sink takes the jobs of a description.
+type Sink interface {
+	// NewCluster returns the number of the next cluster.
+	NewCluster() (id int, err error)
+	// Cluster comes once, before the cluster's first job, with all of that job's attributes but ProcId.
+	Cluster(id int, shared *classad.Ad) error
+	// Job gives the next job as its differences from shared, where an attribute that it must
+	// lack is undefined. The ad is valid only during the call.
+	Job(own *classad.Ad) error
+}
+
+// A Host is the machine that a description is submitted from.
+type Host struct {
+	Dir     string // the working directory, as an absolute path
+	Environ []string
+	Now     time.Time
+	Files   FileSystem
+	Stdin   io.Reader // for "queue from -"; nil if it is not to be had
+	// Knob returns the expanded value of a configuration knob, or "".
+	Knob func(name string) string
+	// RawKnob is Knob without expansion, which templates need.
+	RawKnob func(name string) string
+}
+
+// Options holds what the command line adds to a file.
+type Options struct {
+	Before []string // statements read before the file
+	Append []string // statements read before each queue statement
+	Queue  string   // a whole queue statement, for a file that has none
+
+	// DryRun accepts every command. Without it, those that no pool can run yet are refused.
+	DryRun         bool
+	MaxJobs        int // 0 for no limit but [job.MaxPerSubmit]
+	SingleCluster  bool
+	AllowCRLF      bool // in the #! line of the executable
+	SkipFileChecks bool
+	ToggleUnused   bool // reverses WARN_ON_UNUSED_SUBMIT_FILE_MACROS
+}

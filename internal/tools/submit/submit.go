@@ -1,0 +1,130 @@
+// Package submit is condor_submit. The language itself is in lang/submit.
+package submit
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/lang/submit"
+	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+)
+
+// Run submits a description, or shows what it would submit.
+func Run(ctx context.Context, call *cli.Call) error {
+	r := &request{call: call}
+	if err := r.parseFlags(); err != nil {
+		return err
+	}
+	cfg, err := config.Load(config.Options{Subsystem: "SUBMIT"})
+	if err != nil {
+		return err
+	}
+	description, err := r.read(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	out := &report{Writer: bufio.NewWriterSize(call.Stdout, 64<<10), request: r}
+	if r.options.DryRun {
+		err = r.dryRun(ctx, description, out)
+	} else {
+		err = r.submit(ctx, description, pool.Open(cfg), out)
+	}
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// File queues the jobs of a submit file, as if each key=value of assignments stood at its top.
+// It writes warnings to the call's standard error, and nothing to its standard output.
+func File(ctx context.Context, call *cli.Call, cfg *config.Config, p *pool.Pool, file string, assignments []string) ([]pool.Submitted, error) {
+	r := &request{call: call, file: file, options: submit.Options{Before: assignments}}
+	description, err := r.read(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return r.queue(ctx, description, p, nil)
+}
+
+// read parses the description: the file, standard input, or nothing but the command line.
+func (r *request) read(ctx context.Context, cfg *config.Config) (*submit.Description, error) {
+	r.warn(cfg.Warnings())
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, fmt.Errorf("cannot find the working directory: %w", err)
+	}
+	host := submit.Host{
+		Dir: dir, Environ: os.Environ(), Now: time.Now(), Files: submit.LocalFiles(), Stdin: r.call.Stdin, Knob: cfg.Get,
+		RawKnob: func(name string) string {
+			if d, ok := cfg.Definition(name); ok {
+				return d.Raw()
+			}
+			return ""
+		},
+	}
+	file, text := r.file, ""
+	switch {
+	case file == "-" || file == "" && r.options.Queue == "":
+		if text, err = submit.ReadText(host.Stdin); err != nil {
+			err = fmt.Errorf("cannot read standard input: %w", err)
+		}
+		file, host.Stdin = "", nil
+	case file != "":
+		text, err = host.ReadFile(file)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return submit.Parse(ctx, file, text, host, r.options)
+}
+
+func (r *request) warn(warnings source.Problems) {
+	if len(warnings) > 0 {
+		fmt.Fprintln(r.call.Stderr, warnings)
+	}
+}
+
+// queue sends the jobs to the pool. If there is a listing, it takes their whole ads.
+func (r *request) queue(ctx context.Context, description *submit.Description, p *pool.Pool, listing *bytes.Buffer) ([]pool.Submitted, error) {
+	var warnings source.Problems
+	submitted, err := p.Submit(ctx, func(sink pool.Sink) (err error) {
+		if listing != nil {
+			listing.Reset()
+			sink = &verboseSink{Sink: sink, out: listing}
+		}
+		warnings, err = description.Generate(ctx, sink)
+		return err
+	})
+	r.warn(warnings)
+	return submitted, err
+}
+
+func (r *request) submit(ctx context.Context, description *submit.Description, p *pool.Pool, out *report) error {
+	defer p.Close()
+	var listing *bytes.Buffer
+	if r.verbose {
+		listing = new(bytes.Buffer)
+	}
+	submitted, err := r.queue(ctx, description, p, listing)
+	if err != nil {
+		return err
+	}
+	out.begin("Submitting job(s)")
+	if r.verbose {
+		out.Write(listing.Bytes())
+	}
+	for _, cluster := range submitted {
+		for range cluster.Jobs {
+			out.progress()
+		}
+	}
+	out.end(submitted, "submitted")
+	return nil
+}
