@@ -192,4 +192,4 @@ func (ad *Ad) overrides(ancestor *Ad, name Name) bool {
 }
 
 // String returns the ad on one line in the new syntax, which [ParseAd] reads back exactly.
-func (ad *Ad) String() string { return string(exactStyle.appendAd(nil, ad)) }
+func (ad *Ad) String() string { return string(exactStyle.appendAd(nil, exactStyle.inOrder(ad))) }

@@ -10,8 +10,10 @@ const (
 	maxSteps = 1_000_000
 	// maxDepth bounds the stack: it is the nesting of all the attributes that are being evaluated, added up.
 	maxDepth = 10 * maxNesting
-	// bytesPerStep makes work on long strings count towards maxSteps.
-	bytesPerStep = 64
+	// Work on long strings counts towards maxSteps: copying and comparing at one rate, parsing and printing at another.
+	bytesPerStep     = 64
+	bytesPerSlowStep = 8
+	visitsPerStep    = 256 // in the search for a circular reference
 )
 
 // An Env is what an expression is evaluated against. Any field may be left out.
@@ -110,7 +112,7 @@ func (ev *evaluator) enter(e *Expr, at place) bool {
 		ev.abort()
 		return false
 	}
-	ev.spend(len(ev.active) / bytesPerStep)
+	ev.spend(len(ev.active) / visitsPerStep)
 	ev.depth += int(e.nesting) + 1
 	ev.active = append(ev.active, visit{e, at})
 	return true
@@ -153,6 +155,9 @@ func (ev *evaluator) eval(e *Expr, at place) Value {
 	case literalForm:
 		return e.value
 	case nameForm, myForm, targetForm, rootForm, selectForm:
+		if ev.tracing {
+			return ev.trace(e, ev.reference(e, at))
+		}
 		return ev.reference(e, at)
 	case subscriptForm:
 		return ev.subscript(ev.eval(e.args[0], at), ev.eval(e.args[1], at))
@@ -172,6 +177,9 @@ func (ev *evaluator) eval(e *Expr, at place) Value {
 	case conditionalForm:
 		return ev.conditional(e.args, at)
 	case callForm:
+		if ev.tracing {
+			return ev.trace(e, ev.call(e, at))
+		}
 		return ev.call(e, at)
 	case listForm:
 		if v, ok := e.Constant(); ok {
@@ -239,28 +247,43 @@ func (ev *evaluator) item(l *list, i int) Value {
 	return ev.follow(l.exprs[i], l.at)
 }
 
+// weigh pays for the size of a value that goes into a list. Otherwise a list could mention
+// one large value many times, and be too long to print.
+func (ev *evaluator) weigh(v Value) Value {
+	if ev.steps >= 0 && (v.Kind() == StringKind || v.isComposite()) {
+		ev.spend(len(ev.textOf(v)) / bytesPerStep)
+	}
+	return v
+}
+
 // settle makes a result independent of the ads that it came from, which may change afterwards.
 func (ev *evaluator) settle(v Value) Value {
-	if v.Kind() == AdKind && v.record().top {
+	switch {
+	case v.Kind() == AdKind && v.record().top:
 		return Record(v.record().ad())
-	}
-	if v.Kind() != ListKind {
+	case v.Kind() != ListKind:
 		return v
 	}
 	l := v.list()
-	settled := &list{exprs: l.exprs, values: make([]Value, l.len())}
-	for i := range settled.values {
-		if !ev.spend(1) {
-			return Error()
-		}
-		if l.values != nil {
-			settled.values[i] = ev.settle(l.values[i])
-		} else if ev.enter(l.exprs[i], l.at) {
-			settled.values[i] = ev.settle(ev.eval(l.exprs[i], l.at))
-			ev.leave()
-		} else {
-			settled.values[i] = Error()
+	if !ev.spend(l.len()) {
+		return Error()
+	}
+	values := make([]Value, l.len())
+	for i := range values {
+		if values[i] = ev.settleItem(l, i); values[i].Kind() != ListKind {
+			ev.weigh(values[i])
 		}
 	}
-	return listValue(settled)
+	return listValue(&list{exprs: l.exprs, values: values})
+}
+
+func (ev *evaluator) settleItem(l *list, i int) Value {
+	if l.values != nil {
+		return ev.settle(l.values[i])
+	}
+	if !ev.enter(l.exprs[i], l.at) { // the list contains itself
+		return Error()
+	}
+	defer ev.leave()
+	return ev.settle(ev.eval(l.exprs[i], l.at))
 }

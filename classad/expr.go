@@ -9,6 +9,7 @@ type Expr struct {
 	operator operator // of a unary node
 	function uint8    // of a call: its row in the table of functions
 	volatile bool
+	loose    bool // of a default: written "? :", which binds as loosely as a conditional
 	nesting  uint16
 	// value is a literal's, or a constant list's, or a nested ad. Other nodes keep a string
 	// here: the spelling of a name, or the operators of a chain, one a byte.

@@ -1,5 +1,10 @@
 package classad
 
+import (
+	"io"
+	"slices"
+)
+
 // A Format is a way of writing a sequence of ads.
 type Format uint8
 
@@ -9,6 +14,77 @@ const (
 	Old                     // condor_q -long: an attribute a line, and a blank line after each ad
 	New                     // condor_q -long:new
 	JSON                    // condor_q -json
-	JSONLines               // condor_q -jsonl: an ad a line
+	JSONLines               // condor_history -jsonl: an ad a line
 	XML                     // condor_q -xml
 )
+
+// A Writer writes ads as condor_q does, with the attributes of each in alphabetical order.
+// Each ad takes one call of the underlying writer.
+type Writer struct {
+	out     io.Writer
+	format  Format
+	started bool
+	// These are kept from one ad to the next.
+	buffer     []byte
+	attributes []attribute
+}
+
+// NewWriter returns a Writer, which must be closed.
+func NewWriter(out io.Writer, format Format) *Writer { return &Writer{out: out, format: format} }
+
+// framing returns what comes before the first ad, between two, and after the last.
+func (f Format) framing() (head, separator, tail string) {
+	switch f {
+	case New:
+		return "{\n", ",\n", "}\n"
+	case JSON:
+		return "[\n", ",\n", "]\n"
+	case XML:
+		return "<?xml version=\"1.0\"?>\n<!DOCTYPE classads SYSTEM \"classads.dtd\">\n<classads>\n", "", "</classads>\n"
+	default:
+		return "", "", ""
+	}
+}
+
+// Write writes an ad, with the attributes that it inherits.
+func (w *Writer) Write(ad *Ad) error {
+	lead, separator, _ := w.format.framing()
+	if w.started {
+		lead = separator
+	}
+	w.started = true
+	w.attributes = slices.AppendSeq(w.attributes[:0], ad.all())
+	slices.SortFunc(w.attributes, func(a, b attribute) int { return compareFold(a.spelling, b.spelling) })
+	w.buffer = append(w.format.appendAd(append(w.buffer[:0], lead...), w.attributes), '\n')
+	_, err := w.out.Write(w.buffer)
+	return err
+}
+
+func (f Format) appendAd(b []byte, attributes []attribute) []byte {
+	switch f {
+	case New:
+		return newStyle.appendAd(b, attributes)
+	case JSON, JSONLines:
+		return jsonLayout{oneLine: f == JSONLines}.appendAd(b, attributes)
+	case XML:
+		return appendXMLAd(b, attributes, 0)
+	default:
+		for _, a := range attributes {
+			b = append(oldStyle.appendExpr(append(oldStyle.appendName(b, a.spelling), " = "...), a.expr), '\n')
+		}
+		return b
+	}
+}
+
+// Close ends the sequence, and leaves the underlying writer open. With no ads, only XML writes anything.
+func (w *Writer) Close() error {
+	head, _, tail := w.format.framing()
+	if !w.started {
+		if w.format != XML {
+			return nil
+		}
+		tail = head + tail
+	}
+	_, err := io.WriteString(w.out, tail)
+	return err
+}

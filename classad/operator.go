@@ -3,7 +3,6 @@ package classad
 import (
 	"cmp"
 	"math"
-	"strings"
 )
 
 type operator uint8
@@ -96,7 +95,7 @@ func identical(a, b Value) bool {
 	case a.head != b.head:
 		return false
 	case a.Kind() == StringKind:
-		return strings.Compare(a.text(), b.text()) == 0
+		return a.text() == b.text()
 	case a.Kind() == RealKind || a.Kind() == RelTimeKind:
 		return a.float() == b.float()
 	}
@@ -206,7 +205,7 @@ func (op operator) timeArithmetic(a, b Value) Value {
 		return span(calculate(op, a.float(), b.float()))
 	case a.Kind() == RelTimeKind && b.isNumber() && (op == opMultiply || op == opDivide):
 		factor, _ := b.AsReal()
-		return span(calculate(op, a.float(), factor))
+		return span(math.Trunc(calculate(op, a.float(), factor)))
 	}
 	return Error()
 }

@@ -9,11 +9,11 @@ const (
 
 // Parse reads an expression in the new syntax, where strings have C's escapes.
 // Its error is a [*SyntaxError].
-func Parse(text string) (*Expr, error) { return parse(text, false) }
+func Parse(text string) (*Expr, error) { return exported(parse(text, false)) }
 
 // ParseOld reads an expression in the old syntax, that of submit files, configuration and
 // condor_q -long, where a backslash escapes only a quote. Its error is a [*SyntaxError].
-func ParseOld(text string) (*Expr, error) { return parse(text, true) }
+func ParseOld(text string) (*Expr, error) { return exported(parse(text, true)) }
 
 // MustParse is [Parse] for text that is known to be right. It panics otherwise.
 func MustParse(text string) *Expr {
@@ -24,25 +24,29 @@ func MustParse(text string) *Expr {
 	return e
 }
 
-func parse(text string, old bool) (*Expr, error) {
+// exported keeps a nil *SyntaxError from becoming an error that is not nil.
+func exported[T any](result *T, err *SyntaxError) (*T, error) {
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+func parse(text string, old bool) (*Expr, *SyntaxError) {
 	p := parser{scanner: scanner{text: text, old: old}}
 	p.begin()
 	e := p.expression()
-	if err := p.finish(); err != nil {
-		return nil, err
-	}
-	return e, nil
+	return e, p.finish()
 }
 
 // ParseAd reads one ad in the new syntax, such as [ a = 1; b = a + 1 ]. Its error is a [*SyntaxError].
-func ParseAd(text string) (*Ad, error) {
+func ParseAd(text string) (*Ad, error) { return exported(parseAd(text)) }
+
+func parseAd(text string) (*Ad, *SyntaxError) {
 	p := parser{scanner: scanner{text: text}}
 	p.begin()
 	ad := p.ad()
-	if err := p.finish(); err != nil {
-		return nil, err
-	}
-	return ad, nil
+	return ad, p.finish()
 }
 
 // A parser descends recursively. After an error its scanner is at the end, so every loop stops
@@ -64,14 +68,11 @@ func (p *parser) begin() {
 	p.next()
 }
 
-func (p *parser) finish() error {
+func (p *parser) finish() *SyntaxError {
 	if p.token != endToken {
 		p.unexpected("an operator or the end")
 	}
-	if p.err != nil {
-		return p.err
-	}
-	return nil
+	return p.err
 }
 
 func (p *parser) unexpected(wanted string) {
@@ -139,7 +140,9 @@ func (p *parser) expression() *Expr {
 		return condition
 	}
 	if p.accept(':') {
-		return p.bounded(newNode(defaultForm, condition, p.nested(anExpression)))
+		e := newNode(defaultForm, condition, p.nested(anExpression))
+		e.loose = true
+		return p.bounded(e)
 	}
 	then := p.nested(anExpression)
 	p.expect(':', "the : of a conditional")
@@ -179,7 +182,7 @@ func (p *parser) chain(first *Expr) *Expr {
 
 func (p *parser) unary() *Expr {
 	op := p.operator
-	if op == opSubtract && isDigit(p.byteAt(p.end)) {
+	if op == opSubtract && p.numberAt(p.end) {
 		p.number()
 		return p.postfix()
 	}
@@ -237,13 +240,12 @@ func (p *parser) selection(base *Expr) *Expr {
 			f = targetForm
 		}
 		*base = Expr{form: f, name: NameOf(spelling), value: String(base.spelling() + "." + spelling)}
-		base.volatile = base.name.String() == "currenttime"
+		base.volatile = base.name.String() == currentTime
 		return base
 	}
 	e := newNode(selectForm, base).named(spelling)
-	if _, whole := base.wholeAd(); whole {
-		e.volatile = e.name.String() == "currenttime"
-	}
+	_, whole := base.wholeAd()
+	e.volatile = !whole || e.name.String() == currentTime // a name that a nested ad lacks is sought around it
 	return e
 }
 
@@ -280,16 +282,13 @@ func (p *parser) nameOrCall() *Expr {
 	}
 	e := (&Expr{form: nameForm}).named(spelling)
 	_, whole := e.wholeAd()
-	e.volatile = whole || e.name.String() == "currenttime"
+	e.volatile = whole || e.name.String() == currentTime
 	return e
 }
 
 func (p *parser) items(closing token, wanted string) (items []*Expr) {
-	for p.token != closing && p.err == nil {
+	for more := p.token != closing; more; more = p.accept(',') || closing == ')' && p.accept(';') {
 		items = append(items, p.nested(anExpression))
-		if !p.accept(',') {
-			break
-		}
 	}
 	p.expect(closing, wanted)
 	return items
@@ -309,6 +308,6 @@ func (p *parser) ad() *Ad {
 			p.expect(';', "an operator, ; or ]")
 		}
 	}
-	p.next()
+	p.accept(']')
 	return ad
 }

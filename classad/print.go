@@ -2,7 +2,10 @@ package classad
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -34,8 +37,14 @@ func (s style) appendExpr(b []byte, e *Expr) []byte {
 	case parenForm:
 		return append(s.appendExpr(append(b, '('), e.args[0]), ')')
 	case unaryForm:
+		if s != exactStyle {
+			b = append(b, ' ')
+		}
 		return s.appendExpr(append(b, operators[e.operator].text...), e.args[0])
 	case defaultForm:
+		if e.loose && s == exactStyle {
+			return s.appendExpr(append(s.appendExpr(b, e.args[0]), " ? : "...), e.args[1])
+		}
 		return s.appendExpr(append(s.appendExpr(b, e.args[0]), " ?: "...), e.args[1])
 	case conditionalForm:
 		b = append(s.appendExpr(b, e.args[0]), " ? "...)
@@ -52,11 +61,21 @@ func (s style) appendExpr(b []byte, e *Expr) []byte {
 func (s style) appendChain(b []byte, e *Expr) []byte {
 	for i, arg := range e.args {
 		if i > 0 {
-			b = append(append(append(b, ' '), operators[e.operatorBefore(i)].text...), ' ')
+			b = append(append(append(b, ' '), s.spell(e.operatorBefore(i))...), ' ')
 		}
 		b = s.appendExpr(b, arg)
 	}
 	return b
+}
+
+func (s style) spell(op operator) string {
+	switch {
+	case s == newStyle && op == opIs:
+		return "is"
+	case s == newStyle && op == opIsnt:
+		return "isnt"
+	}
+	return operators[op].text
 }
 
 func (s style) appendItems(b []byte, items []*Expr) []byte {
@@ -82,7 +101,14 @@ func (s style) appendValue(b []byte, v Value) []byte {
 	case ListKind:
 		return s.appendList(b, v.list())
 	case AdKind:
-		return s.appendAd(b, v.record().ad())
+		return s.appendAd(b, s.inOrder(v.record().ad()))
+	case AbsTimeKind:
+		if s == exactStyle && !identical(v, parseAbsTime(string(appendTime(nil, v)), nil)) {
+			return fmt.Appendf(b, "absTime(%d,%d)", v.number, v.head.zone)
+		}
+		return append(appendTime(append(b, `absTime("`...), v), `")`...)
+	case RelTimeKind:
+		return append(appendTime(append(b, `relTime("`...), v), `")`...)
 	default:
 		return append(b, v.Kind().String()...)
 	}
@@ -102,12 +128,24 @@ func (s style) appendList(b []byte, l *list) []byte {
 	return append(b, " }"...)
 }
 
-func (s style) appendAd(b []byte, ad *Ad) []byte {
+// inOrder returns the attributes of a nested ad. HTCondor prints the shortest names first.
+func (s style) inOrder(ad *Ad) []attribute {
+	attributes := slices.Collect(ad.all())
+	if s != exactStyle {
+		slices.SortFunc(attributes, func(a, b attribute) int {
+			return cmp.Or(len(a.spelling)-len(b.spelling), compareFold(a.spelling, b.spelling))
+		})
+	}
+	return attributes
+}
+
+func (s style) appendAd(b []byte, attributes []attribute) []byte {
 	b = append(b, "[ "...)
-	separator := ""
-	for name, e := range ad.All() {
-		b = s.appendExpr(append(s.appendName(append(b, separator...), name), " = "...), e)
-		separator = "; "
+	for i, a := range attributes {
+		if i > 0 {
+			b = append(b, "; "...)
+		}
+		b = s.appendExpr(append(s.appendName(b, a.spelling), " = "...), a.expr)
 	}
 	return append(b, " ]"...)
 }
@@ -148,7 +186,10 @@ func (s style) appendName(b []byte, name string) []byte {
 }
 
 func (s style) appendQuoted(b []byte, text string, quote byte) []byte {
-	b = append(b, quote)
+	return append(s.appendEscaped(append(b, quote), text, quote), quote)
+}
+
+func (s style) appendEscaped(b []byte, text string, quote byte) []byte {
 	for i := range len(text) {
 		switch c := text[i]; {
 		case c == quote:
@@ -161,5 +202,5 @@ func (s style) appendQuoted(b []byte, text string, quote byte) []byte {
 			b = append(b, '\\', '0'+c>>6, '0'+c>>3&7, '0'+c&7)
 		}
 	}
-	return append(b, quote)
+	return b
 }

@@ -1,5 +1,8 @@
 package classad
 
+// currentTime is the attribute that every ad has without saying so.
+const currentTime = "currenttime"
+
 // top returns the outermost ad on one side, which may be nil.
 func (ev *evaluator) top(swapped bool) Scope {
 	if swapped {
@@ -8,24 +11,18 @@ func (ev *evaluator) top(swapped bool) Scope {
 	return ev.env.My
 }
 
-func (ev *evaluator) lookupTop(name Name, swapped bool) (*Expr, place) {
-	if scope := ev.top(swapped); scope != nil {
-		return scope.Lookup(name), place{swapped: swapped}
-	}
-	return nil, place{}
-}
-
-// lookup searches for a name from the innermost ad outwards, and then in the other ad.
-func (ev *evaluator) lookup(name Name, at place) (*Expr, place) {
+// outwards searches for a name from the innermost ad to the outermost on the same side.
+func (ev *evaluator) outwards(name Name, at place) (*Expr, place) {
 	for ; at.inside != nil; at = at.inside.outer {
 		if e := at.inside.scope.Lookup(name); e != nil {
 			return e, at
 		}
+		ev.spend(1)
 	}
-	if e, at := ev.lookupTop(name, at.swapped); e != nil {
-		return e, at
+	if scope := ev.top(at.swapped); scope != nil {
+		return scope.Lookup(name), at
 	}
-	return ev.lookupTop(name, !at.swapped)
+	return nil, at
 }
 
 // within returns the place of the record's own attributes.
@@ -36,36 +33,50 @@ func (r *record) within() place {
 	return place{inside: r, swapped: r.outer.swapped}
 }
 
-func (ev *evaluator) reference(e *Expr, at place) Value {
-	var found *Expr
+// resolve finds the expression that a name leads to, with or without a prefix, and where that lives.
+func (ev *evaluator) resolve(e *Expr, at place) (*Expr, place) {
+	other := place{swapped: !at.swapped}
 	switch e.form {
-	case nameForm:
-		var home place
-		if found, home = ev.lookup(e.name, at); found == nil {
-			return ev.builtIn(e.name, at)
-		}
-		at = home
-	case myForm, rootForm:
-		found, at = ev.lookupTop(e.name, at.swapped)
+	case myForm:
+		return ev.outwards(e.name, at)
 	case targetForm:
-		found, at = ev.lookupTop(e.name, !at.swapped)
+		return ev.outwards(e.name, other)
+	case rootForm:
+		return ev.outwards(e.name, place{swapped: at.swapped})
 	default:
+		found, home := ev.outwards(e.name, at)
+		if found == nil && (at.inside == nil || at.inside.seesTarget) {
+			return ev.outwards(e.name, other)
+		}
+		return found, home
+	}
+}
+
+func (ev *evaluator) reference(e *Expr, at place) Value {
+	if e.form == selectForm {
 		return ev.selectFrom(ev.eval(e.args[0], at), e.name)
 	}
-	return ev.follow(found, at)
+	found, home := ev.resolve(e, at)
+	switch {
+	case found != nil:
+		return ev.follow(found, home)
+	case !e.volatile || e.form == targetForm && ev.top(!at.swapped) == nil:
+		return Undefined() // the built-in names are all volatile
+	}
+	return ev.builtIn(e.name, at)
 }
 
 // builtIn returns the value of a name that no ad defines.
 func (ev *evaluator) builtIn(name Name, at place) Value {
 	switch name.String() {
-	case "currenttime":
+	case currentTime:
 		return Int(ev.now().Unix())
-	case "my", "root", "toplevel":
-		return ev.adAt(place{swapped: at.swapped})
+	case "my", "self":
+		return ev.adAt(at)
 	case "target", "other":
 		return ev.adAt(place{swapped: !at.swapped})
-	case "self":
-		return ev.adAt(at)
+	case "root", "toplevel":
+		return ev.adAt(place{swapped: at.swapped})
 	case "parent":
 		if at.inside != nil {
 			return ev.adAt(at.inside.outer)
@@ -84,10 +95,25 @@ func (ev *evaluator) adAt(at place) Value {
 	return Undefined()
 }
 
+// selectFrom is the dot. It looks in the ad and then in those around it, and applies to each element of a list.
 func (ev *evaluator) selectFrom(base Value, name Name) Value {
 	switch base.Kind() {
 	case AdKind:
-		return ev.follow(base.record().scope.Lookup(name), base.record().within())
+		found, home := ev.outwards(name, base.record().within())
+		if found == nil {
+			return ev.builtIn(name, base.record().within())
+		}
+		return ev.follow(found, home)
+	case ListKind:
+		var values []Value
+		for i := 0; i < base.list().len() && ev.steps >= 0; i++ {
+			v := Error()
+			if item := ev.item(base.list(), i); item.Kind() != ListKind {
+				v = ev.weigh(ev.selectFrom(item, name))
+			}
+			values = append(values, v)
+		}
+		return listValue(&list{values: values})
 	case UndefinedKind:
 		return base
 	default:
@@ -101,9 +127,8 @@ func (ev *evaluator) subscript(base, key Value) Value {
 		return Error()
 	case base.IsUndefined() || key.IsUndefined():
 		return Undefined()
-	case base.Kind() == AdKind && key.Kind() == StringKind:
-		ev.spend(len(key.text()) / bytesPerStep)
-		return ev.selectFrom(base, NameOf(key.text()))
+	case base.Kind() == AdKind && key.Kind() == StringKind && ev.spend(len(key.text())/bytesPerStep):
+		return ev.follow(base.record().scope.Lookup(NameOf(key.text())), base.record().within())
 	case base.Kind() == ListKind && key.Kind() == IntKind && 0 <= key.number && key.number < int64(base.list().len()):
 		return ev.item(base.list(), int(key.number))
 	}

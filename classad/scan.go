@@ -88,7 +88,7 @@ func (s *scanner) next() {
 		s.token = endToken
 	case isLetter(c):
 		s.word()
-	case isDigit(c) || c == '.' && isDigit(s.byteAt(s.start+1)):
+	case s.numberAt(s.start):
 		s.number()
 	case c == '"':
 		s.token = literalToken
@@ -144,20 +144,28 @@ func classify(word string) (token, operator, Value) {
 	return nameToken, noOperator, String(word)
 }
 
+func (s *scanner) numberAt(i int) bool {
+	return isDigit(s.byteAt(i)) || s.byteAt(i) == '.' && isDigit(s.byteAt(i+1))
+}
+
 // number scans a number, with its minus sign if the token starts at one.
 func (s *scanner) number() {
-	whole := skip(s.text, s.start+1, isDigit)
-	s.end = whole
-	isReal := s.text[s.start] == '.'
-	if !isReal && s.byteAt(s.end) == '.' && isDigit(s.byteAt(s.end+1)) {
+	first := s.start
+	if s.text[first] == '-' {
+		first++
+	}
+	whole := skip(s.text, first, isDigit)
+	if s.end = whole; s.byteAt(s.end) == '.' && s.numberAt(s.end) {
 		s.end = skip(s.text, s.end+1, isDigit)
 	}
 	s.end = skipExponent(s.text, s.end)
 	s.token, s.operator = literalToken, noOperator
 	digits := s.text[s.start:s.end]
-	if isReal || s.end > whole {
+	if s.end > whole {
 		f, _ := strconv.ParseFloat(digits, 64) // out of range, it is infinite
 		s.value = Real(f)
+	} else if s.text[first] == '0' && whole > first+1 {
+		s.failAt(s.start, "%s starts with a zero; leave that out, or quote it as a string", excerpt(digits))
 	} else if i, err := strconv.ParseInt(digits, 10, 64); err == nil {
 		s.value = Int(i)
 	} else {
@@ -183,7 +191,7 @@ func skipExponent(text string, i int) int {
 func (s *scanner) adjacentStrings() string {
 	first := s.quoted('"')
 	var joined []byte
-	for s.byteAt(skip(s.text, s.end, isSpace)) == '"' {
+	for !s.old && s.byteAt(skip(s.text, s.end, isSpace)) == '"' {
 		s.end = skip(s.text, s.end, isSpace)
 		joined = append(joined, s.quoted('"')...)
 	}

@@ -56,7 +56,10 @@ func (l *list) len() int { return max(len(l.exprs), len(l.values)) }
 type record struct {
 	scope Scope
 	outer place
-	top   bool // scope is MY or TARGET itself, as outer tells
+	// top says that scope is not nested: it is the outermost ad at that place.
+	top bool
+	// seesTarget lets a bare name fall back to the other side, as it does in an outermost ad.
+	seesTarget bool
 }
 
 // Undefined returns the value of an attribute that does not exist.
