@@ -24,7 +24,7 @@ type conditional struct {
 func (ifs conditionals) skipping() bool { return len(ifs) > 0 && !ifs[len(ifs)-1].reading }
 
 // step obeys one if, elif, else or endif.
-func (ifs *conditionals) step(keyword, rest string, pos source.Pos, table *Table) error {
+func (ifs *conditionals) step(keyword, rest string, pos source.Pos, test func(string, source.Pos) (bool, error)) error {
 	if keyword == "if" {
 		*ifs = append(*ifs, conditional{pos: pos, decided: ifs.skipping()})
 	}
@@ -43,21 +43,21 @@ func (ifs *conditionals) step(keyword, rest string, pos source.Pos, table *Table
 		top.reading = false
 		return nil
 	default:
-		holds, err := table.condition(rest, pos)
+		holds, err := test(rest, pos)
 		top.reading, top.decided = holds && err == nil, holds || err != nil
 		return err
 	}
 	if rest != "" && rest[0] != '#' {
-		return source.Problem{Cause: fmt.Sprintf("unexpected %q after %s", excerpt(rest), keyword), Remedy: "a further condition is written elif CONDITION"}
+		return source.Problem{Cause: fmt.Sprintf("%q means nothing after %s", excerpt(rest), keyword), Warning: keyword == "endif"}
 	}
 	return nil
 }
 
-func (t *Table) condition(written string, pos source.Pos) (bool, error) {
-	if written == "" {
+func (r *Reader) condition(written string, pos source.Pos) (bool, error) {
+	if written == "" || written == "!" {
 		return false, errors.New("the condition is missing")
 	}
-	text, err := t.Expand(written, pos)
+	text, err := r.Table.Expand(written, pos)
 	if err != nil {
 		return false, err
 	}
@@ -68,7 +68,7 @@ func (t *Table) condition(written string, pos source.Pos) (bool, error) {
 	var holds bool
 	switch strings.ToLower(word) {
 	case "defined":
-		holds, err = t.isDefined(rest)
+		holds, err = r.isDefined(rest)
 	case "version":
 		holds, err = versionIs(version.Dialect, rest)
 	default:
@@ -77,25 +77,27 @@ func (t *Table) condition(written string, pos source.Pos) (bool, error) {
 	return holds != negated, err
 }
 
-// isDefined answers "defined NAME", and "defined $(NAME)", whose operand may have become any text.
-func (t *Table) isDefined(operand string) (bool, error) {
+// isDefined answers "defined NAME", "defined use CATEGORY:TEMPLATE", and "defined $(NAME)",
+// whose operand may have become any text.
+func (r *Reader) isDefined(operand string) (bool, error) {
+	if word, template := cutWord(operand); strings.EqualFold(word, "use") && template != "" {
+		return r.hasTemplate(template), nil
+	}
 	if strings.ContainsAny(operand, blanks) {
 		return false, fmt.Errorf("defined takes one name, not %q", excerpt(operand))
 	}
-	if _, err := truth(operand); err == nil || !isName(operand) {
-		return operand != "", nil
-	}
-	return t.Defined(operand), nil
+	isValue := !isName(operand) || isNumber(operand) || strings.EqualFold(operand, "true") || strings.EqualFold(operand, "false")
+	return isValue || r.Table.Defined(operand), nil
 }
 
 func truth(text string) (bool, error) {
 	switch strings.ToLower(text) {
-	case "true", "yes":
+	case "true", "t", "yes":
 		return true, nil
-	case "false", "no", "":
+	case "false", "f", "no", "":
 		return false, nil
 	}
-	if number, err := strconv.ParseFloat(text, 64); err == nil && strings.Trim(text, "+-.0123456789eE") == "" {
+	if number, _ := strconv.ParseFloat(text, 64); isNumber(text) {
 		return number != 0, nil
 	}
 	return false, source.Problem{
@@ -104,14 +106,20 @@ func truth(text string) (bool, error) {
 	}
 }
 
+// isNumber accepts decimal numbers, but not the words and hexadecimal that Go also reads.
+func isNumber(text string) bool {
+	_, err := strconv.ParseFloat(text, 64)
+	return err == nil && strings.Trim(text, "+-.0123456789eE") == ""
+}
+
 // versionIs applies a test such as ">= 9.0" to as many parts of the running version as it gives.
 func versionIs(running, test string) (bool, error) {
 	number := strings.TrimLeft(test, "<>=!")
-	wanted, ok := versionParts(trim(number))
+	wanted, ok := versionParts(strings.TrimLeft(number, blanks+"vV"))
 	if have, _ := versionParts(running); ok {
 		order := slices.Compare(have[:len(wanted)], wanted)
 		switch test[:len(test)-len(number)] {
-		case "==", "=", "":
+		case "==", "=":
 			return order == 0, nil
 		case "!=":
 			return order != 0, nil

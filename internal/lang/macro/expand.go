@@ -108,10 +108,18 @@ func (e *expansion) parts(out []byte, parts []part) (_ []byte, err error) {
 }
 
 func write[T string | []byte](e *expansion, out []byte, text T) ([]byte, error) {
-	if e.work += len(text); len(out)+len(text) > MaxSize || e.work > maxWork {
+	if len(out)+len(text) > MaxSize {
 		return nil, e.tooLarge("is longer than the limit of 16 MiB")
 	}
-	return append(out, text...), nil
+	return append(out, text...), e.charge(len(text))
+}
+
+// charge counts bytes written, or handed to a function.
+func (e *expansion) charge(bytes int) error {
+	if e.work += bytes; e.work > maxWork {
+		return e.tooLarge(fmt.Sprintf("handles more text than the limit of %d MiB", maxWork>>20))
+	}
+	return nil
 }
 
 // count charges for references followed.
@@ -153,7 +161,7 @@ func (e *expansion) verbatim(out []byte, body string, ref *reference) ([]byte, e
 }
 
 func (e *expansion) named(out []byte, key string, ref *reference) ([]byte, error) {
-	switch literal, d := e.find(key); {
+	switch literal, d, _ := e.find(key); {
 	case d != nil:
 		return e.definition(out, d)
 	case literal != "":
@@ -162,10 +170,10 @@ func (e *expansion) named(out []byte, key string, ref *reference) ([]byte, error
 	return e.parts(out, ref.fallback)
 }
 
-// find returns what a name stands for: a definition to expand, literal text, or neither.
-func (e *expansion) find(key string) (literal string, d *Definition) {
+// find returns what a name stands for: a definition to expand, or literal text, which may be empty.
+func (e *expansion) find(key string) (literal string, d *Definition, found bool) {
 	if key == "dollar" {
-		return "$", nil
+		return "$", nil, true
 	}
 	if e.trace != nil {
 		if e.trace.Names == nil {
@@ -178,22 +186,25 @@ func (e *expansion) find(key string) (literal string, d *Definition) {
 			if e.trace != nil {
 				e.trace.Live = true
 			}
-			return e.fromHook(key, value)
+			literal, d = e.fromHook(key, value)
+			return literal, d, true
 		}
 	}
 	if n := len(e.chain); n > 0 && e.chain[n-1].isSelf(key) {
 		d = e.chain[n-1].previous
 	} else if d = e.table.prefixed(key); d == nil && e.table.Default != nil {
-		value, _ := e.table.Default(key)
-		return e.fromHook(key, value)
+		if value, ok := e.table.Default(key); ok {
+			literal, d = e.fromHook(key, value)
+			return literal, d, true
+		}
 	}
 	switch {
 	case d == nil || d.blank:
-		return "", nil
+		return "", nil, d != nil
 	case d.text.IsLiteral():
-		return d.text.source, nil
+		return d.text.source, nil, true
 	}
-	return "", d
+	return "", d, true
 }
 
 func (e *expansion) fromHook(name, value string) (literal string, d *Definition) {
@@ -210,11 +221,11 @@ func (e *expansion) fromHook(name, value string) (literal string, d *Definition)
 	return "", d
 }
 
-// value expands a name on its own, and reports whether it is defined.
-func (e *expansion) value(name string) (value string, defined bool, err error) {
-	literal, d := e.find(strings.ToLower(name))
+// value expands a name on its own, and reports whether it has a definition, even an empty one.
+func (e *expansion) value(name string) (value string, found bool, err error) {
+	literal, d, found := e.find(strings.ToLower(name))
 	if d == nil {
-		return literal, literal != "", nil
+		return literal, found, e.charge(len(literal))
 	}
 	out, err := e.definition(nil, d)
 	return string(out), true, err

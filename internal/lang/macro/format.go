@@ -17,11 +17,18 @@ func (e *expansion) formatInt(body string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	switch {
-	case c.verb == 'd' || c.verb == 'i':
+	switch c.verb {
+	case 'd', 'i':
 		return c.apply('d', n), nil
-	case c.verb == 'u':
+	case 'u':
 		c.verb = 'd'
+	}
+	ignored := "+ " // as C ignores them for a number without a sign
+	if n == 0 {
+		ignored += "#"
+	}
+	for _, flag := range ignored {
+		c.modifiers = strings.ReplaceAll(c.modifiers, string(flag), "")
 	}
 	if n < 0 && n >= math.MinInt32 && !c.long {
 		return c.apply(c.verb, uint32(n)), nil

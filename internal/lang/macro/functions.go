@@ -52,11 +52,10 @@ func (e *expansion) operand(argument string) (string, error) {
 	if !isName(argument) {
 		return argument, nil
 	}
-	value, defined, err := e.value(argument)
-	if !defined {
+	value, found, err := e.value(argument)
+	if !found {
 		return argument, err
 	}
-	e.work += len(value)
 	return value, err
 }
 
@@ -152,7 +151,7 @@ func (e *expansion) choice(body string) (string, error) {
 		return "", err
 	}
 	if name := trim(rest); name != "" && !strings.Contains(name, ",") {
-		if literal, d := e.find(strings.ToLower(name)); literal == "" && d == nil {
+		if _, _, found := e.find(strings.ToLower(name)); !found {
 			return "", fmt.Errorf("the list %s is not defined", excerpt(name))
 		}
 	}

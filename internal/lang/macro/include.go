@@ -30,13 +30,14 @@ type inclusion struct {
 	target   string // a path or a command line
 	command  bool
 	optional bool
+	lenient  bool // the output of a command that fails is used, with a warning
 	cache    string
 }
 
 // Include takes in a file or, if the name ends in "|", the output of a command.
 // A failure to do so is reported at pos, unless the file is optional and absent.
 func (r *Reader) Include(name string, optional bool, pos source.Pos) {
-	r.Report(pos, r.take(inclusion{target: name, optional: optional}))
+	r.Report(pos, r.take(inclusion{target: name, optional: optional}, pos))
 }
 
 func (r *Reader) include(options, target string, pos source.Pos) (err error) {
@@ -62,16 +63,19 @@ func (r *Reader) include(options, target string, pos source.Pos) (err error) {
 	if in.target, err = r.Table.Expand(target, pos); err != nil {
 		return err
 	}
-	return r.take(in)
+	in.lenient = in.cache == ""
+	return r.take(in, pos)
 }
 
-func (r *Reader) take(in inclusion) error {
+func (r *Reader) take(in inclusion, pos source.Pos) error {
 	if r.stopped {
 		return nil
 	}
 	target, piped := strings.CutSuffix(trim(in.target), "|")
 	name, fetch := trim(target), r.readFile
 	switch {
+	case name == "" && in.optional:
+		return nil
 	case name == "":
 		return errors.New("there is nothing to include")
 	case in.cache != "":
@@ -83,13 +87,17 @@ func (r *Reader) take(in inclusion) error {
 		return err
 	}
 	text, err := fetch(name)
-	if _, failed := errors.AsType[*exec.ExitError](err); in.optional && (failed || errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound)) {
+	_, failed := errors.AsType[*exec.ExitError](err)
+	switch {
+	case failed && in.lenient:
+		r.Problems.Warn(pos, err.Error(), "")
+	case in.optional && (failed && in.cache != "" || errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound)):
 		return nil
+	case err != nil:
+		return err
 	}
-	if err == nil {
-		r.Read(name, text)
-	}
-	return err
+	r.Read(name, text)
+	return nil
 }
 
 // mayEnter enforces the limits. A file may include itself, if a condition ends the recursion.
@@ -140,7 +148,7 @@ func readText(from io.Reader) (string, error) {
 	return string(text), err
 }
 
-// CommandOutput runs a command line, without a shell, and returns its standard output.
+// CommandOutput runs a command line, without a shell, and returns its standard output, even if it fails.
 // Blanks separate the words, and single or double quotes protect blanks.
 func (r *Reader) CommandOutput(line string) (string, error) {
 	words := commandWords(line)
@@ -170,7 +178,7 @@ func (r *Reader) CommandOutput(line string) (string, error) {
 	if said := trim(complaints.String()); said != "" {
 		err = fmt.Errorf("%w (%s)", err, said[strings.LastIndexByte(said, '\n')+1:])
 	}
-	return "", fmt.Errorf("the command %s failed: %w", trim(line), err)
+	return text, fmt.Errorf("the command %s failed: %w", trim(line), err)
 }
 
 func commandWords(line string) (words []string) {

@@ -73,17 +73,13 @@ func (l *Lines) continued(line string) string {
 	return trim(joined.String())
 }
 
-// hereDocument returns the lines before the one that says @tag.
+// hereDocument returns the lines before the one that says @tag. They are logical lines, like any others.
 func (l *Lines) hereDocument(tag string) (text string, closed bool) {
 	var lines []string
 	for {
-		line, _, ok := l.uncommented()
-		if !ok {
-			return "", false
-		}
-		line = l.continued(line)
-		if rest, ok := strings.CutPrefix(line, "@"+tag); ok && nameLength(rest) == 0 {
-			return strings.Join(lines, "\n"), true
+		line, _, ok := l.Next()
+		if !ok || line == "@"+tag {
+			return strings.Join(lines, "\n"), ok
 		}
 		lines = append(lines, line)
 	}

@@ -54,7 +54,7 @@ func selectParts(path, options string) string {
 		return dir
 	case !has("x"):
 		return dir + name
-	case has("pdn"):
+	case has("n") || has("p") && !has("d"):
 		return dir + name + extension
 	case has("b"):
 		return strings.TrimPrefix(extension, ".")

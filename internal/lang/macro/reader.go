@@ -17,8 +17,8 @@ type Reader struct {
 	// Statement, if set, is offered each line that the shared language has no meaning for, unexpanded,
 	// and reports whether it knew it. It may take the lines that follow from rest.
 	Statement func(line string, pos source.Pos, rest *Lines) (known bool)
-	// Template, if set, returns the text that "use category : name" stands for.
-	// The reader fills in the arguments: $(1), $(2:default), $(1?), $(2+), $(0) and $(0#).
+	// Template, if set, returns the text that "use category : name" stands for. Given no name,
+	// it says by its error whether the category exists. The reader fills in the arguments: $(1), $(2:default), $(1?), $(2+), $(0) and $(0#).
 	Template func(category, name string) (string, error)
 	// Assigned, if set, hears of each definition as it is made.
 	Assigned func(*Definition)
@@ -99,8 +99,13 @@ func (r *Reader) statement(line string, pos source.Pos, lines *Lines, ifs *condi
 		return r.assign(word, value, pos)
 	}
 	switch keyword := strings.ToLower(word); keyword {
-	case "if", "elif", "else", "endif":
-		return ifs.step(keyword, rest, pos, r.Table)
+	case "else":
+		if next, condition := cutWord(rest); strings.EqualFold(next, "if") {
+			keyword, rest = "elif", condition
+		}
+		fallthrough
+	case "if", "elif", "endif":
+		return ifs.step(keyword, rest, pos, r.condition)
 	}
 	if ifs.skipping() {
 		return nil
@@ -120,15 +125,18 @@ func (r *Reader) statement(line string, pos source.Pos, lines *Lines, ifs *condi
 	if r.Statement != nil && r.Statement(line, pos, lines) || line[0] == '[' {
 		return nil
 	}
-	return malformed(line, word)
+	return malformed(line)
 }
 
-func malformed(line, word string) error {
+func malformed(line string) error {
+	word, rest := cutWord(line)
 	remedy := "write NAME = value, or start the line with # to make it a comment"
-	switch strings.ToLower(word) {
-	case "include":
+	switch keyword := strings.ToLower(word); {
+	case strings.HasPrefix(rest, "+="):
+		remedy = fmt.Sprintf("to add to a value, write %[1]s = $(%[1]s) MORE", excerpt(word))
+	case keyword == "include":
 		remedy = "write include : FILE"
-	case "use":
+	case keyword == "use":
 		remedy = "write use CATEGORY : TEMPLATE"
 	}
 	return source.Problem{Cause: fmt.Sprintf("cannot understand %q", excerpt(line)), Remedy: remedy}

@@ -60,8 +60,11 @@ type Definition struct {
 func (t *Table) Define(name, value string, pos source.Pos) error {
 	key := strings.ToLower(name)
 	d := &Definition{Name: name, Pos: pos, text: Compile(value), order: t.count, key: key, bareKey: t.withoutPrefix(key)}
-	if !d.text.IsLiteral() && strings.Contains(strings.ToLower(value), d.bareKey) {
-		d.previous, _ = t.Lookup(d.bareKey)
+	if !d.text.IsLiteral() {
+		d.previous = t.prefixed(d.bareKey)
+		if d.previous == nil && strings.Contains(strings.ToLower(value), d.bareKey) {
+			d.previous, _ = t.Lookup(d.bareKey) // a default can be costly to detect
+		}
 	}
 	d.size = len(value) + d.inheritedSize(d.text.parts)
 	if d.size > MaxSize {

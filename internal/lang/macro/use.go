@@ -9,17 +9,17 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
-// use obeys "use category : name, name(arguments) ...".
+// use obeys "use category : name, name(arguments) ...". The arguments are not expanded.
 func (r *Reader) use(category, list string, pos source.Pos) error {
 	if r.Template == nil {
 		return errors.New("there are no templates to use here")
 	}
-	list, err := r.Table.Expand(list, pos)
+	category, err := r.Table.Expand(category, pos)
 	if err != nil {
 		return err
 	}
 	if category == "" || list == "" {
-		return malformed("use "+category+" : "+list, "use")
+		return malformed("use " + category + " : " + list)
 	}
 	for list != "" && !r.stopped {
 		name, arguments, rest, ok := cutTemplate(list)
@@ -46,6 +46,16 @@ func (r *Reader) useTemplate(category, name, arguments string, pos source.Pos) e
 	}
 	r.read(label, &Lines{rest: FillArguments(text, arguments), pos: pos, fixed: true})
 	return nil
+}
+
+// hasTemplate reports whether there is a "category:name", or a "category".
+func (r *Reader) hasTemplate(template string) bool {
+	if r.Template == nil {
+		return false
+	}
+	category, name, _ := strings.Cut(template, ":")
+	_, err := r.Template(trim(category), trim(name))
+	return err == nil
 }
 
 func cutTemplate(list string) (name, arguments, rest string, ok bool) {
@@ -81,7 +91,11 @@ func closingParenthesis(text string) int {
 // $(1:text) has a default, $(1?) is 1 if it was given and else 0, $(1+) is it and
 // those after it, $(0) is all of them and $(0#) their number.
 func FillArguments(text, arguments string) string {
-	f := filler{text: text, closers: matchParentheses(text), arguments: splitArguments(arguments)}
+	f := filler{text: text, closers: matchParentheses(text)}
+	for rest, more := arguments, trim(arguments) != ""; more; {
+		f.tails = append(f.tails, trim(rest))
+		_, rest, more = cutArgument(rest)
+	}
 	var out strings.Builder
 	dropped := map[int]bool{} // the ")" of each default in use
 	for i := 0; i < len(text); i++ {
@@ -100,9 +114,9 @@ func FillArguments(text, arguments string) string {
 }
 
 type filler struct {
-	text      string
-	closers   []int32
-	arguments []string
+	text    string
+	closers []int32
+	tails   []string // each argument with those after it, as written
 }
 
 // argument returns the value of the reference at start, and the offset of its ":" or ")".
@@ -116,11 +130,13 @@ func (f filler) argument(start int) (value string, end int, ok bool) {
 	if err != nil {
 		return "", 0, false
 	}
-	from := f.arguments[min(max(n-1, 0), len(f.arguments)):]
-	if n == 0 || rest[0] == '+' {
-		value = strings.Join(from, ",")
-	} else if len(from) > 0 {
+	from := f.tails[min(max(n-1, 0), len(f.tails)):]
+	if len(from) > 0 {
 		value = from[0]
+	}
+	if len(from) > 1 && n > 0 && rest[0] != '+' {
+		value, _, _ = cutArgument(value)
+		value = trim(value)
 	}
 	switch rest[0] {
 	case '?':
