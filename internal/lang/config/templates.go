@@ -36,7 +36,7 @@ func Templates(category string) (names, texts []string, err error) {
 // Template returns the text that "use category : name" stands for, before its arguments are filled in.
 func Template(category, name string) (string, error) {
 	names, texts, err := Templates(category)
-	if err != nil {
+	if err != nil || name == "" {
 		return "", err
 	}
 	if i := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) }); i >= 0 {

@@ -73,7 +73,7 @@ func (r *request) printValues() (failure error) {
 			fmt.Fprintln(r.stderr, err)
 			failure = cli.Exit(1)
 			continue
-		case !defined || s.raw == "" && !r.raw:
+		case !defined || value == "" && !r.raw:
 			fmt.Fprintf(r.stderr, "Not defined: %s%s\n", name, r.suggestion(name))
 			failure = cli.Exit(1)
 		case r.verbose:
