@@ -21,7 +21,7 @@ type tally struct {
 
 // add counts a value, and reports whether it was a number.
 func (t *tally) add(v Value) bool {
-	if v.Kind() != IntKind && v.Kind() != RealKind {
+	if !v.isNumber() {
 		return false
 	}
 	if t.count++; t.count == 1 {
@@ -35,7 +35,7 @@ func (t *tally) add(v Value) bool {
 	if opGreater.compare(v, t.max).IsTrue() {
 		t.max = v
 	}
-	if t.total.Kind() != IntKind {
+	if t.total.Kind() != IntKind { // real, or error after an overflow
 		t.min, t.max = toReal(t.min), toReal(t.max)
 	}
 	return true

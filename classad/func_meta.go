@@ -11,7 +11,7 @@ import (
 func evalText(ev *evaluator, args []*Expr, at place) Value {
 	v := ev.eval(args[0], at)
 	if v.IsUndefined() || v.isError() {
-		return v
+		return Error()
 	}
 	text := ev.textOf(v)
 	if !ev.spend(len(text) / bytesPerSlowStep) {

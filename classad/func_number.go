@@ -97,7 +97,7 @@ func pow(_ *evaluator, args []Value) Value {
 		if base.isError() || exponent.isError() {
 			return Error()
 		}
-		return Real(math.Pow(base.float(), exponent.float()))
+		return Real(power(base.float(), exponent.float()))
 	}
 	result := int64(1)
 	for base, exponent := args[0].number, args[1].number; exponent > 0; base, exponent = base*base, exponent/2 {

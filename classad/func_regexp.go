@@ -33,6 +33,9 @@ func regexpMember(ev *evaluator, args []Value) Value {
 }
 
 func stringListRegexpMember(ev *evaluator, args []Value) Value {
+	if !stringListSize(ev, args[1:]).IsTrue() {
+		return Undefined()
+	}
 	return ev.matchAny(ev.compile(args[0].text(), optionsOf(args, 3)), ev.items(args[1], args, 2))
 }
 

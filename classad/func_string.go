@@ -49,6 +49,12 @@ func strcat(ev *evaluator, args []Value) Value {
 }
 
 func join(ev *evaluator, args []Value) Value {
+	if len(args) == 0 {
+		return String("")
+	}
+	if len(args) == 1 && args[0].IsUndefined() {
+		return Undefined()
+	}
 	separator, items := "", list{values: args[1:]}
 	if last := args[len(args)-1]; len(args) <= 2 && last.Kind() == ListKind {
 		items, args = *last.list(), args[:len(args)-1]
@@ -117,7 +123,7 @@ func (ev *evaluator) recase(v Value, convert func(byte) byte) Value {
 	return String(string(b))
 }
 
-// ordered compares two values as strings, and gives -1, 0 or 1.
+// ordered compares two values as strings.
 func (ev *evaluator) ordered(a, b Value, compare func(a, b string) int) Value {
 	switch {
 	case a.IsUndefined() || b.IsUndefined():
@@ -125,7 +131,7 @@ func (ev *evaluator) ordered(a, b Value, compare func(a, b string) int) Value {
 	case a.isError() || b.isError():
 		return Error()
 	}
-	return Int(int64(cmp.Compare(compare(ev.textOf(a), ev.textOf(b)), 0)))
+	return Int(int64(compare(ev.textOf(a), ev.textOf(b))))
 }
 
 func strcmp(ev *evaluator, a []Value) Value     { return ev.ordered(a[0], a[1], strings.Compare) }
@@ -137,13 +143,13 @@ func (ev *evaluator) versionIs(op operator, args []Value) Value {
 }
 
 func versionInRange(ev *evaluator, args []Value) Value {
+	if anyIs(args[1:], UndefinedKind) {
+		return Undefined()
+	}
 	above := ev.ordered(args[1], args[0], compareVersions)
 	below := ev.ordered(args[0], args[2], compareVersions)
-	if above.Kind() != IntKind {
-		return above
-	}
-	if below.Kind() != IntKind {
-		return below
+	if above.Kind() != IntKind || below.Kind() != IntKind {
+		return Error()
 	}
 	return Bool(above.number <= 0 && below.number <= 0)
 }
@@ -160,11 +166,11 @@ func compareVersions(a, b string) int {
 	switch {
 	case x == "" || y == "":
 	case x[0] != '0' && y[0] != '0' && len(x) != len(y):
-		return len(x) - len(y)
+		return cmp.Compare(len(x), len(y))
 	case differ > start && strings.Trim(a[start:differ], "0") == "" && min(len(x), len(y)) == differ-start && len(x) != len(y):
-		return len(y) - len(x)
+		return cmp.Compare(len(y), len(x))
 	}
-	return strings.Compare(a[differ:], b[differ:])
+	return int(byteAt(a, differ)) - int(byteAt(b, differ))
 }
 
 // split merges a run of delimiters, except that a visible one that repeats encloses an empty item.

@@ -130,6 +130,9 @@ func (ev *evaluator) subset(args []Value, c casing) Value {
 }
 
 func stringListsIntersect(ev *evaluator, args []Value) Value {
+	if !allAre(args, StringKind) {
+		return Error()
+	}
 	shared, _ := ev.overlap(args, matchCase)
 	return Bool(shared > 0)
 }

@@ -31,6 +31,14 @@ func instant(t time.Time) Value {
 	return absTime(t.Unix(), int32(zone))
 }
 
+// wholeSeconds converts a number or a time to an integer.
+func wholeSeconds(v Value) Value {
+	if v.Kind() == BoolKind || v.Kind() == StringKind {
+		return Error()
+	}
+	return rounded(v, math.Trunc)
+}
+
 func toAbsTime(ev *evaluator, args []Value) Value {
 	if len(args) == 0 {
 		return instant(ev.now().In(ev.zone()))
@@ -38,12 +46,12 @@ func toAbsTime(ev *evaluator, args []Value) Value {
 	if text, ok := args[0].AsString(); ok && len(args) == 1 {
 		return parseAbsTime(text, ev.zone())
 	}
-	seconds := rounded(args[0], math.Trunc)
+	seconds := wholeSeconds(args[0])
 	switch {
-	case seconds.isError() || args[0].Kind() == StringKind:
-		return Error()
+	case seconds.isError():
+		return seconds
 	case len(args) == 2:
-		zone := rounded(args[1], math.Trunc)
+		zone := wholeSeconds(args[1])
 		if zone.isError() || zone.number != int64(int32(zone.number)) {
 			return Error()
 		}
@@ -96,8 +104,8 @@ func toRelTime(_ *evaluator, args []Value) Value {
 	if args[0].Kind() == RelTimeKind {
 		return args[0]
 	}
-	if seconds := toReal(args[0]); !seconds.isError() {
-		return span(math.Trunc(seconds.float()))
+	if seconds := wholeSeconds(args[0]); !seconds.isError() {
+		return span(float64(seconds.number))
 	}
 	return Error()
 }
@@ -184,8 +192,8 @@ func formatTime(ev *evaluator, args []Value) Value {
 	case args[0].Kind() == AbsTimeKind:
 		t = time.Unix(args[0].number, 0).In(time.FixedZone(zoneName(args[0].head.zone), int(args[0].head.zone)))
 	default:
-		seconds := rounded(args[0], math.Trunc)
-		if seconds.isError() || args[0].Kind() == StringKind {
+		seconds := wholeSeconds(args[0])
+		if seconds.isError() || args[0].Kind() == RelTimeKind {
 			return Error()
 		}
 		t = time.Unix(seconds.number, 0).In(ev.zone())

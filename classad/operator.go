@@ -56,7 +56,7 @@ func (op operator) unary(v Value) Value {
 		return Bool(!v.IsTrue())
 	case op == opComplement && kind == IntKind:
 		return Int(^v.number)
-	case op == opAdd && kind != BoolKind && kind != StringKind && !v.isComposite():
+	case op == opAdd && (kind == IntKind || kind == RealKind || kind == RelTimeKind):
 		return v
 	case op == opSubtract && kind == IntKind:
 		return Int(-v.number)
@@ -203,7 +203,7 @@ func (op operator) timeArithmetic(a, b Value) Value {
 		return relTime(float64(a.number - b.number))
 	case a.Kind() == RelTimeKind && b.Kind() == RelTimeKind && additive:
 		return span(calculate(op, a.float(), b.float()))
-	case a.Kind() == RelTimeKind && b.isNumber() && (op == opMultiply || op == opDivide):
+	case a.Kind() == RelTimeKind && b.isNumber() && b.Kind() != BoolKind && (op == opMultiply || op == opDivide):
 		factor, _ := b.AsReal()
 		return span(math.Trunc(calculate(op, a.float(), factor)))
 	}

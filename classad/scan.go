@@ -59,12 +59,15 @@ func errorAt(text string, offset int, message string) *SyntaxError {
 	}
 }
 
-func (s *scanner) byteAt(i int) byte {
-	if i < len(s.text) {
-		return s.text[i]
+// byteAt returns 0 past the end.
+func byteAt(text string, i int) byte {
+	if i < len(text) {
+		return text[i]
 	}
 	return 0
 }
+
+func (s *scanner) byteAt(i int) byte { return byteAt(s.text, i) }
 
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isLetter(c byte) bool { return 'a' <= lower(c) && lower(c) <= 'z' || c == '_' }

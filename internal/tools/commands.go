@@ -3,6 +3,7 @@
 package tools
 
 import (
+	"github.com/kuntur-htc/kuntur/internal/tools/classadeval"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/configval"
 	"github.com/kuntur-htc/kuntur/internal/tools/submit"
@@ -26,6 +27,7 @@ var condorTools = []tool{
 	{"condor_config_val", "config-val", "Print configuration values", configval.Run},
 
 	// ClassAds.
+	{"classad_eval", "eval", "Evaluate ClassAd expressions", classadeval.Run},
 
 	// The installation.
 	{"condor_version", "version", "Print the version", printVersion},
