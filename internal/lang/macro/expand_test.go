@@ -67,7 +67,7 @@ func TestExpand(t *testing.T) {
 		{"$SUBSTR(A,1)|$SUBSTR(A,-1)|$SUBSTR(A,0,-1)|$SUBSTR(A,-9,2)|$SUBSTR(A,N)|$SUBSTR(A,2,-2)|$SUBSTR(Unset,0)", "bc|c|ab|ab|||"},
 		{"$CHOICE(1,Sizes)|$CHOICE(3-2, a b, c d)|$CHOICE(0,A,N)", "medium|c d|A"},
 		{"$RANDOM_CHOICE(A)|$RANDOM_INTEGER(N,7,2)", "abc|6"},
-		{"$Fp(Path)|$Fpb(Path)|$Fd(Path)|$Fddb(Path)|$Fn(Path)|$Fx(Path)|$Fxb(Path)|$Fdnx(Path)", "/a/b/c/|/a/b/c|c/|b/c|d.tar|.gz|gz|c/d.tar.gz"},
+		{"$Fp(Path)|$Fpb(Path)|$Fd(Path)|$Fddb(Path)|$Fn(Path)|$Fx(Path)|$Fxb(Path)|$Fdnx(Path)|$Fdx(Path)|$Fdx(a.b)", "/a/b/c/|/a/b/c|c/|b/c|d.tar|.gz|gz|c/d.tar.gz|c/d.tar.gz|.b"},
 		{`$F(Quoted)|$Fqa(Quoted)|$Fq(Empty)|$Fn(/x/.rc)|$Fx(a.b/c)|$Fun(a\b.c)|$Fwp(a/b)|$Fn($(Path))`, `x y|'x y'|""|.rc||b|a\|d.tar`},
 		{"$DIRNAME(Path)|$BASENAME(Path)|$BASENAME(Path, .tar.gz)|$BASENAME(Path,.zip)", "/a/b/c/|d.tar.gz|d|d.tar.gz"},
 	} {

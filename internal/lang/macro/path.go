@@ -54,7 +54,7 @@ func selectParts(path, options string) string {
 		return dir
 	case !has("x"):
 		return dir + name
-	case has("n") || has("p") && !has("d"):
+	case has("n") || dir != "":
 		return dir + name + extension
 	case has("b"):
 		return strings.TrimPrefix(extension, ".")
