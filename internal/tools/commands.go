@@ -3,10 +3,16 @@
 package tools
 
 import (
+	"github.com/kuntur-htc/kuntur/internal/tools/act"
 	"github.com/kuntur-htc/kuntur/internal/tools/classadeval"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/configval"
+	"github.com/kuntur-htc/kuntur/internal/tools/history"
+	"github.com/kuntur-htc/kuntur/internal/tools/q"
+	"github.com/kuntur-htc/kuntur/internal/tools/qedit"
+	"github.com/kuntur-htc/kuntur/internal/tools/status"
 	"github.com/kuntur-htc/kuntur/internal/tools/submit"
+	"github.com/kuntur-htc/kuntur/internal/tools/wait"
 )
 
 // A tool is a command of HTCondor's. "kuntur q" and a link named condor_q reach the same function.
@@ -20,8 +26,16 @@ type tool struct {
 var condorTools = []tool{
 	// Jobs.
 	{"condor_submit", "submit", "Queue the jobs of a submit file", submit.Run},
+	{"condor_wait", "wait", "Wait for the jobs in an event log to end", wait.Run},
+	{"condor_rm", "rm", "Remove jobs", act.Remove},
+	{"condor_hold", "hold", "Put jobs on hold", act.Hold},
+	{"condor_release", "release", "Release held jobs", act.Release},
+	{"condor_qedit", "qedit", "Set attributes of queued jobs", qedit.Run},
 
 	// The queue and the pool.
+	{"condor_q", "q", "List the jobs in the queue", q.Run},
+	{"condor_history", "history", "List the jobs that have left the queue", history.Run},
+	{"condor_status", "status", "List the slots of the pool", status.Run},
 
 	// Configuration.
 	{"condor_config_val", "config-val", "Print configuration values", configval.Run},

@@ -1,0 +1,104 @@
+package query
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/tools/report"
+)
+
+// A Selector gathers the words of a command line that select ads.
+// Ids and owners add up, and each constraint narrows the result.
+type Selector struct {
+	pool.Selection
+	Constraints []string // as the user wrote them
+}
+
+// Operand takes a cluster, a job id or an owner.
+func (s *Selector) Operand(word string) error {
+	id, err := job.ParseID(word)
+	switch {
+	case err == nil:
+		s.IDs = append(s.IDs, id)
+	case strings.Trim(word, "0123456789.") == "": // also the empty word of an unset shell variable
+		return err
+	default:
+		s.Owners = append(s.Owners, word)
+	}
+	return nil
+}
+
+// ConstraintFlag returns -constraint.
+func (s *Selector) ConstraintFlag() cli.Flag {
+	return cli.Flag{Name: "c|onstraint", Args: "EXPR", Help: "select only where this is true", Set: func(use cli.Use) error {
+		expr, err := Expression(use.Args[0])
+		if err == nil {
+			s.Constraints = append(s.Constraints, use.Args[0])
+			s.Constraint = And(s.Constraint, expr)
+		}
+		return err
+	}}
+}
+
+// Expression parses a word of the command line.
+func Expression(text string) (*classad.Expr, error) {
+	expr, err := classad.ParseOld(text)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not an expression: %w", text, err)
+	}
+	return expr, nil
+}
+
+// And returns an expression that is true where both are. The first may be nil.
+func And(a, b *classad.Expr) *classad.Expr {
+	if a == nil {
+		return b
+	}
+	both, err := classad.Parse("(" + a.String() + ") && (" + b.String() + ")")
+	if err != nil {
+		return classad.Literal(classad.Error()) // nested past the limit, which evaluation treats the same way
+	}
+	return both
+}
+
+// IDs returns a function that reads the id of a job's ad.
+func IDs() func(*classad.Ad) job.ID {
+	cluster, proc := report.AttrOf("ClusterId"), report.AttrOf("ProcId")
+	return func(ad *classad.Ad) job.ID { return job.ID{Cluster: cluster.Int(ad), Proc: proc.Int(ad)} }
+}
+
+// Filter does for ads at hand what a daemon does with a query, apart from choosing their order and attributes.
+func Filter(ads []*classad.Ad, query pool.Query) Ads {
+	idOf, owner := IDs(), report.AttrOf("Owner")
+	ids := map[job.ID]bool{}
+	for _, id := range query.IDs {
+		ids[id] = true
+	}
+	named := func(ad *classad.Ad) bool {
+		id := idOf(ad)
+		return len(query.IDs)+len(query.Owners) == 0 || ids[id] || ids[job.ID{Cluster: id.Cluster, Proc: job.AllProcs}] ||
+			slices.ContainsFunc(query.Owners, func(name string) bool { return strings.EqualFold(name, owner.Text(ad)) })
+	}
+	if query.ScanLimit > 0 {
+		ads = ads[:min(len(ads), query.ScanLimit)]
+	}
+	return func(yield func(*classad.Ad, error) bool) {
+		found := 0
+		for _, ad := range ads {
+			if classad.Eval(query.Since, ad).IsTrue() {
+				return
+			}
+			if !named(ad) || query.Constraint != nil && !classad.Eval(query.Constraint, ad).IsTrue() {
+				continue
+			}
+			if found++; !yield(ad, nil) || found == query.Limit {
+				return
+			}
+		}
+	}
+}

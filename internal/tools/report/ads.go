@@ -1,0 +1,114 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+
+	"github.com/kuntur-htc/kuntur/classad"
+)
+
+// A Framing is the few bytes by which one tool's -xml and -json differ from another's.
+type Framing uint8
+
+// The framings.
+const (
+	QueueFraming   Framing = iota // as [classad.Writer] has it
+	StatusFraming                 // a blank line follows each ad in XML
+	HistoryFraming                // and the opening and closing tags too; JSON has its brackets even with no ads
+)
+
+const (
+	xmlOpening  = "<classads>\n"
+	jsonOpening = "[\n"
+)
+
+// An adPrinter prints whole ads, or some of their attributes.
+type adPrinter struct {
+	out     *bufio.Writer
+	format  classad.Format
+	framing Framing
+	needs   []string
+	keep    map[classad.Name]bool
+	kept    map[string]bool // keep, by spellings seen so far
+
+	writer  *classad.Writer // into text
+	text    bytes.Buffer
+	started bool
+	err     error
+}
+
+func newAdPrinter(out *bufio.Writer, format classad.Format, framing Framing, attributes []string) *adPrinter {
+	p := &adPrinter{out: out, format: format, framing: framing, needs: attributes, keep: map[classad.Name]bool{}, kept: map[string]bool{}}
+	for _, name := range attributes {
+		p.keep[classad.NameOf(name)] = true
+	}
+	p.writer = classad.NewWriter(&p.text, format)
+	return p
+}
+
+func (p *adPrinter) Needs() []string { return p.needs }
+
+func (p *adPrinter) Add(ad *classad.Ad) {
+	if p.needs != nil {
+		if ad = p.project(ad); ad.Len() == 0 {
+			return
+		}
+	}
+	p.err = cmp.Or(p.err, p.writer.Write(ad))
+	p.pass(p.framing != QueueFraming)
+}
+
+// project keeps the ad's own spelling of each name.
+func (p *adPrinter) project(ad *classad.Ad) *classad.Ad {
+	part := classad.NewAd()
+	for name, expr := range ad.All() {
+		keep, known := p.kept[name]
+		if !known {
+			keep = p.keep[classad.NameOf(name)]
+			p.kept[name] = keep
+		}
+		if keep {
+			part.Set(name, expr)
+		}
+	}
+	return part
+}
+
+func (p *adPrinter) Close() error {
+	if p.framing == HistoryFraming && p.format == classad.JSON && !p.started {
+		p.text.WriteString(jsonOpening + "]\n")
+	}
+	p.err = cmp.Or(p.err, p.writer.Close())
+	p.pass(p.framing == HistoryFraming)
+	return p.err
+}
+
+// pass moves what the writer wrote to the output.
+func (p *adPrinter) pass(blankLineInXML bool) {
+	text := p.text.Bytes()
+	if p.format == classad.XML && p.framing == HistoryFraming && !p.started {
+		text = bytes.Replace(text, []byte(xmlOpening), []byte(xmlOpening+"\n"), 1)
+	}
+	p.out.Write(text)
+	if p.format == classad.XML && blankLineInXML {
+		p.out.WriteByte('\n')
+	}
+	p.text.Reset()
+	p.started = true
+}
+
+// WriteBare writes one ad in JSON or XML, without the text that would open a list of them.
+func WriteBare(out *bufio.Writer, format classad.Format, ad *classad.Ad) error {
+	var text bytes.Buffer
+	if err := classad.NewWriter(&text, format).Write(ad); err != nil {
+		return err
+	}
+	opening := jsonOpening
+	if format == classad.XML {
+		opening = xmlOpening
+	}
+	_, bare, _ := bytes.Cut(text.Bytes(), []byte(opening))
+	_, err := out.Write(bare)
+	return err
+}

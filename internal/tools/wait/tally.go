@@ -1,0 +1,50 @@
+package wait
+
+import "github.com/kuntur-htc/kuntur/eventlog"
+
+// A jobKey is a cluster, a proc and a subproc.
+type jobKey [3]int
+
+type state uint8
+
+const (
+	unseen state = iota
+	pending
+	ended
+	settled // ended in an earlier file of the same name
+)
+
+// A tally counts the jobs of a log that have ended, and those that have yet to.
+type tally struct {
+	states         map[jobKey]state
+	pending, ended int
+}
+
+func (t *tally) note(key jobKey, event eventlog.Type) {
+	switch event {
+	case eventlog.TypeSubmit:
+		// A job that has ended is submitted again when a new pool, counting from 1, appends to an old log.
+		if was := t.states[key]; was == unseen || was == ended {
+			t.states[key] = pending
+			t.pending++
+		}
+	case eventlog.TypeTerminated, eventlog.TypeAborted:
+		was := t.states[key]
+		if was == pending {
+			t.pending--
+		}
+		if was == pending || was == unseen {
+			t.states[key] = ended
+			t.ended++
+		}
+	}
+}
+
+// settle keeps the jobs that have ended from counting twice, should the log's successor be a copy of it.
+func (t *tally) settle() {
+	for key, was := range t.states {
+		if was == ended {
+			t.states[key] = settled
+		}
+	}
+}
