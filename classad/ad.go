@@ -7,6 +7,7 @@ import (
 )
 
 // A Scope is anything that has attributes. Lookup returns nil for one that it lacks.
+// One that also has an All method like [Ad.All] can be the value of MY or TARGET as a whole.
 type Scope interface{ Lookup(Name) *Expr }
 
 // An Ad is a set of named expressions. It keeps the order and the spelling in which names were
@@ -114,6 +115,7 @@ func (ad *Ad) reindex(from int) {
 }
 
 // Delete removes an attribute. An inherited one is hidden, and the parent keeps it.
+// It may be called in a loop over the ad.
 func (ad *Ad) Delete(name string) {
 	if ad == nil {
 		return
@@ -122,7 +124,7 @@ func (ad *Ad) Delete(name string) {
 	if ad.parent.Lookup(key) != nil {
 		ad.set(attribute{key, nil, name})
 	} else if i, ok := ad.find(key); ok {
-		ad.attributes = slices.Delete(ad.attributes, i, i+1)
+		ad.attributes = slices.Concat(ad.attributes[:i], ad.attributes[i+1:]) // a loop may be reading the old slice
 		if ad.index != nil {
 			delete(ad.index, key)
 			ad.reindex(i)

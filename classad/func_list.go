@@ -1,13 +1,15 @@
 package classad
 
-func size(_ *evaluator, args []Value) Value {
+func size(ev *evaluator, args []Value) Value {
 	switch v := args[0]; v.Kind() {
 	case StringKind:
 		return Int(int64(len(v.text())))
 	case ListKind:
 		return Int(int64(v.list().len()))
 	case AdKind:
-		return Int(int64(v.record().ad().Len()))
+		n := v.record().ad().Len()
+		ev.spend(n)
+		return Int(int64(n))
 	default:
 		return Error()
 	}
@@ -35,7 +37,7 @@ func (t *tally) add(v Value) bool {
 	if opGreater.compare(v, t.max).IsTrue() {
 		t.max = v
 	}
-	if t.total.Kind() != IntKind { // real, or error after an overflow
+	if t.min, t.max = toNumber(t.min), toNumber(t.max); t.total.Kind() != IntKind {
 		t.min, t.max = toReal(t.min), toReal(t.max)
 	}
 	return true

@@ -135,8 +135,11 @@ func (ev *evaluator) ordered(a, b Value, compare func(a, b string) int) Value {
 }
 
 func strcmp(ev *evaluator, a []Value) Value     { return ev.ordered(a[0], a[1], strings.Compare) }
-func stricmp(ev *evaluator, a []Value) Value    { return ev.ordered(a[0], a[1], compareFold) }
 func versioncmp(ev *evaluator, a []Value) Value { return ev.ordered(a[0], a[1], compareVersions) }
+
+func stricmp(ev *evaluator, args []Value) Value {
+	return ev.ordered(args[0], args[1], func(a, b string) int { return cmp.Compare(compareFold(a, b), 0) })
+}
 
 func (ev *evaluator) versionIs(op operator, args []Value) Value {
 	return op.binary(versioncmp(ev, args), Int(0))
@@ -166,9 +169,9 @@ func compareVersions(a, b string) int {
 	switch {
 	case x == "" || y == "":
 	case x[0] != '0' && y[0] != '0' && len(x) != len(y):
-		return cmp.Compare(len(x), len(y))
+		return len(x) - len(y)
 	case differ > start && strings.Trim(a[start:differ], "0") == "" && min(len(x), len(y)) == differ-start && len(x) != len(y):
-		return cmp.Compare(len(y), len(x))
+		return len(y) - len(x)
 	}
 	return int(byteAt(a, differ)) - int(byteAt(b, differ))
 }

@@ -114,7 +114,7 @@ func parseJSONAd(text string) (*Ad, *SyntaxError) {
 	}
 	r := jsonReader{text: text}
 	e := r.value()
-	if e.nesting > maxNesting {
+	if e.nesting > maxNesting+1 { // one is the ad itself
 		r.fail(0, tooDeep)
 	}
 	return e.value.record().ad(), r.err

@@ -45,6 +45,7 @@ func ParseAd(text string) (*Ad, error) { return exported(parseAd(text)) }
 func parseAd(text string) (*Ad, *SyntaxError) {
 	p := parser{scanner: scanner{text: text}}
 	p.begin()
+	p.depth-- // the ad's own brackets are no part of its attributes' nesting
 	ad := p.ad()
 	return ad, p.finish()
 }
@@ -107,26 +108,28 @@ func (p *parser) expect(t token, wanted string) {
 	}
 }
 
-// nested parses something one level down. It bounds the parser's own stack, and bounded bounds the tree.
-func (p *parser) nested(rule int) *Expr {
+// descend bounds the parser's own stack. Its two callers parse something one level down.
+func (p *parser) descend() {
 	if p.depth++; p.depth > maxNesting {
 		p.failAt(p.start, tooDeep)
 	}
-	var e *Expr
-	if rule == anOperand {
-		e = p.unary()
-	} else {
-		e = p.expression()
-	}
+}
+
+func (p *parser) innerExpression() *Expr {
+	p.descend()
+	e := p.expression()
 	p.depth--
 	return e
 }
 
-const (
-	anExpression = iota
-	anOperand
-)
+func (p *parser) innerOperand() *Expr {
+	p.descend()
+	e := p.unary()
+	p.depth--
+	return e
+}
 
+// bounded bounds the tree, which a.b.c deepens without the parser descending.
 func (p *parser) bounded(e *Expr) *Expr {
 	if e.nesting > maxNesting {
 		p.failAt(p.start, tooDeep)
@@ -140,13 +143,13 @@ func (p *parser) expression() *Expr {
 		return condition
 	}
 	if p.accept(':') {
-		e := newNode(defaultForm, condition, p.nested(anExpression))
+		e := newNode(defaultForm, condition, p.innerExpression())
 		e.loose = true
 		return p.bounded(e)
 	}
-	then := p.nested(anExpression)
+	then := p.innerExpression()
 	p.expect(':', "the : of a conditional")
-	return p.bounded(newNode(conditionalForm, condition, then, p.nested(anExpression)))
+	return p.bounded(newNode(conditionalForm, condition, then, p.innerExpression()))
 }
 
 // binary parses operands joined by operators of at least the given precedence.
@@ -190,7 +193,7 @@ func (p *parser) unary() *Expr {
 		return p.postfix()
 	}
 	p.next()
-	e := newNode(unaryForm, p.nested(anOperand))
+	e := newNode(unaryForm, p.innerOperand())
 	e.operator = op
 	return p.bounded(e)
 }
@@ -201,10 +204,10 @@ func (p *parser) postfix() *Expr {
 		case p.accept('.'):
 			e = p.selection(e)
 		case p.accept('['):
-			e = newSubscript(e, p.nested(anExpression))
+			e = newSubscript(e, p.innerExpression())
 			p.expect(']', "] after the subscript")
 		case p.accept(defaultToken):
-			e = newNode(defaultForm, e, p.nested(anOperand))
+			e = newNode(defaultForm, e, p.innerOperand())
 		default:
 			return e
 		}
@@ -239,6 +242,7 @@ func (p *parser) selection(base *Expr) *Expr {
 		if base.name.String() == "target" {
 			f = targetForm
 		}
+		// Nobody has seen base yet, so it can become the whole reference.
 		*base = Expr{form: f, name: NameOf(spelling), value: String(base.spelling() + "." + spelling)}
 		base.volatile = base.name.String() == currentTime
 		return base
@@ -262,7 +266,7 @@ func (p *parser) primary() *Expr {
 		return (&Expr{form: rootForm}).named(p.name())
 	case '(':
 		p.next()
-		e := newNode(parenForm, p.nested(anExpression))
+		e := newNode(parenForm, p.innerExpression())
 		p.expect(')', "an operator or )")
 		return e
 	case '{':
@@ -288,7 +292,7 @@ func (p *parser) nameOrCall() *Expr {
 
 func (p *parser) items(closing token, wanted string) (items []*Expr) {
 	for more := p.token != closing; more; more = p.accept(',') || closing == ')' && p.accept(';') {
-		items = append(items, p.nested(anExpression))
+		items = append(items, p.innerExpression())
 	}
 	p.expect(closing, wanted)
 	return items
@@ -303,7 +307,7 @@ func (p *parser) ad() *Ad {
 		}
 		name := p.name()
 		p.expect('=', "= after the attribute name")
-		ad.Set(name, p.nested(anExpression))
+		ad.Set(name, p.innerExpression())
 		if p.token != ']' {
 			p.expect(';', "an operator, ; or ]")
 		}

@@ -202,7 +202,11 @@ func respellEscape(escape string, inClass bool) string {
 	switch letter := escape[1]; {
 	case len(escape) > 2 && (letter == 'g' || letter == 'k'):
 		return `\k<` + strings.Trim(escape[2:], "{}") + ">"
-	case strings.IndexByte("aAbBcdDeEfGknpPQrsStvwWxzZ_", letter) >= 0:
+	case letter == 'b' && !inClass: // its own \b takes accented letters for part of a word
+		return `(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))`
+	case letter == 'B':
+		return `(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))`
+	case strings.IndexByte("aAbcdDeEfGknpPQrsStvwWxzZ_", letter) >= 0:
 		return escape
 	case letter == 'h' && inClass:
 		return `\t\x20`

@@ -37,10 +37,7 @@ func (s style) appendExpr(b []byte, e *Expr) []byte {
 	case parenForm:
 		return append(s.appendExpr(append(b, '('), e.args[0]), ')')
 	case unaryForm:
-		if s != exactStyle {
-			b = append(b, ' ')
-		}
-		return s.appendExpr(append(b, operators[e.operator].text...), e.args[0])
+		return s.appendUnary(b, e)
 	case defaultForm:
 		if e.loose && s == exactStyle {
 			return s.appendExpr(append(s.appendExpr(b, e.args[0]), " ? : "...), e.args[1])
@@ -56,6 +53,19 @@ func (s style) appendExpr(b []byte, e *Expr) []byte {
 	default:
 		return s.appendChain(b, e)
 	}
+}
+
+func (s style) appendUnary(b []byte, e *Expr) []byte {
+	if s != exactStyle {
+		b = append(b, ' ')
+	}
+	b = append(b, operators[e.operator].text...)
+	operand := len(b)
+	b = s.appendExpr(b, e.args[0])
+	if s == exactStyle && e.operator == opSubtract && isDigit(b[operand]) {
+		b = slices.Insert(b, operand, ' ') // or it would read back as the sign of a literal
+	}
+	return b
 }
 
 func (s style) appendChain(b []byte, e *Expr) []byte {

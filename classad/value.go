@@ -1,6 +1,7 @@
 package classad
 
 import (
+	"iter"
 	"math"
 	"slices"
 	"unsafe"
@@ -207,8 +208,20 @@ func (v Value) AsAd() (*Ad, bool) {
 
 // ad returns the record's attributes. A Scope that cannot list its own appears empty.
 func (r *record) ad() *Ad {
-	ad, _ := r.scope.(*Ad)
-	return ad
+	switch scope := r.scope.(type) {
+	case *Ad:
+		return scope
+	case interface {
+		All() iter.Seq2[string, *Expr]
+	}:
+		ad := NewAd()
+		for name, e := range scope.All() {
+			ad.Set(name, e)
+		}
+		return ad
+	default:
+		return nil
+	}
 }
 
 // String returns the value as HTCondor prints it in the new syntax, where a real has 16 digits.

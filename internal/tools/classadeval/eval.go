@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -69,6 +68,7 @@ func (c *calculator) take(words []string) (used int, err error) {
 	name = strings.TrimPrefix(name, "-")
 	row := slices.IndexFunc(syntax.Flags, func(f cli.Flag) bool { return name != "" && (name == f.Name || name == f.Alias) })
 	if !dashed || row < 0 && name != "help" {
+		c.warnOfTypo(words[0])
 		return 1, c.operand(words[0])
 	}
 	flag := *c.call
@@ -91,14 +91,28 @@ func (c *calculator) take(words []string) (used int, err error) {
 	return 1, nil
 }
 
+// warnOfTypo speaks up when a word that looks like a flag negates an attribute that does not exist.
+func (c *calculator) warnOfTypo(word string) {
+	if !strings.HasPrefix(word, "-") || strings.Trim(word, "-abcdefghijklmnopqrstuvwxyz") != "" {
+		return
+	}
+	e, err := classad.Parse(word)
+	if err == nil && word != "-undefined" && (classad.Env{My: c.my, Target: c.env.Target}).Eval(e).IsUndefined() {
+		fmt.Fprintf(c.call.Stderr, "%s: warning: %s is not a flag, and is taken for an expression; see -help\n", c.call.Name, word)
+	}
+}
+
+// firstAd reads a file of ads in any format, or one that holds assignments as an argument would.
 func firstAd(path string) (*classad.Ad, error) {
-	file, err := os.Open(path)
+	text, err := source.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	if ad, err := assignments(text); err == nil {
+		return ad, nil
+	}
 	var problems source.Problems
-	for ad, err := range classad.Read(file, classad.Auto) {
+	for ad, err := range classad.Read(strings.NewReader(text), classad.Auto) {
 		syntax, malformed := errors.AsType[*classad.SyntaxError](err)
 		if !malformed {
 			return ad, cmp.Or(problems.Err(), err)
