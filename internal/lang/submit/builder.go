@@ -35,6 +35,7 @@ type builder struct {
 	running *step
 
 	problems source.Problems
+	refusals source.Problems
 	repeats  map[source.Problem]int
 	failed   bool
 	checked  int // jobs since the first error
@@ -75,6 +76,9 @@ type cell struct {
 	writer                  *step
 	readers                 []*step
 }
+
+// private starts the name of a cell that passes a result between rules, and stays out of the ad.
+const private = "?"
 
 func newBuilder(d *Description, sink Sink) *builder {
 	b := &builder{
@@ -234,7 +238,7 @@ func (b *builder) publish(c *cell) {
 	c.current = value
 	b.mark(c.readers...)
 	switch {
-	case b.proc == 0:
+	case b.proc == 0 || strings.HasPrefix(c.name, private):
 	case same(value, c.shared):
 		b.own.Delete(c.name)
 	case value == nil:
@@ -269,7 +273,7 @@ func same(x, y *classad.Expr) bool {
 func (b *builder) share() *classad.Ad {
 	ad := classad.NewAd()
 	for _, c := range b.ordered {
-		if c.shared = c.current; c.shared != nil {
+		if c.shared = c.current; c.shared != nil && !strings.HasPrefix(c.name, private) {
 			ad.Set(c.name, c.shared)
 		}
 	}

@@ -201,7 +201,18 @@ func (b *builder) admitText(s setting) bool {
 // refuse fails a real submit that needs what no pool can run yet.
 func (b *builder) refuse(s setting, what, remedy string) {
 	if !b.options.DryRun {
-		b.fail(s, "Kuntur does not support "+what+" yet", remedy)
+		b.failed = true
+		b.note(&b.refusals, s, source.Problem{Pos: s.pos, Remedy: remedy}, "Kuntur does not support "+what+" yet")
+	}
+}
+
+// addRefusals reports what cannot run yet, except on lines that are wrong anyway.
+func (b *builder) addRefusals() {
+	mistakes := slices.Clone(b.problems)
+	for _, refusal := range b.refusals {
+		if refusal.Pos.Line == 0 || !slices.ContainsFunc(mistakes, func(p source.Problem) bool { return p.Pos == refusal.Pos && !p.Warning }) {
+			b.problems.Append(refusal)
+		}
 	}
 }
 

@@ -26,7 +26,8 @@ func (d *Description) Generate(ctx context.Context, sink Sink) (warnings source.
 	if err != nil && !errors.Is(err, errEnoughChecked) {
 		return nil, err
 	}
-	if err == nil && b.cluster > 0 && b.knobIsTrue("WARN_ON_UNUSED_SUBMIT_FILE_MACROS", true) != d.options.ToggleUnused {
+	b.addRefusals()
+	if b.cluster > 0 && b.knobIsTrue("WARN_ON_UNUSED_SUBMIT_FILE_MACROS", true) != d.options.ToggleUnused {
 		b.warnOfUnused()
 	}
 	slices.SortStableFunc(b.problems, func(p, q source.Problem) int {

@@ -176,6 +176,9 @@ func (p *parser) add(s statement) {
 
 	_, _, rows := s.slice.over(len(s.items))
 	if jobs := int64(rows) * int64(s.count); jobs > 0 {
+		if p.factory && p.jobs > 0 {
+			p.reader.Problems.Add(s.pos, "max_idle and max_materialize allow only one queue statement", "merge them into one, with a list of items")
+		}
 		executable := p.raw("executable")
 		s.newCluster = p.jobs == 0 || executable != p.executable
 		if s.newCluster && p.jobs > 0 && p.options.SingleCluster {

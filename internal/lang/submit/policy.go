@@ -65,9 +65,9 @@ func (b *builder) deferral() {
 	if !b.startsLater() {
 		return
 	}
-	b.set("DeferralWindow", b.seconds(b.get("deferral_window")))
+	b.set("DeferralWindow", b.seconds(b.get("cron_window").or(b.get("deferral_window"))))
 	b.setDefault("DeferralWindow", number(0))
-	b.set("DeferralPrepTime", b.seconds(b.get("deferral_prep_time")))
+	b.set("DeferralPrepTime", b.seconds(b.get("cron_prep_time").or(b.get("deferral_prep_time"))))
 	b.setDefault("DeferralPrepTime", number(300))
 	if !b.inUniverse(gridUniverse) {
 		b.set("ScheddInterval", b.seconds(b.knob("SCHEDD_INTERVAL", "300")))
@@ -153,11 +153,11 @@ func (b *builder) supervision() {
 
 	const shortestLease = 20
 	lease := b.get("job_lease_duration")
-	if seconds, err := strconv.Atoi(lease.text); err == nil && seconds != 0 && seconds < shortestLease {
+	if seconds, err := strconv.Atoi(lease.text); err == nil && seconds > 0 && seconds < shortestLease {
 		lease.text = strconv.Itoa(shortestLease)
 		b.warn(lease, "the shortest lease is "+lease.text+" seconds, so that is used", "")
 	}
-	if b.set("JobLeaseDuration", b.expression(lease)); b.runsOnWorker() {
+	if b.set("JobLeaseDuration", b.seconds(lease)); b.runsOnWorker() {
 		b.setDefault("JobLeaseDuration", b.expression(b.knob("JOB_DEFAULT_LEASE_DURATION", "2400")))
 	}
 }

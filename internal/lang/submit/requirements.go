@@ -103,14 +103,24 @@ func (c *conjunction) platform() {
 }
 
 // exceeds reports whether the job asks for more of a resource than every slot is sure to have.
-func (c *conjunction) exceeds(attribute string, sure float64) bool {
-	amount, known := c.constant(attribute).AsReal()
-	return c.has(attribute) && (!known || amount > sure)
+func (b *builder) exceeds(attribute string, sure float64) bool {
+	amount, known := b.constant(attribute).AsReal()
+	return b.has(attribute) && (!known || amount > sure)
+}
+
+// demands boils the standard requests down to what Requirements needs to know,
+// so that a sweep over amounts does not rebuild the expression for every job.
+func (b *builder) demands() {
+	b.set(private+"cpus", truth(b.exceeds("RequestCpus", 1)))
+	b.set(private+"memory", truth(b.exceeds("RequestMemory", 1)))
+	if b.has("RequestDisk") {
+		b.set(private+"disk", truth(b.exceeds("RequestDisk", 0)))
+	}
 }
 
 func (c *conjunction) resources() {
-	c.add(c.exceeds("RequestDisk", 0), "(TARGET.Disk >= RequestDisk)")
-	c.add(!c.has("RequestDisk") && !c.mentioned("Disk"), "(TARGET.Disk >= DiskUsage)")
+	c.add(c.isTrue(private+"disk"), "(TARGET.Disk >= RequestDisk)")
+	c.add(!c.has(private+"disk") && !c.mentioned("Disk"), "(TARGET.Disk >= DiskUsage)")
 	if c.inUniverse(vmUniverse) {
 		c.add(c.textOf("JobVMType") != "xen", "(TARGET.TotalMemory >= MY.JobVMMemory)")
 		c.add(true, "(TARGET.VM_Memory >= MY.JobVMMemory)")
@@ -118,9 +128,9 @@ func (c *conjunction) resources() {
 		c.add(c.isTrue("JobVMNetworking"), "TARGET.VM_Networking")
 		c.add(c.has("JobVMNetworkingType"), `stringListIMember(JobVMNetworkingType, TARGET.VM_Networking_Types, ",")`)
 	} else {
-		c.add(c.exceeds("RequestMemory", 1), "(TARGET.Memory >= RequestMemory)")
+		c.add(c.isTrue(private+"memory"), "(TARGET.Memory >= RequestMemory)")
 	}
-	c.add(c.exceeds("RequestCpus", 1) && !c.mentioned("Cpus"), "(TARGET.Cpus >= RequestCpus)")
+	c.add(c.isTrue(private+"cpus") && !c.mentioned("Cpus") && !c.inUniverse(gridUniverse), "(TARGET.Cpus >= RequestCpus)")
 	for _, name := range c.requestedResources() {
 		switch request := "Request" + name; {
 		case c.mentioned(name):

@@ -8,16 +8,15 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 )
 
-func (b *builder) requests() {
-	memory := "128"
+const defaultDisk = "MAX({1024, (TransferInputSizeMB + 1) * 1.25}) * 1024"
+
+func (b *builder) requestMemory() {
+	fallback := "128"
 	if b.inUniverse(vmUniverse) {
 		b.set("RequestMemory", b.compose(b.get("vm_memory"), "MY.JobVMMemory"))
-		memory = ""
+		fallback = ""
 	}
-	b.request("request_cpus", "RequestCpus", 0, "1")
-	b.request("request_memory", "RequestMemory", mebibyte, memory)
-	b.request("request_disk", "RequestDisk", kibibyte, "MAX({1024, (TransferInputSizeMB + 1) * 1.25}) * 1024")
-	b.request("request_gpus", "RequestGPUs", 0, "")
+	b.request("request_memory", "RequestMemory", mebibyte, fallback)
 }
 
 // request sets an attribute to a command's amount, or else to its default. A unit of 0 allows no suffix.

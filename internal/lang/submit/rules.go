@@ -40,7 +40,10 @@ func orderedRules() []step {
 		(*builder).outputFiles,
 		(*builder).plugins,
 		(*builder).diskUsage,
-		(*builder).requests,
+		func(b *builder) { b.request("request_cpus", "RequestCpus", 0, "1") },
+		(*builder).requestMemory,
+		func(b *builder) { b.request("request_disk", "RequestDisk", kibibyte, defaultDisk) },
+		func(b *builder) { b.request("request_gpus", "RequestGPUs", 0, "") },
 		(*builder).gpus,
 		(*builder).customResources,
 		(*builder).retryRequests,
@@ -51,6 +54,7 @@ func orderedRules() []step {
 		(*builder).supervision,
 		(*builder).credentials,
 		(*builder).rank,
+		(*builder).demands,
 		(*builder).requirements,
 	}
 	steps := make([]step, 0, len(rules))

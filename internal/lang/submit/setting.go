@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
@@ -48,18 +49,19 @@ func (b *builder) knobIsTrue(name string, fallback bool) bool {
 // fail reports a mistake in a setting.
 func (b *builder) fail(s setting, cause, remedy string) {
 	b.failed = true
-	b.note(s, source.Problem{Pos: s.pos, Remedy: remedy}, cause)
+	b.note(&b.problems, s, source.Problem{Pos: s.pos, Remedy: remedy}, cause)
 }
 
 func (b *builder) warn(s setting, cause, remedy string) {
-	b.note(s, source.Problem{Pos: s.pos, Remedy: remedy, Warning: true}, cause)
+	b.note(&b.problems, s, source.Problem{Pos: s.pos, Remedy: remedy, Warning: true}, cause)
 }
 
 // note records a problem. One that recurs with every job is told only for the first few.
-func (b *builder) note(s setting, p source.Problem, cause string) {
+func (b *builder) note(list *source.Problems, s setting, p source.Problem, cause string) {
+	p.Cause = s.name
 	if b.repeats[p]++; b.repeats[p] <= 3 && !s.broken {
-		p.Cause = s.name + ": " + cause
-		b.problems.Append(p)
+		p.Cause += ": " + cause
+		list.Append(p)
 	}
 }
 
@@ -185,7 +187,7 @@ func parseSize(text string, unit float64) (size int64, ok bool) {
 	}
 	if suffix = strings.ToUpper(trim(suffix)); suffix != "" {
 		power := strings.IndexByte("KMGT", suffix[0]) + 1
-		if power == 0 || suffix[1:] != "" && suffix[1:] != "B" && suffix[1:] != "IB" {
+		if power == 0 || suffix[1:] != "" && suffix[1:] != "B" {
 			return 0, false
 		}
 		number = math.Ldexp(number, 10*power) / unit
@@ -202,7 +204,7 @@ func (b *builder) size(s setting, unit float64) (size int64, ok bool) {
 	return size, ok
 }
 
-const sizeRemedy = "write a number, with K, M, G or T after it if you like"
+const sizeRemedy = "write a number, with KB, MB, GB or TB after it if you like (they are powers of 1024)"
 
 // amount returns a setting that is a size or an expression.
 func (b *builder) amount(s setting, unit float64) *classad.Expr {
@@ -228,8 +230,19 @@ func (b *builder) compose(s setting, text string) *classad.Expr {
 }
 
 func number(n int64) *classad.Expr { return classad.Literal(classad.Int(n)) }
-func truth(t bool) *classad.Expr   { return classad.Literal(classad.Bool(t)) }
 func text(s string) *classad.Expr  { return classad.Literal(classad.String(s)) }
+
+var truths = sync.OnceValues(func() (no, yes *classad.Expr) {
+	return classad.Literal(classad.Bool(false)), classad.Literal(classad.Bool(true))
+})
+
+func truth(t bool) *classad.Expr {
+	no, yes := truths()
+	if t {
+		return yes
+	}
+	return no
+}
 
 // optional is text, or nothing for an empty string.
 func optional(s string) *classad.Expr {

@@ -11,7 +11,12 @@ const (
 	separators = blanks + ","
 )
 
-func trim(text string) string { return strings.Trim(text, blanks) }
+func trim(text string) string {
+	if text == "" || text[0] > ' ' && text[len(text)-1] > ' ' {
+		return text
+	}
+	return strings.Trim(text, blanks)
+}
 
 // splitList splits at commas and blanks.
 func splitList(text string) []string {
