@@ -149,8 +149,7 @@ func (b *builder) convert(kind valueKind, s setting) *classad.Expr {
 		n, _ := b.integer(s)
 		return number(n)
 	case count:
-		n, _ := b.integerFrom(s, 0)
-		return number(n)
+		return number(b.integerFrom(s, 0))
 	case boolean:
 		return truth(b.boolean(s, false))
 	case signal:
@@ -182,7 +181,7 @@ func (b *builder) admit(c *command, s setting) bool {
 		b.warn(s, "this has no effect in Kuntur yet", "the jobs run without it")
 	case c.isFamily() && misspelling(s.name) != "":
 		b.fail(s, "there is no such command", "did you mean "+misspelling(s.name)+"?")
-	case c.except == "":
+	case c.except == "" || isAmong(strings.Fields(c.except)[0], "true false 0 -1"):
 		b.refuse(s, "this command", "remove it")
 	default:
 		b.refuse(s, quote(s.text), "remove it, or write "+strings.Fields(c.except)[0])

@@ -103,11 +103,12 @@ func (b *builder) emit() error {
 		}
 		return nil
 	}
-	if b.proc == 0 {
+	switch b.proc {
+	case 0:
 		if err := b.sink.Cluster(b.cluster, b.share()); err != nil {
 			return err
 		}
-	} else if b.proc == b.clusterLimit {
+	case b.clusterLimit:
 		b.fail(setting{name: "queue", pos: b.statement.pos}, fmt.Sprintf("SUBMIT_MAX_PROCS_IN_CLUSTER allows %d jobs in a cluster", b.clusterLimit), "submit them in parts")
 		return nil
 	}

@@ -58,7 +58,7 @@ func testHost(pairs ...string) Host {
 		"work/a.txt": "x\n", "work/b.txt": "y\n", "work/sub/c.txt": "z\n", "work/i.sif": "x\n", "work/empty": "",
 		"work/run.sh": "#!/bin/sh\n", "work/dos.sh": "#!/bin/sh\r\n", "work/.hidden.txt": "",
 		"work/t.csv":   "a,b,c\n1,2,3\n\n\"x, y\",5,6\n# c\n7 8 9 10\n",
-		"work/bom.csv": "\ufeffaño,1\r\n\r\nb,2",
+		"work/bom.csv": "\ufeffaño,1\r\n\r\n,\rb,2",
 	} {
 		files[name] = &fstest.MapFile{Data: []byte(contents)}
 	}

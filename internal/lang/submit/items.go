@@ -53,7 +53,7 @@ func (p *parser) items(q queueSyntax, rest *macro.Lines) (items []string, err er
 	case q.keyword == "from":
 		var text string
 		text, err = p.itemText(q.operand)
-		lines = splitAt(text, "\n")
+		lines = splitRows(text)
 	}
 	if err != nil || q.keyword == "from" {
 		return lines, err
@@ -65,6 +65,16 @@ func (p *parser) items(q queueSyntax, rest *macro.Lines) (items []string, err er
 		items = p.host.matching(items, q.kind)
 	}
 	return items, nil
+}
+
+// splitRows returns the rows of a file, but for blank ones, which a spreadsheet saves as commas alone.
+func splitRows(text string) (rows []string) {
+	for row := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if strings.Trim(row, separators) != "" {
+			rows = append(rows, trim(row))
+		}
+	}
+	return rows
 }
 
 // inlineLines returns the lines of a list whose parenthesis has just opened.

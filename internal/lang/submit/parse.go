@@ -158,6 +158,10 @@ func (p *parser) queue(arguments string, pos source.Pos, rest *macro.Lines) (sta
 		}
 		s.separator = q.table.separator
 	}
+	if q.keyword == "from" && q.table == nil && len(s.variables) > 1 && len(s.items) > 0 &&
+		strings.Contains(s.items[0], ";") && !strings.ContainsAny(s.items[0], separators) {
+		p.reader.Problems.Warn(pos, "semicolons do not separate the fields of a row", "write from table(sep=;,noheader) if they should")
+	}
 	if s.variables == nil {
 		s.variables = []string{"Item"}
 	}

@@ -17,7 +17,7 @@ func (b *builder) exitPolicy() {
 		b.set("OnExitRemove", remove)
 		return
 	}
-	limit, _ := b.integerFrom(retries.or(b.knob("DEFAULT_JOB_MAX_RETRIES", "2")), 0)
+	limit := b.integerFrom(retries.or(b.knob("DEFAULT_JOB_MAX_RETRIES", "2")), 0)
 	b.set("JobMaxRetries", number(limit))
 	reasons := []string{"NumJobCompletions > JobMaxRetries", "ExitCode =?= 0"}
 	if code, ok := b.integer(success); ok {

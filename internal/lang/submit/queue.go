@@ -81,6 +81,9 @@ func parseCount(text string) (int64, error) {
 	if text == "" {
 		return 1, nil
 	}
+	if count, err := strconv.ParseUint(text, 10, 63); err == nil {
+		return int64(count), nil // unlike an expression, it may start with zeros
+	}
 	expr, err := classad.ParseOld(text)
 	count, ok := classad.Eval(expr, nil).AsInt()
 	if err != nil || !ok || count < 0 {

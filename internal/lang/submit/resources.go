@@ -72,6 +72,10 @@ func (b *builder) customResources() {
 			b.warn(s, "there is no such command", remedy)
 			continue
 		}
+		if _, isSize := parseSize(s.text, 1); remedy != "" && isSize && strings.Trim(s.text, "0123456789.") != "" {
+			b.fail(s, "there is no such command", remedy) // a custom resource takes no unit
+			continue
+		}
 		if remedy != "" && b.options.DryRun {
 			b.warn(s, "the job will wait for a machine with a custom resource of this name", remedy)
 		}

@@ -115,7 +115,7 @@ func syntaxMessage(err error) string {
 }
 
 func expressionRemedy(text string) string {
-	if !strings.ContainsAny(text, `"()<>=+*&|`) {
+	if !strings.ContainsAny(text, `"()<>=+*&|`) && !strings.ContainsAny(text[:1], "0123456789") {
 		return "put double quotes around text"
 	}
 	return ""
@@ -140,12 +140,13 @@ func (b *builder) integer(s setting) (n int64, ok bool) {
 	return n, ok
 }
 
-func (b *builder) integerFrom(s setting, least int64) (n int64, ok bool) {
-	if n, ok = b.integer(s); ok && n < least {
+// integerFrom is integer with a lower bound, which is also the value of an empty setting.
+func (b *builder) integerFrom(s setting, least int64) int64 {
+	n, ok := b.integer(s)
+	if ok && n < least {
 		b.fail(s, "it must be at least "+strconv.FormatInt(least, 10), "")
-		return 0, false
 	}
-	return n, ok
+	return max(n, least)
 }
 
 func (b *builder) boolean(s setting, fallback bool) bool {

@@ -79,6 +79,8 @@ func TestMessages(t *testing.T) {
 		{file: "arguments = $$(Memory) / transfer_input_files = https://x/y / queue", want: []string{"a.sub:2: arguments: Kuntur does not support $$()", "a.sub:3: transfer_input_files: Kuntur does not support transfer by URL"}},
 		{file: "request_fpgas = 1 / +RequestDsps = 2 / queue", want: []string{"a.sub:2: request_fpgas: Kuntur does not", "a.sub:3: +RequestDsps: Kuntur does not"}},
 		{file: "request_memroy = 1 / queue", want: []string{"a.sub:2: request_memroy: there is no such command; did you mean request_memory?"}},
+		{file: "request_memroy = 4GB / queue", want: []string{"a.sub:2: request_memroy: there is no such command; did you mean request_memory?"}},
+		{file: "arguments = $(a)$(b) / queue a,b from (1;2)", want: []string{"a.sub:3: warning: semicolons do not separate"}},
 		{file: "request_cpu = 1 / queue", want: []string{"a.sub:2: warning: request_cpu: there is no such command; did you mean request_cpus?"}},
 		{file: "notification = error / max_idle = 5 / queue", want: []string{"a.sub:2: warning: notification: this has no effect", "a.sub:3: warning: max_idle: this has no effect"}},
 		{file: "outptu = o / colour = red / vm_memory = 5 / queue", want: []string{"a.sub:2: warning: outptu is not a submit command", "a.sub:3: warning: colour is not", "a.sub:4: warning: vm_memory has no effect"}},
@@ -124,10 +126,11 @@ func TestMessages(t *testing.T) {
 }
 
 func TestAdSizeLimit(t *testing.T) {
-	file := "big = " + strings.Repeat("x", 1<<20)
+	var attributes strings.Builder
 	for i := range 1000 {
-		file += fmt.Sprintf(` / +A%d = "$(big)"`, i)
+		fmt.Fprintf(&attributes, ` / +A%d = "$(big)"`, i)
 	}
+	file := "big = " + strings.Repeat("x", 1<<20) + attributes.String()
 	if _, err := generate(t, lines(file+" / queue"), testHost(), Options{}, discard{}); err == nil || !strings.Contains(err.Error(), "limit of 16 MiB") {
 		t.Errorf("the error is %.200v; want the limit on an ad", err)
 	}

@@ -110,7 +110,7 @@ func (b *builder) hosts() {
 			b.warn(s, "a range is read as its lower end", "write one number")
 			s.text = least
 		}
-		hosts, _ = b.integerFrom(s, 1)
+		hosts = b.integerFrom(s, 1)
 		b.set("JobRequiresSandbox", truth(true))
 	} else if s.given() && s.text != "1" && b.options.DryRun {
 		b.warn(s, "this has no effect outside the parallel universe", "write request_cpus for cores on one machine")
@@ -205,8 +205,8 @@ func (b *builder) virtualMachine() {
 	}
 	megabytes, _ := b.size(memory, mebibyte)
 	b.set("JobVMMemory", number(megabytes))
-	cpus, _ := b.integerFrom(b.get("vm_vcpus").or(b.get("request_cpus")), 1)
-	b.set("JobVM_VCPUS", number(max(cpus, 1)))
+	cpus := b.integerFrom(b.get("vm_vcpus").or(b.get("request_cpus")), 1)
+	b.set("JobVM_VCPUS", number(cpus))
 
 	checkpoint, networking := b.boolean(b.get("vm_checkpoint"), false), b.boolean(b.get("vm_networking"), false)
 	b.set("JobVMCheckpoint", truth(checkpoint))

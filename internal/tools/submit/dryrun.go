@@ -4,8 +4,8 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"fmt"
 	"os"
-	"strconv"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/lang/submit"
@@ -88,10 +88,10 @@ func (s *adSink) Job(own *classad.Ad) error {
 	if proc > 0 {
 		s.open()
 	}
-	s.ads.WriteString("ProcId=" + strconv.Itoa(proc) + "\nJobStatus=" + cmp.Or(own.Get("JobStatus"), s.status).OldString() + "\n")
+	fmt.Fprintf(s.ads, "ProcId=%d\nJobStatus=%s\n", proc, cmp.Or(own.Get("JobStatus"), s.status).OldString())
 	s.print(own)
 	if s.ads != s.out.Writer {
-		s.ads.WriteByte('\n')
+		fmt.Fprintln(s.ads)
 	}
 	s.out.progress()
 	_, err := s.ads.Write(nil) // stop at a full disk or a closed pipe
@@ -101,14 +101,14 @@ func (s *adSink) Job(own *classad.Ad) error {
 // open starts an ad. On standard output it must get off the line that the dots are on.
 func (s *adSink) open() {
 	if s.ads == s.out.Writer {
-		s.ads.WriteByte('\n')
+		fmt.Fprintln(s.ads)
 	}
 }
 
 func (s *adSink) print(ad *classad.Ad) {
 	for name, expr := range ad.Own() {
 		if name != "JobStatus" {
-			s.ads.WriteString(name + "=" + expr.OldString() + "\n")
+			fmt.Fprintf(s.ads, "%s=%s\n", name, expr.OldString())
 		}
 	}
 }

@@ -19,23 +19,23 @@ type report struct {
 
 func (out *report) begin(heading string) {
 	if !out.terse && out.file != "-" {
-		out.WriteString(heading)
+		fmt.Fprint(out, heading)
 	}
 }
 
 // progress marks one job.
 func (out *report) progress() {
 	if !out.terse && !out.verbose {
-		out.WriteByte('.')
+		fmt.Fprint(out, ".")
 	}
 }
 
 func (out *report) end(clusters []pool.Submitted, verb string) {
 	if !out.terse {
-		out.WriteByte('\n')
+		fmt.Fprintln(out)
 	}
 	if out.verbose {
-		out.WriteByte('\n')
+		fmt.Fprintln(out)
 		return
 	}
 	for _, c := range clusters {

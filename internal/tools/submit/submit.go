@@ -118,7 +118,7 @@ func (r *request) submit(ctx context.Context, description *submit.Description, p
 	}
 	out.begin("Submitting job(s)")
 	if r.verbose {
-		out.Write(listing.Bytes())
+		fmt.Fprint(out, listing)
 	}
 	for _, cluster := range submitted {
 		for range cluster.Jobs {
