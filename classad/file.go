@@ -24,6 +24,7 @@ type Writer struct {
 	out     io.Writer
 	format  Format
 	started bool
+	closed  bool
 	// These are kept from one ad to the next.
 	buffer     []byte
 	attributes []attribute
@@ -78,11 +79,12 @@ func (f Format) appendAd(b []byte, attributes []attribute) []byte {
 
 // Close ends the sequence, and leaves the underlying writer open. With no ads, only XML writes anything.
 func (w *Writer) Close() error {
+	if w.closed || !w.started && w.format != XML {
+		return nil
+	}
+	w.closed = true
 	head, _, tail := w.format.framing()
 	if !w.started {
-		if w.format != XML {
-			return nil
-		}
 		tail = head + tail
 	}
 	_, err := io.WriteString(w.out, tail)

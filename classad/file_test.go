@@ -104,9 +104,10 @@ func TestAdsSurviveWriting(t *testing.T) {
 		ad := NewAd()
 		ad.SetValue("a<b> 'c\"", List(String(anyBytes(t)), Int(rapid.Int64().Draw(t, "integer"))))
 		ad.Set("Expr", MustParse(anyText(t, 2)))
-		want, _ := convert(t, ad.String(), New, New)
+		text, _ := convert(t, ad.String(), New, New) // HTCondor prints "- 1" as it prints -1
+		want, _ := convert(t, text, New, New)
 		for _, format := range []Format{New, JSON, JSONLines, XML} {
-			written, _ := convert(t, ad.String(), New, format)
+			written, _ := convert(t, text, New, format)
 			if got, errs := convert(t, written, Auto, New); got != want || got == "" {
 				t.Fatalf("%s reads back as %s, %v", written, got, errs)
 			}
