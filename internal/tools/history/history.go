@@ -3,9 +3,9 @@ package history
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -50,14 +50,11 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 	}
 }
 
-func (o *options) since(use cli.Use) (err error) {
-	text := use.Args[0]
-	if id, err := job.ParseID(text); err == nil {
-		if text = fmt.Sprintf("ClusterId == %d", id.Cluster); id.Proc != job.AllProcs {
-			text += fmt.Sprintf(" && ProcId == %d", id.Proc)
-		}
+func (o *options) since(use cli.Use) error {
+	if id, err := job.ParseID(use.Args[0]); err == nil {
+		return o.stopAt(query.IsJob(id))
 	}
-	return o.stopAt(text)
+	return o.stopAt(use.Args[0])
 }
 
 func (o *options) completedSince(use cli.Use) error {
@@ -78,7 +75,7 @@ func (o *options) stopAt(text string) (err error) {
 
 // Run is the command.
 func Run(ctx context.Context, call *cli.Call) error {
-	o := options{output: report.Output{Stream: true}}
+	o := options{output: report.Output{Tool: report.History}}
 	if err := o.syntax(call).Parse(call); err != nil {
 		return err
 	}
@@ -86,9 +83,9 @@ func Run(ctx context.Context, call *cli.Call) error {
 		return errors.New("-since and -completedsince read from the newest job, so they cannot be used with -forwards")
 	}
 	out := query.Buffer(call)
-	printer := o.output.Printer(out, report.HistoryFraming)
+	printer := o.output.Printer(out)
 	if printer == nil {
-		printer = table(out, o.output.Width(call.Stdout))
+		printer = table(out, cmp.Or(o.output.Width, o.output.TerminalWidth(call.Stdout)))
 	}
 	o.query.Selection, o.query.Attributes = o.selector.Selection, printer.Needs()
 	o.query.Limit, o.query.ScanLimit = max(o.query.Limit, 0), max(o.query.ScanLimit, 0)

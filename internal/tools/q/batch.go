@@ -9,9 +9,22 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
 	"github.com/kuntur-htc/kuntur/internal/tools/report"
 )
+
+// withNodes makes the id of a DAG select its nodes too.
+func withNodes(s pool.Selection) pool.Selection {
+	if s.IDs == nil {
+		return s
+	}
+	tests := query.OwnedBy(s.Owners)
+	for _, id := range s.IDs {
+		tests = append(tests, query.IsJob(id), "DAGManJobId =?= "+strconv.Itoa(id.Cluster))
+	}
+	return pool.Selection{Constraint: query.And(s.Constraint, query.AnyOf(tests))}
+}
 
 // A batch is one user's jobs that share a batch name, a DAG or a cluster.
 type batch struct {

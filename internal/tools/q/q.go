@@ -102,7 +102,7 @@ func (l *listing) custom() report.Printer {
 	if l.totals {
 		return nil
 	}
-	return l.output.Printer(l.out, report.QueueFraming)
+	return l.output.Printer(l.out)
 }
 
 func (l *listing) query(printer report.Printer) pool.Query {

@@ -14,12 +14,13 @@ import (
 // schedulerUniverse is where DAGMan runs. Its jobs stand for workflows, and are not counted as work.
 const schedulerUniverse = 7
 
-// view returns the tool's own table. The lines of wider follow its totals.
+// view returns the tool's own table, and widens the selection if that needs more jobs.
+// The lines of wider follow its totals.
 func (l *listing) view(origin string, byBatch bool, wider string) report.Printer {
 	style := report.Plain()
 	style.Title, style.Trim = title(origin), true
-	style.MaxWidth = max(l.output.Width(l.call.Stdout)-1, 0)
-	if byBatch = byBatch && l.state == 0 && !l.cpuTime; l.batch != nil {
+	style.MaxWidth = max(l.output.Width-1, 0)
+	if byBatch = byBatch && l.state == 0; l.batch != nil {
 		byBatch = *l.batch
 	}
 	switch {
@@ -27,7 +28,11 @@ func (l *listing) view(origin string, byBatch bool, wider string) report.Printer
 		return newCounter(l.out, silent{}, style.Title, wider)
 	case byBatch:
 		namesJob := slices.ContainsFunc(l.IDs, func(id job.ID) bool { return id.Proc != job.AllProcs })
-		return newCounter(l.out, newBatches(l.out, style, l.Constraint == nil && l.limit == 0 && !namesJob), "\n", wider)
+		table := newBatches(l.out, style, l.Constraint == nil && l.limit == 0 && !namesJob)
+		l.Selection = withNodes(l.Selection)
+		return newCounter(l.out, table, "\n", wider)
+	case l.state == 0: // a long command may be cut, but not a host or a hold reason
+		style.MaxWidth = max(style.MaxWidth, l.output.TerminalWidth(l.call.Stdout)-1)
 	}
 	table := report.NewTable(l.out, style, slices.Concat(report.AlignedJobID(), []report.AdColumn{report.Owner()}, l.columns())...)
 	if l.state == job.Running || l.state == job.Idle {

@@ -137,12 +137,7 @@ func (o *options) selection() pool.Selection {
 	if o.IDs == nil || o.Owners == nil {
 		return o.Selection
 	}
-	owners := make([]classad.Value, len(o.Owners))
-	for i, owner := range o.Owners {
-		owners[i] = classad.String(owner)
-	}
-	owned := classad.MustParse(fmt.Sprintf("member(Owner, %v)", classad.Literal(classad.List(owners...))))
-	return pool.Selection{IDs: o.IDs, Constraint: query.And(o.Constraint, owned)}
+	return pool.Selection{IDs: o.IDs, Constraint: query.And(o.Constraint, query.AnyOf(query.OwnedBy(o.Owners)))}
 }
 
 // Run is the command.

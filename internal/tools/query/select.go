@@ -66,6 +66,25 @@ func And(a, b *classad.Expr) *classad.Expr {
 	return both
 }
 
+// AnyOf returns an expression that is true where one of the tests, in the new syntax, is.
+func AnyOf(tests []string) *classad.Expr { return classad.MustParse(strings.Join(tests, " || ")) }
+
+// IsJob returns the text of an expression that is true for the jobs of an id.
+func IsJob(id job.ID) string {
+	if id.Proc == job.AllProcs {
+		return fmt.Sprintf("ClusterId == %d", id.Cluster)
+	}
+	return fmt.Sprintf("ClusterId == %d && ProcId == %d", id.Cluster, id.Proc)
+}
+
+// OwnedBy returns, for each owner, the text of an expression that is true for their jobs.
+func OwnedBy(owners []string) (tests []string) {
+	for _, owner := range owners {
+		tests = append(tests, "Owner == "+classad.Literal(classad.String(owner)).String())
+	}
+	return tests
+}
+
 // IDs returns a function that reads the id of a job's ad.
 func IDs() func(*classad.Ad) job.ID {
 	cluster, proc := report.AttrOf("ClusterId"), report.AttrOf("ProcId")

@@ -8,16 +8,6 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 )
 
-// A Framing is the few bytes by which one tool's -xml and -json differ from another's.
-type Framing uint8
-
-// The framings.
-const (
-	QueueFraming   Framing = iota // as [classad.Writer] has it
-	StatusFraming                 // a blank line follows each ad in XML
-	HistoryFraming                // and the opening and closing tags too; JSON has its brackets even with no ads
-)
-
 const (
 	xmlOpening  = "<classads>\n"
 	jsonOpening = "[\n"
@@ -25,12 +15,12 @@ const (
 
 // An adPrinter prints whole ads, or some of their attributes.
 type adPrinter struct {
-	out     *bufio.Writer
-	format  classad.Format
-	framing Framing
-	needs   []string
-	keep    map[classad.Name]bool
-	kept    map[string]bool // keep, by spellings seen so far
+	out    *bufio.Writer
+	format classad.Format
+	tool   Tool
+	needs  []string
+	keep   map[classad.Name]bool
+	kept   map[string]bool // keep, by spellings seen so far
 
 	writer  *classad.Writer // into text
 	text    bytes.Buffer
@@ -38,8 +28,8 @@ type adPrinter struct {
 	err     error
 }
 
-func newAdPrinter(out *bufio.Writer, format classad.Format, framing Framing, attributes []string) *adPrinter {
-	p := &adPrinter{out: out, format: format, framing: framing, needs: attributes, keep: map[classad.Name]bool{}, kept: map[string]bool{}}
+func newAdPrinter(out *bufio.Writer, format classad.Format, tool Tool, attributes []string) *adPrinter {
+	p := &adPrinter{out: out, format: format, tool: tool, needs: attributes, keep: map[classad.Name]bool{}, kept: map[string]bool{}}
 	for _, name := range attributes {
 		p.keep[classad.NameOf(name)] = true
 	}
@@ -51,12 +41,12 @@ func (p *adPrinter) Needs() []string { return p.needs }
 
 func (p *adPrinter) Add(ad *classad.Ad) {
 	if p.needs != nil {
-		if ad = p.project(ad); ad.Len() == 0 {
+		if ad = p.project(ad); ad.Len() == 0 && p.tool == Queue {
 			return
 		}
 	}
 	p.err = cmp.Or(p.err, p.writer.Write(ad))
-	p.pass(p.framing != QueueFraming)
+	p.pass(p.tool != Queue)
 }
 
 // project keeps the ad's own spelling of each name.
@@ -76,18 +66,18 @@ func (p *adPrinter) project(ad *classad.Ad) *classad.Ad {
 }
 
 func (p *adPrinter) Close() error {
-	if p.framing == HistoryFraming && p.format == classad.JSON && !p.started {
+	if p.tool == History && p.format == classad.JSON && !p.started {
 		p.text.WriteString(jsonOpening + "]\n")
 	}
 	p.err = cmp.Or(p.err, p.writer.Close())
-	p.pass(p.framing == HistoryFraming)
+	p.pass(p.tool == History)
 	return p.err
 }
 
 // pass moves what the writer wrote to the output.
 func (p *adPrinter) pass(blankLineInXML bool) {
 	text := p.text.Bytes()
-	if p.format == classad.XML && p.framing == HistoryFraming && !p.started {
+	if p.format == classad.XML && p.tool == History && !p.started {
 		text = bytes.Replace(text, []byte(xmlOpening), []byte(xmlOpening+"\n"), 1)
 	}
 	p.out.Write(text)

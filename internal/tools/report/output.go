@@ -16,12 +16,22 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 )
 
+// A Tool is one of the query tools. They take the same flags, and HTCondor's differ in what those print.
+type Tool uint8
+
+const (
+	// Queue prints whole ads as [classad.Writer] does.
+	Queue Tool = iota
+	// Status puts a blank line after each ad in XML, and has no ids for -af:j.
+	Status
+	// History puts one after the opening and closing tags too, prints JSON's brackets even with no ads,
+	// and never holds rows back to line them up.
+	History
+)
+
 // An Output is what the user asked a query tool to print.
 type Output struct {
-	// NoJobIDs is set by a tool whose ads are not jobs, before parsing. It makes -af:j do nothing.
-	NoJobIDs bool
-	// Stream is set by a tool that prints each row as it comes, even under headings.
-	Stream bool
+	Tool Tool // set it before parsing
 
 	columns  []AdColumn
 	style    Style
@@ -31,7 +41,7 @@ type Output struct {
 	attributes []string
 
 	Wide  bool // -wide was given
-	width int  // by -wide:N
+	Width int  // by -wide:N, or 0
 }
 
 // Flags returns the rows that fill in the output.
@@ -87,9 +97,9 @@ func (o *Output) setLong(use cli.Use) error {
 }
 
 func (o *Output) setWide(use cli.Use) (err error) {
-	o.Wide, o.width = use.Options == "", 0
+	o.Wide, o.Width = use.Options == "", 0
 	if !o.Wide {
-		if o.width, err = strconv.Atoi(use.Options); err != nil || o.width < 2 {
+		if o.Width, err = strconv.Atoi(use.Options); err != nil || o.Width < 2 {
 			return fmt.Errorf("%q is not a width such as 120", use.Options)
 		}
 	}
@@ -102,7 +112,7 @@ func (o *Output) addAutoformat(use cli.Use) error {
 		return err
 	}
 	letters.punctuate(&o.style)
-	if !o.NoJobIDs {
+	if o.Tool != Status {
 		o.columns = append(o.columns, letters.idColumns()...)
 	}
 	for _, text := range use.Args {
@@ -135,13 +145,17 @@ func (o *Output) addColumn(text string, column func(operand) AdColumn) error {
 }
 
 // Printer returns the printer that the user asked for, or nil for the tool's own table.
-func (o *Output) Printer(out *bufio.Writer, framing Framing) Printer {
+func (o *Output) Printer(out *bufio.Writer) Printer {
 	style := o.style
-	style.Stream, style.MaxWidth = o.Stream, o.width
+	style.Stream, style.MaxWidth = o.Tool == History, o.Width
 	table := NewTable(out, style, o.columns...)
 	switch {
 	case o.format != classad.Auto:
-		return newAdPrinter(out, o.format, framing, slices.Concat(o.attributes, table.Needs()))
+		attributes := slices.Concat(o.attributes, table.Needs())
+		if o.Tool == Queue && len(o.columns) > 0 {
+			attributes = append(attributes, "ClusterId", "ProcId")
+		}
+		return newAdPrinter(out, o.format, o.Tool, attributes)
 	case len(o.columns) == 0:
 		return nil
 	case o.volatile:
@@ -154,14 +168,18 @@ type unprojected struct{ Printer }
 
 func (unprojected) Needs() []string { return nil }
 
-// Width returns the columns that a tool's own table may fill on w, or 0 for any number.
-func (o *Output) Width(w io.Writer) int {
-	if file, ok := w.(*os.File); ok && !o.Wide && o.width == 0 {
-		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
-			return width
-		}
+// TerminalWidth returns the width of the terminal that a tool's own table should fit,
+// or 0 if w is no terminal or the user has said how wide to print.
+func (o *Output) TerminalWidth(w io.Writer) int {
+	file, ok := w.(*os.File)
+	if !ok || o.Wide || o.Width > 0 {
+		return 0
 	}
-	return o.width
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil {
+		return 0
+	}
+	return width
 }
 
 // NeedsWith returns the attributes that a printer needs, and some more.

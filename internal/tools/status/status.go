@@ -80,7 +80,9 @@ func (o *options) constraint() *classad.Expr {
 			all = query.And(all, classad.MustParse(test))
 		}
 	}
-	require(o.names != nil, strings.Join(o.names, " || "))
+	if o.names != nil {
+		all = query.And(all, query.AnyOf(o.names))
+	}
 	require(o.available, `State == "Unclaimed" && Cpus > 0 && Memory > 0`)
 	require(o.claimed, `State == "Claimed"`)
 	require(o.compact, "DynamicSlot =!= true") // their parent speaks for them
@@ -89,7 +91,7 @@ func (o *options) constraint() *classad.Expr {
 
 // Run is the command.
 func Run(ctx context.Context, call *cli.Call) error {
-	o := options{output: report.Output{NoJobIDs: true}}
+	o := options{output: report.Output{Tool: report.Status}}
 	if err := o.syntax(call).Parse(call); err != nil {
 		return err
 	}
@@ -115,10 +117,10 @@ func Run(ctx context.Context, call *cli.Call) error {
 }
 
 func (o *options) printer(out *bufio.Writer, call *cli.Call) report.Printer {
-	printer := o.output.Printer(out, report.StatusFraming)
+	printer := o.output.Printer(out)
 	switch {
 	case printer == nil:
-		printer = o.view(out, o.output.Width(call.Stdout))
+		printer = o.view(out, o.output.TerminalWidth(call.Stdout) > 0)
 	case o.compact:
 		printer = &firstOfMachine{Printer: printer, machine: report.AttrOf("Machine"), seen: map[string]bool{}}
 	}

@@ -81,7 +81,7 @@ func (t *totals) countStates(line *tally, ad *classad.Ad) (complete bool) {
 		states, _ = t.family.members(ad)
 	}
 	for _, state := range states {
-		if state == "Unclaimed" && t.backfill.Value(ad).IsTrue() {
+		if t.compact && state == "Unclaimed" && t.backfill.Value(ad).IsTrue() {
 			state = "BackfillIdle"
 		}
 		column := slices.Index(countedStates[:], state)

@@ -10,23 +10,31 @@ import (
 type layout = report.AdColumn
 
 // view returns the tool's own table, with its totals.
-func (o *options) view(out *bufio.Writer, width int) report.Printer {
+func (o *options) view(out *bufio.Writer, onTerminal bool) report.Printer {
 	style := report.Plain()
-	style.AfterHeader, style.MaxWidth = "\n", max(width-1, 0)
+	style.AfterHeader, style.MaxWidth = "\n", max(o.output.Width-1, 0)
 	s := &summarised{out: out, wide: o.output.Wide, totals: newTotals(o.claimed, o.compact && !o.totals)}
 	switch {
 	case o.totals:
 	case o.compact:
 		s.table = newMachines(out, style)
 	default:
-		s.table = report.NewTable(out, style, o.columns()...)
+		s.table = report.NewTable(out, style, o.columns(onTerminal)...)
 	}
 	return s
 }
 
-func (o *options) columns() []layout {
+func (o *options) columns(onTerminal bool) []layout {
+	const widestName, others = 34, 62
+	name := layout{Heading: "Name", Width: widestName}
+	switch {
+	case onTerminal:
+		name.Width, name.Grow = 0, true
+	case o.output.Width > 0:
+		name.Width = min(max(o.output.Width-others, 12), widestName)
+	}
 	columns := []layout{
-		report.Of("Name", report.Text, layout{Heading: "Name", Width: 34}),
+		report.Of("Name", report.Text, name),
 		report.Of("OpSys", report.Text, layout{Heading: "OpSys", Width: 10}),
 		report.Of("Arch", report.Text, layout{Heading: "Arch", Width: 8}),
 	}
@@ -37,7 +45,7 @@ func (o *options) columns() []layout {
 			report.Of("ClientMachine", report.Text, layout{Heading: "ClientMachine", Width: 16, Missing: report.Unknown}))
 	}
 	since := layout{Heading: "  ActvtyTime", Width: 12, Glued: true, Missing: "           -"}
-	if o.output.Wide {
+	if o.output.Wide || o.output.Width > 100 {
 		since = layout{Heading: "ActivityTime", Width: 12, Missing: "-"}
 	}
 	return append(columns,
