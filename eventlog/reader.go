@@ -46,6 +46,8 @@ type Reader struct {
 	// and that line has no end before searched.
 	start, next, searched int
 
+	header header // of the pending event
+
 	line      int  // of the last line seen
 	startLine int  // of the pending event, or 0 between events
 	skipping  bool // in text that has been reported as no event
@@ -79,9 +81,8 @@ func (r *Reader) Next() (Raw, error) {
 			}
 		case isEnd(line):
 			r.startLine = 0
-			raw, _ := cutHeader(r.buf[r.start:lineStart])
-			return raw, nil
-		case isHeader(line):
+			return r.header.of(r.buf[r.start:lineStart]), nil
+		case r.header.parse(line):
 			err := &SyntaxError{Line: r.startLine, CutShort: true}
 			r.start, r.startLine = lineStart, r.line
 			return Raw{}, err
@@ -92,9 +93,12 @@ func (r *Reader) Next() (Raw, error) {
 // begin takes a line that lies between events.
 func (r *Reader) begin(line []byte) error {
 	// A byte-order mark comes from an editor, and NULs from a file system that crashed in mid-append.
-	text := bytes.TrimLeft(bytes.TrimPrefix(line, []byte("\uFEFF")), "\x00")
+	text := line
+	if !isDigit(line[0]) {
+		text = bytes.TrimLeft(line, "\uFEFF\x00")
+	}
 	switch {
-	case isHeader(text):
+	case r.header.parse(text):
 		r.start += len(line) - len(text)
 		r.startLine, r.skipping = r.line, false
 	case !r.skipping && !isEnd(text) && len(bytes.TrimSpace(text)) > 0:
@@ -124,42 +128,45 @@ func isEnd(line []byte) bool {
 	return len(line) > 0 && line[0] == '.' && string(bytes.TrimRight(line, " \t\r\n")) == endMark
 }
 
-func isHeader(line []byte) bool {
+// A header is the start of an event: "005 (012.003.000) DATE TIME".
+type header struct {
+	numbers            [4]int
+	stampFrom, stampTo int
+}
+
+// parse reports whether the line starts an event. If not, h is unchanged.
+func (h *header) parse(line []byte) bool {
 	if len(line) == 0 || !isDigit(line[0]) {
 		return false
 	}
-	_, ok := cutHeader(line)
-	return ok
-}
-
-// cutHeader decodes "005 (012.003.000) DATE TIME " at the start of an event.
-func cutHeader(text []byte) (raw Raw, ok bool) {
-	for _, field := range [...]struct {
-		target *int
-		after  string
-	}{{(*int)(&raw.Type), " ("}, {&raw.Cluster, "."}, {&raw.Proc, "."}, {&raw.Subproc, ") "}} {
-		if *field.target, text, ok = cutNumber(text); !ok {
-			return Raw{}, false
+	var numbers [4]int
+	rest, ok := line, false
+	for i, after := range [...]string{" (", ".", ".", ") "} {
+		numbers[i], rest, ok = cutNumber(rest)
+		if !ok || len(rest) < len(after) || rest[0] != after[0] || rest[len(after)-1] != after[len(after)-1] {
+			return false
 		}
-		if len(text) < len(field.after) || string(text[:len(field.after)]) != field.after {
-			return Raw{}, false
-		}
-		text = text[len(field.after):]
+		rest = rest[len(after):]
 	}
 	// The date holds no colon, so the stamp ends at the first blank after one.
-	inTime := false
-	for i, c := range text {
-		switch {
-		case c == ':':
-			inTime = true
-		case inTime && c <= ' ':
-			raw.stamp, raw.text = text[:i], bytes.TrimPrefix(text[i:], []byte(" "))
-			return raw, true
-		case c == '\n':
-			return Raw{}, false
-		}
+	end := bytes.IndexByte(rest, ':')
+	if end < 0 {
+		return false
 	}
-	return Raw{}, false
+	for rest[end] > ' ' { // the line ends in a newline
+		end++
+	}
+	from := len(line) - len(rest)
+	*h = header{numbers, from, from + end}
+	return true
+}
+
+// of returns the event that the header starts.
+func (h *header) of(event []byte) Raw {
+	return Raw{
+		Type: Type(h.numbers[0]), Cluster: h.numbers[1], Proc: h.numbers[2], Subproc: h.numbers[3],
+		stamp: event[h.stampFrom:h.stampTo], text: bytes.TrimPrefix(event[h.stampTo:], []byte(" ")),
+	}
 }
 
 func cutNumber(text []byte) (n int, rest []byte, ok bool) {

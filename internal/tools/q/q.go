@@ -83,7 +83,7 @@ func Run(ctx context.Context, call *cli.Call) error {
 	if err := o.syntax(call).Parse(call); err != nil {
 		return err
 	}
-	l := listing{options: o, call: call, out: query.Buffer(call)}
+	l := listing{options: o, call: call, out: query.Buffer(call), now: time.Now()}
 	if o.jobAds.Path != "" || o.userLog.Path != "" {
 		return l.fromFile()
 	}
@@ -95,6 +95,7 @@ type listing struct {
 	options
 	call *cli.Call
 	out  *bufio.Writer
+	now  time.Time // when the queue was looked at
 }
 
 // custom returns the printer of the user's format, or nil.
@@ -120,6 +121,11 @@ func (l *listing) fromFile() (err error) {
 	}
 	if err != nil {
 		return err
+	}
+	if len(ads) > 0 {
+		if then, ok := ads[0].Eval("ServerTime").AsInt(); ok {
+			l.now = time.Unix(then, 0)
+		}
 	}
 	idOf := query.IDs()
 	slices.SortStableFunc(ads, func(a, b *classad.Ad) int { return idOf(a).Compare(idOf(b)) })
@@ -163,7 +169,7 @@ func (l *listing) fromSchedd(ctx context.Context) error {
 	}
 	origin := describe(schedd)
 	if l.totals {
-		l.out.WriteString(title(origin) + summary("query", totals.Selected) + wider + "\n")
+		l.out.WriteString(l.title(origin) + summary("query", totals.Selected) + wider + "\n")
 		return l.out.Flush()
 	}
 	printer := l.view(origin, byBatch, wider)
@@ -185,8 +191,8 @@ func describe(schedd pool.Schedd) string {
 	return "Schedd: " + schedd.Name + " : " + address
 }
 
-func title(origin string) string {
-	return "\n\n-- " + origin + " @ " + time.Now().Format("01/02/06 15:04:05") + "\n"
+func (l *listing) title(origin string) string {
+	return "\n\n-- " + origin + " @ " + l.now.Format("01/02/06 15:04:05") + "\n"
 }
 
 func summary(whose string, c job.Counts) string {

@@ -18,7 +18,7 @@ const schedulerUniverse = 7
 // The lines of wider follow its totals.
 func (l *listing) view(origin string, byBatch bool, wider string) report.Printer {
 	style := report.Plain()
-	style.Title, style.Trim = title(origin), true
+	style.Title, style.Trim = l.title(origin), true
 	style.MaxWidth = max(l.output.Width-1, 0)
 	if byBatch = byBatch && l.state == 0; l.batch != nil {
 		byBatch = *l.batch

@@ -25,7 +25,11 @@ func (o *options) view(out *bufio.Writer, onTerminal bool) report.Printer {
 }
 
 func (o *options) columns(onTerminal bool) []layout {
-	const widestName, others = 34, 62
+	const widestName = 34
+	others := 62
+	if o.claimed {
+		others = 64
+	}
 	name := layout{Heading: "Name", Width: widestName}
 	switch {
 	case onTerminal:

@@ -7,13 +7,16 @@ import (
 	"os"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
-
 	"github.com/kuntur-htc/kuntur/eventlog"
 )
 
-// recheckInterval bounds the delay where notification fails silently, as on NFS.
-const recheckInterval = 250 * time.Millisecond
+const (
+	// recheckInterval bounds the delay where notification fails, which on NFS it does silently.
+	recheckInterval = 250 * time.Millisecond
+	// After so many notifications in a row that brought no event, each further one is followed by a pause,
+	// so that a busy file beside the log costs little.
+	falseAlarms, falseAlarmPause = 32, 25 * time.Millisecond
+)
 
 // errReplaced says that the events which follow come from the start of a new file, or of one that was emptied.
 var errReplaced = errors.New("the log was replaced")
@@ -25,8 +28,9 @@ type follower struct {
 	successor *os.File // takes over once file has been read to its end
 	events    *eventlog.Reader
 
-	watcher  *fsnotify.Watcher // nil if the system has none to spare
-	watching bool              // a watch on the present file has been tried
+	notifier notifier
+	armed    bool
+	alarms   int // since the last event or quiet spell
 }
 
 func follow(path string) (*follower, error) {
@@ -40,10 +44,12 @@ func follow(path string) (*follower, error) {
 // next is [eventlog.Reader.Next], across replacements of the file.
 func (f *follower) next() (eventlog.Raw, error) {
 	raw, err := f.events.Next()
+	if err == nil {
+		f.alarms = 0
+	}
 	if f.successor == nil || !errors.Is(err, io.EOF) {
 		return raw, err
 	}
-	f.unwatch()
 	f.file.Close()
 	f.file, f.events, f.successor = f.successor, eventlog.NewReader(f.successor), nil
 	return raw, errReplaced
@@ -51,21 +57,21 @@ func (f *follower) next() (eventlog.Raw, error) {
 
 // awaitChange returns when there may be more to read, or ctx ends.
 func (f *follower) awaitChange(ctx context.Context) {
-	if !f.watching {
-		f.watch()
-		return // something may have been written before the watch began
+	if f.armed {
+		select {
+		case <-f.notifier.changes:
+			f.alarms++
+		case <-time.After(recheckInterval):
+			f.alarms = 0
+		case <-ctx.Done():
+		}
 	}
-	var changes <-chan fsnotify.Event
-	var overflows <-chan error
-	if f.watcher != nil {
-		changes, overflows = f.watcher.Events, f.watcher.Errors
+	if f.alarms > falseAlarms {
+		time.Sleep(falseAlarmPause)
 	}
-	select {
-	case <-changes:
-	case <-overflows:
-	case <-time.After(recheckInterval):
-	case <-ctx.Done():
-	}
+	// The caller reads after this, so no write falls between its reading and the next notification.
+	_ = f.notifier.arm(f.path) // failure leaves the work to the timer
+	f.armed = true
 	f.findSuccessor()
 }
 
@@ -88,30 +94,8 @@ func (f *follower) findSuccessor() {
 	f.successor = file
 }
 
-// watch asks for notification. Failure only leaves the work to the timer.
-func (f *follower) watch() {
-	f.watching = true
-	if f.watcher == nil {
-		f.watcher, _ = fsnotify.NewWatcher()
-	}
-	if f.watcher != nil {
-		_ = f.watcher.Add(f.path)
-	}
-}
-
-func (f *follower) unwatch() {
-	f.watching = false
-	if f.watcher != nil {
-		_ = f.watcher.Remove(f.path) // it is gone already if the file was
-	}
-}
-
 func (f *follower) close() {
-	// Linux takes about 7 ms to close an inotify descriptor that still has a watch, and no time without.
-	f.unwatch()
-	if f.watcher != nil {
-		f.watcher.Close()
-	}
+	f.notifier.close()
 	f.file.Close()
 	f.successor.Close()
 }

@@ -1,9 +1,9 @@
 package wait
 
-import "github.com/kuntur-htc/kuntur/eventlog"
-
-// A jobKey is a cluster, a proc and a subproc.
-type jobKey [3]int
+import (
+	"github.com/kuntur-htc/kuntur/eventlog"
+	"github.com/kuntur-htc/kuntur/internal/job"
+)
 
 type state uint8
 
@@ -16,12 +16,13 @@ const (
 
 // A tally counts the jobs of a log that have ended, and those that have yet to.
 type tally struct {
-	states         map[jobKey]state
+	states         map[int64]state // by [job.ID.Key]
 	pending, ended int
 }
 
-func (t *tally) note(key jobKey, event eventlog.Type) {
-	switch event {
+func (t *tally) note(event eventlog.Raw) {
+	key := job.ID{Cluster: event.Cluster, Proc: event.Proc}.Key()
+	switch event.Type {
 	case eventlog.TypeSubmit:
 		// A job that has ended is submitted again when a new pool, counting from 1, appends to an old log.
 		if was := t.states[key]; was == unseen || was == ended {

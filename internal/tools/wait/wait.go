@@ -56,7 +56,7 @@ func (o *options) operand(word string) error {
 	case o.only != nil:
 		return fmt.Errorf("unexpected argument %q; give one log, and at most one job or cluster", word)
 	}
-	for _, part := range strings.SplitN(word, ".", len(jobKey{})) {
+	for _, part := range strings.SplitN(word, ".", 3) {
 		n, err := strconv.ParseUint(part, 10, 31)
 		if err != nil {
 			return fmt.Errorf("%q is not a job id such as 12.3, or a cluster such as 12", word)
@@ -87,7 +87,7 @@ func Run(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	defer log.close()
-	w := waiter{options: o, call: call, log: log, out: bufio.NewWriter(call.Stdout), jobs: tally{states: map[jobKey]state{}}}
+	w := waiter{options: o, call: call, log: log, out: bufio.NewWriter(call.Stdout), jobs: tally{states: map[int64]state{}}}
 	err = w.wait(ctx)
 	return cmp.Or(w.out.Flush(), err)
 }
@@ -159,13 +159,13 @@ func (w *waiter) catchUp() error {
 }
 
 func (w *waiter) take(raw eventlog.Raw) error {
-	key := jobKey{raw.Cluster, raw.Proc, raw.Subproc}
+	id := [...]int{raw.Cluster, raw.Proc, raw.Subproc}
 	for i, part := range w.only {
-		if key[i] != part {
+		if id[i] != part {
 			return nil
 		}
 	}
-	w.jobs.note(key, raw.Type)
+	w.jobs.note(raw)
 	if w.echo != nil {
 		if err := w.echo.write(w.out, raw); err != nil {
 			return err

@@ -110,7 +110,7 @@ func TestTheTimerStandsInForNotification(t *testing.T) {
 	log, err := follow(s.path)
 	s.must(err)
 	defer log.close()
-	log.watching = true // as if the watch had been refused
+	log.armed = true // but nothing will come of it
 	s.write(os.O_APPEND, submitted(7))
 	log.awaitChange(t.Context())
 	if raw, err := log.next(); raw.Proc != 7 || err != nil {
