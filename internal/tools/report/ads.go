@@ -80,10 +80,10 @@ func (p *adPrinter) pass(blankLineInXML bool) {
 	if p.format == classad.XML && p.tool == History && !p.started {
 		text = bytes.Replace(text, []byte(xmlOpening), []byte(xmlOpening+"\n"), 1)
 	}
-	p.out.Write(text)
 	if p.format == classad.XML && blankLineInXML {
-		p.out.WriteByte('\n')
+		text = append(text, '\n')
 	}
+	_, _ = p.out.Write(text) // the buffer keeps its error for Flush
 	p.text.Reset()
 	p.started = true
 }

@@ -13,6 +13,8 @@ import (
 // maxWidth bounds the width and the precision of a conversion.
 const maxWidth = 1 << 16
 
+const verbs = "diuoxXcfFeEgGsvVrRTY"
+
 // A printf is the first argument of -format: text around at most one of C's conversions.
 type printf struct {
 	before, after string
@@ -40,7 +42,7 @@ func parsePrintf(format string) (printf, error) {
 	}
 	length, rest = span(rest, "hlLzjt")
 	switch {
-	case rest == "" || !strings.Contains("diuoxXcfFeEgGsvVrRTY", rest[:1]):
+	case rest == "" || strings.IndexByte(verbs, rest[0]) < 0:
 		return p, fmt.Errorf("%q has an unknown conversion; use one such as %%d, %%f, %%s or %%v, or %%%% for a percent sign", format)
 	case max(p.width, p.precision) > maxWidth:
 		return p, fmt.Errorf("%q passes the limit of %d on a width or precision", format, maxWidth)

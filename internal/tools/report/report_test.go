@@ -151,7 +151,7 @@ func FuzzFormat(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, format string) {
 		got, err := printed("-format", format, "R")
-		if p, _ := parsePrintf(format); err == nil && !(strings.HasPrefix(got, p.before) && strings.HasSuffix(got, p.after)) {
+		if p, _ := parsePrintf(format); err == nil && (!strings.HasPrefix(got, p.before) || !strings.HasSuffix(got, p.after)) {
 			t.Errorf("%q printed %q, without its own text", format, got)
 		}
 	})

@@ -10,6 +10,7 @@ package report
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -139,7 +140,7 @@ func (t *Table[Row]) begin() {
 		return
 	}
 	t.begun = true
-	t.out.WriteString(t.style.Title)
+	fmt.Fprint(t.out, t.style.Title)
 	if !t.style.Headings {
 		return
 	}
@@ -149,7 +150,7 @@ func (t *Table[Row]) begin() {
 		t.line = appendPadded(t.line, []byte(c.Heading), c.Width, false)
 	}
 	t.endLine()
-	t.out.WriteString(t.style.AfterHeader)
+	fmt.Fprint(t.out, t.style.AfterHeader)
 }
 
 func (t *Table[Row]) writeRows() {
@@ -198,7 +199,7 @@ func (t *Table[Row]) endLine() {
 		t.line = cut(t.line, t.style.MaxWidth)
 	}
 	t.line = append(t.line, t.style.RowSuffix...)
-	t.out.Write(t.line)
+	_, _ = t.out.Write(t.line) // the buffer keeps its error for Flush
 }
 
 func appendPadded(dst, text []byte, width int, right bool) []byte {
