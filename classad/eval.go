@@ -89,10 +89,7 @@ func (ev *evaluator) spend(steps int) bool {
 }
 
 // abort ends the whole evaluation.
-func (ev *evaluator) abort() Value {
-	ev.steps = -1
-	return Error()
-}
+func (ev *evaluator) abort() { ev.steps = -1 }
 
 func (ev *evaluator) now() time.Time {
 	if ev.env.Now.IsZero() {

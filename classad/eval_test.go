@@ -84,6 +84,8 @@ func TestLimitsOfEvaluation(t *testing.T) {
 		{"{1}", "{@, @}", 60, "a60", "error"},
 		{big, "{@, @}", 10, "a10", "error"},
 		{big, "evalInEachContext((@), {[], []})", 10, "size(string(a10))", "error"},
+		{`"(a?)"`, "strcat(@, @)", 13, `regexps(a13, "aaaaaaaa", "\\1")`, `"a"`},
+		{`"(a?)"`, "strcat(@, @)", 15, `regexp(a15, "a")`, "error"},
 		{`"eval(a0)"`, "", 0, "eval(a0)", "error"},
 		{`"` + strings.Repeat("a", 60) + `!"`, "", 0, `regexp("^(a+)+$", a0)`, "false"},
 		{`"` + strings.Repeat("a", 60) + `!"`, "", 0, `regexp("^(?=a)(a|a?)+\\1$", a0)`, "error"},

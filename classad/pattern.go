@@ -36,6 +36,8 @@ func optionsOf(args []Value, i int) (opts options) {
 }
 
 const (
+	// maxPatternBytes bounds compiling, which is not linear in either engine.
+	maxPatternBytes = 64 << 10
 	// maxBacktracking is how long one evaluation may spend in the backtracking engine.
 	maxBacktracking = 500 * time.Millisecond
 	// workPerStep converts the linear engine's worst case, instructions times bytes, into steps.
@@ -51,7 +53,7 @@ const (
 // A pattern is a compiled regular expression in PCRE's dialect. Go's engine, which takes linear
 // time, runs it where it can. As in HTCondor it matches bytes, which both engines see as Latin-1.
 type pattern struct {
-	linear       *regexp.Regexp         // nil if it needs backtracking
+	linear       *regexp.Regexp         // nil if it needs backtracking, or would be too large
 	backtracking func() *regexp2.Regexp // nil if it is malformed
 	size         int
 	anchorsEnd   bool // it may hold a $, which Go's engine does not match before a final newline
@@ -71,7 +73,7 @@ var patterns struct {
 
 // compile returns nil for a malformed pattern.
 func (ev *evaluator) compile(text string, opts options) *pattern {
-	if !ev.spend(len(text)) { // whether cached or not, so that the result does not depend on that
+	if len(text) > maxPatternBytes || !ev.spend(len(text)) { // whether cached or not, so that the result does not depend on that
 		return nil
 	}
 	key := patternKey{text, opts & compileTime}
@@ -109,8 +111,9 @@ func newPattern(key patternKey) *pattern {
 	p := &pattern{anchorsEnd: strings.Contains(source, "$")}
 	p.backtracking = sync.OnceValue(func() *regexp2.Regexp { return compileBacktracking(source) })
 	if tree, err := syntax.Parse(source, syntax.Perl); err == nil {
-		p.size = programSize(tree)
-		if p.size <= maxSteps {
+		// Each instruction may hold a copy of every group's offsets.
+		if size := int64(programSize(tree)) * int64(1+tree.MaxCap()/8); size <= maxCachedSize {
+			p.size = int(size)
 			p.linear, _ = regexp.Compile(source)
 		}
 	}

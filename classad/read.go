@@ -134,13 +134,12 @@ func (in *input) readOld(yield func(*Ad, error) bool) {
 func (ad *Ad) setLine(line string) *SyntaxError {
 	p := parser{scanner: scanner{text: strings.TrimRight(line, "\r\n"), old: true}}
 	p.begin()
-	name := p.name()
-	for p.token == '.' { // HTCondor lets a name hold dots here
-		p.next()
-		name += "." + p.name()
+	parts := []string{p.name()}
+	for p.accept('.') { // HTCondor lets a name hold dots here
+		parts = append(parts, p.name())
 	}
 	p.expect('=', "= after the attribute name")
-	ad.Set(name, p.expression())
+	ad.Set(strings.Join(parts, "."), p.expression())
 	return p.finish()
 }
 
