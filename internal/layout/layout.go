@@ -4,6 +4,7 @@ package layout
 import (
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 )
@@ -64,3 +65,16 @@ func (d Dirs) OnDemand() string { return filepath.Join(d.Run, "on-demand") }
 
 // Binary returns a personal pool's own copy of the program.
 func (d Dirs) Binary() string { return filepath.Join(d.Local, "bin", "kuntur") }
+
+// DaemonName returns the name that a daemon has in the pool, given the configured one, if any.
+func DaemonName(configured, user, host string) string {
+	switch {
+	case strings.Contains(configured, "@"):
+		return configured
+	case configured != "" && configured != host:
+		return configured + "@" + host
+	case configured == "" && user != "root":
+		return user + "@" + host
+	}
+	return host
+}

@@ -84,3 +84,15 @@ func Redial(ctx context.Context, session func(context.Context) error, lost func(
 		}
 	}
 }
+
+// OneByOne turns a function that sends a message into one for [Mailbox.Drain].
+func OneByOne[T any](send func(T) error) func([]T) error {
+	return func(messages []T) error {
+		for _, message := range messages {
+			if err := send(message); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

@@ -116,7 +116,7 @@ func (q *Queue) forceRemove(now time.Time, j *Job) wire.ActionResult {
 		return wire.ActionResult_WRONG_STATUS
 	}
 	if run := q.runs[j.ID()]; run != nil {
-		q.orderStop(run, true)
+		q.orderKill(run.worker, run.attempt)
 		q.endRun(now, run, &wire.Finished{})
 	}
 	if j = q.find(j.ID()); j != nil {
@@ -147,7 +147,7 @@ func (q *Queue) interrupt(now time.Time, before, after *Job) {
 	run := q.runs[before.ID()]
 	switch {
 	case run != nil && before.Status == job.Running:
-		q.orderStop(run, false)
+		q.orderStop(run, after.Status)
 	case run != nil && !run.Logged:
 		// A second command cannot wait as well, or the log would have them out of order.
 		run.Logged = true

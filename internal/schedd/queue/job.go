@@ -119,6 +119,16 @@ func (j *Job) Log() string {
 	return filepath.Join(job.Of(j).Text("Iwd"), path)
 }
 
+// WithLogTrouble returns the job as a query shows it, given why its log is not getting its events, or "".
+func (j *Job) WithLogTrouble(why string) *Job {
+	if why == "" {
+		return j
+	}
+	change := j.edit(time.Time{})
+	change.Text("UserLogError", why)
+	return change.done()
+}
+
 func (j *Job) at(now time.Time) job.Attributes { return job.Attributes{My: j, Now: now} }
 
 func (j *Job) event(now time.Time, body eventlog.Body) eventlog.Event {

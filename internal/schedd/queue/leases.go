@@ -59,12 +59,12 @@ func (q *Queue) reconcile(now time.Time, w *worker, held []*wire.HeldRun) {
 			q.save(now, j)
 		}
 		if j.Status != job.Running {
-			q.orderStop(r, false)
+			q.orderStop(r, j.Status)
 		}
 	}
 	for _, h := range held {
 		if w.find(h.Run) == nil {
-			q.orderStop(&run{attempt: attemptOf(h.Run), worker: w}, true)
+			q.orderKill(w, attemptOf(h.Run))
 		}
 	}
 	q.kinds.urgent = true

@@ -65,8 +65,14 @@ func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) {
 	q.send(w, &wire.Order{Order: &wire.Order_Start{Start: start}})
 }
 
-func (q *Queue) orderStop(r *run, now bool) {
-	q.send(r.worker, &wire.Order{Order: &wire.Order_Stop{Stop: &wire.Stop{Run: r.attempt.message(), Now: now}}})
+// orderStop has a run asked to end, since its job now has the given status.
+func (q *Queue) orderStop(r *run, status job.Status) {
+	q.send(r.worker, &wire.Order{Order: &wire.Order_Stop{Stop: &wire.Stop{Run: r.attempt.message(), Status: int32(status)}}})
+}
+
+// orderKill has a run killed that the queue no longer knows.
+func (q *Queue) orderKill(w *worker, unwanted attempt) {
+	q.send(w, &wire.Order{Order: &wire.Order_Stop{Stop: &wire.Stop{Run: unwanted.message(), Now: true}}})
 }
 
 func (q *Queue) started(now time.Time, r *run, started *wire.Started) {

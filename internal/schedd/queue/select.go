@@ -40,18 +40,19 @@ func (s Selection) Open() bool { return len(s.IDs) == 0 && len(s.Owners) == 0 }
 // ByID reports whether only jobs that its ids name can be selected.
 func (s Selection) ByID() bool { return len(s.IDs) > 0 && len(s.Owners) == 0 }
 
-func (s Selection) lists(id job.ID) bool {
+// Lists reports whether the selection has this very id.
+func (s Selection) Lists(id job.ID) bool {
 	_, found := slices.BinarySearchFunc(s.IDs, id, job.ID.Compare)
 	return found
 }
 
 func (s Selection) namesWhole(cluster *Cluster) bool {
-	return s.Open() || slices.Contains(s.Owners, cluster.Owner) || s.lists(job.ID{Cluster: cluster.ID, Proc: job.AllProcs})
+	return s.Open() || slices.Contains(s.Owners, cluster.Owner) || s.Lists(job.ID{Cluster: cluster.ID, Proc: job.AllProcs})
 }
 
 // Picks reports whether a job is selected.
 func (s Selection) Picks(now time.Time, j *Job) bool {
-	return (s.namesWhole(j.Cluster) || s.lists(j.ID())) &&
+	return (s.namesWhole(j.Cluster) || s.Lists(j.ID())) &&
 		(s.constraint == nil || classad.Env{My: j, Now: now}.Eval(s.constraint).IsTrue())
 }
 

@@ -1,0 +1,15 @@
+package delegate
+
+import (
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// identity tells a file from one that has replaced it.
+func identity(info fs.FileInfo) uint64 {
+	return uint64(info.Sys().(*syscall.Win32FileAttributeData).CreationTime.Nanoseconds())
+}
+
+// lockExclusively does nothing: a lock here would keep readers out too.
+func lockExclusively(*os.File) {}

@@ -1,0 +1,138 @@
+package delegate
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// A jobStarter is the launching side of a delegate.
+type jobStarter struct {
+	// Only where the daemon cannot be the jobs' parent:
+	reaper   *process.Reaper
+	children sync.Map
+}
+
+func (s *jobStarter) launch(request *wire.Launch) *wire.TaskReply {
+	program := process.Program{Path: request.Path, Argv: request.Argv, Env: request.Env, Dir: request.Dir, Session: true, ForParent: true}
+	defer func() {
+		for _, file := range []*os.File{program.Stdin, program.Stdout, program.Stderr} {
+			file.Close()
+		}
+	}()
+	if failure := openStreams(request, &program); failure != nil {
+		return &wire.TaskReply{Failure: failure}
+	}
+	pid, err := s.start(program)
+	if err != nil {
+		return &wire.TaskReply{Failure: failure(job.HoldCannotExecute, explainExec(request.Path, err))}
+	}
+	return &wire.TaskReply{Launched: &wire.Launched{Pid: int64(pid), InheritedKb: process.OwnPeakKB()}}
+}
+
+func openStreams(request *wire.Launch, program *process.Program) *wire.Failure {
+	// The trailing dot asks for the right to enter as well.
+	if _, err := os.Stat(request.Dir + "/."); err != nil {
+		return failure(job.HoldBadDirectory, fmt.Errorf("cannot enter the job's directory %s: %w", request.Dir, errors.Unwrap(err)))
+	}
+	const writing = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
+	var err error
+	if program.Stdin, err = openStream(request.Stdin, "input", os.O_RDONLY); err != nil {
+		return failure(job.HoldCannotOpenIn, err)
+	}
+	if program.Stdout, err = openStream(request.Stdout, "output", writing); err != nil {
+		return failure(job.HoldCannotOpenOut, err)
+	}
+	if program.Stderr, err = openStream(request.Stderr, "error", writing); err != nil {
+		return failure(job.HoldCannotOpenOut, err)
+	}
+	out, _ := program.Stdout.Stat()
+	if both, _ := program.Stderr.Stat(); os.SameFile(out, both) { // they must share a position, or overwrite each other
+		program.Stderr.Close()
+		program.Stderr = program.Stdout
+	}
+	return nil
+}
+
+func openStream(path, stream string, flags int) (*os.File, error) {
+	file, err := os.OpenFile(path, flags, 0o666)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open %s as standard %s: %w", path, stream, errors.Unwrap(err))
+	}
+	return file, nil
+}
+
+func (s *jobStarter) start(program process.Program) (pid int, _ error) {
+	if process.CanHandOver {
+		return process.Fork(program)
+	}
+	if s.reaper == nil {
+		s.reaper = process.NewReaper()
+	}
+	child, err := s.reaper.Start(program)
+	if err != nil {
+		return 0, err
+	}
+	s.children.Store(child.Pid, child)
+	return child.Pid, nil
+}
+
+func (s *jobStarter) wait(pid int) *wire.TaskReply {
+	child, ok := s.children.LoadAndDelete(pid)
+	if !ok {
+		return &wire.TaskReply{Failure: failure(0, syscall.ECHILD)}
+	}
+	exit := child.(*process.Child).Wait()
+	return &wire.TaskReply{
+		Exit:  &wire.Exit{BySignal: exit.BySignal, Code: int32(exit.Code)},
+		Usage: &wire.Usage{UserMicros: exit.User.Microseconds(), SystemMicros: exit.System.Microseconds(), PeakMemoryKb: exit.PeakKB},
+	}
+}
+
+// explainExec adds the cause that the system's error hides: it says "no such file" of a script that is there.
+func explainExec(path string, err error) error {
+	var hint string
+	info, statErr := os.Stat(path)
+	switch {
+	case statErr != nil:
+	case errors.Is(err, fs.ErrPermission) && info.Mode().IsRegular() && info.Mode()&0o111 == 0:
+		hint = "it is not marked as executable; run chmod +x on it"
+	case errors.Is(err, syscall.ENOEXEC):
+		hint = "it is not a program for this machine; a script needs a first line such as #!/bin/sh"
+	case errors.Is(err, syscall.E2BIG):
+		hint = "the job's arguments and environment are too long for the system"
+	case errors.Is(err, fs.ErrNotExist):
+		hint = missingInterpreter(path)
+	}
+	if hint != "" {
+		hint = " (" + hint + ")"
+	}
+	return fmt.Errorf("cannot execute %s: %w%s", path, err, hint)
+}
+
+func missingInterpreter(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	first, _ := bufio.NewReaderSize(file, 256).ReadSlice('\n')
+	line, script := strings.CutPrefix(string(first), "#!")
+	switch words := strings.Fields(line); {
+	case !script || len(words) == 0:
+		return "the loader that it was linked for is not on this machine"
+	case len(words) == 1 && strings.HasSuffix(line, "\r\n"):
+		return "it has Windows line ends; convert it with dos2unix"
+	default:
+		return fmt.Sprintf("its first line names the interpreter %s, which does not exist", words[0])
+	}
+}

@@ -1,0 +1,162 @@
+package delegate
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+const (
+	// A launch takes about a millisecond. One that takes longer than this no longer holds its place in line.
+	slowLaunch = 250 * time.Millisecond
+	// maxLaunchers bounds the processes that one user's hung directory can pile up.
+	maxLaunchers = 64
+)
+
+// Launchers starts jobs through delegates. A launch into a hung directory stalls the whole process that makes
+// it, so each delegate makes one at a time, and another takes over from one that is slow.
+type Launchers struct {
+	reaper *process.Reaper
+	mu     sync.Mutex
+	byUID  map[int]*crew
+}
+
+// A crew is one user's launchers.
+type crew struct {
+	brisk, all chan struct{} // hold a token for each launch that is under way and not slow, and for each at all
+	idle       []*launcher   // the last is used first, so that the others get to leave
+}
+
+type launcher struct {
+	*delegate
+	retirement *time.Timer
+	children   sync.WaitGroup // those that it must stay to reap
+}
+
+// NewLaunchers returns a set with no delegates yet.
+func NewLaunchers(reaper *process.Reaper) *Launchers {
+	return &Launchers{reaper: reaper, byUID: map[int]*crew{}}
+}
+
+// A Launched is a job's first process, or why there is none.
+type Launched struct {
+	*process.Child
+	InheritedKB int64 // of the peak memory in its exit, this much may not be its own
+	Failure     *wire.Failure
+}
+
+// Launch starts a job as a user, in a session of its own. The error is about the delegate.
+func (ls *Launchers) Launch(ctx context.Context, account Account, request *wire.Launch) (Launched, error) {
+	c := ls.crew(account.UID)
+	for _, tokens := range []chan struct{}{c.all, c.brisk} {
+		select {
+		case tokens <- struct{}{}:
+		case <-ctx.Done():
+			if tokens == c.brisk {
+				<-c.all
+			}
+			return Launched{}, ctx.Err()
+		}
+	}
+	stepAside := sync.OnceFunc(func() { <-c.brisk })
+	slow := time.AfterFunc(slowLaunch, stepAside)
+	defer func() { slow.Stop(); stepAside(); <-c.all }()
+
+	l, err := ls.take(c, account)
+	if err != nil {
+		return Launched{}, err
+	}
+	launched, err := l.launch(ctx, ls.reaper, request)
+	if err != nil {
+		l.child.Kill()
+		return Launched{}, err
+	}
+	ls.putBack(c, l)
+	return launched, nil
+}
+
+func (ls *Launchers) crew(uid int) *crew {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if ls.byUID[uid] == nil {
+		ls.byUID[uid] = &crew{brisk: make(chan struct{}, min(runtime.NumCPU(), 8)), all: make(chan struct{}, maxLaunchers)}
+	}
+	return ls.byUID[uid]
+}
+
+func (ls *Launchers) take(c *crew, account Account) (*launcher, error) {
+	ls.mu.Lock()
+	for len(c.idle) > 0 {
+		l := c.idle[len(c.idle)-1]
+		c.idle = c.idle[:len(c.idle)-1]
+		if l.retirement.Stop() && l.alive() {
+			ls.mu.Unlock()
+			return l, nil
+		}
+	}
+	ls.mu.Unlock()
+	d, err := start(ls.reaper, account, "launch")
+	return &launcher{delegate: d}, err
+}
+
+func (ls *Launchers) putBack(c *crew, l *launcher) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	l.retirement = time.AfterFunc(leaveAfter, func() {
+		l.children.Wait()
+		l.dismiss()
+	})
+	c.idle = append(c.idle, l)
+}
+
+// refused carries a launch's failure through [process.Reaper.Adopt].
+type refused struct{ *wire.Failure }
+
+func (r refused) Error() string { return r.Reason }
+
+func (l *launcher) launch(ctx context.Context, reaper *process.Reaper, request *wire.Launch) (launched Launched, err error) {
+	ask := func() (int, error) {
+		reply, err := l.do(ctx, &wire.Task{Task: &wire.Task_Launch{Launch: request}})
+		if launched.Failure, launched.InheritedKB = reply.GetFailure(), reply.GetLaunched().GetInheritedKb(); launched.Failure != nil {
+			err = refused{launched.Failure}
+		}
+		return int(reply.GetLaunched().GetPid()), err
+	}
+	if process.CanHandOver {
+		launched.Child, err = reaper.Adopt(ask)
+	} else {
+		launched.Child, err = l.follow(ask)
+	}
+	if launched.Failure != nil {
+		err = nil
+	}
+	return launched, err
+}
+
+// follow has the launcher report the end of a process that only it can wait for.
+func (l *launcher) follow(start func() (int, error)) (*process.Child, error) {
+	pid, err := start()
+	if err != nil {
+		return nil, err
+	}
+	child, end := process.NewChild(pid)
+	l.children.Go(func() {
+		reply, err := l.do(context.Background(), &wire.Task{Task: &wire.Task_Wait{Wait: int64(pid)}})
+		if err != nil {
+			process.KillGroup(pid) // nobody could tell how it ends
+			end(process.Exit{BySignal: true, Code: int(syscall.SIGKILL)})
+			return
+		}
+		end(process.Exit{
+			BySignal: reply.Exit.GetBySignal(), Code: int(reply.Exit.GetCode()), PeakKB: reply.Usage.GetPeakMemoryKb(),
+			User:   time.Duration(reply.Usage.GetUserMicros()) * time.Microsecond,
+			System: time.Duration(reply.Usage.GetSystemMicros()) * time.Microsecond,
+		})
+	})
+	return child, nil
+}

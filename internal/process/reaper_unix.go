@@ -1,0 +1,154 @@
+//go:build unix
+
+package process
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const kill = syscall.SIGKILL
+
+// A Reaper waits for all the children of this process, in one thread however many there are.
+// A process has at most one, and then never uses os/exec.
+type Reaper struct {
+	mu       sync.Mutex
+	children map[int]*Child
+	starting int               // calls of Adopt that have yet to learn their pid
+	early    map[int]earlyExit // exits that may be theirs
+	reaped   uint64
+	wake     chan struct{}
+}
+
+type earlyExit struct {
+	Exit
+	order uint64
+}
+
+// NewReaper starts the reaper.
+func NewReaper() *Reaper {
+	r := &Reaper{children: map[int]*Child{}, early: map[int]earlyExit{}, wake: make(chan struct{}, 1)}
+	go r.reap()
+	return r
+}
+
+func (r *Reaper) reap() {
+	for {
+		var status syscall.WaitStatus
+		var usage syscall.Rusage
+		pid, err := syscall.Wait4(-1, &status, 0, &usage)
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			<-r.wake // there are no children
+		default:
+			r.record(pid, exitOf(status, &usage))
+		}
+	}
+}
+
+func (r *Reaper) record(pid int, exit Exit) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.reaped++
+	if child := r.children[pid]; child != nil {
+		delete(r.children, pid)
+		child.end(exit)
+	} else if r.starting > 0 {
+		r.early[pid] = earlyExit{exit, r.reaped}
+	}
+}
+
+func exitOf(status syscall.WaitStatus, usage *syscall.Rusage) Exit {
+	exit := Exit{
+		BySignal: status.Signaled(), Code: status.ExitStatus(),
+		User: time.Duration(usage.Utime.Nano()), System: time.Duration(usage.Stime.Nano()), PeakKB: peakKB(usage),
+	}
+	if exit.BySignal {
+		exit.Code = int(status.Signal())
+	}
+	return exit
+}
+
+func peakKB(usage *syscall.Rusage) int64 {
+	if runtime.GOOS == "darwin" {
+		return int64(usage.Maxrss) / 1024 //nolint:unconvert // it is narrower on some systems
+	}
+	return int64(usage.Maxrss) //nolint:unconvert // likewise
+}
+
+// OwnPeakKB returns the most memory that this process has had.
+func OwnPeakKB() int64 {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it cannot fail with these arguments
+	return peakKB(&usage)
+}
+
+// Start starts a child.
+func (r *Reaper) Start(program Program) (*Child, error) {
+	return r.Adopt(func() (int, error) { return Fork(program) })
+}
+
+// Adopt follows the child that start makes, even one that ends before start has returned its pid.
+func (r *Reaper) Adopt(start func() (pid int, err error)) (*Child, error) {
+	r.mu.Lock()
+	r.starting++
+	began := r.reaped
+	r.mu.Unlock()
+	pid, err := start()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	early, ended := r.early[pid]
+	if r.starting--; r.starting == 0 {
+		clear(r.early)
+	}
+	if err != nil {
+		return nil, err
+	}
+	delete(r.early, pid)
+	child, _ := NewChild(pid)
+	if ended && early.order > began {
+		child.end(early.Exit)
+		return child, nil
+	}
+	r.children[pid] = child
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+	return child, nil
+}
+
+// Fork starts a process that the caller does not wait for.
+func Fork(program Program) (pid int, err error) {
+	return syscall.ForkExec(program.Path, program.Argv, &syscall.ProcAttr{
+		Dir: program.Dir, Env: program.Env, Sys: attributes(program),
+		Files: []uintptr{program.Stdin.Fd(), program.Stdout.Fd(), program.Stderr.Fd()},
+	})
+}
+
+// Signal sends a signal, unless the process has ended.
+func (c *Child) Signal(signal syscall.Signal) {
+	select {
+	case <-c.done:
+	default:
+		_ = syscall.Kill(c.Pid, signal) // it fails only for a process that has just ended
+	}
+}
+
+// Kill ends a process, if there is one.
+func Kill(pid int) { _ = syscall.Kill(pid, kill) }
+
+// KillGroup ends every process of the group that a session's leader began.
+func KillGroup(leader int) { Kill(-leader) }
+
+// SignalNamed returns the signal for a name such as SIGTERM.
+func SignalNamed(name string) (syscall.Signal, bool) {
+	signal := unix.SignalNum(name)
+	return signal, signal != 0
+}

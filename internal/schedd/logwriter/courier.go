@@ -1,0 +1,163 @@
+package logwriter
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// Every function here but send is called with the writer's lock held, or takes it first.
+
+func (w *Writer) schedule(u *user, l *log) {
+	u.ready = append(u.ready, l)
+	w.hire(u)
+}
+
+func (w *Writer) hire(u *user) {
+	if len(u.ready) > 0 && u.couriers < couriersPerUser && u.stuck < maxStuckPerUser {
+		u.couriers++
+		go w.courier(u)
+	}
+}
+
+func (w *Writer) courier(u *user) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for len(u.ready) > 0 && u.couriers <= couriersPerUser && w.ctx.Err() == nil {
+		l := u.ready[0]
+		u.ready = u.ready[1:]
+		if dir := filepath.Dir(l.Path); u.stuckIn[dir] >= maxStuckPerDir {
+			u.parked[dir] = append(u.parked[dir], l)
+			w.trouble(l, fmt.Sprintf("the directory %s does not respond", dir))
+		} else {
+			w.deliver(u, l)
+		}
+	}
+	u.couriers--
+}
+
+// deliver makes one call for a log, without the lock.
+func (w *Writer) deliver(u *user, l *log) {
+	batch := slices.Clone(l.next())
+	request := &wire.AppendLog{Path: l.Path, Uncertain: l.uncertain, Mark: l.mark}
+	returned := w.watch(u, l)
+	w.mu.Unlock()
+	mark, err := w.send(l.Owner, batch, request)
+	w.mu.Lock()
+	returned()
+
+	if mark != nil {
+		l.mark = mark
+	}
+	delay, age := pace, time.Since(batch[0].Queued)
+	switch {
+	case err == nil:
+		delete(w.troubles, l.Log)
+		// After a crash, more than one batch may be in the log already: so may the next, if this one was to its end.
+		l.uncertain = l.uncertain && len(batch) < len(l.entries)
+		w.drop(l, len(batch))
+	case age > giveUpAfter:
+		w.edges.Logger.Error("events dropped after a week of tries", "owner", l.Owner, "log", l.Path, "error", err)
+		w.drop(l, 1)
+	default:
+		l.uncertain = l.uncertain || mark != nil || !errors.As(err, new(refusal))
+		w.trouble(l, err.Error())
+		delay = min(max(age/8, 50*time.Millisecond), time.Minute)
+	}
+	w.announce()
+	time.AfterFunc(delay, func() { w.resume(u, l) })
+}
+
+// next returns the entries for one call.
+func (l *log) next() []Entry {
+	size := 0
+	for i, entry := range l.entries {
+		if size += entry.Size; size > maxCallBytes && i > 0 {
+			return l.entries[:i]
+		}
+	}
+	return l.entries
+}
+
+// A refusal is a failure that the delegate reported, so that it is known how far it got.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+func (w *Writer) send(owner string, batch []Entry, request *wire.AppendLog) (*wire.LogMark, error) {
+	for _, entry := range batch {
+		events := entry.Events
+		if events == nil {
+			var err error
+			if events, err = w.edges.Load(entry.ID); err != nil {
+				return nil, err
+			}
+		}
+		request.Events = append(request.Events, events...)
+	}
+	reply, err := w.edges.Append(w.ctx, owner, request)
+	if err == nil && reply.Failure != nil {
+		err = refusal(reply.Failure.Reason)
+	}
+	return reply.GetMark(), err
+}
+
+func (w *Writer) drop(l *log, count int) {
+	delivery := Delivery{Log: l.Log, Mark: l.mark}
+	for _, entry := range l.entries[:count] {
+		delivery.Entries = append(delivery.Entries, entry.ID)
+		w.cached -= len(entry.Events)
+	}
+	clear(l.entries[:count])
+	l.entries, l.delivered = l.entries[count:], l.delivered+count
+	w.edges.Delivered(delivery)
+}
+
+func (w *Writer) resume(u *user, l *log) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(l.entries) > 0 {
+		w.schedule(u, l)
+		return
+	}
+	delete(u.logs, l.Path)
+	delete(w.troubles, l.Log)
+}
+
+func (w *Writer) trouble(l *log, why string) {
+	if w.troubles[l.Log] != why && w.ctx.Err() == nil {
+		w.edges.Logger.Warn("events are waiting", "owner", l.Owner, "log", l.Path, "why", why)
+	}
+	w.troubles[l.Log] = why
+	w.announce()
+}
+
+// watch replaces the courier if its call gets stuck. The function that it returns says that the call is over.
+func (w *Writer) watch(u *user, l *log) (returned func()) {
+	dir, stuck, over := filepath.Dir(l.Path), false, false
+	timer := time.AfterFunc(stuckAfter, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if stuck = !over; stuck {
+			u.couriers, u.stuck, u.stuckIn[dir] = u.couriers-1, u.stuck+1, u.stuckIn[dir]+1
+			w.trouble(l, fmt.Sprintf("a write to %s has not returned", l.Path))
+			w.hire(u)
+		}
+	})
+	return func() {
+		timer.Stop()
+		if over = true; !stuck {
+			return
+		}
+		u.couriers, u.stuck, u.stuckIn[dir] = u.couriers+1, u.stuck-1, u.stuckIn[dir]-1
+		if u.stuckIn[dir] == 0 {
+			delete(u.stuckIn, dir)
+		}
+		u.ready = append(u.ready, u.parked[dir]...)
+		delete(u.parked, dir)
+	}
+}

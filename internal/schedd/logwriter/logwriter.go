@@ -1,0 +1,186 @@
+// Package logwriter carries events from the outbox to users' logs.
+//
+// Each log gets one call at a time, with all that has gathered for it. Each user has a few couriers that
+// make the calls. One that is stuck is replaced, so a log that hangs or fails delays no other, and its
+// events wait in the outbox until it works again.
+package logwriter
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+const (
+	couriersPerUser = 4
+	stuckAfter      = time.Second
+	maxStuckPerDir  = 4   // further logs there wait for one of these calls to return
+	maxStuckPerUser = 256 // each holds a thread of the user's delegate
+	maxCallBytes    = 4 << 20
+	maxCachedBytes  = 16 << 20 // past this, events are read back from the outbox when their turn comes
+	giveUpAfter     = 7 * 24 * time.Hour
+	// pace is the rest between two calls for one log. It lets a busy log's events share a sync.
+	pace = 3 * time.Millisecond
+)
+
+// A Log is a file, and the user in whose name it is written.
+type Log struct{ Owner, Path string }
+
+// An Entry is a row of the outbox: whole events for one log.
+type Entry struct {
+	Log
+	ID      int64
+	Queued  time.Time
+	Cluster int    // whose submit must commit before it counts, or 0
+	Events  []byte // nil when they are only in the outbox
+	Size    int
+}
+
+// A Delivery says that entries can be dropped from the outbox, and where their log now ends.
+type Delivery struct {
+	Log
+	Entries []int64
+	Mark    *wire.LogMark
+}
+
+// Edges is the writer's contact with the world.
+type Edges struct {
+	// Append writes and syncs. A reply with a Failure has a Mark if some of the events may have been written.
+	Append    func(ctx context.Context, owner string, request *wire.AppendLog) (*wire.TaskReply, error)
+	Load      func(entry int64) ([]byte, error)
+	Delivered func(Delivery)
+	Logger    *slog.Logger
+}
+
+// A Writer is safe for concurrent use.
+type Writer struct {
+	ctx   context.Context
+	edges Edges
+
+	mu       sync.Mutex
+	users    map[string]*user
+	troubles map[Log]string
+	cached   int
+	progress chan struct{} // closed, and replaced, when a call ends or is found stuck
+}
+
+type user struct {
+	logs     map[string]*log // those with something to deliver
+	ready    []*log
+	couriers int // not counting the stuck
+	stuck    int
+	stuckIn  map[string]int    // by directory
+	parked   map[string][]*log // by directory
+}
+
+type log struct {
+	Log
+	entries          []Entry
+	added, delivered int // counts of entries
+	mark             *wire.LogMark
+	uncertain        bool
+}
+
+// New returns a writer that works until the context ends.
+func New(ctx context.Context, edges Edges) *Writer {
+	return &Writer{ctx: ctx, edges: edges, users: map[string]*user{}, troubles: map[Log]string{}, progress: make(chan struct{})}
+}
+
+// Add takes entries that have been committed.
+func (w *Writer) Add(entries []Entry) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, entry := range entries {
+		w.add(entry)
+	}
+}
+
+// Recover takes an entry that an earlier schedd may have written, in whole or in part, after the mark.
+func (w *Writer) Recover(entry Entry, mark *wire.LogMark) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	l := w.add(entry)
+	l.uncertain = true
+	if l.mark == nil {
+		l.mark = mark
+	}
+}
+
+func (w *Writer) add(entry Entry) *log {
+	u := w.users[entry.Owner]
+	if u == nil {
+		u = &user{logs: map[string]*log{}, stuckIn: map[string]int{}, parked: map[string][]*log{}}
+		w.users[entry.Owner] = u
+	}
+	l := u.logs[entry.Path]
+	if l == nil {
+		l = &log{Log: entry.Log}
+		u.logs[entry.Path] = l
+		w.schedule(u, l)
+	}
+	if w.cached+len(entry.Events) > maxCachedBytes {
+		entry.Events = nil
+	}
+	w.cached += len(entry.Events)
+	l.entries = append(l.entries, entry)
+	l.added++
+	return l
+}
+
+// Troubles returns why each log that is not getting its events is not.
+func (w *Writer) Troubles() map[Log]string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return maps.Clone(w.troubles)
+}
+
+// Idle reports whether every event has been delivered.
+func (w *Writer) Idle() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, u := range w.users {
+		if len(u.logs) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Settle waits, for as long as the context allows, until those of an owner's logs that are healthy have the
+// events added so far. Paths limits it to some logs, unless it is nil.
+func (w *Writer) Settle(ctx context.Context, owner string, paths map[string]bool) {
+	type goal struct {
+		log   *log
+		count int
+	}
+	var goals []goal
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if u := w.users[owner]; u != nil {
+		for path, l := range u.logs {
+			if paths == nil || paths[path] {
+				goals = append(goals, goal{l, l.added})
+			}
+		}
+	}
+	for _, g := range goals {
+		for g.log.delivered < g.count && w.troubles[g.log.Log] == "" && ctx.Err() == nil {
+			progress := w.progress
+			w.mu.Unlock()
+			select {
+			case <-progress:
+			case <-ctx.Done():
+			}
+			w.mu.Lock()
+		}
+	}
+}
+
+func (w *Writer) announce() {
+	close(w.progress)
+	w.progress = make(chan struct{})
+}

@@ -1,0 +1,199 @@
+package schedd
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
+	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// queryLogPatience bounds a query's wait for logs to catch up. Scripts that see a job gone from
+// the queue expect to find its last event in its log.
+const queryLogPatience = 50 * time.Millisecond
+
+// Describe names the schedd, and the caller.
+func (s *schedd) Describe(ctx context.Context, _ *wire.DescribeRequest) (*wire.ScheddInfo, error) {
+	return &wire.ScheddInfo{Name: s.site.Name, Address: s.site.Address, Caller: s.caller(ctx)}, nil
+}
+
+// Jobs lists the queue as it was at one commit.
+func (s *schedd) Jobs(query *wire.Query, stream grpc.ServerStreamingServer[wire.AdBatch]) error {
+	ctx := stream.Context()
+	list, err := s.newListing(query, stream)
+	if err != nil {
+		return err
+	}
+	var jobs []*queue.Job
+	if err := s.writer.do(ctx, func(t *turn) { jobs = t.queue.Snapshot(list.selection, int(query.Limit)) }); err != nil {
+		return err
+	}
+	s.settleLogs(ctx, queryLogPatience)
+	if !query.Projected || list.attributes.Has("ServerTime") {
+		list.stamp = fmt.Sprintf("ServerTime = %d\n", list.now.Unix())
+	}
+	for _, j := range jobs {
+		if more, err := list.offer(ctx, j); err != nil {
+			return err
+		} else if !more {
+			break
+		}
+	}
+	return list.sender.Flush()
+}
+
+// History lists the jobs that have left the queue.
+func (s *schedd) History(query *wire.Query, stream grpc.ServerStreamingServer[wire.AdBatch]) error {
+	ctx := stream.Context()
+	list, err := s.newListing(query, stream)
+	if err != nil {
+		return err
+	}
+	var since *classad.Expr
+	if query.Since != "" {
+		if since, err = classad.Parse(query.Since); err != nil {
+			return invalid(fmt.Errorf("-since: %w", err))
+		}
+	}
+	var ids []job.ID
+	if list.selection.ByID() && since == nil && query.ScanLimit == 0 {
+		ids = list.selection.IDs
+	}
+	s.settleLogs(ctx, queryLogPatience)
+	scanned := int64(0)
+	for j, err := range s.store.History(ctx, ids, query.Forwards) {
+		if err != nil {
+			return err
+		}
+		if since != nil && (classad.Env{My: j, Now: list.now}).Eval(since).IsTrue() {
+			break
+		}
+		more, err := list.offer(ctx, j)
+		if err != nil {
+			return err
+		}
+		if scanned++; !more || scanned == query.ScanLimit {
+			break
+		}
+	}
+	return list.sender.Flush()
+}
+
+func (s *schedd) settleLogs(ctx context.Context, patience time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	s.logs.Settle(ctx, s.caller(ctx), nil)
+}
+
+// A listing sends the jobs that a query picks.
+type listing struct {
+	selection  queue.Selection
+	attributes match.Names
+	projection *queue.Projection
+	troubles   map[logwriter.Log]string
+	now        time.Time
+	room       int64 // how many more to send; with no limit it starts at 0 and never comes back there
+	sender     wire.AdSender
+
+	stamp           string // added to what jobs share
+	shared, stamped string
+}
+
+func (s *schedd) newListing(query *wire.Query, stream grpc.ServerStreamingServer[wire.AdBatch]) (*listing, error) {
+	selection, err := queue.NewSelection(query.Selection)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	list := &listing{selection: selection, troubles: s.logs.Troubles(), now: time.Now(), room: query.Limit, sender: wire.AdSender{Send: stream.Send}}
+	if query.Projected {
+		list.attributes = match.NamesOf(query.Attributes...)
+	}
+	list.projection = queue.NewProjection(list.attributes)
+	return list, nil
+}
+
+// offer sends a job if the query picks it, and reports whether there is room for more.
+func (l *listing) offer(ctx context.Context, j *queue.Job) (more bool, _ error) {
+	if len(l.troubles) > 0 {
+		j = j.WithLogTrouble(l.troubles[logwriter.Log{Owner: j.Cluster.Owner, Path: j.Log()}])
+	}
+	if !l.selection.Picks(l.now, j) {
+		return true, ctx.Err()
+	}
+	shared, own := l.projection.Of(j)
+	if string(shared) != l.shared || l.stamped == "" {
+		l.shared, l.stamped = string(shared), string(shared)+l.stamp
+	}
+	l.room--
+	return l.room != 0, l.sender.Add(l.stamped, string(own))
+}
+
+// Totals counts jobs by their state.
+func (s *schedd) Totals(ctx context.Context, request *wire.Selection) (*wire.JobTotals, error) {
+	selection, err := queue.NewSelection(request)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	var jobs []*queue.Job
+	var selected, mine, all job.Counts
+	caller := s.caller(ctx)
+	err = s.writer.do(ctx, func(t *turn) {
+		jobs = t.queue.Snapshot(selection, 0)
+		mine, all = t.queue.Totals(caller)
+	})
+	if err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	for _, j := range jobs {
+		if ctx.Err() == nil && selection.Picks(now, j) {
+			selected[j.Status]++
+		}
+	}
+	return &wire.JobTotals{Selected: byStatus(selected), Mine: byStatus(mine), All: byStatus(all)}, ctx.Err()
+}
+
+// Watch follows some clusters until none of their jobs can run.
+func (s *schedd) Watch(request *wire.WatchRequest, stream grpc.ServerStreamingServer[wire.Progress]) error {
+	const pace = 20 * time.Millisecond
+	ctx := stream.Context()
+	var sent *job.Counts
+	for {
+		var counts job.Counts
+		var changed <-chan struct{}
+		if err := s.writer.do(ctx, func(t *turn) { counts, changed = t.queue.Progress(request.Clusters), t.changed }); err != nil {
+			return err
+		}
+		if sent == nil || counts != *sent {
+			if err := stream.Send(&wire.Progress{Counts: byStatus(counts)}); err != nil {
+				return err
+			}
+			sent = &counts
+		}
+		if counts.Total() == counts[job.Held]+counts[job.Completed]+counts[job.Removed] {
+			s.settleLogs(ctx, logPatience)
+			return nil
+		}
+		wire.Pause(ctx, pace)
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func byStatus(counts job.Counts) []int64 {
+	list := make([]int64, len(counts))
+	for status, count := range counts {
+		list[status] = int64(count)
+	}
+	return list
+}

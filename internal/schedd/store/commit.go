@@ -1,0 +1,154 @@
+package store
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
+	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+)
+
+// A Batch is all that one commit writes. It may be tried again after a failure.
+type Batch struct {
+	Staged    []*queue.Job // of submits that have yet to commit
+	Clusters  []Cluster
+	Abandoned []int // clusters of submits that never will
+	Saved     []queue.Record
+	Archived  []*queue.Job
+	Outbox    []logwriter.Entry
+	Delivered []logwriter.Delivery
+}
+
+// A Cluster is a cluster whose jobs have been staged.
+type Cluster struct {
+	*queue.Cluster
+	Schedd, Submit string
+	Jobs           int
+}
+
+// Size returns how many rows the batch touches, roughly.
+func (b *Batch) Size() int {
+	return len(b.Staged) + len(b.Clusters) + len(b.Abandoned) + len(b.Saved) + len(b.Archived) + len(b.Outbox) + len(b.Delivered)
+}
+
+// Commit makes a batch durable, or changes nothing.
+func (s *Store) Commit(now time.Time, batch *Batch) error {
+	t := transaction{store: s}
+	t.exec("BEGIN IMMEDIATE")
+	t.writeJobs(batch)
+	t.writeEvents(now, batch)
+	for _, c := range batch.Clusters {
+		t.exec("INSERT INTO clusters VALUES (?, ?, ?, ?, ?)", c.ID, c.Schedd, c.Submit, c.Jobs, string(c.Packed))
+	}
+	for _, id := range batch.Abandoned {
+		t.exec("DELETE FROM jobs WHERE id >= ? AND id < ?", firstKey(id), firstKey(id+1))
+		t.exec("DELETE FROM outbox WHERE cluster = ?", id)
+	}
+	t.exec("COMMIT")
+	if t.err != nil {
+		_ = s.exec("ROLLBACK") // it fails only if SQLite has rolled back by itself
+		return fmt.Errorf("write to the queue: %w", t.err)
+	}
+	return nil
+}
+
+func firstKey(cluster int) int64 { return job.ID{Cluster: cluster}.Key() }
+
+// A transaction skips every statement after the first that fails.
+type transaction struct {
+	store *Store
+	err   error
+}
+
+func (t *transaction) exec(query string, args ...any) {
+	if t.err == nil {
+		t.err = t.store.exec(query, args...)
+	}
+}
+
+// rowsAtOnce is how many rows share a statement, which costs about as much as several rows do.
+const rowsAtOnce = 16
+
+// execRows runs a statement, in which "%s" stands for a list of copies of row, over the values of many rows.
+func (t *transaction) execRows(statement, row string, values []any) {
+	width := strings.Count(row, "?")
+	for _, rows := range []int{rowsAtOnce, 1} {
+		if len(values) < rows*width {
+			continue
+		}
+		query := strings.Replace(statement, "%s", strings.Repeat(row+",", rows-1)+row, 1)
+		for ; len(values) >= rows*width; values = values[rows*width:] {
+			t.exec(query, values[:rows*width]...)
+		}
+	}
+}
+
+func (t *transaction) writeJobs(batch *Batch) {
+	t.execRows("INSERT INTO jobs (id, state, ad) VALUES %s", "(?,?,?)", jobRows(batch.Staged))
+	var saved []any
+	for _, r := range batch.Saved {
+		saved = append(saved, r.Job.ID().Key(), encodeState(r), string(r.Job.Own), r.Run.Worker)
+	}
+	t.execRows("REPLACE INTO jobs VALUES %s", "(?,?,?,?)", saved)
+	t.execRows("INSERT INTO history (id, state, ad) VALUES %s", "(?,?,?)", jobRows(batch.Archived))
+	for rest := batch.Archived; len(rest) > 0; {
+		first, count := rest[0].ID().Key(), 1
+		for count < len(rest) && rest[count].ID().Key() == first+int64(count) {
+			count++
+		}
+		t.exec("DELETE FROM jobs WHERE id >= ? AND id < ?", first, first+int64(count))
+		rest = rest[count:]
+	}
+}
+
+func jobRows(jobs []*queue.Job) []any {
+	values := make([]any, 0, 3*len(jobs))
+	for _, j := range jobs {
+		values = append(values, j.ID().Key(), encodeState(queue.Record{Job: j}), string(j.Own))
+	}
+	return values
+}
+
+func (t *transaction) writeEvents(now time.Time, batch *Batch) {
+	var entries, delivered []any
+	for _, e := range batch.Outbox {
+		entries = append(entries, e.ID, e.Owner, e.Path, e.Queued.Unix(), e.Cluster, e.Events)
+	}
+	t.execRows("INSERT INTO outbox VALUES %s", "(?,?,?,?,?,?)", entries)
+	for _, d := range batch.Delivered {
+		for _, id := range d.Entries {
+			delivered = append(delivered, id)
+		}
+		t.exec("REPLACE INTO log_marks VALUES (?, ?, ?, ?, ?)", d.Owner, d.Path, int64(d.Mark.GetFile()), d.Mark.GetOffset(), now.Unix())
+	}
+	t.execRows("DELETE FROM outbox WHERE id IN (%s)", "?", delivered)
+}
+
+// The small fields of a job share a column, since binding a value costs more than storing it.
+const (
+	statusMask      = 1<<4 - 1
+	runStarted      = 1 << 4
+	runDisconnected = 1 << 5
+	runLogged       = 1 << 6
+	enteredShift    = 8
+)
+
+func encodeState(r queue.Record) int64 {
+	flag := func(set bool, bit int64) int64 {
+		if set {
+			return bit
+		}
+		return 0
+	}
+	return r.Job.Entered<<enteredShift | int64(r.Job.Status) |
+		flag(r.Run.Started, runStarted) | flag(r.Run.Disconnected, runDisconnected) | flag(r.Run.Logged, runLogged)
+}
+
+func decodeRecord(cluster *queue.Cluster, key, state int64, own, worker string) queue.Record {
+	return queue.Record{
+		Job: queue.RestoreJob(cluster, job.FromKey(key).Proc, job.Status(state&statusMask), state>>enteredShift, job.Packed(own)),
+		Run: queue.Run{Worker: worker, Started: state&runStarted != 0, Disconnected: state&runDisconnected != 0, Logged: state&runLogged != 0},
+	}
+}

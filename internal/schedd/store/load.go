@@ -1,0 +1,118 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
+	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// Load passes every job of the queue to enter, in the order of their ids, and drops what an
+// unfinished submit left. It returns the highest cluster id ever committed.
+func (s *Store) Load(enter func(queue.Record)) (lastCluster int, err error) {
+	clusters, err := s.clusterReader()
+	if err != nil {
+		return 0, err
+	}
+	defer clusters.Close()
+	rows, err := s.db.Query("SELECT id, state, ad, coalesce(worker, '') FROM jobs ORDER BY id")
+	if err != nil {
+		return 0, err
+	}
+	var (
+		key, state  int64
+		own, worker string
+		cluster     *queue.Cluster
+		current     int
+		remains     Batch
+	)
+	err = each(rows, func() (err error) {
+		if id := job.FromKey(key).Cluster; id != current {
+			current = id
+			if cluster, err = clusters.read(id); errors.Is(err, sql.ErrNoRows) {
+				remains.Abandoned, err = append(remains.Abandoned, id), nil
+			}
+		}
+		if cluster != nil {
+			enter(decodeRecord(cluster, key, state, own, worker))
+		}
+		return err
+	}, &key, &state, &own, &worker)
+	if err == nil && remains.Size() > 0 {
+		err = s.Commit(time.Time{}, &remains)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("load the queue: %w", err)
+	}
+	return lastCluster, s.db.QueryRow("SELECT coalesce(max(id), 0) FROM clusters").Scan(&lastCluster)
+}
+
+type clusterReader struct{ *sql.Stmt }
+
+func (s *Store) clusterReader() (clusterReader, error) {
+	statement, err := s.db.Prepare("SELECT schedd, ad FROM clusters WHERE id = ?")
+	return clusterReader{statement}, err
+}
+
+func (r clusterReader) read(id int) (*queue.Cluster, error) {
+	var schedd, ad string
+	if err := r.QueryRow(id).Scan(&schedd, &ad); err != nil {
+		return nil, err
+	}
+	cluster, err := queue.RestoreCluster(job.Packed(ad), schedd)
+	if err != nil {
+		return nil, fmt.Errorf("cluster %d: %w", id, err)
+	}
+	return cluster, nil
+}
+
+// Submitted returns the clusters that a submit committed, if it did. Only the writer may call it.
+func (s *Store) Submitted(submit string) (clusters []*wire.SubmittedCluster, err error) {
+	statement, err := s.prepared("SELECT id, jobs FROM clusters WHERE submit = ? ORDER BY id")
+	if err != nil {
+		return nil, err
+	}
+	rows, err := statement.Query(submit)
+	if err != nil {
+		return nil, err
+	}
+	var id, jobs int64
+	err = each(rows, func() error {
+		clusters = append(clusters, &wire.SubmittedCluster{Id: id, Jobs: jobs})
+		return nil
+	}, &id, &jobs)
+	return clusters, err
+}
+
+// Undelivered passes each entry of the outbox to add, without its events, and with the last mark of its log.
+func (s *Store) Undelivered(add func(logwriter.Entry, *wire.LogMark)) error {
+	rows, err := s.db.Query(`SELECT id, owner, log, queued, length(events), coalesce(file, 0), coalesce(offset, 0)
+		FROM outbox LEFT JOIN log_marks USING (owner, log) ORDER BY id`)
+	if err != nil {
+		return err
+	}
+	var entry logwriter.Entry
+	var queued, file, offset int64
+	return each(rows, func() error {
+		entry.Queued = time.Unix(queued, 0)
+		add(entry, &wire.LogMark{File: uint64(file), Offset: offset})
+		return nil
+	}, &entry.ID, &entry.Owner, &entry.Path, &queued, &entry.Size, &file, &offset)
+}
+
+// Events returns the text of an entry of the outbox.
+func (s *Store) Events(entry int64) (events []byte, err error) {
+	err = s.db.QueryRow("SELECT events FROM outbox WHERE id = ?", entry).Scan(&events)
+	return events, err
+}
+
+// ForgetMarks drops the marks of logs that have been up to date since before a time. A mark only tells
+// apart events with the same text, and so the same second. Only the writer may call it.
+func (s *Store) ForgetMarks(before time.Time) error {
+	return s.exec("DELETE FROM log_marks WHERE noted < ? AND (owner, log) NOT IN (SELECT owner, log FROM outbox)", before.Unix())
+}

@@ -1,0 +1,154 @@
+// Package store keeps the queue, its history and its undelivered events in one SQLite file.
+// One goroutine calls [Store.Commit]; the reading methods are for any.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+
+	_ "modernc.org/sqlite" // the driver
+)
+
+// migrations[n] brings format n to format n+1. Once released, an entry never changes.
+var migrations = []string{`
+-- A cluster's row stays after its jobs have gone, for their history. Writing it is what commits a submit:
+-- rows of jobs and outbox that name a cluster with no row are the remains of one that never did.
+CREATE TABLE clusters (
+	id     INTEGER PRIMARY KEY,
+	schedd TEXT NOT NULL,
+	submit TEXT NOT NULL, -- the owner and the client's key
+	jobs   INTEGER NOT NULL,
+	ad     TEXT NOT NULL
+) STRICT;
+CREATE INDEX clusters_by_submit ON clusters (submit);
+
+CREATE TABLE jobs (
+	id      INTEGER PRIMARY KEY, -- cluster << 32 | proc
+	state   INTEGER NOT NULL,    -- EnteredCurrentStatus << 8 | flags of the run << 4 | JobStatus
+	ad      TEXT NOT NULL,       -- how it differs from the cluster's
+	worker  TEXT                 -- the startd that has its run
+) STRICT;
+
+CREATE TABLE history (
+	seq   INTEGER PRIMARY KEY,
+	id    INTEGER NOT NULL,
+	state INTEGER NOT NULL,
+	ad    TEXT NOT NULL
+) STRICT;
+CREATE INDEX history_by_id ON history (id);
+
+CREATE TABLE outbox (
+	id      INTEGER PRIMARY KEY,
+	owner   TEXT NOT NULL,
+	log     TEXT NOT NULL,
+	queued  INTEGER NOT NULL,
+	cluster INTEGER NOT NULL, -- whose submit must commit first, or 0
+	events  BLOB NOT NULL
+) STRICT;
+
+-- Where each log ended after the last events that were dropped from the outbox.
+CREATE TABLE log_marks (
+	owner  TEXT NOT NULL,
+	log    TEXT NOT NULL,
+	file   INTEGER NOT NULL,
+	offset INTEGER NOT NULL,
+	noted  INTEGER NOT NULL,
+	PRIMARY KEY (owner, log)
+) STRICT, WITHOUT ROWID;
+`}
+
+// A Store is an open database.
+type Store struct {
+	db         *sql.DB
+	writer     *sql.Conn
+	statements map[string]*sql.Stmt // the writer's
+}
+
+// Open opens the database, creating or upgrading it as needed.
+func Open(path string) (*Store, error) {
+	source := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: url.Values{"_pragma": {
+		"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "journal_size_limit(16777216)",
+	}}.Encode()}
+	db, err := sql.Open("sqlite", source.String())
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(8)
+	s := &Store{db: db, statements: map[string]*sql.Stmt{}}
+	if s.writer, err = db.Conn(context.Background()); err == nil {
+		err = s.migrate()
+	}
+	if err != nil {
+		s.Close()
+		return nil, fmt.Errorf("open the queue in %s: %w", path, err)
+	}
+	return s, nil
+}
+
+func (s *Store) migrate() error {
+	ctx := context.Background()
+	var format int
+	if err := s.writer.QueryRowContext(ctx, "PRAGMA user_version").Scan(&format); err != nil {
+		return err
+	}
+	if format > len(migrations) {
+		return fmt.Errorf("it has format %d, and this Kuntur reads up to format %d; run the newer Kuntur that wrote it", format, len(migrations))
+	}
+	for ; format < len(migrations); format++ {
+		script := fmt.Sprintf("BEGIN; %s; PRAGMA user_version = %d; COMMIT", migrations[format], format+1)
+		if _, err := s.writer.ExecContext(ctx, script); err != nil {
+			return fmt.Errorf("upgrade to format %d: %w", format+1, err)
+		}
+	}
+	return nil
+}
+
+// Close closes the database.
+func (s *Store) Close() error {
+	var failures []error
+	for _, statement := range s.statements {
+		failures = append(failures, statement.Close())
+	}
+	if s.writer != nil {
+		failures = append(failures, s.writer.Close())
+	}
+	return errors.Join(append(failures, s.db.Close())...)
+}
+
+// prepared returns one of the writer's statements.
+func (s *Store) prepared(query string) (*sql.Stmt, error) {
+	if s.statements[query] == nil {
+		statement, err := s.writer.PrepareContext(context.Background(), query)
+		if err != nil {
+			return nil, err
+		}
+		s.statements[query] = statement
+	}
+	return s.statements[query], nil
+}
+
+func (s *Store) exec(query string, args ...any) error {
+	statement, err := s.prepared(query)
+	if err == nil {
+		_, err = statement.Exec(args...)
+	}
+	return err
+}
+
+// each scans every row of a query into the targets, and calls use for each.
+func each(rows *sql.Rows, use func() error, targets ...any) error {
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		if err := use(); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

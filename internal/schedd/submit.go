@@ -1,0 +1,221 @@
+package schedd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/disk"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
+	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+	"github.com/kuntur-htc/kuntur/internal/schedd/store"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+const (
+	// logPatience bounds a tool's wait for its events to reach a log that is working.
+	logPatience = 10 * time.Second
+	// spoolReserve is kept free of new jobs, so that those already queued can finish or be removed.
+	spoolReserve = 8 << 20
+)
+
+// A submission is a submit under way. Its jobs are written slice by slice, but count for nothing until the
+// commit that writes their clusters.
+type submission struct {
+	*schedd
+	owner, key string
+	now        time.Time
+	reserved   int              // the cluster id that has no ad yet
+	admission  *queue.Admission // of the latest cluster
+	clusters   []store.Cluster
+	jobs       []*queue.Job
+	staged     int           // how many of the jobs have gone to the writer
+	unstaged   int           // the bytes of the rest
+	events     []queue.Event // of the rest
+	logPaths   map[string]bool
+	entries    []logwriter.Entry // for the writer alone
+}
+
+// Submit queues all of a stream's jobs, or none.
+func (s *schedd) Submit(stream grpc.BidiStreamingServer[wire.SubmitStep, wire.SubmitReply]) error {
+	s.submitting.Add(1)
+	defer s.submitting.Add(-1)
+	ctx := stream.Context()
+	sub := &submission{schedd: s, owner: s.caller(ctx), now: time.Now(), logPaths: map[string]bool{}}
+	defer sub.abandon(context.WithoutCancel(ctx))
+	for {
+		step, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = sub.take(ctx, step)
+		}
+		if err != nil {
+			return err
+		}
+		if step.Commit {
+			clusters, err := sub.commit(ctx)
+			if err != nil {
+				return err
+			}
+			return stream.Send(&wire.SubmitReply{Committed: true, Clusters: clusters})
+		}
+		if step.Reserve {
+			sub.reserved = int(s.lastCluster.Add(1))
+			if err := stream.Send(&wire.SubmitReply{Reserved: int64(sub.reserved)}); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func invalid(err error) error { return status.Error(codes.InvalidArgument, err.Error()) }
+
+func (sub *submission) take(ctx context.Context, step *wire.SubmitStep) (err error) {
+	if sub.key == "" {
+		if step.Key == "" || len(step.Key) > 256 {
+			return invalid(errors.New("a submit must start with a key of up to 256 bytes"))
+		}
+		sub.key = sub.owner + " " + step.Key
+	}
+	if step.Shared != "" {
+		if sub.reserved == 0 {
+			return invalid(errors.New("a cluster's ad came before its id was reserved"))
+		}
+		if sub.admission, err = queue.Admit(sub.site, sub.now, sub.owner, sub.reserved, job.Packed(step.Shared)); err != nil {
+			return invalid(fmt.Errorf("cluster %d: %w", sub.reserved, err))
+		}
+		sub.reserved = 0
+	}
+	for _, raw := range step.Jobs {
+		if err := sub.add(job.Packed(raw)); err != nil {
+			return err
+		}
+		if len(sub.jobs)-sub.staged == sliceJobs || sub.unstaged > maxEntryBytes {
+			if err := sub.stageSlice(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (sub *submission) add(raw job.Packed) error {
+	if sub.admission == nil {
+		return invalid(errors.New("a job came before its cluster's ad"))
+	}
+	if len(sub.jobs) == job.MaxPerSubmit {
+		return status.Errorf(codes.ResourceExhausted, "one submit may queue at most %d jobs", job.MaxPerSubmit)
+	}
+	if sub.maxPerSubmit > 0 && len(sub.jobs) == sub.maxPerSubmit {
+		return status.Errorf(codes.ResourceExhausted, "one submit may queue at most %d jobs (MAX_JOBS_PER_SUBMISSION)", sub.maxPerSubmit)
+	}
+	j, err := sub.admission.Next(raw)
+	if err != nil {
+		return invalid(fmt.Errorf("cluster %d: %w", sub.admission.Cluster.ID, err))
+	}
+	if j.ID().Proc == 0 {
+		sub.clusters = append(sub.clusters, store.Cluster{Cluster: j.Cluster, Schedd: sub.site.Name, Submit: sub.key})
+	}
+	sub.clusters[len(sub.clusters)-1].Jobs++
+	sub.jobs, sub.unstaged = append(sub.jobs, j), sub.unstaged+len(raw)
+	if event := sub.admission.Announcement(j); event.Log != "" {
+		sub.events, sub.logPaths[event.Log] = append(sub.events, event), true
+	}
+	return nil
+}
+
+// slice returns a command that stages the jobs that have not been.
+func (sub *submission) slice() (func(*turn), error) {
+	if usage, err := disk.Usage(sub.env.Dirs.Spool); err == nil && usage.Free < spoolReserve+uint64(sub.unstaged) {
+		return nil, status.Errorf(codes.ResourceExhausted,
+			"the disk that holds the queue (%s) is full, so nothing was queued; free some space there", sub.env.Dirs.Spool)
+	}
+	jobs, entries := sub.jobs[sub.staged:], render(sub.now, sub.events)
+	for i := range entries {
+		entries[i].Cluster = sub.clusters[0].ID // the clusters commit together, so any of them will do
+	}
+	sub.staged, sub.unstaged, sub.events = len(sub.jobs), 0, sub.events[:0]
+	return func(t *turn) {
+		t.batch.Staged = append(t.batch.Staged, jobs...)
+		sub.entries = append(sub.entries, t.enqueue(entries)...)
+	}, nil
+}
+
+func (sub *submission) stageSlice(ctx context.Context) error {
+	stage, err := sub.slice()
+	if err != nil {
+		return err
+	}
+	return sub.writer.do(ctx, func(t *turn) {
+		from := len(sub.entries)
+		stage(t)
+		for i := from; i < len(sub.entries); i++ {
+			sub.entries[i].Events = nil // they are read back when the submit has committed
+		}
+	})
+}
+
+func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedCluster, _ error) {
+	stage, err := sub.slice()
+	if err != nil {
+		return nil, err
+	}
+	var lookup error
+	err = sub.writer.do(ctx, func(t *turn) {
+		if committed, lookup = t.submitted(sub.key); lookup != nil || committed != nil {
+			return
+		}
+		stage(t)
+		t.batch.Clusters = append(t.batch.Clusters, sub.clusters...)
+		t.mail = append(t.mail, sub.entries...)
+		for _, j := range sub.jobs {
+			t.queue.Enter(t.now, queue.Record{Job: j})
+		}
+		committed, sub.clusters = summary(sub.clusters, sub.key), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, logPatience)
+	defer cancel()
+	sub.logs.Settle(ctx, sub.owner, sub.logPaths)
+	return committed, lookup
+}
+
+// submitted returns what an earlier try of a submit queued, or nil.
+func (t *turn) submitted(key string) ([]*wire.SubmittedCluster, error) {
+	if clusters := summary(t.batch.Clusters, key); clusters != nil {
+		return clusters, nil
+	}
+	return t.store.Submitted(key)
+}
+
+func summary(clusters []store.Cluster, key string) (list []*wire.SubmittedCluster) {
+	for _, cluster := range clusters {
+		if cluster.Submit == key {
+			list = append(list, &wire.SubmittedCluster{Id: int64(cluster.ID), Jobs: int64(cluster.Jobs)})
+		}
+	}
+	return list
+}
+
+// abandon drops what was staged, unless it has committed. If the schedd is stopping, the next one does it.
+func (sub *submission) abandon(ctx context.Context) {
+	if sub.staged == 0 {
+		return
+	}
+	_ = sub.writer.post(ctx, command{run: func(t *turn) {
+		for _, cluster := range sub.clusters {
+			t.batch.Abandoned = append(t.batch.Abandoned, cluster.ID)
+		}
+	}})
+}

@@ -1,0 +1,302 @@
+package schedd
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
+	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+	"github.com/kuntur-htc/kuntur/internal/schedd/store"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+const (
+	// sliceJobs is how many jobs a large request handles in one command, so that others get their turn.
+	sliceJobs = 2048
+	// linger is how long changes that nobody waits for may wait for company, to share its commit.
+	linger = 2 * time.Millisecond
+	// demandDelay is how long the manager may be left with counts that are too high but do no harm.
+	demandDelay = 100 * time.Millisecond
+)
+
+var errStopping = status.Error(codes.Unavailable, "the schedd is stopping")
+
+// The writer owns the queue. It runs the commands that have gathered, commits all that they decided at
+// once, and only then lets replies, orders and events leave.
+type writer struct {
+	queue    *queue.Queue
+	store    *store.Store
+	logs     *logwriter.Writer
+	logger   *slog.Logger
+	commands chan command
+	stopped  chan struct{}
+
+	deliveries struct {
+		sync.Mutex
+		list []logwriter.Delivery
+		some chan struct{}
+	}
+
+	// For commands alone.
+	workers     map[string]*connection
+	manager     *wire.Mailbox[*wire.Demand] // nil while there is none
+	demandSent  time.Time
+	lastEntry   int64
+	emptySince  time.Time
+	marksPruned time.Time
+	changed     chan struct{} // closed, and replaced, by each commit that changes a job
+}
+
+type command struct {
+	run    func(*turn)
+	urgent bool
+}
+
+// A turn is the commands that share one commit.
+type turn struct {
+	*writer
+	now    time.Time
+	batch  store.Batch
+	mail   []logwriter.Entry // for the logs, after the commit
+	after  []func()
+	urgent bool
+}
+
+func newWriter(q *queue.Queue, s *store.Store, logger *slog.Logger) *writer {
+	w := &writer{
+		queue: q, store: s, logger: logger, commands: make(chan command, 256), stopped: make(chan struct{}),
+		workers: map[string]*connection{}, changed: make(chan struct{}),
+	}
+	w.deliveries.some = make(chan struct{}, 1)
+	return w
+}
+
+// do runs a command and returns when its effects are durable. After an error they may or may not be.
+func (w *writer) do(ctx context.Context, run func(*turn)) error {
+	done := make(chan struct{})
+	err := w.post(ctx, command{urgent: true, run: func(t *turn) {
+		run(t)
+		t.after = append(t.after, func() { close(done) })
+	}})
+	if err != nil {
+		return err
+	}
+	select {
+	case <-done:
+		return nil
+	case <-w.stopped:
+		return errStopping
+	}
+}
+
+// post queues a command without waiting for it.
+func (w *writer) post(ctx context.Context, c command) error {
+	select {
+	case w.commands <- c:
+		return nil
+	case <-ctx.Done():
+		return status.FromContextError(ctx.Err()).Err()
+	case <-w.stopped:
+		return errStopping
+	}
+}
+
+// delivered notes entries to drop from the outbox. It never waits.
+func (w *writer) delivered(delivery logwriter.Delivery) {
+	w.deliveries.Lock()
+	defer w.deliveries.Unlock()
+	w.deliveries.list = append(w.deliveries.list, delivery)
+	if len(w.deliveries.list) == 1 {
+		// On a busy schedd they ride along with another commit long before this.
+		time.AfterFunc(50*time.Millisecond, func() { wire.Signal(w.deliveries.some) })
+	}
+}
+
+func (w *writer) run(ctx context.Context) error {
+	defer close(w.stopped)
+	alarm := time.NewTimer(0)
+	for {
+		t := &turn{writer: w}
+		select {
+		case c := <-w.commands:
+			t.apply(c)
+		case <-alarm.C:
+			t.apply(command{urgent: true, run: func(t *turn) { t.queue.Tick(t.now) }})
+		case <-w.deliveries.some:
+			t.now, t.urgent = time.Now(), true
+		case <-ctx.Done():
+			t.now = time.Now()
+		}
+		t.gather()
+		if err := t.commit(ctx); err != nil || ctx.Err() != nil {
+			return err
+		}
+		if due, ok := t.nextAlarm(); ok {
+			alarm.Reset(time.Until(due))
+		}
+	}
+}
+
+func (t *turn) apply(c command) {
+	t.now = time.Now()
+	t.urgent = t.urgent || c.urgent
+	c.run(t)
+}
+
+// gather runs whatever else is waiting, while the commit stays small enough to be quick.
+func (t *turn) gather() {
+	var patience <-chan time.Time
+	for began := t.now; t.batch.Size()+t.queue.Pending() < 2*sliceJobs && t.now.Sub(began) < 10*linger; {
+		select {
+		case c := <-t.commands:
+			t.apply(c)
+			continue
+		default:
+		}
+		if t.urgent {
+			return
+		}
+		if patience == nil {
+			patience = time.After(linger)
+		}
+		select {
+		case c := <-t.commands:
+			t.apply(c)
+		case <-patience:
+			return
+		}
+	}
+}
+
+func (t *turn) commit(ctx context.Context) error {
+	effects := t.queue.Take()
+	t.batch.Saved = slices.SortedFunc(maps.Values(effects.Saved), func(a, b queue.Record) int { return a.Job.ID().Compare(b.Job.ID()) })
+	t.batch.Archived = effects.Archived
+	t.mail = append(t.mail, t.enqueue(render(t.now, effects.Events))...)
+	// A question alone is not made to wait for a sync.
+	if t.batch.Size() > 0 || len(t.after) == 0 {
+		t.deliveries.Lock()
+		t.batch.Delivered, t.deliveries.list = t.deliveries.list, nil
+		t.deliveries.Unlock()
+	} else {
+		defer t.remindOfDeliveries()
+	}
+	if err := t.write(ctx); err != nil {
+		return err
+	}
+
+	for name, orders := range effects.Orders {
+		t.workers[name].orders.Put(orders...)
+	}
+	t.logs.Add(t.mail)
+	t.sendDemand()
+	for _, f := range t.after {
+		f()
+	}
+	if len(t.batch.Saved)+len(t.batch.Archived) > 0 {
+		close(t.changed)
+		t.changed = make(chan struct{})
+	}
+	if !t.queue.Empty() || len(t.batch.Archived) > 0 {
+		t.emptySince = t.now
+	}
+	return nil
+}
+
+func (w *writer) remindOfDeliveries() {
+	w.deliveries.Lock()
+	defer w.deliveries.Unlock()
+	if len(w.deliveries.list) > 0 {
+		wire.Signal(w.deliveries.some)
+	}
+}
+
+// write commits the batch. Memory is already ahead of the disk, so after a failure, such as a full disk,
+// there is nothing to do but hold everything back and try again.
+func (t *turn) write(ctx context.Context) error {
+	if t.batch.Size() == 0 {
+		return nil
+	}
+	for failures := 0; ; failures++ {
+		err := t.store.Commit(t.now, &t.batch)
+		if err == nil {
+			break
+		}
+		if failures%60 == 0 {
+			t.logger.Error("the queue cannot be written, and nothing moves until it can", "error", err)
+		}
+		if !wire.Pause(ctx, time.Second) {
+			return err
+		}
+	}
+	if t.now.Sub(t.marksPruned) > time.Hour {
+		t.marksPruned = t.now
+		if err := t.store.ForgetMarks(t.now.Add(-time.Hour)); err != nil {
+			t.logger.Warn("old marks of logs are kept", "error", err)
+		}
+	}
+	return nil
+}
+
+// enqueue numbers entries and puts them in the outbox.
+func (t *turn) enqueue(entries []logwriter.Entry) []logwriter.Entry {
+	for i := range entries {
+		t.lastEntry++
+		entries[i].ID = t.lastEntry
+	}
+	t.batch.Outbox = append(t.batch.Outbox, entries...)
+	return entries
+}
+
+// maxEntryBytes keeps an entry well inside one message to a delegate.
+const maxEntryBytes = 1 << 20
+
+// render turns events into entries for the outbox, as few for each log as their size allows.
+func render(now time.Time, events []queue.Event) (entries []logwriter.Entry) {
+	latest := map[logwriter.Log]int{}
+	for _, event := range events {
+		log := logwriter.Log{Owner: event.Owner, Path: event.Log}
+		at, ok := latest[log]
+		if !ok || entries[at].Size > maxEntryBytes {
+			at, latest[log] = len(entries), len(entries)
+			entries = append(entries, logwriter.Entry{Log: log, Queued: now})
+		}
+		entries[at].Events = event.Append(entries[at].Events)
+		entries[at].Size = len(entries[at].Events)
+	}
+	return entries
+}
+
+func (t *turn) sendDemand() {
+	changed, urgent := t.queue.DemandChanged()
+	if !urgent && (!changed || t.now.Sub(t.demandSent) < demandDelay) {
+		return
+	}
+	demand := t.queue.Demand(false)
+	if t.demandSent = t.now; t.manager != nil {
+		t.manager.Put(demand)
+	}
+}
+
+func (t *turn) nextAlarm() (time.Time, bool) {
+	due, ok := t.queue.NextTick()
+	if changed, _ := t.queue.DemandChanged(); changed && (!ok || t.demandSent.Add(demandDelay).Before(due)) {
+		return t.demandSent.Add(demandDelay), true
+	}
+	return due, ok
+}
+
+// lastBusy returns when the queue last held a job.
+func (t *turn) lastBusy() time.Time {
+	if !t.queue.Empty() {
+		return t.now
+	}
+	return t.emptySince
+}

@@ -1,0 +1,157 @@
+package startd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/disk"
+	"github.com/shirou/gopsutil/v4/load"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/version"
+)
+
+// settings is what the configuration says of this machine.
+type settings struct {
+	name            string
+	ad              job.Packed // the attributes that do not change
+	threadVariables []string
+	setsHome        bool
+	reservedDiskKB  int64
+	update, polling time.Duration
+	claimWorklife   time.Duration // negative for no limit
+}
+
+// knobs reads many values and keeps the errors, so that one start reports them all.
+type knobs struct {
+	*config.Config
+	failures []error
+}
+
+func read[T any](k *knobs, get func(string) (T, error), name string) T {
+	value, err := get(name)
+	k.failures = append(k.failures, err)
+	return value
+}
+
+// What a slot's ad takes from the configuration: attribute, then knob.
+var (
+	textKnobs = [][2]string{
+		{"Machine", "FULL_HOSTNAME"}, {"UidDomain", "UID_DOMAIN"}, {"FileSystemDomain", "FILESYSTEM_DOMAIN"},
+		{"Arch", "ARCH"}, {"OpSys", "OPSYS"}, {"OpSysLegacy", "OPSYSLEGACY"}, {"OpSysName", "OPSYSNAME"},
+		{"OpSysShortName", "OPSYSSHORTNAME"}, {"OpSysLongName", "OPSYSLONGNAME"}, {"OpSysAndVer", "OPSYSANDVER"},
+		{"UtsnameMachine", "UTSNAME_MACHINE"}, {"UtsnameNodename", "UTSNAME_NODENAME"},
+		{"UtsnameRelease", "UTSNAME_RELEASE"}, {"UtsnameSysname", "UTSNAME_SYSNAME"},
+	}
+	expressionKnobs = [][2]string{
+		{"OpSysVer", "OPSYSVER"}, {"OpSysMajorVer", "OPSYSMAJORVER"},
+		{"DetectedCpus", "DETECTED_CPUS"}, {"DetectedMemory", "DETECTED_MEMORY"},
+		{"Start", "START"}, {"Rank", "RANK"}, {"SlotWeight", "SLOT_WEIGHT"},
+		{"MachineMaxVacateTime", "MachineMaxVacateTime"}, {"MaxJobRetirementTime", "MaxJobRetirementTime"},
+		{"ConsumptionCpus", "MODIFY_REQUEST_EXPR_REQUESTCPUS"}, {"ConsumptionMemory", "MODIFY_REQUEST_EXPR_REQUESTMEMORY"},
+		{"ConsumptionDisk", "MODIFY_REQUEST_EXPR_REQUESTDISK"},
+	}
+)
+
+const fixedAttributes = `MyType = "Machine"
+TargetType = "Job"
+SlotID = 1
+SlotType = "Partitionable"
+PartitionableSlot = true
+State = "Unclaimed"
+Activity = "Idle"
+Rank = 0.0
+CurrentRank = 0.0
+HasFileTransfer = true
+HasReconnect = true
+MachineResources = "Cpus Memory Disk"
+Requirements = START && WithinResourceLimits
+WithinResourceLimits = MY.Cpus > 0 && TARGET.RequestCpus <= MY.Cpus && MY.Memory > 0 && TARGET.RequestMemory <= MY.Memory && MY.Disk > 0 && TARGET.RequestDisk <= MY.Disk
+`
+
+func configure(env daemon.Env) (settings, error) {
+	k := &knobs{Config: env.Config}
+	s := settings{
+		name:            env.Host(),
+		threadVariables: k.List("STARTER_NUM_THREADS_ENV_VARS"),
+		setsHome:        read(k, k.Bool, "STARTER_SETS_HOME_ENV"),
+		reservedDiskKB:  read(k, k.Int, "RESERVED_DISK") * 1024,
+		update:          max(read(k, k.Seconds, "UPDATE_INTERVAL"), time.Second),
+		polling:         max(read(k, k.Seconds, "POLLING_INTERVAL"), time.Second),
+		claimWorklife:   read(k, k.Seconds, "CLAIM_WORKLIFE"),
+	}
+	if name := k.Get("STARTD_NAME"); name != "" {
+		s.name = layout.DaemonName(name, "", env.Host())
+	}
+
+	var ad job.Changes
+	ad.Text("Name", "slot1@"+s.name)
+	ad.Text("MyAddress", env.Address(layout.Startd))
+	ad.Text("StartdIpAddr", env.Address(layout.Startd))
+	ad.Text("CondorVersion", version.Condor())
+	ad.Text("CondorPlatform", version.Platform())
+	ad.Int("DaemonStartTime", time.Now().Unix())
+	cpus, memory := read(k, k.Int, "NUM_CPUS"), read(k, k.Int, "MEMORY")-read(k, k.Int, "RESERVED_MEMORY")
+	ad.Real("TotalCpus", float64(cpus))
+	ad.Int("TotalMemory", memory)
+	for _, prefix := range []string{"", "TotalSlot"} {
+		ad.Int(prefix+"Cpus", cpus)
+		ad.Int(prefix+"Memory", memory)
+	}
+	for _, pair := range textKnobs {
+		ad.Text(pair[0], k.Get(pair[1]))
+	}
+	for _, pair := range expressionKnobs {
+		if expr := read(k, k.Expr, pair[1]); expr != nil {
+			ad.Expr(pair[0], expr)
+		}
+	}
+	s.ad = job.Packed(fixedAttributes).With(&ad)
+	for _, name := range k.List("STARTD_ATTRS") {
+		s.ad = s.ad.With(k.siteAttribute(name))
+	}
+	return s, errors.Join(k.failures...)
+}
+
+func (k *knobs) siteAttribute(name string) *job.Changes {
+	var attribute job.Changes
+	name = strings.TrimPrefix(name, "+")
+	if !job.IsName(name) {
+		k.failures = append(k.failures, fmt.Errorf("STARTD_ATTRS lists %q, which cannot be the name of an attribute", name))
+	} else if expr := cmp.Or[*classad.Expr](read(k, k.Expr, "SLOT1_"+name), read(k, k.Expr, name)); expr != nil {
+		attribute.Expr(name, expr)
+	}
+	return &attribute
+}
+
+// describe returns the machine's ad as it is now.
+func (s *startd) describe(now time.Time) job.Packed {
+	var ad job.Changes
+	var diskKB int64 // with a scratch disk that cannot be asked, nothing should match
+	if usage, err := disk.Usage(s.env.Dirs.Execute); err == nil {
+		diskKB = max(int64(usage.Free/1024)-s.reservedDiskKB, 0)
+	}
+	for _, name := range []string{"Disk", "TotalDisk", "TotalSlotDisk"} {
+		ad.Int(name, diskKB)
+	}
+	if average, err := load.Avg(); err == nil {
+		ad.Real("LoadAvg", average.Load1)
+		ad.Real("TotalLoadAvg", average.Load1)
+	}
+	ad.Int("MyCurrentTime", now.Unix())
+	ad.Int("ClockDay", int64(now.Weekday()))
+	ad.Int("ClockMin", int64(now.Hour()*60+now.Minute()))
+	count, why := s.scratch.Pending()
+	ad.Int("ScratchDirsPending", int64(count))
+	if count > 0 {
+		ad.Text("ScratchDirsPendingReason", why)
+	}
+	return s.ad.With(&ad)
+}

@@ -1,0 +1,149 @@
+package startd
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/words"
+	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/startd/tracking"
+	"github.com/kuntur-htc/kuntur/internal/transfer"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// prepare works out what a job's sandbox is to hold and how its program is started.
+func (s *startd) prepare(jobAd, slotAd *classad.Ad, dir string) (*wire.Stage, *wire.Launch, *wire.Failure) {
+	has, slot := job.Attributes{My: jobAd, Target: slotAd}, job.Of(slotAd)
+	stage := &wire.Stage{Scratch: dir, JobAd: longForm(jobAd), MachineAd: longForm(slotAd)}
+	iwd := has.Text("Iwd")
+	launch := &wire.Launch{Dir: iwd, Path: transfer.Resolve(iwd, has.Text("Cmd"))}
+	if transfers(has, slot) {
+		stage.Plan, launch.Dir = transfer.PlanOf(has), dir
+	}
+	stream := func(name string) string { return transfer.Resolve(launch.Dir, cmp.Or(has.Text(name), os.DevNull)) }
+	launch.Stdin, launch.Stdout, launch.Stderr = stream("In"), stream("Out"), stream("Err")
+	if stage.Plan != nil {
+		redirect(launch, stage.Plan)
+	}
+
+	args, err := wordsOf(has, "Arguments", words.SplitArguments, "Args", words.SplitArgs)
+	launch.Argv = append([]string{launch.Path}, args...)
+	var declared []string
+	if err == nil {
+		declared, err = wordsOf(has, "Environment", words.SplitEnvironment, "Env", words.SplitEnv)
+	}
+	if err != nil {
+		return nil, nil, &wire.Failure{Code: int32(job.HoldCannotExecute), Subcode: int32(syscall.EINVAL), Reason: err.Error()}
+	}
+	launch.Env = s.environment(declared, slot, dir, launch.Dir)
+	return stage, launch, nil
+}
+
+// transfers reports whether the job works in its scratch directory, and not in its own.
+func transfers(has, slot job.Attributes) bool {
+	switch strings.ToUpper(has.Text("ShouldTransferFiles")) {
+	case "YES":
+		return true
+	case "IF_NEEDED":
+		return !strings.EqualFold(has.Text("FileSystemDomain"), slot.Text("FileSystemDomain"))
+	}
+	return false
+}
+
+// redirect points a launch at the sandbox's copy of each file that travels.
+func redirect(launch *wire.Launch, plan *wire.TransferPlan) {
+	if plan.Executable != "" {
+		launch.Path = transfer.ExecutableIn(launch.Dir, plan)
+	}
+	if plan.Stdin != "" {
+		launch.Stdin = transfer.StdinIn(launch.Dir, plan)
+	}
+	if plan.Stdout != "" {
+		launch.Stdout = filepath.Join(launch.Dir, transfer.StdoutName)
+	}
+	if plan.Stderr != "" {
+		launch.Stderr = transfer.StderrIn(launch.Dir, plan)
+	}
+}
+
+// wordsOf splits the attribute that has the quoting syntax or, if that is empty, the one that has the older.
+func wordsOf(has job.Attributes, quoted string, split func(string) ([]string, error), plain string, splitPlain func(string) []string) ([]string, error) {
+	text := has.Text(quoted)
+	if text == "" {
+		return splitPlain(has.Text(plain)), nil
+	}
+	list, err := split(text)
+	if err != nil {
+		return nil, fmt.Errorf("the job's %s cannot be read: %w", quoted, err)
+	}
+	return list, nil
+}
+
+// environment returns the job's declared variables, over the defaults and under those that tell it where it is.
+func (s *startd) environment(declared []string, slot job.Attributes, dir, iwd string) []string {
+	variables := map[string]string{"BATCH_SYSTEM": "HTCondor"}
+	for _, name := range s.threadVariables {
+		variables[name] = strconv.FormatInt(slot.Int("Cpus"), 10)
+	}
+	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
+		variables[name] = dir
+	}
+	if s.setsHome && s.self.Home != "" {
+		variables["HOME"] = s.self.Home
+	}
+	for _, entry := range declared {
+		name, value, _ := strings.Cut(entry, "=")
+		variables[name] = value
+	}
+	variables[tracking.ScratchVariable] = dir
+	variables["_CONDOR_JOB_IWD"] = iwd
+	variables["_CONDOR_JOB_AD"] = filepath.Join(dir, transfer.JobAdName)
+	variables["_CONDOR_MACHINE_AD"] = filepath.Join(dir, transfer.MachineAdName)
+	variables["_CONDOR_SLOT"], _, _ = strings.Cut(slot.Text("Name"), "@")
+	env := slices.Sorted(maps.Keys(variables))
+	for i, name := range env {
+		env[i] += "=" + variables[name]
+	}
+	return env
+}
+
+// longForm returns an ad as jobs expect to read it: a line for each attribute, in the old syntax.
+func longForm(ad *classad.Ad) []byte {
+	text := make([]byte, 0, 4096)
+	for name, expr := range ad.All() {
+		text = append(append(append(append(text, name...), " = "...), expr.OldString()...), '\n')
+	}
+	return text
+}
+
+// vacateTime returns how long a job gets to end by itself: what it asks for, within what the machine allows.
+func vacateTime(jobAd, slotAd *classad.Ad) time.Duration {
+	seconds := job.Attributes{My: slotAd, Target: jobAd}.Int("MachineMaxVacateTime")
+	if asked, ok := (job.Attributes{My: jobAd, Target: slotAd}).Value("JobMaxVacateTime").AsInt(); ok {
+		seconds = min(seconds, asked)
+	}
+	return time.Duration(min(max(seconds, 0), 1<<31)) * time.Second
+}
+
+// killSignal returns the signal that asks a job to end, given the status that it is being stopped for.
+func killSignal(has job.Attributes, becomes job.Status) syscall.Signal {
+	for _, name := range []string{map[job.Status]string{job.Removed: "RemoveKillSig", job.Held: "HoldKillSig"}[becomes], "KillSig"} {
+		if number := has.Int(name); number > 0 {
+			return syscall.Signal(number)
+		}
+		if signal, ok := process.SignalNamed(strings.ToUpper(has.Text(name))); ok {
+			return signal
+		}
+	}
+	return syscall.SIGTERM
+}

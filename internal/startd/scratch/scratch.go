@@ -1,0 +1,138 @@
+// Package scratch makes the jobs' scratch directories, and sees to it that each is gone afterwards.
+package scratch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+const (
+	prefix = "dir_"
+	// A process that was just killed may put a last file in a directory, so one failure is no news.
+	quietTries   = 2
+	longestPause = time.Minute
+)
+
+// Dirs is the directories under EXECUTE. It is safe for concurrent use.
+type Dirs struct {
+	ctx     context.Context
+	execute string
+	empty   func(ctx context.Context, dir string) error
+	changed func()
+	last    atomic.Int64
+
+	mu       sync.Mutex
+	removing int
+	resists  map[string]error
+	progress chan struct{}
+}
+
+// New returns the directories under execute. What is in one is a user's, so empty is called to remove that.
+// Changed is called when the result of [Dirs.Pending] has.
+func New(ctx context.Context, execute string, empty func(ctx context.Context, dir string) error, changed func()) *Dirs {
+	d := &Dirs{ctx: ctx, execute: execute, empty: empty, changed: changed, resists: map[string]error{}, progress: make(chan struct{}, 1)}
+	d.last.Store(time.Now().UnixMicro()) // so that no name of an earlier startd's comes again
+	return d
+}
+
+// Make returns a new, empty directory.
+func (d *Dirs) Make() (string, error) {
+	dir := filepath.Join(d.execute, prefix+strconv.FormatInt(d.last.Add(1), 10))
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return "", fmt.Errorf("cannot make a scratch directory: %w", err)
+	}
+	return dir, nil
+}
+
+// RemoveLeftovers starts removing the directories of an earlier startd.
+func (d *Dirs) RemoveLeftovers() error {
+	entries, err := os.ReadDir(d.execute)
+	for _, entry := range entries {
+		if number, ok := strings.CutPrefix(entry.Name(), prefix); ok && number != "" && strings.Trim(number, "0123456789") == "" {
+			d.Remove(filepath.Join(d.execute, entry.Name()))
+		}
+	}
+	return err
+}
+
+// Remove removes a directory in the background, trying for as long as it takes.
+func (d *Dirs) Remove(dir string) {
+	d.mu.Lock()
+	d.removing++
+	d.mu.Unlock()
+	go func() {
+		pause := 20 * time.Millisecond
+		for try := 1; ; try, pause = try+1, min(2*pause, longestPause) {
+			err := d.remove(dir)
+			if err == nil || try >= quietTries {
+				d.note(dir, err)
+			}
+			if err == nil || !wire.Pause(d.ctx, pause) {
+				return
+			}
+		}
+	}()
+}
+
+func (d *Dirs) remove(dir string) error {
+	if err := d.empty(d.ctx, dir); err != nil {
+		return err
+	}
+	if err := os.Remove(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (d *Dirs) note(dir string, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	before := len(d.resists)
+	if d.resists[dir] = err; err == nil {
+		delete(d.resists, dir)
+		d.removing--
+	}
+	if len(d.resists) != before {
+		d.changed()
+	}
+	wire.Signal(d.progress)
+}
+
+// Pending returns how many directories resist removal, and why the oldest does.
+func (d *Dirs) Pending() (count int, why string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.resists) == 0 {
+		return 0, ""
+	}
+	return len(d.resists), d.resists[slices.Min(slices.Collect(maps.Keys(d.resists)))].Error()
+}
+
+// Settle waits, while the context allows, until only directories that resist are left to remove.
+func (d *Dirs) Settle(ctx context.Context) {
+	for ctx.Err() == nil {
+		d.mu.Lock()
+		settled := d.removing == len(d.resists)
+		d.mu.Unlock()
+		if settled {
+			return
+		}
+		select {
+		case <-d.progress:
+		case <-ctx.Done():
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package tracking
+
+import (
+	"maps"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/process"
+)
+
+func (t *Tracker) sweeper() {
+	alarm := time.NewTimer(0)
+	for {
+		select {
+		case <-t.wake:
+		case <-alarm.C:
+		}
+		t.mu.Lock()
+		due, waiting := t.scheduled, t.waiting
+		if due.IsZero() || time.Until(due) > 0 {
+			t.mu.Unlock()
+			if !due.IsZero() {
+				alarm.Reset(time.Until(due))
+			}
+			continue
+		}
+		t.scheduled, t.waiting = time.Time{}, nil
+		if len(t.live) > 0 {
+			t.sweepWithin(t.interval)
+		}
+		t.mu.Unlock()
+
+		// A process may fork between the listing and its death, so look until there is nothing new.
+		for killed := map[int]bool{}; t.sweep(killed); {
+		}
+		for _, swept := range waiting {
+			close(swept)
+		}
+	}
+}
+
+// A view is the tracker's state as one sweep sees it, so that /proc is read without the lock.
+type view struct {
+	sessions map[int]*Tree
+	live     map[string]*Tree
+	execute  string
+}
+
+// sweep kills the processes of ended jobs, and reports whether any was not in killed already.
+func (t *Tracker) sweep(killed map[int]bool) (more bool) {
+	t.mu.Lock()
+	before := maps.Clone(t.sessions)
+	t.mu.Unlock()
+	members, err := t.scanner.Scan(func(session int) bool { return before[session] != nil })
+	if err != nil {
+		t.logger.Error("cannot list processes", "error", err)
+		return false
+	}
+	// Taken after the listing, this has every job that was launched in time to be in it.
+	t.mu.Lock()
+	now := view{maps.Clone(t.sessions), maps.Clone(t.live), t.execute}
+	t.mu.Unlock()
+
+	occupied, usage := map[int]*Tree{}, map[*Tree]Usage{}
+	measure := time.Since(t.measured) >= t.interval/2
+	for _, member := range members {
+		tree, doomed := now.judge(member)
+		if tree != nil {
+			occupied[member.Session] = tree
+		}
+		if doomed {
+			process.Kill(member.Pid)
+			more, killed[member.Pid] = more || !killed[member.Pid], true
+		} else if measure && tree != nil {
+			status, _ := process.StatusOf(member.Pid)
+			usage[tree] = Usage{usage[tree].CPU + status.CPU, usage[tree].PeakKB + status.ResidentKB}
+		}
+	}
+	if measure {
+		t.measured = time.Now()
+	}
+	t.remember(before, occupied, usage)
+	return more
+}
+
+// judge returns the job that a process belongs to, if that can be told, and whether the process should die.
+func (v view) judge(member process.Member) (tree *Tree, doomed bool) {
+	if tree = v.sessions[member.Session]; tree == nil {
+		tree = v.sessions[member.Via]
+	}
+	if tree != nil {
+		return tree, v.live[tree.scratch] != tree
+	}
+	status, alive := process.StatusOf(member.Pid)
+	if !alive {
+		return nil, false
+	}
+	// A job may have set the variable to anything, so it counts only as far as it could be true.
+	scratch := process.Variable(member.Pid, ScratchVariable)
+	if tree = v.live[scratch]; tree != nil && tree.couldHaveStarted(status) {
+		return tree, false
+	}
+	if isScratch(v.execute, scratch) && tree == nil {
+		return nil, true
+	}
+	for _, suspect := range v.live {
+		if suspect.couldHaveStarted(status) {
+			return nil, false
+		}
+	}
+	return nil, true
+}
+
+func (tree *Tree) couldHaveStarted(status process.Status) bool {
+	const rounding = 10 * time.Millisecond
+	return tree.began <= status.Started+rounding
+}
+
+func (t *Tracker) remember(scanned, occupied map[int]*Tree, usage map[*Tree]Usage) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for session, tree := range scanned {
+		// The number of an empty session may be given out again.
+		if occupied[session] == nil && t.sessions[session] == tree && (tree.ended || session != tree.leader) {
+			delete(t.sessions, session)
+		}
+	}
+	for session, tree := range occupied {
+		if t.sessions[session] == nil {
+			t.sessions[session] = tree
+		}
+	}
+	for tree, seen := range usage {
+		tree.usage = Usage{max(tree.usage.CPU, seen.CPU), max(tree.usage.PeakKB, seen.PeakKB)}
+	}
+}

@@ -1,0 +1,107 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// SendInputs sends a job's inputs, and returns their size.
+func SendInputs(ctx context.Context, plan *wire.TransferPlan, sink Sink) (bytes int64, _ error) {
+	s := sender{sink: sink}
+	// The executable goes last, so that no input of the same name replaces it.
+	for _, item := range append(append([]string{plan.Stdin}, plan.Inputs...), plan.Executable) {
+		if item == "" {
+			continue
+		}
+		if err := s.send(ctx, Resolve(plan.Iwd, item), Entry{Item: item}, nil); err != nil {
+			return s.bytes, err
+		}
+	}
+	return s.bytes, nil
+}
+
+// A Sandbox is the sink for a job's inputs. Nothing that it is sent can land outside it.
+type Sandbox struct {
+	root *os.Root
+	plan *wire.TransferPlan
+}
+
+// OpenSandbox returns the sink that fills a scratch directory.
+func OpenSandbox(scratch string, plan *wire.TransferPlan) (*Sandbox, error) {
+	root, err := os.OpenRoot(scratch)
+	return &Sandbox{root, plan}, err
+}
+
+// Close releases the directory.
+func (s *Sandbox) Close() error { return s.root.Close() }
+
+// Put adds an input.
+func (s *Sandbox) Put(ctx context.Context, entry Entry, content io.Reader) error {
+	executable := entry.Item == s.plan.Executable
+	name := path.Join(arrival(entry.Item, s.plan.PreservePaths), entry.Below)
+	if executable && entry.Below == "" {
+		// A job that lists its executable as an input as well may expect it under either name.
+		if base := filepath.Base(entry.Item); name != base && !slices.Contains(s.plan.Inputs, entry.Item) || s.has(name) {
+			name = base
+		}
+		entry.Mode |= 0o755
+	}
+	if err := s.put(ctx, name, entry, content); err != nil {
+		return cannot("write", filepath.Join(s.root.Name(), name), err)
+	}
+	return nil
+}
+
+func (s *Sandbox) has(name string) bool {
+	_, err := s.root.Lstat(name)
+	return err == nil
+}
+
+func (s *Sandbox) put(ctx context.Context, name string, entry Entry, content io.Reader) error {
+	if entry.Mode.IsDir() {
+		return s.root.MkdirAll(name, entry.Mode.Perm()|0o700)
+	}
+	if dir := path.Dir(name); dir != "." && entry.Below == "" {
+		if err := s.root.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	file, err := s.root.OpenFile(name, flags, 0o600)
+	if errors.Is(err, fs.ErrExist) && s.root.Remove(name) == nil { // of two inputs with one name, the later wins
+		file, err = s.root.OpenFile(name, flags, 0o600)
+	}
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(fill(ctx, file, content, entry.Size), file.Chmod(entry.Mode.Perm()), file.Close()); err != nil {
+		return err
+	}
+	// A file system's clock is coarse. An input is dated well before the job, so that any change shows.
+	modified := entry.Modified
+	if latest := time.Now().Add(-2 * time.Second); modified.After(latest) {
+		modified = latest
+	}
+	return s.root.Chtimes(name, time.Time{}, modified)
+}
+
+// Stamps describes the top of a sandbox, so that [SendOutputs] can tell later what has changed.
+func Stamps(scratch string) (map[string]*wire.Stamp, error) {
+	entries, err := os.ReadDir(scratch)
+	stamps := map[string]*wire.Stamp{}
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			stamps[entry.Name()] = &wire.Stamp{Size: info.Size(), ModifiedNanos: info.ModTime().UnixNano()}
+		}
+	}
+	return stamps, err
+}

@@ -1,0 +1,101 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// Sent is what [SendOutputs] did.
+type Sent struct {
+	Bytes int64
+	// LeftBehind names directories that the job made, and that automatic transfer does not take.
+	LeftBehind []string
+}
+
+const maxLeftBehind = 20
+
+// SendOutputs sends a job's results. Whatever fails, the rest is still sent; the error is the first failure.
+func SendOutputs(ctx context.Context, scratch string, plan *wire.TransferPlan, before map[string]*wire.Stamp, sink Sink) (Sent, error) {
+	var sent Sent
+	var first error
+	items := plan.Outputs
+	if !plan.Listed {
+		items, sent.LeftBehind, first = changed(scratch, plan, before)
+	}
+	s := sender{sink: sink, skip: func(entry Entry) bool { return path.Clean(entry.Item) == "." && isSystemFile(plan, entry.Below) }}
+	for _, item := range append(items[:len(items):len(items)], streams(plan)...) {
+		file := Resolve(scratch, item)
+		err := s.send(ctx, file, Entry{Item: item}, nil)
+		if _, absent := os.Lstat(file); errors.Is(err, fs.ErrNotExist) && absent != nil {
+			if isStream(item) {
+				continue // the job has tidied it away
+			}
+			err = fmt.Errorf("the job did not create %s, which transfer_output_files names: %w", item, errors.Unwrap(absent))
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	sent.Bytes = s.bytes
+	return sent, first
+}
+
+// streams returns the sandbox's names for the standard streams that travel.
+func streams(plan *wire.TransferPlan) (names []string) {
+	if plan.Stdout != "" {
+		names = append(names, StdoutName)
+	}
+	if plan.Stderr != "" && !sharesStream(plan) {
+		names = append(names, StderrName)
+	}
+	return names
+}
+
+func isStream(name string) bool { return name == StdoutName || name == StderrName }
+
+func isSystemFile(plan *wire.TransferPlan, name string) bool {
+	return isStream(name) || name == JobAdName || name == MachineAdName || plan.Executable != "" && name == filepath.Base(plan.Executable)
+}
+
+// changed returns the files at the top of a sandbox that are new or changed, and the directories there that are new.
+func changed(scratch string, plan *wire.TransferPlan, before map[string]*wire.Stamp) (files, dirs []string, _ error) {
+	entries, err := os.ReadDir(scratch)
+	if err != nil {
+		return nil, nil, cannot("read", scratch, err)
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		if isSystemFile(plan, name) {
+			continue
+		}
+		info, err := os.Stat(filepath.Join(scratch, name))
+		stamp, known := before[name]
+		switch {
+		case err != nil: // a link to nothing
+		case known && stamp.Size == info.Size() && stamp.ModifiedNanos == info.ModTime().UnixNano():
+		case info.Mode().IsRegular():
+			files = append(files, name)
+		case entry.IsDir() && !strings.HasPrefix(name, ".") && len(dirs) < maxLeftBehind && !isEmpty(filepath.Join(scratch, name)):
+			dirs = append(dirs, name)
+		}
+	}
+	return files, dirs, nil
+}
+
+func isEmpty(dir string) bool {
+	file, err := os.Open(dir)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	names, _ := file.Readdirnames(1)
+	return len(names) == 0
+}

@@ -1,0 +1,92 @@
+package transfer
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// PlanOf reads from a job's ad which files travel.
+func PlanOf(has job.Attributes) *wire.TransferPlan {
+	plan := &wire.TransferPlan{
+		Iwd:           has.Text("Iwd"),
+		Inputs:        splitList(has.Text("TransferInput")),
+		Listed:        !has.Value("TransferOutput").IsUndefined(),
+		Outputs:       splitList(has.Text("TransferOutput")),
+		Remaps:        parseRemaps(has.Text("TransferOutputRemaps")),
+		PreservePaths: has.Bool("PreserveRelativePaths", false),
+	}
+	travels := func(name, flag string) string {
+		if file := has.Text(name); file != os.DevNull && has.Bool(flag, true) {
+			return file
+		}
+		return ""
+	}
+	plan.Executable, plan.Stdin = travels("Cmd", "TransferExecutable"), travels("In", "TransferIn")
+	plan.Stdout, plan.Stderr = travels("Out", "TransferOut"), travels("Err", "TransferErr")
+	return plan
+}
+
+func splitList(list string) (items []string) {
+	for item := range strings.SplitSeq(list, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// parseRemaps reads "name = new name; other = elsewhere", where a backslash makes the next "=" or ";" plain.
+func parseRemaps(text string) map[string]string {
+	const semicolon, equals = "\x00s", "\x00e" // no path holds a NUL
+	text = strings.NewReplacer(`\;`, semicolon, `\=`, equals).Replace(text)
+	plain := strings.NewReplacer(semicolon, ";", equals, "=")
+	remaps := map[string]string{}
+	for rule := range strings.SplitSeq(text, ";") {
+		from, to, _ := strings.Cut(rule, "=")
+		if from, to = strings.TrimSpace(from), strings.TrimSpace(to); from != "" && to != "" {
+			remaps[path.Clean(plain.Replace(from))] = plain.Replace(to)
+		}
+	}
+	return remaps
+}
+
+// arrival returns the relative path, with slashes, under which a listed item arrives at the other end.
+// It is "." for a directory whose contents alone are meant.
+func arrival(item string, preservePaths bool) string {
+	item = filepath.ToSlash(item)
+	name := path.Clean(item)
+	switch {
+	case preservePaths && filepath.IsLocal(name):
+		return name
+	case strings.HasSuffix(item, "/") || path.Base(name) == "..":
+		return "."
+	}
+	return path.Base(name)
+}
+
+// ExecutableIn returns where in a sandbox the plan's executable arrives.
+func ExecutableIn(scratch string, plan *wire.TransferPlan) string {
+	return filepath.Join(scratch, filepath.Base(plan.Executable))
+}
+
+// StdinIn returns where in a sandbox the plan's standard input arrives.
+func StdinIn(scratch string, plan *wire.TransferPlan) string {
+	return filepath.Join(scratch, arrival(plan.Stdin, plan.PreservePaths))
+}
+
+// StderrIn returns where in a sandbox the job's standard error goes: with its output, if they end in one file.
+func StderrIn(scratch string, plan *wire.TransferPlan) string {
+	if sharesStream(plan) {
+		return filepath.Join(scratch, StdoutName)
+	}
+	return filepath.Join(scratch, StderrName)
+}
+
+func sharesStream(plan *wire.TransferPlan) bool {
+	return plan.Stdout != "" && filepath.Clean(Resolve(plan.Iwd, plan.Stdout)) == filepath.Clean(Resolve(plan.Iwd, plan.Stderr))
+}

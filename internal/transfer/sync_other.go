@@ -1,0 +1,9 @@
+//go:build !linux
+
+package transfer
+
+import "errors"
+
+const canSyncFileSystems = false
+
+func syncFileSystems(map[string]bool) error { return errors.ErrUnsupported }

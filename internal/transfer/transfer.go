@@ -1,0 +1,134 @@
+// Package transfer moves a job's files: its inputs into a sandbox, and its outputs back.
+//
+// A sender walks files and passes each as an [Entry] to a [Sink]. [SendInputs] feeds a [Sandbox], and
+// [SendOutputs] a [Landing]. The sender never names a destination: the sink works that out from the job's
+// own plan. All of it runs in a delegate, with the user's rights.
+package transfer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// Names that the system gives to files of the sandbox.
+const (
+	StdoutName    = "_condor_stdout"
+	StderrName    = "_condor_stderr"
+	JobAdName     = ".job.ad"
+	MachineAdName = ".machine.ad"
+)
+
+// An Entry is a file or a directory on its way.
+type Entry struct {
+	Item     string // what the job's description calls it, or a directory above it
+	Below    string // its path under that directory, with slashes; "" for the item itself
+	Mode     fs.FileMode
+	Size     int64
+	Modified time.Time
+}
+
+// A Sink takes entries, each directory before what it holds. Content is nil for a directory.
+type Sink interface {
+	Put(ctx context.Context, entry Entry, content io.Reader) error
+}
+
+// A sender walks trees, following symbolic links.
+type sender struct {
+	sink  Sink
+	bytes int64
+	skip  func(Entry) bool
+}
+
+func (s *sender) send(ctx context.Context, file string, entry Entry, above []fs.FileInfo) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// Without O_NONBLOCK, a FIFO would wait for a writer.
+	source, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return cannot("read", file, err)
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return cannot("read", file, err)
+	}
+	entry.Mode, entry.Modified = info.Mode()&(fs.ModeDir|fs.ModePerm), info.ModTime()
+	switch {
+	case info.IsDir() && slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }):
+		return cannot("read", file, syscall.ELOOP)
+	case info.IsDir():
+		return s.sendDir(ctx, source, entry, append(above, info))
+	case info.Mode().IsRegular():
+		entry.Size = info.Size()
+	case file != os.DevNull:
+		return fmt.Errorf("cannot transfer %s, which is neither a file nor a directory: %w", file, syscall.EINVAL)
+	}
+	s.bytes += entry.Size
+	return s.sink.Put(ctx, entry, source)
+}
+
+func (s *sender) sendDir(ctx context.Context, dir *os.File, entry Entry, above []fs.FileInfo) error {
+	children, err := dir.ReadDir(0)
+	if err != nil {
+		return cannot("read", dir.Name(), err)
+	}
+	if err := s.sink.Put(ctx, entry, nil); err != nil {
+		return err
+	}
+	var first error // one bad file does not keep the others back
+	for _, child := range children {
+		below := Entry{Item: entry.Item, Below: path.Join(entry.Below, child.Name())}
+		if child.Type()&(fs.ModeSocket|fs.ModeNamedPipe) != 0 || s.skip != nil && s.skip(below) {
+			continue
+		}
+		if err := s.send(ctx, filepath.Join(dir.Name(), child.Name()), below, above); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+// fill copies size bytes, in pieces so that a large file can be given up. Between files, the kernel does the copying.
+func fill(ctx context.Context, file *os.File, content io.Reader, size int64) error {
+	const piece = 16 << 20
+	for ; size > 0; size -= piece {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if _, err := io.CopyN(file, content, min(size, piece)); errors.Is(err, io.EOF) {
+			return fmt.Errorf("its source became shorter while it was read: %w", syscall.EIO)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cannot words a failure with the path that the user knows, and keeps its errno.
+func cannot(verb, file string, err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	} else if linkError, ok := errors.AsType[*os.LinkError](err); ok {
+		err = linkError.Err
+	}
+	return fmt.Errorf("cannot %s %s: %w", verb, file, err)
+}
+
+// Resolve returns the path of a file that is named from a directory.
+func Resolve(dir, file string) string {
+	if filepath.IsAbs(file) {
+		return file
+	}
+	// Not Join, which would take "link/.." for "." without asking the file system.
+	return dir + string(filepath.Separator) + file
+}
