@@ -36,7 +36,7 @@ type master struct {
 }
 
 // Run supervises the daemons until the context ends or it is told to stop. It calls ready once they all serve.
-func Run(ctx context.Context, cfg *config.Config, ready func()) error {
+func Run(ctx context.Context, cfg *config.Config, ready func() error) error {
 	if err := cfg.Check().Err(); err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func daemonsOf(roles []string) ([]string, error) {
 	return slices.DeleteFunc(all, func(name string) bool { return !slices.Contains(wanted, name) }), nil
 }
 
-func (m *master) serve(ctx context.Context, names []string, ready func()) error {
+func (m *master) serve(ctx context.Context, names []string, ready func() error) error {
 	ctx, m.stop = context.WithCancelCause(ctx)
 	defer m.stop(nil)
 	if err := process.AdoptOrphans(); err != nil {
@@ -108,8 +108,10 @@ func (m *master) serve(ctx context.Context, names []string, ready func()) error 
 		children = append(children, m.supervise(name))
 	}
 	if err = awaitReady(ctx, children); err == nil {
+		err = ready()
+	}
+	if err == nil {
 		m.logger.Info("serving", "daemons", names, "pid", os.Getpid())
-		ready()
 		<-ctx.Done()
 	}
 	m.logger.Info("stopping", "why", errors.Join(err, context.Cause(ctx)))

@@ -10,3 +10,6 @@ import (
 func Detached() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
 }
+
+// RedirectStderr fails, since only a pool needs it.
+func RedirectStderr(string) error { return errNoPool }

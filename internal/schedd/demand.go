@@ -44,14 +44,7 @@ func (s *schedd) demand(ctx context.Context, manager wire.ManagerClient) error {
 	defer func() { _ = s.writer.do(context.WithoutCancel(ctx), func(t *turn) { t.manager = nil }) }()
 
 	group.Go(func() error {
-		return demands.Drain(ctx, func(list []*wire.Demand) error {
-			for _, demand := range list {
-				if err := sendDemand(stream, demand); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+		return demands.Drain(ctx, wire.OneByOne(func(demand *wire.Demand) error { return sendDemand(stream, demand) }))
 	})
 	group.Go(func() error {
 		for {

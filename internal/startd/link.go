@@ -34,7 +34,7 @@ type link struct {
 type claim struct {
 	*slots.Claim
 	run     *run
-	cluster *classad.Ad // of its latest run
+	cluster *classad.Ad   // of its latest run
 	offered time.Duration // when the schedd was last told that it is free
 }
 

@@ -27,7 +27,7 @@ type run struct {
 	// Stopping ends asked, and then, after the grace, forced.
 	asked, forced context.Context
 	ask, force    context.CancelFunc
-	becomes atomic.Int32 // the status that the job was stopped for, if the schedd said
+	becomes       atomic.Int32 // the status that the job was stopped for, if the schedd said
 
 	// Under the startd's lock.
 	claim    *claim         // nil once it has finished

@@ -33,14 +33,14 @@ const (
 
 type startd struct {
 	settings
-	env       daemon.Env
-	ctx       context.Context // outlasts the order to stop, for what stopping itself needs
-	self      delegate.Account
-	files     *delegate.Files
-	launchers *delegate.Launchers
-	tracker   *tracking.Tracker
-	scratch   *scratch.Dirs
-	running   sync.WaitGroup
+	env        daemon.Env
+	ctx        context.Context // outlasts the order to stop, for what stopping itself needs
+	self       delegate.Account
+	files      *delegate.Files
+	launchers  *delegate.Launchers
+	tracker    *tracking.Tracker
+	scratch    *scratch.Dirs
+	running    sync.WaitGroup
 	redescribe chan struct{}
 
 	mu        sync.Mutex

@@ -7,6 +7,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/classadeval"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/configval"
+	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
 	"github.com/kuntur-htc/kuntur/internal/tools/history"
 	"github.com/kuntur-htc/kuntur/internal/tools/q"
 	"github.com/kuntur-htc/kuntur/internal/tools/qedit"
@@ -44,5 +45,6 @@ var condorTools = []tool{
 	{"classad_eval", "eval", "Evaluate ClassAd expressions", classadeval.Run},
 
 	// The installation.
+	{"condor_master", "master", "Start this machine's daemons", daemons.Master},
 	{"condor_version", "version", "Print the version", printVersion},
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
+	"github.com/kuntur-htc/kuntur/internal/tools/run"
 )
 
 // Main runs the command that argv names, by argv[0] or by subcommand, and returns its exit status.
@@ -17,6 +19,9 @@ func Main(argv []string) int {
 	call := &cli.Call{
 		Name: strings.TrimSuffix(filepath.Base(argv[0]), ".exe"), Args: argv[1:],
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	}
+	if status, ok := daemons.Main(call.Name); ok {
+		return status
 	}
 	for _, tool := range condorTools {
 		if tool.link == call.Name {
@@ -58,5 +63,5 @@ func kuntur(ctx context.Context, call *cli.Call) error {
 
 // ownCommands are those that HTCondor lacks. They take GNU-style flags.
 func ownCommands(call *cli.Call) []*cobra.Command {
-	return []*cobra.Command{linksCommand(call)}
+	return []*cobra.Command{run.Command(call), daemons.Up(call), daemons.Down(call), linksCommand(call)}
 }

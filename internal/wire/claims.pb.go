@@ -774,7 +774,9 @@ type Stop struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Run   *RunId                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
 	// Kill without asking first.
-	Now           bool `protobuf:"varint,2,opt,name=now" json:"now,omitempty"`
+	Now bool `protobuf:"varint,2,opt,name=now" json:"now,omitempty"`
+	// The JobStatus that it is stopped for, which may choose the signal.
+	Status        int32 `protobuf:"varint,3,opt,name=status" json:"status,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -821,6 +823,13 @@ func (x *Stop) GetNow() bool {
 		return x.Now
 	}
 	return false
+}
+
+func (x *Stop) GetStatus() int32 {
+	if x != nil {
+		return x.Status
+	}
+	return 0
 }
 
 type Started struct {
@@ -1284,10 +1293,11 @@ const file_claims_proto_rawDesc = "" +
 	"\x05claim\x18\x01 \x01(\x04R\x05claim\x12\x1f\n" +
 	"\x03run\x18\x02 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x18\n" +
 	"\acluster\x18\x03 \x01(\tR\acluster\x12\x10\n" +
-	"\x03own\x18\x04 \x01(\tR\x03own\"9\n" +
+	"\x03own\x18\x04 \x01(\tR\x03own\"Q\n" +
 	"\x04Stop\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x10\n" +
-	"\x03now\x18\x02 \x01(\bR\x03now\"a\n" +
+	"\x03now\x18\x02 \x01(\bR\x03now\x12\x16\n" +
+	"\x06status\x18\x03 \x01(\x05R\x06status\"a\n" +
 	"\aStarted\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x1b\n" +
 	"\tunix_time\x18\x02 \x01(\x03R\bunixTime\x12\x18\n" +

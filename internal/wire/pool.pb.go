@@ -368,8 +368,7 @@ type Grant struct {
 	User          string                 `protobuf:"bytes,3,opt,name=user" json:"user,omitempty"`
 	Kind          uint64                 `protobuf:"varint,4,opt,name=kind" json:"kind,omitempty"`
 	Job           string                 `protobuf:"bytes,5,opt,name=job" json:"job,omitempty"`
-	Slot          string                 `protobuf:"bytes,6,opt,name=slot" json:"slot,omitempty"`
-	Count         int64                  `protobuf:"varint,7,opt,name=count" json:"count,omitempty"`
+	Count         int64                  `protobuf:"varint,6,opt,name=count" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -435,13 +434,6 @@ func (x *Grant) GetKind() uint64 {
 func (x *Grant) GetJob() string {
 	if x != nil {
 		return x.Job
-	}
-	return ""
-}
-
-func (x *Grant) GetSlot() string {
-	if x != nil {
-		return x.Slot
 	}
 	return ""
 }
@@ -682,15 +674,14 @@ const file_pool_proto_rawDesc = "" +
 	"\x05slots\x18\x01 \x03(\tR\x05slots\"=\n" +
 	"\rScheddAddress\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xaa\x01\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\"\x96\x01\n" +
 	"\x05Grant\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12-\n" +
 	"\x06schedd\x18\x02 \x01(\v2\x15.kuntur.ScheddAddressR\x06schedd\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12\x12\n" +
 	"\x04kind\x18\x04 \x01(\x04R\x04kind\x12\x10\n" +
-	"\x03job\x18\x05 \x01(\tR\x03job\x12\x12\n" +
-	"\x04slot\x18\x06 \x01(\tR\x04slot\x12\x14\n" +
-	"\x05count\x18\a \x01(\x03R\x05count\"\xe8\x01\n" +
+	"\x03job\x18\x05 \x01(\tR\x03job\x12\x14\n" +
+	"\x05count\x18\x06 \x01(\x03R\x05count\"\xe8\x01\n" +
 	"\x06Demand\x12-\n" +
 	"\x06schedd\x18\x01 \x01(\v2\x15.kuntur.ScheddAddressR\x06schedd\x12\"\n" +
 	"\x05kinds\x18\x02 \x03(\v2\f.kuntur.KindR\x05kinds\x125\n" +

@@ -73,6 +73,7 @@ var knobs = []Knob{
 	{"UID_DOMAIN", "$(FULL_HOSTNAME)", Text, "machines with the same value have the same accounts"},
 	{"FILESYSTEM_DOMAIN", "$(FULL_HOSTNAME)", Text, "machines with the same value share users' files"},
 	{"TRUST_DOMAIN", "$(UID_DOMAIN)", Text, "the name under which the pool issues identities"},
+	{"ON_DEMAND_IDLE_TIME", "600", Seconds, "how long a pool that a tool started stays with an empty queue"},
 	{"UPDATE_INTERVAL", "300", Seconds, "how often a machine repeats its ads"},
 
 	// This machine's name and address.
@@ -97,6 +98,8 @@ var knobs = []Knob{
 	{"SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES", "", Text, "should_transfer_files for a job that gives none"},
 
 	// The queue.
+	{"SCHEDD_NAME", "", Text, "the schedd's name, instead of user@host"},
+	{"MAX_JOBS_PER_SUBMISSION", "", Integer, "the most jobs in one submit, below the limit of 10,000,000"},
 	{"MAX_JOBS_RUNNING", "MIN({$(DETECTED_MEMORY), 10000})", Integer, "the most jobs that one schedd runs at once"},
 	{"START_LOCAL_UNIVERSE", "TotalLocalJobsRunning < 200", Expression, "whether another local job may start"},
 	{"START_SCHEDULER_UNIVERSE", "TotalSchedulerJobsRunning < 500", Expression, "whether another scheduler job may start"},
@@ -108,6 +111,12 @@ var knobs = []Knob{
 	{"COUNT_HYPERTHREAD_CPUS", "true", Boolean, "whether DETECTED_CPUS counts threads rather than cores"},
 	{"MEMORY", "$(DETECTED_MEMORY)", Integer, "the memory on offer, in MiB"},
 	{"RESERVED_MEMORY", "0", Integer, "memory kept back from jobs, in MiB"},
+	{"RESERVED_DISK", "0", Integer, "space under EXECUTE kept back from jobs, in MiB"},
+	{"STARTD_NAME", "", Text, "what follows the slot's number in its name, instead of the host"},
+	{"STARTER_SETS_HOME_ENV", "true", Boolean, "whether a job's HOME is its user's home directory"},
+	{"STARTER_NUM_THREADS_ENV_VARS", "CUBACORES GOMAXPROCS JULIA_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS OMP_NUM_THREADS " +
+		"OMP_THREAD_LIMIT OPENBLAS_NUM_THREADS PYTHON_CPU_COUNT ROOT_MAX_THREADS TF_LOOP_PARALLEL_ITERATIONS TF_NUM_THREADS",
+		List, "variables that are set to the number of a job's cores"},
 	{"STARTD_ATTRS", "", List, "macros that become attributes of every slot"},
 	{"SLOT_WEIGHT", "Cpus", Expression, "what a slot counts for in a user's share"},
 	{"MODIFY_REQUEST_EXPR_REQUESTCPUS", "quantize(RequestCpus,{1})", Expression, "the processors that a job is given"},

@@ -70,7 +70,8 @@ func (q *Queue) Act(now time.Time, id job.ID, action Action) wire.ActionResult {
 
 func (q *Queue) hold(now time.Time, j *Job, action Action) wire.ActionResult {
 	switch {
-	case j.Status == job.Held:
+	// A user's hold replaces one of another kind, which a policy might otherwise release.
+	case j.Status == job.Held && job.HoldCode(j.at(now).Int("HoldReasonCode")) == job.HoldByUser:
 		return wire.ActionResult_ALREADY_DONE
 	case j.Status.Ended():
 		return wire.ActionResult_WRONG_STATUS

@@ -122,7 +122,9 @@ func setResources(ad *job.Changes, prefix string, resources match.Resources) {
 }
 
 // Message returns the claim as its schedd is told of it.
-func (c *Claim) Message() *wire.Claim { return &wire.Claim{Id: c.ID, User: c.User, Slot: string(c.own)} }
+func (c *Claim) Message() *wire.Claim {
+	return &wire.Claim{Id: c.ID, User: c.User, Slot: string(c.own)}
+}
 
 // Size returns the slot's resources.
 func (c *Claim) Size() match.Resources { return c.size }

@@ -169,7 +169,7 @@ func (l *listing) fromSchedd(ctx context.Context) error {
 	}
 	origin := describe(schedd)
 	if l.totals {
-		fmt.Fprint(l.out, l.title(origin) + summary("query", totals.Selected) + wider + "\n")
+		fmt.Fprint(l.out, l.title(origin)+summary("query", totals.Selected)+wider+"\n")
 		return l.out.Flush()
 	}
 	printer := l.view(origin, byBatch, wider)

@@ -147,7 +147,7 @@ func (c *counter) Add(ad *classad.Ad) {
 
 func (c *counter) Close() error {
 	err := c.table.Close()
-	fmt.Fprint(c.out, c.before + summary("query", c.counts) + c.after + "\n")
+	fmt.Fprint(c.out, c.before+summary("query", c.counts)+c.after+"\n")
 	return err
 }
 

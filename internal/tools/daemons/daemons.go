@@ -1,0 +1,129 @@
+// Package daemons has the commands that start and stop a pool, and the way in for the processes that it starts.
+package daemons
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/delegate"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/manager"
+	"github.com/kuntur-htc/kuntur/internal/master"
+	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/schedd"
+	"github.com/kuntur-htc/kuntur/internal/startd"
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+)
+
+// Main runs the daemon or delegate that has this argv[0], if one does.
+func Main(name string) (status int, ok bool) {
+	switch name {
+	case layout.Manager:
+		return daemon.Main(name, manager.Run), true
+	case layout.Schedd:
+		return daemon.Main(name, schedd.Run), true
+	case layout.Startd:
+		return daemon.Main(name, startd.Run), true
+	case delegate.Name:
+		return delegate.Main(), true
+	}
+	return 0, false
+}
+
+// Master is condor_master.
+func Master(ctx context.Context, call *cli.Call) error {
+	var foreground, detached bool
+	var pidFile string
+	syntax := cli.Syntax{
+		Summary: "Start the daemons in DAEMON_LIST, and start again any that ends.",
+		Flags: []cli.Flag{
+			{Name: "f|oreground", Help: "stay in the foreground, until SIGTERM or Ctrl-C", Set: cli.On(&foreground)},
+			{Name: "b|ackground", Help: "return once the daemons serve (the default)", Set: func(cli.Use) error { foreground = false; return nil }},
+			{Name: "pidfile", Args: "FILE", Help: "with -f, write the master's process id there", Set: cli.Text(&pidFile)},
+			{Name: "detached", Help: "with -f, close standard error once the daemons serve", Set: cli.On(&detached)},
+			{Name: "t"}, {Name: "n"}, {Name: "r|unfor"}, {Name: "k|ill"}, {Name: "p|ort"}, {Name: "l|og"}, {Name: "c|onfig"}, {Name: "local-name"},
+		},
+	}
+	if err := syntax.Parse(call); err != nil {
+		return err
+	}
+	cfg, err := config.Load(config.Options{Subsystem: "MASTER"})
+	switch {
+	case err != nil:
+		return err
+	case !foreground && pidFile != "":
+		return errors.New("-pidfile needs -f")
+	case !foreground:
+		started, err := pool.Open(cfg).Start(ctx, pool.UntilStopped)
+		if err == nil && !started {
+			return errors.New("a master is already running; stop it with `kuntur down`")
+		}
+		return err
+	}
+	process.SetName(layout.Master)
+	ctx, release := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGQUIT, os.Interrupt)
+	defer release()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // not Ignore, which jobs would inherit
+	return master.Run(ctx, cfg, func() (err error) {
+		if pidFile != "" {
+			err = os.WriteFile(pidFile, fmt.Appendln(nil, os.Getpid()), 0o644)
+		}
+		if err == nil && detached {
+			err = process.RedirectStderr(layout.Of(cfg).LogFile(layout.Master))
+		}
+		return err
+	})
+}
+
+// Up returns "kuntur up".
+func Up(call *cli.Call) *cobra.Command {
+	return poolCommand("up", "Start the pool, and keep it until `kuntur down`", func(ctx context.Context, p *pool.Pool) error {
+		started, err := p.Start(ctx, pool.UntilStopped)
+		if err != nil {
+			return err
+		}
+		state := map[bool]string{true: "is up", false: "was already up"}[started]
+		fmt.Fprintf(call.Stdout, "The pool %s. Its logs are in %s.\n", state, p.Dirs().Log)
+		return nil
+	})
+}
+
+// Down returns "kuntur down".
+func Down(call *cli.Call) *cobra.Command {
+	return poolCommand("down", "Stop the pool; its jobs stay queued for the next start", func(ctx context.Context, p *pool.Pool) error {
+		stopped, err := p.Stop(ctx)
+		switch {
+		case err != nil:
+			return err
+		case stopped:
+			fmt.Fprintln(call.Stdout, "The pool is down. Jobs that had not finished will run when it starts again.")
+		default:
+			fmt.Fprintln(call.Stdout, "The pool was not running.")
+		}
+		return nil
+	})
+}
+
+func poolCommand(name, summary string, run func(context.Context, *pool.Pool) error) *cobra.Command {
+	return &cobra.Command{
+		Use: name, Short: summary, Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			cfg, err := config.Load(config.Options{Subsystem: "TOOL"})
+			if err != nil {
+				return err
+			}
+			p := pool.Open(cfg)
+			defer p.Close()
+			return run(command.Context(), p)
+		},
+	}
+}

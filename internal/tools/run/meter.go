@@ -1,0 +1,121 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+const (
+	frame = 100 * time.Millisecond
+	// Off a terminal, progress is a line at most this often.
+	linePause = 2 * time.Second
+	// stalledAfter is how long nothing may run before it is worth asking why.
+	stalledAfter = 2 * time.Second
+	eraseLine    = "\r\x1b[K"
+)
+
+// A meter shows progress: one line that is redrawn on a terminal, and plain lines elsewhere.
+type meter struct {
+	out      io.Writer
+	terminal *os.File // nil if out is not one
+	total    int
+	began    time.Time
+
+	mu      sync.Mutex
+	counts  job.Counts
+	changed time.Time
+	shown   string
+	shownAt time.Time
+}
+
+func newMeter(out io.Writer, total int, began time.Time) *meter {
+	m := &meter{out: out, total: total, began: began, changed: time.Now(), shownAt: time.Now()}
+	m.counts[job.Idle] = total
+	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+		m.terminal = file
+	}
+	return m
+}
+
+func (m *meter) update(counts job.Counts) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.counts, m.changed = counts, time.Now()
+}
+
+// animate draws until the context ends. When the jobs stall, it shows what explain has to say, once.
+func (m *meter) animate(ctx context.Context, explain func() string) {
+	var asked time.Time
+	var said string
+	for wire.Pause(ctx, frame) {
+		m.mu.Lock()
+		counts, changed := m.counts, m.changed
+		m.mu.Unlock()
+		if counts[job.Running] == 0 && counts[job.Idle] > 0 && time.Since(changed) > stalledAfter && changed != asked {
+			asked = changed
+			if why := explain(); why != "" && why != said {
+				said = why
+				m.close()
+				fmt.Fprintln(m.out, why)
+			}
+		}
+		m.draw(counts)
+	}
+}
+
+func (m *meter) draw(counts job.Counts) {
+	done := m.total - counts.Total() + counts[job.Completed] + counts[job.Removed]
+	text := fmt.Sprintf("%d/%d done", done, m.total)
+	for _, state := range []struct {
+		status job.Status
+		name   string
+	}{{job.Running, "running"}, {job.Idle, "idle"}, {job.Held, "held"}} {
+		if count := counts[state.status]; count > 0 {
+			text += fmt.Sprintf(", %d %s", count, state.name)
+		}
+	}
+	if m.terminal != nil {
+		width, _, _ := term.GetSize(int(m.terminal.Fd()))
+		text += "  " + time.Since(m.began).Truncate(time.Second).String()
+		if text = bar(done, m.total, width, text); text != m.shown {
+			fmt.Fprint(m.out, eraseLine+text)
+		}
+	} else if text == m.shown || time.Since(m.shownAt) < linePause {
+		return
+	} else {
+		fmt.Fprintln(m.out, text)
+	}
+	m.shown, m.shownAt = text, time.Now()
+}
+
+// bar returns a line that fits a terminal's width, where 0 is unknown. One that wrapped could not be redrawn.
+func bar(done, total, width int, text string) string {
+	const longest, shortest = 30, 5
+	if width == 0 {
+		width = 80
+	}
+	cells := min(longest, width-len(text)-2)
+	if cells < shortest {
+		return text[:min(len(text), width-1)]
+	}
+	full := cells * done / total
+	return strings.Repeat("█", full) + strings.Repeat("░", cells-full) + " " + text
+}
+
+// close clears the bar.
+func (m *meter) close() {
+	if m.terminal != nil && m.shown != "" {
+		fmt.Fprint(m.out, eraseLine)
+		m.shown = ""
+	}
+}

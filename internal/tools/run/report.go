@@ -1,0 +1,160 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+	"unicode"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/transfer"
+)
+
+const (
+	toldInFull = 5  // failures; the rest get their id
+	maxNamed   = 50 // and past this many, a count
+	tailLines  = 5
+	tailBytes  = 2048
+
+	succeeded = "JobStatus == 4 && ExitCode =?= 0"
+)
+
+type outcome struct {
+	failed     []*classad.Ad // by id
+	leftBehind *classad.Ad   // a job that succeeded, but made directories that did not come back
+	unfinished bool
+}
+
+// outcome finds the jobs that need a word. The queue is read first, so that one on its way to history is in either.
+func (b *batch) outcome(ctx context.Context) (outcome, error) {
+	query := pool.Query{Selection: b.selection(), Attributes: []string{
+		"ClusterId", "ProcId", "JobStatus", "ExitCode", "ExitSignal", "HoldReason", "RemoveReason", "Iwd", "Err", "NumJobStarts", "OutputLeftBehind",
+	}}
+	query.Constraint = classad.MustParse("!(" + succeeded + ") || OutputLeftBehind isnt undefined")
+	success, seen := classad.MustParse(succeeded), map[job.ID]bool{}
+	var result outcome
+	for _, jobs := range []iter.Seq2[*classad.Ad, error]{b.pool.Jobs(ctx, query), b.pool.History(ctx, query)} {
+		for ad, err := range jobs {
+			switch status := job.Status(job.Of(ad).Int("JobStatus")); {
+			case err != nil:
+				return result, err
+			case seen[idOf(ad)]:
+			case !status.Ended() && status != job.Held:
+				result.unfinished = true
+			case classad.Eval(success, ad).IsTrue():
+				result.leftBehind = ad
+			default:
+				result.failed, seen[idOf(ad)] = append(result.failed, ad), true
+			}
+		}
+	}
+	slices.SortFunc(result.failed, func(a, b *classad.Ad) int { return idOf(a).Compare(idOf(b)) })
+	return result, nil
+}
+
+func idOf(ad *classad.Ad) job.ID {
+	return job.ID{Cluster: int(job.Of(ad).Int("ClusterId")), Proc: int(job.Of(ad).Int("ProcId"))}
+}
+
+func (b *batch) report(result outcome) error {
+	out, took := b.call.Stderr, time.Since(b.began).Round(10*time.Millisecond)
+	if ad := result.leftBehind; ad != nil {
+		fmt.Fprintf(out, "Job %v made directories that were not brought back (%s); list them in transfer_output_files to keep them.\n",
+			idOf(ad), printable(job.Of(ad).Text("OutputLeftBehind")))
+	}
+	if len(result.failed) == 0 {
+		fmt.Fprintf(b.call.Stdout, "%s succeeded in %v.\n", plural(b.total, "job"), took)
+		return nil
+	}
+	var others []string
+	held := false
+	for i, ad := range result.failed {
+		held = held || job.Status(job.Of(ad).Int("JobStatus")) == job.Held
+		if i < toldInFull {
+			tell(out, ad)
+		} else if i < maxNamed {
+			others = append(others, idOf(ad).String())
+		}
+	}
+	if len(result.failed) > maxNamed {
+		others = append(others, fmt.Sprintf("and %d more", len(result.failed)-maxNamed))
+	}
+	if others != nil {
+		fmt.Fprintf(out, "Also: %s. See them with `kuntur history %s`.\n", strings.Join(others, " "), b.ids())
+	}
+	fmt.Fprintf(out, "%d of %s did not succeed, in %v.\n", len(result.failed), plural(b.total, "job"), took)
+	if held {
+		fmt.Fprintf(out, "Held jobs stay queued: mend the cause and run `kuntur release %s`, or drop them with `kuntur rm %[1]s`.\n", b.ids())
+	}
+	return cli.Exit(1)
+}
+
+func tell(out io.Writer, ad *classad.Ad) {
+	has := job.Of(ad)
+	fmt.Fprintf(out, "Job %v %s\n", idOf(ad), printable(fate(has)))
+	file := has.Text("Err")
+	switch {
+	case has.Int("NumJobStarts") == 0:
+	case file == "" || file == os.DevNull:
+		if job.Status(has.Int("JobStatus")) == job.Completed {
+			fmt.Fprintln(out, "  Its standard error was not kept; add `error = FILE` to the submit file to see it.")
+		}
+	default:
+		if lines := tail(transfer.Resolve(has.Text("Iwd"), file)); lines != nil {
+			fmt.Fprintf(out, "  The end of %s:\n", printable(file))
+			for _, line := range lines {
+				fmt.Fprintf(out, "  | %s\n", printable(line))
+			}
+		}
+	}
+}
+
+func fate(has job.Attributes) string {
+	switch status := job.Status(has.Int("JobStatus")); {
+	case status == job.Held:
+		return "is held: " + has.Text("HoldReason")
+	case status == job.Removed:
+		return "was removed: " + has.Text("RemoveReason")
+	case has.Int("ExitSignal") != 0:
+		return fmt.Sprintf("was killed by signal %d (%v).", has.Int("ExitSignal"), syscall.Signal(has.Int("ExitSignal")))
+	}
+	return fmt.Sprintf("exited with status %d.", has.Int("ExitCode"))
+}
+
+// tail returns the last lines of a file, or nil if it has none or cannot be read.
+func tail(path string) []string {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	end, _ := io.ReadAll(io.NewSectionReader(file, max(info.Size()-tailBytes, 0), tailBytes))
+	lines := strings.FieldsFunc(string(end), func(r rune) bool { return r == '\n' || r == '\r' })
+	if len(lines) == 0 {
+		return nil
+	}
+	return lines[max(len(lines)-tailLines, 0):]
+}
+
+// printable keeps a job's text from driving the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}

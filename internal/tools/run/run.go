@@ -1,0 +1,143 @@
+// Package run is "kuntur run": submit, wait, and say how it went.
+package run
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/tools/submit"
+)
+
+// interrupted is the status of a program that Ctrl-C ended.
+const interrupted = 130
+
+// Command returns "kuntur run".
+func Command(call *cli.Call) *cobra.Command {
+	return &cobra.Command{
+		Use:   "run FILE.sub [KEY=VALUE...]",
+		Short: "Run the jobs of a submit file and wait for them",
+		Long: "Run the jobs of a submit file and wait for them. With no configuration, it starts a personal pool.\n" +
+			"It exits 0 only if every job succeeded. Each KEY=VALUE is read as if it stood at the top of the file.",
+		Example: "  kuntur run sweep.sub\n  kuntur run sweep.sub samples=1000",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return run(command.Context(), call, args[0], args[1:])
+		},
+	}
+}
+
+// A batch is the jobs of one submit.
+type batch struct {
+	call     *cli.Call
+	cfg      *config.Config
+	pool     *pool.Pool
+	clusters []pool.Submitted
+	total    int
+	began    time.Time
+}
+
+func run(ctx context.Context, call *cli.Call, file string, assignments []string) error {
+	if strings.HasSuffix(strings.ToLower(file), ".dag") {
+		return fmt.Errorf("%s is a DAG, and DAGs are not supported yet", file)
+	}
+	for _, word := range assignments {
+		if !strings.Contains(word, "=") {
+			return fmt.Errorf("%q is not KEY=VALUE; run takes one submit file", word)
+		}
+	}
+	cfg, err := config.Load(config.Options{Subsystem: "SUBMIT"})
+	if err != nil {
+		return err
+	}
+	b := &batch{call: call, cfg: cfg, pool: pool.Open(cfg), began: time.Now()}
+	defer b.pool.Close()
+	if b.clusters, err = submit.File(ctx, call, cfg, b.pool, file, assignments); err != nil {
+		return err
+	}
+	for _, cluster := range b.clusters {
+		b.total += cluster.Jobs
+	}
+	if b.total == 0 {
+		fmt.Fprintf(call.Stdout, "%s describes no jobs.\n", file)
+		return nil
+	}
+	ctx, release := signal.NotifyContext(ctx, os.Interrupt)
+	defer release()
+	fmt.Fprintf(call.Stdout, "Submitted %s as %s.\n", plural(b.total, "job"), b.name())
+
+	err = b.follow(ctx)
+	if ctx.Err() != nil {
+		fmt.Fprintf(call.Stderr, "\nThe jobs go on without this command.\n  Follow them:  kuntur q %s\n  Remove them:  kuntur rm %[1]s\n", b.ids())
+		return cli.Exit(interrupted)
+	}
+	return err
+}
+
+func (b *batch) follow(ctx context.Context) error {
+	for {
+		if err := b.wait(ctx); err != nil {
+			return err
+		}
+		outcome, err := b.outcome(ctx)
+		if err != nil {
+			return err
+		}
+		if !outcome.unfinished { // someone may have released a job just now
+			return b.report(outcome)
+		}
+	}
+}
+
+// wait shows progress until no job can run.
+func (b *batch) wait(ctx context.Context) error {
+	meter := newMeter(b.call.Stdout, b.total, b.began)
+	defer meter.close()
+	ctx, cancel := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer cancel()
+	background.Go(func() { meter.animate(ctx, func() string { return b.explainWait(ctx) }) })
+	return b.pool.Watch(ctx, b.clusters, meter.update)
+}
+
+func (b *batch) selection() (selection pool.Selection) {
+	for _, cluster := range b.clusters {
+		selection.IDs = append(selection.IDs, job.ID{Cluster: cluster.Cluster, Proc: job.AllProcs})
+	}
+	return selection
+}
+
+// ids returns the clusters as arguments for a command.
+func (b *batch) ids() string {
+	ids := make([]string, len(b.clusters))
+	for i, cluster := range b.clusters {
+		ids[i] = strconv.Itoa(cluster.Cluster)
+	}
+	return strings.Join(ids, " ")
+}
+
+func (b *batch) name() string {
+	if len(b.clusters) == 1 {
+		return "cluster " + b.ids()
+	}
+	return "clusters " + b.ids()
+}
+
+func plural(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", count, noun)
+}
