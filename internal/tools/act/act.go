@@ -6,8 +6,8 @@ package act
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -30,6 +30,7 @@ func Release(ctx context.Context, call *cli.Call) error { return run(ctx, call, 
 
 type options struct {
 	query.Selector
+	groups            []group // the clusters and owners, in the order given
 	verb              pool.Verb
 	reason            string
 	subcode           int
@@ -54,7 +55,7 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 		}})
 	}
 	return cli.Syntax{
-		Summary: wordsFor(o.verb).summary, Operands: "[CLUSTER | CLUSTER.PROC | OWNER]...", Operand: o.Operand,
+		Summary: wordsFor(o.verb).summary, Operands: "[CLUSTER | CLUSTER.PROC | OWNER]...", Operand: o.operand,
 		Flags: slices.Concat(flags, []cli.Flag{query.DebugFlag(), query.VersionFlag(call)}, query.Refused("n|ame", "p|ool", "ad|dr")),
 	}
 }
@@ -65,50 +66,6 @@ func (o *options) setSubcode(use cli.Use) error {
 		return fmt.Errorf("%q is not a whole number that fits in 32 bits", use.Args[0])
 	}
 	return nil
-}
-
-// A group is jobs that are reported on together.
-type group struct {
-	pool.Selection
-	phrase string // what follows "All jobs"
-}
-
-// targets splits the command line into single jobs and groups.
-func (o *options) targets() (jobs []job.ID, groups []group, err error) {
-	named := len(o.IDs)+len(o.Owners)+len(o.Constraints) > 0
-	switch {
-	case o.all && named:
-		return nil, nil, errors.New("-all cannot be used with ids, owners or a constraint")
-	case o.all:
-		return nil, []group{{}}, nil
-	case !named:
-		return nil, nil, errors.New("name the jobs: by id, cluster or owner, or with -constraint or -all")
-	}
-	var narrowed string
-	if o.Constraints != nil {
-		if narrowed = strings.Join(o.Constraints, ") && ("); len(o.Constraints) > 1 {
-			narrowed = "(" + narrowed + ")"
-		}
-		narrowed = " matching constraint (" + narrowed + ")"
-	}
-	seen := map[job.ID]bool{}
-	for _, id := range o.IDs {
-		switch {
-		case seen[id]:
-		case id.Proc == job.AllProcs:
-			groups = append(groups, group{pool.Selection{IDs: []job.ID{id}, Constraint: o.Constraint}, " in cluster " + id.String() + narrowed})
-		default:
-			jobs = append(jobs, id)
-		}
-		seen[id] = true
-	}
-	for _, owner := range o.Owners {
-		groups = append(groups, group{pool.Selection{Owners: []string{owner}, Constraint: o.Constraint}, ` of user "` + owner + `"` + narrowed})
-	}
-	if groups == nil && o.Constraint != nil {
-		groups = []group{{pool.Selection{Constraint: o.Constraint}, narrowed}}
-	}
-	return jobs, groups, nil
 }
 
 func run(ctx context.Context, call *cli.Call, verb pool.Verb) error {
@@ -132,10 +89,8 @@ func run(ctx context.Context, call *cli.Call, verb pool.Verb) error {
 	if jobs != nil {
 		err = a.onJobs(ctx, jobs)
 	}
-	for _, group := range groups {
-		if err == nil {
-			err = a.onGroup(ctx, group)
-		}
+	if err == nil && groups != nil {
+		err = a.onGroups(ctx, groups)
 	}
 	if err == nil && a.failed {
 		return cli.Exit(1)
@@ -152,14 +107,12 @@ type actor struct {
 }
 
 func (a *actor) act(ctx context.Context, selection pool.Selection, itemize bool) (pool.Outcome, error) {
-	outcome, err := a.queue.Act(ctx, pool.Action{
-		Verb: a.verb, Selection: selection, Reason: a.reason, Subcode: a.subcode, Itemize: itemize || a.long,
-	})
-	if err != nil {
-		return outcome, err
-	}
-	out, c := query.Buffer(a.call), outcome.Counts
-	switch {
+	return a.queue.Act(ctx, pool.Action{Verb: a.verb, Selection: selection, Reason: a.reason, Subcode: a.subcode, Itemize: itemize})
+}
+
+// details prints what -long or -totals asks for.
+func (a *actor) details(out io.Writer, outcome pool.Outcome) {
+	switch c := outcome.Counts; {
 	case a.long:
 		fmt.Fprintf(out, "ActionResult = %d\nActionResultType = 1\nJobAction = %d\n", min(c[pool.Done], 1), a.verb)
 		for _, id := range slices.SortedFunc(maps.Keys(outcome.Jobs), job.ID.Compare) {
@@ -172,7 +125,6 @@ func (a *actor) act(ctx context.Context, selection pool.Selection, itemize bool)
 		fmt.Fprintf(out, "%d Succeeded, 0 Failed, %d Not Found, %d Bad Status, %d Already Done, %d Permission Denied\n",
 			c[pool.Done], c[pool.NotFound], c[pool.WrongStatus], c[pool.AlreadyDone], c[pool.Denied])
 	}
-	return outcome, out.Flush()
 }
 
 func (a *actor) onJobs(ctx context.Context, ids []job.ID) error {
@@ -181,8 +133,9 @@ func (a *actor) onJobs(ctx context.Context, ids []job.ID) error {
 		return err
 	}
 	out := query.Buffer(a.call)
+	a.details(out, outcome)
 	for _, id := range ids {
-		if result := cmp.Or(outcome.Jobs[id], pool.NotFound); result == pool.Done {
+		if result := outcome.Jobs[id]; result == pool.Done {
 			fmt.Fprintf(out, "Job %v %s\n", id, a.done)
 		} else {
 			a.failed = true
@@ -192,22 +145,35 @@ func (a *actor) onJobs(ctx context.Context, ids []job.ID) error {
 	return out.Flush()
 }
 
-func (a *actor) onGroup(ctx context.Context, g group) error {
-	outcome, err := a.act(ctx, g.Selection, false)
-	if err != nil {
-		return err
-	}
-	var causes []string
-	for _, result := range [...]pool.Result{pool.AlreadyDone, pool.WrongStatus, pool.Denied} {
-		if count := outcome.Counts[result]; count > 0 {
-			causes = append(causes, fmt.Sprintf("%d %s", count, a.explain(result)))
+// onGroups acts on each group by itself, to learn which changed nothing, and reports on them as one.
+func (a *actor) onGroups(ctx context.Context, groups []group) error {
+	sum := pool.Outcome{Jobs: map[job.ID]pool.Result{}}
+	for _, g := range groups {
+		g.Constraint = a.Constraint
+		outcome, err := a.act(ctx, g.Selection, a.long)
+		if err == nil && (outcome.Counts[pool.Done] == 0 || outcome.Counts[pool.Denied] > 0) {
+			err = a.complain(ctx, g, outcome)
+		}
+		if err != nil {
+			return err
+		}
+		for result, count := range outcome.Counts {
+			sum.Counts[result] += count
+		}
+		for id, result := range outcome.Jobs {
+			sum.Jobs[id] = cmp.Or(sum.Jobs[id], result)
 		}
 	}
-	if outcome.Counts[pool.Done] > 0 && outcome.Counts[pool.Denied] == 0 {
-		_, err := fmt.Fprintf(a.call.Stdout, "All jobs%s have been %s\n", g.phrase, a.done)
-		return err
+	out := query.Buffer(a.call)
+	a.details(out, sum)
+	if sum.Counts[pool.Done] > 0 {
+		fmt.Fprintf(out, "All jobs%s have been %s\n", a.phrase(groups...), a.done)
 	}
-	if a.all && causes == nil {
+	return out.Flush()
+}
+
+func (a *actor) complain(ctx context.Context, g group, outcome pool.Outcome) error {
+	if a.all {
 		totals, err := a.queue.Totals(ctx, pool.Selection{})
 		if err != nil {
 			return err
@@ -217,7 +183,13 @@ func (a *actor) onGroup(ctx context.Context, g group) error {
 			return nil
 		}
 	}
+	var causes []string
+	for _, result := range [...]pool.Result{pool.AlreadyDone, pool.WrongStatus, pool.Denied} {
+		if count := outcome.Counts[result]; count > 0 {
+			causes = append(causes, fmt.Sprintf("%d %s", count, a.explain(result)))
+		}
+	}
 	a.failed = true
-	fmt.Fprintf(a.call.Stderr, "Couldn't find/%s all jobs%s: %s\n", a.infinitive, g.phrase, cmp.Or(strings.Join(causes, ", "), "there are none"))
+	fmt.Fprintf(a.call.Stderr, "Couldn't find/%s all jobs%s: %s\n", a.infinitive, a.phrase(g), cmp.Or(strings.Join(causes, ", "), "there are none"))
 	return nil
 }

@@ -163,7 +163,7 @@ func (l *listing) fromSchedd(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	wider := summary("all users", totals.All)
+	wider := strings.Replace(summary("all users", totals.All), " \n", "\n", 1) // only this line has no space at its end
 	if onlyMine && (totals.Mine != totals.All || totals.All.Total() == 0) {
 		wider = summary(schedd.Caller, totals.Mine) + wider
 	}
