@@ -27,7 +27,14 @@ func parseOperand(text string) (operand, error) {
 	return o, nil
 }
 
-func (o operand) value(ad *classad.Ad) classad.Value { return classad.Eval(o.expr, ad) }
+func (o operand) value(ad *classad.Ad) classad.Value {
+	if o.attr != nil {
+		if v, ok := o.attr.constant(ad); ok {
+			return v
+		}
+	}
+	return classad.Eval(o.expr, ad)
+}
 
 // raw returns the attribute's expression, or the user's own.
 func (o operand) raw(ad *classad.Ad) string {
@@ -89,7 +96,8 @@ func (a autoformat) column(o operand) AdColumn {
 	if a.has('V') {
 		render = Quoted
 	}
-	column := Show(o.expr, render, AdColumn{Heading: o.text, Grow: a.has('h')})
+	column := AdColumn{Heading: o.text, Grow: a.has('h'), Needs: Mentions(o.expr)}
+	column.Cell = func(dst []byte, ad *classad.Ad) ([]byte, bool) { return render(dst, o.value(ad)) }
 	switch {
 	case a.has('r'):
 		column.Cell = func(dst []byte, ad *classad.Ad) ([]byte, bool) { return append(dst, o.raw(ad)...), true }

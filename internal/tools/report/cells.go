@@ -105,7 +105,20 @@ type Attr struct {
 func AttrOf(spelling string) Attr { return Attr{spelling, classad.NameOf(spelling)} }
 
 // Value returns the attribute's value in an ad.
-func (a Attr) Value(ad *classad.Ad) classad.Value { return classad.Env{My: ad}.Attr(a.name) }
+func (a Attr) Value(ad *classad.Ad) classad.Value {
+	if v, ok := a.constant(ad); ok {
+		return v
+	}
+	return classad.Env{My: ad}.Attr(a.name)
+}
+
+// constant spares an evaluation, since nearly all attributes are literals.
+func (a Attr) constant(ad *classad.Ad) (classad.Value, bool) {
+	if expr := ad.Lookup(a.name); expr != nil {
+		return expr.Constant()
+	}
+	return classad.Value{}, false
+}
 
 // Int returns the attribute's value if it is a number, and otherwise 0.
 func (a Attr) Int(ad *classad.Ad) int {
