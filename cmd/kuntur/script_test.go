@@ -20,6 +20,7 @@ func TestScripts(t *testing.T) {
 	}
 	for _, folder := range folders {
 		t.Run(folder.Name(), func(t *testing.T) {
+			t.Parallel()
 			testscript.Run(t, testpool.Scripts(t, filepath.Join("testdata", folder.Name())))
 		})
 	}

@@ -1,4 +1,15 @@
 // Package testpool gives tests the real binary, and throwaway pools run by it.
+//
+// A package's TestMain calls [Main]. A Go test then takes a pool from [New], and a script gets one from [Scripts].
+// Either way the pool is personal, configured by the environment alone, and stopped when the test ends.
+// A data race or a panic in any of its processes fails the test, and a failed test shows the daemons' logs.
+//
+//	binary.go      building the program
+//	pool.go        a pool for a Go test
+//	script.go      the commands that scripts have
+//	processes.go   finding, killing and stopping a pool's processes
+//	logs.go        reading event logs and daemons' logs
+//	need.go        what a test needs of the machine
 package testpool
 
 import (
@@ -6,9 +17,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"testing"
-
-	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/kuntur-htc/kuntur/internal/version"
 )
@@ -33,25 +44,18 @@ func Main(m *testing.M) {
 func build() error {
 	binary := filepath.Join(binDir, "kuntur"+version.ExeSuffix())
 	for _, argv := range [][]string{
-		{"go", "build", "-o", binary, "github.com/kuntur-htc/kuntur/cmd/kuntur"},
+		{"go", "build", fmt.Sprint("-race=", racing()), "-o", binary, "github.com/kuntur-htc/kuntur/cmd/kuntur"},
 		{binary, "links", binDir},
 	} {
 		if output, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
 			return fmt.Errorf("%v: %w\n%s", argv, err, output)
 		}
 	}
-	return nil
+	return os.Chmod(binDir, 0o755) // some tests run it as another user
 }
 
-// Scripts returns the parameters to run the scripts in dir, with the commands on PATH and no configuration.
-func Scripts(_ *testing.T, dir string) testscript.Params {
-	return testscript.Params{
-		Dir: dir,
-		Setup: func(env *testscript.Env) error {
-			env.Setenv("PATH", binDir+string(os.PathListSeparator)+env.Getenv("PATH"))
-			env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
-			env.Setenv("TZ", "UTC")
-			return nil
-		},
-	}
+// racing reports whether the test binary has the race detector.
+func racing() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
