@@ -35,12 +35,12 @@ func (p *Pool) members() (found []member) {
 	return found
 }
 
-func (p *Pool) named(name string) []member {
-	return slices.DeleteFunc(p.members(), func(m member) bool { return m.name != name })
+func (p *Pool) named(names ...string) []member {
+	return slices.DeleteFunc(p.members(), func(m member) bool { return !slices.Contains(names, m.name) })
 }
 
-// Running returns how many of the pool's processes have a name, such as "condor_master".
-func (p *Pool) Running(name string) int { return len(p.named(name)) }
+// Running returns how many of the pool's processes have one of the names, such as "condor_master".
+func (p *Pool) Running(names ...string) int { return len(p.named(names...)) }
 
 // Kill ends daemons as kill -9 does, and returns when they are dead. A name is an argv[0], such as "condor_schedd".
 func (p *Pool) Kill(daemons ...string) {

@@ -23,7 +23,8 @@ import (
 //	lines LINE...            The last command printed just these lines. For no output, give one empty line.
 //	events LOG [JOB]         Prints a log's event codes; see [Events].
 //	kill-daemon NAME...      See [Pool.Kill].
-//	running NAME             Prints how many of the pool's processes have that name.
+//	running NAME...          Prints how many of the pool's processes have one of these names.
+//	await-none NAME...       Waits until none has.
 func Scripts(_ *testing.T, dir string) testscript.Params {
 	return testscript.Params{
 		Dir: dir,
@@ -42,6 +43,7 @@ func Scripts(_ *testing.T, dir string) testscript.Params {
 			"events":       command(1, script.events),
 			"kill-daemon":  command(1, script.kill),
 			"running":      command(1, script.count),
+			"await-none":   command(1, script.awaitNone),
 		},
 	}
 }
@@ -126,6 +128,13 @@ func (s script) events(args []string) error {
 }
 
 func (s script) count(args []string) error {
-	_, err := fmt.Fprintln(s.ts.Stdout(), s.Running(args[0]))
+	_, err := fmt.Fprintln(s.ts.Stdout(), s.Running(args...))
 	return err
+}
+
+func (s script) awaitNone(names []string) error {
+	if !eventually(func() bool { return s.Running(names...) == 0 }) {
+		return fmt.Errorf("%d of them still run after %v", s.Running(names...), Patience)
+	}
+	return nil
 }
