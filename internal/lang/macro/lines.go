@@ -20,6 +20,9 @@ type Lines struct {
 
 // NewLines returns the lines of text, which came from the named file.
 func NewLines(file, text string) *Lines {
+	if !strings.Contains(text, "\n") { // its lines may end in a lone CR; elsewhere one is part of a value
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
 	return &Lines{rest: text, pos: source.Pos{File: file}}
 }
 

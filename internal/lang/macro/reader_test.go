@@ -45,6 +45,8 @@ func TestRead(t *testing.T) {
 		{"X = a \\ \r\n# c \\\r\n  b\\\r\nc\r\n", "a bc"},
 		{"X = a \\\n\nY = b", "a"},
 		{"X = caf\xe9 voil\xc3\xa0", "caf\xe9 voil\xc3\xa0"},
+		{"# c\rX = a \\\r b\rY = c\r", "a b"},
+		{"X = a\rb\n", "a\rb"},
 		{"X : old", "old"},
 		{"if = 3\nuse = 4\nX = $(if)$(use)", "34"},
 		{"Y = X\n$(Y) = named", "named"},
