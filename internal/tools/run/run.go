@@ -3,6 +3,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -31,8 +32,10 @@ func Command(call *cli.Call) *cobra.Command {
 		Long: "Run the jobs of a submit file and wait for them. With no configuration, it starts a personal pool.\n" +
 			"It exits 0 only if every job succeeded. Each KEY=VALUE is read as if it stood at the top of the file.",
 		Example: "  kuntur run sweep.sub\n  kuntur run sweep.sub samples=1000",
-		Args:    cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("name a submit file, as in `kuntur run sweep.sub`")
+			}
 			return run(command.Context(), call, args[0], args[1:])
 		},
 	}
@@ -81,6 +84,9 @@ func run(ctx context.Context, call *cli.Call, file string, assignments []string)
 	if ctx.Err() != nil {
 		fmt.Fprintf(call.Stderr, "\nThe jobs go on without this command.\n  Follow them:  kuntur q %s\n  Remove them:  kuntur rm %[1]s\n", b.ids())
 		return cli.Exit(interrupted)
+	}
+	if errors.Is(err, pool.ErrNotRunning) {
+		return fmt.Errorf("the pool stopped, and the unfinished jobs stay queued; resume them with `kuntur up`, and follow them with `kuntur q %s`", b.ids())
 	}
 	return err
 }
