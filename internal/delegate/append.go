@@ -45,6 +45,8 @@ func appendLog(request *wire.AppendLog) (*wire.LogMark, error) {
 		if events, end, err = unwritten(request.Path, from.Offset, events); err != nil {
 			return nil, err
 		}
+	} else if endsMidLine(request.Path, end) {
+		events = append([]byte("\n"), events...)
 	}
 	if len(events) > 0 {
 		if _, err := file.Write(events); err != nil {
@@ -61,6 +63,18 @@ func appendLog(request *wire.AppendLog) (*wire.LogMark, error) {
 		transfer.SyncDir(filepath.Dir(request.Path))
 	}
 	return &wire.LogMark{File: from.File, Offset: end}, nil
+}
+
+// endsMidLine reports whether another writer was cut short. An event joined to its line could be neither read nor found again.
+func endsMidLine(path string, size int64) bool {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var last [1]byte
+	_, err = file.ReadAt(last[:], size-1)
+	return err == nil && last[0] != '\n'
 }
 
 var eventEnd = []byte("\n...\n")

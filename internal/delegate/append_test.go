@@ -108,11 +108,15 @@ func TestTheMarkTellsEqualEventsApart(t *testing.T) {
 	}
 }
 
-func TestEventsStartOnALineOfTheirOwnAfterACrash(t *testing.T) {
-	log := logFile{t, filepath.Join(t.TempDir(), "log")}
-	log.set("005 (002.000")
-	if log.deliver(event(1, 0, "a"), true, nil); log.text() != "005 (002.000\n"+event(1, 0, "a") {
-		t.Errorf("the log is\n%s", log.text())
+func TestEventsStartOnALineOfTheirOwn(t *testing.T) {
+	const torn = "005 (002.000"
+	log, events := logFile{t, filepath.Join(t.TempDir(), "log")}, event(1, 0, "a")+event(1, 1, "a")
+	for _, uncertain := range []bool{false, true} {
+		log.set(torn)
+		log.deliver(events, uncertain, nil)
+		if log.deliver(events, true, nil); log.text() != torn+"\n"+events {
+			t.Errorf("with uncertain %v, the log is\n%s", uncertain, log.text())
+		}
 	}
 }
 
