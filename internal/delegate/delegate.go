@@ -2,7 +2,7 @@
 // and starting their jobs. A call that hangs in a file system then takes down nothing but its own task.
 //
 // A daemon holds [Files] or [Launchers]. They start the same binary under the name [Name], whose [Main]
-// reads tasks on standard input and answers on standard output, and leaves when its input ends.
+// takes tasks from the socket that is its standard input, and leaves when that closes.
 //
 //	delegate.go    one process, as the daemon sees it
 //	files.go       one for each user, doing many tasks at once
@@ -12,17 +12,21 @@ package delegate
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"os"
-	"os/user"
-	"strconv"
 	"sync"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protodelim"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/kuntur-htc/kuntur/internal/account"
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -30,68 +34,94 @@ import (
 // Name is a delegate's argv[0].
 const Name = "kuntur_delegate"
 
-// leaveAfter is how long a delegate is kept with nothing to do.
-const leaveAfter = 30 * time.Second
-
 // maxMessage bounds a task or a reply: two ads and a plan, or the listing of a sandbox.
 const maxMessage = 128 << 20
 
-// An Account is a user of this machine.
-type Account struct {
-	Name, Home string
-	UID        int
-}
+const (
+	// cancelPatience is how long a cancelled task has to stop. One that takes longer is stuck, and is left to itself.
+	cancelPatience = time.Second
+	// sendPatience is how long a delegate may take to accept a task. Its user may have stopped it.
+	sendPatience = 20 * time.Second
+	// maxLogged bounds what one delegate, which its user may be steering, can add to the daemon's log.
+	maxLogged = 256 << 10
+)
 
-// Self returns the account that this process runs as. One that has no name, as in many containers, goes by its number.
-func Self() Account {
-	if current, err := user.Current(); err == nil {
-		return Account{Name: current.Username, Home: current.HomeDir, UID: os.Getuid()}
+// leaveAfter returns how long a delegate is kept with nothing to do. Each slot with a user id of its own has
+// its own delegates, which must not stay for as long as a job runs.
+func leaveAfter(user account.Account) time.Duration {
+	if user.Transient {
+		return time.Second
 	}
-	return Account{Name: "uid" + strconv.Itoa(os.Getuid()), Home: os.Getenv("HOME"), UID: os.Getuid()}
+	return 30 * time.Second
 }
 
 // ErrLost says that a delegate ended before it had answered, so that its task may be done in part.
 var ErrLost = errors.New("the user's delegate process ended unexpectedly")
 
+// A Call is a task, and what goes with it.
+type Call struct {
+	Task  *wire.Task
+	Files []*os.File // the delegate gets a copy of each
+	Sent  func()     // if set, is called when they have been passed on
+	Moved func()     // if set, hears now and then that the task is not stuck
+}
+
 type delegate struct {
 	child   *process.Child
 	writing sync.Mutex
-	tasks   *os.File
+	channel *net.UnixConn
 
 	mu      sync.Mutex
 	lastID  uint64
-	waiting map[uint64]chan *wire.TaskReply // nil once the process is gone
+	waiting map[uint64]*waiter // nil once the process is gone
 }
 
-func start(reaper *process.Reaper, account Account, role string) (_ *delegate, err error) {
-	self, err := process.Self()
-	if err != nil {
-		return nil, err
+type waiter struct {
+	answer chan *wire.TaskReply
+	moved  chan struct{}
+}
+
+// start gives the process sockets alone, which unlike pipes and files cannot be opened again through /proc
+// by a path that a job names.
+func start(reaper *process.Reaper, user account.Account, role string) (*delegate, error) {
+	d := &delegate{waiting: map[uint64]*waiter{}}
+	program := process.Program{Argv: []string{Name, role, user.Name}, Dir: string(os.PathSeparator), Env: runtimeSettings()}
+	if user.UID != os.Getuid() {
+		program.As = &process.Credentials{UID: user.UID, GID: user.GID, Groups: user.Groups}
+		program.Env = append(program.Env, switchedVariable+"=1")
 	}
-	theirTasks, tasks, err := os.Pipe()
-	if err != nil {
-		return nil, err
+	var complaints *net.UnixConn
+	var failures [3]error
+	program.Path, failures[0] = process.Self()
+	d.channel, program.Stdin, failures[1] = Pair()
+	complaints, program.Stderr, failures[2] = Pair()
+	program.Stdout = program.Stderr
+	defer program.Stdin.Close()
+	defer program.Stderr.Close()
+	err := errors.Join(failures[:]...)
+	if err == nil {
+		d.child, err = reaper.Start(program)
 	}
-	defer theirTasks.Close()
-	replies, theirReplies, err := os.Pipe()
 	if err != nil {
-		tasks.Close()
-		return nil, err
+		for _, conn := range []*net.UnixConn{d.channel, complaints} {
+			if conn != nil {
+				conn.Close()
+			}
+		}
+		return nil, fmt.Errorf("start a delegate for %s (uid %d): %w", user.Name, user.UID, err)
 	}
-	defer theirReplies.Close()
-	d := &delegate{tasks: tasks, waiting: map[uint64]chan *wire.TaskReply{}}
-	d.child, err = reaper.Start(process.Program{
-		Path: self, Argv: []string{Name, role, account.Name}, Dir: string(os.PathSeparator), Env: runtimeSettings(),
-		Stdin: theirTasks, Stdout: theirReplies, Stderr: os.Stderr,
-	})
-	if err != nil {
-		tasks.Close()
-		replies.Close()
-		return nil, fmt.Errorf("start a delegate for %s: %w", account.Name, err)
-	}
-	go d.listen(replies)
+	go d.listen()
+	go func() {
+		defer complaints.Close()
+		for lines := bufio.NewScanner(io.LimitReader(complaints, maxLogged)); lines.Scan(); {
+			fmt.Fprintf(os.Stderr, "%s of %s: %q\n", Name, user.Name, lines.Text())
+		}
+	}()
 	return d, nil
 }
+
+// switchedVariable is set for a delegate that runs as another user than its daemon.
+const switchedVariable = "KUNTUR_SWITCHED"
 
 // runtimeSettings is all of the daemon's environment that a delegate gets: what tests set for the Go runtime.
 func runtimeSettings() (env []string) {
@@ -103,17 +133,18 @@ func runtimeSettings() (env []string) {
 	return env
 }
 
-func (d *delegate) listen(replies *os.File) {
-	defer replies.Close()
-	for reader := bufio.NewReader(replies); ; {
+func (d *delegate) listen() {
+	for reader := bufio.NewReader(d.channel); ; {
 		reply := &wire.TaskReply{}
 		if (protodelim.UnmarshalOptions{MaxSize: maxMessage}).UnmarshalFrom(reader, reply) != nil {
 			break
 		}
 		d.mu.Lock()
-		if answer := d.waiting[reply.Id]; answer != nil {
+		if w := d.waiting[reply.Id]; w != nil && reply.Progress {
+			flow.Signal(w.moved)
+		} else if w != nil {
 			delete(d.waiting, reply.Id)
-			answer <- reply
+			w.answer <- reply
 		}
 		d.mu.Unlock()
 	}
@@ -121,8 +152,8 @@ func (d *delegate) listen(replies *os.File) {
 	d.dismiss()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, answer := range d.waiting {
-		close(answer)
+	for _, w := range d.waiting {
+		close(w.answer)
 	}
 	d.waiting = nil
 }
@@ -133,46 +164,64 @@ func (d *delegate) alive() bool {
 	return d.waiting != nil
 }
 
-// dismiss lets the process leave.
-func (d *delegate) dismiss() { d.tasks.Close() }
-
-// cancelPatience is how long a cancelled task has to stop. One that takes longer is stuck, and is left to itself.
-const cancelPatience = time.Second
+// dismiss ends the process.
+func (d *delegate) dismiss() { d.channel.Close() }
 
 // do runs a task. If the context ends first, it asks the task to stop and gives it a moment to.
-func (d *delegate) do(ctx context.Context, task *wire.Task) (*wire.TaskReply, error) {
-	answer := make(chan *wire.TaskReply, 1)
+func (d *delegate) do(ctx context.Context, call Call) (*wire.TaskReply, error) {
+	w := &waiter{answer: make(chan *wire.TaskReply, 1), moved: make(chan struct{}, 1)}
 	d.mu.Lock()
 	if d.waiting == nil {
 		d.mu.Unlock()
 		return nil, ErrLost
 	}
 	d.lastID++
-	task.Id, d.waiting[d.lastID] = d.lastID, answer
+	call.Task.Id, call.Task.Files, d.waiting[d.lastID] = d.lastID, int32(len(call.Files)), w
 	d.mu.Unlock()
-	d.send(task)
+	d.send(call.Task, call.Files)
+	if call.Sent != nil {
+		call.Sent()
+	}
 
-	var reply *wire.TaskReply
-	select {
-	case reply = <-answer:
-	case <-ctx.Done():
-		d.send(&wire.Task{Task: &wire.Task_Cancel{Cancel: task.Id}})
+	var giveUp <-chan time.Time
+	for cancelled := ctx.Done(); ; {
 		select {
-		case reply = <-answer:
-		case <-time.After(cancelPatience):
+		case reply, ok := <-w.answer:
+			if !ok {
+				return nil, ErrLost
+			}
+			return reply, nil
+		case <-w.moved:
+			if call.Moved != nil {
+				call.Moved()
+			}
+		case <-cancelled:
+			d.send(&wire.Task{Task: &wire.Task_Cancel{Cancel: call.Task.Id}}, nil)
+			cancelled, giveUp = nil, time.After(cancelPatience)
+		case <-giveUp:
 			return nil, ctx.Err()
 		}
 	}
-	if reply == nil {
-		return nil, ErrLost
-	}
-	return reply, nil
 }
 
-func (d *delegate) send(task *wire.Task) {
+func (d *delegate) send(task *wire.Task, files []*os.File) {
+	message, err := frame(task)
 	d.writing.Lock()
 	defer d.writing.Unlock()
-	if err := writeMessage(d.tasks, task); err != nil {
-		d.child.Kill() // which ends listen, and so every wait
+	if err == nil {
+		err = d.channel.SetWriteDeadline(time.Now().Add(sendPatience))
 	}
+	if err == nil {
+		err = writeWithFiles(d.channel, message, files)
+	}
+	if err != nil {
+		d.dismiss() // which ends listen, and so every wait
+	}
+}
+
+// frame returns a message with its length, for one write and so one wake-up of the reader.
+func frame(message proto.Message) ([]byte, error) {
+	var framed bytes.Buffer
+	_, err := protodelim.MarshalTo(&framed, message)
+	return framed.Bytes(), err
 }

@@ -13,3 +13,5 @@ func identity(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino
 
 // lockExclusively waits for a lock that lasts until the file is closed, if its file system has locks.
 func lockExclusively(file *os.File) { _ = syscall.Flock(int(file.Fd()), syscall.LOCK_EX) }
+
+func setUsualMask() { syscall.Umask(0o022) }

@@ -13,3 +13,5 @@ func identity(info fs.FileInfo) uint64 {
 
 // lockExclusively does nothing: a lock here would keep readers out too.
 func lockExclusively(*os.File) {}
+
+func setUsualMask() {}

@@ -2,9 +2,12 @@ package delegate
 
 import (
 	"context"
+	"net"
+	"os"
 	"sync"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -26,37 +29,37 @@ type shared struct {
 func NewFiles(reaper *process.Reaper) *Files { return &Files{reaper: reaper, byUID: map[int]*shared{}} }
 
 // Do runs a task as a user. The error is about the delegate; what went wrong with the task is in the reply.
-func (f *Files) Do(ctx context.Context, account Account, task *wire.Task) (*wire.TaskReply, error) {
-	d, err := f.acquire(account)
+func (f *Files) Do(ctx context.Context, user account.Account, call Call) (*wire.TaskReply, error) {
+	d, err := f.acquire(user)
 	if err != nil {
 		return nil, err
 	}
-	defer f.release(d)
-	return d.do(ctx, task)
+	defer f.release(d, leaveAfter(user))
+	return d.do(ctx, call)
 }
 
-func (f *Files) acquire(account Account) (*shared, error) {
+func (f *Files) acquire(user account.Account) (*shared, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	d := f.byUID[account.UID]
+	d := f.byUID[user.UID]
 	if d == nil || !d.alive() {
-		started, err := start(f.reaper, account, "files")
+		started, err := start(f.reaper, user, "files")
 		if err != nil {
 			return nil, err
 		}
 		d = &shared{delegate: started}
-		d.idle = time.AfterFunc(leaveAfter, func() { f.retire(account.UID, d) })
-		f.byUID[account.UID] = d
+		d.idle = time.AfterFunc(leaveAfter(user), func() { f.retire(user.UID, d) })
+		f.byUID[user.UID] = d
 	}
 	d.tasks++
 	return d, nil
 }
 
-func (f *Files) release(d *shared) {
+func (f *Files) release(d *shared, stay time.Duration) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if d.tasks--; d.tasks == 0 {
-		d.idle.Reset(leaveAfter)
+		d.idle.Reset(stay)
 	}
 }
 
@@ -77,4 +80,20 @@ func (f *Files) Close() {
 		d.dismiss()
 	}
 	clear(f.byUID)
+}
+
+// Over runs a transfer's task in the background, and returns the daemon's end of its channel, which the caller
+// must close, and a function that waits for the reply. The channel ends when the task does, or the context.
+func (f *Files) Over(ctx context.Context, user account.Account, task *wire.Task, moved func()) (*net.UnixConn, func() (*wire.TaskReply, error), error) {
+	near, far, err := Pair()
+	if err != nil {
+		return nil, nil, err
+	}
+	stop := context.AfterFunc(ctx, func() { near.Close() })
+	answer := sync.OnceValues(func() (*wire.TaskReply, error) {
+		defer far.Close()
+		return f.Do(ctx, user, Call{Task: task, Files: []*os.File{far}, Sent: func() { far.Close() }, Moved: moved})
+	})
+	go answer() //nolint:errcheck // the caller gets the result from the same function
+	return near, func() (*wire.TaskReply, error) { defer stop(); return answer() }, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -42,7 +43,7 @@ func (s *jobStarter) launch(request *wire.Launch) *wire.TaskReply {
 func openStreams(request *wire.Launch, program *process.Program) *wire.Failure {
 	// The trailing dot asks for the right to enter as well.
 	if _, err := os.Stat(request.Dir + "/."); err != nil {
-		return failure(job.HoldBadDirectory, fmt.Errorf("cannot enter the job's directory %s: %w", request.Dir, errors.Unwrap(err)))
+		return failure(job.HoldBadDirectory, fmt.Errorf("%w %s: %w", transfer.ErrNoDirectory, request.Dir, errors.Unwrap(err)))
 	}
 	const writing = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
 	var err error

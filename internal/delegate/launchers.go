@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -29,6 +30,7 @@ type Launchers struct {
 // A crew is one user's launchers.
 type crew struct {
 	brisk, all chan struct{} // hold a token for each launch that is under way and not slow, and for each at all
+	members    int           // launches under way, and idle launchers
 	idle       []*launcher   // the last is used first, so that the others get to leave
 }
 
@@ -51,8 +53,10 @@ type Launched struct {
 }
 
 // Launch starts a job as a user, in a session of its own. The error is about the delegate.
-func (ls *Launchers) Launch(ctx context.Context, account Account, request *wire.Launch) (Launched, error) {
-	c := ls.crew(account.UID)
+// The call's task must be a launch.
+func (ls *Launchers) Launch(ctx context.Context, user account.Account, call Call) (Launched, error) {
+	c := ls.join(user.UID)
+	defer ls.leave(user.UID)
 	for _, tokens := range []chan struct{}{c.all, c.brisk} {
 		select {
 		case tokens <- struct{}{}:
@@ -67,47 +71,61 @@ func (ls *Launchers) Launch(ctx context.Context, account Account, request *wire.
 	slow := time.AfterFunc(slowLaunch, stepAside)
 	defer func() { slow.Stop(); stepAside(); <-c.all }()
 
-	l, err := ls.take(c, account)
+	l, err := ls.take(c, user)
 	if err != nil {
 		return Launched{}, err
 	}
-	launched, err := l.launch(ctx, ls.reaper, request)
+	launched, err := l.launch(ctx, ls.reaper, user.UID, call)
 	if err != nil {
-		l.child.Kill()
+		l.dismiss()
 		return Launched{}, err
 	}
-	ls.putBack(c, l)
+	ls.putBack(c, user, l)
 	return launched, nil
 }
 
-func (ls *Launchers) crew(uid int) *crew {
+func (ls *Launchers) join(uid int) *crew {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	if ls.byUID[uid] == nil {
 		ls.byUID[uid] = &crew{brisk: make(chan struct{}, min(runtime.NumCPU(), 8)), all: make(chan struct{}, maxLaunchers)}
 	}
+	ls.byUID[uid].members++
 	return ls.byUID[uid]
 }
 
-func (ls *Launchers) take(c *crew, account Account) (*launcher, error) {
+func (ls *Launchers) leave(uid int) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if ls.byUID[uid].members--; ls.byUID[uid].members == 0 {
+		delete(ls.byUID, uid)
+	}
+}
+
+func (ls *Launchers) take(c *crew, user account.Account) (*launcher, error) {
 	ls.mu.Lock()
 	for len(c.idle) > 0 {
 		l := c.idle[len(c.idle)-1]
 		c.idle = c.idle[:len(c.idle)-1]
-		if l.retirement.Stop() && l.alive() {
+		if !l.retirement.Stop() {
+			continue
+		}
+		if c.members--; l.alive() {
 			ls.mu.Unlock()
 			return l, nil
 		}
 	}
 	ls.mu.Unlock()
-	d, err := start(ls.reaper, account, "launch")
+	d, err := start(ls.reaper, user, "launch")
 	return &launcher{delegate: d}, err
 }
 
-func (ls *Launchers) putBack(c *crew, l *launcher) {
+func (ls *Launchers) putBack(c *crew, user account.Account, l *launcher) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
-	l.retirement = time.AfterFunc(leaveAfter, func() {
+	c.members++
+	l.retirement = time.AfterFunc(leaveAfter(user), func() {
+		ls.leave(user.UID)
 		l.children.Wait()
 		l.dismiss()
 	})
@@ -119,16 +137,16 @@ type refused struct{ *wire.Failure }
 
 func (r refused) Error() string { return r.Reason }
 
-func (l *launcher) launch(ctx context.Context, reaper *process.Reaper, request *wire.Launch) (launched Launched, err error) {
+func (l *launcher) launch(ctx context.Context, reaper *process.Reaper, uid int, call Call) (launched Launched, err error) {
 	ask := func() (int, error) {
-		reply, err := l.do(ctx, &wire.Task{Task: &wire.Task_Launch{Launch: request}})
+		reply, err := l.do(ctx, call)
 		if launched.Failure, launched.InheritedKB = reply.GetFailure(), reply.GetLaunched().GetInheritedKb(); launched.Failure != nil {
 			err = refused{launched.Failure}
 		}
 		return int(reply.GetLaunched().GetPid()), err
 	}
 	if process.CanHandOver {
-		launched.Child, err = reaper.Adopt(ask)
+		launched.Child, err = reaper.Adopt(uid, ask)
 	} else {
 		launched.Child, err = l.follow(ask)
 	}
@@ -146,7 +164,7 @@ func (l *launcher) follow(start func() (int, error)) (*process.Child, error) {
 	}
 	child, end := process.NewChild(pid)
 	l.children.Go(func() {
-		reply, err := l.do(context.Background(), &wire.Task{Task: &wire.Task_Wait{Wait: int64(pid)}})
+		reply, err := l.do(context.Background(), Call{Task: &wire.Task{Task: &wire.Task_Wait{Wait: int64(pid)}}})
 		if err != nil {
 			process.KillGroup(pid) // nobody could tell how it ends
 			end(process.Exit{BySignal: true, Code: int(syscall.SIGKILL)})

@@ -1,9 +1,11 @@
 package delegate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,17 +15,28 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-func stage(ctx context.Context, request *wire.Stage) *wire.TaskReply {
-	staged, err := fillSandbox(ctx, request)
-	if err != nil {
-		err = fmt.Errorf("the transfer of input files failed: %w", err)
-	}
-	return &wire.TaskReply{Staged: staged, Failure: failure(job.HoldInputTransfer, err)}
+func stage(ctx context.Context, request *wire.Stage, peer io.ReadWriter) *wire.TaskReply {
+	staged, err := fillSandbox(ctx, request, peer)
+	return &wire.TaskReply{Staged: staged, Failure: inputFailure(err)}
 }
 
-func fillSandbox(ctx context.Context, request *wire.Stage) (*wire.Staged, error) {
+func inputFailure(err error) *wire.Failure {
+	if err == nil || errors.Is(err, transfer.ErrNoDirectory) {
+		return failure(job.HoldBadDirectory, err)
+	}
+	return failure(job.HoldInputTransfer, fmt.Errorf("the transfer of input files failed: %w", err))
+}
+
+func outputFailure(err error) *wire.Failure {
+	if err == nil {
+		return nil
+	}
+	return failure(job.HoldOutputTransfer, fmt.Errorf("the transfer of output files failed: %w", err))
+}
+
+func fillSandbox(ctx context.Context, request *wire.Stage, peer io.ReadWriter) (*wire.Staged, error) {
 	staged := &wire.Staged{}
-	err := errors.Join(
+	err := cmp.Or(
 		os.WriteFile(filepath.Join(request.Scratch, transfer.JobAdName), request.JobAd, 0o644),
 		os.WriteFile(filepath.Join(request.Scratch, transfer.MachineAdName), request.MachineAd, 0o644))
 	if err != nil || request.Plan == nil {
@@ -34,26 +47,52 @@ func fillSandbox(ctx context.Context, request *wire.Stage) (*wire.Staged, error)
 		return staged, err
 	}
 	defer sandbox.Close()
-	if staged.Bytes, err = transfer.SendInputs(ctx, request.Plan, sandbox); err != nil || request.Plan.Listed {
+	if peer == nil {
+		_, err = transfer.SendInputs(ctx, request.Plan, sandbox)
+	} else {
+		err = transfer.Receive(ctx, peer, sandbox, transfer.Receiving{})
+	}
+	if staged.Bytes = sandbox.Bytes; err != nil || request.Plan.Listed {
 		return staged, err
 	}
 	staged.Files, err = transfer.Stamps(request.Scratch)
 	return staged, err
 }
 
-func collect(ctx context.Context, request *wire.Collect) *wire.TaskReply {
-	landing := transfer.NewLanding(request.Plan)
-	sent, err := transfer.SendOutputs(ctx, request.Scratch, request.Plan, request.Staged.GetFiles(), landing)
-	if synced := landing.Sync(); err == nil {
-		err = synced
-	}
-	if err != nil {
-		err = fmt.Errorf("the transfer of output files failed: %w", err)
+func collect(ctx context.Context, request *wire.Collect, peer io.ReadWriter) *wire.TaskReply {
+	var sent transfer.Sent
+	var err error
+	if peer == nil {
+		landing := transfer.NewLanding(request.Plan)
+		sent, err = transfer.SendOutputs(ctx, request.Scratch, request.Plan, request.Staged.GetFiles(), landing)
+		sent.LeftBehind, err = append(sent.LeftBehind, landing.Declined...), cmp.Or(err, landing.Sync(ctx))
+	} else {
+		stream := transfer.NewStream(peer, nil)
+		sent, err = transfer.SendOutputs(ctx, request.Scratch, request.Plan, request.Staged.GetFiles(), stream)
+		err = cmp.Or(err, stream.End())
 	}
 	return &wire.TaskReply{
 		Usage:      &wire.Usage{BytesOut: sent.Bytes, DiskKb: diskKB(request.Scratch)},
-		LeftBehind: sent.LeftBehind, Failure: failure(job.HoldOutputTransfer, err),
+		LeftBehind: sent.LeftBehind, Failure: outputFailure(err),
 	}
+}
+
+// serveTransfer is the access point's end. The peer is a worker, which is not trusted.
+func serveTransfer(ctx context.Context, request *wire.Serve, peer io.ReadWriter, digests *transfer.Digests) *wire.TaskReply {
+	if request.Request.GetOutputs() {
+		landing := transfer.NewLanding(request.Plan)
+		err := transfer.Receive(ctx, peer, landing, transfer.Receiving{Persist: true})
+		return &wire.TaskReply{Failure: outputFailure(cmp.Or(err, landing.Sync(ctx))), LeftBehind: landing.Declined}
+	}
+	if !request.Request.GetCaches() {
+		digests = nil
+	}
+	stream := transfer.NewStream(peer, digests)
+	_, err := transfer.SendInputs(ctx, request.Plan, stream)
+	if err == nil {
+		err = stream.End()
+	}
+	return &wire.TaskReply{Failure: inputFailure(err)}
 }
 
 // diskKB returns the size of all that can be read under a directory.

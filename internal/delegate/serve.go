@@ -2,28 +2,41 @@ package delegate
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protodelim"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
+
+// progressPace is the least time between two notices that a task is still moving.
+const progressPace = 250 * time.Millisecond
 
 // Main is the life of a delegate. It returns the exit status.
 func Main() int {
 	process.SetName(Name)
-	if err := serve(os.Stdin, os.Stdout); !errors.Is(err, io.EOF) {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", Name, err)
+	if os.Getenv(switchedVariable) != "" {
+		process.Harden()
+		setUsualMask() // the daemon's is root's business
+	}
+	conn, err := net.FileConn(os.Stdin)
+	if channel, ok := conn.(*net.UnixConn); ok {
+		err = serve(channel)
+	}
+	if !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) {
+		fmt.Fprintf(os.Stderr, "%s is started by Kuntur's daemons alone: %v\n", Name, err)
 		return 1
 	}
 	return 0
@@ -34,42 +47,73 @@ type server struct {
 	cancels  map[uint64]context.CancelFunc
 	replies  io.Writer
 	launcher jobStarter
+	digests  transfer.Digests
 }
 
-func serve(tasks io.Reader, replies io.Writer) error {
-	s := &server{cancels: map[uint64]context.CancelFunc{}, replies: replies}
-	for reader := bufio.NewReaderSize(tasks, 64<<10); ; {
+func serve(channel *net.UnixConn) error {
+	s, in := &server{cancels: map[uint64]context.CancelFunc{}, replies: channel}, &inbox{channel: channel}
+	for reader := bufio.NewReaderSize(in, 64<<10); ; {
 		task := &wire.Task{}
 		if err := (protodelim.UnmarshalOptions{MaxSize: maxMessage}).UnmarshalFrom(reader, task); err != nil {
 			return err
 		}
+		if int(task.Files) > len(in.files) {
+			return errors.New("a task's files did not arrive")
+		}
+		files := in.files[:task.Files]
+		in.files = in.files[task.Files:]
 		switch task.Task.(type) {
 		case *wire.Task_Cancel:
 			s.cancel(task.GetCancel())
 		case *wire.Task_Launch: // the only task under way, so it needs no goroutine
-			s.answer(task.Id, s.launcher.launch(task.GetLaunch()))
+			s.finish(task, files, s.launcher.launch(task.GetLaunch()))
 		default:
-			ctx, cancel := context.WithCancel(context.Background())
-			s.mu.Lock()
-			s.cancels[task.Id] = cancel
-			s.mu.Unlock()
+			ctx := s.begin(task.Id)
 			go func() {
 				defer s.cancel(task.Id)
-				s.answer(task.Id, s.perform(ctx, task))
+				s.finish(task, files, s.perform(ctx, task, files))
 			}()
 		}
 	}
 }
 
-func (s *server) perform(ctx context.Context, task *wire.Task) *wire.TaskReply {
+func (s *server) begin(id uint64) context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cancels[id] = cancel
+	var told atomic.Int64
+	told.Store(time.Now().UnixNano())
+	return transfer.WithProgress(ctx, func() {
+		if now := time.Now().UnixNano(); time.Duration(now-told.Load()) > progressPace {
+			told.Store(now)
+			s.answer(id, &wire.TaskReply{Progress: true})
+		}
+	})
+}
+
+func (s *server) finish(task *wire.Task, files []*os.File, reply *wire.TaskReply) {
+	for _, file := range files {
+		file.Close()
+	}
+	s.answer(task.Id, reply)
+}
+
+func (s *server) perform(ctx context.Context, task *wire.Task, files []*os.File) *wire.TaskReply {
+	var peer io.ReadWriter // the other end of a transfer, if that is not here
+	if len(files) > 0 {
+		peer = files[0]
+	}
 	switch task := task.Task.(type) {
 	case *wire.Task_AppendLog:
 		mark, err := appendLog(task.AppendLog)
 		return &wire.TaskReply{Mark: mark, Failure: failure(0, err)}
 	case *wire.Task_Stage:
-		return stage(ctx, task.Stage)
+		return stage(ctx, task.Stage, peer)
 	case *wire.Task_Collect:
-		return collect(ctx, task.Collect)
+		return collect(ctx, task.Collect, peer)
+	case *wire.Task_Serve:
+		return serveTransfer(ctx, task.Serve, peer, &s.digests)
 	case *wire.Task_Empty:
 		return &wire.TaskReply{Failure: failure(0, empty(task.Empty))}
 	case *wire.Task_Wait:
@@ -89,19 +133,10 @@ func (s *server) cancel(id uint64) {
 
 func (s *server) answer(id uint64, reply *wire.TaskReply) {
 	reply.Id = id
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	_ = writeMessage(s.replies, reply) // the daemon is gone, and the end of the tasks will say so
-}
-
-// writeMessage sends a message with its length in one write, which is one wake-up for the reader.
-func writeMessage(w io.Writer, message proto.Message) error {
-	var framed bytes.Buffer
-	if _, err := protodelim.MarshalTo(&framed, message); err != nil {
-		return err
+	message, err := frame(reply)
+	if err == nil {
+		_, _ = s.replies.Write(message) // if the daemon is gone, the end of the tasks will say so
 	}
-	_, err := w.Write(framed.Bytes())
-	return err
 }
 
 // failure returns nil for no error. The subcode is the error's errno.

@@ -41,6 +41,9 @@ func (a Attributes) Bool(name string, otherwise bool) bool {
 	return value.IsTrue() || value.IsUndefined() && otherwise
 }
 
+// ID returns the id of the job whose attributes these are.
+func (a Attributes) ID() ID { return ID{Cluster: int(a.Int("ClusterId")), Proc: int(a.Int("ProcId"))} }
+
 // Lease returns how long a job's run may go on with its schedd out of reach.
 func Lease(ad classad.Scope) time.Duration {
 	const usual, shortest, longest = 2400, 2, 365 * 24 * 3600

@@ -46,11 +46,6 @@ func (id ID) Compare(other ID) int {
 	return cmp.Or(cmp.Compare(id.Cluster, other.Cluster), cmp.Compare(id.Proc, other.Proc))
 }
 
-// Covers reports whether id is the given job, or its whole cluster.
-func (id ID) Covers(job ID) bool {
-	return id.Cluster == job.Cluster && (id.Proc == AllProcs || id.Proc == job.Proc)
-}
-
 // Key packs the id into one number. The keys of jobs sort as their ids do.
 func (id ID) Key() int64 { return int64(id.Cluster)<<32 | int64(uint32(id.Proc)) }
 

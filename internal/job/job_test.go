@@ -35,7 +35,7 @@ func TestIDsSurviveAsTextAndSortAsKeys(t *testing.T) {
 				t.Fatalf("%v came back as %v (%v) and %v", id, parsed, err, FromKey(id.Key()))
 			}
 		}
-		if a.Compare(b) != cmp.Compare(a.Key(), b.Key()) || a.Covers(b) != (a == b) || whole.Covers(b) != (a.Cluster == b.Cluster) {
+		if a.Compare(b) != cmp.Compare(a.Key(), b.Key()) {
 			t.Fatalf("%v and %v compare wrongly", a, b)
 		}
 	})

@@ -2,8 +2,14 @@
 package layout
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
@@ -32,14 +38,34 @@ func Of(cfg *config.Config) Dirs {
 	return Dirs{dir("LOCAL_DIR"), dir("LOG"), dir("SPOOL"), dir("EXECUTE"), dir("LOCK"), dir("RUN")}
 }
 
-// Create makes the directories that are missing, for this user alone.
-func (d Dirs) Create() error {
-	for _, dir := range []string{d.Log, d.Spool, d.Execute, d.Lock, d.Run} {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return err
+// Shared reports whether daemons started now, with this configuration, would serve others than their starter.
+func Shared(cfg *config.Config) bool {
+	personal, _ := cfg.Bool("PERSONAL_POOL") // a bad value stops the master
+	return os.Getuid() == 0 && cfg.File() != "" && !personal
+}
+
+// Create makes the directories that are missing. Other users get only what they need of a shared pool's.
+func (d Dirs) Create(shared bool) error {
+	for _, dir := range []struct {
+		knob, path string
+		public     bool
+	}{{"EXECUTE", d.Execute, shared}, {"RUN", d.Run, shared}, {"LOG", d.Log, shared}, {"SPOOL", d.Spool, false}, {"LOCK", d.Lock, false}} {
+		if err := MakeDir(dir.path, dir.public); err != nil {
+			return fmt.Errorf("cannot make the pool's %s directory: %w; set LOCAL_DIR to a place that you can write", dir.knob, err)
 		}
 	}
 	return nil
+}
+
+// MakeDir makes a directory and those above it, if missing. Public ones can be entered by anyone, whatever the umask.
+func MakeDir(path string, public bool) error {
+	if _, err := os.Stat(path); !public || !errors.Is(err, fs.ErrNotExist) {
+		return os.MkdirAll(path, 0o700)
+	}
+	if err := MakeDir(filepath.Dir(path), true); err != nil {
+		return err
+	}
+	return cmp.Or(os.MkdirAll(path, 0o755), os.Chmod(path, 0o755))
 }
 
 // Socket returns where a daemon listens.
@@ -60,6 +86,21 @@ func (d Dirs) Queue() string { return filepath.Join(d.Spool, "queue.db") }
 // RunLedger returns the file in which the startd notes its running jobs.
 func (d Dirs) RunLedger() string { return filepath.Join(d.Spool, "startd.runs") }
 
+// Membership returns this machine's key and certificate.
+func (d Dirs) Membership() string { return filepath.Join(d.Spool, "membership.json") }
+
+// Registry returns the manager's record of the pool's authority, machines and invitations.
+func (d Dirs) Registry() string { return filepath.Join(d.Spool, "pool.json") }
+
+// AuthorityPEM returns the copy of the pool's certificate for users who have certificates of their own.
+func (d Dirs) AuthorityPEM() string { return filepath.Join(d.Run, "authority.pem") }
+
+// ScheddState returns the schedd's record of its port and of revoked machines.
+func (d Dirs) ScheddState() string { return filepath.Join(d.Spool, "schedd.json") }
+
+// Cache returns the directory of a worker's cached inputs.
+func (d Dirs) Cache() string { return filepath.Join(d.Spool, "cache") }
+
 // OnDemand returns a file that exists while the pool may leave when idle, and any tool may bring it back.
 func (d Dirs) OnDemand() string { return filepath.Join(d.Run, "on-demand") }
 
@@ -77,4 +118,25 @@ func DaemonName(configured, user, host string) string {
 		return user + "@" + host
 	}
 	return host
+}
+
+// Runs reports whether DAEMON_LIST has a daemon.
+func Runs(cfg *config.Config, daemon string) bool {
+	return slices.ContainsFunc(cfg.List("DAEMON_LIST"), func(role string) bool { return DaemonFor(role) == daemon })
+}
+
+// DaemonFor returns the daemon that plays a role of DAEMON_LIST, or "".
+func DaemonFor(role string) string {
+	return map[string]string{
+		"MASTER": Master, "SHARED_PORT": Master, "COLLECTOR": Manager, "NEGOTIATOR": Manager, "SCHEDD": Schedd, "STARTD": Startd,
+	}[strings.ToUpper(role)]
+}
+
+// ManagerAddress returns the host and port that a value such as COLLECTOR_HOST stands for.
+func ManagerAddress(cfg *config.Config, value string) (host, port string) {
+	value, _, _ = strings.Cut(strings.Trim(value, "<>"), "?")
+	if host, port, err := net.SplitHostPort(value); err == nil {
+		return host, port
+	}
+	return strings.Trim(value, "[]"), cfg.Get("COLLECTOR_PORT")
 }

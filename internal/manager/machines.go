@@ -10,12 +10,13 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/access"
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -23,7 +24,8 @@ var errReplaced = errors.New("another daemon has taken this name")
 
 type machine struct {
 	name     string
-	orders   *wire.Mailbox[*wire.MachineOrder]
+	member   *trust.Member // nil for the one on the manager's own machine
+	orders   *flow.Mailbox[*wire.MachineOrder]
 	end      context.CancelCauseFunc
 	packed   job.Packed
 	ad       *classad.Ad
@@ -35,24 +37,23 @@ type machine struct {
 
 // A slot is never changed: an update replaces it.
 type slot struct {
-	name string
-	own  job.Packed
-	user string // whose claim it is, or "" for one that can be carved
-	has  match.Resources
+	name     string
+	own      job.Packed
+	user     string // whose claim it is, or "" for one that can be carved
+	has      match.Resources
+	recalled bool
 }
 
 // Advertise serves a startd.
 func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, wire.MachineOrder]) error {
 	ctx, end := context.WithCancelCause(stream.Context())
-	mc := &machine{orders: wire.NewMailbox[*wire.MachineOrder](), end: end, slots: map[string]*slot{}}
-	err := converse(ctx, end, stream, mc.orders, func(update *wire.MachineUpdate) error {
+	defer end(nil)
+	mc := &machine{member: access.CallerOf(ctx).Member, orders: flow.NewMailbox[*wire.MachineOrder](), end: end, slots: map[string]*slot{}}
+	err := flow.Converse(ctx, stream.Recv, func(update *wire.MachineUpdate) error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if ctx.Err() != nil {
-			return nil
-		}
 		return m.update(mc, update)
-	})
+	}, mc.orders, flow.OneByOne(stream.Send))
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.machines[mc.name] == mc {
@@ -64,33 +65,42 @@ func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, 
 }
 
 func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
+	if mc.name == "" && (update.Name == "" || update.Ad == "") {
+		return invalid("a machine must start with its name and its ad")
+	}
+	if err := wire.CheckAds(mc.member, cmp.Or(mc.name, update.Name), append(slices.Collect(maps.Values(update.Slots)), update.Ad)...); err != nil {
+		return err
+	}
 	if update.Ad != "" {
 		ad, err := job.Packed(update.Ad).Unpack(nil)
 		if err != nil {
-			return status.Errorf(codes.InvalidArgument, "the machine's ad: %v", err)
+			return invalid("the machine's ad: %v", err)
 		}
 		mentions := match.FollowAll(ad)
 		mc.packed, mc.ad, mc.volatile = job.Packed(update.Ad), ad, mentions.Volatile
 		m.signify(mentions.Target)
 	}
-	if mc.name == "" {
-		if update.Name == "" || mc.ad == nil {
-			return status.Error(codes.InvalidArgument, "a machine must start with its name and its ad")
-		}
-		m.join(mc, update.Name)
-	}
 	for name, own := range update.Slots {
-		if ad := job.Packed(own); own == "" {
-			delete(mc.slots, name)
-		} else {
-			mc.slots[name] = &slot{name: name, own: ad, user: job.Of(ad).Text("RemoteUser"), has: match.Of(ad)}
+		ad := job.Packed(own)
+		delete(mc.slots, name)
+		if own != "" {
+			has := job.Of(ad)
+			mc.slots[name] = &slot{name: name, own: ad, user: has.Text("RemoteUser"), has: match.Of(ad), recalled: has.Bool("Recalled", false)}
 		}
+	}
+	if len(mc.slots) > maxSlots {
+		return invalid("a machine may have at most %d slots", maxSlots)
+	}
+	if mc.name == "" {
+		m.join(mc, update.Name)
 	}
 	mc.heard = time.Now()
 	mc.unseen = slices.DeleteFunc(mc.unseen, func(g *grant) bool { return g.id <= update.Grant })
-	wire.Signal(m.wake)
+	flow.Signal(m.wake)
 	return nil
 }
+
+const maxSlots = 100_000
 
 func (m *manager) join(mc *machine, name string) {
 	if earlier := m.machines[name]; earlier != nil {
@@ -99,22 +109,20 @@ func (m *manager) join(mc *machine, name string) {
 	}
 	m.logger.Info("a machine joined", "machine", name)
 	mc.name, m.machines[name] = name, mc
+	mc.orders.Put(&wire.MachineOrder{}) // which tells it that its slots are known
 	for _, s := range m.schedds {
-		if s.awaited[name] {
-			mc.contact(s)
-		}
+		m.recontact(s)
 	}
 }
 
-func (mc *machine) contact(s *schedd) {
-	mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Contact{Contact: s.address}})
-}
+// serves reports whether the machine may run a user's jobs.
+func (mc *machine) serves(user string) bool { return mc.member == nil || mc.member.MayRun(user) }
 
 // Slots lists the slots that a query picks, by machine.
 func (m *manager) Slots(query *wire.Query, stream grpc.ServerStreamingServer[wire.AdBatch]) error {
 	constraint, err := classad.Parse(cmp.Or(query.Selection.GetConstraint(), "true"))
 	if err != nil {
-		return status.Errorf(codes.InvalidArgument, "the constraint: %v", err)
+		return invalid("the constraint: %v", err)
 	}
 	sender, room := wire.AdSender{Send: stream.Send}, query.Limit
 	for _, listed := range m.list() {

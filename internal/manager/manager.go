@@ -3,9 +3,11 @@
 //	machines.go    startds' streams, and queries of their slots
 //	schedds.go     schedds' streams
 //	matching.go    the edge around package negotiator
+//	authority.go   the edge around package registry: invitations, certificates and tokens
+//	relay.go       connections to schedds that cannot be reached directly
 //
-// It stores nothing. A machine or a schedd is in the pool for as long as its stream is open, and no
-// running job depends on the manager.
+// It stores only who belongs to the pool. A machine or a schedd is in it for as long as its stream is
+// open, and no running job depends on the manager.
 package manager
 
 import (
@@ -14,6 +16,10 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/match"
@@ -22,6 +28,7 @@ import (
 
 type manager struct {
 	wire.UnimplementedManagerServer
+	env    daemon.Env
 	logger *slog.Logger
 	wake   chan struct{} // something has changed that may allow a match
 
@@ -30,6 +37,28 @@ type manager struct {
 	schedds     map[string]*schedd
 	significant match.Names // the job attributes that any machine has mentioned
 	lastGrant   uint64
+	served      map[string]uint64 // each user's latest grant
+	recalled    time.Time         // when claims were last looked at for recall
+	open        bool              // to other machines
+	revoked     []string
+	calls       map[string]chan *answer // at the relay
+}
+
+func rules() map[string]access.Rule {
+	startd, schedd := access.Needs(access.AdvertiseStartd), access.Needs(access.AdvertiseSchedd)
+	return map[string]access.Rule{
+		wire.Manager_Advertise_FullMethodName: startd,
+		wire.Manager_Request_FullMethodName:   schedd, wire.Manager_Answer_FullMethodName: schedd,
+		wire.Manager_Slots_FullMethodName:  access.Needs(access.Read, access.AdvertiseSchedd),
+		wire.Manager_Locate_FullMethodName: access.Needs(access.Read),
+		wire.Manager_Relay_FullMethodName:  access.Needs(access.Read, access.AdvertiseStartd),
+
+		wire.Authority_Join_FullMethodName:        {Anyone: true},
+		wire.Authority_Renew_FullMethodName:       {Levels: []access.Level{access.Daemon}, Expired: true},
+		wire.Authority_Invite_FullMethodName:      access.Needs(access.Write),
+		wire.Authority_Revoke_FullMethodName:      access.Needs(access.Write),
+		wire.Authority_CreateToken_FullMethodName: access.Needs(access.Write),
+	}
 }
 
 // Run serves until the context ends.
@@ -39,37 +68,29 @@ func Run(ctx context.Context, env daemon.Env) error {
 		return err
 	}
 	m := &manager{
-		logger: env.Logger, wake: make(chan struct{}, 1), machines: map[string]*machine{}, schedds: map[string]*schedd{},
-		significant: match.Names{},
+		env: env, logger: env.Logger, wake: make(chan struct{}, 1), machines: map[string]*machine{}, schedds: map[string]*schedd{},
+		significant: match.Names{}, served: map[string]uint64{}, calls: map[string]chan *answer{},
 		// Ids go on from the time, so that no grant of an earlier manager's is taken for one of these.
 		lastGrant: uint64(time.Now().UnixMicro()),
 	}
-	server := wire.NewServer(wire.OnlySelf)
+	server := wire.NewServer(env.Keeper, env.Guard.Admitting(rules()))
+	keeper := &authority{manager: m, ctx: ctx, server: server}
 	wire.RegisterManagerServer(server, m)
+	wire.RegisterAuthorityServer(server, keeper)
+	wire.RegisterAccessServer(server, env.Guard)
 	context.AfterFunc(ctx, server.Stop)
+	if err := keeper.start(); err != nil {
+		return err
+	}
 	go m.keepMatching(ctx)
 	env.Ready()
 	return server.Serve(listener)
 }
 
-// converse sends a stream's mail while passing what it receives to hear, until either fails or it is ended.
-func converse[In, Out any](ctx context.Context, end context.CancelCauseFunc, stream interface {
-	Recv() (*In, error)
-	Send(*Out) error
-}, mail *wire.Mailbox[*Out], hear func(*In) error) error {
-	go func() { end(mail.Drain(ctx, wire.OneByOne(stream.Send))) }()
-	go func() {
-		for {
-			message, err := stream.Recv()
-			if err == nil {
-				err = hear(message)
-			}
-			if err != nil {
-				end(err)
-				return
-			}
-		}
-	}()
-	<-ctx.Done()
-	return context.Cause(ctx)
+func refuse(format string, args ...any) error {
+	return status.Errorf(codes.PermissionDenied, format, args...)
+}
+
+func invalid(format string, args ...any) error {
+	return status.Errorf(codes.InvalidArgument, format, args...)
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -13,7 +15,8 @@ import (
 
 const (
 	// recheck is the time between cycles while one could come out differently with nothing said.
-	recheck = time.Second
+	recheck    = time.Second / 2
+	recallPace = recheck / 2
 	// grantPatience is how long a grant may go unanswered before its jobs are matched again.
 	grantPatience = 5 * time.Second
 	// avoidFor keeps a match that a startd or a schedd disagrees with from being made in a loop.
@@ -50,7 +53,7 @@ func (m *manager) forgetGrantsOf(mc *machine) {
 			}
 		}
 	}
-	wire.Signal(m.wake)
+	flow.Signal(m.wake)
 }
 
 // keepMatching runs a cycle whenever something has changed. The lock is free meanwhile, so a job with a
@@ -65,8 +68,9 @@ func (m *manager) keepMatching(ctx context.Context) {
 		case <-later:
 		}
 		r := m.prepare(time.Now())
-		if len(r.Requests) > 0 && len(r.Offers) > 0 {
-			m.apply(r, negotiator.Cycle(r.Snapshot))
+		if len(r.Requests) > 0 {
+			grants := negotiator.Cycle(r.Snapshot)
+			m.apply(r, grants, negotiator.Recall(r.Snapshot, grants, r.holdings))
 		}
 		if later = nil; r.unsteady {
 			later = time.After(recheck)
@@ -77,34 +81,55 @@ func (m *manager) keepMatching(ctx context.Context) {
 // A round is a snapshot, and what its parts stand for.
 type round struct {
 	negotiator.Snapshot
+	holdings []negotiator.Holding
 	kinds    map[*negotiator.Request]*kind
-	machines map[*negotiator.Offer]*machine
+	machines map[string]*machine
 	unsteady bool // time alone may change the outcome
 }
 
 func (m *manager) prepare(now time.Time) *round {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r := &round{kinds: map[*negotiator.Request]*kind{}, machines: map[*negotiator.Offer]*machine{}}
-	r.Now, r.InUse = now, map[string]int64{}
-	for _, name := range slices.Sorted(maps.Keys(m.schedds)) {
-		r.addRequests(m.schedds[name])
+	r := &round{kinds: map[*negotiator.Request]*kind{}, machines: map[string]*machine{}}
+	r.Now, r.InUse, r.Served = now, map[string]int64{}, maps.Clone(m.served)
+	waiting := false
+	for _, s := range m.schedds {
+		waiting = waiting || len(s.kinds) > 0
+		r.unsteady = r.unsteady || len(s.unsettled)+len(s.awaited) > 0
+		for _, g := range s.unsettled {
+			if now.Sub(g.made) > grantPatience {
+				g.settle(false)
+			}
+		}
+		if len(s.awaited) > 0 && now.Sub(s.contacted) > 4*recheck {
+			m.recontact(s)
+		}
 	}
-	if len(r.Requests) == 0 {
+	if !waiting {
 		return r
 	}
-	for _, name := range slices.Sorted(maps.Keys(m.machines)) {
-		r.addOffers(m.machines[name])
+	names := slices.Sorted(maps.Keys(m.machines))
+	for _, name := range names {
+		r.addOffer(m.machines[name])
+	}
+	// Taking claims back is looked at less often than handing them out, since it concerns every machine.
+	if now.Sub(m.recalled) >= recallPace {
+		m.recalled = now
+		for _, name := range names {
+			r.addHolding(m.machines[name])
+		}
+	} else {
+		r.unsteady = true
+	}
+	if len(r.Offers)+len(r.holdings) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(m.schedds)) {
+			r.addRequests(m.schedds[name])
+		}
 	}
 	return r
 }
 
 func (r *round) addRequests(s *schedd) {
-	for _, g := range s.unsettled {
-		if r.unsteady = true; r.Now.Sub(g.made) > grantPatience {
-			g.settle(false)
-		}
-	}
 	for _, k := range s.kinds {
 		request := k.Request
 		if request.Wanted = k.idle - k.promised; request.Wanted <= 0 {
@@ -122,13 +147,13 @@ func (r *round) addRequests(s *schedd) {
 	}
 }
 
-func (r *round) addOffers(mc *machine) {
+func (r *round) addOffer(mc *machine) {
 	var free match.Resources
 	var carvable *slot
 	for _, s := range mc.slots {
 		if s.user == "" {
 			carvable, free = s, s.has
-		} else {
+		} else if mc.serves(s.user) {
 			r.InUse[s.user] += s.has.Cpus
 		}
 	}
@@ -136,29 +161,52 @@ func (r *round) addOffers(mc *machine) {
 		free = free.Minus(g.takes)
 		r.InUse[g.kind.User] += g.takes.Cpus
 	}
-	if free.Exhausted() {
+	if r.machines[mc.name] = mc; free.Exhausted() {
 		return
 	}
 	if ad, err := carvable.own.Unpack(mc.ad); err == nil {
-		offer := &negotiator.Offer{Machine: mc.name, Ad: ad, Free: free}
-		r.Offers, r.machines[offer] = append(r.Offers, offer), mc
+		r.Offers = append(r.Offers, mc.offer(ad, free))
 		r.unsteady = r.unsteady || mc.volatile
 	}
 }
 
-func (m *manager) apply(r *round, grants []negotiator.Grant) {
+func (mc *machine) offer(ad *classad.Ad, free match.Resources) *negotiator.Offer {
+	offer := &negotiator.Offer{Machine: mc.name, Ad: ad, Free: free}
+	if mc.member != nil {
+		offer.Serves = mc.member.Serves
+	}
+	return offer
+}
+
+func (r *round) addHolding(mc *machine) {
+	holding := negotiator.Holding{Offer: mc.offer(mc.ad, match.Of(mc.ad))}
+	for _, s := range mc.slots {
+		if s.user != "" && !s.recalled {
+			holding.Claims = append(holding.Claims, negotiator.Claim{Slot: s.name, User: s.user, Cpus: s.has.Cpus})
+		}
+	}
+	if holding.Claims != nil {
+		r.holdings = append(r.holdings, holding)
+	}
+}
+
+func (m *manager) apply(r *round, grants []negotiator.Grant, recalls map[string][]string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, proposed := range grants {
-		k, mc := r.kinds[proposed.Request], r.machines[proposed.Offer]
+		k, mc := r.kinds[proposed.Request], r.machines[proposed.Offer.Machine]
 		if m.machines[mc.name] != mc || k.schedd.kinds[k.id] != k {
 			continue // it has gone meanwhile, which has asked for another cycle
 		}
 		m.lastGrant++
 		g := &grant{id: m.lastGrant, kind: k, machine: mc, count: proposed.Count, takes: proposed.Takes, made: r.Now}
 		mc.unseen, k.schedd.unsettled[g.id], k.promised, r.unsteady = append(mc.unseen, g), g, k.promised+g.count, true
+		m.served[k.User] = g.id
 		mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Grant{Grant: &wire.Grant{
-			Id: g.id, Schedd: k.schedd.address, User: k.User, Kind: k.id, Job: k.packed, Count: g.count,
+			Id: g.id, Schedd: k.schedd.addressFor(mc.member == nil), User: k.User, Kind: k.id, Job: k.packed, Count: g.count,
 		}}})
+	}
+	for name, slots := range recalls {
+		r.machines[name].orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Recall{Recall: &wire.Recall{Slots: slots}}})
 	}
 }

@@ -2,25 +2,34 @@ package manager
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/kuntur-htc/kuntur/internal/access"
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
 	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 type schedd struct {
 	address   *wire.ScheddAddress
-	guidance  *wire.Mailbox[*wire.Guidance]
+	guidance  *flow.Mailbox[*wire.Guidance]
 	end       context.CancelCauseFunc
 	kinds     map[uint64]*kind
 	unsettled map[uint64]*grant // that its counts do not reflect yet
-	awaited   map[string]bool
+	member    *trust.Member     // nil for the one on the manager's own machine
+	listening chan struct{}     // closed once it has a port
+	awaited   []string
+	contacted time.Time // when those were last asked to call
 }
 
 type kind struct {
@@ -36,15 +45,16 @@ type kind struct {
 // Request serves a schedd.
 func (m *manager) Request(stream grpc.BidiStreamingServer[wire.Demand, wire.Guidance]) error {
 	ctx, end := context.WithCancelCause(stream.Context())
-	s := &schedd{guidance: wire.NewMailbox[*wire.Guidance](), end: end, kinds: map[uint64]*kind{}, unsettled: map[uint64]*grant{}}
-	err := converse(ctx, end, stream, s.guidance, func(demand *wire.Demand) error {
+	defer end(nil)
+	s := &schedd{
+		member: access.CallerOf(ctx).Member, guidance: flow.NewMailbox[*wire.Guidance](), end: end,
+		kinds: map[uint64]*kind{}, unsettled: map[uint64]*grant{}, listening: make(chan struct{}),
+	}
+	err := flow.Converse(ctx, stream.Recv, func(demand *wire.Demand) error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if ctx.Err() != nil {
-			return nil
-		}
 		return m.hear(s, demand)
-	})
+	}, s.guidance, flow.OneByOne(stream.Send))
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if name := s.address.GetName(); m.schedds[name] == s {
@@ -55,21 +65,14 @@ func (m *manager) Request(stream grpc.BidiStreamingServer[wire.Demand, wire.Guid
 }
 
 func (m *manager) hear(s *schedd, demand *wire.Demand) error {
-	if s.address == nil {
-		name := demand.Schedd.GetName()
-		if name == "" {
-			return status.Error(codes.InvalidArgument, "a schedd must start with its name")
+	if s.address == nil || demand.Schedd != nil {
+		if err := m.locate(s, demand.Schedd); err != nil {
+			return err
 		}
-		if earlier := m.schedds[name]; earlier != nil {
-			earlier.end(errReplaced)
-		}
-		m.logger.Info("a schedd joined", "schedd", name)
-		s.address, m.schedds[name] = demand.Schedd, s
-		s.guidance.Put(&wire.Guidance{Significant: m.significant.Sorted()})
 	}
 	for _, message := range demand.Kinds {
 		if err := s.note(message); err != nil {
-			return status.Errorf(codes.InvalidArgument, "the ad of a kind of job: %v", err)
+			return err
 		}
 	}
 	for id, useful := range demand.Settled {
@@ -77,15 +80,94 @@ func (m *manager) hear(s *schedd, demand *wire.Demand) error {
 			g.settle(useful)
 		}
 	}
-	awaited := map[string]bool{}
-	for _, name := range demand.Awaited {
-		if awaited[name] = true; !s.awaited[name] && m.machines[name] != nil {
-			m.machines[name].contact(s)
+	if !slices.Equal(s.awaited, demand.Awaited) {
+		s.awaited = demand.Awaited
+		m.recontact(s)
+	}
+	flow.Signal(m.wake)
+	return nil
+}
+
+// locate takes a schedd's word for where it is, but not for who.
+func (m *manager) locate(s *schedd, claimed *wire.ScheddAddress) error {
+	name, first := claimed.GetName(), s.address == nil
+	switch {
+	case name == "" || !first && name != s.address.Name:
+		return invalid("a schedd must start with its name, and keep it")
+	case s.member != nil && !s.member.Owns(name):
+		return refuse("the machine %s cannot have a schedd named %s", s.member.Name, name)
+	}
+	if len(claimed.Addresses) > 0 && len(s.address.GetAddresses()) == 0 {
+		close(s.listening)
+	} else if !first && len(claimed.Addresses) == 0 {
+		return nil
+	}
+	s.address = &wire.ScheddAddress{Name: name, Member: m.env.Host, Socket: claimed.Socket, Addresses: claimed.Addresses}
+	if s.member != nil {
+		s.address.Member, s.address.Socket = s.member.Name, ""
+	}
+	if first {
+		if earlier := m.schedds[name]; earlier != nil {
+			earlier.end(errReplaced)
+		}
+		m.logger.Info("a schedd joined", "schedd", name)
+		m.schedds[name] = s
+		s.guidance.Put(m.guidance())
+	}
+	return nil
+}
+
+// addressFor returns a schedd's address for a caller who is on the manager's machine, or not.
+func (s *schedd) addressFor(local bool) *wire.ScheddAddress {
+	if local {
+		return s.address
+	}
+	return &wire.ScheddAddress{Name: s.address.Name, Member: s.address.Member, Addresses: s.address.Addresses}
+}
+
+// recontact asks the startds that a schedd is waiting for to call it.
+func (m *manager) recontact(s *schedd) {
+	s.contacted = time.Now()
+	for _, name := range s.awaited {
+		mc := m.machines[name]
+		if name == wire.LocalStartd && s.member == nil {
+			mc = m.localMachine()
+		}
+		if mc != nil {
+			mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Contact{Contact: s.addressFor(mc.member == nil)}})
 		}
 	}
-	s.awaited = awaited
-	wire.Signal(m.wake)
+}
+
+func (m *manager) localMachine() *machine {
+	for _, mc := range m.machines {
+		if mc.member == nil {
+			return mc
+		}
+	}
 	return nil
+}
+
+// Locate finds the schedd with a name, or on a machine with that name; or with no name, the only one.
+func (m *manager) Locate(ctx context.Context, wanted *wire.ScheddAddress) (*wire.ScheddAddress, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	names := slices.Sorted(maps.Keys(m.schedds))
+	found := m.schedds[wanted.Name]
+	for _, name := range names {
+		if found == nil && (wanted.Name == "" && len(names) == 1 || wanted.Name == m.schedds[name].address.Member) {
+			found = m.schedds[name]
+		}
+	}
+	switch {
+	case found != nil:
+		return found.addressFor(wire.ProofOf(ctx).Local), nil
+	case len(names) == 0:
+		return nil, status.Error(codes.NotFound, "the pool has no schedd at present")
+	case wanted.Name == "":
+		return nil, invalid("the pool has several schedds; choose one with -name: %s", strings.Join(names, ", "))
+	}
+	return nil, status.Errorf(codes.NotFound, "the pool has no schedd named %q; it has %s", wanted.Name, strings.Join(names, ", "))
 }
 
 func (s *schedd) note(message *wire.Kind) error {
@@ -95,9 +177,13 @@ func (s *schedd) note(message *wire.Kind) error {
 	}
 	k := s.kinds[message.Id]
 	if k == nil {
+		// Workers choose an account by this name, so an access point may speak only for its own domain.
+		if _, domain, _ := strings.Cut(message.User, "@"); s.member != nil && domain != s.member.UIDDomain {
+			return refuse("the users of %s are in the domain %s, and %s is not", s.member.Name, s.member.UIDDomain, message.User)
+		}
 		ad, err := job.Packed(message.Ad).Unpack(nil)
 		if err != nil {
-			return err
+			return invalid("the ad of a kind of job: %v", err)
 		}
 		mentions := match.FollowAll(ad)
 		k = &kind{id: message.Id, schedd: s, packed: message.Ad, volatile: mentions.Volatile}
@@ -110,10 +196,17 @@ func (s *schedd) note(message *wire.Kind) error {
 
 // signify tells the schedds of job attributes that a machine mentions, if any is new.
 func (m *manager) signify(names match.Names) {
-	if !m.significant.Add(names) {
-		return
+	if m.significant.Add(names) {
+		m.guide()
 	}
+}
+
+func (m *manager) guide() {
 	for _, s := range m.schedds {
-		s.guidance.Put(&wire.Guidance{Significant: m.significant.Sorted()})
+		s.guidance.Put(m.guidance())
 	}
+}
+
+func (m *manager) guidance() *wire.Guidance {
+	return &wire.Guidance{Significant: m.significant.Sorted(), Listen: m.open, Revoked: m.revoked}
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -27,14 +29,15 @@ const (
 type child struct {
 	*master
 	name    string
-	started chan error // how its first start went
+	started chan error      // how its first start went
+	orders  chan chan error // to reconfigure, each with where to say how it went
 	cancel  context.CancelFunc
 	ended   chan struct{}
 }
 
 func (m *master) supervise(name string) *child {
 	ctx, cancel := context.WithCancel(context.Background())
-	c := &child{master: m, name: name, started: make(chan error, 1), cancel: cancel, ended: make(chan struct{})}
+	c := &child{master: m, name: name, started: make(chan error, 1), orders: make(chan chan error), cancel: cancel, ended: make(chan struct{})}
 	go c.keepRunning(ctx)
 	return c
 }
@@ -46,11 +49,14 @@ func (c *child) stop() {
 
 func (c *child) keepRunning(ctx context.Context) {
 	defer close(c.ended)
-	for deaths := 0; wire.Pause(ctx, restartPause(deaths)); deaths++ {
+	for deaths := 0; flow.Pause(ctx, restartPause(deaths)); deaths++ {
 		began := time.Now()
 		exit, err := c.runOnce(ctx)
 		switch {
 		case ctx.Err() != nil:
+			return
+		case !exit.BySignal && exit.Code == daemon.RevokedStatus:
+			c.master.stop(wire.ErrRevoked)
 			return
 		case err != nil:
 			c.report(err)
@@ -88,24 +94,51 @@ func (c *child) runOnce(ctx context.Context) (process.Exit, error) {
 	if err != nil {
 		return process.Exit{}, err
 	}
-	defer c.killStrays(running.Pid)
+	defer c.killStrays(c.name, running.Pid)
 	defer lifeline.Close()
 	defer answer.Close()
 	defer context.AfterFunc(ctx, func() {
-		_, _ = lifeline.Write([]byte{0}) // it fails only if the daemon has gone anyway
+		_, _ = lifeline.Write([]byte{daemon.Stop}) // it fails only if the daemon has gone anyway
 		time.AfterFunc(stopPatience, running.Kill)
 	})()
 
-	line, _ := bufio.NewReader(answer).ReadString('\n')
-	switch line = strings.TrimSpace(line); line {
-	case daemon.Ready:
-		c.report(nil)
-	case "":
-		err = fmt.Errorf("%s ended as it started; see %s", c.name, c.dirs.LogFile(c.name))
-	default:
-		err = fmt.Errorf("%s: %s", c.name, line)
+	answers := bufio.NewReader(answer)
+	if err := c.hear(answers); err != nil {
+		return running.Wait(), err
 	}
-	return running.Wait(), err
+	c.report(nil)
+	for {
+		select {
+		case <-running.Done():
+			return running.Wait(), nil
+		case result := <-c.orders:
+			_, _ = lifeline.Write([]byte{daemon.Reconfigure}) // if that fails, so does the answer
+			result <- c.hear(answers)
+		}
+	}
+}
+
+func (c *child) hear(answers *bufio.Reader) error {
+	switch line, _ := answers.ReadString('\n'); strings.TrimSpace(line) {
+	case daemon.Ready:
+		return nil
+	case "":
+		return fmt.Errorf("%s ended without a word; see %s", c.name, c.dirs.LogFile(c.name))
+	default:
+		return fmt.Errorf("%s: %s", c.name, strings.TrimSpace(line))
+	}
+}
+
+func (c *child) reconfigure(ctx context.Context) error {
+	result := make(chan error, 1)
+	select {
+	case c.orders <- result:
+		return <-result
+	case <-time.After(time.Second):
+		return nil // it is between two starts, and the next reads the configuration anyway
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // start returns the daemon with the master's ends of its standard input and output.
@@ -136,11 +169,14 @@ func (c *child) start() (_ *process.Child, lifeline, answer *os.File, err error)
 }
 
 // killStrays kills what a daemon that has ended leaves behind: its delegates, and a startd's jobs.
-func (m *master) killStrays(session int) {
+func (m *master) killStrays(name string, session int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.sessions, session)
 	process.KillGroup(session)
+	if name != layout.Startd {
+		return
+	}
 	killed := map[int]bool{}
 	for more := true; more; {
 		members, err := m.scanner.Scan(func(session int) bool { return m.sessions[session] })
@@ -154,5 +190,14 @@ func (m *master) killStrays(session int) {
 				more, killed[member.Pid] = true, true
 			}
 		}
+	}
+}
+
+// spareEarlierChildren keeps what this process started before it became the master, as a container's entry
+// script may have, from being taken for strays.
+func (m *master) spareEarlierChildren() {
+	members, _ := m.scanner.Scan(func(int) bool { return false }) // killStrays reports a failure
+	for _, member := range members {
+		m.sessions[member.Session] = true
 	}
 }

@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"slices"
-	"strings"
+	"os/signal"
 	"sync"
+	"syscall"
 	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
@@ -33,19 +36,19 @@ type master struct {
 	mu       sync.Mutex
 	sessions map[int]bool // of the daemons that are alive
 	scanner  process.Scanner
+
+	reconfiguring sync.Mutex
+	children      []*child
 }
 
 // Run supervises the daemons until the context ends or it is told to stop. It calls ready once they all serve.
 func Run(ctx context.Context, cfg *config.Config, ready func() error) error {
-	if err := cfg.Check().Err(); err != nil {
-		return err
-	}
-	names, err := daemonsOf(cfg.List("DAEMON_LIST"))
+	names, err := check(cfg)
 	if err != nil {
 		return err
 	}
 	m := &master{dirs: layout.Of(cfg), stopped: make(chan struct{}), sessions: map[int]bool{}}
-	if err := m.dirs.Create(); err != nil {
+	if err := m.dirs.Create(layout.Shared(cfg)); err != nil {
 		return err
 	}
 	lock, err := process.Lock(ctx, m.dirs.LockFile(layout.Master), predecessorPatience)
@@ -61,31 +64,10 @@ func Run(ctx context.Context, cfg *config.Config, ready func() error) error {
 	}
 	defer log.Close()
 	m.logger = daemon.NewLogger(log)
-	for _, warning := range cfg.Warnings() {
+	for _, warning := range Warnings(cfg) {
 		m.logger.Warn(warning.Error())
 	}
 	return m.serve(ctx, names, ready)
-}
-
-// daemonsOf returns the daemons that play the listed roles, in the order in which they are stopped:
-// the startd first, so that the schedd hears how its jobs ended.
-func daemonsOf(roles []string) ([]string, error) {
-	var wanted []string
-	for _, role := range roles {
-		switch strings.ToUpper(role) {
-		case "MASTER", "SHARED_PORT":
-		case "COLLECTOR", "NEGOTIATOR":
-			wanted = append(wanted, layout.Manager)
-		case "SCHEDD":
-			wanted = append(wanted, layout.Schedd)
-		case "STARTD":
-			wanted = append(wanted, layout.Startd)
-		default:
-			return nil, fmt.Errorf("DAEMON_LIST names %s, which Kuntur does not have; it has MASTER, COLLECTOR, NEGOTIATOR, SCHEDD and STARTD", role)
-		}
-	}
-	all := []string{layout.Startd, layout.Schedd, layout.Manager}
-	return slices.DeleteFunc(all, func(name string) bool { return !slices.Contains(wanted, name) }), nil
 }
 
 func (m *master) serve(ctx context.Context, names []string, ready func() error) error {
@@ -99,15 +81,18 @@ func (m *master) serve(ctx context.Context, names []string, ready func() error) 
 	if err != nil {
 		return err
 	}
-	server := wire.NewServer(wire.OnlySelf)
+	server := wire.NewServer(nil, onlySelf)
 	wire.RegisterMasterServer(server, m)
-	go func() { m.stop(server.Serve(listener)) }()
-
-	var children []*child
+	m.spareEarlierChildren()
 	for _, name := range names {
-		children = append(children, m.supervise(name))
+		m.children = append(m.children, m.supervise(name))
 	}
-	if err = awaitReady(ctx, children); err == nil {
+	m.reconfiguring.Lock() // until the daemons have answered their start
+	go func() { m.stop(server.Serve(listener)) }()
+	go m.reconfigureOnHangUp(ctx)
+	err = awaitReady(ctx, m.children)
+	m.reconfiguring.Unlock()
+	if err == nil && ctx.Err() == nil {
 		err = ready()
 	}
 	if err == nil {
@@ -115,13 +100,16 @@ func (m *master) serve(ctx context.Context, names []string, ready func() error) 
 		<-ctx.Done()
 	}
 	m.logger.Info("stopping", "why", errors.Join(err, context.Cause(ctx)))
-	for _, c := range children {
+	for _, c := range m.children {
 		c.stop()
 	}
 	close(m.stopped)
 	// The answer to Stop is let out, but no client gets to keep the master alive.
 	defer time.AfterFunc(time.Second, server.Stop).Stop()
 	server.GracefulStop()
+	if errors.Is(context.Cause(ctx), wire.ErrRevoked) {
+		return errors.New(status.Convert(wire.ErrRevoked).Message())
+	}
 	return err
 }
 
@@ -139,16 +127,48 @@ func awaitReady(ctx context.Context, children []*child) error {
 }
 
 // Stop ends the daemons and the master.
-func (m *master) Stop(ctx context.Context, _ *wire.StopRequest) (*wire.StopReply, error) {
+func (m *master) Stop(ctx context.Context, _ *wire.Empty) (*wire.Empty, error) {
 	m.stop(errors.New("told to stop"))
 	select {
 	case <-m.stopped:
-		return &wire.StopReply{}, nil
+		return &wire.Empty{}, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
+// Reconfigure has the daemons read again who may do what. A configuration that is broken changes nothing.
+func (m *master) Reconfigure(ctx context.Context, _ *wire.Empty) (*wire.Empty, error) {
+	m.reconfiguring.Lock()
+	defer m.reconfiguring.Unlock()
+	_, err := daemon.ReloadPolicy(m.reaper, config.Options{Subsystem: "MASTER"})
+	for _, c := range m.children {
+		if err == nil {
+			err = c.reconfigure(ctx)
+		}
+	}
+	if err != nil {
+		m.logger.Error("the configuration is refused, and the old one stays", "error", err)
+		return nil, status.Errorf(codes.FailedPrecondition, "the configuration is refused, and the old one stays:\n%v", err)
+	}
+	return &wire.Empty{}, nil
+}
+
+func (m *master) reconfigureOnHangUp(ctx context.Context) {
+	hangUp := make(chan os.Signal, 1)
+	signal.Notify(hangUp, syscall.SIGHUP)
+	for range hangUp {
+		_, _ = m.Reconfigure(ctx, nil) // it has logged the error
+	}
+}
+
+func onlySelf(ctx context.Context, _ string) (context.Context, func(), error) {
+	if wire.ProofOf(ctx).UID != os.Getuid() {
+		return nil, nil, status.Errorf(codes.PermissionDenied, "only the user who started this pool (uid %d) may do that", os.Getuid())
+	}
+	return ctx, func() {}, nil
+}
+
 func (m *master) openLog(name string) (*os.File, error) {
-	return os.OpenFile(m.dirs.LogFile(name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+	return os.OpenFile(m.dirs.LogFile(name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 }

@@ -50,11 +50,11 @@ func (p *Pool) asleep() bool {
 
 // Start starts the pool in the background unless it is running, and reports whether it had to.
 func (p *Pool) Start(ctx context.Context, stay Stay) (started bool, err error) {
-	if err := p.dirs.Create(); err != nil {
-		return false, fmt.Errorf("make the pool's directories: %w", err)
+	if err := p.dirs.Create(layout.Shared(p.cfg)); err != nil {
+		return false, err
 	}
 	if stay == UntilStopped {
-		if err := p.forgetOnDemand(); err != nil {
+		if err := p.Keep(); err != nil {
 			return false, err
 		}
 	}
@@ -76,7 +76,19 @@ func (p *Pool) Start(ctx context.Context, stay Stay) (started bool, err error) {
 	return true, nil
 }
 
-func (p *Pool) forgetOnDemand() error {
+// callStarting is like call, but with no configuration and no pool running, it starts one.
+func (p *Pool) callStarting(ctx context.Context, daemon string, stay Stay, try func(context.Context, *grpc.ClientConn) error) error {
+	err := p.call(ctx, daemon, try)
+	if errors.Is(err, ErrNotRunning) && p.Personal() {
+		if _, err = p.Start(ctx, stay); err == nil {
+			err = p.call(ctx, daemon, try)
+		}
+	}
+	return err
+}
+
+// Keep makes sure that the pool does not leave when it is idle.
+func (p *Pool) Keep() error {
 	if err := os.Remove(p.dirs.OnDemand()); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -94,6 +106,11 @@ func (p *Pool) startMaster() error {
 		return err
 	}
 	master := &exec.Cmd{Path: binary, Args: []string{layout.Master, "-f", "-detached"}, SysProcAttr: process.Detached()}
+	// A configuration file may name things from the working directory. Otherwise that is better left, to be unmounted.
+	if p.Personal() && p.dirs.Run == p.cfg.Get("RUN") && p.dirs.Local == p.cfg.Get("LOCAL_DIR") {
+		master.Dir = p.dirs.Local
+	}
+	process.WithholdInherited()
 	stderr, err := master.StderrPipe()
 	if err != nil {
 		return err
@@ -128,7 +145,7 @@ func copyProgram(from, to string) error {
 
 // Stop ends the pool's daemons, and reports whether any were running. Its jobs stay queued.
 func (p *Pool) Stop(ctx context.Context) (stopped bool, err error) {
-	if err := p.forgetOnDemand(); err != nil {
+	if err := p.Keep(); err != nil && !errors.Is(err, fs.ErrPermission) { // or it would come back by itself
 		return false, err
 	}
 	if err := p.reachMaster(ctx); err != nil {
@@ -138,7 +155,7 @@ func (p *Pool) Stop(ctx context.Context) (stopped bool, err error) {
 		return false, nil
 	}
 	err = p.once(ctx, layout.Master, func(ctx context.Context, conn *grpc.ClientConn) error {
-		_, err := wire.NewMasterClient(conn).Stop(ctx, &wire.StopRequest{})
+		_, err := wire.NewMasterClient(conn).Stop(ctx, &wire.Empty{})
 		return err
 	})
 	if err != nil {

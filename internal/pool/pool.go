@@ -7,31 +7,43 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
-	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // patience is how long a call waits for a daemon that its master should be bringing back.
 const patience = time.Minute
 
+// remotePatience is the same for a daemon on another machine, which may not be coming back at all.
+const remotePatience = 5 * time.Second
+
 // A Pool is the daemons that a configuration points to. It serves one goroutine.
 type Pool struct {
-	cfg   *config.Config
-	dirs  layout.Dirs
-	conns map[string]*grpc.ClientConn
+	cfg    *config.Config
+	dirs   layout.Dirs
+	target Target
+	conns  map[string]*grpc.ClientConn
 }
 
 // Open returns the pool of a configuration.
 func Open(cfg *config.Config) *Pool {
 	return &Pool{cfg: cfg, dirs: layout.Of(cfg), conns: map[string]*grpc.ClientConn{}}
+}
+
+// A Target names daemons other than this machine's, as -pool and -name do.
+type Target struct{ Pool, Schedd string }
+
+// At points the pool at a target, before its first call.
+func (p *Pool) At(target Target) *Pool {
+	p.target = target
+	return p
 }
 
 // Close drops the connections.
@@ -60,14 +72,19 @@ func (p *Pool) call(ctx context.Context, daemon string, try func(context.Context
 		if status.Code(err) != codes.Unavailable {
 			return plain(daemon, err)
 		}
+		connected := p.conns[daemon] != nil
 		p.Close()
-		if since.IsZero() || time.Since(began) > time.Second {
+		if since.IsZero() || connected && time.Since(began) > time.Second {
 			since = time.Now()
 		}
-		if err := p.expect(ctx, daemon, time.Since(since)); err != nil {
+		if p.remote(daemon) {
+			if time.Since(since) > remotePatience {
+				return errors.New(status.Convert(err).Message())
+			}
+		} else if err := p.expect(ctx, daemon, time.Since(since)); err != nil {
 			return err
 		}
-		if !wire.Pause(ctx, delay) {
+		if !flow.Pause(ctx, delay) {
 			return ctx.Err()
 		}
 	}
@@ -75,7 +92,7 @@ func (p *Pool) call(ctx context.Context, daemon string, try func(context.Context
 
 func (p *Pool) once(ctx context.Context, daemon string, try func(context.Context, *grpc.ClientConn) error) error {
 	if p.conns[daemon] == nil {
-		conn, err := wire.Dial(p.dirs.Socket(daemon))
+		conn, err := p.dial(ctx, daemon)
 		if err != nil {
 			return err
 		}
@@ -88,13 +105,10 @@ func (p *Pool) once(ctx context.Context, daemon string, try func(context.Context
 
 // expect returns nil if a daemon that has been missing for a while is still worth waiting for.
 func (p *Pool) expect(ctx context.Context, daemon string, missing time.Duration) error {
-	role := strings.ToUpper(strings.TrimPrefix(daemon, "condor_"))
 	err := p.reachMaster(ctx)
 	switch {
 	case missing > patience:
 		return fmt.Errorf("%s does not answer; see %s and %s", daemon, p.dirs.LogFile(daemon), p.dirs.LogFile(layout.Master))
-	case err == nil && !strings.Contains(strings.ToUpper(p.cfg.Get("DAEMON_LIST")), role):
-		return fmt.Errorf("no %s runs here, since DAEMON_LIST does not name %s", daemon, role)
 	case err == nil:
 		return nil
 	case errors.Is(err, os.ErrPermission):

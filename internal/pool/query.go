@@ -32,7 +32,11 @@ func (p *Pool) History(ctx context.Context, query Query) iter.Seq2[*classad.Ad, 
 
 // Slots yields the pool's slots by machine. Of the query, it heeds Constraint, Attributes and Limit.
 func (p *Pool) Slots(ctx context.Context, query Query) iter.Seq2[*classad.Ad, error] {
-	return p.ads(ctx, layout.Manager, func(ctx context.Context, conn *grpc.ClientConn) (adStream, error) {
+	daemon := layout.Manager
+	if p.target.Pool == "" && !layout.Runs(p.cfg, layout.Manager) && layout.Runs(p.cfg, layout.Schedd) {
+		daemon = layout.Schedd // which asks on behalf of its users
+	}
+	return p.ads(ctx, daemon, func(ctx context.Context, conn *grpc.ClientConn) (adStream, error) {
 		return wire.NewManagerClient(conn).Slots(ctx, query.message())
 	})
 }

@@ -27,12 +27,7 @@ func (p *Pool) Submit(ctx context.Context, describe func(Sink) error) ([]Submitt
 		reply, err = (&submission{stream: stream, step: &wire.SubmitStep{Key: key}}).run(describe)
 		return err
 	}
-	err := p.call(ctx, layout.Schedd, try)
-	if errors.Is(err, ErrNotRunning) && p.Personal() {
-		if _, err = p.Start(ctx, OnDemand); err == nil {
-			err = p.call(ctx, layout.Schedd, try)
-		}
-	}
+	err := p.callStarting(ctx, layout.Schedd, OnDemand, try)
 	var submitted []Submitted
 	for _, cluster := range reply.GetClusters() {
 		submitted = append(submitted, Submitted{Cluster: int(cluster.Id), Jobs: int(cluster.Jobs)})

@@ -4,6 +4,7 @@ package process
 
 import (
 	"os"
+	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -20,4 +21,15 @@ func RedirectStderr(path string) error {
 	}
 	defer file.Close()
 	return unix.Dup2(int(file.Fd()), syscall.Stderr)
+}
+
+// WithholdInherited keeps the descriptors that this process inherited from reaching those that it starts.
+// A pool that held one would keep its starter's pipe or lock open for as long as it ran.
+func WithholdInherited() {
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }

@@ -13,3 +13,6 @@ func Detached() *syscall.SysProcAttr {
 
 // RedirectStderr fails, since only a pool needs it.
 func RedirectStderr(string) error { return errNoPool }
+
+// WithholdInherited does nothing, since Go passes on only the handles that it is told to.
+func WithholdInherited() {}

@@ -46,3 +46,6 @@ func Boot() string { return "" }
 
 // Uptime returns the time of day, as the one clock here that is known to count time asleep.
 func Uptime() time.Duration { return time.Duration(time.Now().UnixNano()) }
+
+// Harden does nothing here.
+func Harden() {}

@@ -3,7 +3,10 @@
 package process
 
 import (
+	"errors"
+	"io"
 	"os"
+	"os/exec"
 	"time"
 )
 
@@ -13,6 +16,7 @@ type Exit struct {
 	Code         int // the exit status, or the signal
 	User, System time.Duration
 	PeakKB       int64
+	TouchedKB    int64 // the pages that it faulted in: a rough size, where the peak is another process's
 }
 
 // A Child is a process whose end will be heard of.
@@ -51,10 +55,44 @@ type Program struct {
 	Argv, Env             []string
 	Dir                   string
 	Stdin, Stdout, Stderr *os.File
+	// As, if set, is who it runs as, with no other group of this process's.
+	As *Credentials
 	// Session puts the process in a session of its own, by which its descendants can be told.
 	Session bool
 	// ForParent makes it a child of this process's parent, where [CanHandOver] is true.
 	ForParent bool
+}
+
+// Credentials are a user's ids.
+type Credentials struct {
+	UID, GID int
+	Groups   []int
+}
+
+// Output runs a program of the system's, found on PATH, and returns what it printed.
+func (r *Reaper) Output(argv ...string) ([]byte, Exit, error) {
+	const patience = 20 * time.Second
+	program := Program{Argv: argv, Env: []string{"LC_ALL=C"}}
+	var output *os.File
+	var failures [3]error
+	program.Path, failures[0] = exec.LookPath(argv[0])
+	program.Stdin, failures[1] = os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	output, program.Stdout, failures[2] = os.Pipe()
+	program.Stderr = program.Stdin
+	defer program.Stdin.Close()
+	defer output.Close()
+	err := errors.Join(failures[:]...)
+	var child *Child
+	if err == nil {
+		child, err = r.Start(program)
+	}
+	program.Stdout.Close()
+	if err != nil {
+		return nil, Exit{}, err
+	}
+	defer time.AfterFunc(patience, child.Kill).Stop()
+	text, err := io.ReadAll(output)
+	return text, child.Wait(), err
 }
 
 // A Member is a process that [Scanner.Scan] found.

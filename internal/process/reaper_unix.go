@@ -4,6 +4,8 @@ package process
 
 import (
 	"errors"
+	"fmt"
+	"os"
 	"runtime"
 	"sync"
 	"syscall"
@@ -15,7 +17,7 @@ import (
 const kill = syscall.SIGKILL
 
 // A Reaper waits for all the children of this process, in one thread however many there are.
-// A process has at most one, and then never uses os/exec.
+// A process has at most one, and then uses os/exec only in [Reaper.Aside].
 type Reaper struct {
 	mu       sync.Mutex
 	children map[int]*Child
@@ -39,22 +41,25 @@ func NewReaper() *Reaper {
 
 func (r *Reaper) reap() {
 	for {
-		var status syscall.WaitStatus
-		var usage syscall.Rusage
-		pid, err := syscall.Wait4(-1, &status, 0, &usage)
+		pid, exit, err := r.next()
 		switch {
-		case errors.Is(err, syscall.EINTR):
-		case err != nil:
-			<-r.wake // there are no children
-		default:
-			r.record(pid, exitOf(status, &usage))
+		case errors.Is(err, syscall.ECHILD):
+			<-r.wake
+		case err == nil && pid > 0:
+			r.record(pid, exit)
+			r.mu.Unlock()
 		}
 	}
 }
 
+func wait(options int) (pid int, _ Exit, _ error) {
+	var status syscall.WaitStatus
+	var usage syscall.Rusage
+	pid, err := syscall.Wait4(-1, &status, options, &usage)
+	return pid, exitOf(status, &usage), err
+}
+
 func (r *Reaper) record(pid int, exit Exit) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.reaped++
 	if child := r.children[pid]; child != nil {
 		delete(r.children, pid)
@@ -64,10 +69,18 @@ func (r *Reaper) record(pid int, exit Exit) {
 	}
 }
 
+// Aside calls a function that may use os/exec. Meanwhile no child starts, and no child's end is heard of.
+func (r *Reaper) Aside(f func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f()
+}
+
 func exitOf(status syscall.WaitStatus, usage *syscall.Rusage) Exit {
 	exit := Exit{
 		BySignal: status.Signaled(), Code: status.ExitStatus(),
 		User: time.Duration(usage.Utime.Nano()), System: time.Duration(usage.Stime.Nano()), PeakKB: peakKB(usage),
+		TouchedKB: int64(usage.Minflt+usage.Majflt) * int64(os.Getpagesize()) / 1024, //nolint:unconvert // they are narrower on some systems
 	}
 	if exit.BySignal {
 		exit.Code = int(status.Signal())
@@ -91,11 +104,16 @@ func OwnPeakKB() int64 {
 
 // Start starts a child.
 func (r *Reaper) Start(program Program) (*Child, error) {
-	return r.Adopt(func() (int, error) { return Fork(program) })
+	return r.adopt(func() (int, error) { return Fork(program) }, func(int) bool { return true })
 }
 
-// Adopt follows the child that start makes, even one that ends before start has returned its pid.
-func (r *Reaper) Adopt(start func() (pid int, err error)) (*Child, error) {
+// Adopt follows a child that start has another process make, even one that ends before start has returned
+// its pid. That process is a user's, so the pid is believed only if it is a new child of that user's.
+func (r *Reaper) Adopt(uid int, start func() (pid int, err error)) (*Child, error) {
+	return r.adopt(start, func(pid int) bool { return r.children[pid] == nil && isChildOf(pid, uid) })
+}
+
+func (r *Reaper) adopt(start func() (pid int, err error), genuine func(pid int) bool) (*Child, error) {
 	r.mu.Lock()
 	r.starting++
 	began := r.reaped
@@ -116,6 +134,9 @@ func (r *Reaper) Adopt(start func() (pid int, err error)) (*Child, error) {
 		child.end(early.Exit)
 		return child, nil
 	}
+	if !genuine(pid) {
+		return nil, fmt.Errorf("process %d is not the one that was started", pid)
+	}
 	r.children[pid] = child
 	select {
 	case r.wake <- struct{}{}:
@@ -126,8 +147,15 @@ func (r *Reaper) Adopt(start func() (pid int, err error)) (*Child, error) {
 
 // Fork starts a process that the caller does not wait for.
 func Fork(program Program) (pid int, err error) {
+	system := attributes(program)
+	if as := program.As; as != nil {
+		system.Credential = &syscall.Credential{Uid: uint32(as.UID), Gid: uint32(as.GID)}
+		for _, group := range as.Groups {
+			system.Credential.Groups = append(system.Credential.Groups, uint32(group))
+		}
+	}
 	return syscall.ForkExec(program.Path, program.Argv, &syscall.ProcAttr{
-		Dir: program.Dir, Env: program.Env, Sys: attributes(program),
+		Dir: program.Dir, Env: program.Env, Sys: system,
 		Files: []uintptr{program.Stdin.Fd(), program.Stdout.Fd(), program.Stderr.Fd()},
 	})
 }

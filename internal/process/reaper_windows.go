@@ -21,7 +21,10 @@ func NewReaper() *Reaper { return &Reaper{} }
 func (*Reaper) Start(Program) (*Child, error) { return nil, errNoPool }
 
 // Adopt fails.
-func (*Reaper) Adopt(func() (int, error)) (*Child, error) { return nil, errNoPool }
+func (*Reaper) Adopt(int, func() (int, error)) (*Child, error) { return nil, errNoPool }
+
+// Aside calls the function.
+func (*Reaper) Aside(f func()) { f() }
 
 // Fork fails.
 func Fork(Program) (int, error) { return 0, errNoPool }

@@ -1,10 +1,12 @@
 package schedd
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -16,7 +18,8 @@ func (s *schedd) Act(ctx context.Context, request *wire.Action) (*wire.Outcome, 
 	if err != nil {
 		return nil, invalid(err)
 	}
-	action, err := queue.NewAction(request, s.caller(ctx))
+	caller := access.CallerOf(ctx)
+	action, err := queue.NewAction(request, cmp.Or(caller.Owner, caller.User))
 	if err != nil {
 		return nil, invalid(err)
 	}
@@ -38,7 +41,17 @@ func (s *schedd) Act(ctx context.Context, request *wire.Action) (*wire.Outcome, 
 		return nil, err
 	}
 	now := time.Now()
-	jobs = slices.DeleteFunc(jobs, func(j *queue.Job) bool { return ctx.Err() != nil || !selection.Picks(now, j) })
+	jobs = slices.DeleteFunc(jobs, func(j *queue.Job) bool {
+		// An edit could make a job do anything in its owner's name, which is more than a superuser of the queue may.
+		allowed := j.Cluster.Owner == caller.Owner || caller.Self || caller.Superuser && request.Verb != wire.Verb_EDIT
+		if ctx.Err() != nil || !allowed && selection.Open() || !selection.Picks(now, j) {
+			return true
+		}
+		if !allowed {
+			note(j.ID(), wire.ActionResult_DENIED)
+		}
+		return !allowed
+	})
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -47,7 +60,7 @@ func (s *schedd) Act(ctx context.Context, request *wire.Action) (*wire.Outcome, 
 		err := s.writer.do(context.WithoutCancel(ctx), func(t *turn) {
 			for _, j := range slice {
 				// A job that has finished meanwhile is only worth a word if it was asked for by its id.
-				if result := t.queue.Act(t.now, j.ID(), action); result != wire.ActionResult_NOT_FOUND || selection.Lists(j.ID()) {
+				if result := t.queue.Act(t.now, j, selection, action); result != wire.ActionResult_NOT_FOUND || selection.Lists(j.ID()) {
 					note(j.ID(), result)
 				}
 			}
@@ -56,6 +69,21 @@ func (s *schedd) Act(ctx context.Context, request *wire.Action) (*wire.Outcome, 
 			return nil, err
 		}
 	}
-	s.settleLogs(ctx, logPatience)
+	ctx, cancel := context.WithTimeout(ctx, logPatience)
+	defer cancel()
+	for owner, paths := range logsOf(jobs) {
+		s.logs.Settle(ctx, owner, paths)
+	}
 	return outcome, nil
+}
+
+func logsOf(jobs []*queue.Job) map[string]map[string]bool {
+	logs := map[string]map[string]bool{}
+	for _, j := range jobs {
+		if logs[j.Cluster.Owner] == nil {
+			logs[j.Cluster.Owner] = map[string]bool{}
+		}
+		logs[j.Cluster.Owner][j.Log()] = true
+	}
+	return logs
 }

@@ -1,64 +1,53 @@
 package schedd
 
 import (
+	"cmp"
 	"context"
 
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// requestSlots keeps the manager told of the idle jobs.
-func (s *schedd) requestSlots(ctx context.Context) error {
-	conn, err := wire.Dial(s.env.Dirs.Socket(layout.Manager))
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	wire.Redial(ctx,
-		func(ctx context.Context) error { return s.demand(ctx, wire.NewManagerClient(conn)) },
-		func(err error) { s.env.Logger.Warn("lost the manager", "error", err) })
-	return nil
-}
-
+// demand keeps the manager told of the idle jobs, and follows its guidance.
 func (s *schedd) demand(ctx context.Context, manager wire.ManagerClient) error {
-	group, ctx := errgroup.WithContext(ctx)
-	stream, err := manager.Request(ctx, grpc.WaitForReady(true))
+	stream, err := manager.Request(ctx)
 	if err != nil {
 		return err
 	}
-	demands := wire.NewMailbox[*wire.Demand]()
-	err = s.writer.do(ctx, func(t *turn) {
+	demands := flow.NewMailbox[*wire.Demand]()
+	sendAll := command{urgent: true, run: func(t *turn) {
 		all := t.queue.Demand(true)
-		all.Schedd = &wire.ScheddAddress{Name: s.site.Name, Address: s.env.Dirs.Socket(layout.Schedd)}
+		all.Schedd = &wire.ScheddAddress{Name: s.site.Name, Socket: s.env.Dirs.Socket(layout.Schedd), Addresses: s.door.addresses()}
 		demands.Put(all)
 		t.manager = demands
-	})
-	if err != nil {
+	}}
+	if err := s.writer.post(ctx, sendAll); err != nil {
 		return err
 	}
-	// If this cannot be done the schedd is stopping, and no more demand will be made.
-	defer func() { _ = s.writer.do(context.WithoutCancel(ctx), func(t *turn) { t.manager = nil }) }()
+	// If this cannot be posted the schedd is stopping, and no more demand will be made.
+	defer s.writer.post(context.WithoutCancel(ctx), command{run: func(t *turn) { t.manager = nil }}) //nolint:errcheck
 
-	group.Go(func() error {
-		return demands.Drain(ctx, wire.OneByOne(func(demand *wire.Demand) error { return sendDemand(stream, demand) }))
-	})
-	group.Go(func() error {
-		for {
-			guidance, err := stream.Recv()
-			if err != nil {
-				return err
-			}
-			names := match.NamesOf(guidance.Significant...)
-			if err := s.writer.do(ctx, func(t *turn) { t.queue.Signify(names) }); err != nil {
-				return err
+	return flow.Converse(ctx, stream.Recv, func(guidance *wire.Guidance) error {
+		if guidance.Call != "" {
+			go s.door.answer(ctx, manager, guidance)
+			return nil
+		}
+		s.door.revoke(guidance.Revoked)
+		if guidance.Listen && s.door.addresses() == nil {
+			if err := cmp.Or(s.door.listen(), s.writer.post(ctx, sendAll)); err != nil {
+				s.env.Logger.Error("other machines must come through the relay", "error", err)
 			}
 		}
-	})
-	return group.Wait()
+		names := match.NamesOf(guidance.Significant...)
+		return s.writer.post(ctx, command{urgent: true, run: func(t *turn) { t.queue.Signify(names) }})
+	}, demands, flow.OneByOne(func(demand *wire.Demand) error {
+		_ = sendDemand(stream, demand) // if it fails, Recv says why
+		return nil
+	}))
 }
 
 // sendDemand sends the kinds in as many messages as they need. The grants are settled in the last,

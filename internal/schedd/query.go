@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
@@ -181,7 +182,7 @@ func (s *schedd) Watch(request *wire.WatchRequest, stream grpc.ServerStreamingSe
 			s.settleLogs(ctx, logPatience)
 			return nil
 		}
-		wire.Pause(ctx, pace)
+		flow.Pause(ctx, pace)
 		select {
 		case <-changed:
 		case <-ctx.Done():

@@ -3,11 +3,14 @@
 //	writer.go    the one goroutine that runs commands and commits them
 //	submit.go    tools' requests; also query.go and act.go
 //	workers.go   startds' connections
+//	transfers.go their jobs' files
+//	door.go      the port, and the relay
 //	demand.go    the connection to the manager
 package schedd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"sync/atomic"
@@ -15,13 +18,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kuntur-htc/kuntur/internal/access"
+	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/layout"
-	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
 	"github.com/kuntur-htc/kuntur/internal/schedd/store"
+	"github.com/kuntur-htc/kuntur/internal/schedd/throttle"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -29,16 +35,35 @@ type schedd struct {
 	wire.UnimplementedQueueServer
 	wire.UnimplementedClaimsServer
 
-	env          daemon.Env
-	site         queue.Site
-	self         delegate.Account
-	store        *store.Store
-	logs         *logwriter.Writer
-	writer       *writer
-	lastCluster  atomic.Int64
-	lastCall     atomic.Int64 // when a tool last called, in Unix nanoseconds
-	submitting   atomic.Int64 // how many submits are under way
-	maxPerSubmit int
+	env    daemon.Env
+	site   queue.Site
+	store  *store.Store
+	logs   *logwriter.Writer
+	writer *writer
+	files  *delegate.Files
+	uplink *daemon.Uplink
+	door   *door
+
+	uploads, downloads *throttle.Gate
+	maxPerSubmit       int
+	firstUserUID       int
+
+	lastCluster    atomic.Int64
+	lastConnection atomic.Int64
+	lastCall       atomic.Int64 // when a tool last called, in Unix nanoseconds
+	submitting     atomic.Int64 // how many submits are under way
+}
+
+func rules() map[string]access.Rule {
+	read, write := access.Needs(access.Read), access.Needs(access.Write)
+	return map[string]access.Rule{
+		wire.Queue_Describe_FullMethodName: read, wire.Queue_Jobs_FullMethodName: read, wire.Queue_History_FullMethodName: read,
+		wire.Queue_Totals_FullMethodName: read, wire.Queue_Watch_FullMethodName: read, wire.Manager_Slots_FullMethodName: read,
+		wire.Queue_Submit_FullMethodName: write, wire.Queue_Act_FullMethodName: write,
+		wire.Claims_Work_FullMethodName: access.Needs(access.AdvertiseStartd),
+		// It serves only a startd whose Work was admitted, and which may have been running since its last certificate.
+		wire.Claims_Transfer_FullMethodName: {Levels: []access.Level{access.AdvertiseStartd}, Expired: true},
+	}
 }
 
 // Run serves until the context ends.
@@ -59,44 +84,56 @@ func Run(ctx context.Context, env daemon.Env) error {
 	defer listener.Close()
 
 	group, ctx := errgroup.WithContext(ctx)
-	files := delegate.NewFiles(process.NewReaper())
-	defer files.Close()
-	if err := s.load(ctx, files); err != nil {
+	defer s.files.Close()
+	if err := s.load(ctx); err != nil {
 		return err
 	}
-	server := wire.NewServer(func(caller wire.Identity, method string) error {
+	admit := env.Guard.Admitting(rules())
+	server := wire.NewServer(env.Keeper, func(ctx context.Context, method string) (context.Context, func(), error) {
 		s.lastCall.Store(time.Now().UnixNano())
-		return wire.OnlySelf(caller, method)
+		return admit(ctx, method)
 	})
 	wire.RegisterQueueServer(server, s)
 	wire.RegisterClaimsServer(server, s)
+	wire.RegisterAccessServer(server, env.Guard)
+	wire.RegisterManagerServer(server, slotsProxy{uplink: s.uplink})
 	context.AfterFunc(ctx, server.Stop)
+	if s.door, err = openDoor(ctx, env, server); err != nil {
+		return err
+	}
 	group.Go(func() error { return s.writer.run(ctx) })
 	group.Go(func() error { return server.Serve(listener) })
-	group.Go(func() error { return s.requestSlots(ctx) })
+	group.Go(func() error { return s.uplink.Run(ctx, s.demand) })
 	group.Go(func() error { return s.leaveWhenIdle(ctx) })
 	env.Ready()
 	return group.Wait()
 }
 
 func configure(env daemon.Env) (*schedd, error) {
-	s := &schedd{env: env, self: delegate.Self()}
+	var failures []error
+	number := func(knob string) int {
+		value, err := env.Config.Int(knob)
+		failures = append(failures, err)
+		return int(value)
+	}
+	s := &schedd{
+		env: env, files: delegate.NewFiles(env.Reaper), uplink: daemon.NewUplink(env),
+		uploads: throttle.New(number("MAX_CONCURRENT_UPLOADS")), downloads: throttle.New(number("MAX_CONCURRENT_DOWNLOADS")),
+		maxPerSubmit: number("MAX_JOBS_PER_SUBMISSION"), firstUserUID: number("FIRST_USER_UID"),
+	}
 	s.lastCall.Store(time.Now().UnixNano())
-	s.site = queue.Site{
-		Name:    layout.DaemonName(env.Config.Get("SCHEDD_NAME"), s.self.Name, env.Host()),
-		Address: env.Address(layout.Schedd), UIDDomain: env.Config.Get("UID_DOMAIN"),
-	}
 	interval, err := env.Config.Seconds("PERIODIC_EXPR_INTERVAL")
-	if err != nil {
-		return nil, err
+	s.site = queue.Site{
+		Name: layout.DaemonName(env.Config.Get("SCHEDD_NAME"), env.Self.Name, env.Host), Address: env.Address(layout.Schedd),
+		UIDDomain: env.UIDDomain, PolicyInterval: max(interval, time.Second),
 	}
-	s.site.PolicyInterval = max(interval, time.Second)
-	limit, err := env.Config.Int("MAX_JOBS_PER_SUBMISSION")
-	s.maxPerSubmit = int(limit)
-	return s, err
+	if !layout.Runs(env.Config, layout.Manager) && env.Config.Get("SCHEDD_NAME") == "" {
+		s.site.Name = env.Host // the name that it joined under
+	}
+	return s, errors.Join(append(failures, err)...)
 }
 
-func (s *schedd) load(ctx context.Context, files *delegate.Files) error {
+func (s *schedd) load(ctx context.Context) error {
 	q, began, jobs := queue.New(s.site), time.Now(), 0
 	last, err := s.store.Load(func(record queue.Record) { q.Enter(began, record); jobs++ })
 	if err != nil {
@@ -108,8 +145,12 @@ func (s *schedd) load(ctx context.Context, files *delegate.Files) error {
 
 	s.writer = newWriter(q, s.store, s.env.Logger)
 	s.logs = logwriter.New(ctx, logwriter.Edges{
-		Append: func(ctx context.Context, _ string, request *wire.AppendLog) (*wire.TaskReply, error) {
-			return files.Do(ctx, s.self, &wire.Task{Task: &wire.Task_AppendLog{AppendLog: request}})
+		Append: func(ctx context.Context, owner string, request *wire.AppendLog) (*wire.TaskReply, error) {
+			user, err := s.accountOf(owner)
+			if err != nil {
+				return nil, err
+			}
+			return s.files.Do(ctx, user, delegate.Call{Task: &wire.Task{Task: &wire.Task_AppendLog{AppendLog: request}}})
 		},
 		Load: s.store.Events, Delivered: s.writer.delivered, Logger: s.env.Logger,
 	})
@@ -124,8 +165,20 @@ func (s *schedd) load(ctx context.Context, files *delegate.Files) error {
 	return nil
 }
 
-// caller returns the Owner that a call acts as. A personal pool admits only its own user.
-func (s *schedd) caller(context.Context) string { return s.self.Name }
+// caller returns the Owner that a call acts as, or "" for a user of another domain.
+func (s *schedd) caller(ctx context.Context) string { return access.CallerOf(ctx).Owner }
+
+// accountOf returns the account in whose name an owner's files are read and written.
+func (s *schedd) accountOf(owner string) (account.Account, error) {
+	if !s.env.Shared {
+		return s.env.Self, nil
+	}
+	user, err := s.env.Accounts.ByName(owner)
+	if err == nil && user.System(s.firstUserUID) {
+		err = fmt.Errorf("a shared pool runs no jobs of %s, a system account (its uid is %d); submit as an ordinary user", owner, user.UID)
+	}
+	return user, err
+}
 
 // leaveWhenIdle ends a pool that was started on demand, once nothing has been queued or asked for long.
 func (s *schedd) leaveWhenIdle(ctx context.Context) error {
@@ -134,10 +187,10 @@ func (s *schedd) leaveWhenIdle(ctx context.Context) error {
 		return err
 	}
 	patience = max(patience, time.Second)
-	for wait := patience; wire.Pause(ctx, wait); {
+	for wait := patience; flow.Pause(ctx, wait); {
 		var busy time.Time
-		if err := s.writer.do(ctx, func(t *turn) { busy = t.lastBusy() }); err != nil {
-			return err
+		if wait = patience; s.writer.do(ctx, func(t *turn) { busy = t.lastBusy() }) != nil {
+			continue
 		}
 		if wait = patience - min(time.Since(busy), time.Since(time.Unix(0, s.lastCall.Load()))); wait > 0 {
 			continue

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
@@ -49,6 +50,12 @@ func (s *schedd) Submit(stream grpc.BidiStreamingServer[wire.SubmitStep, wire.Su
 	defer s.submitting.Add(-1)
 	ctx := stream.Context()
 	sub := &submission{schedd: s, owner: s.caller(ctx), now: time.Now(), logPaths: map[string]bool{}}
+	if sub.owner == "" {
+		return status.Errorf(codes.PermissionDenied, "%s is not a user of this access point, whose UID_DOMAIN is %s", access.CallerOf(ctx).User, s.site.UIDDomain)
+	}
+	if _, err := s.accountOf(sub.owner); err != nil {
+		return status.Error(codes.PermissionDenied, err.Error())
+	}
 	defer sub.abandon(context.WithoutCancel(ctx))
 	for {
 		step, err := stream.Recv()
@@ -155,19 +162,26 @@ func (sub *submission) stageSlice(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return sub.writer.do(ctx, func(t *turn) {
+	err = sub.writer.do(ctx, func(t *turn) {
 		from := len(sub.entries)
 		stage(t)
 		for i := from; i < len(sub.entries); i++ {
 			sub.entries[i].Events = nil // they are read back when the submit has committed
 		}
 	})
+	if status.Code(err) == codes.ResourceExhausted {
+		return status.Errorf(codes.ResourceExhausted, "nothing was queued, since the schedd cannot write its queue in %s; free some space there", sub.env.Dirs.Spool)
+	}
+	return err
 }
 
 func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedCluster, _ error) {
 	stage, err := sub.slice()
 	if err != nil {
 		return nil, err
+	}
+	for _, cluster := range sub.clusters {
+		cluster.Seal(cluster.Jobs)
 	}
 	var lookup error
 	err = sub.writer.do(ctx, func(t *turn) {

@@ -4,92 +4,132 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
+	"github.com/kuntur-htc/kuntur/internal/access"
+	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // A connection is one stream from a startd. The writer heeds only the latest from each.
 type connection struct {
-	name   string
-	orders *wire.Mailbox[*wire.Order]
+	name   string        // as the queue knows it
+	member *trust.Member // nil for the one on this machine
+	orders *flow.Mailbox[*wire.Order]
+	ctx    context.Context
 	end    context.CancelCauseFunc
+	// A startd says hello only once its stream has been answered, so this orders its greetings, however late one arrives.
+	number  int64
+	greeted atomic.Bool // and the queue has taken note
 }
 
 var errReplaced = errors.New("another connection has taken this startd's name")
 
+// startdOf returns the name by which the queue knows a caller, which is not the caller's to choose.
+func startdOf(ctx context.Context) string {
+	if member := access.CallerOf(ctx).Member; member != nil {
+		return member.Name
+	}
+	return wire.LocalStartd
+}
+
 // Work serves a startd.
 func (s *schedd) Work(stream grpc.BidiStreamingServer[wire.Reports, wire.Orders]) error {
-	first, err := stream.Recv()
-	if err != nil {
-		return err
-	}
-	if len(first.Reports) == 0 || first.Reports[0].GetHello().GetName() == "" {
-		return invalid(errors.New("a startd must start by giving its name"))
-	}
 	ctx, end := context.WithCancelCause(stream.Context())
 	defer end(nil)
-	hello := first.Reports[0].GetHello()
-	c := &connection{name: hello.Name, orders: wire.NewMailbox[*wire.Order](), end: end}
-	if err := s.writer.post(ctx, command{urgent: true, run: func(t *turn) { t.connect(c, hello) }}); err != nil {
+	c := &connection{name: startdOf(ctx), member: access.CallerOf(ctx).Member, orders: flow.NewMailbox[*wire.Order](), ctx: ctx, end: end}
+	c.number = s.lastConnection.Add(1)
+	if err := stream.SendHeader(nil); err != nil {
 		return err
 	}
-	go func() { end(s.hear(ctx, c, first.Reports[1:], stream)) }()
-	go func() {
-		end(c.orders.Drain(ctx, func(orders []*wire.Order) error {
-			for batch := range wire.Batches(orders) {
-				if err := stream.Send(&wire.Orders{Orders: batch}); err != nil {
-					return err
-				}
+	greeted := false
+	hear := func(message *wire.Reports) error {
+		urgent := false
+		for _, report := range message.Reports {
+			if (report.GetHello() != nil) == greeted {
+				return invalid(errors.New("a startd must say hello first, and once"))
 			}
+			if err := c.check(report); err != nil {
+				return err
+			}
+			// A start and a measurement keep no slot waiting.
+			greeted, urgent = true, urgent || report.GetStarted() == nil && report.GetMeasured() == nil
+			// It is answered here, so that a queue that cannot be written costs no job its lease.
+			if report.GetPing() != 0 && c.greeted.Load() {
+				c.pong(report)
+			}
+		}
+		if c.greeted.Load() && !slices.ContainsFunc(message.Reports, func(r *wire.Report) bool { return r.GetPing() == 0 }) {
 			return nil
-		}))
-	}()
-	<-ctx.Done()
-	s.env.Logger.Info("startd disconnected", "startd", c.name, "why", context.Cause(ctx))
+		}
+		return s.writer.post(ctx, command{urgent: urgent, run: func(t *turn) { t.report(c, message.Reports) }})
+	}
+	err := flow.Converse(ctx, stream.Recv, hear, c.orders, wire.InBatches(func(batch []*wire.Order) error {
+		return stream.Send(&wire.Orders{Orders: batch})
+	}))
+	end(err)
+	s.env.Logger.Info("a startd disconnected", "startd", c.name, "why", err)
 	// If this cannot be posted the schedd is stopping, and the next one starts with no connections.
 	_ = s.writer.post(context.WithoutCancel(ctx), command{urgent: true, run: func(t *turn) { t.disconnect(c) }})
-	return context.Cause(ctx)
+	return err
 }
 
-func (s *schedd) hear(ctx context.Context, c *connection, reports []*wire.Report, stream grpc.BidiStreamingServer[wire.Reports, wire.Orders]) error {
-	for {
-		heard := reports
-		// A start and a measurement keep no slot waiting.
-		urgent := slices.ContainsFunc(heard, func(r *wire.Report) bool { return r.GetStarted() == nil && r.GetMeasured() == nil })
-		if err := s.writer.post(ctx, command{urgent: urgent, run: func(t *turn) { t.report(c, heard) }}); err != nil {
-			return err
-		}
-		next, err := stream.Recv()
-		if err != nil {
-			return err
-		}
-		reports = next.Reports
-	}
+func (c *connection) pong(ping *wire.Report) {
+	c.orders.Put(&wire.Order{Order: &wire.Order_Pong{Pong: ping.GetPing()}})
 }
 
-func (t *turn) connect(c *connection, hello *wire.Hello) {
-	if err := t.queue.Connect(t.now, hello); err != nil {
-		c.end(invalid(err))
-		return
+// check refuses a report in which a startd poses as another machine, or offers to run jobs that it may not have.
+func (c *connection) check(report *wire.Report) error {
+	if c.member == nil {
+		return nil
 	}
-	if earlier := t.workers[c.name]; earlier != nil {
-		earlier.end(errReplaced)
+	ads := []string{report.GetMachine(), report.GetHello().GetMachine()}
+	for _, claim := range slices.Concat(report.GetHello().GetClaims(), report.GetGranted().GetClaims()) {
+		if ads = append(ads, claim.Slot); !c.member.MayRun(claim.User) {
+			return status.Errorf(codes.PermissionDenied, "the machine %s may run only the jobs of %s", c.name, c.member.Serves)
+		}
 	}
-	t.workers[c.name] = c
+	return wire.CheckAds(c.member, c.name, ads...)
 }
 
 func (t *turn) report(c *connection, reports []*wire.Report) {
 	for _, report := range reports {
-		if t.workers[c.name] != c {
-			return
+		var err error
+		switch hello := report.GetHello(); {
+		case hello != nil:
+			err = t.connect(c, hello)
+		case t.workers[c.name] != c:
+		case report.GetPing() != 0:
+			c.pong(report)
+		default:
+			err = t.queue.Report(t.now, c.name, report)
 		}
-		if err := t.queue.Report(t.now, c.name, report); err != nil {
+		if err != nil {
 			c.end(invalid(err))
 			t.disconnect(c)
+			return
 		}
 	}
+}
+
+func (t *turn) connect(c *connection, hello *wire.Hello) error {
+	if c.number < t.latest[c.name] {
+		return errReplaced
+	}
+	if err := t.queue.Connect(t.now, c.name, hello); err != nil {
+		return err
+	}
+	if earlier := t.workers[c.name]; earlier != nil {
+		earlier.end(errReplaced)
+	}
+	t.workers[c.name], t.latest[c.name] = c, c.number
+	c.greeted.Store(true)
+	return nil
 }
 
 func (t *turn) disconnect(c *connection) {

@@ -6,11 +6,13 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
 	"github.com/kuntur-htc/kuntur/internal/schedd/store"
@@ -37,6 +39,7 @@ type writer struct {
 	logger   *slog.Logger
 	commands chan command
 	stopped  chan struct{}
+	jam      atomic.Pointer[jam]
 
 	deliveries struct {
 		sync.Mutex
@@ -46,12 +49,19 @@ type writer struct {
 
 	// For commands alone.
 	workers     map[string]*connection
-	manager     *wire.Mailbox[*wire.Demand] // nil while there is none
+	latest      map[string]int64            // the number of each startd's last connection
+	manager     *flow.Mailbox[*wire.Demand] // nil while there is none
 	demandSent  time.Time
 	lastEntry   int64
 	emptySince  time.Time
 	marksPruned time.Time
 	changed     chan struct{} // closed, and replaced, by each commit that changes a job
+}
+
+// A jam is a time for which the queue cannot be written.
+type jam struct {
+	begun chan struct{} // closed when it begins
+	cause error
 }
 
 type command struct {
@@ -72,25 +82,34 @@ type turn struct {
 func newWriter(q *queue.Queue, s *store.Store, logger *slog.Logger) *writer {
 	w := &writer{
 		queue: q, store: s, logger: logger, commands: make(chan command, 256), stopped: make(chan struct{}),
-		workers: map[string]*connection{}, changed: make(chan struct{}),
+		workers: map[string]*connection{}, latest: map[string]int64{}, changed: make(chan struct{}),
 	}
+	w.jam.Store(&jam{begun: make(chan struct{})})
 	w.deliveries.some = make(chan struct{}, 1)
 	return w
 }
 
-// do runs a command and returns when its effects are durable. After an error they may or may not be.
+// do runs a command and returns when its effects are durable. After an error they may or may not become so,
+// and the command may even be running still.
 func (w *writer) do(ctx context.Context, run func(*turn)) error {
-	done := make(chan struct{})
-	err := w.post(ctx, command{urgent: true, run: func(t *turn) {
+	done, jam := make(chan struct{}), w.jam.Load()
+	c := command{urgent: true, run: func(t *turn) {
 		run(t)
 		t.after = append(t.after, func() { close(done) })
-	}})
-	if err != nil {
+	}}
+	select {
+	case <-jam.begun:
+		return status.Errorf(codes.ResourceExhausted, "the schedd does nothing until it can write its queue again: %v", jam.cause)
+	default:
+	}
+	if err := w.post(ctx, c); err != nil {
 		return err
 	}
 	select {
 	case <-done:
 		return nil
+	case <-jam.begun:
+		return status.Errorf(codes.ResourceExhausted, "the schedd cannot write its queue, and will carry this out when it can: %v", jam.cause)
 	case <-w.stopped:
 		return errStopping
 	}
@@ -115,7 +134,7 @@ func (w *writer) delivered(delivery logwriter.Delivery) {
 	w.deliveries.list = append(w.deliveries.list, delivery)
 	if len(w.deliveries.list) == 1 {
 		// On a busy schedd they ride along with another commit long before this.
-		time.AfterFunc(50*time.Millisecond, func() { wire.Signal(w.deliveries.some) })
+		time.AfterFunc(50*time.Millisecond, func() { flow.Signal(w.deliveries.some) })
 	}
 }
 
@@ -214,7 +233,7 @@ func (w *writer) remindOfDeliveries() {
 	w.deliveries.Lock()
 	defer w.deliveries.Unlock()
 	if len(w.deliveries.list) > 0 {
-		wire.Signal(w.deliveries.some)
+		flow.Signal(w.deliveries.some)
 	}
 }
 
@@ -226,13 +245,21 @@ func (t *turn) write(ctx context.Context) error {
 	}
 	for failures := 0; ; failures++ {
 		err := t.store.Commit(t.now, &t.batch)
+		if err == nil && failures > 0 {
+			t.jam.Store(&jam{begun: make(chan struct{})})
+			t.logger.Info("the queue can be written again")
+		}
 		if err == nil {
 			break
+		}
+		if jam := t.jam.Load(); failures == 0 {
+			jam.cause = err
+			close(jam.begun)
 		}
 		if failures%60 == 0 {
 			t.logger.Error("the queue cannot be written, and nothing moves until it can", "error", err)
 		}
-		if !wire.Pause(ctx, time.Second) {
+		if !flow.Pause(ctx, time.Second) {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package startd
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,21 +13,26 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/version"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // settings is what the configuration says of this machine.
 type settings struct {
-	name            string
-	ad              job.Packed // the attributes that do not change
-	threadVariables []string
-	setsHome        bool
-	reservedDiskKB  int64
-	update, polling time.Duration
-	claimWorklife   time.Duration // negative for no limit
+	name                                 string
+	ad                                   job.Packed // the attributes that do not change
+	threadVariables                      []string
+	setsHome                             bool
+	reservedDiskKB                       int64
+	cacheBytes                           int64
+	stallAfter                           time.Duration
+	firstUserUID, firstSlotUID, slotUIDs int
+	update, polling                      time.Duration
+	claimWorklife                        time.Duration // negative for no limit
 }
 
 // knobs reads many values and keeps the errors, so that one start reports them all.
@@ -44,7 +50,7 @@ func read[T any](k *knobs, get func(string) (T, error), name string) T {
 // What a slot's ad takes from the configuration: attribute, then knob.
 var (
 	textKnobs = [][2]string{
-		{"Machine", "FULL_HOSTNAME"}, {"UidDomain", "UID_DOMAIN"}, {"FileSystemDomain", "FILESYSTEM_DOMAIN"},
+		{"FileSystemDomain", "FILESYSTEM_DOMAIN"},
 		{"Arch", "ARCH"}, {"OpSys", "OPSYS"}, {"OpSysLegacy", "OPSYSLEGACY"}, {"OpSysName", "OPSYSNAME"},
 		{"OpSysShortName", "OPSYSSHORTNAME"}, {"OpSysLongName", "OPSYSLONGNAME"}, {"OpSysAndVer", "OPSYSANDVER"},
 		{"UtsnameMachine", "UTSNAME_MACHINE"}, {"UtsnameNodename", "UTSNAME_NODENAME"},
@@ -69,6 +75,7 @@ State = "Unclaimed"
 Activity = "Idle"
 Rank = 0.0
 CurrentRank = 0.0
+CondorLoadAvg = 0.0
 HasFileTransfer = true
 HasReconnect = true
 MachineResources = "Cpus Memory Disk"
@@ -79,20 +86,27 @@ WithinResourceLimits = MY.Cpus > 0 && TARGET.RequestCpus <= MY.Cpus && MY.Memory
 func configure(env daemon.Env) (settings, error) {
 	k := &knobs{Config: env.Config}
 	s := settings{
-		name:            env.Host(),
+		name:            env.Host,
 		threadVariables: k.List("STARTER_NUM_THREADS_ENV_VARS"),
 		setsHome:        read(k, k.Bool, "STARTER_SETS_HOME_ENV"),
 		reservedDiskKB:  read(k, k.Int, "RESERVED_DISK") * 1024,
 		update:          max(read(k, k.Seconds, "UPDATE_INTERVAL"), time.Second),
 		polling:         max(read(k, k.Seconds, "POLLING_INTERVAL"), time.Second),
+		cacheBytes:      read(k, k.Int, "INPUT_CACHE_SIZE") << 20,
+		stallAfter:      max(read(k, k.Seconds, "TRANSFER_STALL_TIME"), time.Second),
+		firstUserUID:    int(read(k, k.Int, "FIRST_USER_UID")),
+		firstSlotUID:    int(cmp.Or(read(k, k.Int, "FIRST_SLOT_UID"), usualFirstSlotUID(env.Dirs.Execute))),
+		slotUIDs:        int(max(read(k, k.Int, "SLOT_UID_COUNT"), 1)),
 		claimWorklife:   read(k, k.Seconds, "CLAIM_WORKLIFE"),
 	}
 	if name := k.Get("STARTD_NAME"); name != "" {
-		s.name = layout.DaemonName(name, "", env.Host())
+		s.name = layout.DaemonName(name, "", env.Host)
 	}
 
 	var ad job.Changes
 	ad.Text("Name", "slot1@"+s.name)
+	ad.Text("Machine", env.Host)
+	ad.Text("UidDomain", env.UIDDomain)
 	ad.Text("MyAddress", env.Address(layout.Startd))
 	ad.Text("StartdIpAddr", env.Address(layout.Startd))
 	ad.Text("CondorVersion", version.Condor())
@@ -131,13 +145,65 @@ func (k *knobs) siteAttribute(name string) *job.Changes {
 	return &attribute
 }
 
-// describe returns the machine's ad as it is now.
-func (s *startd) describe(now time.Time) job.Packed {
-	var ad job.Changes
-	var diskKB int64 // with a scratch disk that cannot be asked, nothing should match
-	if usage, err := disk.Usage(s.env.Dirs.Execute); err == nil {
-		diskKB = max(int64(usage.Free/1024)-s.reservedDiskKB, 0)
+// A diskGauge tells how much scratch space the machine has for all its claims together.
+type diskGauge struct{ unclaimedKB int64 } // what was free when there were none
+
+// read counts what has gone since then as the claims' own, as far as they reserved it. Or it would be taken off twice.
+func (g *diskGauge) read(freeKB, claimedKB int64) int64 {
+	if claimedKB == 0 {
+		g.unclaimedKB = freeKB
 	}
+	return freeKB + min(max(g.unclaimedKB-freeKB, 0), claimedKB)
+}
+
+func (s *startd) freeDiskKB() int64 {
+	usage, err := disk.Usage(s.env.Dirs.Execute)
+	if err != nil {
+		return 0 // so nothing matches
+	}
+	return max(int64(usage.Free/1024)-s.reservedDiskKB, 0)
+}
+
+// keepDescribed renews the machine's ad now and then, and soon after its scratch disk fills or empties.
+func (s *startd) keepDescribed(ctx context.Context, gauge diskGauge) {
+	advertisedKB, described := gauge.unclaimedKB, time.Now()
+	for {
+		asked := false
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(min(s.polling, s.update)):
+		case <-s.redescribe:
+			asked = true
+		}
+		freeKB := s.freeDiskKB()
+		s.mu.Lock()
+		diskKB := gauge.read(freeKB, s.machine.Used().Disk)
+		s.mu.Unlock()
+		if !asked && time.Since(described) < s.update && 10*max(diskKB-advertisedKB, advertisedKB-diskKB) <= advertisedKB {
+			continue
+		}
+		advertisedKB, described = diskKB, time.Now()
+		s.publish(s.describe(described, diskKB))
+	}
+}
+
+func (s *startd) publish(ad job.Packed) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.machine.Describe(ad); err != nil {
+		s.env.Logger.Error("the machine's ad is out of date", "error", err)
+	}
+	for _, l := range s.links {
+		l.book.Tell(&wire.Report{Report: &wire.Report_Machine{Machine: string(s.machine.Ad())}})
+		l.act()
+	}
+	flow.Signal(s.urgent)
+}
+
+// describe returns the machine's ad as it is now.
+func (s *startd) describe(now time.Time, diskKB int64) job.Packed {
+	var ad job.Changes
 	for _, name := range []string{"Disk", "TotalDisk", "TotalSlotDisk"} {
 		ad.Int(name, diskKB)
 	}

@@ -21,19 +21,27 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// prepare works out what a job's sandbox is to hold and how its program is started.
-func (s *startd) prepare(jobAd, slotAd *classad.Ad, dir string) (*wire.Stage, *wire.Launch, *wire.Failure) {
+// A setup is what a job's sandbox is to hold, and how its program is started.
+type setup struct {
+	stage       *wire.Stage
+	launch      *wire.Launch
+	streamsOnly bool // the job works in its own directory, but its standard streams travel
+}
+
+func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setup, *wire.Failure) {
 	has, slot := job.Attributes{My: jobAd, Target: slotAd}, job.Of(slotAd)
 	stage := &wire.Stage{Scratch: dir, JobAd: longForm(jobAd), MachineAd: longForm(slotAd)}
 	iwd := has.Text("Iwd")
 	launch := &wire.Launch{Dir: iwd, Path: transfer.Resolve(iwd, has.Text("Cmd"))}
 	if transfers(has, slot) {
 		stage.Plan, launch.Dir = transfer.PlanOf(has), dir
+	} else if !as.owner {
+		stage.Plan = transfer.StreamsOf(has)
 	}
 	stream := func(name string) string { return transfer.Resolve(launch.Dir, cmp.Or(has.Text(name), os.DevNull)) }
 	launch.Stdin, launch.Stdout, launch.Stderr = stream("In"), stream("Out"), stream("Err")
 	if stage.Plan != nil {
-		redirect(launch, stage.Plan)
+		redirect(launch, stage.Plan, dir)
 	}
 
 	args, err := wordsOf(has, "Arguments", words.SplitArguments, "Args", words.SplitArgs)
@@ -43,10 +51,10 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, dir string) (*wire.Stage, *w
 		declared, err = wordsOf(has, "Environment", words.SplitEnvironment, "Env", words.SplitEnv)
 	}
 	if err != nil {
-		return nil, nil, &wire.Failure{Code: int32(job.HoldCannotExecute), Subcode: int32(syscall.EINVAL), Reason: err.Error()}
+		return setup{}, &wire.Failure{Code: int32(job.HoldCannotExecute), Subcode: int32(syscall.EINVAL), Reason: err.Error()}
 	}
-	launch.Env = s.environment(declared, slot, dir, launch.Dir)
-	return stage, launch, nil
+	launch.Env = s.environment(declared, slot, cmp.Or(as.Home, dir), dir, launch.Dir)
+	return setup{stage, launch, stage.Plan != nil && launch.Dir != dir}, nil
 }
 
 // transfers reports whether the job works in its scratch directory, and not in its own.
@@ -61,18 +69,18 @@ func transfers(has, slot job.Attributes) bool {
 }
 
 // redirect points a launch at the sandbox's copy of each file that travels.
-func redirect(launch *wire.Launch, plan *wire.TransferPlan) {
+func redirect(launch *wire.Launch, plan *wire.TransferPlan, dir string) {
 	if plan.Executable != "" {
-		launch.Path = transfer.ExecutableIn(launch.Dir, plan)
+		launch.Path = transfer.ExecutableIn(dir, plan)
 	}
 	if plan.Stdin != "" {
-		launch.Stdin = transfer.StdinIn(launch.Dir, plan)
+		launch.Stdin = transfer.StdinIn(dir, plan)
 	}
 	if plan.Stdout != "" {
-		launch.Stdout = filepath.Join(launch.Dir, transfer.StdoutName)
+		launch.Stdout = filepath.Join(dir, transfer.StdoutName)
 	}
 	if plan.Stderr != "" {
-		launch.Stderr = transfer.StderrIn(launch.Dir, plan)
+		launch.Stderr = transfer.StderrIn(dir, plan)
 	}
 }
 
@@ -90,22 +98,22 @@ func wordsOf(has job.Attributes, quoted string, split func(string) ([]string, er
 }
 
 // environment returns the job's declared variables, over the defaults and under those that tell it where it is.
-func (s *startd) environment(declared []string, slot job.Attributes, dir, iwd string) []string {
-	variables := map[string]string{"BATCH_SYSTEM": "HTCondor"}
+func (s *startd) environment(declared []string, slot job.Attributes, home, dir, iwd string) []string {
+	variables := map[string]string{}
 	for _, name := range s.threadVariables {
 		variables[name] = strconv.FormatInt(slot.Int("Cpus"), 10)
 	}
-	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
-		variables[name] = dir
-	}
-	if s.setsHome && s.self.Home != "" {
-		variables["HOME"] = s.self.Home
+	if s.setsHome {
+		variables["HOME"] = home
 	}
 	for _, entry := range declared {
 		name, value, _ := strings.Cut(entry, "=")
 		variables[name] = value
 	}
-	variables[tracking.ScratchVariable] = dir
+	for _, name := range []string{tracking.ScratchVariable, "TMPDIR", "TMP", "TEMP"} {
+		variables[name] = dir
+	}
+	variables["BATCH_SYSTEM"] = "HTCondor"
 	variables["_CONDOR_JOB_IWD"] = iwd
 	variables["_CONDOR_JOB_AD"] = filepath.Join(dir, transfer.JobAdName)
 	variables["_CONDOR_MACHINE_AD"] = filepath.Join(dir, transfer.MachineAdName)

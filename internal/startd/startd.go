@@ -1,23 +1,27 @@
-// Package startd is the daemon that runs jobs on one machine: the edge around package slots.
+// Package startd is the daemon that runs jobs on one machine: the edge around packages slots and claims.
 //
 //	describe.go    the machine's ad
 //	advertise.go   the connection to the manager
-//	link.go        the connection to one schedd, and its claims
+//	link.go        the connection to one schedd
 //	run.go         one run of a job, from its scratch directory to its result
-//	launch.go      what a job is started with
+//	runner.go      the account that it runs under
+//	launch.go      what it is started with
+//	files.go       how its files come and go
 //
-// It only dials out. One lock guards the machine, the links and what they hold; no I/O happens under it.
+// It only dials out. One lock guards the machine, the links and their books; no I/O happens under it.
 package startd
 
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
-	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/startd/cache"
 	"github.com/kuntur-htc/kuntur/internal/startd/scratch"
 	"github.com/kuntur-htc/kuntur/internal/startd/slots"
 	"github.com/kuntur-htc/kuntur/internal/startd/tracking"
@@ -33,24 +37,30 @@ const (
 
 type startd struct {
 	settings
-	env        daemon.Env
-	ctx        context.Context // outlasts the order to stop, for what stopping itself needs
-	self       delegate.Account
-	files      *delegate.Files
-	launchers  *delegate.Launchers
-	tracker    *tracking.Tracker
-	scratch    *scratch.Dirs
-	running    sync.WaitGroup
-	redescribe chan struct{}
+	env       daemon.Env
+	ctx       context.Context // outlasts the order to stop, for what stopping itself needs
+	uplink    *daemon.Uplink
+	files     *delegate.Files
+	launchers *delegate.Launchers
+	tracker   *tracking.Tracker
+	scratch   *scratch.Dirs
+	cache     *cache.Cache // nil if there is none
+	running   sync.WaitGroup
+	// Runs that had stalled take their slots back one at a time, or each could wait for the others.
+	resuming chan struct{}
+
+	// The manager should hear of the slots at once, or else when it suits.
+	urgent, routine chan struct{}
+	redescribe      chan struct{}
 
 	mu        sync.Mutex
 	machine   *slots.Machine
 	links     map[string]*link // by schedd
+	slotUsers map[int]uint64   // the claim that runs under each of the slots' user ids
 	lastGrant uint64
+	grace     time.Duration // the most that any job gets to end
 	stopping  bool
-	// The manager should hear of the slots at once, or else when it suits.
-	urgent, routine chan struct{}
-	acknowledged    chan struct{}
+	changed   chan struct{} // closed, and replaced, when a book has changed while someone waits for that
 }
 
 // Run serves until the context ends, and then stops its jobs.
@@ -61,70 +71,89 @@ func Run(ctx context.Context, env daemon.Env) error {
 	}
 	work, quit := context.WithCancel(context.WithoutCancel(ctx))
 	defer quit()
-	reaper, signal := process.NewReaper(), func() chan struct{} { return make(chan struct{}, 1) }
+	signal := func() chan struct{} { return make(chan struct{}, 1) }
 	s := &startd{
-		settings: settings, env: env, ctx: work, self: delegate.Self(), links: map[string]*link{},
-		files: delegate.NewFiles(reaper), launchers: delegate.NewLaunchers(reaper),
-		urgent: signal(), routine: signal(), redescribe: signal(), acknowledged: signal(),
+		settings: settings, env: env, ctx: work, uplink: daemon.NewUplink(env), links: map[string]*link{}, slotUsers: map[int]uint64{},
+		files: delegate.NewFiles(env.Reaper), launchers: delegate.NewLaunchers(env.Reaper), grace: math.MaxInt64,
+		urgent: signal(), routine: signal(), redescribe: signal(), resuming: signal(),
+	}
+	if err := s.takeOver(); err != nil {
+		return err
+	}
+	gauge := diskGauge{s.freeDiskKB()}
+	if s.machine, err = slots.New(time.Now(), s.name, s.describe(time.Now(), gauge.unclaimedKB)); err != nil {
+		return err
+	}
+	go s.keepDescribed(ctx, gauge)
+	// A tool that follows `kuntur up` should see the slots, but a startd must start without its manager too.
+	time.AfterFunc(time.Second, env.Ready)
+	err = s.uplink.Run(ctx, s.advertise)
+	s.shutDown(err != nil || errors.Is(context.Cause(ctx), daemon.ErrOrphaned))
+	return err
+}
+
+// takeOver clears away what an earlier startd left: first its processes, so that its jobs may run again.
+func (s *startd) takeOver() (err error) {
+	env := s.env
+	if env.Shared {
+		if err := checkEnterable(env.Dirs.Execute); err != nil {
+			return err
+		}
 	}
 	if s.tracker, err = tracking.New(env.Dirs.RunLedger(), env.Dirs.Execute, s.polling, env.Logger); err != nil {
 		return err
 	}
-	s.scratch = scratch.New(work, env.Dirs.Execute, s.emptyScratch, func() { wire.Signal(s.redescribe) })
+	s.scratch = scratch.New(s.ctx, env.Dirs.Execute, s.emptyScratch, func() { flow.Signal(s.redescribe) })
 	if err := s.scratch.RemoveLeftovers(); err != nil {
 		return err
 	}
-	if s.machine, err = slots.New(time.Now(), s.name, s.describe(time.Now())); err != nil {
-		return err
+	// Where many users' jobs share the daemon's account, nothing could keep them out of each other's cached files.
+	if membership, err := env.Keeper.Current(); s.cacheBytes <= 0 || !env.Shared && err == nil && membership.Member().SharedAccount {
+		return nil
 	}
-	go s.keepDescribed(ctx)
-	err = s.advertise(ctx)
-	s.shutDown(errors.Is(context.Cause(ctx), daemon.ErrOrphaned))
+	s.cache, err = cache.Open(env.Dirs.Cache(), s.cacheBytes)
 	return err
 }
 
 func (s *startd) emptyScratch(ctx context.Context, dir string) error {
-	reply, err := s.files.Do(ctx, s.self, &wire.Task{Task: &wire.Task_Empty{Empty: dir}})
+	owner, err := s.ownerOf(dir)
+	if err != nil {
+		return err
+	}
+	reply, err := s.files.Do(ctx, owner, delegate.Call{Task: &wire.Task{Task: &wire.Task_Empty{Empty: dir}}})
 	if err == nil && reply.Failure != nil {
 		return errors.New(reply.Failure.Reason)
 	}
 	return err
 }
 
-func (s *startd) keepDescribed(ctx context.Context) {
-	ticker := time.NewTicker(s.update)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		case <-s.redescribe:
+// await returns when a condition on the guarded state holds, or the context has ended.
+func (s *startd) await(ctx context.Context, holds func() bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for !holds() && ctx.Err() == nil {
+		if s.changed == nil {
+			s.changed = make(chan struct{})
 		}
-		ad := s.describe(time.Now())
-		s.mu.Lock()
-		if err := s.machine.Describe(ad); err != nil {
-			s.env.Logger.Error("the machine's ad is out of date", "error", err)
-		}
-		for _, l := range s.links {
-			l.report(&wire.Report{Report: &wire.Report_Machine{Machine: string(s.machine.Ad())}})
-		}
+		changed := s.changed
 		s.mu.Unlock()
-		wire.Signal(s.urgent)
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		s.mu.Lock()
 	}
+	return ctx.Err()
 }
 
-func (s *startd) shutDown(orphaned bool) {
-	grace := shutdownGrace
-	if orphaned {
-		grace = 0 // a successor may be waiting
-	}
+func (s *startd) shutDown(atOnce bool) {
 	s.mu.Lock()
-	s.stopping = true
+	if s.stopping, s.grace = true, shutdownGrace; atOnce {
+		s.grace = 0
+	}
 	for _, l := range s.links {
-		for _, r := range l.runs {
-			r.stop("The execute machine's startd was stopped", grace)
-		}
+		l.book.Close("The execute machine's startd was stopped")
+		l.act()
 	}
 	s.mu.Unlock()
 	s.running.Wait()
@@ -133,21 +162,12 @@ func (s *startd) shutDown(orphaned bool) {
 	ctx, cancel := context.WithTimeout(s.ctx, farewell)
 	defer cancel()
 	s.scratch.Settle(ctx)
-	for s.awaitsAcknowledgement() && ctx.Err() == nil {
-		select {
-		case <-s.acknowledged:
-		case <-ctx.Done():
+	_ = s.await(ctx, func() bool { // a result that is not acknowledged in time means a rerun
+		for _, l := range s.links {
+			if l.claims != nil && !l.book.Empty() {
+				return false
+			}
 		}
-	}
-}
-
-func (s *startd) awaitsAcknowledgement() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, l := range s.links {
-		if len(l.runs) > 0 && l.reports != nil {
-			return true
-		}
-	}
-	return false
+		return true
+	})
 }

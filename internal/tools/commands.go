@@ -11,6 +11,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/history"
 	"github.com/kuntur-htc/kuntur/internal/tools/q"
 	"github.com/kuntur-htc/kuntur/internal/tools/qedit"
+	"github.com/kuntur-htc/kuntur/internal/tools/security"
 	"github.com/kuntur-htc/kuntur/internal/tools/status"
 	"github.com/kuntur-htc/kuntur/internal/tools/submit"
 	"github.com/kuntur-htc/kuntur/internal/tools/wait"
@@ -43,6 +44,11 @@ var condorTools = []tool{
 
 	// ClassAds.
 	{"classad_eval", "eval", "Evaluate ClassAd expressions", classadeval.Run},
+
+	// Who may do what.
+	{"condor_token_create", "token-create", "Make a token for tools on other machines", security.TokenCreate},
+	{"condor_ping", "ping", "Show who a daemon takes you for, and what you may do", security.Ping},
+	{"condor_reconfig", "reconfig", "Have the daemons read again who may do what", daemons.Reconfig},
 
 	// The installation.
 	{"condor_master", "master", "Start this machine's daemons", daemons.Master},

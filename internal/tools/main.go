@@ -10,7 +10,9 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
+	"github.com/kuntur-htc/kuntur/internal/tools/join"
 	"github.com/kuntur-htc/kuntur/internal/tools/run"
+	"github.com/kuntur-htc/kuntur/internal/tools/security"
 )
 
 // Main runs the command that argv names, by argv[0] or by subcommand, and returns its exit status.
@@ -63,5 +65,8 @@ func kuntur(ctx context.Context, call *cli.Call) error {
 
 // ownCommands are those that HTCondor lacks. They take GNU-style flags.
 func ownCommands(call *cli.Call) []*cobra.Command {
-	return []*cobra.Command{run.Command(call), daemons.Up(call), daemons.Down(call), linksCommand(call)}
+	return []*cobra.Command{
+		run.Command(call), daemons.Up(call), daemons.Down(call),
+		security.Invite(call), join.Command(call), security.Revoke(call), linksCommand(call),
+	}
 }

@@ -3,6 +3,7 @@ package transfer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -14,9 +15,18 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
+// ErrNoDirectory marks the failure of a job whose own directory is gone.
+var ErrNoDirectory = errors.New("cannot enter the job's directory")
+
 // SendInputs sends a job's inputs, and returns their size.
 func SendInputs(ctx context.Context, plan *wire.TransferPlan, sink Sink) (bytes int64, _ error) {
+	if _, err := os.Stat(plan.Iwd + "/."); err != nil {
+		return 0, fmt.Errorf("%w %s: %w", ErrNoDirectory, plan.Iwd, errors.Unwrap(err))
+	}
 	s := sender{sink: sink}
+	if sandbox, ok := sink.(*Sandbox); ok {
+		s.avoid, _ = os.Stat(filepath.Dir(sandbox.root.Name())) // or an input above it would be copied into itself
+	}
 	// The executable goes last, so that no input of the same name replaces it.
 	for _, item := range append(append([]string{plan.Stdin}, plan.Inputs...), plan.Executable) {
 		if item == "" {
@@ -31,14 +41,15 @@ func SendInputs(ctx context.Context, plan *wire.TransferPlan, sink Sink) (bytes 
 
 // A Sandbox is the sink for a job's inputs. Nothing that it is sent can land outside it.
 type Sandbox struct {
-	root *os.Root
-	plan *wire.TransferPlan
+	root  *os.Root
+	plan  *wire.TransferPlan
+	Bytes int64 // that it has been sent
 }
 
 // OpenSandbox returns the sink that fills a scratch directory.
 func OpenSandbox(scratch string, plan *wire.TransferPlan) (*Sandbox, error) {
 	root, err := os.OpenRoot(scratch)
-	return &Sandbox{root, plan}, err
+	return &Sandbox{root: root, plan: plan}, err
 }
 
 // Close releases the directory.
@@ -55,6 +66,7 @@ func (s *Sandbox) Put(ctx context.Context, entry Entry, content io.Reader) error
 		}
 		entry.Mode |= 0o755
 	}
+	s.Bytes += entry.Size
 	if err := s.put(ctx, name, entry, content); err != nil {
 		return cannot("write", filepath.Join(s.root.Name(), name), err)
 	}

@@ -1,8 +1,9 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -10,86 +11,64 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
+	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // A Landing is the sink for a job's outputs. It takes only what the job's description allows, and puts it
 // where that says. A file has its final name only when it is complete.
 type Landing struct {
-	plan   *wire.TransferPlan
-	listed map[string]bool
-	files  []string        // written, and not yet synced
-	dirs   map[string]bool // that have new names in them
+	// Declined names outputs that were passed over, since they would have replaced something of the user's
+	// that the description does not list.
+	Declined []string
+
+	plan           *wire.TransferPlan
+	listed, inputs map[string]bool
+	entered        map[within]bool
+	files          []string        // written, and not yet synced
+	dirs           map[string]bool // that have new names in them
+	bytes          int64
 }
+
+// A within is a directory of a listed item.
+type within struct{ item, dir string }
 
 // NewLanding returns the sink for one run's outputs.
 func NewLanding(plan *wire.TransferPlan) *Landing {
-	l := &Landing{plan: plan, listed: map[string]bool{}, dirs: map[string]bool{}}
+	l := &Landing{plan: plan, listed: map[string]bool{}, inputs: map[string]bool{}, entered: map[within]bool{}, dirs: map[string]bool{}}
 	for _, item := range plan.Outputs {
 		l.listed[item] = true
+	}
+	for _, item := range plan.Inputs {
+		l.inputs[path.Clean(item)] = true
 	}
 	return l
 }
 
 // Put stores an output.
 func (l *Landing) Put(ctx context.Context, entry Entry, content io.Reader) error {
-	target, err := l.destination(entry)
-	if err != nil {
-		return err
-	}
+	to, err := l.destination(entry)
 	switch {
+	case errors.Is(err, errDeclined):
+		return nil
+	case err != nil:
+		return err
 	case entry.Mode.IsDir():
-		err = l.makeDir(target, entry.Mode.Perm()|0o700)
+		err = l.makeDir(to.path, entry.Mode.Perm()|0o700)
+		l.entered[within{entry.Item, cmp.Or(entry.Below, ".")}] = err == nil
 	case isStream(entry.Item):
-		err = l.overwrite(ctx, target, entry, content)
+		err = l.overwrite(ctx, to.path, entry, content)
 	default:
-		err = l.replace(ctx, target, entry, content)
+		err = l.replace(ctx, to, entry, content)
 	}
-	if err != nil {
-		return cannot("write", target, err)
+	if l.bytes += entry.Size; err != nil {
+		return cannot("write", to.path, err)
 	}
 	return nil
-}
-
-func (l *Landing) destination(entry Entry) (string, error) {
-	plan, plain := l.plan, entry.Below == "" && !entry.Mode.IsDir()
-	var name string
-	switch {
-	case plain && slices.Contains(streams(plan), entry.Item):
-		name = plan.Stdout
-		if entry.Item == StderrName {
-			name = plan.Stderr
-		}
-	case plan.Listed && l.listed[entry.Item] && (entry.Below == "" || filepath.IsLocal(entry.Below)):
-		name = path.Join(arrival(entry.Item, plan.PreservePaths), entry.Below)
-		if listedAs := path.Join(entry.Item, entry.Below); plan.Remaps[listedAs] != "" {
-			name = listedAs
-		}
-	case plain && !plan.Listed && filepath.IsLocal(entry.Item) && filepath.Base(entry.Item) == entry.Item:
-		name = entry.Item
-	default:
-		return "", fmt.Errorf("%q is not among the job's outputs: %w", path.Join(entry.Item, entry.Below), syscall.EPERM)
-	}
-	return Resolve(plan.Iwd, remap(plan.Remaps, name, entry.Mode.IsDir())), nil
-}
-
-// remap applies the rule for a name, or else for the nearest directory above it.
-func remap(rules map[string]string, name string, isDir bool) string {
-	for from := name; from != "." && from != "/"; from = path.Dir(from) {
-		to := rules[from]
-		switch {
-		case to == "":
-		case from == name && !isDir && strings.HasSuffix(to, "/"):
-			return to + path.Base(name)
-		default:
-			return to + strings.TrimPrefix(name, from)
-		}
-	}
-	return name
 }
 
 // makeDir makes a directory and any that are missing above it, up to the job's own, which must exist.
@@ -115,38 +94,85 @@ func (l *Landing) create(name string, flags int, mode fs.FileMode) (*os.File, er
 		}
 		file, err = os.OpenFile(name, flags, mode)
 	}
-	l.dirs[filepath.Dir(name)] = true
+	if err == nil {
+		l.dirs[filepath.Dir(name)] = true
+	}
 	return file, err
 }
 
 // overwrite fills a file in place. The standard streams keep their file's mode, and anyone who follows it.
 func (l *Landing) overwrite(ctx context.Context, target string, entry Entry, content io.Reader) error {
 	file, err := l.create(target, os.O_TRUNC, 0o666)
+	if errors.Is(err, fs.ErrPermission) && l.plan.Foreign {
+		// Its mode may have been chosen for another account to write it, and is the owner's to overrule.
+		if info, failed := os.Stat(target); failed == nil && os.Chmod(target, info.Mode()|0o600) == nil {
+			defer os.Chmod(target, info.Mode()) //nolint:errcheck // it was just allowed
+			file, err = l.create(target, os.O_TRUNC, 0o666)
+		}
+	}
 	if err != nil {
 		return err
 	}
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		l.files = append(l.files, target)
+	err = fill(ctx, file, content, entry.Size)
+	if info, failed := file.Stat(); err == nil && failed == nil && info.Mode().IsRegular() {
+		err = patiently(ctx, entry.Size, file.Sync)
 	}
-	return errors.Join(fill(ctx, file, content, entry.Size), file.Close())
+	return cmp.Or(err, file.Close())
 }
 
 // replace writes beside the target and renames, so that a failure spoils no earlier version.
-func (l *Landing) replace(ctx context.Context, target string, entry Entry, content io.Reader) error {
-	switch info, err := os.Lstat(target); {
-	case err != nil || info.Mode().IsRegular():
-	case info.IsDir():
-		return syscall.EISDIR
-	default: // the user's own link, or a device such as /dev/null
-		return l.overwrite(ctx, target, entry, content)
+func (l *Landing) replace(ctx context.Context, to place, entry Entry, content io.Reader) error {
+	target := to.path
+	old, err := os.Lstat(target)
+	if err == nil && old.Mode()&fs.ModeSymlink != 0 {
+		if old, err = os.Stat(target); err == nil && isSource(old, content) {
+			return nil // the job linked to the very file
+		}
+		if to.chosen {
+			old, err = nil, fs.ErrNotExist // it is the link that is replaced
+		} else if err == nil {
+			target, err = filepath.EvalSymlinks(target)
+		}
 	}
-	dir, _ := filepath.Split(target)
-	partial := dir + ".kuntur-" + rand.Text()[:12]
+	switch {
+	case err != nil:
+		return l.write(ctx, to.path, entry, content, false)
+	case old.IsDir():
+		return syscall.EISDIR
+	case !old.Mode().IsRegular() && !to.chosen: // such as /dev/null
+		return l.overwrite(ctx, target, entry, content)
+	case old.Mode().Perm()&0o222 == 0:
+		return syscall.EACCES // a rename could, but its owner has said not to
+	}
+	return l.write(ctx, target, entry, content, old.Size() > 0)
+}
+
+func isSource(info fs.FileInfo, content io.Reader) bool {
+	file, ok := content.(*os.File)
+	if !ok {
+		return false
+	}
+	source, err := file.Stat()
+	return err == nil && os.SameFile(source, info)
+}
+
+// write makes a file under a name of its own, which the job's next run would take over, and then renames it.
+// If it supersedes something, it is synced first, or a power cut could lose both versions.
+func (l *Landing) write(ctx context.Context, target string, entry Entry, content io.Reader, supersedes bool) error {
+	dir, base := filepath.Split(target)
+	sum := sha256.Sum256([]byte(l.plan.Job + "/" + base))
+	partial := fmt.Sprintf("%s.kuntur-%x", dir, sum[:8])
 	file, err := l.create(partial, os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) && os.Remove(partial) == nil {
+		file, err = l.create(partial, os.O_EXCL, 0o600)
+	}
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(fill(ctx, file, content, entry.Size), file.Chmod(entry.Mode.Perm()), file.Close()); err == nil {
+	if err = cmp.Or(fill(ctx, file, content, entry.Size), file.Chmod(entry.Mode.Perm())); err == nil && supersedes {
+		err = patiently(ctx, entry.Size, file.Sync)
+	}
+	if err = cmp.Or(err, file.Close(), ctx.Err()); err == nil {
 		err = os.Rename(partial, target)
 	}
 	if err != nil {
@@ -161,19 +187,36 @@ func (l *Landing) replace(ctx context.Context, target string, entry Entry, conte
 const manyFiles = 16
 
 // Sync makes all that was put durable, under its name.
-func (l *Landing) Sync() error {
-	if len(l.files) >= manyFiles && canSyncFileSystems {
-		return syncFileSystems(l.dirs)
-	}
-	for _, name := range l.files {
-		if err := syncPath(name); err != nil {
-			return cannot("sync", name, err)
+func (l *Landing) Sync(ctx context.Context) error {
+	return patiently(ctx, l.bytes, func() error {
+		if len(l.files) >= manyFiles && canSyncFileSystems {
+			return syncFileSystems(l.dirs)
 		}
+		for _, name := range l.files {
+			if err := syncPath(name); err != nil {
+				return cannot("sync", name, err)
+			}
+		}
+		for dir := range l.dirs {
+			SyncDir(dir)
+		}
+		return nil
+	})
+}
+
+// patiently runs a sync, and counts it as moving for as long as a slow disk would take over so many bytes.
+func patiently(ctx context.Context, bytes int64, sync func() error) error {
+	const slowBytesPerTick, tick = 2 << 20, 500 * time.Millisecond
+	if ticks := bytes / slowBytesPerTick; ticks > 0 {
+		ctx, over := context.WithCancel(ctx)
+		defer over()
+		go func() {
+			for ; ticks > 0 && flow.Pause(ctx, tick); ticks-- {
+				Moved(ctx)
+			}
+		}()
 	}
-	for dir := range l.dirs {
-		SyncDir(dir)
-	}
-	return nil
+	return sync()
 }
 
 func syncPath(name string) error {
@@ -181,15 +224,14 @@ func syncPath(name string) error {
 	if errors.Is(err, fs.ErrPermission) {
 		file, err = os.OpenFile(name, os.O_WRONLY, 0)
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil // its owner has taken it already
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return nil // its owner has taken it already, or the job left it with a mode that shuts out everyone
 	}
 	if err != nil {
 		return err
 	}
-	return errors.Join(file.Sync(), file.Close())
+	return cmp.Or(file.Sync(), file.Close())
 }
 
-// SyncDir makes a directory's names durable where it can. One that may be written but not read cannot be
-// opened, and some file systems have no such call.
+// SyncDir makes a directory's names durable where it can. Some file systems have no such call.
 func SyncDir(dir string) { _ = syncPath(dir) }

@@ -31,7 +31,8 @@ func SendOutputs(ctx context.Context, scratch string, plan *wire.TransferPlan, b
 		items, sent.LeftBehind, first = changed(scratch, plan, before)
 	}
 	s := sender{sink: sink, skip: func(entry Entry) bool { return path.Clean(entry.Item) == "." && isSystemFile(plan, entry.Below) }}
-	for _, item := range append(items[:len(items):len(items)], streams(plan)...) {
+	// The streams go first, so that a file that the job wrote under the same name is the one that stays.
+	for _, item := range append(streams(plan), items...) {
 		file := Resolve(scratch, item)
 		err := s.send(ctx, file, Entry{Item: item}, nil)
 		if _, absent := os.Lstat(file); errors.Is(err, fs.ErrNotExist) && absent != nil {

@@ -13,6 +13,7 @@ import (
 // PlanOf reads from a job's ad which files travel.
 func PlanOf(has job.Attributes) *wire.TransferPlan {
 	plan := &wire.TransferPlan{
+		Job:           has.Text("GlobalJobId"),
 		Iwd:           has.Text("Iwd"),
 		Inputs:        splitList(has.Text("TransferInput")),
 		Listed:        !has.Value("TransferOutput").IsUndefined(),
@@ -29,6 +30,13 @@ func PlanOf(has job.Attributes) *wire.TransferPlan {
 	plan.Executable, plan.Stdin = travels("Cmd", "TransferExecutable"), travels("In", "TransferIn")
 	plan.Stdout, plan.Stderr = travels("Out", "TransferOut"), travels("Err", "TransferErr")
 	return plan
+}
+
+// StreamsOf returns the plan of a job that works in its own directory, but not as its owner: only its
+// standard streams travel.
+func StreamsOf(has job.Attributes) *wire.TransferPlan {
+	whole := PlanOf(has)
+	return &wire.TransferPlan{Job: whole.Job, Iwd: whole.Iwd, Stdin: whole.Stdin, Stdout: whole.Stdout, Stderr: whole.Stderr, Listed: true}
 }
 
 func splitList(list string) (items []string) {

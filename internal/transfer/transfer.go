@@ -2,7 +2,8 @@
 //
 // A sender walks files and passes each as an [Entry] to a [Sink]. [SendInputs] feeds a [Sandbox], and
 // [SendOutputs] a [Landing]. The sender never names a destination: the sink works that out from the job's
-// own plan. All of it runs in a delegate, with the user's rights.
+// own plan. Between two machines, the sender feeds a [Stream], and [Receive] feeds the sink from it.
+// Whatever touches a user's path runs in a delegate, with that user's rights.
 package transfer
 
 import (
@@ -46,6 +47,7 @@ type sender struct {
 	sink  Sink
 	bytes int64
 	skip  func(Entry) bool
+	avoid fs.FileInfo // a directory that is never entered, or nil
 }
 
 func (s *sender) send(ctx context.Context, file string, entry Entry, above []fs.FileInfo) error {
@@ -62,8 +64,11 @@ func (s *sender) send(ctx context.Context, file string, entry Entry, above []fs.
 	if err != nil {
 		return cannot("read", file, err)
 	}
+	Moved(ctx)
 	entry.Mode, entry.Modified = info.Mode()&(fs.ModeDir|fs.ModePerm), info.ModTime()
 	switch {
+	case s.avoid != nil && os.SameFile(info, s.avoid):
+		return nil
 	case info.IsDir() && slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }):
 		return cannot("read", file, syscall.ELOOP)
 	case info.IsDir():
@@ -91,7 +96,8 @@ func (s *sender) sendDir(ctx context.Context, dir *os.File, entry Entry, above [
 		if child.Type()&(fs.ModeSocket|fs.ModeNamedPipe) != 0 || s.skip != nil && s.skip(below) {
 			continue
 		}
-		if err := s.send(ctx, filepath.Join(dir.Name(), child.Name()), below, above); first == nil {
+		err := s.send(ctx, dir.Name()+string(filepath.Separator)+child.Name(), below, above)
+		if dangling := child.Type()&fs.ModeSymlink != 0 && errors.Is(err, fs.ErrNotExist); first == nil && !dangling {
 			first = err
 		}
 	}
@@ -99,8 +105,8 @@ func (s *sender) sendDir(ctx context.Context, dir *os.File, entry Entry, above [
 }
 
 // fill copies size bytes, in pieces so that a large file can be given up. Between files, the kernel does the copying.
-func fill(ctx context.Context, file *os.File, content io.Reader, size int64) error {
-	const piece = 16 << 20
+func fill(ctx context.Context, file io.Writer, content io.Reader, size int64) error {
+	const piece = 2 << 20
 	for ; size > 0; size -= piece {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -110,8 +116,24 @@ func fill(ctx context.Context, file *os.File, content io.Reader, size int64) err
 		} else if err != nil {
 			return err
 		}
+		Moved(ctx)
 	}
 	return nil
+}
+
+type progressKey struct{}
+
+// WithProgress returns a context under which a transfer calls report each time it gets a little further.
+// That tells one that is slow from one that is stuck.
+func WithProgress(ctx context.Context, report func()) context.Context {
+	return context.WithValue(ctx, progressKey{}, report)
+}
+
+// Moved reports progress to whoever [WithProgress] named.
+func Moved(ctx context.Context) {
+	if report, ok := ctx.Value(progressKey{}).(func()); ok {
+		report()
+	}
 }
 
 // cannot words a failure with the path that the user knows, and keeps its errno.

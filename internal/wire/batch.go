@@ -60,3 +60,15 @@ func (s *AdSender) Flush() error {
 	s.batch.Groups, s.size = nil, 0
 	return s.Send(batch)
 }
+
+// InBatches turns a function that sends a batch into one that sends any number of messages.
+func InBatches[T proto.Message](send func([]T) error) func([]T) error {
+	return func(messages []T) error {
+		for batch := range Batches(messages) {
+			if err := send(batch); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

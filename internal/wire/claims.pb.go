@@ -7,11 +7,12 @@
 package wire
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -20,6 +21,200 @@ const (
 	// Verify that runtime/protoimpl is sufficiently up-to-date.
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
+
+// A Parcel is a piece of a byte stream. One with nothing in it says that the sender is still at work.
+type Parcel struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Data  []byte                 `protobuf:"bytes,1,opt,name=data" json:"data,omitempty"`
+	// In the first from the worker.
+	Request *TransferRequest `protobuf:"bytes,2,opt,name=request" json:"request,omitempty"`
+	// In the last from the schedd.
+	Result        *TransferResult `protobuf:"bytes,3,opt,name=result" json:"result,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Parcel) Reset() {
+	*x = Parcel{}
+	mi := &file_claims_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Parcel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Parcel) ProtoMessage() {}
+
+func (x *Parcel) ProtoReflect() protoreflect.Message {
+	mi := &file_claims_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Parcel.ProtoReflect.Descriptor instead.
+func (*Parcel) Descriptor() ([]byte, []int) {
+	return file_claims_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *Parcel) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Parcel) GetRequest() *TransferRequest {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+func (x *Parcel) GetResult() *TransferResult {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+type TransferRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Run     *RunId                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
+	Outputs bool                   `protobuf:"varint,2,opt,name=outputs" json:"outputs,omitempty"`
+	// The job works in its own directory, but not as its owner.
+	StreamsOnly bool `protobuf:"varint,3,opt,name=streams_only,json=streamsOnly" json:"streams_only,omitempty"`
+	// The worker has a cache, and wants to be offered large files by their digest.
+	Caches bool `protobuf:"varint,4,opt,name=caches" json:"caches,omitempty"`
+	// The job runs under another account than its owner's.
+	Foreign       bool `protobuf:"varint,5,opt,name=foreign" json:"foreign,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TransferRequest) Reset() {
+	*x = TransferRequest{}
+	mi := &file_claims_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TransferRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TransferRequest) ProtoMessage() {}
+
+func (x *TransferRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_claims_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TransferRequest.ProtoReflect.Descriptor instead.
+func (*TransferRequest) Descriptor() ([]byte, []int) {
+	return file_claims_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *TransferRequest) GetRun() *RunId {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *TransferRequest) GetOutputs() bool {
+	if x != nil {
+		return x.Outputs
+	}
+	return false
+}
+
+func (x *TransferRequest) GetStreamsOnly() bool {
+	if x != nil {
+		return x.StreamsOnly
+	}
+	return false
+}
+
+func (x *TransferRequest) GetCaches() bool {
+	if x != nil {
+		return x.Caches
+	}
+	return false
+}
+
+func (x *TransferRequest) GetForeign() bool {
+	if x != nil {
+		return x.Foreign
+	}
+	return false
+}
+
+type TransferResult struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Failure       *Failure               `protobuf:"bytes,1,opt,name=failure" json:"failure,omitempty"`
+	LeftBehind    []string               `protobuf:"bytes,2,rep,name=left_behind,json=leftBehind" json:"left_behind,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TransferResult) Reset() {
+	*x = TransferResult{}
+	mi := &file_claims_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TransferResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TransferResult) ProtoMessage() {}
+
+func (x *TransferResult) ProtoReflect() protoreflect.Message {
+	mi := &file_claims_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TransferResult.ProtoReflect.Descriptor instead.
+func (*TransferResult) Descriptor() ([]byte, []int) {
+	return file_claims_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *TransferResult) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
+func (x *TransferResult) GetLeftBehind() []string {
+	if x != nil {
+		return x.LeftBehind
+	}
+	return nil
+}
 
 type Reports struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -30,7 +225,7 @@ type Reports struct {
 
 func (x *Reports) Reset() {
 	*x = Reports{}
-	mi := &file_claims_proto_msgTypes[0]
+	mi := &file_claims_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -42,7 +237,7 @@ func (x *Reports) String() string {
 func (*Reports) ProtoMessage() {}
 
 func (x *Reports) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[0]
+	mi := &file_claims_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -55,7 +250,7 @@ func (x *Reports) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reports.ProtoReflect.Descriptor instead.
 func (*Reports) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{0}
+	return file_claims_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Reports) GetReports() []*Report {
@@ -74,7 +269,7 @@ type Orders struct {
 
 func (x *Orders) Reset() {
 	*x = Orders{}
-	mi := &file_claims_proto_msgTypes[1]
+	mi := &file_claims_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -86,7 +281,7 @@ func (x *Orders) String() string {
 func (*Orders) ProtoMessage() {}
 
 func (x *Orders) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[1]
+	mi := &file_claims_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -99,7 +294,7 @@ func (x *Orders) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Orders.ProtoReflect.Descriptor instead.
 func (*Orders) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{1}
+	return file_claims_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Orders) GetOrders() []*Order {
@@ -120,6 +315,7 @@ type Report struct {
 	//	*Report_Measured
 	//	*Report_Finished
 	//	*Report_Ping
+	//	*Report_Stalled
 	Report        isReport_Report `protobuf_oneof:"report"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -127,7 +323,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_claims_proto_msgTypes[2]
+	mi := &file_claims_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -139,7 +335,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[2]
+	mi := &file_claims_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -152,7 +348,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{2}
+	return file_claims_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Report) GetReport() isReport_Report {
@@ -225,6 +421,15 @@ func (x *Report) GetPing() int64 {
 	return 0
 }
 
+func (x *Report) GetStalled() *Stalled {
+	if x != nil {
+		if x, ok := x.Report.(*Report_Stalled); ok {
+			return x.Stalled
+		}
+	}
+	return nil
+}
+
 type isReport_Report interface {
 	isReport_Report()
 }
@@ -259,6 +464,10 @@ type Report_Ping struct {
 	Ping int64 `protobuf:"varint,7,opt,name=ping,oneof"`
 }
 
+type Report_Stalled struct {
+	Stalled *Stalled `protobuf:"bytes,8,opt,name=stalled,oneof"`
+}
+
 func (*Report_Hello) isReport_Report() {}
 
 func (*Report_Machine) isReport_Report() {}
@@ -272,6 +481,8 @@ func (*Report_Measured) isReport_Report() {}
 func (*Report_Finished) isReport_Report() {}
 
 func (*Report_Ping) isReport_Report() {}
+
+func (*Report_Stalled) isReport_Report() {}
 
 type Order struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -289,7 +500,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_claims_proto_msgTypes[3]
+	mi := &file_claims_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -301,7 +512,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[3]
+	mi := &file_claims_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -314,7 +525,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{3}
+	return file_claims_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Order) GetOrder() isOrder_Order {
@@ -417,7 +628,7 @@ type RunId struct {
 
 func (x *RunId) Reset() {
 	*x = RunId{}
-	mi := &file_claims_proto_msgTypes[4]
+	mi := &file_claims_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -429,7 +640,7 @@ func (x *RunId) String() string {
 func (*RunId) ProtoMessage() {}
 
 func (x *RunId) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[4]
+	mi := &file_claims_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -442,7 +653,7 @@ func (x *RunId) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunId.ProtoReflect.Descriptor instead.
 func (*RunId) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{4}
+	return file_claims_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RunId) GetJob() int64 {
@@ -472,7 +683,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_claims_proto_msgTypes[5]
+	mi := &file_claims_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -484,7 +695,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[5]
+	mi := &file_claims_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -497,7 +708,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{5}
+	return file_claims_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Hello) GetName() string {
@@ -538,7 +749,7 @@ type HeldRun struct {
 
 func (x *HeldRun) Reset() {
 	*x = HeldRun{}
-	mi := &file_claims_proto_msgTypes[6]
+	mi := &file_claims_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -550,7 +761,7 @@ func (x *HeldRun) String() string {
 func (*HeldRun) ProtoMessage() {}
 
 func (x *HeldRun) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[6]
+	mi := &file_claims_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -563,7 +774,7 @@ func (x *HeldRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeldRun.ProtoReflect.Descriptor instead.
 func (*HeldRun) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{6}
+	return file_claims_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *HeldRun) GetRun() *RunId {
@@ -592,7 +803,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_claims_proto_msgTypes[7]
+	mi := &file_claims_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -604,7 +815,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[7]
+	mi := &file_claims_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -617,7 +828,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{7}
+	return file_claims_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Claim) GetId() uint64 {
@@ -652,7 +863,7 @@ type Granted struct {
 
 func (x *Granted) Reset() {
 	*x = Granted{}
-	mi := &file_claims_proto_msgTypes[8]
+	mi := &file_claims_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -664,7 +875,7 @@ func (x *Granted) String() string {
 func (*Granted) ProtoMessage() {}
 
 func (x *Granted) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[8]
+	mi := &file_claims_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -677,7 +888,7 @@ func (x *Granted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Granted.ProtoReflect.Descriptor instead.
 func (*Granted) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{8}
+	return file_claims_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Granted) GetGrant() uint64 {
@@ -714,7 +925,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_claims_proto_msgTypes[9]
+	mi := &file_claims_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -726,7 +937,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[9]
+	mi := &file_claims_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -739,7 +950,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{9}
+	return file_claims_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Start) GetClaim() uint64 {
@@ -783,7 +994,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_claims_proto_msgTypes[10]
+	mi := &file_claims_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -795,7 +1006,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[10]
+	mi := &file_claims_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -808,7 +1019,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{10}
+	return file_claims_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Stop) GetRun() *RunId {
@@ -843,7 +1054,7 @@ type Started struct {
 
 func (x *Started) Reset() {
 	*x = Started{}
-	mi := &file_claims_proto_msgTypes[11]
+	mi := &file_claims_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -855,7 +1066,7 @@ func (x *Started) String() string {
 func (*Started) ProtoMessage() {}
 
 func (x *Started) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[11]
+	mi := &file_claims_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -868,7 +1079,7 @@ func (x *Started) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Started.ProtoReflect.Descriptor instead.
 func (*Started) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{11}
+	return file_claims_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Started) GetRun() *RunId {
@@ -892,6 +1103,59 @@ func (x *Started) GetScratch() string {
 	return ""
 }
 
+// Stalled says that a run is stuck on its user's files, or with no reason, that it no longer is.
+type Stalled struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           *RunId                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
+	Reason        string                 `protobuf:"bytes,2,opt,name=reason" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Stalled) Reset() {
+	*x = Stalled{}
+	mi := &file_claims_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Stalled) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Stalled) ProtoMessage() {}
+
+func (x *Stalled) ProtoReflect() protoreflect.Message {
+	mi := &file_claims_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Stalled.ProtoReflect.Descriptor instead.
+func (*Stalled) Descriptor() ([]byte, []int) {
+	return file_claims_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Stalled) GetRun() *RunId {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *Stalled) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 type Usage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	UserMicros    int64                  `protobuf:"varint,1,opt,name=user_micros,json=userMicros" json:"user_micros,omitempty"`
@@ -906,7 +1170,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_claims_proto_msgTypes[12]
+	mi := &file_claims_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -918,7 +1182,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[12]
+	mi := &file_claims_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -931,7 +1195,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{12}
+	return file_claims_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Usage) GetUserMicros() int64 {
@@ -986,7 +1250,7 @@ type Measured struct {
 
 func (x *Measured) Reset() {
 	*x = Measured{}
-	mi := &file_claims_proto_msgTypes[13]
+	mi := &file_claims_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -998,7 +1262,7 @@ func (x *Measured) String() string {
 func (*Measured) ProtoMessage() {}
 
 func (x *Measured) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[13]
+	mi := &file_claims_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1011,7 +1275,7 @@ func (x *Measured) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Measured.ProtoReflect.Descriptor instead.
 func (*Measured) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{13}
+	return file_claims_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Measured) GetRun() *RunId {
@@ -1040,7 +1304,7 @@ type Exit struct {
 
 func (x *Exit) Reset() {
 	*x = Exit{}
-	mi := &file_claims_proto_msgTypes[14]
+	mi := &file_claims_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1316,7 @@ func (x *Exit) String() string {
 func (*Exit) ProtoMessage() {}
 
 func (x *Exit) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[14]
+	mi := &file_claims_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1329,7 @@ func (x *Exit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exit.ProtoReflect.Descriptor instead.
 func (*Exit) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{14}
+	return file_claims_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Exit) GetBySignal() bool {
@@ -1101,7 +1365,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_claims_proto_msgTypes[15]
+	mi := &file_claims_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1113,7 +1377,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[15]
+	mi := &file_claims_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1126,7 +1390,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{15}
+	return file_claims_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Failure) GetCode() int32 {
@@ -1150,7 +1414,7 @@ func (x *Failure) GetReason() string {
 	return ""
 }
 
-// A run that has neither an exit nor a failure was interrupted, and its job may run again.
+// A run that was stopped, or has neither an exit nor a failure, was interrupted, and its job may run again.
 type Finished struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
 	Run          *RunId                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
@@ -1162,13 +1426,14 @@ type Finished struct {
 	LeftBehind []string `protobuf:"bytes,6,rep,name=left_behind,json=leftBehind" json:"left_behind,omitempty"`
 	// The startd has taken the claim back.
 	ClaimEnded    bool `protobuf:"varint,7,opt,name=claim_ended,json=claimEnded" json:"claim_ended,omitempty"`
+	Stopped       bool `protobuf:"varint,8,opt,name=stopped" json:"stopped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Finished) Reset() {
 	*x = Finished{}
-	mi := &file_claims_proto_msgTypes[16]
+	mi := &file_claims_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1180,7 +1445,7 @@ func (x *Finished) String() string {
 func (*Finished) ProtoMessage() {}
 
 func (x *Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[16]
+	mi := &file_claims_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1193,7 +1458,7 @@ func (x *Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finished.ProtoReflect.Descriptor instead.
 func (*Finished) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{16}
+	return file_claims_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Finished) GetRun() *RunId {
@@ -1245,15 +1510,36 @@ func (x *Finished) GetClaimEnded() bool {
 	return false
 }
 
+func (x *Finished) GetStopped() bool {
+	if x != nil {
+		return x.Stopped
+	}
+	return false
+}
+
 var File_claims_proto protoreflect.FileDescriptor
 
 const file_claims_proto_rawDesc = "" +
 	"\n" +
-	"\fclaims.proto\x12\x06kuntur\"3\n" +
+	"\fclaims.proto\x12\x06kuntur\"\x7f\n" +
+	"\x06Parcel\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x121\n" +
+	"\arequest\x18\x02 \x01(\v2\x17.kuntur.TransferRequestR\arequest\x12.\n" +
+	"\x06result\x18\x03 \x01(\v2\x16.kuntur.TransferResultR\x06result\"\xa1\x01\n" +
+	"\x0fTransferRequest\x12\x1f\n" +
+	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x18\n" +
+	"\aoutputs\x18\x02 \x01(\bR\aoutputs\x12!\n" +
+	"\fstreams_only\x18\x03 \x01(\bR\vstreamsOnly\x12\x16\n" +
+	"\x06caches\x18\x04 \x01(\bR\x06caches\x12\x18\n" +
+	"\aforeign\x18\x05 \x01(\bR\aforeign\"\\\n" +
+	"\x0eTransferResult\x12)\n" +
+	"\afailure\x18\x01 \x01(\v2\x0f.kuntur.FailureR\afailure\x12\x1f\n" +
+	"\vleft_behind\x18\x02 \x03(\tR\n" +
+	"leftBehind\"3\n" +
 	"\aReports\x12(\n" +
 	"\areports\x18\x01 \x03(\v2\x0e.kuntur.ReportR\areports\"/\n" +
 	"\x06Orders\x12%\n" +
-	"\x06orders\x18\x01 \x03(\v2\r.kuntur.OrderR\x06orders\"\xa5\x02\n" +
+	"\x06orders\x18\x01 \x03(\v2\r.kuntur.OrderR\x06orders\"\xd2\x02\n" +
 	"\x06Report\x12%\n" +
 	"\x05hello\x18\x01 \x01(\v2\r.kuntur.HelloH\x00R\x05hello\x12\x1a\n" +
 	"\amachine\x18\x02 \x01(\tH\x00R\amachine\x12+\n" +
@@ -1261,7 +1547,8 @@ const file_claims_proto_rawDesc = "" +
 	"\astarted\x18\x04 \x01(\v2\x0f.kuntur.StartedH\x00R\astarted\x12.\n" +
 	"\bmeasured\x18\x05 \x01(\v2\x10.kuntur.MeasuredH\x00R\bmeasured\x12.\n" +
 	"\bfinished\x18\x06 \x01(\v2\x10.kuntur.FinishedH\x00R\bfinished\x12\x14\n" +
-	"\x04ping\x18\a \x01(\x03H\x00R\x04pingB\b\n" +
+	"\x04ping\x18\a \x01(\x03H\x00R\x04ping\x12+\n" +
+	"\astalled\x18\b \x01(\v2\x0f.kuntur.StalledH\x00R\astalledB\b\n" +
 	"\x06report\"\xb0\x01\n" +
 	"\x05Order\x12%\n" +
 	"\x05start\x18\x01 \x01(\v2\r.kuntur.StartH\x00R\x05start\x12\"\n" +
@@ -1301,7 +1588,10 @@ const file_claims_proto_rawDesc = "" +
 	"\aStarted\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x1b\n" +
 	"\tunix_time\x18\x02 \x01(\x03R\bunixTime\x12\x18\n" +
-	"\ascratch\x18\x03 \x01(\tR\ascratch\"\xc4\x01\n" +
+	"\ascratch\x18\x03 \x01(\tR\ascratch\"B\n" +
+	"\aStalled\x12\x1f\n" +
+	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xc4\x01\n" +
 	"\x05Usage\x12\x1f\n" +
 	"\vuser_micros\x18\x01 \x01(\x03R\n" +
 	"userMicros\x12#\n" +
@@ -1320,7 +1610,7 @@ const file_claims_proto_rawDesc = "" +
 	"\aFailure\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x18\n" +
 	"\asubcode\x18\x02 \x01(\x05R\asubcode\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"\x83\x02\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\x9d\x02\n" +
 	"\bFinished\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12 \n" +
 	"\x04exit\x18\x02 \x01(\v2\f.kuntur.ExitR\x04exit\x12)\n" +
@@ -1330,9 +1620,11 @@ const file_claims_proto_rawDesc = "" +
 	"\vleft_behind\x18\x06 \x03(\tR\n" +
 	"leftBehind\x12\x1f\n" +
 	"\vclaim_ended\x18\a \x01(\bR\n" +
-	"claimEnded25\n" +
+	"claimEnded\x12\x18\n" +
+	"\astopped\x18\b \x01(\bR\astopped2e\n" +
 	"\x06Claims\x12+\n" +
-	"\x04Work\x12\x0f.kuntur.Reports\x1a\x0e.kuntur.Orders(\x010\x01B3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x04Work\x12\x0f.kuntur.Reports\x1a\x0e.kuntur.Orders(\x010\x01\x12.\n" +
+	"\bTransfer\x12\x0e.kuntur.Parcel\x1a\x0e.kuntur.Parcel(\x010\x01B3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_claims_proto_rawDescOnce sync.Once
@@ -1346,57 +1638,69 @@ func file_claims_proto_rawDescGZIP() []byte {
 	return file_claims_proto_rawDescData
 }
 
-var file_claims_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_claims_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_claims_proto_goTypes = []any{
-	(*Reports)(nil),  // 0: kuntur.Reports
-	(*Orders)(nil),   // 1: kuntur.Orders
-	(*Report)(nil),   // 2: kuntur.Report
-	(*Order)(nil),    // 3: kuntur.Order
-	(*RunId)(nil),    // 4: kuntur.RunId
-	(*Hello)(nil),    // 5: kuntur.Hello
-	(*HeldRun)(nil),  // 6: kuntur.HeldRun
-	(*Claim)(nil),    // 7: kuntur.Claim
-	(*Granted)(nil),  // 8: kuntur.Granted
-	(*Start)(nil),    // 9: kuntur.Start
-	(*Stop)(nil),     // 10: kuntur.Stop
-	(*Started)(nil),  // 11: kuntur.Started
-	(*Usage)(nil),    // 12: kuntur.Usage
-	(*Measured)(nil), // 13: kuntur.Measured
-	(*Exit)(nil),     // 14: kuntur.Exit
-	(*Failure)(nil),  // 15: kuntur.Failure
-	(*Finished)(nil), // 16: kuntur.Finished
+	(*Parcel)(nil),          // 0: kuntur.Parcel
+	(*TransferRequest)(nil), // 1: kuntur.TransferRequest
+	(*TransferResult)(nil),  // 2: kuntur.TransferResult
+	(*Reports)(nil),         // 3: kuntur.Reports
+	(*Orders)(nil),          // 4: kuntur.Orders
+	(*Report)(nil),          // 5: kuntur.Report
+	(*Order)(nil),           // 6: kuntur.Order
+	(*RunId)(nil),           // 7: kuntur.RunId
+	(*Hello)(nil),           // 8: kuntur.Hello
+	(*HeldRun)(nil),         // 9: kuntur.HeldRun
+	(*Claim)(nil),           // 10: kuntur.Claim
+	(*Granted)(nil),         // 11: kuntur.Granted
+	(*Start)(nil),           // 12: kuntur.Start
+	(*Stop)(nil),            // 13: kuntur.Stop
+	(*Started)(nil),         // 14: kuntur.Started
+	(*Stalled)(nil),         // 15: kuntur.Stalled
+	(*Usage)(nil),           // 16: kuntur.Usage
+	(*Measured)(nil),        // 17: kuntur.Measured
+	(*Exit)(nil),            // 18: kuntur.Exit
+	(*Failure)(nil),         // 19: kuntur.Failure
+	(*Finished)(nil),        // 20: kuntur.Finished
 }
 var file_claims_proto_depIdxs = []int32{
-	2,  // 0: kuntur.Reports.reports:type_name -> kuntur.Report
-	3,  // 1: kuntur.Orders.orders:type_name -> kuntur.Order
-	5,  // 2: kuntur.Report.hello:type_name -> kuntur.Hello
-	8,  // 3: kuntur.Report.granted:type_name -> kuntur.Granted
-	11, // 4: kuntur.Report.started:type_name -> kuntur.Started
-	13, // 5: kuntur.Report.measured:type_name -> kuntur.Measured
-	16, // 6: kuntur.Report.finished:type_name -> kuntur.Finished
-	9,  // 7: kuntur.Order.start:type_name -> kuntur.Start
-	10, // 8: kuntur.Order.stop:type_name -> kuntur.Stop
-	4,  // 9: kuntur.Order.ack:type_name -> kuntur.RunId
-	7,  // 10: kuntur.Hello.claims:type_name -> kuntur.Claim
-	6,  // 11: kuntur.Hello.runs:type_name -> kuntur.HeldRun
-	4,  // 12: kuntur.HeldRun.run:type_name -> kuntur.RunId
-	7,  // 13: kuntur.Granted.claims:type_name -> kuntur.Claim
-	4,  // 14: kuntur.Start.run:type_name -> kuntur.RunId
-	4,  // 15: kuntur.Stop.run:type_name -> kuntur.RunId
-	4,  // 16: kuntur.Started.run:type_name -> kuntur.RunId
-	4,  // 17: kuntur.Measured.run:type_name -> kuntur.RunId
-	12, // 18: kuntur.Measured.usage:type_name -> kuntur.Usage
-	4,  // 19: kuntur.Finished.run:type_name -> kuntur.RunId
-	14, // 20: kuntur.Finished.exit:type_name -> kuntur.Exit
-	15, // 21: kuntur.Finished.failure:type_name -> kuntur.Failure
-	12, // 22: kuntur.Finished.usage:type_name -> kuntur.Usage
-	0,  // 23: kuntur.Claims.Work:input_type -> kuntur.Reports
-	1,  // 24: kuntur.Claims.Work:output_type -> kuntur.Orders
-	24, // [24:25] is the sub-list for method output_type
-	23, // [23:24] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	1,  // 0: kuntur.Parcel.request:type_name -> kuntur.TransferRequest
+	2,  // 1: kuntur.Parcel.result:type_name -> kuntur.TransferResult
+	7,  // 2: kuntur.TransferRequest.run:type_name -> kuntur.RunId
+	19, // 3: kuntur.TransferResult.failure:type_name -> kuntur.Failure
+	5,  // 4: kuntur.Reports.reports:type_name -> kuntur.Report
+	6,  // 5: kuntur.Orders.orders:type_name -> kuntur.Order
+	8,  // 6: kuntur.Report.hello:type_name -> kuntur.Hello
+	11, // 7: kuntur.Report.granted:type_name -> kuntur.Granted
+	14, // 8: kuntur.Report.started:type_name -> kuntur.Started
+	17, // 9: kuntur.Report.measured:type_name -> kuntur.Measured
+	20, // 10: kuntur.Report.finished:type_name -> kuntur.Finished
+	15, // 11: kuntur.Report.stalled:type_name -> kuntur.Stalled
+	12, // 12: kuntur.Order.start:type_name -> kuntur.Start
+	13, // 13: kuntur.Order.stop:type_name -> kuntur.Stop
+	7,  // 14: kuntur.Order.ack:type_name -> kuntur.RunId
+	10, // 15: kuntur.Hello.claims:type_name -> kuntur.Claim
+	9,  // 16: kuntur.Hello.runs:type_name -> kuntur.HeldRun
+	7,  // 17: kuntur.HeldRun.run:type_name -> kuntur.RunId
+	10, // 18: kuntur.Granted.claims:type_name -> kuntur.Claim
+	7,  // 19: kuntur.Start.run:type_name -> kuntur.RunId
+	7,  // 20: kuntur.Stop.run:type_name -> kuntur.RunId
+	7,  // 21: kuntur.Started.run:type_name -> kuntur.RunId
+	7,  // 22: kuntur.Stalled.run:type_name -> kuntur.RunId
+	7,  // 23: kuntur.Measured.run:type_name -> kuntur.RunId
+	16, // 24: kuntur.Measured.usage:type_name -> kuntur.Usage
+	7,  // 25: kuntur.Finished.run:type_name -> kuntur.RunId
+	18, // 26: kuntur.Finished.exit:type_name -> kuntur.Exit
+	19, // 27: kuntur.Finished.failure:type_name -> kuntur.Failure
+	16, // 28: kuntur.Finished.usage:type_name -> kuntur.Usage
+	3,  // 29: kuntur.Claims.Work:input_type -> kuntur.Reports
+	0,  // 30: kuntur.Claims.Transfer:input_type -> kuntur.Parcel
+	4,  // 31: kuntur.Claims.Work:output_type -> kuntur.Orders
+	0,  // 32: kuntur.Claims.Transfer:output_type -> kuntur.Parcel
+	31, // [31:33] is the sub-list for method output_type
+	29, // [29:31] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_claims_proto_init() }
@@ -1404,7 +1708,7 @@ func file_claims_proto_init() {
 	if File_claims_proto != nil {
 		return
 	}
-	file_claims_proto_msgTypes[2].OneofWrappers = []any{
+	file_claims_proto_msgTypes[5].OneofWrappers = []any{
 		(*Report_Hello)(nil),
 		(*Report_Machine)(nil),
 		(*Report_Granted)(nil),
@@ -1412,8 +1716,9 @@ func file_claims_proto_init() {
 		(*Report_Measured)(nil),
 		(*Report_Finished)(nil),
 		(*Report_Ping)(nil),
+		(*Report_Stalled)(nil),
 	}
-	file_claims_proto_msgTypes[3].OneofWrappers = []any{
+	file_claims_proto_msgTypes[6].OneofWrappers = []any{
 		(*Order_Start)(nil),
 		(*Order_Stop)(nil),
 		(*Order_Ack)(nil),
@@ -1426,7 +1731,7 @@ func file_claims_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_claims_proto_rawDesc), len(file_claims_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

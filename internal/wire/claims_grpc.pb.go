@@ -8,6 +8,7 @@ package wire
 
 import (
 	context "context"
+
 	grpc "google.golang.org/grpc"
 	codes "google.golang.org/grpc/codes"
 	status "google.golang.org/grpc/status"
@@ -19,7 +20,8 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Claims_Work_FullMethodName = "/kuntur.Claims/Work"
+	Claims_Work_FullMethodName     = "/kuntur.Claims/Work"
+	Claims_Transfer_FullMethodName = "/kuntur.Claims/Transfer"
 )
 
 // ClaimsClient is the client API for Claims service.
@@ -31,6 +33,8 @@ type ClaimsClient interface {
 	// Work carries all the claims between one startd and one schedd. It opens with a Hello, which
 	// restates whatever a lost connection may have dropped.
 	Work(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Reports, Orders], error)
+	// Transfer joins a worker to the owner's delegate, for the inputs or the outputs of one current run.
+	Transfer(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Parcel, Parcel], error)
 }
 
 type claimsClient struct {
@@ -54,6 +58,19 @@ func (c *claimsClient) Work(ctx context.Context, opts ...grpc.CallOption) (grpc.
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Claims_WorkClient = grpc.BidiStreamingClient[Reports, Orders]
 
+func (c *claimsClient) Transfer(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Parcel, Parcel], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Claims_ServiceDesc.Streams[1], Claims_Transfer_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Parcel, Parcel]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Claims_TransferClient = grpc.BidiStreamingClient[Parcel, Parcel]
+
 // ClaimsServer is the server API for Claims service.
 // All implementations must embed UnimplementedClaimsServer
 // for forward compatibility.
@@ -63,6 +80,8 @@ type ClaimsServer interface {
 	// Work carries all the claims between one startd and one schedd. It opens with a Hello, which
 	// restates whatever a lost connection may have dropped.
 	Work(grpc.BidiStreamingServer[Reports, Orders]) error
+	// Transfer joins a worker to the owner's delegate, for the inputs or the outputs of one current run.
+	Transfer(grpc.BidiStreamingServer[Parcel, Parcel]) error
 	mustEmbedUnimplementedClaimsServer()
 }
 
@@ -75,6 +94,9 @@ type UnimplementedClaimsServer struct{}
 
 func (UnimplementedClaimsServer) Work(grpc.BidiStreamingServer[Reports, Orders]) error {
 	return status.Error(codes.Unimplemented, "method Work not implemented")
+}
+func (UnimplementedClaimsServer) Transfer(grpc.BidiStreamingServer[Parcel, Parcel]) error {
+	return status.Error(codes.Unimplemented, "method Transfer not implemented")
 }
 func (UnimplementedClaimsServer) mustEmbedUnimplementedClaimsServer() {}
 func (UnimplementedClaimsServer) testEmbeddedByValue()                {}
@@ -104,6 +126,13 @@ func _Claims_Work_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Claims_WorkServer = grpc.BidiStreamingServer[Reports, Orders]
 
+func _Claims_Transfer_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(ClaimsServer).Transfer(&grpc.GenericServerStream[Parcel, Parcel]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Claims_TransferServer = grpc.BidiStreamingServer[Parcel, Parcel]
+
 // Claims_ServiceDesc is the grpc.ServiceDesc for Claims service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -115,6 +144,12 @@ var Claims_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Work",
 			Handler:       _Claims_Work_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Transfer",
+			Handler:       _Claims_Transfer_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},

@@ -7,11 +7,12 @@
 package wire
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -34,7 +35,10 @@ type Task struct {
 	//	*Task_Wait
 	//	*Task_Collect
 	//	*Task_Empty
-	Task          isTask_Task `protobuf_oneof:"task"`
+	//	*Task_Serve
+	Task isTask_Task `protobuf_oneof:"task"`
+	// How many open files were passed along with it.
+	Files         int32 `protobuf:"varint,15,opt,name=files" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -146,6 +150,22 @@ func (x *Task) GetEmpty() string {
 	return ""
 }
 
+func (x *Task) GetServe() *Serve {
+	if x != nil {
+		if x, ok := x.Task.(*Task_Serve); ok {
+			return x.Serve
+		}
+	}
+	return nil
+}
+
+func (x *Task) GetFiles() int32 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
 type isTask_Task interface {
 	isTask_Task()
 }
@@ -181,6 +201,11 @@ type Task_Empty struct {
 	Empty string `protobuf:"bytes,8,opt,name=empty,oneof"`
 }
 
+type Task_Serve struct {
+	// The access point's end of a transfer to or from another machine, over the task's file.
+	Serve *Serve `protobuf:"bytes,9,opt,name=serve,oneof"`
+}
+
 func (*Task_Cancel) isTask_Task() {}
 
 func (*Task_AppendLog) isTask_Task() {}
@@ -195,16 +220,20 @@ func (*Task_Collect) isTask_Task() {}
 
 func (*Task_Empty) isTask_Task() {}
 
+func (*Task_Serve) isTask_Task() {}
+
 type TaskReply struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
-	Failure       *Failure               `protobuf:"bytes,2,opt,name=failure" json:"failure,omitempty"`
-	Mark          *LogMark               `protobuf:"bytes,3,opt,name=mark" json:"mark,omitempty"`
-	Staged        *Staged                `protobuf:"bytes,4,opt,name=staged" json:"staged,omitempty"`
-	Launched      *Launched              `protobuf:"bytes,5,opt,name=launched" json:"launched,omitempty"`
-	Exit          *Exit                  `protobuf:"bytes,6,opt,name=exit" json:"exit,omitempty"`
-	Usage         *Usage                 `protobuf:"bytes,7,opt,name=usage" json:"usage,omitempty"`
-	LeftBehind    []string               `protobuf:"bytes,8,rep,name=left_behind,json=leftBehind" json:"left_behind,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Id         uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
+	Failure    *Failure               `protobuf:"bytes,2,opt,name=failure" json:"failure,omitempty"`
+	Mark       *LogMark               `protobuf:"bytes,3,opt,name=mark" json:"mark,omitempty"`
+	Staged     *Staged                `protobuf:"bytes,4,opt,name=staged" json:"staged,omitempty"`
+	Launched   *Launched              `protobuf:"bytes,5,opt,name=launched" json:"launched,omitempty"`
+	Exit       *Exit                  `protobuf:"bytes,6,opt,name=exit" json:"exit,omitempty"`
+	Usage      *Usage                 `protobuf:"bytes,7,opt,name=usage" json:"usage,omitempty"`
+	LeftBehind []string               `protobuf:"bytes,8,rep,name=left_behind,json=leftBehind" json:"left_behind,omitempty"`
+	// This is not the answer: the task is still moving.
+	Progress      bool `protobuf:"varint,9,opt,name=progress" json:"progress,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -295,6 +324,168 @@ func (x *TaskReply) GetLeftBehind() []string {
 	return nil
 }
 
+func (x *TaskReply) GetProgress() bool {
+	if x != nil {
+		return x.Progress
+	}
+	return false
+}
+
+type Serve struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Plan          *TransferPlan          `protobuf:"bytes,1,opt,name=plan" json:"plan,omitempty"`
+	Request       *TransferRequest       `protobuf:"bytes,2,opt,name=request" json:"request,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Serve) Reset() {
+	*x = Serve{}
+	mi := &file_delegate_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Serve) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Serve) ProtoMessage() {}
+
+func (x *Serve) ProtoReflect() protoreflect.Message {
+	mi := &file_delegate_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Serve.ProtoReflect.Descriptor instead.
+func (*Serve) Descriptor() ([]byte, []int) {
+	return file_delegate_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Serve) GetPlan() *TransferPlan {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+func (x *Serve) GetRequest() *TransferRequest {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+// A Header precedes each file of a transfer's byte stream: see package transfer.
+type Header struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Item          string                 `protobuf:"bytes,1,opt,name=item" json:"item,omitempty"`
+	Below         string                 `protobuf:"bytes,2,opt,name=below" json:"below,omitempty"`
+	Directory     bool                   `protobuf:"varint,3,opt,name=directory" json:"directory,omitempty"`
+	Mode          uint32                 `protobuf:"varint,4,opt,name=mode" json:"mode,omitempty"`
+	Size          int64                  `protobuf:"varint,5,opt,name=size" json:"size,omitempty"`
+	ModifiedNanos int64                  `protobuf:"varint,6,opt,name=modified_nanos,json=modifiedNanos" json:"modified_nanos,omitempty"`
+	// The sender waits to hear whether the content is wanted.
+	Digest []byte `protobuf:"bytes,7,opt,name=digest" json:"digest,omitempty"`
+	// There are no more files.
+	End           bool `protobuf:"varint,8,opt,name=end" json:"end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Header) Reset() {
+	*x = Header{}
+	mi := &file_delegate_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Header) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Header) ProtoMessage() {}
+
+func (x *Header) ProtoReflect() protoreflect.Message {
+	mi := &file_delegate_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Header.ProtoReflect.Descriptor instead.
+func (*Header) Descriptor() ([]byte, []int) {
+	return file_delegate_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Header) GetItem() string {
+	if x != nil {
+		return x.Item
+	}
+	return ""
+}
+
+func (x *Header) GetBelow() string {
+	if x != nil {
+		return x.Below
+	}
+	return ""
+}
+
+func (x *Header) GetDirectory() bool {
+	if x != nil {
+		return x.Directory
+	}
+	return false
+}
+
+func (x *Header) GetMode() uint32 {
+	if x != nil {
+		return x.Mode
+	}
+	return 0
+}
+
+func (x *Header) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Header) GetModifiedNanos() int64 {
+	if x != nil {
+		return x.ModifiedNanos
+	}
+	return 0
+}
+
+func (x *Header) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+func (x *Header) GetEnd() bool {
+	if x != nil {
+		return x.End
+	}
+	return false
+}
+
 // A LogMark is a place in one file.
 type LogMark struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -306,7 +497,7 @@ type LogMark struct {
 
 func (x *LogMark) Reset() {
 	*x = LogMark{}
-	mi := &file_delegate_proto_msgTypes[2]
+	mi := &file_delegate_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -318,7 +509,7 @@ func (x *LogMark) String() string {
 func (*LogMark) ProtoMessage() {}
 
 func (x *LogMark) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[2]
+	mi := &file_delegate_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -331,7 +522,7 @@ func (x *LogMark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogMark.ProtoReflect.Descriptor instead.
 func (*LogMark) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{2}
+	return file_delegate_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *LogMark) GetFile() uint64 {
@@ -361,7 +552,7 @@ type AppendLog struct {
 
 func (x *AppendLog) Reset() {
 	*x = AppendLog{}
-	mi := &file_delegate_proto_msgTypes[3]
+	mi := &file_delegate_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -373,7 +564,7 @@ func (x *AppendLog) String() string {
 func (*AppendLog) ProtoMessage() {}
 
 func (x *AppendLog) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[3]
+	mi := &file_delegate_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -386,7 +577,7 @@ func (x *AppendLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendLog.ProtoReflect.Descriptor instead.
 func (*AppendLog) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{3}
+	return file_delegate_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *AppendLog) GetPath() string {
@@ -432,13 +623,17 @@ type TransferPlan struct {
 	Outputs       []string          `protobuf:"bytes,8,rep,name=outputs" json:"outputs,omitempty"`
 	Remaps        map[string]string `protobuf:"bytes,9,rep,name=remaps" json:"remaps,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	PreservePaths bool              `protobuf:"varint,10,opt,name=preserve_paths,json=preservePaths" json:"preserve_paths,omitempty"`
+	// Its GlobalJobId.
+	Job string `protobuf:"bytes,11,opt,name=job" json:"job,omitempty"`
+	// It runs under another account than its owner's.
+	Foreign       bool `protobuf:"varint,12,opt,name=foreign" json:"foreign,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TransferPlan) Reset() {
 	*x = TransferPlan{}
-	mi := &file_delegate_proto_msgTypes[4]
+	mi := &file_delegate_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -450,7 +645,7 @@ func (x *TransferPlan) String() string {
 func (*TransferPlan) ProtoMessage() {}
 
 func (x *TransferPlan) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[4]
+	mi := &file_delegate_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -463,7 +658,7 @@ func (x *TransferPlan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferPlan.ProtoReflect.Descriptor instead.
 func (*TransferPlan) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{4}
+	return file_delegate_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *TransferPlan) GetIwd() string {
@@ -536,6 +731,21 @@ func (x *TransferPlan) GetPreservePaths() bool {
 	return false
 }
 
+func (x *TransferPlan) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *TransferPlan) GetForeign() bool {
+	if x != nil {
+		return x.Foreign
+	}
+	return false
+}
+
+// Stage and Collect reach the access point's files themselves, unless they are given a file to transfer over.
 type Stage struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Scratch   string                 `protobuf:"bytes,1,opt,name=scratch" json:"scratch,omitempty"`
@@ -549,7 +759,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_delegate_proto_msgTypes[5]
+	mi := &file_delegate_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -561,7 +771,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[5]
+	mi := &file_delegate_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -574,7 +784,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{5}
+	return file_delegate_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Stage) GetScratch() string {
@@ -616,7 +826,7 @@ type Stamp struct {
 
 func (x *Stamp) Reset() {
 	*x = Stamp{}
-	mi := &file_delegate_proto_msgTypes[6]
+	mi := &file_delegate_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -628,7 +838,7 @@ func (x *Stamp) String() string {
 func (*Stamp) ProtoMessage() {}
 
 func (x *Stamp) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[6]
+	mi := &file_delegate_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -641,7 +851,7 @@ func (x *Stamp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stamp.ProtoReflect.Descriptor instead.
 func (*Stamp) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{6}
+	return file_delegate_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Stamp) GetSize() int64 {
@@ -669,7 +879,7 @@ type Staged struct {
 
 func (x *Staged) Reset() {
 	*x = Staged{}
-	mi := &file_delegate_proto_msgTypes[7]
+	mi := &file_delegate_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -681,7 +891,7 @@ func (x *Staged) String() string {
 func (*Staged) ProtoMessage() {}
 
 func (x *Staged) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[7]
+	mi := &file_delegate_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -694,7 +904,7 @@ func (x *Staged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Staged.ProtoReflect.Descriptor instead.
 func (*Staged) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{7}
+	return file_delegate_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Staged) GetFiles() map[string]*Stamp {
@@ -722,7 +932,7 @@ type Collect struct {
 
 func (x *Collect) Reset() {
 	*x = Collect{}
-	mi := &file_delegate_proto_msgTypes[8]
+	mi := &file_delegate_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -734,7 +944,7 @@ func (x *Collect) String() string {
 func (*Collect) ProtoMessage() {}
 
 func (x *Collect) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[8]
+	mi := &file_delegate_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -747,7 +957,7 @@ func (x *Collect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Collect.ProtoReflect.Descriptor instead.
 func (*Collect) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{8}
+	return file_delegate_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Collect) GetScratch() string {
@@ -786,7 +996,7 @@ type Launch struct {
 
 func (x *Launch) Reset() {
 	*x = Launch{}
-	mi := &file_delegate_proto_msgTypes[9]
+	mi := &file_delegate_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -798,7 +1008,7 @@ func (x *Launch) String() string {
 func (*Launch) ProtoMessage() {}
 
 func (x *Launch) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[9]
+	mi := &file_delegate_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -811,7 +1021,7 @@ func (x *Launch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launch.ProtoReflect.Descriptor instead.
 func (*Launch) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{9}
+	return file_delegate_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Launch) GetPath() string {
@@ -874,7 +1084,7 @@ type Launched struct {
 
 func (x *Launched) Reset() {
 	*x = Launched{}
-	mi := &file_delegate_proto_msgTypes[10]
+	mi := &file_delegate_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -886,7 +1096,7 @@ func (x *Launched) String() string {
 func (*Launched) ProtoMessage() {}
 
 func (x *Launched) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[10]
+	mi := &file_delegate_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -899,7 +1109,7 @@ func (x *Launched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launched.ProtoReflect.Descriptor instead.
 func (*Launched) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{10}
+	return file_delegate_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Launched) GetPid() int64 {
@@ -920,7 +1130,7 @@ var File_delegate_proto protoreflect.FileDescriptor
 
 const file_delegate_proto_rawDesc = "" +
 	"\n" +
-	"\x0edelegate.proto\x12\x06kuntur\x1a\fclaims.proto\"\x98\x02\n" +
+	"\x0edelegate.proto\x12\x06kuntur\x1a\fclaims.proto\"\xd5\x02\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\x06cancel\x18\x02 \x01(\x04H\x00R\x06cancel\x122\n" +
@@ -930,8 +1140,10 @@ const file_delegate_proto_rawDesc = "" +
 	"\x06launch\x18\x05 \x01(\v2\x0e.kuntur.LaunchH\x00R\x06launch\x12\x14\n" +
 	"\x04wait\x18\x06 \x01(\x03H\x00R\x04wait\x12+\n" +
 	"\acollect\x18\a \x01(\v2\x0f.kuntur.CollectH\x00R\acollect\x12\x16\n" +
-	"\x05empty\x18\b \x01(\tH\x00R\x05emptyB\x06\n" +
-	"\x04task\"\xa9\x02\n" +
+	"\x05empty\x18\b \x01(\tH\x00R\x05empty\x12%\n" +
+	"\x05serve\x18\t \x01(\v2\r.kuntur.ServeH\x00R\x05serve\x12\x14\n" +
+	"\x05files\x18\x0f \x01(\x05R\x05filesB\x06\n" +
+	"\x04task\"\xc5\x02\n" +
 	"\tTaskReply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12)\n" +
 	"\afailure\x18\x02 \x01(\v2\x0f.kuntur.FailureR\afailure\x12#\n" +
@@ -941,7 +1153,20 @@ const file_delegate_proto_rawDesc = "" +
 	"\x04exit\x18\x06 \x01(\v2\f.kuntur.ExitR\x04exit\x12#\n" +
 	"\x05usage\x18\a \x01(\v2\r.kuntur.UsageR\x05usage\x12\x1f\n" +
 	"\vleft_behind\x18\b \x03(\tR\n" +
-	"leftBehind\"5\n" +
+	"leftBehind\x12\x1a\n" +
+	"\bprogress\x18\t \x01(\bR\bprogress\"d\n" +
+	"\x05Serve\x12(\n" +
+	"\x04plan\x18\x01 \x01(\v2\x14.kuntur.TransferPlanR\x04plan\x121\n" +
+	"\arequest\x18\x02 \x01(\v2\x17.kuntur.TransferRequestR\arequest\"\xc9\x01\n" +
+	"\x06Header\x12\x12\n" +
+	"\x04item\x18\x01 \x01(\tR\x04item\x12\x14\n" +
+	"\x05below\x18\x02 \x01(\tR\x05below\x12\x1c\n" +
+	"\tdirectory\x18\x03 \x01(\bR\tdirectory\x12\x12\n" +
+	"\x04mode\x18\x04 \x01(\rR\x04mode\x12\x12\n" +
+	"\x04size\x18\x05 \x01(\x03R\x04size\x12%\n" +
+	"\x0emodified_nanos\x18\x06 \x01(\x03R\rmodifiedNanos\x12\x16\n" +
+	"\x06digest\x18\a \x01(\fR\x06digest\x12\x10\n" +
+	"\x03end\x18\b \x01(\bR\x03end\"5\n" +
 	"\aLogMark\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\x04R\x04file\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\"z\n" +
@@ -949,7 +1174,7 @@ const file_delegate_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06events\x18\x02 \x01(\fR\x06events\x12\x1c\n" +
 	"\tuncertain\x18\x03 \x01(\bR\tuncertain\x12#\n" +
-	"\x04mark\x18\x04 \x01(\v2\x0f.kuntur.LogMarkR\x04mark\"\xec\x02\n" +
+	"\x04mark\x18\x04 \x01(\v2\x0f.kuntur.LogMarkR\x04mark\"\x98\x03\n" +
 	"\fTransferPlan\x12\x10\n" +
 	"\x03iwd\x18\x01 \x01(\tR\x03iwd\x12\x1e\n" +
 	"\n" +
@@ -963,7 +1188,9 @@ const file_delegate_proto_rawDesc = "" +
 	"\aoutputs\x18\b \x03(\tR\aoutputs\x128\n" +
 	"\x06remaps\x18\t \x03(\v2 .kuntur.TransferPlan.RemapsEntryR\x06remaps\x12%\n" +
 	"\x0epreserve_paths\x18\n" +
-	" \x01(\bR\rpreservePaths\x1a9\n" +
+	" \x01(\bR\rpreservePaths\x12\x10\n" +
+	"\x03job\x18\v \x01(\tR\x03job\x12\x18\n" +
+	"\aforeign\x18\f \x01(\bR\aforeign\x1a9\n" +
 	"\vRemapsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x81\x01\n" +
@@ -1011,48 +1238,54 @@ func file_delegate_proto_rawDescGZIP() []byte {
 	return file_delegate_proto_rawDescData
 }
 
-var file_delegate_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_delegate_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_delegate_proto_goTypes = []any{
-	(*Task)(nil),         // 0: kuntur.Task
-	(*TaskReply)(nil),    // 1: kuntur.TaskReply
-	(*LogMark)(nil),      // 2: kuntur.LogMark
-	(*AppendLog)(nil),    // 3: kuntur.AppendLog
-	(*TransferPlan)(nil), // 4: kuntur.TransferPlan
-	(*Stage)(nil),        // 5: kuntur.Stage
-	(*Stamp)(nil),        // 6: kuntur.Stamp
-	(*Staged)(nil),       // 7: kuntur.Staged
-	(*Collect)(nil),      // 8: kuntur.Collect
-	(*Launch)(nil),       // 9: kuntur.Launch
-	(*Launched)(nil),     // 10: kuntur.Launched
-	nil,                  // 11: kuntur.TransferPlan.RemapsEntry
-	nil,                  // 12: kuntur.Staged.FilesEntry
-	(*Failure)(nil),      // 13: kuntur.Failure
-	(*Exit)(nil),         // 14: kuntur.Exit
-	(*Usage)(nil),        // 15: kuntur.Usage
+	(*Task)(nil),            // 0: kuntur.Task
+	(*TaskReply)(nil),       // 1: kuntur.TaskReply
+	(*Serve)(nil),           // 2: kuntur.Serve
+	(*Header)(nil),          // 3: kuntur.Header
+	(*LogMark)(nil),         // 4: kuntur.LogMark
+	(*AppendLog)(nil),       // 5: kuntur.AppendLog
+	(*TransferPlan)(nil),    // 6: kuntur.TransferPlan
+	(*Stage)(nil),           // 7: kuntur.Stage
+	(*Stamp)(nil),           // 8: kuntur.Stamp
+	(*Staged)(nil),          // 9: kuntur.Staged
+	(*Collect)(nil),         // 10: kuntur.Collect
+	(*Launch)(nil),          // 11: kuntur.Launch
+	(*Launched)(nil),        // 12: kuntur.Launched
+	nil,                     // 13: kuntur.TransferPlan.RemapsEntry
+	nil,                     // 14: kuntur.Staged.FilesEntry
+	(*Failure)(nil),         // 15: kuntur.Failure
+	(*Exit)(nil),            // 16: kuntur.Exit
+	(*Usage)(nil),           // 17: kuntur.Usage
+	(*TransferRequest)(nil), // 18: kuntur.TransferRequest
 }
 var file_delegate_proto_depIdxs = []int32{
-	3,  // 0: kuntur.Task.append_log:type_name -> kuntur.AppendLog
-	5,  // 1: kuntur.Task.stage:type_name -> kuntur.Stage
-	9,  // 2: kuntur.Task.launch:type_name -> kuntur.Launch
-	8,  // 3: kuntur.Task.collect:type_name -> kuntur.Collect
-	13, // 4: kuntur.TaskReply.failure:type_name -> kuntur.Failure
-	2,  // 5: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
-	7,  // 6: kuntur.TaskReply.staged:type_name -> kuntur.Staged
-	10, // 7: kuntur.TaskReply.launched:type_name -> kuntur.Launched
-	14, // 8: kuntur.TaskReply.exit:type_name -> kuntur.Exit
-	15, // 9: kuntur.TaskReply.usage:type_name -> kuntur.Usage
-	2,  // 10: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
-	11, // 11: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
-	4,  // 12: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
-	12, // 13: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
-	4,  // 14: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
-	7,  // 15: kuntur.Collect.staged:type_name -> kuntur.Staged
-	6,  // 16: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	5,  // 0: kuntur.Task.append_log:type_name -> kuntur.AppendLog
+	7,  // 1: kuntur.Task.stage:type_name -> kuntur.Stage
+	11, // 2: kuntur.Task.launch:type_name -> kuntur.Launch
+	10, // 3: kuntur.Task.collect:type_name -> kuntur.Collect
+	2,  // 4: kuntur.Task.serve:type_name -> kuntur.Serve
+	15, // 5: kuntur.TaskReply.failure:type_name -> kuntur.Failure
+	4,  // 6: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
+	9,  // 7: kuntur.TaskReply.staged:type_name -> kuntur.Staged
+	12, // 8: kuntur.TaskReply.launched:type_name -> kuntur.Launched
+	16, // 9: kuntur.TaskReply.exit:type_name -> kuntur.Exit
+	17, // 10: kuntur.TaskReply.usage:type_name -> kuntur.Usage
+	6,  // 11: kuntur.Serve.plan:type_name -> kuntur.TransferPlan
+	18, // 12: kuntur.Serve.request:type_name -> kuntur.TransferRequest
+	4,  // 13: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
+	13, // 14: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
+	6,  // 15: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
+	14, // 16: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
+	6,  // 17: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
+	9,  // 18: kuntur.Collect.staged:type_name -> kuntur.Staged
+	8,  // 19: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_delegate_proto_init() }
@@ -1069,6 +1302,7 @@ func file_delegate_proto_init() {
 		(*Task_Wait)(nil),
 		(*Task_Collect)(nil),
 		(*Task_Empty)(nil),
+		(*Task_Serve)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1076,7 +1310,7 @@ func file_delegate_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_delegate_proto_rawDesc), len(file_delegate_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -13,7 +13,7 @@ import (
 
 type stoppable struct{ UnimplementedMasterServer }
 
-func (stoppable) Stop(context.Context, *StopRequest) (*StopReply, error) { return &StopReply{}, nil }
+func (stoppable) Stop(context.Context, *Empty) (*Empty, error) { return &Empty{}, nil }
 
 func TestAServerKnowsItsCaller(t *testing.T) {
 	// Deeper than a socket's name may be. The second server finds the first one's file in its way.
@@ -22,9 +22,11 @@ func TestAServerKnowsItsCaller(t *testing.T) {
 		t.Fatal(err)
 	}
 	for shift, want := range []codes.Code{codes.OK, codes.PermissionDenied} {
-		server := NewServer(func(caller Identity, method string) error {
-			caller.UID += shift // to pass for somebody else
-			return OnlySelf(caller, method)
+		server := NewServer(nil, func(ctx context.Context, _ string) (context.Context, func(), error) {
+			if proof := ProofOf(ctx); !proof.Local || proof.UID != os.Getuid()+shift {
+				return nil, nil, status.Error(codes.PermissionDenied, "somebody else")
+			}
+			return ctx, func() {}, nil
 		})
 		RegisterMasterServer(server, stoppable{})
 		listener, err := Listen(filepath.Join(dir, "socket"))
@@ -36,7 +38,7 @@ func TestAServerKnowsItsCaller(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := NewMasterClient(conn).Stop(t.Context(), &StopRequest{}); status.Code(err) != want {
+		if _, err := NewMasterClient(conn).Stop(t.Context(), &Empty{}); status.Code(err) != want {
 			t.Errorf("got %v, want %v", err, want)
 		}
 		conn.Close()

@@ -7,11 +7,12 @@
 package wire
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -21,26 +22,26 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type StopRequest struct {
+type Empty struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *StopRequest) Reset() {
-	*x = StopRequest{}
+func (x *Empty) Reset() {
+	*x = Empty{}
 	mi := &file_pool_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *StopRequest) String() string {
+func (x *Empty) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*StopRequest) ProtoMessage() {}
+func (*Empty) ProtoMessage() {}
 
-func (x *StopRequest) ProtoReflect() protoreflect.Message {
+func (x *Empty) ProtoReflect() protoreflect.Message {
 	mi := &file_pool_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -52,31 +53,40 @@ func (x *StopRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use StopRequest.ProtoReflect.Descriptor instead.
-func (*StopRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use Empty.ProtoReflect.Descriptor instead.
+func (*Empty) Descriptor() ([]byte, []int) {
 	return file_pool_proto_rawDescGZIP(), []int{0}
 }
 
-type StopReply struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+type InviteRequest struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Role            string                 `protobuf:"bytes,1,opt,name=role" json:"role,omitempty"`
+	LifetimeSeconds int64                  `protobuf:"varint,2,opt,name=lifetime_seconds,json=lifetimeSeconds" json:"lifetime_seconds,omitempty"`
+	Uses            int64                  `protobuf:"varint,3,opt,name=uses" json:"uses,omitempty"`
+	UidDomain       string                 `protobuf:"bytes,4,opt,name=uid_domain,json=uidDomain" json:"uid_domain,omitempty"`
+	// The one user whose jobs the machine may run.
+	User          string `protobuf:"bytes,5,opt,name=user" json:"user,omitempty"`
+	SharedAccount bool   `protobuf:"varint,6,opt,name=shared_account,json=sharedAccount" json:"shared_account,omitempty"`
+	// Instead of those that the manager finds for itself.
+	Addresses     []string `protobuf:"bytes,7,rep,name=addresses" json:"addresses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *StopReply) Reset() {
-	*x = StopReply{}
+func (x *InviteRequest) Reset() {
+	*x = InviteRequest{}
 	mi := &file_pool_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *StopReply) String() string {
+func (x *InviteRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*StopReply) ProtoMessage() {}
+func (*InviteRequest) ProtoMessage() {}
 
-func (x *StopReply) ProtoReflect() protoreflect.Message {
+func (x *InviteRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_pool_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -88,9 +98,433 @@ func (x *StopReply) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use StopReply.ProtoReflect.Descriptor instead.
-func (*StopReply) Descriptor() ([]byte, []int) {
+// Deprecated: Use InviteRequest.ProtoReflect.Descriptor instead.
+func (*InviteRequest) Descriptor() ([]byte, []int) {
 	return file_pool_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *InviteRequest) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *InviteRequest) GetLifetimeSeconds() int64 {
+	if x != nil {
+		return x.LifetimeSeconds
+	}
+	return 0
+}
+
+func (x *InviteRequest) GetUses() int64 {
+	if x != nil {
+		return x.Uses
+	}
+	return 0
+}
+
+func (x *InviteRequest) GetUidDomain() string {
+	if x != nil {
+		return x.UidDomain
+	}
+	return ""
+}
+
+func (x *InviteRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *InviteRequest) GetSharedAccount() bool {
+	if x != nil {
+		return x.SharedAccount
+	}
+	return false
+}
+
+func (x *InviteRequest) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+type Token struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Token) Reset() {
+	*x = Token{}
+	mi := &file_pool_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Token) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Token) ProtoMessage() {}
+
+func (x *Token) ProtoReflect() protoreflect.Message {
+	mi := &file_pool_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Token.ProtoReflect.Descriptor instead.
+func (*Token) Descriptor() ([]byte, []int) {
+	return file_pool_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Token) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+type JoinRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Secret []byte                 `protobuf:"bytes,1,opt,name=secret" json:"secret,omitempty"`
+	Name   string                 `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
+	// In PKIX form.
+	PublicKey     []byte `protobuf:"bytes,3,opt,name=public_key,json=publicKey" json:"public_key,omitempty"`
+	SwitchesUsers bool   `protobuf:"varint,4,opt,name=switches_users,json=switchesUsers" json:"switches_users,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JoinRequest) Reset() {
+	*x = JoinRequest{}
+	mi := &file_pool_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JoinRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JoinRequest) ProtoMessage() {}
+
+func (x *JoinRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_pool_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JoinRequest.ProtoReflect.Descriptor instead.
+func (*JoinRequest) Descriptor() ([]byte, []int) {
+	return file_pool_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *JoinRequest) GetSecret() []byte {
+	if x != nil {
+		return x.Secret
+	}
+	return nil
+}
+
+func (x *JoinRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *JoinRequest) GetPublicKey() []byte {
+	if x != nil {
+		return x.PublicKey
+	}
+	return nil
+}
+
+func (x *JoinRequest) GetSwitchesUsers() bool {
+	if x != nil {
+		return x.SwitchesUsers
+	}
+	return false
+}
+
+type Certificate struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Der   []byte                 `protobuf:"bytes,1,opt,name=der" json:"der,omitempty"`
+	// The account that a personal pool belongs to; empty for a shared one.
+	PoolOwner     string `protobuf:"bytes,2,opt,name=pool_owner,json=poolOwner" json:"pool_owner,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Certificate) Reset() {
+	*x = Certificate{}
+	mi := &file_pool_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Certificate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Certificate) ProtoMessage() {}
+
+func (x *Certificate) ProtoReflect() protoreflect.Message {
+	mi := &file_pool_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Certificate.ProtoReflect.Descriptor instead.
+func (*Certificate) Descriptor() ([]byte, []int) {
+	return file_pool_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Certificate) GetDer() []byte {
+	if x != nil {
+		return x.Der
+	}
+	return nil
+}
+
+func (x *Certificate) GetPoolOwner() string {
+	if x != nil {
+		return x.PoolOwner
+	}
+	return ""
+}
+
+type RevokeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeRequest) Reset() {
+	*x = RevokeRequest{}
+	mi := &file_pool_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeRequest) ProtoMessage() {}
+
+func (x *RevokeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_pool_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeRequest.ProtoReflect.Descriptor instead.
+func (*RevokeRequest) Descriptor() ([]byte, []int) {
+	return file_pool_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *RevokeRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type TokenRequest struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Identity        string                 `protobuf:"bytes,1,opt,name=identity" json:"identity,omitempty"`
+	Levels          []string               `protobuf:"bytes,2,rep,name=levels" json:"levels,omitempty"`
+	LifetimeSeconds int64                  `protobuf:"varint,3,opt,name=lifetime_seconds,json=lifetimeSeconds" json:"lifetime_seconds,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *TokenRequest) Reset() {
+	*x = TokenRequest{}
+	mi := &file_pool_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TokenRequest) ProtoMessage() {}
+
+func (x *TokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_pool_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TokenRequest.ProtoReflect.Descriptor instead.
+func (*TokenRequest) Descriptor() ([]byte, []int) {
+	return file_pool_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *TokenRequest) GetIdentity() string {
+	if x != nil {
+		return x.Identity
+	}
+	return ""
+}
+
+func (x *TokenRequest) GetLevels() []string {
+	if x != nil {
+		return x.Levels
+	}
+	return nil
+}
+
+func (x *TokenRequest) GetLifetimeSeconds() int64 {
+	if x != nil {
+		return x.LifetimeSeconds
+	}
+	return 0
+}
+
+type PingRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Levels        []string               `protobuf:"bytes,1,rep,name=levels" json:"levels,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PingRequest) Reset() {
+	*x = PingRequest{}
+	mi := &file_pool_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PingRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PingRequest) ProtoMessage() {}
+
+func (x *PingRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_pool_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PingRequest.ProtoReflect.Descriptor instead.
+func (*PingRequest) Descriptor() ([]byte, []int) {
+	return file_pool_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *PingRequest) GetLevels() []string {
+	if x != nil {
+		return x.Levels
+	}
+	return nil
+}
+
+type PingReply struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Identity string                 `protobuf:"bytes,1,opt,name=identity" json:"identity,omitempty"`
+	Method   string                 `protobuf:"bytes,2,opt,name=method" json:"method,omitempty"`
+	// For each level, why it is refused, or nothing.
+	Refusals      []string `protobuf:"bytes,3,rep,name=refusals" json:"refusals,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PingReply) Reset() {
+	*x = PingReply{}
+	mi := &file_pool_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PingReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PingReply) ProtoMessage() {}
+
+func (x *PingReply) ProtoReflect() protoreflect.Message {
+	mi := &file_pool_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PingReply.ProtoReflect.Descriptor instead.
+func (*PingReply) Descriptor() ([]byte, []int) {
+	return file_pool_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PingReply) GetIdentity() string {
+	if x != nil {
+		return x.Identity
+	}
+	return ""
+}
+
+func (x *PingReply) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *PingReply) GetRefusals() []string {
+	if x != nil {
+		return x.Refusals
+	}
+	return nil
 }
 
 type MachineUpdate struct {
@@ -108,7 +542,7 @@ type MachineUpdate struct {
 
 func (x *MachineUpdate) Reset() {
 	*x = MachineUpdate{}
-	mi := &file_pool_proto_msgTypes[2]
+	mi := &file_pool_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -120,7 +554,7 @@ func (x *MachineUpdate) String() string {
 func (*MachineUpdate) ProtoMessage() {}
 
 func (x *MachineUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[2]
+	mi := &file_pool_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -133,7 +567,7 @@ func (x *MachineUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineUpdate.ProtoReflect.Descriptor instead.
 func (*MachineUpdate) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{2}
+	return file_pool_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *MachineUpdate) GetName() string {
@@ -178,7 +612,7 @@ type MachineOrder struct {
 
 func (x *MachineOrder) Reset() {
 	*x = MachineOrder{}
-	mi := &file_pool_proto_msgTypes[3]
+	mi := &file_pool_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -190,7 +624,7 @@ func (x *MachineOrder) String() string {
 func (*MachineOrder) ProtoMessage() {}
 
 func (x *MachineOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[3]
+	mi := &file_pool_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -203,7 +637,7 @@ func (x *MachineOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineOrder.ProtoReflect.Descriptor instead.
 func (*MachineOrder) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{3}
+	return file_pool_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *MachineOrder) GetOrder() isMachineOrder_Order {
@@ -273,7 +707,7 @@ type Recall struct {
 
 func (x *Recall) Reset() {
 	*x = Recall{}
-	mi := &file_pool_proto_msgTypes[4]
+	mi := &file_pool_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -285,7 +719,7 @@ func (x *Recall) String() string {
 func (*Recall) ProtoMessage() {}
 
 func (x *Recall) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[4]
+	mi := &file_pool_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -298,7 +732,7 @@ func (x *Recall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recall.ProtoReflect.Descriptor instead.
 func (*Recall) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{4}
+	return file_pool_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Recall) GetSlots() []string {
@@ -309,16 +743,20 @@ func (x *Recall) GetSlots() []string {
 }
 
 type ScheddAddress struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	Address       string                 `protobuf:"bytes,2,opt,name=address" json:"address,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	// The machine whose certificate it presents, as the manager has verified; empty while the pool has no port.
+	Member string `protobuf:"bytes,2,opt,name=member" json:"member,omitempty"`
+	// For callers on the manager's own machine, if the schedd is there too.
+	Socket        string   `protobuf:"bytes,3,opt,name=socket" json:"socket,omitempty"`
+	Addresses     []string `protobuf:"bytes,4,rep,name=addresses" json:"addresses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ScheddAddress) Reset() {
 	*x = ScheddAddress{}
-	mi := &file_pool_proto_msgTypes[5]
+	mi := &file_pool_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -330,7 +768,7 @@ func (x *ScheddAddress) String() string {
 func (*ScheddAddress) ProtoMessage() {}
 
 func (x *ScheddAddress) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[5]
+	mi := &file_pool_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -343,7 +781,7 @@ func (x *ScheddAddress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScheddAddress.ProtoReflect.Descriptor instead.
 func (*ScheddAddress) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{5}
+	return file_pool_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ScheddAddress) GetName() string {
@@ -353,11 +791,25 @@ func (x *ScheddAddress) GetName() string {
 	return ""
 }
 
-func (x *ScheddAddress) GetAddress() string {
+func (x *ScheddAddress) GetMember() string {
 	if x != nil {
-		return x.Address
+		return x.Member
 	}
 	return ""
+}
+
+func (x *ScheddAddress) GetSocket() string {
+	if x != nil {
+		return x.Socket
+	}
+	return ""
+}
+
+func (x *ScheddAddress) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
 }
 
 // A Grant tells a startd to carve claims for a kind of job and bring them to its schedd.
@@ -375,7 +827,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_pool_proto_msgTypes[6]
+	mi := &file_pool_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -387,7 +839,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[6]
+	mi := &file_pool_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -400,7 +852,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{6}
+	return file_pool_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Grant) GetId() uint64 {
@@ -446,8 +898,9 @@ func (x *Grant) GetCount() int64 {
 }
 
 type Demand struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Schedd *ScheddAddress         `protobuf:"bytes,1,opt,name=schedd" json:"schedd,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the first message, and again when it changes.
+	Schedd *ScheddAddress `protobuf:"bytes,1,opt,name=schedd" json:"schedd,omitempty"`
 	// Those that changed. One with no idle jobs is withdrawn.
 	Kinds []*Kind `protobuf:"bytes,2,rep,name=kinds" json:"kinds,omitempty"`
 	// The grants that these counts reflect. One maps to false if its claims were of no use.
@@ -460,7 +913,7 @@ type Demand struct {
 
 func (x *Demand) Reset() {
 	*x = Demand{}
-	mi := &file_pool_proto_msgTypes[7]
+	mi := &file_pool_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -472,7 +925,7 @@ func (x *Demand) String() string {
 func (*Demand) ProtoMessage() {}
 
 func (x *Demand) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[7]
+	mi := &file_pool_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -485,7 +938,7 @@ func (x *Demand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Demand.ProtoReflect.Descriptor instead.
 func (*Demand) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{7}
+	return file_pool_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Demand) GetSchedd() *ScheddAddress {
@@ -533,7 +986,7 @@ type Kind struct {
 
 func (x *Kind) Reset() {
 	*x = Kind{}
-	mi := &file_pool_proto_msgTypes[8]
+	mi := &file_pool_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -545,7 +998,7 @@ func (x *Kind) String() string {
 func (*Kind) ProtoMessage() {}
 
 func (x *Kind) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[8]
+	mi := &file_pool_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -558,7 +1011,7 @@ func (x *Kind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kind.ProtoReflect.Descriptor instead.
 func (*Kind) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{8}
+	return file_pool_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Kind) GetId() uint64 {
@@ -606,14 +1059,22 @@ func (x *Kind) GetFirst() int64 {
 type Guidance struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The job attributes that machines' expressions mention.
-	Significant   []string `protobuf:"bytes,1,rep,name=significant" json:"significant,omitempty"`
+	Significant []string `protobuf:"bytes,1,rep,name=significant" json:"significant,omitempty"`
+	// The pool is open to other machines, so the schedd needs a port too.
+	Listen bool `protobuf:"varint,2,opt,name=listen" json:"listen,omitempty"`
+	// The ids of members that are no longer trusted.
+	Revoked []string `protobuf:"bytes,3,rep,name=revoked" json:"revoked,omitempty"`
+	// Someone waits at the relay under this number.
+	Call string `protobuf:"bytes,4,opt,name=call" json:"call,omitempty"`
+	// Where they call from, as host:port.
+	Caller        string `protobuf:"bytes,5,opt,name=caller" json:"caller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Guidance) Reset() {
 	*x = Guidance{}
-	mi := &file_pool_proto_msgTypes[9]
+	mi := &file_pool_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +1086,7 @@ func (x *Guidance) String() string {
 func (*Guidance) ProtoMessage() {}
 
 func (x *Guidance) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[9]
+	mi := &file_pool_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +1099,7 @@ func (x *Guidance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Guidance.ProtoReflect.Descriptor instead.
 func (*Guidance) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{9}
+	return file_pool_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Guidance) GetSignificant() []string {
@@ -648,14 +1109,74 @@ func (x *Guidance) GetSignificant() []string {
 	return nil
 }
 
+func (x *Guidance) GetListen() bool {
+	if x != nil {
+		return x.Listen
+	}
+	return false
+}
+
+func (x *Guidance) GetRevoked() []string {
+	if x != nil {
+		return x.Revoked
+	}
+	return nil
+}
+
+func (x *Guidance) GetCall() string {
+	if x != nil {
+		return x.Call
+	}
+	return ""
+}
+
+func (x *Guidance) GetCaller() string {
+	if x != nil {
+		return x.Caller
+	}
+	return ""
+}
+
 var File_pool_proto protoreflect.FileDescriptor
 
 const file_pool_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"pool.proto\x12\x06kuntur\x1a\fschedd.proto\"\r\n" +
-	"\vStopRequest\"\v\n" +
-	"\tStopReply\"\xbb\x01\n" +
+	"pool.proto\x12\x06kuntur\x1a\fclaims.proto\x1a\fschedd.proto\"\a\n" +
+	"\x05Empty\"\xda\x01\n" +
+	"\rInviteRequest\x12\x12\n" +
+	"\x04role\x18\x01 \x01(\tR\x04role\x12)\n" +
+	"\x10lifetime_seconds\x18\x02 \x01(\x03R\x0flifetimeSeconds\x12\x12\n" +
+	"\x04uses\x18\x03 \x01(\x03R\x04uses\x12\x1d\n" +
+	"\n" +
+	"uid_domain\x18\x04 \x01(\tR\tuidDomain\x12\x12\n" +
+	"\x04user\x18\x05 \x01(\tR\x04user\x12%\n" +
+	"\x0eshared_account\x18\x06 \x01(\bR\rsharedAccount\x12\x1c\n" +
+	"\taddresses\x18\a \x03(\tR\taddresses\"\x1b\n" +
+	"\x05Token\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\x7f\n" +
+	"\vJoinRequest\x12\x16\n" +
+	"\x06secret\x18\x01 \x01(\fR\x06secret\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"public_key\x18\x03 \x01(\fR\tpublicKey\x12%\n" +
+	"\x0eswitches_users\x18\x04 \x01(\bR\rswitchesUsers\">\n" +
+	"\vCertificate\x12\x10\n" +
+	"\x03der\x18\x01 \x01(\fR\x03der\x12\x1d\n" +
+	"\n" +
+	"pool_owner\x18\x02 \x01(\tR\tpoolOwner\"#\n" +
+	"\rRevokeRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"m\n" +
+	"\fTokenRequest\x12\x1a\n" +
+	"\bidentity\x18\x01 \x01(\tR\bidentity\x12\x16\n" +
+	"\x06levels\x18\x02 \x03(\tR\x06levels\x12)\n" +
+	"\x10lifetime_seconds\x18\x03 \x01(\x03R\x0flifetimeSeconds\"%\n" +
+	"\vPingRequest\x12\x16\n" +
+	"\x06levels\x18\x01 \x03(\tR\x06levels\"[\n" +
+	"\tPingReply\x12\x1a\n" +
+	"\bidentity\x18\x01 \x01(\tR\bidentity\x12\x16\n" +
+	"\x06method\x18\x02 \x01(\tR\x06method\x12\x1a\n" +
+	"\brefusals\x18\x03 \x03(\tR\brefusals\"\xbb\x01\n" +
 	"\rMachineUpdate\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02ad\x18\x02 \x01(\tR\x02ad\x126\n" +
@@ -671,10 +1192,12 @@ const file_pool_proto_rawDesc = "" +
 	"\x06recall\x18\x03 \x01(\v2\x0e.kuntur.RecallH\x00R\x06recallB\a\n" +
 	"\x05order\"\x1e\n" +
 	"\x06Recall\x12\x14\n" +
-	"\x05slots\x18\x01 \x03(\tR\x05slots\"=\n" +
+	"\x05slots\x18\x01 \x03(\tR\x05slots\"q\n" +
 	"\rScheddAddress\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\tR\aaddress\"\x96\x01\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06member\x18\x02 \x01(\tR\x06member\x12\x16\n" +
+	"\x06socket\x18\x03 \x01(\tR\x06socket\x12\x1c\n" +
+	"\taddresses\x18\x04 \x03(\tR\taddresses\"\x96\x01\n" +
 	"\x05Grant\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12-\n" +
 	"\x06schedd\x18\x02 \x01(\v2\x15.kuntur.ScheddAddressR\x06schedd\x12\x12\n" +
@@ -696,15 +1219,31 @@ const file_pool_proto_rawDesc = "" +
 	"\x02ad\x18\x03 \x01(\tR\x02ad\x12\x12\n" +
 	"\x04idle\x18\x04 \x01(\x03R\x04idle\x12\x1a\n" +
 	"\bpriority\x18\x05 \x01(\x03R\bpriority\x12\x14\n" +
-	"\x05first\x18\x06 \x01(\x03R\x05first\",\n" +
+	"\x05first\x18\x06 \x01(\x03R\x05first\"\x8a\x01\n" +
 	"\bGuidance\x12 \n" +
-	"\vsignificant\x18\x01 \x03(\tR\vsignificant28\n" +
-	"\x06Master\x12.\n" +
-	"\x04Stop\x12\x13.kuntur.StopRequest\x1a\x11.kuntur.StopReply2\xa3\x01\n" +
+	"\vsignificant\x18\x01 \x03(\tR\vsignificant\x12\x16\n" +
+	"\x06listen\x18\x02 \x01(\bR\x06listen\x12\x18\n" +
+	"\arevoked\x18\x03 \x03(\tR\arevoked\x12\x12\n" +
+	"\x04call\x18\x04 \x01(\tR\x04call\x12\x16\n" +
+	"\x06caller\x18\x05 \x01(\tR\x06caller2[\n" +
+	"\x06Master\x12$\n" +
+	"\x04Stop\x12\r.kuntur.Empty\x1a\r.kuntur.Empty\x12+\n" +
+	"\vReconfigure\x12\r.kuntur.Empty\x1a\r.kuntur.Empty2\xb6\x02\n" +
 	"\aManager\x12<\n" +
 	"\tAdvertise\x12\x15.kuntur.MachineUpdate\x1a\x14.kuntur.MachineOrder(\x010\x01\x12/\n" +
 	"\aRequest\x12\x0e.kuntur.Demand\x1a\x10.kuntur.Guidance(\x010\x01\x12)\n" +
-	"\x05Slots\x12\r.kuntur.Query\x1a\x0f.kuntur.AdBatch0\x01B3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x05Slots\x12\r.kuntur.Query\x1a\x0f.kuntur.AdBatch0\x01\x126\n" +
+	"\x06Locate\x12\x15.kuntur.ScheddAddress\x1a\x15.kuntur.ScheddAddress\x12+\n" +
+	"\x05Relay\x12\x0e.kuntur.Parcel\x1a\x0e.kuntur.Parcel(\x010\x01\x12,\n" +
+	"\x06Answer\x12\x0e.kuntur.Parcel\x1a\x0e.kuntur.Parcel(\x010\x012\xfe\x01\n" +
+	"\tAuthority\x12.\n" +
+	"\x06Invite\x12\x15.kuntur.InviteRequest\x1a\r.kuntur.Token\x120\n" +
+	"\x04Join\x12\x13.kuntur.JoinRequest\x1a\x13.kuntur.Certificate\x12+\n" +
+	"\x05Renew\x12\r.kuntur.Empty\x1a\x13.kuntur.Certificate\x12.\n" +
+	"\x06Revoke\x12\x15.kuntur.RevokeRequest\x1a\r.kuntur.Empty\x122\n" +
+	"\vCreateToken\x12\x14.kuntur.TokenRequest\x1a\r.kuntur.Token28\n" +
+	"\x06Access\x12.\n" +
+	"\x04Ping\x12\x13.kuntur.PingRequest\x1a\x11.kuntur.PingReplyB3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_pool_proto_rawDescOnce sync.Once
@@ -718,42 +1257,70 @@ func file_pool_proto_rawDescGZIP() []byte {
 	return file_pool_proto_rawDescData
 }
 
-var file_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_pool_proto_goTypes = []any{
-	(*StopRequest)(nil),   // 0: kuntur.StopRequest
-	(*StopReply)(nil),     // 1: kuntur.StopReply
-	(*MachineUpdate)(nil), // 2: kuntur.MachineUpdate
-	(*MachineOrder)(nil),  // 3: kuntur.MachineOrder
-	(*Recall)(nil),        // 4: kuntur.Recall
-	(*ScheddAddress)(nil), // 5: kuntur.ScheddAddress
-	(*Grant)(nil),         // 6: kuntur.Grant
-	(*Demand)(nil),        // 7: kuntur.Demand
-	(*Kind)(nil),          // 8: kuntur.Kind
-	(*Guidance)(nil),      // 9: kuntur.Guidance
-	nil,                   // 10: kuntur.MachineUpdate.SlotsEntry
-	nil,                   // 11: kuntur.Demand.SettledEntry
-	(*Query)(nil),         // 12: kuntur.Query
-	(*AdBatch)(nil),       // 13: kuntur.AdBatch
+	(*Empty)(nil),         // 0: kuntur.Empty
+	(*InviteRequest)(nil), // 1: kuntur.InviteRequest
+	(*Token)(nil),         // 2: kuntur.Token
+	(*JoinRequest)(nil),   // 3: kuntur.JoinRequest
+	(*Certificate)(nil),   // 4: kuntur.Certificate
+	(*RevokeRequest)(nil), // 5: kuntur.RevokeRequest
+	(*TokenRequest)(nil),  // 6: kuntur.TokenRequest
+	(*PingRequest)(nil),   // 7: kuntur.PingRequest
+	(*PingReply)(nil),     // 8: kuntur.PingReply
+	(*MachineUpdate)(nil), // 9: kuntur.MachineUpdate
+	(*MachineOrder)(nil),  // 10: kuntur.MachineOrder
+	(*Recall)(nil),        // 11: kuntur.Recall
+	(*ScheddAddress)(nil), // 12: kuntur.ScheddAddress
+	(*Grant)(nil),         // 13: kuntur.Grant
+	(*Demand)(nil),        // 14: kuntur.Demand
+	(*Kind)(nil),          // 15: kuntur.Kind
+	(*Guidance)(nil),      // 16: kuntur.Guidance
+	nil,                   // 17: kuntur.MachineUpdate.SlotsEntry
+	nil,                   // 18: kuntur.Demand.SettledEntry
+	(*Query)(nil),         // 19: kuntur.Query
+	(*Parcel)(nil),        // 20: kuntur.Parcel
+	(*AdBatch)(nil),       // 21: kuntur.AdBatch
 }
 var file_pool_proto_depIdxs = []int32{
-	10, // 0: kuntur.MachineUpdate.slots:type_name -> kuntur.MachineUpdate.SlotsEntry
-	6,  // 1: kuntur.MachineOrder.grant:type_name -> kuntur.Grant
-	5,  // 2: kuntur.MachineOrder.contact:type_name -> kuntur.ScheddAddress
-	4,  // 3: kuntur.MachineOrder.recall:type_name -> kuntur.Recall
-	5,  // 4: kuntur.Grant.schedd:type_name -> kuntur.ScheddAddress
-	5,  // 5: kuntur.Demand.schedd:type_name -> kuntur.ScheddAddress
-	8,  // 6: kuntur.Demand.kinds:type_name -> kuntur.Kind
-	11, // 7: kuntur.Demand.settled:type_name -> kuntur.Demand.SettledEntry
-	0,  // 8: kuntur.Master.Stop:input_type -> kuntur.StopRequest
-	2,  // 9: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
-	7,  // 10: kuntur.Manager.Request:input_type -> kuntur.Demand
-	12, // 11: kuntur.Manager.Slots:input_type -> kuntur.Query
-	1,  // 12: kuntur.Master.Stop:output_type -> kuntur.StopReply
-	3,  // 13: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
-	9,  // 14: kuntur.Manager.Request:output_type -> kuntur.Guidance
-	13, // 15: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
-	12, // [12:16] is the sub-list for method output_type
-	8,  // [8:12] is the sub-list for method input_type
+	17, // 0: kuntur.MachineUpdate.slots:type_name -> kuntur.MachineUpdate.SlotsEntry
+	13, // 1: kuntur.MachineOrder.grant:type_name -> kuntur.Grant
+	12, // 2: kuntur.MachineOrder.contact:type_name -> kuntur.ScheddAddress
+	11, // 3: kuntur.MachineOrder.recall:type_name -> kuntur.Recall
+	12, // 4: kuntur.Grant.schedd:type_name -> kuntur.ScheddAddress
+	12, // 5: kuntur.Demand.schedd:type_name -> kuntur.ScheddAddress
+	15, // 6: kuntur.Demand.kinds:type_name -> kuntur.Kind
+	18, // 7: kuntur.Demand.settled:type_name -> kuntur.Demand.SettledEntry
+	0,  // 8: kuntur.Master.Stop:input_type -> kuntur.Empty
+	0,  // 9: kuntur.Master.Reconfigure:input_type -> kuntur.Empty
+	9,  // 10: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
+	14, // 11: kuntur.Manager.Request:input_type -> kuntur.Demand
+	19, // 12: kuntur.Manager.Slots:input_type -> kuntur.Query
+	12, // 13: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
+	20, // 14: kuntur.Manager.Relay:input_type -> kuntur.Parcel
+	20, // 15: kuntur.Manager.Answer:input_type -> kuntur.Parcel
+	1,  // 16: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
+	3,  // 17: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
+	0,  // 18: kuntur.Authority.Renew:input_type -> kuntur.Empty
+	5,  // 19: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
+	6,  // 20: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
+	7,  // 21: kuntur.Access.Ping:input_type -> kuntur.PingRequest
+	0,  // 22: kuntur.Master.Stop:output_type -> kuntur.Empty
+	0,  // 23: kuntur.Master.Reconfigure:output_type -> kuntur.Empty
+	10, // 24: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
+	16, // 25: kuntur.Manager.Request:output_type -> kuntur.Guidance
+	21, // 26: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
+	12, // 27: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
+	20, // 28: kuntur.Manager.Relay:output_type -> kuntur.Parcel
+	20, // 29: kuntur.Manager.Answer:output_type -> kuntur.Parcel
+	2,  // 30: kuntur.Authority.Invite:output_type -> kuntur.Token
+	4,  // 31: kuntur.Authority.Join:output_type -> kuntur.Certificate
+	4,  // 32: kuntur.Authority.Renew:output_type -> kuntur.Certificate
+	0,  // 33: kuntur.Authority.Revoke:output_type -> kuntur.Empty
+	2,  // 34: kuntur.Authority.CreateToken:output_type -> kuntur.Token
+	8,  // 35: kuntur.Access.Ping:output_type -> kuntur.PingReply
+	22, // [22:36] is the sub-list for method output_type
+	8,  // [8:22] is the sub-list for method input_type
 	8,  // [8:8] is the sub-list for extension type_name
 	8,  // [8:8] is the sub-list for extension extendee
 	0,  // [0:8] is the sub-list for field type_name
@@ -764,8 +1331,9 @@ func file_pool_proto_init() {
 	if File_pool_proto != nil {
 		return
 	}
+	file_claims_proto_init()
 	file_schedd_proto_init()
-	file_pool_proto_msgTypes[3].OneofWrappers = []any{
+	file_pool_proto_msgTypes[10].OneofWrappers = []any{
 		(*MachineOrder_Grant)(nil),
 		(*MachineOrder_Contact)(nil),
 		(*MachineOrder_Recall)(nil),
@@ -776,9 +1344,9 @@ func file_pool_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pool_proto_rawDesc), len(file_pool_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   19,
 			NumExtensions: 0,
-			NumServices:   2,
+			NumServices:   4,
 		},
 		GoTypes:           file_pool_proto_goTypes,
 		DependencyIndexes: file_pool_proto_depIdxs,

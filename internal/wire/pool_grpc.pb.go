@@ -8,6 +8,7 @@ package wire
 
 import (
 	context "context"
+
 	grpc "google.golang.org/grpc"
 	codes "google.golang.org/grpc/codes"
 	status "google.golang.org/grpc/status"
@@ -19,7 +20,8 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Master_Stop_FullMethodName = "/kuntur.Master/Stop"
+	Master_Stop_FullMethodName        = "/kuntur.Master/Stop"
+	Master_Reconfigure_FullMethodName = "/kuntur.Master/Reconfigure"
 )
 
 // MasterClient is the client API for Master service.
@@ -29,7 +31,9 @@ const (
 // Master supervises one machine's daemons.
 type MasterClient interface {
 	// Stop returns once the daemons have ended.
-	Stop(ctx context.Context, in *StopRequest, opts ...grpc.CallOption) (*StopReply, error)
+	Stop(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error)
+	// Reconfigure has the daemons read again who may do what.
+	Reconfigure(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error)
 }
 
 type masterClient struct {
@@ -40,10 +44,20 @@ func NewMasterClient(cc grpc.ClientConnInterface) MasterClient {
 	return &masterClient{cc}
 }
 
-func (c *masterClient) Stop(ctx context.Context, in *StopRequest, opts ...grpc.CallOption) (*StopReply, error) {
+func (c *masterClient) Stop(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(StopReply)
+	out := new(Empty)
 	err := c.cc.Invoke(ctx, Master_Stop_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *masterClient) Reconfigure(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Empty)
+	err := c.cc.Invoke(ctx, Master_Reconfigure_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +71,9 @@ func (c *masterClient) Stop(ctx context.Context, in *StopRequest, opts ...grpc.C
 // Master supervises one machine's daemons.
 type MasterServer interface {
 	// Stop returns once the daemons have ended.
-	Stop(context.Context, *StopRequest) (*StopReply, error)
+	Stop(context.Context, *Empty) (*Empty, error)
+	// Reconfigure has the daemons read again who may do what.
+	Reconfigure(context.Context, *Empty) (*Empty, error)
 	mustEmbedUnimplementedMasterServer()
 }
 
@@ -68,8 +84,11 @@ type MasterServer interface {
 // pointer dereference when methods are called.
 type UnimplementedMasterServer struct{}
 
-func (UnimplementedMasterServer) Stop(context.Context, *StopRequest) (*StopReply, error) {
+func (UnimplementedMasterServer) Stop(context.Context, *Empty) (*Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Stop not implemented")
+}
+func (UnimplementedMasterServer) Reconfigure(context.Context, *Empty) (*Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method Reconfigure not implemented")
 }
 func (UnimplementedMasterServer) mustEmbedUnimplementedMasterServer() {}
 func (UnimplementedMasterServer) testEmbeddedByValue()                {}
@@ -93,7 +112,7 @@ func RegisterMasterServer(s grpc.ServiceRegistrar, srv MasterServer) {
 }
 
 func _Master_Stop_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(StopRequest)
+	in := new(Empty)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
@@ -105,7 +124,25 @@ func _Master_Stop_Handler(srv interface{}, ctx context.Context, dec func(interfa
 		FullMethod: Master_Stop_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(MasterServer).Stop(ctx, req.(*StopRequest))
+		return srv.(MasterServer).Stop(ctx, req.(*Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Master_Reconfigure_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MasterServer).Reconfigure(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Master_Reconfigure_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MasterServer).Reconfigure(ctx, req.(*Empty))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -121,6 +158,10 @@ var Master_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "Stop",
 			Handler:    _Master_Stop_Handler,
 		},
+		{
+			MethodName: "Reconfigure",
+			Handler:    _Master_Reconfigure_Handler,
+		},
 	},
 	Streams:  []grpc.StreamDesc{},
 	Metadata: "pool.proto",
@@ -130,17 +171,26 @@ const (
 	Manager_Advertise_FullMethodName = "/kuntur.Manager/Advertise"
 	Manager_Request_FullMethodName   = "/kuntur.Manager/Request"
 	Manager_Slots_FullMethodName     = "/kuntur.Manager/Slots"
+	Manager_Locate_FullMethodName    = "/kuntur.Manager/Locate"
+	Manager_Relay_FullMethodName     = "/kuntur.Manager/Relay"
+	Manager_Answer_FullMethodName    = "/kuntur.Manager/Answer"
 )
 
 // ManagerClient is the client API for Manager service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// Manager knows the pool. It keeps nothing that its streams cannot rebuild: each starts with the whole state.
+// Manager knows the pool. It keeps nothing of it that its streams cannot rebuild: each starts with the whole state.
 type ManagerClient interface {
 	Advertise(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[MachineUpdate, MachineOrder], error)
 	Request(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Demand, Guidance], error)
 	Slots(ctx context.Context, in *Query, opts ...grpc.CallOption) (grpc.ServerStreamingClient[AdBatch], error)
+	// Locate finds the schedd with a name, or the only one.
+	Locate(ctx context.Context, in *ScheddAddress, opts ...grpc.CallOption) (*ScheddAddress, error)
+	// Relay carries a connection to a schedd that the caller cannot reach. The metadata "schedd-bin" names it.
+	Relay(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Parcel, Parcel], error)
+	// Answer is that schedd's end of it. The metadata "call" repeats what its Guidance said.
+	Answer(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Parcel, Parcel], error)
 }
 
 type managerClient struct {
@@ -196,15 +246,57 @@ func (c *managerClient) Slots(ctx context.Context, in *Query, opts ...grpc.CallO
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Manager_SlotsClient = grpc.ServerStreamingClient[AdBatch]
 
+func (c *managerClient) Locate(ctx context.Context, in *ScheddAddress, opts ...grpc.CallOption) (*ScheddAddress, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ScheddAddress)
+	err := c.cc.Invoke(ctx, Manager_Locate_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *managerClient) Relay(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Parcel, Parcel], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Manager_ServiceDesc.Streams[3], Manager_Relay_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Parcel, Parcel]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Manager_RelayClient = grpc.BidiStreamingClient[Parcel, Parcel]
+
+func (c *managerClient) Answer(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Parcel, Parcel], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Manager_ServiceDesc.Streams[4], Manager_Answer_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Parcel, Parcel]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Manager_AnswerClient = grpc.BidiStreamingClient[Parcel, Parcel]
+
 // ManagerServer is the server API for Manager service.
 // All implementations must embed UnimplementedManagerServer
 // for forward compatibility.
 //
-// Manager knows the pool. It keeps nothing that its streams cannot rebuild: each starts with the whole state.
+// Manager knows the pool. It keeps nothing of it that its streams cannot rebuild: each starts with the whole state.
 type ManagerServer interface {
 	Advertise(grpc.BidiStreamingServer[MachineUpdate, MachineOrder]) error
 	Request(grpc.BidiStreamingServer[Demand, Guidance]) error
 	Slots(*Query, grpc.ServerStreamingServer[AdBatch]) error
+	// Locate finds the schedd with a name, or the only one.
+	Locate(context.Context, *ScheddAddress) (*ScheddAddress, error)
+	// Relay carries a connection to a schedd that the caller cannot reach. The metadata "schedd-bin" names it.
+	Relay(grpc.BidiStreamingServer[Parcel, Parcel]) error
+	// Answer is that schedd's end of it. The metadata "call" repeats what its Guidance said.
+	Answer(grpc.BidiStreamingServer[Parcel, Parcel]) error
 	mustEmbedUnimplementedManagerServer()
 }
 
@@ -223,6 +315,15 @@ func (UnimplementedManagerServer) Request(grpc.BidiStreamingServer[Demand, Guida
 }
 func (UnimplementedManagerServer) Slots(*Query, grpc.ServerStreamingServer[AdBatch]) error {
 	return status.Error(codes.Unimplemented, "method Slots not implemented")
+}
+func (UnimplementedManagerServer) Locate(context.Context, *ScheddAddress) (*ScheddAddress, error) {
+	return nil, status.Error(codes.Unimplemented, "method Locate not implemented")
+}
+func (UnimplementedManagerServer) Relay(grpc.BidiStreamingServer[Parcel, Parcel]) error {
+	return status.Error(codes.Unimplemented, "method Relay not implemented")
+}
+func (UnimplementedManagerServer) Answer(grpc.BidiStreamingServer[Parcel, Parcel]) error {
+	return status.Error(codes.Unimplemented, "method Answer not implemented")
 }
 func (UnimplementedManagerServer) mustEmbedUnimplementedManagerServer() {}
 func (UnimplementedManagerServer) testEmbeddedByValue()                 {}
@@ -270,13 +371,50 @@ func _Manager_Slots_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Manager_SlotsServer = grpc.ServerStreamingServer[AdBatch]
 
+func _Manager_Locate_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ScheddAddress)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ManagerServer).Locate(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Manager_Locate_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ManagerServer).Locate(ctx, req.(*ScheddAddress))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Manager_Relay_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(ManagerServer).Relay(&grpc.GenericServerStream[Parcel, Parcel]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Manager_RelayServer = grpc.BidiStreamingServer[Parcel, Parcel]
+
+func _Manager_Answer_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(ManagerServer).Answer(&grpc.GenericServerStream[Parcel, Parcel]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Manager_AnswerServer = grpc.BidiStreamingServer[Parcel, Parcel]
+
 // Manager_ServiceDesc is the grpc.ServiceDesc for Manager service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
 var Manager_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "kuntur.Manager",
 	HandlerType: (*ManagerServer)(nil),
-	Methods:     []grpc.MethodDesc{},
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "Locate",
+			Handler:    _Manager_Locate_Handler,
+		},
+	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "Advertise",
@@ -295,6 +433,386 @@ var Manager_ServiceDesc = grpc.ServiceDesc{
 			Handler:       _Manager_Slots_Handler,
 			ServerStreams: true,
 		},
+		{
+			StreamName:    "Relay",
+			Handler:       _Manager_Relay_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Answer",
+			Handler:       _Manager_Answer_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
 	},
+	Metadata: "pool.proto",
+}
+
+const (
+	Authority_Invite_FullMethodName      = "/kuntur.Authority/Invite"
+	Authority_Join_FullMethodName        = "/kuntur.Authority/Join"
+	Authority_Renew_FullMethodName       = "/kuntur.Authority/Renew"
+	Authority_Revoke_FullMethodName      = "/kuntur.Authority/Revoke"
+	Authority_CreateToken_FullMethodName = "/kuntur.Authority/CreateToken"
+)
+
+// AuthorityClient is the client API for Authority service.
+//
+// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
+//
+// Authority is the manager's part in who belongs to the pool.
+type AuthorityClient interface {
+	Invite(ctx context.Context, in *InviteRequest, opts ...grpc.CallOption) (*Token, error)
+	// Join is the one call that needs no identity, since it makes one.
+	Join(ctx context.Context, in *JoinRequest, opts ...grpc.CallOption) (*Certificate, error)
+	// Renew takes a certificate even after it has expired, unless its machine was revoked.
+	Renew(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Certificate, error)
+	Revoke(ctx context.Context, in *RevokeRequest, opts ...grpc.CallOption) (*Empty, error)
+	CreateToken(ctx context.Context, in *TokenRequest, opts ...grpc.CallOption) (*Token, error)
+}
+
+type authorityClient struct {
+	cc grpc.ClientConnInterface
+}
+
+func NewAuthorityClient(cc grpc.ClientConnInterface) AuthorityClient {
+	return &authorityClient{cc}
+}
+
+func (c *authorityClient) Invite(ctx context.Context, in *InviteRequest, opts ...grpc.CallOption) (*Token, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Token)
+	err := c.cc.Invoke(ctx, Authority_Invite_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *authorityClient) Join(ctx context.Context, in *JoinRequest, opts ...grpc.CallOption) (*Certificate, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Certificate)
+	err := c.cc.Invoke(ctx, Authority_Join_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *authorityClient) Renew(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Certificate, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Certificate)
+	err := c.cc.Invoke(ctx, Authority_Renew_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *authorityClient) Revoke(ctx context.Context, in *RevokeRequest, opts ...grpc.CallOption) (*Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Empty)
+	err := c.cc.Invoke(ctx, Authority_Revoke_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *authorityClient) CreateToken(ctx context.Context, in *TokenRequest, opts ...grpc.CallOption) (*Token, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Token)
+	err := c.cc.Invoke(ctx, Authority_CreateToken_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+// AuthorityServer is the server API for Authority service.
+// All implementations must embed UnimplementedAuthorityServer
+// for forward compatibility.
+//
+// Authority is the manager's part in who belongs to the pool.
+type AuthorityServer interface {
+	Invite(context.Context, *InviteRequest) (*Token, error)
+	// Join is the one call that needs no identity, since it makes one.
+	Join(context.Context, *JoinRequest) (*Certificate, error)
+	// Renew takes a certificate even after it has expired, unless its machine was revoked.
+	Renew(context.Context, *Empty) (*Certificate, error)
+	Revoke(context.Context, *RevokeRequest) (*Empty, error)
+	CreateToken(context.Context, *TokenRequest) (*Token, error)
+	mustEmbedUnimplementedAuthorityServer()
+}
+
+// UnimplementedAuthorityServer must be embedded to have
+// forward compatible implementations.
+//
+// NOTE: this should be embedded by value instead of pointer to avoid a nil
+// pointer dereference when methods are called.
+type UnimplementedAuthorityServer struct{}
+
+func (UnimplementedAuthorityServer) Invite(context.Context, *InviteRequest) (*Token, error) {
+	return nil, status.Error(codes.Unimplemented, "method Invite not implemented")
+}
+func (UnimplementedAuthorityServer) Join(context.Context, *JoinRequest) (*Certificate, error) {
+	return nil, status.Error(codes.Unimplemented, "method Join not implemented")
+}
+func (UnimplementedAuthorityServer) Renew(context.Context, *Empty) (*Certificate, error) {
+	return nil, status.Error(codes.Unimplemented, "method Renew not implemented")
+}
+func (UnimplementedAuthorityServer) Revoke(context.Context, *RevokeRequest) (*Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method Revoke not implemented")
+}
+func (UnimplementedAuthorityServer) CreateToken(context.Context, *TokenRequest) (*Token, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateToken not implemented")
+}
+func (UnimplementedAuthorityServer) mustEmbedUnimplementedAuthorityServer() {}
+func (UnimplementedAuthorityServer) testEmbeddedByValue()                   {}
+
+// UnsafeAuthorityServer may be embedded to opt out of forward compatibility for this service.
+// Use of this interface is not recommended, as added methods to AuthorityServer will
+// result in compilation errors.
+type UnsafeAuthorityServer interface {
+	mustEmbedUnimplementedAuthorityServer()
+}
+
+func RegisterAuthorityServer(s grpc.ServiceRegistrar, srv AuthorityServer) {
+	// If the following call panics, it indicates UnimplementedAuthorityServer was
+	// embedded by pointer and is nil.  This will cause panics if an
+	// unimplemented method is ever invoked, so we test this at initialization
+	// time to prevent it from happening at runtime later due to I/O.
+	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
+		t.testEmbeddedByValue()
+	}
+	s.RegisterService(&Authority_ServiceDesc, srv)
+}
+
+func _Authority_Invite_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(InviteRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuthorityServer).Invite(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Authority_Invite_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuthorityServer).Invite(ctx, req.(*InviteRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Authority_Join_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(JoinRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuthorityServer).Join(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Authority_Join_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuthorityServer).Join(ctx, req.(*JoinRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Authority_Renew_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuthorityServer).Renew(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Authority_Renew_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuthorityServer).Renew(ctx, req.(*Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Authority_Revoke_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RevokeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuthorityServer).Revoke(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Authority_Revoke_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuthorityServer).Revoke(ctx, req.(*RevokeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Authority_CreateToken_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TokenRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuthorityServer).CreateToken(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Authority_CreateToken_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuthorityServer).CreateToken(ctx, req.(*TokenRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+// Authority_ServiceDesc is the grpc.ServiceDesc for Authority service.
+// It's only intended for direct use with grpc.RegisterService,
+// and not to be introspected or modified (even as a copy)
+var Authority_ServiceDesc = grpc.ServiceDesc{
+	ServiceName: "kuntur.Authority",
+	HandlerType: (*AuthorityServer)(nil),
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "Invite",
+			Handler:    _Authority_Invite_Handler,
+		},
+		{
+			MethodName: "Join",
+			Handler:    _Authority_Join_Handler,
+		},
+		{
+			MethodName: "Renew",
+			Handler:    _Authority_Renew_Handler,
+		},
+		{
+			MethodName: "Revoke",
+			Handler:    _Authority_Revoke_Handler,
+		},
+		{
+			MethodName: "CreateToken",
+			Handler:    _Authority_CreateToken_Handler,
+		},
+	},
+	Streams:  []grpc.StreamDesc{},
+	Metadata: "pool.proto",
+}
+
+const (
+	Access_Ping_FullMethodName = "/kuntur.Access/Ping"
+)
+
+// AccessClient is the client API for Access service.
+//
+// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
+//
+// Access is served by both the manager and the schedd.
+type AccessClient interface {
+	Ping(ctx context.Context, in *PingRequest, opts ...grpc.CallOption) (*PingReply, error)
+}
+
+type accessClient struct {
+	cc grpc.ClientConnInterface
+}
+
+func NewAccessClient(cc grpc.ClientConnInterface) AccessClient {
+	return &accessClient{cc}
+}
+
+func (c *accessClient) Ping(ctx context.Context, in *PingRequest, opts ...grpc.CallOption) (*PingReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PingReply)
+	err := c.cc.Invoke(ctx, Access_Ping_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+// AccessServer is the server API for Access service.
+// All implementations must embed UnimplementedAccessServer
+// for forward compatibility.
+//
+// Access is served by both the manager and the schedd.
+type AccessServer interface {
+	Ping(context.Context, *PingRequest) (*PingReply, error)
+	mustEmbedUnimplementedAccessServer()
+}
+
+// UnimplementedAccessServer must be embedded to have
+// forward compatible implementations.
+//
+// NOTE: this should be embedded by value instead of pointer to avoid a nil
+// pointer dereference when methods are called.
+type UnimplementedAccessServer struct{}
+
+func (UnimplementedAccessServer) Ping(context.Context, *PingRequest) (*PingReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Ping not implemented")
+}
+func (UnimplementedAccessServer) mustEmbedUnimplementedAccessServer() {}
+func (UnimplementedAccessServer) testEmbeddedByValue()                {}
+
+// UnsafeAccessServer may be embedded to opt out of forward compatibility for this service.
+// Use of this interface is not recommended, as added methods to AccessServer will
+// result in compilation errors.
+type UnsafeAccessServer interface {
+	mustEmbedUnimplementedAccessServer()
+}
+
+func RegisterAccessServer(s grpc.ServiceRegistrar, srv AccessServer) {
+	// If the following call panics, it indicates UnimplementedAccessServer was
+	// embedded by pointer and is nil.  This will cause panics if an
+	// unimplemented method is ever invoked, so we test this at initialization
+	// time to prevent it from happening at runtime later due to I/O.
+	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
+		t.testEmbeddedByValue()
+	}
+	s.RegisterService(&Access_ServiceDesc, srv)
+}
+
+func _Access_Ping_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServer).Ping(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Access_Ping_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServer).Ping(ctx, req.(*PingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+// Access_ServiceDesc is the grpc.ServiceDesc for Access service.
+// It's only intended for direct use with grpc.RegisterService,
+// and not to be introspected or modified (even as a copy)
+var Access_ServiceDesc = grpc.ServiceDesc{
+	ServiceName: "kuntur.Access",
+	HandlerType: (*AccessServer)(nil),
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "Ping",
+			Handler:    _Access_Ping_Handler,
+		},
+	},
+	Streams:  []grpc.StreamDesc{},
 	Metadata: "pool.proto",
 }

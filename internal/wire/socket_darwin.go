@@ -11,3 +11,6 @@ func peerUID(fd uintptr) (int, error) {
 }
 
 func withShortPath[T any](path string, use func(string) (T, error)) (T, error) { return use(path) }
+
+// limitRetransmission leaves it to the system here.
+func limitRetransmission(uintptr) {}

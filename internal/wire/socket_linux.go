@@ -28,3 +28,8 @@ func withShortPath[T any](path string, use func(string) (T, error)) (none T, _ e
 	defer dir.Close()
 	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path)))
 }
+
+// limitRetransmission makes a socket, and those that it accepts, give up on data that is not acknowledged.
+func limitRetransmission(fd uintptr) {
+	_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int((quietFor + 2*answerWithin).Milliseconds()))
+}

@@ -10,3 +10,6 @@ func peerUID(uintptr) (int, error) {
 }
 
 func withShortPath[T any](path string, use func(string) (T, error)) (T, error) { return use(path) }
+
+// limitRetransmission leaves it to the system here.
+func limitRetransmission(uintptr) {}

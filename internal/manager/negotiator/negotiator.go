@@ -32,6 +32,11 @@ type Offer struct {
 	Machine string
 	Ad      *classad.Ad
 	Free    match.Resources
+	Serves  string // the one user whose jobs it may have, or "" for anyone's
+}
+
+func (o *Offer) opens(request *Request) bool {
+	return !request.Avoid[o.Machine] && (o.Serves == "" || o.Serves == request.User)
 }
 
 // A Snapshot is the input of a cycle.
@@ -40,6 +45,8 @@ type Snapshot struct {
 	Requests []*Request
 	Offers   []*Offer
 	InUse    map[string]int64 // the cores that each user has
+	// Served orders users by their latest grant. Of two with as many cores, the one served longer ago goes first.
+	Served map[string]uint64
 }
 
 // A Grant gives a request some slots of one machine.
@@ -87,6 +94,9 @@ type user struct {
 // Cycle hands out the offers one slot at a time, each to the user who has the fewest cores.
 func Cycle(snapshot Snapshot) []Grant {
 	c := &cycle{now: snapshot.Now, byKey: map[classKey]*class{}, byPair: map[pair]int{}}
+	if len(snapshot.Offers) == 0 {
+		return nil
+	}
 	c.classify(snapshot)
 	for users := line(snapshot); len(users) > 0 && len(c.classes) > 0; {
 		u := slices.MinFunc(users, func(a, b *user) int { return cmp.Compare(a.inUse, b.inUse) })
@@ -114,6 +124,7 @@ func line(snapshot Snapshot) (users []*user) {
 		u := users[len(users)-1]
 		u.requests = append(u.requests, request)
 	}
+	slices.SortStableFunc(users, func(a, b *user) int { return cmp.Compare(snapshot.Served[a.name], snapshot.Served[b.name]) })
 	return users
 }
 
@@ -153,7 +164,7 @@ func (c *cycle) grantOne(request *Request) (takes match.Resources, ok bool) {
 	var bestRank float64
 	var at int
 	for _, class := range c.classes {
-		usable := slices.IndexFunc(class.offers, func(offer *Offer) bool { return !request.Avoid[offer.Machine] })
+		usable := slices.IndexFunc(class.offers, func(offer *Offer) bool { return offer.opens(request) })
 		if usable < 0 || !match.Fits(request.Ad, class.ad, c.now) {
 			continue
 		}

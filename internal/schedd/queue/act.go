@@ -48,10 +48,10 @@ func NewAction(request *wire.Action, caller string) (Action, error) {
 	return action, action.set.Check()
 }
 
-// Act applies an action to one job.
-func (q *Queue) Act(now time.Time, id job.ID, action Action) wire.ActionResult {
-	j := q.find(id)
-	if j == nil {
+// Act applies an action to a job that a selection picked from a snapshot, if it would pick it still.
+func (q *Queue) Act(now time.Time, picked *Job, by Selection, action Action) wire.ActionResult {
+	j := q.find(picked.ID())
+	if j == nil || j != picked && !by.Picks(now, j) {
 		return wire.ActionResult_NOT_FOUND
 	}
 	switch action.verb {
@@ -95,12 +95,8 @@ func (q *Queue) release(now time.Time, j *Job, action Action) wire.ActionResult 
 }
 
 func (q *Queue) remove(now time.Time, j *Job, action Action) wire.ActionResult {
-	switch j.Status {
-	case job.Removed:
+	if j.Status == job.Removed {
 		return wire.ActionResult_ALREADY_DONE
-	case job.Completed:
-		q.archive(j) // it has its outcome, and was only being kept for its owner
-		return wire.ActionResult_DONE
 	}
 	change := j.edit(now)
 	change.status = job.Removed
@@ -108,7 +104,11 @@ func (q *Queue) remove(now time.Time, j *Job, action Action) wire.ActionResult {
 		change.forgetHold()
 	}
 	change.Text("RemoveReason", action.reason)
-	q.interrupt(now, j, change.done())
+	if j.Status == job.Completed {
+		q.save(now, change.done()) // its log has a terminal event already
+	} else {
+		q.interrupt(now, j, change.done())
+	}
 	return wire.ActionResult_DONE
 }
 

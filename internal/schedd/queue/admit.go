@@ -85,6 +85,14 @@ func (a *Admission) Next(raw job.Packed) (*Job, error) {
 	return j, nil
 }
 
+// Seal notes how many jobs a cluster was submitted with. No reader may have seen the cluster yet.
+func (c *Cluster) Seal(jobs int) {
+	var total job.Changes
+	total.Int("TotalSubmitProcs", int64(jobs))
+	c.Packed = c.Packed.With(&total)
+	c.ad.SetValue("TotalSubmitProcs", classad.Int(int64(jobs)))
+}
+
 // Announcement returns the job's first event. Its Log is "" if the job has none.
 func (a *Admission) Announcement(j *Job) Event {
 	log := j.Log()

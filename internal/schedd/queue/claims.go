@@ -60,8 +60,8 @@ func (q *Queue) send(w *worker, order *wire.Order) {
 	q.effects.Orders[w.name] = append(q.effects.Orders[w.name], order)
 }
 
-// Connect starts a connection from a startd, in place of any earlier one.
-func (q *Queue) Connect(now time.Time, hello *wire.Hello) error {
+// Connect starts a connection from a startd, in place of any earlier one. The queue knows it by the given name.
+func (q *Queue) Connect(now time.Time, startd string, hello *wire.Hello) error {
 	machine, err := job.Packed(hello.Machine).Unpack(nil)
 	if err != nil {
 		return fmt.Errorf("the ad of %s: %w", hello.Name, err)
@@ -70,7 +70,7 @@ func (q *Queue) Connect(now time.Time, hello *wire.Hello) error {
 	if err != nil {
 		return err
 	}
-	w := q.worker(hello.Name)
+	w := q.worker(startd)
 	delete(q.effects.Orders, w.name) // they were meant for the old connection
 	q.describe(w, machine)
 	w.busy = map[attempt]*claim{}
@@ -109,6 +109,7 @@ func unpackClaims(messages []*wire.Claim, machine *classad.Ad) ([]*claim, error)
 }
 
 // Report takes a message from a connected startd. After an error, the connection should end.
+// Pings are not for the queue: whoever holds the connection answers them.
 func (q *Queue) Report(now time.Time, startd string, report *wire.Report) error {
 	w := q.workers[startd]
 	switch report := report.Report.(type) {
@@ -128,10 +129,12 @@ func (q *Queue) Report(now time.Time, startd string, report *wire.Report) error 
 		if run := w.find(report.Measured.Run); run != nil {
 			q.measured(now, run, report.Measured.Usage)
 		}
+	case *wire.Report_Stalled:
+		if run := w.find(report.Stalled.Run); run != nil {
+			q.stalled(now, run, report.Stalled.Reason)
+		}
 	case *wire.Report_Finished:
 		q.finished(now, w, report.Finished)
-	case *wire.Report_Ping:
-		q.send(w, &wire.Order{Order: &wire.Order_Pong{Pong: report.Ping}})
 	}
 	return nil
 }

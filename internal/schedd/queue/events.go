@@ -76,8 +76,8 @@ func resources(running job.Attributes, end *wire.Finished) []eventlog.Resource {
 		return number(n)
 	}
 	cores, wall := "0", wallSeconds(running)
-	if busy := float64(end.Usage.GetUserMicros()+end.Usage.GetSystemMicros()) / 1e6; wall > 0 && busy/float64(wall) >= 0.01 {
-		cores = strconv.FormatFloat(busy/float64(wall), 'f', 2, 64)
+	if used := coresUsed(running, end.Usage); used > 0 {
+		cores = strconv.FormatFloat(used, 'f', 2, 64)
 	}
 	rows := []eventlog.Resource{
 		row("Cpus", "", cores),

@@ -32,6 +32,7 @@ func (q *Queue) lose(now time.Time, w *worker, why string) {
 	delete(q.effects.Orders, w.name)
 	for _, id := range sortedIDs(w.runs) {
 		r, j := w.runs[id], q.find(id)
+		q.setStalled(r, false) // it is said again, if it still holds
 		if has := j.at(now); r.Started && !r.Disconnected && !r.Logged {
 			r.Disconnected = true
 			q.log(now, j, eventlog.Disconnected{Reason: why, StartdName: has.Text("RemoteHost"), StartdAddr: has.Text("StartdIpAddr")})

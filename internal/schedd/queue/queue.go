@@ -54,6 +54,8 @@ type members struct {
 	*Cluster
 	jobs   []*Job
 	counts job.Counts
+	// While any of its runs is stuck on the user's files, the others would be too, so none is started.
+	stalled int
 }
 
 // Effects is what commands have decided since the last [Queue.Take].
@@ -134,7 +136,7 @@ func (q *Queue) place(cluster *members, j *Job) {
 	cluster.counts[j.Status]++
 	q.counts[cluster.Owner][j.Status]++
 	// A job whose last run is still being stopped must not start beside it.
-	if j.Status == job.Idle && q.runs[j.ID()] == nil {
+	if j.Status == job.Idle && q.runs[j.ID()] == nil && cluster.stalled == 0 {
 		q.kinds.add(j)
 	}
 }

@@ -1,7 +1,10 @@
 package queue
 
 import (
+	"fmt"
+	"math"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/eventlog"
@@ -22,6 +25,7 @@ type run struct {
 	Run
 	attempt attempt
 	worker  *worker
+	stalled bool
 }
 
 func (q *Queue) restoreRun(j *Job, stored Run) *run {
@@ -100,23 +104,67 @@ func (q *Queue) measured(now time.Time, r *run, usage *wire.Usage) {
 	q.save(now, change.done())
 }
 
+func (q *Queue) stalled(now time.Time, r *run, reason string) {
+	q.setStalled(r, reason != "")
+	change := q.find(r.attempt.job).edit(now)
+	if reason == "" {
+		change.Delete("StalledReason")
+	} else {
+		change.Text("StalledReason", reason)
+	}
+	q.save(now, change.done())
+}
+
+func (q *Queue) setStalled(r *run, stalled bool) {
+	if r.stalled == stalled {
+		return
+	}
+	cluster := q.clusters[r.attempt.job.Cluster]
+	was := cluster.stalled > 0
+	if r.stalled = stalled; stalled {
+		cluster.stalled++
+	} else {
+		cluster.stalled--
+	}
+	if was == (cluster.stalled > 0) {
+		return
+	}
+	for _, j := range cluster.jobs {
+		if j != nil && j.Status == job.Idle {
+			q.displace(cluster, j)
+			// A copy, since the line of its kind may still hold the original.
+			q.place(cluster, RestoreJob(j.Cluster, int(j.proc), j.Status, j.Entered, j.Own))
+		}
+	}
+}
+
+// Running returns the job of a run that a startd has, unless the run is over or is being stopped.
+func (q *Queue) Running(startd string, id *wire.RunId) *Job {
+	if w := q.workers[startd]; w != nil && w.find(id) != nil {
+		if j := q.find(attemptOf(id).job); j.Status == job.Running {
+			return j
+		}
+	}
+	return nil
+}
+
 func mebibytes(kb int64) int64 { return (kb + 1023) / 1024 }
 
 // endRun records how a run ended. If a user got in first, the job stays as they left it, whatever the run did.
 func (q *Queue) endRun(now time.Time, r *run, end *wire.Finished) {
+	q.setStalled(r, false)
 	before := q.find(r.attempt.job)
 	delete(q.runs, r.attempt.job)
 	delete(r.worker.runs, r.attempt.job)
 	change := before.edit(now)
 	change.leaveSlot(end.Usage)
+	change.exit(end.Exit)
 	switch {
 	case before.Status != job.Running:
 		change.Int("LastVacateTime", now.Unix())
 	case end.Failure != nil:
-		change.exit(end.Exit)
 		change.hold(job.HoldCode(end.Failure.Code), int64(end.Failure.Subcode), end.Failure.Reason)
-	case end.Exit != nil:
-		change.exit(end.Exit)
+	case end.Exit != nil && !end.Stopped:
 		change.complete(end.LeftBehind)
 	default:
 		change.status = job.Idle
@@ -173,6 +221,12 @@ func wallSeconds(running job.Attributes) int64 {
 	return max(running.Now.Unix()-running.Int("JobCurrentStartDate"), 0)
 }
 
+// coresUsed returns how many cores the current run has kept busy, on average.
+func coresUsed(running job.Attributes, usage *wire.Usage) float64 {
+	busy := float64(usage.GetUserMicros()+usage.GetSystemMicros()) / 1e6
+	return math.Round(100*busy/float64(max(wallSeconds(running), 1))) / 100
+}
+
 func (e *edit) leaveSlot(usage *wire.Usage) {
 	wall := float64(wallSeconds(e.was))
 	e.use(usage)
@@ -183,8 +237,9 @@ func (e *edit) leaveSlot(usage *wire.Usage) {
 	e.sum("CumulativeRemoteSysCpu", wholeSeconds(usage.GetSystemMicros()))
 	e.sum("BytesRecvd", float64(usage.GetBytesIn()))
 	e.sum("BytesSent", float64(usage.GetBytesOut()))
+	e.Real("CpusUsage", coresUsed(e.was, usage))
 	e.retire("RemoteHost")
-	for _, name := range []string{"CurrentHosts", "RemoteSlotID", "StartdIpAddr", "ShadowBday"} {
+	for _, name := range []string{"CurrentHosts", "RemoteSlotID", "StartdIpAddr", "ShadowBday", "StalledReason"} {
 		e.Delete(name)
 	}
 }
@@ -196,6 +251,11 @@ func (e *edit) exit(exit *wire.Exit) {
 	set, unset := "ExitCode", "ExitSignal"
 	if exit.BySignal {
 		set, unset = unset, set
+	}
+	if exit.BySignal {
+		e.Text("ExitReason", fmt.Sprintf("died on signal %d (%v)", exit.Code, syscall.Signal(exit.Code)))
+	} else {
+		e.Delete("ExitReason")
 	}
 	e.Bool("ExitBySignal", exit.BySignal)
 	e.Int(set, int64(exit.Code))

@@ -148,7 +148,7 @@ func TestHistoryKeepsTheOrderOfLeavingAcrossPages(t *testing.T) {
 	for _, ids := range [][]job.ID{nil, {{Cluster: 1, Proc: job.AllProcs}}, {{Cluster: 2, Proc: job.AllProcs}, {Cluster: 2}, {Cluster: 1, Proc: 5}}, {{Cluster: 9}}} {
 		var want []job.ID
 		for _, j := range left {
-			if ids == nil || slices.ContainsFunc(ids, func(id job.ID) bool { return id.Covers(j.ID()) }) {
+			if ids == nil || slices.ContainsFunc(ids, func(id job.ID) bool { return id == j.ID() || id == job.ID{Cluster: j.Cluster.ID, Proc: job.AllProcs} }) {
 				want = append(want, j.ID())
 			}
 		}

@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kuntur-htc/kuntur/internal/wire"
+	"github.com/kuntur-htc/kuntur/internal/flow"
 )
 
 const (
@@ -51,7 +51,11 @@ func New(ctx context.Context, execute string, empty func(ctx context.Context, di
 // Make returns a new, empty directory.
 func (d *Dirs) Make() (string, error) {
 	dir := filepath.Join(d.execute, prefix+strconv.FormatInt(d.last.Add(1), 10))
-	if err := os.Mkdir(dir, 0o700); err != nil {
+	err := os.Mkdir(dir, 0o700)
+	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(d.execute, 0o755) == nil { // a cleaner has taken it
+		err = os.Mkdir(dir, 0o700)
+	}
+	if err != nil {
 		return "", fmt.Errorf("cannot make a scratch directory: %w", err)
 	}
 	return dir, nil
@@ -80,7 +84,7 @@ func (d *Dirs) Remove(dir string) {
 			if err == nil || try >= quietTries {
 				d.note(dir, err)
 			}
-			if err == nil || !wire.Pause(d.ctx, pause) {
+			if err == nil || !flow.Pause(d.ctx, pause) {
 				return
 			}
 		}
@@ -108,7 +112,7 @@ func (d *Dirs) note(dir string, err error) {
 	if len(d.resists) != before {
 		d.changed()
 	}
-	wire.Signal(d.progress)
+	flow.Signal(d.progress)
 }
 
 // Pending returns how many directories resist removal, and why the oldest does.

@@ -7,6 +7,7 @@ package slots
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -36,6 +37,7 @@ type Claim struct {
 	Name         string // the slot's, without the machine's
 	Ad           *classad.Ad
 	Recalled     bool // it ends with its run
+	Lent         bool // its run is stuck, so others may have its resources
 
 	number   int
 	size     match.Resources
@@ -99,6 +101,7 @@ func (m *Machine) Carve(now time.Time, jobAd classad.Scope, user, schedd string)
 	own.Text("RemoteOwner", user)
 	own.Text("RemoteUser", user)
 	own.Text("RemoteScheddName", schedd)
+	own.Text("ClientMachine", schedd[strings.LastIndexByte(schedd, '@')+1:])
 	setResources(&own, "", c.size)
 	setResources(&own, "TotalSlot", c.size)
 	c.own = own.Packed()
@@ -138,7 +141,7 @@ func (m *Machine) Occupy(now time.Time, c *Claim, running job.Attributes) {
 	activity.Text("Activity", "Busy")
 	activity.Int("EnteredCurrentActivity", now.Unix())
 	activity.Int("JobStart", now.Unix())
-	activity.Text("JobId", job.ID{Cluster: int(running.Int("ClusterId")), Proc: int(running.Int("ProcId"))}.String())
+	activity.Text("JobId", running.ID().String())
 	activity.Text("GlobalJobId", running.Text("GlobalJobId"))
 	activity.Int("JobUniverse", running.Int("JobUniverse"))
 	c.activity, m.stale[c.number] = activity.Packed(), true
@@ -153,15 +156,47 @@ func (m *Machine) Rest(now time.Time, c *Claim) {
 
 // Release gives a claim's resources back to the machine.
 func (m *Machine) Release(c *Claim) {
-	m.claims[c.number-1], m.used, m.count = nil, m.used.Minus(c.size), m.count-1
+	m.Lend(c)
+	m.claims[c.number-1], m.count = nil, m.count-1
+}
+
+// Lend frees a claim's resources for other claims, while its run cannot use them.
+func (m *Machine) Lend(c *Claim) {
+	if !c.Lent {
+		c.Lent, m.used = true, m.used.Minus(c.size)
+	}
 	m.stale[0], m.stale[c.number] = true, true
 }
+
+// Reclaim takes back what a claim lent. The machine may then be [Machine.Overdrawn].
+func (m *Machine) Reclaim(c *Claim) {
+	if c.Lent {
+		c.Lent, m.used = false, m.used.Plus(c.size)
+	}
+	m.stale[0], m.stale[c.number] = true, true
+}
+
+// LentBy returns how many of a user's claims have lent their resources.
+func (m *Machine) LentBy(user string) (count int) {
+	for _, c := range m.claims {
+		if c != nil && c.Lent && c.User == user {
+			count++
+		}
+	}
+	return count
+}
+
+// Used returns what the claims add up to.
+func (m *Machine) Used() match.Resources { return m.used }
+
+// Overdrawn reports whether the claims add up to more cores or memory than there are, so that some must end first.
+func (m *Machine) Overdrawn() bool { free := m.free(); return free.Cpus < 0 || free.Memory < 0 }
 
 // Recall makes the claim on the slot with this full name, if there is one, end with its run.
 func (m *Machine) Recall(slot string) {
 	for _, c := range m.claims {
 		if c != nil && c.Name+"@"+m.name == slot {
-			c.Recalled = true
+			c.Recalled, m.stale[c.number] = true, true
 		}
 	}
 }
@@ -182,7 +217,12 @@ func (m *Machine) Update(everything bool) *wire.MachineUpdate {
 		if number == 0 {
 			ad = m.partitionable()
 		} else if c := m.claims[number-1]; c != nil {
-			ad = c.own + c.activity
+			if ad = c.own + c.activity; c.Lent {
+				ad += "ResourcesLent = true\n"
+			}
+			if c.Recalled {
+				ad += "Recalled = true\n"
+			}
 		}
 		update.Slots[slotName(number)+"@"+m.name] = string(ad)
 	}
@@ -193,7 +233,8 @@ func (m *Machine) Update(everything bool) *wire.MachineUpdate {
 
 func (m *Machine) partitionable() job.Packed {
 	var own job.Changes
-	setResources(&own, "", m.free())
+	free := m.free()
+	setResources(&own, "", match.Resources{Cpus: max(free.Cpus, 0), Memory: max(free.Memory, 0), Disk: max(free.Disk, 0)})
 	own.Int("NumDynamicSlots", int64(m.count))
 	own.Int("TotalSlots", int64(m.count)+1)
 	own.Int("EnteredCurrentState", m.booted.Unix())

@@ -30,6 +30,7 @@ func Release(ctx context.Context, call *cli.Call) error { return run(ctx, call, 
 
 type options struct {
 	query.Selector
+	target            pool.Target
 	groups            []group // the clusters and owners, in the order given
 	verb              pool.Verb
 	reason            string
@@ -56,7 +57,7 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 	}
 	return cli.Syntax{
 		Summary: wordsFor(o.verb).summary, Operands: "[CLUSTER | CLUSTER.PROC | OWNER]...", Operand: o.operand,
-		Flags: slices.Concat(flags, []cli.Flag{query.DebugFlag(), query.VersionFlag(call)}, query.Refused("n|ame", "p|ool", "ad|dr")),
+		Flags: slices.Concat(flags, []cli.Flag{query.DebugFlag(), query.VersionFlag(call), query.NameFlag(&o.target), query.PoolFlag("p|ool", &o.target)}, query.Refused("ad|dr")),
 	}
 }
 
@@ -80,7 +81,7 @@ func run(ctx context.Context, call *cli.Call, verb pool.Verb) error {
 	if jobs != nil && o.Constraint != nil {
 		fmt.Fprintf(call.Stderr, "%s: warning: -constraint does not narrow jobs that are named by their full ids\n", call.Name)
 	}
-	queue, _, err := query.Connect()
+	queue, _, err := query.Connect(o.target)
 	if err != nil {
 		return err
 	}

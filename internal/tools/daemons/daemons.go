@@ -22,6 +22,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/schedd"
 	"github.com/kuntur-htc/kuntur/internal/startd"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/tools/query"
 )
 
 // Main runs the daemon or delegate that has this argv[0], if one does.
@@ -63,17 +64,20 @@ func Master(ctx context.Context, call *cli.Call) error {
 	case !foreground && pidFile != "":
 		return errors.New("-pidfile needs -f")
 	case !foreground:
+		warn(call, cfg)
 		started, err := pool.Open(cfg).Start(ctx, pool.UntilStopped)
 		if err == nil && !started {
 			return errors.New("a master is already running; stop it with `kuntur down`")
 		}
 		return err
 	}
-	process.SetName(layout.Master)
-	ctx, release := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGQUIT, os.Interrupt)
-	defer release()
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // not Ignore, which jobs would inherit
-	return master.Run(ctx, cfg, func() (err error) {
+	if !detached {
+		if err := pool.Open(cfg).Keep(); err != nil {
+			return err
+		}
+		warn(call, cfg)
+	}
+	return Foreground(ctx, cfg, func() (err error) {
 		if pidFile != "" {
 			err = os.WriteFile(pidFile, fmt.Appendln(nil, os.Getpid()), 0o644)
 		}
@@ -84,9 +88,46 @@ func Master(ctx context.Context, call *cli.Call) error {
 	})
 }
 
+// Foreground makes this process the master, until a signal or `kuntur down` ends it.
+func Foreground(ctx context.Context, cfg *config.Config, ready func() error) error {
+	process.SetName(layout.Master)
+	process.WithholdInherited()
+	ctx, release := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGQUIT, os.Interrupt)
+	defer release()
+	return master.Run(ctx, cfg, ready)
+}
+
+func warn(call *cli.Call, cfg *config.Config) {
+	if warnings := master.Warnings(cfg); len(warnings) > 0 {
+		fmt.Fprintln(call.Stderr, warnings)
+	}
+}
+
+// Reconfig is condor_reconfig.
+func Reconfig(ctx context.Context, call *cli.Call) error {
+	syntax := cli.Syntax{
+		Summary: "Have this machine's daemons read again who may do what. Other changes take a restart.",
+		Flags:   query.Refused("n|ame", "p|ool", "ad|dr", "al|l", "c|onstraint", "d|aemon", "su|bsystem", "m|aster", "sc|hedd", "st|artd"),
+	}
+	if err := syntax.Parse(call); err != nil {
+		return err
+	}
+	p, _, err := query.Connect(pool.Target{})
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	if err := p.Reconfigure(ctx); err != nil {
+		return err
+	}
+	fmt.Fprintln(call.Stdout, `Sent "Reconfig" command to local master`)
+	return nil
+}
+
 // Up returns "kuntur up".
 func Up(call *cli.Call) *cobra.Command {
-	return poolCommand("up", "Start the pool, and keep it until `kuntur down`", func(ctx context.Context, p *pool.Pool) error {
+	return query.Command(&cobra.Command{Use: "up", Short: "Start the pool, and keep it until `kuntur down`", Args: cobra.NoArgs}, nil, func(ctx context.Context, p *pool.Pool, cfg *config.Config, _ []string) error {
+		warn(call, cfg)
 		started, err := p.Start(ctx, pool.UntilStopped)
 		if err != nil {
 			return err
@@ -99,7 +140,7 @@ func Up(call *cli.Call) *cobra.Command {
 
 // Down returns "kuntur down".
 func Down(call *cli.Call) *cobra.Command {
-	return poolCommand("down", "Stop the pool; its jobs stay queued for the next start", func(ctx context.Context, p *pool.Pool) error {
+	return query.Command(&cobra.Command{Use: "down", Short: "Stop the pool; its jobs stay queued for the next start", Args: cobra.NoArgs}, nil, func(ctx context.Context, p *pool.Pool, _ *config.Config, _ []string) error {
 		stopped, err := p.Stop(ctx)
 		switch {
 		case err != nil:
@@ -111,19 +152,4 @@ func Down(call *cli.Call) *cobra.Command {
 		}
 		return nil
 	})
-}
-
-func poolCommand(name, summary string, run func(context.Context, *pool.Pool) error) *cobra.Command {
-	return &cobra.Command{
-		Use: name, Short: summary, Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			cfg, err := config.Load(config.Options{Subsystem: "TOOL"})
-			if err != nil {
-				return err
-			}
-			p := pool.Open(cfg)
-			defer p.Close()
-			return run(command.Context(), p)
-		},
-	}
 }

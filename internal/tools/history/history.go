@@ -17,6 +17,7 @@ import (
 )
 
 type options struct {
+	target        pool.Target
 	selector      query.Selector
 	query         pool.Query
 	output        report.Output
@@ -46,7 +47,8 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			query.Harmless("sch|edd", "the history is always the schedd's"),
 			query.Harmless("str|eam-results", "output is always streamed"),
 			query.DebugFlag(), query.VersionFlag(call),
-		}, query.Refused("n|ame", "p|ool", "se|arch", "sta|rtd", "ep|ochs", "tr|ansfer-history", "ty|pe", "da|emon", "di|rectory", "ex|tract")),
+			query.NameFlag(&o.target), query.PoolFlag("p|ool", &o.target),
+		}, query.Refused("se|arch", "sta|rtd", "ep|ochs", "tr|ansfer-history", "ty|pe", "da|emon", "di|rectory", "ex|tract")),
 	}
 }
 
@@ -96,7 +98,7 @@ func Run(ctx context.Context, call *cli.Call) error {
 		}
 		return query.Print(out, printer, query.Filter(ads, o.query))
 	}
-	schedd, _, err := query.Connect()
+	schedd, _, err := query.Connect(o.target)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
@@ -22,6 +21,7 @@ import (
 
 type options struct {
 	query.Selector
+	target           pool.Target
 	output           report.Output
 	jobAds, userLog  query.File
 	limit            int
@@ -56,8 +56,8 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			query.Harmless("cu|rrentrun", "the run time is always that of the current run"),
 			query.Harmless("st|ream-results", "output is always streamed where its format allows"),
 			query.Harmless("ex|pert", "error messages are always short"),
-			query.DebugFlag(), query.VersionFlag(call),
-		}, query.Refused("g|lobal", "n|ame", "p|ool", "s|ubmitter", "schedd-c|onstraint", "an|alyze", "b|etter-analyze",
+			query.DebugFlag(), query.VersionFlag(call), query.NameFlag(&o.target), query.PoolFlag("p|ool", &o.target),
+		}, query.Refused("g|lobal", "s|ubmitter", "schedd-c|onstraint", "an|alyze", "b|etter-analyze",
 			"rev|erse-analyze", "m|achine", "mc|onstraint", "slot|ads", "userp|rios", "nouserp|rios", "verb|ose", "unm|atchable",
 			"da|g", "gr|id", "go|odput", "io", "hold-|codes", "fa|ctory", "jobs|et", "autoc|luster")),
 	}
@@ -137,13 +137,13 @@ func (l *listing) fromFile() (err error) {
 }
 
 func (l *listing) fromSchedd(ctx context.Context) error {
-	queue, cfg, err := query.Connect()
+	queue, cfg, err := query.Connect(l.target)
 	if err != nil {
 		return err
 	}
 	defer queue.Close()
-	onlyMine, mineErr := onByDefault(cfg, "CONDOR_Q_ONLY_MY_JOBS")
-	byBatch, batchErr := onByDefault(cfg, "CONDOR_Q_DASH_BATCH_IS_DEFAULT")
+	onlyMine, mineErr := cfg.Bool("CONDOR_Q_ONLY_MY_JOBS")
+	byBatch, batchErr := cfg.Bool("CONDOR_Q_DASH_BATCH_IS_DEFAULT")
 	if err := errors.Join(mineErr, batchErr); err != nil {
 		return err
 	}
@@ -151,8 +151,8 @@ func (l *listing) fromSchedd(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Root administers a shared pool and has no jobs there.
-	onlyMine = onlyMine && !l.allUsers && len(l.IDs)+len(l.Owners) == 0 && schedd.Caller != "root"
+	// Root administers a shared pool and has no jobs there, and nor has a user of another domain.
+	onlyMine = onlyMine && !l.allUsers && len(l.IDs)+len(l.Owners) == 0 && schedd.Caller != "root" && schedd.Caller != ""
 	if onlyMine {
 		l.Owners = []string{schedd.Caller}
 	}
@@ -174,13 +174,6 @@ func (l *listing) fromSchedd(ctx context.Context) error {
 	}
 	printer := l.view(origin, byBatch, wider)
 	return query.Print(l.out, printer, queue.Jobs(ctx, l.query(printer)))
-}
-
-func onByDefault(cfg *config.Config, knob string) (bool, error) {
-	if cfg.Get(knob) == "" {
-		return true, nil
-	}
-	return cfg.Bool(knob)
 }
 
 func describe(schedd pool.Schedd) string {

@@ -19,6 +19,7 @@ import (
 
 type options struct {
 	query.Selector
+	target   pool.Target
 	file     query.File
 	edits    *classad.Ad
 	pending  string // a name whose value is the next word
@@ -40,7 +41,8 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			o.file.Flag("e|dits", "take the attributes from the ad in this file"),
 			query.Harmless("f|orward", "an edit always reaches a running job"),
 			query.DebugFlag(), query.VersionFlag(call),
-		}, query.Refused("n|ame", "p|ool", "dr|y-run")),
+			query.NameFlag(&o.target), query.PoolFlag("p|ool", &o.target),
+		}, query.Refused("dr|y-run")),
 	}
 }
 
@@ -103,8 +105,8 @@ func shieldNegatives(args []string) []string {
 	return args
 }
 
-func parse(call *cli.Call) (pool.Action, error) {
-	o := options{edits: classad.NewAd()}
+func (o *options) parse(call *cli.Call) (pool.Action, error) {
+	o.edits = classad.NewAd()
 	shielded := *call
 	shielded.Args = shieldNegatives(call.Args)
 	if err := o.syntax(call).Parse(&shielded); err != nil {
@@ -142,11 +144,12 @@ func (o *options) selection() pool.Selection {
 
 // Run is the command.
 func Run(ctx context.Context, call *cli.Call) error {
-	action, err := parse(call)
+	var o options
+	action, err := o.parse(call)
 	if err != nil {
 		return err
 	}
-	queue, _, err := query.Connect()
+	queue, _, err := query.Connect(o.target)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func TestCommandLines(t *testing.T) {
 		`6.0.1 A 1`:                      `"6.0.1" is not a job id`,
 		`-jobids , -constraint true A 1`: `-jobids: the list is empty`,
 	} {
-		action, err := parse(&cli.Call{Args: strings.Fields(args), Stdin: strings.NewReader("FromFile = 2\n")})
+		action, err := new(options).parse(&cli.Call{Args: strings.Fields(args), Stdin: strings.NewReader("FromFile = 2\n")})
 		got := fmt.Sprint(action.IDs, action.Owners)
 		if action.Constraint != nil {
 			got += " " + action.Constraint.String()

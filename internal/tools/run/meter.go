@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 const (
@@ -57,7 +57,7 @@ func (m *meter) update(counts job.Counts) {
 func (m *meter) animate(ctx context.Context, explain func() string) {
 	var asked time.Time
 	var said string
-	for wire.Pause(ctx, frame) {
+	for flow.Pause(ctx, frame) {
 		m.mu.Lock()
 		counts, changed := m.counts, m.changed
 		m.mu.Unlock()
@@ -84,15 +84,16 @@ func (m *meter) draw(counts job.Counts) {
 			text += fmt.Sprintf(", %d %s", count, state.name)
 		}
 	}
-	if m.terminal != nil {
+	switch {
+	case m.terminal != nil:
 		width, _, _ := term.GetSize(int(m.terminal.Fd()))
 		text += "  " + time.Since(m.began).Truncate(time.Second).String()
 		if text = bar(done, m.total, width, text); text != m.shown {
 			fmt.Fprint(m.out, eraseLine+text)
 		}
-	} else if text == m.shown || time.Since(m.shownAt) < linePause {
+	case text == m.shown || time.Since(m.shownAt) < linePause:
 		return
-	} else {
+	default:
 		fmt.Fprintln(m.out, text)
 	}
 	m.shown, m.shownAt = text, time.Now()

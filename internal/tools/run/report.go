@@ -61,9 +61,7 @@ func (b *batch) outcome(ctx context.Context) (outcome, error) {
 	return result, nil
 }
 
-func idOf(ad *classad.Ad) job.ID {
-	return job.ID{Cluster: int(job.Of(ad).Int("ClusterId")), Proc: int(job.Of(ad).Int("ProcId"))}
-}
+func idOf(ad *classad.Ad) job.ID { return job.Of(ad).ID() }
 
 func (b *batch) report(result outcome) error {
 	out, took := b.call.Stderr, time.Since(b.began).Round(10*time.Millisecond)

@@ -24,6 +24,9 @@ func (b *batch) explainWait(ctx context.Context) string {
 	if waiting == nil {
 		return ""
 	}
+	if why := job.Of(waiting).Text("VacateReason"); why != "" {
+		return fmt.Sprintf("Job %v is waiting to run again: %s.", idOf(waiting), printable(why))
+	}
 	var machines []*classad.Ad
 	for slot, err := range p.Slots(ctx, pool.Query{Selection: pool.Selection{Constraint: classad.MustParse("DynamicSlot =!= true")}}) {
 		if err != nil {
@@ -44,7 +47,10 @@ func obstacle(waiting *classad.Ad, machines []*classad.Ad) string {
 	var largest match.Resources
 	wanted := false
 	for _, machine := range machines {
-		if match.Fits(waiting, machine, time.Now()) {
+		if now := time.Now(); match.Fits(waiting, machine, now) {
+			if !match.Fits(waiting, match.Consumption(waiting, machine, now).Over(machine), now) {
+				return "its requirements want a larger slot than it requests; raise request_cpus, request_memory or request_disk"
+			}
 			return "the machines that could run it are busy with other jobs"
 		}
 		has := match.Of(machine)

@@ -19,6 +19,7 @@ import (
 
 type options struct {
 	query.Selector
+	target   pool.Target
 	names    []string // a test for each name on the command line
 	output   report.Output
 	file     query.File
@@ -47,7 +48,8 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			query.Harmless("sl|ots", "slots are the default"),
 			query.Harmless("ex|pert", "error messages are always short"),
 			query.DebugFlag(), query.VersionFlag(call),
-		}, query.Refused("p|ool", "dir|ect", "dia|gnose", "ab|sent", "an|y", "annex-n|ame", "annex-s|lots", "br|oken", "ck|ptsrvr", "cod",
+			query.PoolFlag("p|ool", &o.target),
+		}, query.Refused("dir|ect", "dia|gnose", "ab|sent", "an|y", "annex-n|ame", "annex-s|lots", "br|oken", "ck|ptsrvr", "cod",
 			"col|lector", "da|ta", "def|rag", "ge|neric", "gp|us", "gr|id", "ja|va", "lic|ense", "m|aster", "me|rge", "na|tural",
 			"ne|gotiator", "of|fline", "sc|hedd", "se|rver", "star|td", "state", "stati|stics", "sto|rage", "subm|itters", "subs|ystem",
 			"ta|rget", "vm")),
@@ -108,7 +110,7 @@ func Run(ctx context.Context, call *cli.Call) error {
 		}
 		return query.Print(out, printer, query.Filter(ads, request))
 	}
-	manager, _, err := query.Connect()
+	manager, _, err := query.Connect(o.target)
 	if err != nil {
 		return err
 	}

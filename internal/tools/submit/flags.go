@@ -8,7 +8,9 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/lang/submit"
+	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/tools/query"
 )
 
 // A request is what the command line asks for.
@@ -16,6 +18,7 @@ type request struct {
 	call    *cli.Call
 	file    string // "-" for standard input
 	options submit.Options
+	target  pool.Target
 
 	terse, verbose bool
 	adFile         string // of a dry run; "-" for standard output
@@ -48,10 +51,10 @@ func (r *request) syntax() cli.Syntax {
 			{Name: "de|bug", Options: "LEVELS", Help: "accepted for scripts; there is no debugging output", Set: r.debug},
 			{Name: "s|pool"},
 			{Name: "i|nteractive"},
-			{Name: "n|ame"},
+			query.NameFlag(&r.target),
 			{Name: "r|emote"},
 			{Name: "ad|dress"},
-			{Name: "po|ol"},
+			query.PoolFlag("po|ol", &r.target),
 			{Name: "pa|ssword"},
 			{Name: "c|apabilities"},
 		},

@@ -34,7 +34,7 @@ func Run(ctx context.Context, call *cli.Call) error {
 	if r.options.DryRun {
 		err = r.dryRun(ctx, description, out)
 	} else {
-		err = r.submit(ctx, description, pool.Open(cfg), out)
+		err = r.submit(ctx, description, pool.Open(cfg).At(r.target), out)
 	}
 	if err != nil {
 		return err

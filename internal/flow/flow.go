@@ -1,4 +1,5 @@
-package wire
+// Package flow has the few patterns of waiting and passing on that every daemon uses.
+package flow
 
 import (
 	"context"
@@ -95,4 +96,30 @@ func OneByOne[T any](send func(T) error) func([]T) error {
 		}
 		return nil
 	}
+}
+
+// Converse passes what recv returns to hear, and a mailbox's messages to send, until any of them fails or
+// the context ends. It returns the cause without waiting for recv, which a server ends by returning.
+func Converse[In, Out any](ctx context.Context, recv func() (In, error), hear func(In) error, mail *Mailbox[Out], send func([]Out) error) error {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	var hearing sync.Mutex
+	go func() { end(mail.Drain(ctx, send)) }()
+	go func() {
+		for ctx.Err() == nil {
+			message, err := recv()
+			hearing.Lock()
+			if err == nil && ctx.Err() == nil {
+				err = hear(message)
+			}
+			hearing.Unlock()
+			if err != nil {
+				end(err)
+			}
+		}
+	}()
+	<-ctx.Done()
+	hearing.Lock() // so that hear has had its last word
+	defer hearing.Unlock()
+	return context.Cause(ctx)
 }

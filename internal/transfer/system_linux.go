@@ -2,7 +2,10 @@ package transfer
 
 import (
 	"errors"
+	"io/fs"
 	"os"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -27,4 +30,9 @@ func syncFileSystems(dirs map[string]bool) error {
 		}
 	}
 	return nil
+}
+
+// changeTime returns when a file last changed in any way, which unlike its modification time cannot be set back.
+func changeTime(info fs.FileInfo) time.Time {
+	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
 }

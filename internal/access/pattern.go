@@ -1,0 +1,57 @@
+package access
+
+import (
+	"net/netip"
+	"path"
+	"slices"
+	"strings"
+)
+
+// A pattern is one entry of an ALLOW or DENY list: "user@domain/host", "user@domain" or "host".
+type pattern struct{ user, host string }
+
+func patterns(entries []string) []pattern {
+	list := make([]pattern, len(entries))
+	for i, entry := range entries {
+		user, host, both := strings.Cut(entry, "/")
+		switch _, err := netip.ParsePrefix(entry); {
+		case both && err != nil:
+			list[i] = pattern{user, host}
+		case strings.Contains(entry, "@"):
+			list[i] = pattern{entry, "*"}
+		default:
+			list[i] = pattern{"*", entry}
+		}
+	}
+	return list
+}
+
+// namesHost reports whether the entry gives its machine by name, and not by address.
+func (p pattern) namesHost() bool {
+	return strings.Trim(p.host, "0123456789.*/") != "" && !strings.Contains(p.host, ":")
+}
+
+func (peer Peer) matches(p pattern) bool {
+	name, domain, _ := strings.Cut(peer.User, "@")
+	wantName, wantDomain, qualified := strings.Cut(p.user, "@")
+	if !glob(wantName, name) || qualified && !glob(strings.ToLower(wantDomain), strings.ToLower(domain)) {
+		return false
+	}
+	if network, err := netip.ParsePrefix(p.host); err == nil {
+		return network.Contains(peer.Address)
+	}
+	if address, err := netip.ParseAddr(strings.Trim(p.host, "[]")); err == nil {
+		return address == peer.Address
+	}
+	if !p.namesHost() {
+		return glob(p.host, peer.Address.String())
+	}
+	return slices.ContainsFunc(peer.Hosts, func(host string) bool { return glob(strings.ToLower(p.host), strings.ToLower(host)) })
+}
+
+// glob matches text in which only "*" is special.
+func glob(pattern, text string) bool {
+	escape := strings.NewReplacer(`\`, `\\`, "?", `\?`, "[", `\[`, "/", "\x00")
+	matched, _ := path.Match(escape.Replace(pattern), strings.ReplaceAll(text, "/", "\x00"))
+	return matched
+}

@@ -1,0 +1,114 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
+
+	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/trust"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// An Uplink is a daemon's connection to its manager. On a machine that has joined from elsewhere,
+// it also keeps the certificate renewed.
+type Uplink struct {
+	env     Env
+	current atomic.Pointer[grpc.ClientConn]
+}
+
+// NewUplink returns an uplink that is not connected yet.
+func NewUplink(env Env) *Uplink { return &Uplink{env: env} }
+
+// Manager returns the manager, if there is a connection to it now.
+func (u *Uplink) Manager() (wire.ManagerClient, error) {
+	conn := u.current.Load()
+	if conn == nil {
+		return nil, errors.New("the pool's manager is out of reach")
+	}
+	return wire.NewManagerClient(conn), nil
+}
+
+// Run runs a session over each new connection, until the context ends or this machine is revoked.
+func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.ManagerClient) error) error {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	var said string
+	flow.Redial(ctx, func(ctx context.Context) error {
+		conn, err := u.dial(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		if !layout.Runs(u.env.Config, layout.Manager) {
+			if err := u.keepCertified(ctx, conn); err != nil {
+				return err
+			}
+		}
+		u.current.Store(conn)
+		defer u.current.Store(nil)
+		return session(ctx, wire.NewManagerClient(conn))
+	}, func(err error) {
+		if status.Code(err) == status.Code(wire.ErrRevoked) {
+			end(wire.ErrRevoked)
+		} else if why := status.Convert(err).Message(); why != said {
+			said = why
+			u.env.Logger.Warn("no connection to the manager; trying again", "why", why)
+		}
+	})
+	if cause := context.Cause(ctx); errors.Is(cause, wire.ErrRevoked) {
+		return cause
+	}
+	return nil
+}
+
+func (u *Uplink) dial(ctx context.Context) (*grpc.ClientConn, error) {
+	if layout.Runs(u.env.Config, layout.Manager) {
+		return wire.Dial(u.env.Dirs.Socket(layout.Manager))
+	}
+	membership, err := u.env.Keeper.Current()
+	if err != nil {
+		return nil, err
+	}
+	return wire.DialAs(ctx, membership, wire.Target{Addresses: membership.Managers, Role: trust.Manager})
+}
+
+// keepCertified renews the certificate when it is due, now and for as long as the context lasts. A connection
+// was made with the old one, whose calls would be refused once that expires: so a renewal closes it.
+func (u *Uplink) keepCertified(ctx context.Context, conn *grpc.ClientConn) error {
+	membership, err := u.env.Keeper.Current()
+	if err != nil {
+		return err
+	}
+	due := func() time.Duration { return time.Until(membership.Certificate.RenewAt()) }
+	if due() <= 0 {
+		return cmp.Or(u.renew(ctx, conn, *membership), errors.New("the certificate has been renewed"))
+	}
+	go func() {
+		// A timer stands still while the machine sleeps, so the date is looked at again each hour.
+		for flow.Pause(ctx, min(due(), time.Hour)) && due() > 0 {
+		}
+		conn.Close()
+	}()
+	return nil
+}
+
+func (u *Uplink) renew(ctx context.Context, conn *grpc.ClientConn, membership trust.Membership) error {
+	renewed, err := wire.NewAuthorityClient(conn).Renew(ctx, &wire.Empty{})
+	if err != nil {
+		return err
+	}
+	if membership.Certificate, err = trust.ParseCertificate(renewed.Der); err != nil {
+		return err
+	}
+	if time.Now().After(membership.Certificate.RenewAt()) {
+		return errors.New("a new certificate is already old by this machine's clock, which must be ahead of the manager's")
+	}
+	return u.env.Keeper.Save(&membership)
+}

@@ -1,0 +1,70 @@
+//go:build unix
+
+package delegate
+
+import (
+	"net"
+	"os"
+	"runtime"
+	"syscall"
+)
+
+// Pair returns the two ends of a new channel: the daemon's, and one to pass to a delegate and then close.
+func Pair() (near *net.UnixConn, far *os.File, _ error) {
+	syscall.ForkLock.RLock()
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(ends[0])
+		syscall.CloseOnExec(ends[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	own, far := os.NewFile(uintptr(ends[0]), "channel"), os.NewFile(uintptr(ends[1]), "channel")
+	defer own.Close()
+	conn, err := net.FileConn(own)
+	if err != nil {
+		far.Close()
+		return nil, nil, err
+	}
+	return conn.(*net.UnixConn), far, nil
+}
+
+func writeWithFiles(channel *net.UnixConn, message []byte, files []*os.File) error {
+	if len(files) > 0 {
+		defer runtime.KeepAlive(files)
+		descriptors := make([]int, len(files))
+		for i, file := range files {
+			descriptors[i] = int(file.Fd())
+		}
+		n, _, err := channel.WriteMsgUnix(message, syscall.UnixRights(descriptors...), nil)
+		if message = message[n:]; err != nil || len(message) == 0 {
+			return err
+		}
+	}
+	_, err := channel.Write(message)
+	return err
+}
+
+// An inbox reads a channel, and keeps the files that come along until their task has been read.
+type inbox struct {
+	channel *net.UnixConn
+	files   []*os.File
+	control [256]byte
+}
+
+func (in *inbox) Read(buffer []byte) (int, error) {
+	n, controlBytes, _, _, err := in.channel.ReadMsgUnix(buffer, in.control[:])
+	if err != nil {
+		return 0, err
+	}
+	messages, err := syscall.ParseSocketControlMessage(in.control[:controlBytes])
+	for _, message := range messages {
+		descriptors, _ := syscall.ParseUnixRights(&message) // a message of another kind has none
+		for _, fd := range descriptors {
+			in.files = append(in.files, os.NewFile(uintptr(fd), "the other machine"))
+		}
+	}
+	return n, err
+}

@@ -1,0 +1,185 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/kuntur-htc/kuntur/internal/access"
+	"github.com/kuntur-htc/kuntur/internal/manager/registry"
+	"github.com/kuntur-htc/kuntur/internal/trust"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// longestLifetime keeps dates from overflowing.
+const longestLifetime = 100 * 365 * 24 * 3600
+
+func seconds(count int64) time.Duration {
+	return time.Duration(min(count, longestLifetime)) * time.Second
+}
+
+func (a *authority) administers(caller access.Caller) bool {
+	return a.env.Guard.Check(caller, access.Administrator) == nil
+}
+
+// Invite makes a token for new machines. Anyone who may submit may invite machines to run their own jobs.
+func (a *authority) Invite(ctx context.Context, request *wire.InviteRequest) (*wire.Token, error) {
+	terms, err := a.termsOf(access.CallerOf(ctx), request)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.openUp(ctx); err != nil {
+		return nil, err
+	}
+	a.records.Lock()
+	defer a.records.Unlock()
+	invitation := trust.Invitation{Addresses: a.addresses(request.Addresses), Pin: trust.PinOf(a.registry.Authority.Certificate.Certificate), Secret: rand.Text()}
+	changed, err := a.registry.Invite(time.Now(), invitation.Secret, terms, seconds(request.LifetimeSeconds), request.Uses)
+	if err == nil {
+		err = a.store(changed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	a.logger.Info("an invitation was made", "by", terms.InvitedBy, "role", terms.Role, "uses", request.Uses)
+	return &wire.Token{Text: invitation.String()}, nil
+}
+
+func (a *authority) termsOf(caller access.Caller, request *wire.InviteRequest) (registry.Terms, error) {
+	terms := registry.Terms{Role: trust.Role(request.Role), UIDDomain: request.UidDomain, InvitedBy: caller.User, SharedAccount: request.SharedAccount}
+	if request.User != "" {
+		terms.Serves = a.qualified(request.User)
+	}
+	switch {
+	case terms.Role != trust.Execute && terms.Role != trust.Access:
+		return terms, invalid("the role is %q or %q, not %q", trust.Execute, trust.Access, terms.Role)
+	case request.Uses < 1 || request.LifetimeSeconds < 1:
+		return terms, invalid("an invitation needs at least one use, and one second")
+	case terms.UIDDomain != "" && trust.CheckName(terms.UIDDomain) != nil:
+		return terms, invalid("%v", trust.CheckName(terms.UIDDomain))
+	case terms.Role == trust.Access && (terms.Serves != "" || terms.SharedAccount):
+		return terms, invalid("only a machine that runs jobs can be kept for a user, or share an account")
+	case a.administers(caller):
+		return terms, nil
+	case terms.Role != trust.Execute || terms.SharedAccount || terms.UIDDomain != "" || terms.Serves != "" && terms.Serves != caller.User:
+		return terms, refuse("permission denied: %s may invite machines only to run their own jobs; more takes an administrator", caller.User)
+	}
+	terms.Serves = caller.User
+	return terms, nil
+}
+
+func (a *authority) qualified(user string) string {
+	if strings.Contains(user, "@") {
+		return user
+	}
+	return user + "@" + a.env.UIDDomain
+}
+
+// Join gives a machine that holds an invitation its first certificate.
+func (a *authority) Join(ctx context.Context, request *wire.JoinRequest) (*wire.Certificate, error) {
+	key, err := x509.ParsePKIXPublicKey(request.PublicKey)
+	if _, usable := key.(ed25519.PublicKey); err != nil || !usable {
+		return nil, invalid("the key is not an Ed25519 public key")
+	}
+	a.records.Lock()
+	defer a.records.Unlock()
+	applicant := registry.Applicant{Secret: string(request.Secret), Name: request.Name, Key: request.PublicKey, SwitchesUsers: request.SwitchesUsers}
+	site := registry.Site{Host: a.env.Host, UIDDomain: a.env.UIDDomain, Shared: a.env.Shared}
+	changed, machine, err := a.registry.Join(time.Now(), site, applicant, rand.Text())
+	if err != nil {
+		return nil, refuse("%v", err)
+	}
+	if err := a.store(changed); err != nil {
+		return nil, err
+	}
+	a.logger.Info("a machine was admitted", "machine", machine.Name, "role", machine.Roles, "invited_by", machine.InvitedBy, "from", wire.ProofOf(ctx).Address)
+	return a.certify(machine)
+}
+
+// Renew gives a member a new certificate, for the key that it joined with.
+func (a *authority) Renew(ctx context.Context, _ *wire.Empty) (*wire.Certificate, error) {
+	member := access.CallerOf(ctx).Member
+	if member == nil {
+		return nil, invalid("only a machine has a certificate to renew")
+	}
+	a.records.Lock()
+	defer a.records.Unlock()
+	if machine, ok := a.registry.Named(member.Name); ok && machine.ID == member.ID {
+		return a.certify(machine)
+	}
+	return nil, wire.ErrRevoked
+}
+
+func (a *authority) certify(machine registry.Machine) (*wire.Certificate, error) {
+	key, err := x509.ParsePKIXPublicKey(machine.Key)
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := a.registry.Authority.Issue(machine.Member, key, time.Now(), a.lifetime)
+	if err != nil {
+		return nil, err
+	}
+	reply := &wire.Certificate{Der: certificate.Raw}
+	if !a.env.Shared {
+		reply.PoolOwner = a.env.Self.Name
+	}
+	return reply, nil
+}
+
+// Revoke puts a machine out of the pool. Whoever invited it may, and so may an administrator.
+func (a *authority) Revoke(ctx context.Context, request *wire.RevokeRequest) (*wire.Empty, error) {
+	caller := access.CallerOf(ctx)
+	a.records.Lock()
+	defer a.records.Unlock()
+	machine, ok := a.registry.Named(request.Name)
+	switch {
+	case !ok:
+		return nil, status.Errorf(codes.NotFound, "no machine named %q has joined the pool", request.Name)
+	case machine.InvitedBy != caller.User && !a.administers(caller):
+		return nil, refuse("permission denied: %s was invited by %s", machine.Name, machine.InvitedBy)
+	}
+	if err := a.store(a.registry.Revoke(machine.ID)); err != nil {
+		return nil, err
+	}
+	a.logger.Info("a machine was revoked", "machine", machine.Name, "by", caller.User)
+	a.announce()
+	return &wire.Empty{}, nil
+}
+
+// CreateToken makes a token for a user. An administrator may name anyone, and others only themselves, from the manager's machine.
+func (a *authority) CreateToken(ctx context.Context, request *wire.TokenRequest) (*wire.Token, error) {
+	caller := access.CallerOf(ctx)
+	token := trust.Token{User: a.qualified(cmp.Or(request.Identity, caller.User))}
+	name, domain, _ := strings.Cut(token.User, "@")
+	switch {
+	case name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' }) || trust.CheckName(domain) != nil:
+		return nil, invalid("%q is not an identity such as name@%s", token.User, a.env.UIDDomain)
+	case request.LifetimeSeconds < 0:
+		return nil, invalid("a token's lifetime cannot be negative")
+	// A token that could make another would never expire.
+	case !a.administers(caller) && (token.User != caller.User || !wire.ProofOf(ctx).Local):
+		return nil, refuse("permission denied: %s may make a token only for themselves, and only on the manager's machine", caller.User)
+	}
+	for _, text := range request.Levels {
+		level, err := access.ParseLevel(text)
+		if err != nil {
+			return nil, invalid("%v", err)
+		}
+		token.Levels = append(token.Levels, string(level))
+	}
+	if err := a.openUp(ctx); err != nil {
+		return nil, err
+	}
+	a.records.Lock()
+	defer a.records.Unlock()
+	a.logger.Info("a token was made", "for", token.User, "by", caller.User)
+	text, err := a.registry.Authority.Sign(token, a.env.Config.Get("TRUST_DOMAIN"), time.Now(), seconds(request.LifetimeSeconds))
+	return &wire.Token{Text: text}, err
+}

@@ -1,0 +1,162 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/trust"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// remote reports whether a daemon must be looked for, rather than found at this machine's socket.
+func (p *Pool) remote(daemon string) bool {
+	return daemon != layout.Master && (p.target.Pool != "" || !layout.Runs(p.cfg, daemon) || daemon == layout.Schedd && p.target.Schedd != "")
+}
+
+func (p *Pool) dial(ctx context.Context, daemon string) (*grpc.ClientConn, error) {
+	switch {
+	case !p.remote(daemon):
+		return wire.Dial(p.dirs.Socket(daemon))
+	case daemon == layout.Schedd:
+		return p.dialSchedd(ctx)
+	}
+	var addresses []string
+	for _, value := range strings.Fields(strings.ReplaceAll(cmp.Or(p.target.Pool, p.cfg.Get("COLLECTOR_HOST")), ",", " ")) {
+		addresses = append(addresses, net.JoinHostPort(layout.ManagerAddress(p.cfg, value)))
+	}
+	if addresses == nil {
+		return nil, errors.New("this machine runs no manager and COLLECTOR_HOST names none; give one with -pool")
+	}
+	return p.reach(ctx, "the manager at "+strings.Join(addresses, " or "), wire.Target{Addresses: addresses, Role: trust.Manager})
+}
+
+func (p *Pool) dialSchedd(ctx context.Context) (*grpc.ClientConn, error) {
+	name := cmp.Or(p.target.Schedd, p.cfg.Get("SCHEDD_HOST"))
+	if p.target.Pool == "" && layout.Runs(p.cfg, layout.Schedd) && p.isLocalSchedd(ctx, name) {
+		return wire.Dial(p.dirs.Socket(layout.Schedd))
+	}
+	var found *wire.ScheddAddress
+	var manager wire.ManagerClient
+	err := p.call(ctx, layout.Manager, func(ctx context.Context, conn *grpc.ClientConn) (err error) {
+		manager = wire.NewManagerClient(conn)
+		found, err = manager.Locate(ctx, &wire.ScheddAddress{Name: name})
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case found.Socket != "":
+		return wire.Dial(found.Socket)
+	}
+	return p.reach(ctx, "the schedd "+found.Name, wire.Target{
+		Addresses: found.Addresses, Relay: wire.RelayTo(func() (wire.ManagerClient, error) { return manager, nil }, found.Name),
+		Role: trust.Access, Member: found.Member,
+	})
+}
+
+func (p *Pool) isLocalSchedd(ctx context.Context, name string) bool {
+	local := Open(p.cfg)
+	defer local.Close()
+	if local.reachMaster(ctx) != nil {
+		return false
+	}
+	schedd, err := local.Schedd(ctx)
+	return err == nil && schedd.Name == name
+}
+
+// reach connects as the user. A token is sent only after the other end has proved to be of the token's pool.
+func (p *Pool) reach(ctx context.Context, what string, target wire.Target) (*grpc.ClientConn, error) {
+	tokens, err := readTokens(TokenDir(p.cfg))
+	if err != nil {
+		return nil, err
+	}
+	for pin := range tokens {
+		target.Pins = append(target.Pins, pin)
+	}
+	if err := p.addCertificate(&target); err != nil {
+		return nil, err
+	}
+	const remedy = "ask its administrator for a token from condor_token_create, and put it in %s"
+	if len(target.Pins) == 0 {
+		return nil, fmt.Errorf("there is no token or certificate to show to %s; "+remedy, what, TokenDir(p.cfg))
+	}
+	conn, authority, err := wire.Reach(ctx, target)
+	switch {
+	case errors.Is(err, trust.ErrStranger):
+		return nil, fmt.Errorf("none of your tokens or certificates is for the pool of %s; "+remedy, what, TokenDir(p.cfg))
+	case errors.As(err, new(wire.Impostor)):
+		return nil, fmt.Errorf("%s cannot be trusted: %w", what, err)
+	case err != nil:
+		return nil, status.Errorf(codes.Unavailable, "cannot reach %s: %v", what, err)
+	}
+	return wire.Over(conn, tokens[trust.PinOf(authority)])
+}
+
+// TokenDir returns where a user keeps their tokens.
+func TokenDir(cfg *config.Config) string {
+	home, _ := os.UserHomeDir() // without one, the path is relative and finds nothing
+	return cmp.Or(cfg.Get("SEC_TOKEN_DIRECTORY"), filepath.Join(home, ".condor", "tokens.d"))
+}
+
+// readTokens returns a token for each pool: the first that has not expired, by file name and then by line.
+func readTokens(dir string) (map[trust.Pin]string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("read your tokens: %w", err)
+	}
+	tokens, valid := map[trust.Pin]string{}, map[trust.Pin]bool{}
+	for _, entry := range entries {
+		text, _ := source.ReadFile(filepath.Join(dir, entry.Name())) // what is not a readable file holds no token
+		for line := range strings.Lines(text) {
+			line = strings.TrimSpace(line)
+			if pin, expired := trust.PeekToken(line); pin != "" && !valid[pin] {
+				tokens[pin], valid[pin] = line, !expired
+			}
+		}
+	}
+	return tokens, nil
+}
+
+func (p *Pool) addCertificate(target *wire.Target) error {
+	file := p.cfg.Get("AUTH_SSL_CLIENT_CERTFILE")
+	if file == "" {
+		return nil
+	}
+	own, err := tls.LoadX509KeyPair(file, p.cfg.Get("AUTH_SSL_CLIENT_KEYFILE"))
+	if err != nil {
+		return fmt.Errorf("AUTH_SSL_CLIENT_CERTFILE and AUTH_SSL_CLIENT_KEYFILE: %w", err)
+	}
+	target.Own = &own
+	files := p.cfg.List("AUTH_SSL_CLIENT_CAFILE")
+	if len(files) == 0 && len(target.Pins) == 0 {
+		return errors.New("AUTH_SSL_CLIENT_CAFILE is not set, so no pool can be recognised; point it to a copy of the pool's authority.pem")
+	}
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return fmt.Errorf("AUTH_SSL_CLIENT_CAFILE: %w", err)
+		}
+		for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+			if authority, err := x509.ParseCertificate(block.Bytes); err == nil {
+				target.Pins = append(target.Pins, trust.PinOf(authority))
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,161 @@
+package schedd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/statefile"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// The door is how other machines reach the schedd: by its port, or through the manager's relay.
+type door struct {
+	ctx     context.Context
+	env     daemon.Env
+	server  *grpc.Server
+	relayed chan net.Conn
+
+	mu       sync.Mutex
+	state    doorState
+	listener net.Listener
+}
+
+// doorState is kept so that a schedd that restarts while its manager is away is found where it was, and
+// still knows whom to turn away.
+type doorState struct {
+	Port    int
+	Revoked []string
+}
+
+const doorFormat = 1
+
+func openDoor(ctx context.Context, env daemon.Env, server *grpc.Server) (*door, error) {
+	d := &door{ctx: ctx, env: env, server: server, relayed: make(chan net.Conn)}
+	if err := statefile.Read(env.Dirs.ScheddState(), doorFormat, &d.state); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	env.Guard.Revoke(d.state.Revoked)
+	go server.Serve(relayListener{d}) //nolint:errcheck // it ends with the server
+	if _, err := env.Keeper.Current(); err == nil {
+		return d, d.listen()
+	}
+	return d, nil
+}
+
+// listen opens the port, unless it is open.
+func (d *door) listen() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.listener != nil {
+		return nil
+	}
+	fixed, err := d.env.Config.Int("SCHEDD_PORT")
+	if err != nil {
+		return err
+	}
+	listener, err := wire.ListenTCP(d.ctx, d.env.ListenHost(), cmp.Or(int(fixed), d.state.Port))
+	if err != nil && fixed == 0 {
+		listener, err = wire.ListenTCP(d.ctx, d.env.ListenHost(), 0)
+	}
+	if err != nil {
+		return fmt.Errorf("open the schedd's port: %w", err)
+	}
+	d.listener = listener
+	go d.server.Serve(listener) //nolint:errcheck // it ends with the server
+	d.remember(doorState{listener.Addr().(*net.TCPAddr).Port, d.state.Revoked})
+	return nil
+}
+
+func (d *door) remember(state doorState) {
+	if state.Port == d.state.Port && slices.Equal(state.Revoked, d.state.Revoked) {
+		return
+	}
+	d.state = state
+	if err := statefile.Write(d.env.Dirs.ScheddState(), doorFormat, state); err != nil {
+		d.env.Logger.Error("the next schedd will depend on the manager for its port and for revocations", "error", err)
+	}
+}
+
+func (d *door) revoke(ids []string) {
+	d.env.Guard.Revoke(ids)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.remember(doorState{d.state.Port, ids})
+}
+
+// addresses returns where the port might be reached, or nil if there is none.
+func (d *door) addresses() []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.listener == nil {
+		return nil
+	}
+	return wire.Addresses(d.listener)
+}
+
+// answer takes a call that waits at the relay.
+func (d *door) answer(ctx context.Context, manager wire.ManagerClient, guidance *wire.Guidance) {
+	ctx, cancel := context.WithCancel(metadata.AppendToOutgoingContext(ctx, "call", guidance.Call))
+	stream, err := manager.Answer(ctx)
+	if err != nil {
+		cancel()
+		return // the caller will try again
+	}
+	from, _ := netip.ParseAddrPort(guidance.Caller) // one on the manager's own machine has none
+	select {
+	case d.relayed <- wire.Tunnel(stream, from, cancel):
+	case <-ctx.Done():
+	}
+}
+
+type relayListener struct{ *door }
+
+func (l relayListener) Accept() (net.Conn, error) {
+	select {
+	case conn := <-l.relayed:
+		return conn, nil
+	case <-l.ctx.Done():
+		return nil, net.ErrClosed
+	}
+}
+
+func (relayListener) Close() error   { return nil }
+func (relayListener) Addr() net.Addr { return &net.UnixAddr{Net: "relay", Name: "manager"} }
+
+// slotsProxy lets the users of an access point see the pool's slots without a token for its manager.
+type slotsProxy struct {
+	wire.UnimplementedManagerServer
+	uplink *daemon.Uplink
+}
+
+func (p slotsProxy) Slots(query *wire.Query, to grpc.ServerStreamingServer[wire.AdBatch]) error {
+	manager, err := p.uplink.Manager()
+	if err != nil {
+		return status.Error(codes.FailedPrecondition, err.Error())
+	}
+	from, err := manager.Slots(to.Context(), query)
+	for err == nil {
+		var batch *wire.AdBatch
+		if batch, err = from.Recv(); err == nil {
+			err = to.Send(batch)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return status.Errorf(codes.FailedPrecondition, "the pool's manager: %s", status.Convert(err).Message())
+}

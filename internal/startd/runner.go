@@ -1,0 +1,94 @@
+package startd
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/account"
+)
+
+// A runner is the account that a job runs under.
+type runner struct {
+	account.Account
+	owner bool // it is the account of the job's owner, with the owner's rights to their files
+}
+
+// runnerFor returns the account for a run, and a function for when the run is over.
+//
+// Only a shared pool's startd can choose. It takes the owner's own account where this machine has it, and
+// otherwise a user id that belongs to the claim. It never takes a system account.
+func (s *startd) runnerFor(user string, claim uint64, local bool) (_ runner, over func(), _ error) {
+	name, domain, _ := strings.Cut(user, "@")
+	sameDomain := strings.EqualFold(domain, s.env.UIDDomain)
+	if !s.env.Shared {
+		return runner{s.env.Self, local || sameDomain && name == s.env.Self.Name}, func() {}, nil
+	}
+	if sameDomain {
+		found, err := s.env.Accounts.ByName(name)
+		if err == nil && !found.System(s.firstUserUID) {
+			return runner{found, true}, func() {}, nil
+		}
+		if err != nil && !errors.As(err, new(account.Absent)) {
+			return runner{}, nil, err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// The ids go round, so that one user's leftovers in /tmp are not the next user's own.
+	for step := range s.slotUIDs {
+		if uid := s.firstSlotUID + int((claim+uint64(step))%uint64(s.slotUIDs)); s.slotUsers[uid] == 0 {
+			s.slotUsers[uid] = claim
+			return runner{Account: slotAccount(uid)}, func() {
+				s.mu.Lock()
+				defer s.mu.Unlock()
+				delete(s.slotUsers, uid)
+			}, nil
+		}
+	}
+	return runner{}, nil, errors.New("every user id of SLOT_UID_COUNT is in use")
+}
+
+func slotAccount(uid int) account.Account {
+	return account.Account{Name: "slot" + strconv.Itoa(uid), UID: uid, GID: uid, Transient: true}
+}
+
+// usualFirstSlotUID gives each startd on a machine a range of its own, but for a chance of one in 500.
+func usualFirstSlotUID(execute string) int64 {
+	return 1_500_000_000 + int64(crc32.ChecksumIEEE([]byte(execute))%500)*1_000_000
+}
+
+// ownerOf returns the account that a scratch directory was given to.
+func (s *startd) ownerOf(dir string) (account.Account, error) {
+	info, err := os.Lstat(dir)
+	if !s.env.Shared || errors.Is(err, fs.ErrNotExist) {
+		return s.env.Self, nil
+	}
+	if err != nil {
+		return account.Account{}, err
+	}
+	uid := account.Owner(info)
+	if uid >= s.firstSlotUID && uid < s.firstSlotUID+s.slotUIDs {
+		return slotAccount(uid), nil
+	}
+	found, err := s.env.Accounts.ByUID(uid)
+	if errors.As(err, new(account.Absent)) {
+		return slotAccount(uid), nil
+	}
+	return found, err
+}
+
+// checkEnterable reports a directory on the way to EXECUTE that jobs could not pass.
+func checkEnterable(execute string) error {
+	for dir := execute; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && info.Mode()&0o001 == 0 {
+			return fmt.Errorf("jobs run as other users here, who cannot enter %s on the way to their scratch directories; run `chmod o+x` on it, or use another directory", dir)
+		}
+	}
+	return nil
+}

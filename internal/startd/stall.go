@@ -1,0 +1,48 @@
+package startd
+
+import "time"
+
+// A watch lends a run's slot to others if a step of the run stops moving, as on a hung file system.
+type watch struct {
+	run   *run
+	timer *time.Timer
+	// Under the startd's lock.
+	stalled, ended bool
+}
+
+func (r *run) watch(why string) *watch {
+	w := &watch{run: r}
+	w.timer = time.AfterFunc(r.link.stallAfter, func() {
+		r.link.update(func() {
+			if !w.ended && !w.stalled {
+				w.stalled = true
+				r.link.book.Stalled(r.Run, why)
+			}
+		})
+	})
+	return w
+}
+
+func (w *watch) moved() { w.timer.Reset(w.run.link.stallAfter) }
+
+// end reports whether the slot was lent.
+func (w *watch) end() (stalled bool) {
+	w.timer.Stop()
+	w.run.link.mu.Lock()
+	defer w.run.link.mu.Unlock()
+	w.ended = true
+	return w.stalled
+}
+
+// regainSlot returns when a run that lent its slot has room again. No claim takes another job meanwhile.
+func (r *run) regainSlot() error {
+	l := r.link
+	select {
+	case l.resuming <- struct{}{}:
+		defer func() { <-l.resuming }()
+	case <-r.asked.Done():
+		return r.asked.Err()
+	}
+	l.update(func() { l.book.Resumed(r.Run) })
+	return l.await(r.asked, func() bool { return !l.machine.Overdrawn() })
+}

@@ -1,0 +1,221 @@
+// Package join is "kuntur join": it gets this machine a certificate, writes its configuration, and runs its daemons.
+package join
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
+	"github.com/kuntur-htc/kuntur/internal/trust"
+)
+
+// rootsDir is the default for root, whose home other users' jobs could not enter.
+const rootsDir = "/var/lib/kuntur-joined"
+
+type joiner struct {
+	call                  *cli.Call
+	dir, name, fileSystem string
+	cpus, memory          int
+}
+
+// Command returns "kuntur join".
+func Command(call *cli.Call) *cobra.Command {
+	j := &joiner{call: call}
+	command := &cobra.Command{
+		Use:   "join [TOKEN | -]",
+		Short: "Add this machine to a pool, and serve it until stopped",
+		Long: "Add this machine to a pool, with a token from `kuntur invite`, and serve it until Ctrl-C.\n" +
+			"Run it again to come back: the token is then not needed. With - the token is read from standard input,\n" +
+			"where other users cannot see it. As root, it can keep different users' jobs apart.",
+		Example: "  kuntur join kuntur1-...\n  kuntur join --name bench3 --cpus 8 - <token.txt",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if command.Flags().Changed("cpus") && j.cpus < 1 || command.Flags().Changed("memory") && j.memory < 1 {
+				return errors.New("--cpus and --memory must be at least 1")
+			}
+			return j.run(command.Context(), strings.Join(args, ""))
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&j.dir, "dir", "", "keep the certificate, logs and scratch space in `DIR` (default: ~/.local/state/kuntur/joined, or for root "+rootsDir+")")
+	flags.StringVar(&j.name, "name", "", "this machine's `NAME` in the pool (default: its host name)")
+	flags.IntVar(&j.cpus, "cpus", 0, "offer `N` cores (default: all)")
+	flags.IntVar(&j.memory, "memory", 0, "offer this many `MiB` of memory (default: all)")
+	flags.StringVar(&j.fileSystem, "filesystem-domain", "", "the FILESYSTEM_DOMAIN of the machines whose files this one sees too, as `DOMAIN`")
+	return command
+}
+
+func (j *joiner) run(ctx context.Context, token string) error {
+	invitation, err := j.read(token)
+	if err != nil {
+		return err
+	}
+	// Whatever configuration this machine has is for another pool.
+	if err := os.Setenv("CONDOR_CONFIG", "ONLY_ENV"); err != nil {
+		return err
+	}
+	facts, err := config.Load(config.Options{})
+	if err != nil {
+		return err
+	}
+	if j.dir == "" && os.Getuid() == 0 {
+		j.dir = rootsDir
+	}
+	if j.dir, err = filepath.Abs(cmp.Or(j.dir, filepath.Join(facts.Get("KUNTUR_STATE_DIR"), "joined"))); err != nil {
+		return err
+	}
+	membership, err := j.enrol(ctx, invitation, facts.Get("FULL_HOSTNAME"))
+	if err != nil {
+		return err
+	}
+	cfg, err := j.configure()
+	if err != nil {
+		return err
+	}
+	return daemons.Foreground(ctx, cfg, func() error {
+		j.announce(membership.Member(), cfg)
+		return nil
+	})
+}
+
+func (j *joiner) read(token string) (*trust.Invitation, error) {
+	if token == "" {
+		return nil, nil
+	}
+	if token == "-" {
+		text, err := io.ReadAll(io.LimitReader(source.NewReader(j.call.Stdin), 64<<10))
+		if token = string(text); err != nil {
+			return nil, err
+		}
+	}
+	invitation, err := trust.ParseInvitation(token)
+	return &invitation, err
+}
+
+func (j *joiner) configFile() string { return filepath.Join(j.dir, "condor_config") }
+
+func (j *joiner) keeper() *trust.Keeper {
+	return trust.NewKeeper(layout.Dirs{Spool: filepath.Join(j.dir, "spool")}.Membership())
+}
+
+// enrol returns this machine's membership: the one that it has, unless that is of no more use.
+func (j *joiner) enrol(ctx context.Context, invitation *trust.Invitation, host string) (*trust.Membership, error) {
+	held, err := j.keeper().Current()
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && invitation == nil:
+		return nil, fmt.Errorf("this machine has not joined a pool in %s; give it a token from `kuntur invite`", j.dir)
+	case errors.Is(err, fs.ErrNotExist):
+		return j.enrolAnew(ctx, *invitation, cmp.Or(j.name, host))
+	case err != nil:
+		return nil, err
+	case invitation != nil && invitation.Pin != held.Pin():
+		return nil, fmt.Errorf("%s holds this machine's place in another pool; choose another --dir", j.dir)
+	case invitation != nil:
+		held.Managers = invitation.Addresses // which may have changed
+		if revoked(ctx, held) {
+			return j.enrolAnew(ctx, *invitation, cmp.Or(j.name, held.Member().Name))
+		}
+		err = j.keeper().Save(held)
+	}
+	if name := held.Member().Name; j.name != "" && j.name != name {
+		return nil, fmt.Errorf("this machine joined as %s, and keeps that name; for another, use another --dir and a new token", name)
+	}
+	return held, err
+}
+
+func (j *joiner) enrolAnew(ctx context.Context, invitation trust.Invitation, name string) (*trust.Membership, error) {
+	// All that can fail here is tried first, since asking spends the token.
+	if err := cmp.Or(trust.CheckName(name), layout.MakeDir(j.dir, os.Getuid() == 0), os.MkdirAll(filepath.Join(j.dir, "spool"), 0o700)); err != nil {
+		return nil, err
+	}
+	membership, poolOwner, err := apply(ctx, invitation, name)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(j.configFile(), j.firstConfig(membership, poolOwner), 0o644); err != nil {
+		return nil, err
+	}
+	return membership, cmp.Or(os.Chmod(j.configFile(), 0o644), j.keeper().Save(membership))
+}
+
+// firstConfig returns the file that makes `kuntur join`, `condor_master` and the tools agree on this machine.
+func (j *joiner) firstConfig(membership *trust.Membership, poolOwner string) []byte {
+	member, daemon := membership.Member(), "STARTD"
+	if member.Has(trust.Access) {
+		daemon = "SCHEDD"
+	}
+	text := fmt.Sprintf("# Written when this machine joined its pool. Add to it as you like.\n"+
+		"LOCAL_DIR = $(CONFIG_ROOT)\nDAEMON_LIST = MASTER, %s\nCOLLECTOR_HOST = %s\nNETWORK_HOSTNAME = %s\nUID_DOMAIN = %s\n",
+		daemon, strings.Join(membership.Managers, ", "), member.Name, member.UIDDomain)
+	// Someone else's personal pool does not get this machine's root, but root's own does.
+	if poolOwner == "root" || poolOwner != "" && member.Has(trust.Access) {
+		text += "PERSONAL_POOL = true\n"
+	}
+	return []byte(text)
+}
+
+// configure loads the configuration, with the flags over it. They are written down, so they hold after a restart too.
+func (j *joiner) configure() (*config.Config, error) {
+	old, err := source.ReadFile(j.configFile())
+	if err != nil {
+		return nil, err
+	}
+	text := old
+	for _, setting := range [][2]string{{"NUM_CPUS", strconv.Itoa(j.cpus)}, {"MEMORY", strconv.Itoa(j.memory)}, {"FILESYSTEM_DOMAIN", j.fileSystem}} {
+		if knob, value := setting[0], setting[1]; value != "" && value != "0" {
+			if err := trust.CheckName(value); err != nil {
+				return nil, err
+			}
+			text = withSetting(text, knob, value)
+			_ = os.Unsetenv("_CONDOR_" + knob) // it cannot fail for such a name
+		}
+	}
+	if text != old {
+		err = os.WriteFile(j.configFile(), []byte(text), 0o644)
+	}
+	for _, knob := range []string{"LOCAL_DIR", "LOG", "SPOOL", "EXECUTE", "LOCK", "RUN", "DAEMON_LIST"} {
+		_ = os.Unsetenv("_CONDOR_" + knob) // these would put it into the directories of another pool
+	}
+	if err := cmp.Or(err, os.Setenv("CONDOR_CONFIG", j.configFile())); err != nil {
+		return nil, err
+	}
+	return config.Load(config.Options{Subsystem: "MASTER"})
+}
+
+func withSetting(text, knob, value string) string {
+	var kept strings.Builder
+	for line := range strings.Lines(strings.TrimRight(text, "\n") + "\n") {
+		if !strings.HasPrefix(line, knob+" = ") {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String() + knob + " = " + value + "\n"
+}
+
+func (j *joiner) announce(member trust.Member, cfg *config.Config) {
+	out := j.call.Stdout
+	if member.Has(trust.Access) {
+		fmt.Fprintf(out, "%s is an access point of the pool. To use it:\n  export CONDOR_CONFIG='%s'\n", member.Name, strings.ReplaceAll(j.configFile(), "'", `'\''`))
+	} else {
+		cpus, _ := cfg.Int("NUM_CPUS") // the startd has read it
+		fmt.Fprintf(out, "%s offers the pool %d of its cores.\n", member.Name, cpus)
+	}
+	if member.Serves != "" {
+		fmt.Fprintf(out, "It runs only the jobs of %s.\n", member.Serves)
+	}
+	fmt.Fprintf(out, "Its logs are in %s. Ctrl-C stops it, and `kuntur join` with the same --dir brings it back.\n", layout.Of(cfg).Log)
+}

@@ -1,0 +1,92 @@
+package transfer
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// A place is where an output goes.
+type place struct {
+	path string
+	// chosen is set if the last part of the path is the sender's choice, and not the description's.
+	chosen bool
+}
+
+// errDeclined marks an output that is passed over without failing the job.
+var errDeclined = errors.New("declined")
+
+// destination returns where the job's description puts an entry.
+func (l *Landing) destination(entry Entry) (place, error) {
+	plan, plain := l.plan, entry.Below == "" && !entry.Mode.IsDir()
+	var name string
+	var chosen bool
+	switch {
+	case plain && slices.Contains(streams(plan), entry.Item):
+		if name = plan.Stdout; entry.Item == StderrName {
+			name = plan.Stderr
+		}
+	case plan.Listed && l.listed[entry.Item] && !isStream(entry.Item) && (entry.Below == "" || isClean(entry.Below)):
+		name, chosen = path.Join(arrival(entry.Item, plan.PreservePaths), entry.Below), entry.Below != ""
+		// Each directory on the way must have been sent, and so examined, before what is in it.
+		if chosen && !l.entered[within{entry.Item, path.Dir(entry.Below)}] {
+			return place{}, errDeclined
+		}
+	case plain && !plan.Listed && isClean(entry.Item) && path.Base(entry.Item) == entry.Item && !isSystemFile(plan, entry.Item):
+		name, chosen = entry.Item, !l.inputs[entry.Item]
+	default:
+		return place{}, fmt.Errorf("%q is not among the job's outputs: %w", path.Join(entry.Item, entry.Below), syscall.EPERM)
+	}
+	to := place{Resolve(plan.Iwd, remap(plan.Remaps, name, entry.Mode.IsDir())), chosen && plan.Remaps[name] == ""}
+	return to, l.vet(to, entry)
+}
+
+func isClean(name string) bool {
+	return filepath.IsLocal(name) && name != "." && path.Clean(name) == name && !strings.ContainsRune(name, 0) && filepath.ToSlash(name) == name
+}
+
+// vet keeps a name that the sender chose from reaching what could act in the user's name: an existing
+// dotfile, anything in an existing dot directory, or whatever lies beyond a link.
+func (l *Landing) vet(to place, entry Entry) error {
+	if !to.chosen {
+		return nil
+	}
+	info, err := os.Lstat(to.path)
+	if err == nil && (strings.HasPrefix(filepath.Base(to.path), ".") || entry.Mode.IsDir() && info.Mode()&fs.ModeSymlink != 0) {
+		if len(l.Declined) < maxLeftBehind {
+			l.Declined = append(l.Declined, path.Join(entry.Item, entry.Below))
+		}
+		return errDeclined
+	}
+	return nil
+}
+
+// maxRemaps bounds rules that lead to each other.
+const maxRemaps = 20
+
+// remap applies the rule for a name, then any for its result, and so on. Failing that, it applies the rule
+// for the nearest directory above it.
+func remap(rules map[string]string, name string, isDir bool) string {
+	if rules[name] == "" {
+		for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
+			if rules[dir] != "" {
+				return remap(rules, dir, true) + strings.TrimPrefix(name, dir)
+			}
+		}
+		return name
+	}
+	to := name
+	for step := 0; step < maxRemaps && rules[to] != ""; step++ {
+		to = rules[to]
+	}
+	if !isDir && strings.HasSuffix(to, "/") {
+		return to + path.Base(name)
+	}
+	return to
+}

@@ -1,0 +1,146 @@
+package wire
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/kuntur-htc/kuntur/internal/trust"
+)
+
+// A Target is a daemon on another machine, and what it must prove to be.
+type Target struct {
+	Addresses []string
+	// Relay, if set, is the way round for when none of them answers soon.
+	Relay func(context.Context) (net.Conn, error)
+
+	Pins   []trust.Pin // its pool is one of these
+	Role   trust.Role
+	Member string           // its machine's name, or "" for any
+	Own    *tls.Certificate // to present, or nil
+}
+
+const (
+	// Each way to a target gets this long to itself before the next is tried as well.
+	headStart    = 100 * time.Millisecond
+	reachTimeout = 5 * time.Second
+)
+
+// An Impostor error says that something answered, but was not the target.
+type Impostor struct{ Cause error }
+
+func (i Impostor) Error() string { return i.Cause.Error() }
+func (i Impostor) Unwrap() error { return i.Cause }
+
+// Reach returns a connection to the target by whichever way works first, and its pool's authority.
+func Reach(ctx context.Context, target Target) (net.Conn, *x509.Certificate, error) {
+	var ways []func(context.Context) (net.Conn, error)
+	for _, address := range target.Addresses {
+		ways = append(ways, func(ctx context.Context) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "tcp", address) })
+	}
+	if target.Relay != nil {
+		ways = append(ways, target.Relay)
+	}
+	ctx, cancel := context.WithTimeout(ctx, reachTimeout+time.Duration(len(ways))*headStart)
+	defer cancel()
+	reached, failed := make(chan *tls.Conn), make(chan error, len(ways))
+	best := errors.New("it has no address")
+	for next, pending := 0, 0; next < len(ways) || pending > 0; {
+		var turn <-chan time.Time
+		if next < len(ways) {
+			go target.try(ctx, ways[next], reached, failed)
+			next, pending, turn = next+1, pending+1, time.After(headStart)
+		}
+		select {
+		case conn := <-reached:
+			return conn, conn.ConnectionState().PeerCertificates[1], nil
+		case err := <-failed:
+			if pending--; !errors.As(best, new(Impostor)) { // which tells more than a refused connection does
+				best = err
+			}
+		case <-turn:
+		}
+	}
+	return nil, nil, best
+}
+
+func (t Target) try(ctx context.Context, open func(context.Context) (net.Conn, error), reached chan<- *tls.Conn, failed chan<- error) {
+	plain, err := open(ctx)
+	if err != nil {
+		failed <- err
+		return
+	}
+	conn := tls.Client(plain, &tls.Config{
+		MinVersion: tls.VersionTLS13, NextProtos: []string{"h2"},
+		// Members are known by their pool and their name in it, not by a host name.
+		InsecureSkipVerify: true, VerifyConnection: t.verify,
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			return cmp.Or(t.Own, &tls.Certificate{}), nil
+		},
+	})
+	if err = conn.HandshakeContext(ctx); err == nil {
+		select {
+		case reached <- conn:
+			return
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	plain.Close()
+	failed <- err
+}
+
+func (t Target) verify(state tls.ConnectionState) error {
+	chain := state.PeerCertificates
+	if len(chain) != 2 || !slices.Contains(t.Pins, trust.PinOf(chain[1])) {
+		return Impostor{trust.ErrStranger}
+	}
+	member, expired, err := trust.Verify(chain[0], chain[1], time.Now())
+	switch {
+	case err != nil:
+		return Impostor{err}
+	case expired:
+		return Impostor{errors.New("its certificate has expired, or this machine's clock is wrong")}
+	case !member.Has(t.Role) || t.Member != "" && member.Name != t.Member:
+		return Impostor{fmt.Errorf("another machine of the pool, %s, answers there", member.Name)}
+	}
+	return nil
+}
+
+// DialAs reaches a target as a member of its pool.
+func DialAs(ctx context.Context, membership *trust.Membership, target Target) (*grpc.ClientConn, error) {
+	target.Pins, target.Own = []trust.Pin{membership.Pin()}, membership.TLS()
+	conn, _, err := Reach(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	return Over(conn, "")
+}
+
+// Addresses returns where other machines might reach a listener, the loopback address last.
+func Addresses(listener net.Listener) []string {
+	bound := listener.Addr().(*net.TCPAddr).AddrPort()
+	if !bound.Addr().IsUnspecified() {
+		return []string{netip.AddrPortFrom(bound.Addr().Unmap(), bound.Port()).String()}
+	}
+	const most = 6 // a host of containers may have hundreds
+	var addresses []string
+	port := strconv.Itoa(int(bound.Port()))
+	interfaces, _ := net.InterfaceAddrs() // without them there is still the loopback
+	for _, address := range interfaces {
+		if network, ok := address.(*net.IPNet); ok && network.IP.IsGlobalUnicast() && len(addresses) < most {
+			addresses = append(addresses, net.JoinHostPort(network.IP.String(), port))
+		}
+	}
+	return append(addresses, net.JoinHostPort("127.0.0.1", port))
+}

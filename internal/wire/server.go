@@ -1,0 +1,154 @@
+package wire
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/tap"
+
+	"github.com/kuntur-htc/kuntur/internal/trust"
+)
+
+// ErrRevoked is the answer to a machine that is no longer a member. It is the only one with its code.
+var ErrRevoked = status.Error(codes.Aborted, "this machine has been revoked from the pool; it needs a new invitation")
+
+// A Proof is what a caller has shown of itself. Package access makes an identity of it.
+type Proof struct {
+	credentials.CommonAuthInfo
+	Local   bool
+	UID     int // as the kernel tells it, for a local caller
+	Address netip.Addr
+	Chain   []*x509.Certificate // whose key the caller holds; not verified
+	Token   string              // not verified
+}
+
+// AuthType makes Proof a [credentials.AuthInfo].
+func (Proof) AuthType() string { return "kuntur" }
+
+// ProofOf returns the proof behind a call to a server from [NewServer].
+func ProofOf(ctx context.Context) Proof {
+	from, _ := peer.FromContext(ctx)
+	proof := from.AuthInfo.(Proof)
+	proof.Token, _ = strings.CutPrefix(Metadata(ctx, "authorization"), "Bearer ")
+	return proof
+}
+
+// Metadata returns a value that came with a call, or "".
+func Metadata(ctx context.Context, key string) string {
+	if values := metadata.ValueFromIncomingContext(ctx, key); len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+type bearer string
+
+func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return map[string]string{"authorization": "Bearer " + string(b)}, nil
+}
+
+func (bearer) RequireTransportSecurity() bool { return false } // gRPC does not see the TLS under it
+
+// An Admit refuses a call, or returns its context and a function for when it is over.
+type Admit func(ctx context.Context, method string) (_ context.Context, over func(), _ error)
+
+// NewServer returns a server for sockets and, if there is a keeper, for TLS. Every call goes through admit.
+func NewServer(keeper *trust.Keeper, admit Admit) *grpc.Server {
+	return grpc.NewServer(
+		grpc.Creds(serverCredentials{insecure.NewCredentials(), keeper}),
+		grpc.MaxRecvMsgSize(maxMessage), grpc.MaxHeaderListSize(64<<10), grpc.ConnectionTimeout(answerWithin),
+		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(4*window),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: quietFor / 2, PermitWithoutStream: true}),
+		grpc.InTapHandle(turnAwayStrangers),
+		grpc.UnaryInterceptor(func(ctx context.Context, request any, call *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+			ctx, over, err := admit(ctx, call.FullMethod)
+			if err != nil {
+				return nil, err
+			}
+			defer over()
+			return handle(ctx, request)
+		}),
+		grpc.StreamInterceptor(func(server any, stream grpc.ServerStream, call *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+			ctx, over, err := admit(stream.Context(), call.FullMethod)
+			if err != nil {
+				return err
+			}
+			defer over()
+			return handle(server, admitted{stream, ctx})
+		}))
+}
+
+// turnAwayStrangers refuses a call that shows no proof at all, before any of its message is read.
+func turnAwayStrangers(ctx context.Context, call *tap.Info) (context.Context, error) {
+	if proof := ProofOf(ctx); proof.Local || proof.Chain != nil || proof.Token != "" || call.FullMethodName == Authority_Join_FullMethodName {
+		return ctx, nil
+	}
+	return nil, status.Error(codes.Unauthenticated, "the call came with no token and no certificate")
+}
+
+type admitted struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (a admitted) Context() context.Context { return a.ctx }
+
+type serverCredentials struct {
+	credentials.TransportCredentials
+	keeper *trust.Keeper
+}
+
+func (c serverCredentials) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	proof := Proof{CommonAuthInfo: credentials.CommonAuthInfo{SecurityLevel: credentials.PrivacyAndIntegrity}}
+	if local, ok := conn.(*net.UnixConn); ok {
+		raw, err := local.SyscallConn()
+		if err != nil {
+			return nil, nil, err
+		}
+		proof.Local = true
+		if failed := raw.Control(func(fd uintptr) { proof.UID, err = peerUID(fd) }); failed != nil {
+			return nil, nil, failed
+		}
+		return conn, proof, err
+	}
+	membership, err := c.keeper.Current()
+	if err != nil {
+		return nil, nil, err
+	}
+	secure := tls.Server(conn, &tls.Config{
+		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{*membership.TLS()}, NextProtos: []string{"h2"},
+		ClientAuth: tls.RequestClientCert, SessionTicketsDisabled: true,
+	})
+	if err := secure.Handshake(); err != nil {
+		return nil, nil, err
+	}
+	if from, err := netip.ParseAddrPort(conn.RemoteAddr().String()); err == nil {
+		proof.Address = from.Addr().Unmap()
+	}
+	proof.Chain = secure.ConnectionState().PeerCertificates
+	return secure, proof, nil
+}
+
+// ListenTCP opens a daemon's port. The kernel tests its connections, and ends those whose peer is gone:
+// gRPC's own tests would also end those of local callers, who may be stopped or asleep for any time.
+func ListenTCP(ctx context.Context, host string, port int) (net.Listener, error) {
+	config := net.ListenConfig{
+		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: quietFor, Interval: answerWithin / 2, Count: 3},
+		Control:         func(_, _ string, raw syscall.RawConn) error { return raw.Control(limitRetransmission) },
+	}
+	return config.Listen(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+}
