@@ -13,6 +13,7 @@ const module = "github.com/kuntur-htc/kuntur/"
 // layers lists the packages from the top down. An entry covers the packages below its path that have none of their own.
 var layers = []string{
 	"cmd/kuntur",
+	"internal/trials",
 	"internal/testpool",
 	"internal/tools",
 	"internal/web",

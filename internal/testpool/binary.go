@@ -2,14 +2,17 @@
 //
 // A package's TestMain calls [Main]. A Go test then takes a pool from [New], and a script gets one from [Scripts].
 // Either way the pool is personal, configured by the environment alone, and stopped when the test ends.
+// For a shared pool, a test calls Isolated and then NewShared.
 // A data race or a panic in any of its processes fails the test, and a failed test shows the daemons' logs.
 //
-//	binary.go      building the program
-//	pool.go        a pool for a Go test
-//	script.go      the commands that scripts have
-//	processes.go   finding, killing and stopping a pool's processes
-//	logs.go        reading event logs and daemons' logs
-//	need.go        what a test needs of the machine
+//	binary.go         building the program
+//	pool.go           a pool for a Go test
+//	isolate_linux.go  a test in namespaces of its own, with its own accounts
+//	shared_linux.go   a shared pool in such a test, its users and its workers
+//	script.go         the commands that scripts have
+//	processes.go      finding, killing and stopping a pool's processes
+//	logs.go           reading event logs and daemons' logs
+//	need.go           what a test needs of the machine
 package testpool
 
 import (
@@ -27,8 +30,15 @@ import (
 // binDir holds the binary and its links.
 var binDir string
 
+// builtVariable passes binDir to a test that is run again in namespaces.
+const builtVariable = "KUNTUR_TEST_BUILT"
+
 // Main builds the binary, runs the tests and removes it again. Call it from TestMain.
 func Main(m *testing.M) {
+	if binDir = os.Getenv(builtVariable); binDir != "" {
+		m.Run()
+		return
+	}
 	dir, err := os.MkdirTemp("", "kuntur-bin")
 	if err == nil {
 		defer os.RemoveAll(dir)

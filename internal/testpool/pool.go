@@ -20,6 +20,9 @@ type Pool struct {
 	Dir string   // where commands run; the pool's state is below it
 	Env []string // of the commands
 	t   testing.TB
+
+	as       *syscall.SysProcAttr // makes commands another user's, or nil
+	uid, gid int                  // of that user
 }
 
 // New returns a pool with 4 cores and 8 GiB. Each setting is KNOB=VALUE.
@@ -72,7 +75,7 @@ func (p *Pool) Config() *config.Config {
 // Command prepares one of Kuntur's commands, such as "condor_q" or "kuntur". It is killed when the test ends.
 func (p *Pool) Command(name string, args ...string) *exec.Cmd {
 	command := exec.CommandContext(p.t.Context(), filepath.Join(binDir, name), args...)
-	command.Dir, command.Env = p.Dir, p.Env
+	command.Dir, command.Env, command.SysProcAttr = p.Dir, p.Env, p.as
 	return command
 }
 
@@ -91,7 +94,12 @@ func (p *Pool) Run(name string, args ...string) string {
 // Write makes a file in the pool's directory. It is executable, in case it is a script.
 func (p *Pool) Write(name, text string) {
 	p.t.Helper()
-	if err := writeProgram(filepath.Join(p.Dir, name), text); err != nil {
+	path := filepath.Join(p.Dir, name)
+	err := writeProgram(path, text)
+	if err == nil && p.as != nil {
+		err = os.Chown(path, p.uid, p.gid)
+	}
+	if err != nil {
 		p.t.Fatal(err)
 	}
 }

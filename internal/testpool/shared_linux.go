@@ -1,0 +1,104 @@
+package testpool
+
+import (
+	"bufio"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// Domain is a shared pool's UID_DOMAIN and FILESYSTEM_DOMAIN. Its machine is named head.pool.test.
+const Domain = "pool.test"
+
+// NewShared starts a shared pool with 4 cores and 8 GiB, inside [Isolated]. Each setting is a line of its
+// configuration, which is the file condor_config in its directory. Its commands are root's; see [Pool.As].
+func NewShared(t testing.TB, settings ...string) *Pool {
+	t.Helper()
+	if os.Getenv(isolatedVariable) == "" {
+		t.Fatal("a shared pool needs the accounts and the network of testpool.Isolated")
+	}
+	p := open(t, publicDir(t))
+	p.Env = append(p.Env, "CONDOR_CONFIG="+filepath.Join(p.Dir, "condor_config"))
+	p.Write("condor_config", strings.Join(append([]string{
+		"LOCAL_DIR = " + p.Dir, "NUM_CPUS = 4", "MEMORY = 8192", "NETWORK_INTERFACE = 127.0.0.1", "CONDOR_HOST = 127.0.0.1",
+		"NETWORK_HOSTNAME = head." + Domain, "UID_DOMAIN = " + Domain, "FILESYSTEM_DOMAIN = " + Domain,
+	}, settings...), "\n")+"\n")
+	t.Cleanup(p.close)
+	p.Run("kuntur", "up")
+	return p
+}
+
+// As returns the pool as one of [Users] has it: commands are theirs and run in their home, which all can read.
+// Its processes are still found and killed through the original.
+func (p *Pool) As(name string) *Pool {
+	p.t.Helper()
+	at := slices.IndexFunc(Users(), func(u User) bool { return u.Name == name })
+	if at < 0 {
+		p.t.Fatalf("there is no user %q", name)
+	}
+	view := p.With("HOME=" + homeOf(name))
+	view.Dir = homeOf(name)
+	view.become(Users()[at])
+	return view
+}
+
+func (p *Pool) become(u User) {
+	p.uid, p.gid = u.UID, u.GID
+	p.as = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(u.UID), Gid: uint32(u.GID), Groups: u.Groups}}
+}
+
+// With returns the pool with more variables, each NAME=VALUE, in its commands' environment.
+func (p *Pool) With(variables ...string) *Pool {
+	view := *p
+	view.Env = slices.Concat(p.Env, variables)
+	return &view
+}
+
+// In returns the pool for use in a subtest.
+func (p *Pool) In(t testing.TB) *Pool {
+	view := *p
+	view.t = t
+	return &view
+}
+
+// Shell prepares a shell command, which has Kuntur's commands on its PATH.
+func (p *Pool) Shell(script string) *exec.Cmd {
+	command := exec.CommandContext(p.t.Context(), "sh", "-c", script)
+	command.Dir, command.Env, command.SysProcAttr = p.Dir, p.Env, p.as
+	return command
+}
+
+// Join runs `kuntur join` as this pool's user until the test ends, and returns the new machine once its daemons serve.
+// The machine has 2 cores unless the flags say otherwise, and this pool's _CONDOR_ variables.
+func (p *Pool) Join(token, name string, flags ...string) *Pool {
+	p.t.Helper()
+	machine := open(p.t, publicDir(p.t))
+	machine.as, machine.uid, machine.gid = p.as, p.uid, p.gid
+	knobs := slices.DeleteFunc(slices.Clone(p.Env), func(variable string) bool { return !strings.HasPrefix(variable, "_CONDOR_") })
+	machine.Env = slices.Concat(machine.Env, []string{"_CONDOR_NETWORK_INTERFACE=127.0.0.1"}, knobs)
+	state := filepath.Join(machine.Dir, "joined")
+	command := machine.Command("kuntur", append([]string{"join", strings.TrimSpace(token), "--dir", state, "--name", name, "--cpus", "2", "--memory", "4096"}, flags...)...)
+	stderr := &strings.Builder{}
+	command.Stderr, command.WaitDelay = stderr, Patience
+	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
+	stdout, err := command.StdoutPipe()
+	if err == nil {
+		err = command.Start()
+	}
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	p.t.Cleanup(func() {
+		_ = command.Wait() // a test may have killed or revoked it
+		machine.close()
+	})
+	if !bufio.NewScanner(stdout).Scan() {
+		p.t.Fatalf("kuntur join: %v\n%s", command.Wait(), stderr)
+	}
+	machine.Env = append(machine.Env, "CONDOR_CONFIG="+filepath.Join(state, "condor_config"))
+	return machine
+}

@@ -1,0 +1,9 @@
+package shared
+
+import (
+	"testing"
+
+	"github.com/kuntur-htc/kuntur/internal/testpool"
+)
+
+func TestMain(m *testing.M) { testpool.Main(m) }
