@@ -132,10 +132,14 @@ func (m *manager) Slots(query *wire.Query, stream grpc.ServerStreamingServer[wir
 			return err
 		}
 		for _, s := range listed.slots {
-			if ad, err := s.own.Unpack(sharedAd); err != nil || !classad.Eval(constraint, ad).IsTrue() {
+			own := s.own
+			if s.user == "" {
+				own = own.With(children(listed.slots, sharedAd))
+			}
+			if ad, err := own.Unpack(sharedAd); err != nil || !classad.Eval(constraint, ad).IsTrue() {
 				continue
 			}
-			if err := sender.Add(string(shared), string(s.own)); err != nil {
+			if err := sender.Add(string(shared), string(own)); err != nil {
 				return err
 			}
 			if room--; room == 0 {
@@ -144,6 +148,22 @@ func (m *manager) Slots(query *wire.Query, stream grpc.ServerStreamingServer[wir
 		}
 	}
 	return sender.Flush()
+}
+
+// children returns the attributes in which a partitionable slot sums up those carved from it.
+func children(slots []*slot, machine *classad.Ad) *job.Changes {
+	var summary job.Changes
+	for _, name := range []string{"Name", "State", "Activity", "Cpus", "Memory", "Disk", "RemoteOwner", "RemoteUser"} {
+		var values []classad.Value
+		for _, s := range slots {
+			if s.user != "" {
+				key := classad.NameOf(name)
+				values = append(values, classad.Eval(cmp.Or(s.own.Lookup(key), machine.Lookup(key)), nil))
+			}
+		}
+		summary.Expr("Child"+name, classad.Literal(classad.List(values...)))
+	}
+	return &summary
 }
 
 type listedMachine struct {

@@ -174,13 +174,18 @@ func (a *actor) onGroups(ctx context.Context, groups []group) error {
 }
 
 func (a *actor) complain(ctx context.Context, g group, outcome pool.Outcome) error {
-	if a.all {
-		totals, err := a.queue.Totals(ctx, pool.Selection{})
+	// Someone who has no jobs has none that could fail to change.
+	if a.all || len(g.Owners) > 0 {
+		totals, err := a.queue.Totals(ctx, pool.Selection{Owners: g.Owners})
 		if err != nil {
 			return err
 		}
-		if totals.Mine.Total() == 0 {
-			fmt.Fprintf(a.call.Stderr, "%s: you have no jobs in the queue\n", a.call.Name)
+		if a.all && totals.Mine.Total() == 0 || !a.all && totals.Selected.Total() == 0 {
+			who := "you have"
+			if !a.all {
+				who = g.Owners[0] + " has"
+			}
+			fmt.Fprintf(a.call.Stderr, "%s: %s no jobs in the queue\n", a.call.Name, who)
 			return nil
 		}
 	}
