@@ -22,8 +22,9 @@ func (b *builder) requestMemory() {
 // request sets an attribute to a command's amount, or else to its default. A unit of 0 allows no suffix.
 func (b *builder) request(command, attribute string, unit float64, fallback string) {
 	s, set := b.get(command), b.set
+	byDefault := !s.given() && fallback != "" && !b.isFor("batch") // a batch system has defaults of its own
 	switch {
-	case !s.given() && fallback != "" && !b.isFor("batch"): // a batch system has defaults of its own
+	case byDefault:
 		s, set = b.knob("JOB_DEFAULT_"+strings.ToUpper(attribute), fallback), b.setDefault
 	case unit != 0 && s.given() && strings.Trim(s.text, "0123456789.") == "":
 		b.missingUnit(s)
@@ -44,6 +45,9 @@ func (b *builder) request(command, attribute string, unit float64, fallback stri
 		b.fail(s, s.text+" is text, which no machine can match", "remove the quotes")
 	}
 	set(attribute, e)
+	if byDefault && unit != 0 && !b.options.DryRun { // a personal pool does not enforce a request that equals this
+		b.set("Default"+attribute, e)
+	}
 }
 
 func (b *builder) missingUnit(s setting) {
