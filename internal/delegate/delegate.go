@@ -14,6 +14,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -87,8 +88,8 @@ func start(reaper *process.Reaper, user account.Account, role string) (*delegate
 	d := &delegate{waiting: map[uint64]*waiter{}}
 	program := process.Program{Argv: []string{Name, role, user.Name}, Dir: string(os.PathSeparator), Env: runtimeSettings()}
 	if user.UID != os.Getuid() {
-		program.As = &process.Credentials{UID: user.UID, GID: user.GID, Groups: user.Groups}
-		program.Env = append(program.Env, switchedVariable+"=1")
+		as, _ := json.Marshal(process.Credentials{UID: user.UID, GID: user.GID, Groups: user.Groups}) // numbers always can be
+		program.Env = append(program.Env, switchedVariable+"="+string(as))
 	}
 	var complaints *net.UnixConn
 	var failures [3]error
@@ -120,7 +121,8 @@ func start(reaper *process.Reaper, user account.Account, role string) (*delegate
 	return d, nil
 }
 
-// switchedVariable is set for a delegate that runs as another user than its daemon.
+// switchedVariable tells a delegate whom to become, if not its daemon's user. It must never be open to that user,
+// since a launcher is lent cgroup files that carry root's rights.
 const switchedVariable = "KUNTUR_SWITCHED"
 
 // runtimeSettings is all of the daemon's environment that a delegate gets: what tests set for the Go runtime.

@@ -23,8 +23,9 @@ type jobStarter struct {
 	children sync.Map
 }
 
-func (s *jobStarter) launch(request *wire.Launch) *wire.TaskReply {
-	program := process.Program{Path: request.Path, Argv: request.Argv, Env: request.Env, Dir: request.Dir, Session: true, ForParent: true}
+func (s *jobStarter) launch(request *wire.Launch, files []*os.File) *wire.TaskReply {
+	program := process.Program{Path: request.Path, Argv: request.Argv, Env: request.Env, Dir: request.Dir, Session: true}
+	program.ForParent, program.Cgroup = handsOver(request), entranceOf(request, files)
 	defer func() {
 		for _, file := range []*os.File{program.Stdin, program.Stdout, program.Stderr} {
 			file.Close()
@@ -34,6 +35,9 @@ func (s *jobStarter) launch(request *wire.Launch) *wire.TaskReply {
 		return &wire.TaskReply{Failure: failure}
 	}
 	pid, err := s.start(program)
+	if errors.Is(err, process.ErrCgroup) {
+		return &wire.TaskReply{Failure: failure(0, err)}
+	}
 	if err != nil {
 		return &wire.TaskReply{Failure: failure(job.HoldCannotExecute, explainExec(request.Path, err))}
 	}
@@ -73,7 +77,7 @@ func openStream(path, stream string, flags int) (*os.File, error) {
 }
 
 func (s *jobStarter) start(program process.Program) (pid int, _ error) {
-	if process.CanHandOver {
+	if program.ForParent {
 		return process.Fork(program)
 	}
 	if s.reaper == nil {

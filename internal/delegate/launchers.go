@@ -2,9 +2,10 @@ package delegate
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"sync"
-	"syscall"
+	"sync/atomic"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/account"
@@ -37,7 +38,8 @@ type crew struct {
 type launcher struct {
 	*delegate
 	retirement *time.Timer
-	children   sync.WaitGroup // those that it must stay to reap
+	children   atomic.Int64 // those that it must stay to reap
+	admitted   bool         // to its user's enclosures
 }
 
 // NewLaunchers returns a set with no delegates yet.
@@ -53,8 +55,8 @@ type Launched struct {
 }
 
 // Launch starts a job as a user, in a session of its own. The error is about the delegate.
-// The call's task must be a launch.
-func (ls *Launchers) Launch(ctx context.Context, user account.Account, call Call) (Launched, error) {
+// The call's task must be a launch. The enclosure may be nil.
+func (ls *Launchers) Launch(ctx context.Context, user account.Account, call Call, in Enclosure) (Launched, error) {
 	c := ls.join(user.UID)
 	defer ls.leave(user.UID)
 	for _, tokens := range []chan struct{}{c.all, c.brisk} {
@@ -75,7 +77,7 @@ func (ls *Launchers) Launch(ctx context.Context, user account.Account, call Call
 	if err != nil {
 		return Launched{}, err
 	}
-	launched, err := l.launch(ctx, ls.reaper, user.UID, call)
+	launched, err := l.launch(ctx, ls.reaper, user.UID, call, in)
 	if err != nil {
 		l.dismiss()
 		return Launched{}, err
@@ -125,11 +127,24 @@ func (ls *Launchers) putBack(c *crew, user account.Account, l *launcher) {
 	defer ls.mu.Unlock()
 	c.members++
 	l.retirement = time.AfterFunc(leaveAfter(user), func() {
+		if ls.stays(l, leaveAfter(user)) {
+			return
+		}
 		ls.leave(user.UID)
-		l.children.Wait()
 		l.dismiss()
 	})
 	c.idle = append(c.idle, l)
+}
+
+// stays keeps on call a launcher that has children. If it retired, there might soon be one for each long job.
+func (ls *Launchers) stays(l *launcher, longer time.Duration) bool {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if l.children.Load() == 0 {
+		return false
+	}
+	l.retirement.Reset(longer)
+	return true
 }
 
 // refused carries a launch's failure through [process.Reaper.Adopt].
@@ -137,7 +152,10 @@ type refused struct{ *wire.Failure }
 
 func (r refused) Error() string { return r.Reason }
 
-func (l *launcher) launch(ctx context.Context, reaper *process.Reaper, uid int, call Call) (launched Launched, err error) {
+func (l *launcher) launch(ctx context.Context, reaper *process.Reaper, uid int, call Call, in Enclosure) (launched Launched, err error) {
+	if call.Files, err = l.enclose(call.Task.GetLaunch(), in); err != nil {
+		return launched, err
+	}
 	ask := func() (int, error) {
 		reply, err := l.do(ctx, call)
 		if launched.Failure, launched.InheritedKB = reply.GetFailure(), reply.GetLaunched().GetInheritedKb(); launched.Failure != nil {
@@ -145,10 +163,13 @@ func (l *launcher) launch(ctx context.Context, reaper *process.Reaper, uid int, 
 		}
 		return int(reply.GetLaunched().GetPid()), err
 	}
-	if process.CanHandOver {
+	if handsOver(call.Task.GetLaunch()) {
 		launched.Child, err = reaper.Adopt(uid, ask)
 	} else {
-		launched.Child, err = l.follow(ask)
+		launched.Child, err = l.follow(reaper, uid, ask)
+	}
+	if launched.Failure != nil && launched.Failure.Code == 0 { // the fault is this machine's
+		return Launched{}, errors.New(launched.Failure.Reason)
 	}
 	if launched.Failure != nil {
 		err = nil
@@ -157,24 +178,25 @@ func (l *launcher) launch(ctx context.Context, reaper *process.Reaper, uid int, 
 }
 
 // follow has the launcher report the end of a process that only it can wait for.
-func (l *launcher) follow(start func() (int, error)) (*process.Child, error) {
-	pid, err := start()
+func (l *launcher) follow(reaper *process.Reaper, uid int, start func() (int, error)) (*process.Child, error) {
+	child, err := reaper.Follow(uid, start)
 	if err != nil {
 		return nil, err
 	}
-	child, end := process.NewChild(pid)
-	l.children.Go(func() {
-		reply, err := l.do(context.Background(), Call{Task: &wire.Task{Task: &wire.Task_Wait{Wait: int64(pid)}}})
+	l.children.Add(1)
+	go func() {
+		defer l.children.Add(-1)
+		reply, err := l.do(context.Background(), Call{Task: &wire.Task{Task: &wire.Task_Wait{Wait: int64(child.Pid)}}})
 		if err != nil {
-			process.KillGroup(pid) // nobody could tell how it ends
-			end(process.Exit{BySignal: true, Code: int(syscall.SIGKILL)})
+			l.child.Wait()
+			reaper.Orphaned(child, uid)
 			return
 		}
-		end(process.Exit{
+		reaper.Ended(child, process.Exit{
 			BySignal: reply.Exit.GetBySignal(), Code: int(reply.Exit.GetCode()), PeakKB: reply.Usage.GetPeakMemoryKb(),
 			User:   time.Duration(reply.Usage.GetUserMicros()) * time.Microsecond,
 			System: time.Duration(reply.Usage.GetSystemMicros()) * time.Microsecond,
 		})
-	})
+	}()
 	return child, nil
 }

@@ -72,7 +72,7 @@ func collect(ctx context.Context, request *wire.Collect, peer io.ReadWriter) *wi
 		err = cmp.Or(err, stream.End())
 	}
 	return &wire.TaskReply{
-		Usage:      &wire.Usage{BytesOut: sent.Bytes, DiskKb: diskKB(request.Scratch)},
+		Usage:      &wire.Usage{BytesOut: sent.Bytes, DiskKb: diskKB(ctx, request.Scratch)},
 		LeftBehind: sent.LeftBehind, Failure: outputFailure(err),
 	}
 }
@@ -93,20 +93,6 @@ func serveTransfer(ctx context.Context, request *wire.Serve, peer io.ReadWriter,
 		err = stream.End()
 	}
 	return &wire.TaskReply{Failure: inputFailure(err)}
-}
-
-// diskKB returns the size of all that can be read under a directory.
-func diskKB(dir string) int64 {
-	var bytes int64
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil {
-				bytes += info.Size()
-			}
-		}
-		return nil
-	})
-	return (bytes + 1023) / 1024
 }
 
 // empty removes all that is in a scratch directory, whatever modes the job left on it. It follows no link.

@@ -3,6 +3,7 @@ package delegate
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -27,9 +28,9 @@ const progressPace = 250 * time.Millisecond
 // Main is the life of a delegate. It returns the exit status.
 func Main() int {
 	process.SetName(Name)
-	if os.Getenv(switchedVariable) != "" {
-		process.Harden()
-		setUsualMask() // the daemon's is root's business
+	if err := switchUser(os.Getenv(switchedVariable)); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", Name, err)
+		return 1
 	}
 	conn, err := net.FileConn(os.Stdin)
 	if channel, ok := conn.(*net.UnixConn); ok {
@@ -40,6 +41,19 @@ func Main() int {
 		return 1
 	}
 	return 0
+}
+
+func switchUser(credentials string) error {
+	if credentials == "" {
+		return nil
+	}
+	var as process.Credentials
+	if err := json.Unmarshal([]byte(credentials), &as); err != nil {
+		return err
+	}
+	defer process.Harden()
+	setUsualMask() // the daemon's is root's business
+	return as.Become()
 }
 
 type server struct {
@@ -66,7 +80,7 @@ func serve(channel *net.UnixConn) error {
 		case *wire.Task_Cancel:
 			s.cancel(task.GetCancel())
 		case *wire.Task_Launch: // the only task under way, so it needs no goroutine
-			s.finish(task, files, s.launcher.launch(task.GetLaunch()))
+			s.finish(task, files, s.launcher.launch(task.GetLaunch(), files))
 		default:
 			ctx := s.begin(task.Id)
 			go func() {
@@ -116,6 +130,8 @@ func (s *server) perform(ctx context.Context, task *wire.Task, files []*os.File)
 		return serveTransfer(ctx, task.Serve, peer, &s.digests)
 	case *wire.Task_Empty:
 		return &wire.TaskReply{Failure: failure(0, empty(task.Empty))}
+	case *wire.Task_Measure:
+		return &wire.TaskReply{Usage: &wire.Usage{DiskKb: diskKB(ctx, task.Measure)}}
 	case *wire.Task_Wait:
 		return s.launcher.wait(int(task.Wait))
 	}

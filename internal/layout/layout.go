@@ -101,6 +101,9 @@ func (d Dirs) ScheddState() string { return filepath.Join(d.Spool, "schedd.json"
 // Cache returns the directory of a worker's cached inputs.
 func (d Dirs) Cache() string { return filepath.Join(d.Spool, "cache") }
 
+// CgroupRecord returns the file in which the startd notes its cgroups.
+func (d Dirs) CgroupRecord() string { return filepath.Join(d.Spool, "startd.cgroups") }
+
 // OnDemand returns a file that exists while the pool may leave when idle, and any tool may bring it back.
 func (d Dirs) OnDemand() string { return filepath.Join(d.Run, "on-demand") }
 

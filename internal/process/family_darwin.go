@@ -16,3 +16,6 @@ func (r *Reaper) next() (pid int, exit Exit, err error) {
 
 // isChildOf is false, since no other process can start a child for this one.
 func isChildOf(int, int) bool { return false }
+
+// runsAs takes a launcher at its word.
+func runsAs(int, int) bool { return true }

@@ -47,6 +47,10 @@ func isChildOf(pid, uid int) bool {
 	if pid <= 1 || unix.Waitid(unix.P_PID, pid, nil, unix.WEXITED|unix.WNOWAIT|unix.WNOHANG, nil) != nil {
 		return false
 	}
+	return runsAs(pid, uid)
+}
+
+func runsAs(pid, uid int) bool {
 	if uid == os.Getuid() {
 		return true
 	}

@@ -26,12 +26,6 @@ type Child struct {
 	exit Exit
 }
 
-// NewChild returns a child whose end someone else will see, and the function by which they report it.
-func NewChild(pid int) (*Child, func(Exit)) {
-	child := &Child{Pid: pid, done: make(chan struct{})}
-	return child, child.end
-}
-
 func (c *Child) end(exit Exit) {
 	c.exit = exit
 	close(c.done)
@@ -55,12 +49,12 @@ type Program struct {
 	Argv, Env             []string
 	Dir                   string
 	Stdin, Stdout, Stderr *os.File
-	// As, if set, is who it runs as, with no other group of this process's.
-	As *Credentials
 	// Session puts the process in a session of its own, by which its descendants can be told.
 	Session bool
 	// ForParent makes it a child of this process's parent, where [CanHandOver] is true.
 	ForParent bool
+	// Cgroup is where it is born, if not in this process's.
+	Cgroup Cgroup
 }
 
 // Credentials are a user's ids.

@@ -129,7 +129,7 @@ func (r *Reaper) adopt(start func() (pid int, err error), genuine func(pid int) 
 		return nil, err
 	}
 	delete(r.early, pid)
-	child, _ := NewChild(pid)
+	child := &Child{Pid: pid, done: make(chan struct{})}
 	if ended && early.order > began {
 		child.end(early.Exit)
 		return child, nil
@@ -147,15 +147,8 @@ func (r *Reaper) adopt(start func() (pid int, err error), genuine func(pid int) 
 
 // Fork starts a process that the caller does not wait for.
 func Fork(program Program) (pid int, err error) {
-	system := attributes(program)
-	if as := program.As; as != nil {
-		system.Credential = &syscall.Credential{Uid: uint32(as.UID), Gid: uint32(as.GID)}
-		for _, group := range as.Groups {
-			system.Credential.Groups = append(system.Credential.Groups, uint32(group))
-		}
-	}
-	return syscall.ForkExec(program.Path, program.Argv, &syscall.ProcAttr{
-		Dir: program.Dir, Env: program.Env, Sys: system,
+	return program.Cgroup.Fork(program.Path, program.Argv, &syscall.ProcAttr{
+		Dir: program.Dir, Env: program.Env, Sys: attributes(program),
 		Files: []uintptr{program.Stdin.Fd(), program.Stdout.Fd(), program.Stderr.Fd()},
 	})
 }

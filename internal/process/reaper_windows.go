@@ -23,8 +23,20 @@ func (*Reaper) Start(Program) (*Child, error) { return nil, errNoPool }
 // Adopt fails.
 func (*Reaper) Adopt(int, func() (int, error)) (*Child, error) { return nil, errNoPool }
 
+// Follow fails.
+func (*Reaper) Follow(int, func() (int, error)) (*Child, error) { return nil, errNoPool }
+
+// Ended does nothing, since nothing is followed.
+func (*Reaper) Ended(*Child, Exit) {}
+
+// Orphaned does nothing, since nothing is followed.
+func (*Reaper) Orphaned(*Child, int) {}
+
 // Aside calls the function.
 func (*Reaper) Aside(f func()) { f() }
+
+// Become fails.
+func (Credentials) Become() error { return errNoPool }
 
 // Fork fails.
 func Fork(Program) (int, error) { return 0, errNoPool }

@@ -25,6 +25,7 @@ import (
 type settings struct {
 	name                                 string
 	ad                                   job.Packed // the attributes that do not change
+	enforce                              enforcement
 	threadVariables                      []string
 	setsHome                             bool
 	reservedDiskKB                       int64
@@ -87,6 +88,7 @@ func configure(env daemon.Env) (settings, error) {
 	k := &knobs{Config: env.Config}
 	s := settings{
 		name:            env.Host,
+		enforce:         k.enforcement(),
 		threadVariables: k.List("STARTER_NUM_THREADS_ENV_VARS"),
 		setsHome:        read(k, k.Bool, "STARTER_SETS_HOME_ENV"),
 		reservedDiskKB:  read(k, k.Int, "RESERVED_DISK") * 1024,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -12,7 +13,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/startd/claims"
-	"github.com/kuntur-htc/kuntur/internal/startd/tracking"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -101,7 +101,7 @@ func (r *run) inScratch(finished *wire.Finished) error {
 		return err
 	}
 	collected, err := r.collect(staged.Staged)
-	finished.Usage.BytesOut, finished.Usage.DiskKb = collected.GetUsage().GetBytesOut(), collected.GetUsage().GetDiskKb()
+	finished.Usage.BytesOut, finished.Usage.DiskKb = collected.GetUsage().GetBytesOut(), max(finished.Usage.DiskKb, collected.GetUsage().GetDiskKb())
 	finished.LeftBehind, finished.Failure = collected.GetLeftBehind(), collected.GetFailure()
 	return err
 }
@@ -111,10 +111,11 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 	if err := r.asked.Err(); err != nil {
 		return err
 	}
-	tree := r.link.tracker.Begin(dir)
-	defer func() { tree.End(r.asked.Err() != nil) }()
+	m := r.link.newMeter(r, r.as.Account, dir)
+	end := sync.OnceFunc(func() { m.end(r.asked.Err() != nil) })
+	defer end()
 	watch := r.watch("Its directory, executable or standard streams do not respond")
-	launched, err := r.link.launchers.Launch(r.asked, r.as.Account, delegate.Call{Task: &wire.Task{Task: &wire.Task_Launch{Launch: r.setup.launch}}})
+	launched, err := r.link.launchers.Launch(r.asked, r.as.Account, delegate.Call{Task: &wire.Task{Task: &wire.Task_Launch{Launch: r.setup.launch}}}, m.enclosure())
 	if watch.end() {
 		r.link.update(func() { r.link.book.Resumed(r.Run) }) // it is running already, so it cannot wait for room
 	}
@@ -128,16 +129,15 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 	if launched.Failure != nil {
 		return nil
 	}
-	tree.Launched(launched.Pid)
-	stopped := r.await(launched, tree)
+	m.Launched(launched.Pid)
+	stopped := r.await(launched, m)
 
-	exit, seen := launched.Wait(), tree.Usage()
-	usage := finished.Usage
-	usage.UserMicros, usage.SystemMicros = max(exit.User, seen.CPU-exit.System).Microseconds(), exit.System.Microseconds()
-	if usage.PeakMemoryKb = exit.PeakKB; exit.PeakKB <= launched.InheritedKB {
-		usage.PeakMemoryKb = min(exit.TouchedKB, exit.PeakKB)
+	end()
+	if overrun := m.settle(launched, finished.Usage); overrun != nil && !stopped {
+		finished.Failure = overrun
+		return nil
 	}
-	usage.PeakMemoryKb = max(usage.PeakMemoryKb, seen.PeakKB)
+	exit := launched.Wait()
 	finished.Exit = &wire.Exit{BySignal: exit.BySignal, Code: int32(exit.Code), UnixTime: time.Now().Unix()}
 	if stopped {
 		return r.asked.Err()
@@ -146,7 +146,7 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 }
 
 // await returns when the first process has ended, and reports whether it was made to.
-func (r *run) await(launched delegate.Launched, tree *tracking.Tree) (stopped bool) {
+func (r *run) await(launched delegate.Launched, m *meter) (stopped bool) {
 	// Usage is reported soon, and then ever less often, since each report is a commit for the schedd.
 	const longestSilence = 5 * time.Minute
 	s := r.link.settings
@@ -154,10 +154,13 @@ func (r *run) await(launched delegate.Launched, tree *tracking.Tree) (stopped bo
 		select {
 		case <-launched.Done():
 			return false
+		case <-m.overrun:
+			launched.Kill()
+			<-launched.Done()
+			return false
 		case <-r.asked.Done():
 		case <-time.After(silence):
-			seen := tree.Usage()
-			measured := &wire.Measured{Run: r.ID, Usage: &wire.Usage{UserMicros: seen.CPU.Microseconds(), PeakMemoryKb: seen.PeakKB}}
+			measured := &wire.Measured{Run: r.ID, Usage: m.progress()}
 			r.link.update(func() { r.link.book.Tell(&wire.Report{Report: &wire.Report_Measured{Measured: measured}}) })
 		}
 	}

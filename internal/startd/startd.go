@@ -6,6 +6,8 @@
 //	run.go         one run of a job, from its scratch directory to its result
 //	runner.go      the account that it runs under
 //	launch.go      what it is started with
+//	limits.go      what it may use, and why it is held for using more
+//	meter.go       what it does use
 //	files.go       how its files come and go
 //
 // It only dials out. One lock guards the machine, the links and their books; no I/O happens under it.
@@ -22,6 +24,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/startd/cache"
+	"github.com/kuntur-htc/kuntur/internal/startd/cgroup"
 	"github.com/kuntur-htc/kuntur/internal/startd/scratch"
 	"github.com/kuntur-htc/kuntur/internal/startd/slots"
 	"github.com/kuntur-htc/kuntur/internal/startd/tracking"
@@ -42,6 +45,7 @@ type startd struct {
 	uplink    *daemon.Uplink
 	files     *delegate.Files
 	launchers *delegate.Launchers
+	cgroups   *cgroup.Set // nil if jobs are sampled
 	tracker   *tracking.Tracker
 	scratch   *scratch.Dirs
 	cache     *cache.Cache // nil if there is none
@@ -77,6 +81,8 @@ func Run(ctx context.Context, env daemon.Env) error {
 		files: delegate.NewFiles(env.Reaper), launchers: delegate.NewLaunchers(env.Reaper), grace: math.MaxInt64,
 		urgent: signal(), routine: signal(), redescribe: signal(), resuming: signal(),
 	}
+	s.openCgroups()
+	defer s.closeCgroups()
 	if err := s.takeOver(); err != nil {
 		return err
 	}

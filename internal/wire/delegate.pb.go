@@ -7,12 +7,11 @@
 package wire
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -36,6 +35,7 @@ type Task struct {
 	//	*Task_Collect
 	//	*Task_Empty
 	//	*Task_Serve
+	//	*Task_Measure
 	Task isTask_Task `protobuf_oneof:"task"`
 	// How many open files were passed along with it.
 	Files         int32 `protobuf:"varint,15,opt,name=files" json:"files,omitempty"`
@@ -159,6 +159,15 @@ func (x *Task) GetServe() *Serve {
 	return nil
 }
 
+func (x *Task) GetMeasure() string {
+	if x != nil {
+		if x, ok := x.Task.(*Task_Measure); ok {
+			return x.Measure
+		}
+	}
+	return ""
+}
+
 func (x *Task) GetFiles() int32 {
 	if x != nil {
 		return x.Files
@@ -206,6 +215,11 @@ type Task_Serve struct {
 	Serve *Serve `protobuf:"bytes,9,opt,name=serve,oneof"`
 }
 
+type Task_Measure struct {
+	// Measure this scratch directory.
+	Measure string `protobuf:"bytes,10,opt,name=measure,oneof"`
+}
+
 func (*Task_Cancel) isTask_Task() {}
 
 func (*Task_AppendLog) isTask_Task() {}
@@ -221,6 +235,8 @@ func (*Task_Collect) isTask_Task() {}
 func (*Task_Empty) isTask_Task() {}
 
 func (*Task_Serve) isTask_Task() {}
+
+func (*Task_Measure) isTask_Task() {}
 
 type TaskReply struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -982,14 +998,16 @@ func (x *Collect) GetStaged() *Staged {
 }
 
 type Launch struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Path          string                 `protobuf:"bytes,1,opt,name=path" json:"path,omitempty"`
-	Argv          []string               `protobuf:"bytes,2,rep,name=argv" json:"argv,omitempty"`
-	Env           []string               `protobuf:"bytes,3,rep,name=env" json:"env,omitempty"`
-	Dir           string                 `protobuf:"bytes,4,opt,name=dir" json:"dir,omitempty"`
-	Stdin         string                 `protobuf:"bytes,5,opt,name=stdin" json:"stdin,omitempty"`
-	Stdout        string                 `protobuf:"bytes,6,opt,name=stdout" json:"stdout,omitempty"`
-	Stderr        string                 `protobuf:"bytes,7,opt,name=stderr" json:"stderr,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Path   string                 `protobuf:"bytes,1,opt,name=path" json:"path,omitempty"`
+	Argv   []string               `protobuf:"bytes,2,rep,name=argv" json:"argv,omitempty"`
+	Env    []string               `protobuf:"bytes,3,rep,name=env" json:"env,omitempty"`
+	Dir    string                 `protobuf:"bytes,4,opt,name=dir" json:"dir,omitempty"`
+	Stdin  string                 `protobuf:"bytes,5,opt,name=stdin" json:"stdin,omitempty"`
+	Stdout string                 `protobuf:"bytes,6,opt,name=stdout" json:"stdout,omitempty"`
+	Stderr string                 `protobuf:"bytes,7,opt,name=stderr" json:"stderr,omitempty"`
+	// Of the cgroup that the task's files lead into, or 0 for none.
+	CgroupVersion int32 `protobuf:"varint,8,opt,name=cgroup_version,json=cgroupVersion" json:"cgroup_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1073,6 +1091,13 @@ func (x *Launch) GetStderr() string {
 	return ""
 }
 
+func (x *Launch) GetCgroupVersion() int32 {
+	if x != nil {
+		return x.CgroupVersion
+	}
+	return 0
+}
+
 type Launched struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Pid   int64                  `protobuf:"varint,1,opt,name=pid" json:"pid,omitempty"`
@@ -1130,7 +1155,7 @@ var File_delegate_proto protoreflect.FileDescriptor
 
 const file_delegate_proto_rawDesc = "" +
 	"\n" +
-	"\x0edelegate.proto\x12\x06kuntur\x1a\fclaims.proto\"\xd5\x02\n" +
+	"\x0edelegate.proto\x12\x06kuntur\x1a\fclaims.proto\"\xf1\x02\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\x06cancel\x18\x02 \x01(\x04H\x00R\x06cancel\x122\n" +
@@ -1141,7 +1166,9 @@ const file_delegate_proto_rawDesc = "" +
 	"\x04wait\x18\x06 \x01(\x03H\x00R\x04wait\x12+\n" +
 	"\acollect\x18\a \x01(\v2\x0f.kuntur.CollectH\x00R\acollect\x12\x16\n" +
 	"\x05empty\x18\b \x01(\tH\x00R\x05empty\x12%\n" +
-	"\x05serve\x18\t \x01(\v2\r.kuntur.ServeH\x00R\x05serve\x12\x14\n" +
+	"\x05serve\x18\t \x01(\v2\r.kuntur.ServeH\x00R\x05serve\x12\x1a\n" +
+	"\ameasure\x18\n" +
+	" \x01(\tH\x00R\ameasure\x12\x14\n" +
 	"\x05files\x18\x0f \x01(\x05R\x05filesB\x06\n" +
 	"\x04task\"\xc5\x02\n" +
 	"\tTaskReply\x12\x0e\n" +
@@ -1213,7 +1240,7 @@ const file_delegate_proto_rawDesc = "" +
 	"\aCollect\x12\x18\n" +
 	"\ascratch\x18\x01 \x01(\tR\ascratch\x12(\n" +
 	"\x04plan\x18\x02 \x01(\v2\x14.kuntur.TransferPlanR\x04plan\x12&\n" +
-	"\x06staged\x18\x03 \x01(\v2\x0e.kuntur.StagedR\x06staged\"\x9a\x01\n" +
+	"\x06staged\x18\x03 \x01(\v2\x0e.kuntur.StagedR\x06staged\"\xc1\x01\n" +
 	"\x06Launch\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\tR\x04argv\x12\x10\n" +
@@ -1221,7 +1248,8 @@ const file_delegate_proto_rawDesc = "" +
 	"\x03dir\x18\x04 \x01(\tR\x03dir\x12\x14\n" +
 	"\x05stdin\x18\x05 \x01(\tR\x05stdin\x12\x16\n" +
 	"\x06stdout\x18\x06 \x01(\tR\x06stdout\x12\x16\n" +
-	"\x06stderr\x18\a \x01(\tR\x06stderr\"?\n" +
+	"\x06stderr\x18\a \x01(\tR\x06stderr\x12%\n" +
+	"\x0ecgroup_version\x18\b \x01(\x05R\rcgroupVersion\"?\n" +
 	"\bLaunched\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12!\n" +
 	"\finherited_kb\x18\x02 \x01(\x03R\vinheritedKbB3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
@@ -1303,6 +1331,7 @@ func file_delegate_proto_init() {
 		(*Task_Collect)(nil),
 		(*Task_Empty)(nil),
 		(*Task_Serve)(nil),
+		(*Task_Measure)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -157,6 +157,11 @@ var knobs = []Knob{
 	{"MODIFY_REQUEST_EXPR_REQUESTMEMORY", "quantize(RequestMemory,{128})", Expression, "the memory that a job is given"},
 	{"MODIFY_REQUEST_EXPR_REQUESTDISK", "quantize(RequestDisk,{Target.DiskQuantum?:1024})", Expression, "the disk that a job is given"},
 
+	// Limits.
+	{"BASE_CGROUP", "kuntur", Text, "how the name of the jobs' cgroup starts; empty for no cgroups"},
+	{"CGROUP_MEMORY_LIMIT_POLICY", "hard", Text, "hard to hold a job that uses more memory than its slot has, or none"},
+	{"STARTD_ENFORCE_DISK_LIMITS", "true", Boolean, "whether a job is held for using more disk than its slot has"},
+
 	// A slot's policy.
 	{"START", "True", Expression, "whether a job may start"},
 	{"RANK", "", Expression, "which jobs the machine prefers"},
@@ -172,7 +177,7 @@ var knobs = []Knob{
 	{"MachineMaxVacateTime", "$(MaxVacateTime)", Expression, "how long an evicted job has to end"},
 	{"KILLING_TIMEOUT", "30", Seconds, "how long a killed job has to go"},
 	{"CLAIM_WORKLIFE", "1200", Seconds, "how long a claim takes new jobs"},
-	{"POLLING_INTERVAL", "5", Seconds, "how often a policy that mentions time is evaluated"},
+	{"POLLING_INTERVAL", "5", Seconds, "how often jobs are measured, and a policy that mentions time is evaluated"},
 
 	// Sharing the pool.
 	{"NEGOTIATOR_INTERVAL", "60", Seconds, "the longest time between two rounds of matching"},

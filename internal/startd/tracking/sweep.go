@@ -60,7 +60,7 @@ func (t *Tracker) sweep(killed map[int]bool) (more bool) {
 	now := view{maps.Clone(t.sessions), maps.Clone(t.live), t.execute}
 	t.mu.Unlock()
 
-	occupied, usage := map[int]*Tree{}, map[*Tree]Usage{}
+	occupied, found := map[int]*Tree{}, map[*Tree][]int{}
 	measure := time.Since(t.measured) >= t.interval/2
 	for _, member := range members {
 		tree, doomed := now.judge(member)
@@ -71,14 +71,13 @@ func (t *Tracker) sweep(killed map[int]bool) (more bool) {
 			process.Kill(member.Pid)
 			more, killed[member.Pid] = more || !killed[member.Pid], true
 		} else if measure && tree != nil {
-			status, _ := process.StatusOf(member.Pid)
-			usage[tree] = Usage{usage[tree].CPU + status.CPU, usage[tree].PeakKB + status.ResidentKB}
+			found[tree] = append(found[tree], member.Pid)
 		}
 	}
 	if measure {
 		t.measured = time.Now()
 	}
-	t.remember(before, occupied, usage)
+	t.remember(before, occupied, found)
 	return more
 }
 
@@ -115,7 +114,7 @@ func (tree *Tree) couldHaveStarted(status process.Status) bool {
 	return tree.began <= status.Started+rounding
 }
 
-func (t *Tracker) remember(scanned, occupied map[int]*Tree, usage map[*Tree]Usage) {
+func (t *Tracker) remember(scanned, occupied map[int]*Tree, found map[*Tree][]int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for session, tree := range scanned {
@@ -129,7 +128,11 @@ func (t *Tracker) remember(scanned, occupied map[int]*Tree, usage map[*Tree]Usag
 			t.sessions[session] = tree
 		}
 	}
-	for tree, seen := range usage {
-		tree.usage = Usage{max(tree.usage.CPU, seen.CPU), max(tree.usage.PeakKB, seen.PeakKB)}
+	for tree, members := range found {
+		tree.members = members
+		select {
+		case tree.due <- struct{}{}:
+		default:
+		}
 	}
 }

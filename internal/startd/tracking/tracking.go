@@ -1,6 +1,7 @@
 // Package tracking knows which processes belong to which job, and leaves none behind.
 //
-// Each job starts a session, and the startd adopts orphans, so whatever a job starts stays among the
+// Where the startd can make cgroups, a job's processes are those in its cgroup. With or without,
+// each job starts a session, and the startd adopts orphans, so whatever a job starts stays among the
 // startd's descendants. A process that starts a session of its own is traced through its ancestors, or else
 // by the scratch directory in its environment. One that has hidden both dies when every job that could
 // have started it has ended.
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/startd/cgroup"
 )
 
 // ScratchVariable is the variable that holds a job's scratch directory.
@@ -49,17 +51,14 @@ type Tree struct {
 	scratch string
 	began   time.Duration // after the boot
 	record  int           // in the ledger
+	group   *cgroup.Group // or nil
+	due     chan struct{} // has a token when it is time to measure
 
 	// Under the tracker's lock.
-	leader int
-	ended  bool
-	usage  Usage
-}
-
-// Usage is what a tree has been seen to use.
-type Usage struct {
-	CPU    time.Duration
-	PeakKB int64
+	leader  int
+	ended   bool
+	members []int // as of the last sweep
+	usage   Usage
 }
 
 // New kills whatever an earlier startd left running, and returns a tracker. The ledger is the file by which
@@ -83,9 +82,9 @@ func New(ledgerPath, execute string, interval time.Duration, logger *slog.Logger
 	return t, nil
 }
 
-// Begin is called before a job is launched.
-func (t *Tracker) Begin(scratch string) *Tree {
-	tree := &Tree{tracker: t, scratch: scratch, began: process.Uptime()}
+// Begin is called before a job is launched. Its group, if it has one, is released by [Tree.End].
+func (t *Tracker) Begin(scratch string, group *cgroup.Group) *Tree {
+	tree := &Tree{tracker: t, scratch: scratch, began: process.Uptime(), group: group, due: make(chan struct{}, 1)}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.live[scratch] = tree
@@ -105,13 +104,6 @@ func (tree *Tree) Launched(leader int) {
 	tree.leader, t.sessions[leader] = leader, tree
 }
 
-// Usage returns the latest measurement.
-func (tree *Tree) Usage() Usage {
-	tree.tracker.mu.Lock()
-	defer tree.tracker.mu.Unlock()
-	return tree.usage
-}
-
 // End kills all that is left of the tree. With sure set, it returns only when none of that can run again.
 func (tree *Tree) End(sure bool) {
 	t := tree.tracker
@@ -122,6 +114,15 @@ func (tree *Tree) End(sure bool) {
 	t.mu.Lock()
 	tree.ended = true
 	delete(t.live, tree.scratch)
+	if tree.group != nil {
+		// The cgroup has them all. The next routine sweep finds one that had the right to move out.
+		if t.sessions[tree.leader] == tree {
+			delete(t.sessions, tree.leader)
+		}
+		t.mu.Unlock()
+		tree.note(usageOf(tree.group.Release()))
+		return
+	}
 	if !sure && process.Uptime()-tree.began < shortJob {
 		t.sweepWithin(sweepDelay)
 		t.mu.Unlock()
