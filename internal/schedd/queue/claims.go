@@ -193,20 +193,16 @@ func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
 }
 
 // foremost returns the kind of the user's next job, among those that the machine could run.
-func (q *Queue) foremost(now time.Time, w *worker, user string) (best *kind) {
+func (q *Queue) foremost(now time.Time, w *worker, user string) *kind {
 	if len(w.misfits) > 2*len(q.kinds.byID) {
 		clear(w.misfits)
 	}
-	for _, k := range q.kinds.byUser[user] {
-		switch {
-		case w.misfits[k.id] || best != nil && ahead(best.first(), k.first()):
-		case match.Fits(k.ad, w.machine, now):
-			best = k
-		default:
+	return q.kinds.byUser[user].foremost(func(k *kind) bool {
+		if !w.misfits[k.id] && !match.Fits(k.ad, w.machine, now) {
 			w.misfits[k.id] = true
 		}
-	}
-	return best
+		return !w.misfits[k.id]
+	})
 }
 
 // suits reports whether a kind fits a claim and leaves no core, and less than half its memory, unused.

@@ -21,12 +21,59 @@ type kind struct {
 	line      line
 	idle      int
 	announced bool // the manager has its ad
+	at        int  // in its backlog's heap
+}
+
+// A backlog is one user's kinds, as a heap by the job that each has first in line.
+type backlog struct {
+	bySignature map[job.Packed]*kind
+	kinds       []*kind
+}
+
+func (b *backlog) Len() int           { return len(b.kinds) }
+func (b *backlog) Less(i, j int) bool { return ahead(b.kinds[i].first(), b.kinds[j].first()) }
+
+func (b *backlog) Swap(i, j int) {
+	b.kinds[i], b.kinds[j] = b.kinds[j], b.kinds[i]
+	b.kinds[i].at, b.kinds[j].at = i, j
+}
+
+func (b *backlog) Push(added any) {
+	k := added.(*kind)
+	k.at, b.kinds, b.bySignature[k.signature] = len(b.kinds), append(b.kinds, k), k
+}
+
+func (b *backlog) Pop() any {
+	last := len(b.kinds) - 1
+	k := b.kinds[last]
+	b.kinds[last], b.kinds = nil, b.kinds[:last]
+	delete(b.bySignature, k.signature)
+	return k
+}
+
+// foremost returns the first kind in line that is accepted, or nil. It asks only about those ahead of that one.
+func (b *backlog) foremost(accept func(*kind) bool) (best *kind) {
+	var visit func(at int)
+	visit = func(at int) {
+		switch {
+		case at >= len(b.kinds) || best != nil && ahead(best.first(), b.kinds[at].first()):
+		case accept(b.kinds[at]):
+			best = b.kinds[at]
+		default:
+			visit(2*at + 1)
+			visit(2*at + 2)
+		}
+	}
+	if b != nil {
+		visit(0)
+	}
+	return best
 }
 
 // kinds groups the jobs that wait, and tracks what the manager has yet to hear of them.
 type kinds struct {
 	significant match.Names // what machines may read of a job
-	byUser      map[string]map[job.Packed]*kind
+	byUser      map[string]*backlog
 	byID        map[uint64]*kind
 	lastID      uint64
 	memo        signatures
@@ -38,26 +85,31 @@ type kinds struct {
 
 func newKinds(significant match.Names) kinds {
 	return kinds{
-		significant: significant, byUser: map[string]map[job.Packed]*kind{}, byID: map[uint64]*kind{},
+		significant: significant, byUser: map[string]*backlog{}, byID: map[uint64]*kind{},
 		changed: map[uint64]*kind{}, settled: map[uint64]bool{},
 	}
 }
 
 func (ks *kinds) add(j *Job) {
 	user, signature := j.Cluster.user, ks.memo.of(j, ks.significant)
-	k := ks.byUser[user][signature]
+	if ks.byUser[user] == nil {
+		ks.byUser[user] = &backlog{bySignature: map[job.Packed]*kind{}}
+	}
+	b := ks.byUser[user]
+	k := b.bySignature[signature]
 	if k == nil {
 		ks.lastID++
 		ad, _ := signature.Unpack(nil) // it was packed from parsed expressions
 		k = &kind{id: ks.lastID, user: user, signature: signature, ad: ad}
-		if ks.byUser[user] == nil {
-			ks.byUser[user] = map[job.Packed]*kind{}
-		}
-		ks.byUser[user][signature], ks.byID[k.id] = k, k
+		ks.byID[k.id] = k
 	}
 	j.kind, j.priority = k, job.Of(j).Int("JobPrio")
 	heap.Push(&k.line, j)
-	k.idle++
+	if k.idle++; k.idle == 1 {
+		heap.Push(b, k)
+	} else {
+		heap.Fix(b, k.at)
+	}
 	ks.changed[k.id], ks.urgent = k, true
 }
 
@@ -69,16 +121,17 @@ func (ks *kinds) remove(j *Job) {
 	j.kind = nil
 	k.idle--
 	ks.changed[k.id] = k
-	switch {
-	case k.idle == 0:
-		k.line = nil
-		delete(ks.byUser[k.user], k.signature)
+	if k.idle == 0 {
+		heap.Remove(ks.byUser[k.user], k.at)
 		delete(ks.byID, k.id)
-		ks.urgent = true
-	case len(k.line) > 2*k.idle+64:
+		k.line, ks.urgent = nil, true
+		return
+	}
+	if len(k.line) > 2*k.idle+64 {
 		k.line = slices.DeleteFunc(k.line, func(j *Job) bool { return j.kind == nil })
 		heap.Init(&k.line)
 	}
+	heap.Fix(ks.byUser[k.user], k.at)
 }
 
 // first returns the job that is next in line.
