@@ -3,8 +3,10 @@ package account
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/user"
 	"strconv"
 	"strings"
@@ -111,6 +113,8 @@ func (d *Directory) ask(key string) (Account, error) {
 	line, exit, err := d.reaper.Output("getent", "passwd", key)
 	fields := strings.Split(string(bytes.TrimSpace(line)), ":")
 	switch {
+	case errors.Is(err, exec.ErrNotFound): // as in a minimal container, which has no LDAP either
+		return fromFiles(key)
 	case err != nil:
 		return Account{}, fmt.Errorf("look up the account %q: %w", key, err)
 	case exit.Code == notFound && !exit.BySignal:
@@ -118,15 +122,34 @@ func (d *Directory) ask(key string) (Account, error) {
 	case exit.Code != 0 || len(fields) < 6:
 		return Account{}, fmt.Errorf("look up the account %q: getent gave no answer", key)
 	}
-	found := Account{Name: fields[0], Home: fields[5]}
-	if _, err := fmt.Sscan(fields[2]+" "+fields[3], &found.UID, &found.GID); err != nil {
-		return Account{}, fmt.Errorf("look up the account %q: %w", key, err)
+	groups, _, err := d.reaper.Output("id", "-G", fields[0])
+	if err != nil {
+		return Account{}, fmt.Errorf("look up the groups of %q: %w", key, err)
 	}
-	groups, _, err := d.reaper.Output("id", "-G", found.Name)
-	for word := range strings.FieldsSeq(string(groups)) {
-		if gid, err := strconv.Atoi(word); err == nil {
-			found.Groups = append(found.Groups, gid)
+	return assemble(&user.User{Username: fields[0], Uid: fields[2], Gid: fields[3], HomeDir: fields[5]}, strings.Fields(string(groups)))
+}
+
+func fromFiles(key string) (Account, error) {
+	find := user.Lookup
+	if strings.Trim(key, "0123456789") == "" {
+		find = user.LookupId
+	}
+	found, err := find(key)
+	if err != nil {
+		return Account{}, absent(key)
+	}
+	groups, _ := found.GroupIds() // without /etc/group there are none
+	return assemble(found, groups)
+}
+
+func assemble(found *user.User, groups []string) (Account, error) {
+	var ids []int
+	for _, text := range append([]string{found.Uid, found.Gid}, groups...) {
+		id, err := strconv.Atoi(text)
+		if err != nil {
+			return Account{}, fmt.Errorf("the ids of the account %q: %w", found.Username, err)
 		}
+		ids = append(ids, id)
 	}
-	return found, err
+	return Account{Name: found.Username, Home: found.HomeDir, UID: ids[0], GID: ids[1], Groups: ids[2:]}, nil
 }

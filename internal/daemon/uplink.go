@@ -92,7 +92,8 @@ func (u *Uplink) keepCertified(ctx context.Context, conn *grpc.ClientConn) error
 	}
 	go func() {
 		// A timer stands still while the machine sleeps, so the date is looked at again each hour.
-		for flow.Pause(ctx, min(due(), time.Hour)) && due() > 0 {
+		for due() > 0 && ctx.Err() == nil {
+			flow.Pause(ctx, min(due(), time.Hour))
 		}
 		conn.Close()
 	}()

@@ -177,19 +177,17 @@ func (m *master) killStrays(name string, session int) {
 	if name != layout.Startd {
 		return
 	}
-	killed := map[int]bool{}
-	for more := true; more; {
+	_, err := process.KillAll(func() (strays []int, _ error) {
 		members, err := m.scanner.Scan(func(session int) bool { return m.sessions[session] })
-		if err != nil {
-			m.logger.Error("cannot list processes", "error", err)
-		}
-		more = false
 		for _, member := range members {
-			if member.Via == 0 && !killed[member.Pid] {
-				process.Kill(member.Pid)
-				more, killed[member.Pid] = true, true
+			if member.Via == 0 {
+				strays = append(strays, member.Pid)
 			}
 		}
+		return strays, err
+	})
+	if err != nil {
+		m.logger.Error("cannot list processes", "error", err)
 	}
 }
 

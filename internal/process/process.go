@@ -89,6 +89,23 @@ func (r *Reaper) Output(argv ...string) ([]byte, Exit, error) {
 	return text, child.Wait(), err
 }
 
+// KillAll kills the processes that find returns, and returns their number. One may fork between being found
+// and being killed, so it asks again until there is none that is new.
+func KillAll(find func() (pids []int, _ error)) (int, error) {
+	killed := map[int]bool{}
+	for {
+		before := len(killed)
+		pids, err := find()
+		for _, pid := range pids {
+			Kill(pid)
+			killed[pid] = true
+		}
+		if err != nil || len(killed) == before {
+			return len(killed), err
+		}
+	}
+}
+
 // A Member is a process that [Scanner.Scan] found.
 type Member struct {
 	Pid, Session int

@@ -24,14 +24,13 @@ func (s *startd) advertise(ctx context.Context, manager wire.ManagerClient) erro
 	s.lastGrant = 0
 	s.mu.Unlock()
 	group.Go(func() error {
-		for everything := true; everything || s.awaitChange(ctx); everything = false {
+		// If a send fails, Recv says why.
+		for everything, sent := true, true; sent && (everything || s.awaitChange(ctx)); everything = false {
 			s.mu.Lock()
 			update := s.machine.Update(everything)
 			update.Grant = s.lastGrant
 			s.mu.Unlock()
-			if stream.Send(update) != nil {
-				break // and Recv says why
-			}
+			sent = stream.Send(update) == nil
 		}
 		return nil
 	})

@@ -68,29 +68,30 @@ func parseLedger(text, boot string) map[int]time.Duration {
 }
 
 func killLeftovers(noted map[int]time.Duration, execute string) (int, error) {
-	killed, doomed := map[int]bool{}, map[int]bool{}
-	for more := len(noted) > 0; more; {
+	if len(noted) == 0 {
+		return 0, nil
+	}
+	doomed := map[int]bool{} // sessions
+	return process.KillAll(func() (pids []int, _ error) {
 		all, err := process.All()
-		if err != nil {
-			return 0, err
-		}
+		marked := map[int]bool{}
 		for _, member := range all {
 			// The number may have been given out again, but then to a session that began later.
 			status, _ := process.StatusOf(member.Pid)
-			if when, ok := noted[member.Session]; ok && status.Started != 0 && status.Started <= when ||
-				isScratch(execute, process.Variable(member.Pid, ScratchVariable)) {
+			when, ok := noted[member.Session]
+			// Someone may be trying a job's environment in their own shell, so the variable speaks for a session only in its leader.
+			marked[member.Pid] = isScratch(execute, process.Variable(member.Pid, ScratchVariable))
+			if ok && status.Started != 0 && status.Started <= when || marked[member.Pid] && member.Pid == member.Session {
 				doomed[member.Session] = true
 			}
 		}
-		more = false
 		for _, member := range all {
-			if doomed[member.Session] && member.Session != 0 && !killed[member.Pid] {
-				process.Kill(member.Pid)
-				more, killed[member.Pid] = true, true
+			if doomed[member.Session] || marked[member.Pid] {
+				pids = append(pids, member.Pid)
 			}
 		}
-	}
-	return len(killed), nil
+		return pids, err
+	})
 }
 
 func isScratch(execute, path string) bool { return path != "" && filepath.Dir(path) == execute }

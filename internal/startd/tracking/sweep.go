@@ -29,8 +29,8 @@ func (t *Tracker) sweeper() {
 		}
 		t.mu.Unlock()
 
-		// A process may fork between the listing and its death, so look until there is nothing new.
-		for killed := map[int]bool{}; t.sweep(killed); {
+		if _, err := process.KillAll(t.sweep); err != nil {
+			t.logger.Error("cannot list processes", "error", err)
 		}
 		for _, swept := range waiting {
 			close(swept)
@@ -45,15 +45,14 @@ type view struct {
 	execute  string
 }
 
-// sweep kills the processes of ended jobs, and reports whether any was not in killed already.
-func (t *Tracker) sweep(killed map[int]bool) (more bool) {
+// sweep returns the processes of ended jobs, and measures the others if that is due.
+func (t *Tracker) sweep() (leftovers []int, _ error) {
 	t.mu.Lock()
 	before := maps.Clone(t.sessions)
 	t.mu.Unlock()
 	members, err := t.scanner.Scan(func(session int) bool { return before[session] != nil })
 	if err != nil {
-		t.logger.Error("cannot list processes", "error", err)
-		return false
+		return nil, err
 	}
 	// Taken after the listing, this has every job that was launched in time to be in it.
 	t.mu.Lock()
@@ -68,8 +67,7 @@ func (t *Tracker) sweep(killed map[int]bool) (more bool) {
 			occupied[member.Session] = tree
 		}
 		if doomed {
-			process.Kill(member.Pid)
-			more, killed[member.Pid] = more || !killed[member.Pid], true
+			leftovers = append(leftovers, member.Pid)
 		} else if measure && tree != nil {
 			found[tree] = append(found[tree], member.Pid)
 		}
@@ -78,7 +76,7 @@ func (t *Tracker) sweep(killed map[int]bool) (more bool) {
 		t.measured = time.Now()
 	}
 	t.remember(before, occupied, found)
-	return more
+	return leftovers, nil
 }
 
 // judge returns the job that a process belongs to, if that can be told, and whether the process should die.
