@@ -37,7 +37,7 @@ func (p *Pool) dial(ctx context.Context, daemon string) (*grpc.ClientConn, error
 		return p.dialSchedd(ctx)
 	}
 	var addresses []string
-	for _, value := range strings.Fields(strings.ReplaceAll(cmp.Or(p.target.Pool, p.cfg.Get("COLLECTOR_HOST")), ",", " ")) {
+	for value := range strings.FieldsSeq(strings.ReplaceAll(cmp.Or(p.target.Pool, p.cfg.Get("COLLECTOR_HOST")), ",", " ")) {
 		addresses = append(addresses, net.JoinHostPort(layout.ManagerAddress(p.cfg, value)))
 	}
 	if addresses == nil {

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // A Role is what a machine may do in its pool.
@@ -51,7 +52,7 @@ func (m Member) Owns(name string) bool { return name == m.Name || strings.HasSuf
 // CheckName reports why a machine or a domain cannot have a name.
 func CheckName(name string) error {
 	odd := func(r rune) bool {
-		return !('a' <= r|0x20 && r|0x20 <= 'z' || '0' <= r && r <= '9' || r == '.' || r == '-' || r == '_')
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(".-_", r)
 	}
 	if name == "" || len(name) > 253 || strings.ContainsFunc(name, odd) || name[0] == '.' || name[0] == '-' {
 		return fmt.Errorf("%q is not a valid name; use letters, digits, dots, hyphens and underscores", name)

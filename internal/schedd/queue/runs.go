@@ -182,10 +182,10 @@ func (q *Queue) logEnd(now time.Time, r *run, before, after *Job, end *wire.Fini
 	if after.Log() == "" {
 		return
 	}
-	switch {
-	case after.Status == job.Completed:
+	switch after.Status {
+	case job.Completed:
 		q.log(now, after, terminated(before.at(now), after.at(now), end))
-	case after.Status == job.Idle:
+	case job.Idle:
 		if r.Started && !r.Disconnected { // event 024 has said it otherwise
 			q.log(now, after, evicted(before.at(now), end))
 		}
