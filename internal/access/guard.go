@@ -34,7 +34,7 @@ type Caller struct {
 	Superuser bool
 
 	limits  []string // of a token
-	expired bool     // a member's certificate has
+	expired bool     // a member's certificate had, when it connected
 }
 
 // Site is what a guard knows of its daemon.
@@ -191,7 +191,8 @@ func (g *Guard) prove(proof wire.Proof, policy *Policy) (Caller, error) {
 	if len(proof.Chain) == 0 {
 		return Caller{}, errors.New("the call came with no token and no certificate")
 	}
-	member, expired, err := trust.Verify(proof.Chain[0], authority, time.Now())
+	// A member's connection outlasts the certificate that opened it. It is revocation that ends one.
+	member, expired, err := trust.Verify(proof.Chain[0], authority, proof.Shown)
 	if !errors.Is(err, trust.ErrStranger) {
 		return Caller{Peer: Peer{User: "condor@" + member.Name}, Method: "SSL", Member: &member, expired: expired}, err
 	}

@@ -79,25 +79,33 @@ func (u *Uplink) dial(ctx context.Context) (*grpc.ClientConn, error) {
 	return wire.DialAs(ctx, membership, wire.Target{Addresses: membership.Managers, Role: trust.Manager})
 }
 
-// keepCertified renews the certificate when it is due, now and for as long as the context lasts. A connection
-// was made with the old one, whose calls would be refused once that expires: so a renewal closes it.
+// keepCertified renews the certificate when it is due, now and for as long as the context lasts. The connection
+// stays, since it may carry the relay, unless it was made with a certificate that may have expired.
 func (u *Uplink) keepCertified(ctx context.Context, conn *grpc.ClientConn) error {
-	membership, err := u.env.Keeper.Current()
-	if err != nil {
-		return err
-	}
-	due := func() time.Duration { return time.Until(membership.Certificate.RenewAt()) }
-	if due() <= 0 {
-		return cmp.Or(u.renew(ctx, conn, *membership), errors.New("the certificate has been renewed"))
+	wait, err := u.renewIfDue(ctx, conn)
+	if err != nil || wait == 0 {
+		return cmp.Or(err, errors.New("the certificate has been renewed"))
 	}
 	go func() {
 		// A timer stands still while the machine sleeps, so the date is looked at again each hour.
-		for due() > 0 && ctx.Err() == nil {
-			flow.Pause(ctx, min(due(), time.Hour))
+		for err == nil && flow.Pause(ctx, min(wait, time.Hour)) {
+			wait, err = u.renewIfDue(ctx, conn)
 		}
-		conn.Close()
+		conn.Close() // the next connection tries again, and reports a failure
 	}()
 	return nil
+}
+
+// renewIfDue returns how long it is until the certificate is due, or else renews it.
+func (u *Uplink) renewIfDue(ctx context.Context, conn *grpc.ClientConn) (wait time.Duration, _ error) {
+	membership, err := u.env.Keeper.Current()
+	if err != nil {
+		return 0, err
+	}
+	if wait := time.Until(membership.Certificate.RenewAt()); wait > 0 {
+		return wait, nil
+	}
+	return 0, u.renew(ctx, conn, *membership)
 }
 
 func (u *Uplink) renew(ctx context.Context, conn *grpc.ClientConn, membership trust.Membership) error {

@@ -55,14 +55,12 @@ type schedd struct {
 }
 
 func rules() map[string]access.Rule {
-	read, write := access.Needs(access.Read), access.Needs(access.Write)
+	read, write, startd := access.Needs(access.Read), access.Needs(access.Write), access.Needs(access.AdvertiseStartd)
 	return map[string]access.Rule{
 		wire.Queue_Describe_FullMethodName: read, wire.Queue_Jobs_FullMethodName: read, wire.Queue_History_FullMethodName: read,
 		wire.Queue_Totals_FullMethodName: read, wire.Queue_Watch_FullMethodName: read, wire.Manager_Slots_FullMethodName: read,
 		wire.Queue_Submit_FullMethodName: write, wire.Queue_Act_FullMethodName: write,
-		wire.Claims_Work_FullMethodName: access.Needs(access.AdvertiseStartd),
-		// It serves only a startd whose Work was admitted, and which may have been running since its last certificate.
-		wire.Claims_Transfer_FullMethodName: {Levels: []access.Level{access.AdvertiseStartd}, Expired: true},
+		wire.Claims_Work_FullMethodName: startd, wire.Claims_Transfer_FullMethodName: startd,
 	}
 }
 

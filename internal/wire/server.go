@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -33,6 +34,7 @@ type Proof struct {
 	UID     int // as the kernel tells it, for a local caller
 	Address netip.Addr
 	Chain   []*x509.Certificate // whose key the caller holds; not verified
+	Shown   time.Time           // when the chain was
 	Token   string              // not verified
 }
 
@@ -139,7 +141,7 @@ func (c serverCredentials) ServerHandshake(conn net.Conn) (net.Conn, credentials
 	if from, err := netip.ParseAddrPort(conn.RemoteAddr().String()); err == nil {
 		proof.Address = from.Addr().Unmap()
 	}
-	proof.Chain = secure.ConnectionState().PeerCertificates
+	proof.Chain, proof.Shown = secure.ConnectionState().PeerCertificates, time.Now()
 	return secure, proof, nil
 }
 

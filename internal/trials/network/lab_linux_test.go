@@ -28,11 +28,11 @@ type lab struct {
 // alice is the id of the one user, whom only the lab's machines know.
 const alice = 4242
 
-// newLab returns a network with the manager of a shared pool on it.
-func newLab(t *testing.T) *lab {
+// newLab returns a network with the manager of a shared pool on it. Each setting is KNOB=VALUE.
+func newLab(t *testing.T, settings ...string) *lab {
 	testpool.Need(t, testpool.Root, "ip", "nft", "tc", "ss", "nsenter", "flock")
 	t.Parallel()
-	l := &lab{Pool: testpool.New(t), t: t}
+	l := &lab{Pool: testpool.New(t, settings...), t: t}
 	l.check(os.Chmod(filepath.Dir(l.Dir), 0o755))
 	l.check(os.Chmod(l.Dir, 0o777|os.ModeSticky))
 	l.Write("passwd", fmt.Sprintf("root:x:0:0::/root:/bin/sh\nalice:x:%d:%[1]d::/:/bin/sh\n", alice))

@@ -1,8 +1,13 @@
 package network
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/testpool"
 )
 
 func TestMachinesBehindDifferentNATsWorkTogether(t *testing.T) {
@@ -39,4 +44,23 @@ func TestMachinesBehindDifferentNATsWorkTogether(t *testing.T) {
 	if access.sh("ss -Hlntu") == "" {
 		t.Error("ss does not show the schedd's port, so it proves nothing about the worker")
 	}
+}
+
+func TestRenewalLeavesRelayedConnectionsAlone(t *testing.T) {
+	const lifetime = 8 * time.Second
+	l := newLab(t, fmt.Sprint("CERTIFICATE_LIFETIME=", lifetime.Seconds()))
+	access, worker := l.accessPoint("access", behindNAT), l.worker("worker", behindNAT)
+	joined, open := time.Now(), l.gate("gate")
+	access.submit("wait", "flock -s "+l.Dir+"/gate echo done", "output = out\nqueue")
+	access.awaitEvents("1.0", "000 001")
+	testpool.Await(t, "the first certificates to expire", func() bool { return time.Since(joined) > lifetime })
+	open()
+	access.awaitEvents("1.0", "000 001 005")
+	access.user("grep -x done out")
+
+	// This takes new calls to the manager, and a new handshake between the two.
+	access.kill(layout.Schedd)
+	access.submit("next", "true", "queue")
+	access.awaitEvents("2.0", "000 001 005")
+	worker.awaitNoScratch()
 }
