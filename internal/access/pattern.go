@@ -1,9 +1,11 @@
 package access
 
 import (
+	"net"
 	"net/netip"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -13,6 +15,7 @@ type pattern struct{ user, host string }
 func patterns(entries []string) []pattern {
 	list := make([]pattern, len(entries))
 	for i, entry := range entries {
+		entry = withPrefixLength(entry)
 		user, host, both := strings.Cut(entry, "/")
 		switch _, err := netip.ParsePrefix(entry); {
 		case both && err != nil:
@@ -24,6 +27,17 @@ func patterns(entries []string) []pattern {
 		}
 	}
 	return list
+}
+
+// withPrefixLength turns a network's mask into its length, so that 10.1.0.0/255.255.0.0 becomes 10.1.0.0/16.
+func withPrefixLength(entry string) string {
+	before, last := path.Split(entry)
+	_, notNetwork := netip.ParseAddr(path.Base(before))
+	mask, notMask := netip.ParseAddr(last)
+	if ones, bits := net.IPMask(mask.AsSlice()).Size(); notNetwork == nil && notMask == nil && bits > 0 {
+		return before + strconv.Itoa(ones)
+	}
+	return entry
 }
 
 // namesHost reports whether the entry gives its machine by name, and not by address.
