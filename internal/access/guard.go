@@ -60,7 +60,8 @@ type Guard struct {
 
 // A session is a call in progress from a member.
 type session struct {
-	member string
+	caller Caller
+	rule   Rule
 	end    context.CancelCauseFunc
 }
 
@@ -71,8 +72,13 @@ func NewGuard(site Site, policy *Policy) *Guard {
 	return g
 }
 
-// Use replaces the policy, for calls that have yet to begin.
-func (g *Guard) Use(policy *Policy) { g.policy.Store(policy) }
+// Use replaces the policy. Users' calls that have begun go on, but a member's may last for months, so they are judged again.
+func (g *Guard) Use(policy *Policy) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.policy.Store(policy)
+	g.review()
+}
 
 // A Rule says who may make a call.
 type Rule struct {
@@ -93,7 +99,7 @@ func CallerOf(ctx context.Context) Caller {
 }
 
 // Admitting returns the function that admits a server's calls by their rules. One that has none is refused.
-// A call's context ends if its member is revoked.
+// A call's context ends if its member is revoked, or no longer allowed.
 func (g *Guard) Admitting(rules map[string]Rule) wire.Admit {
 	rules[wire.Access_Ping_FullMethodName] = Rule{}
 	return func(ctx context.Context, method string) (context.Context, func(), error) {
@@ -112,10 +118,14 @@ func (g *Guard) Admitting(rules map[string]Rule) wire.Admit {
 			err = errors.New("nobody may call that here")
 		}
 		if err != nil {
-			return nil, nil, status.Errorf(codes.PermissionDenied, "permission denied: %v", err)
+			return nil, nil, denial(err)
 		}
-		return g.follow(context.WithValue(ctx, callerKey{}, caller), caller.Member)
+		return g.follow(context.WithValue(ctx, callerKey{}, caller), caller, rule)
 	}
+}
+
+func denial(cause error) error {
+	return status.Errorf(codes.PermissionDenied, "permission denied: %v", cause)
 }
 
 func (g *Guard) allows(caller Caller, rule Rule) (first error) {
@@ -214,18 +224,18 @@ func confirmedNames(ctx context.Context, address netip.Addr) (confirmed []string
 	return confirmed
 }
 
-// follow makes a member's call end when it is revoked.
-func (g *Guard) follow(ctx context.Context, member *trust.Member) (context.Context, func(), error) {
-	if member == nil {
+// follow makes a member's call end when its right to make it does.
+func (g *Guard) follow(ctx context.Context, caller Caller, rule Rule) (context.Context, func(), error) {
+	if caller.Member == nil {
 		return ctx, func() {}, nil
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.revoked[member.ID] {
-		return nil, nil, wire.ErrRevoked
+	if err := g.objection(caller, rule); err != nil {
+		return nil, nil, err
 	}
 	ctx, end := context.WithCancelCause(ctx)
-	s := &session{member.ID, end}
+	s := &session{caller, rule, end}
 	g.sessions[s] = true
 	return ctx, func() {
 		end(nil)
@@ -242,11 +252,27 @@ func (g *Guard) Revoke(ids []string) {
 	for _, id := range ids {
 		g.revoked[id] = true
 	}
+	g.review()
+}
+
+// review ends the calls that would now be refused. It is called with the lock held.
+func (g *Guard) review() {
 	for s := range g.sessions {
-		if g.revoked[s.member] {
-			s.end(wire.ErrRevoked)
+		if err := g.objection(s.caller, s.rule); err != nil {
+			s.end(err)
 		}
 	}
+}
+
+// objection returns why a member may not be in a call. It is called with the lock held.
+func (g *Guard) objection(caller Caller, rule Rule) error {
+	if g.revoked[caller.Member.ID] {
+		return wire.ErrRevoked
+	}
+	if err := g.allows(caller, rule); err != nil {
+		return denial(err)
+	}
+	return nil
 }
 
 // Ping tells callers who they are taken for, and what they may do.
