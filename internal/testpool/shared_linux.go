@@ -73,12 +73,14 @@ func (p *Pool) Shell(script string) *exec.Cmd {
 }
 
 // Join runs `kuntur join` as this pool's user until the test ends, and returns the new machine once its daemons serve.
-// The machine has 2 cores unless the flags say otherwise, and this pool's _CONDOR_ variables.
+// The machine has 2 cores unless the flags say otherwise, and this pool's PATH and _CONDOR_ variables.
 func (p *Pool) Join(token, name string, flags ...string) *Pool {
 	p.t.Helper()
 	machine := open(p.t, publicDir(p.t))
 	machine.as, machine.uid, machine.gid = p.as, p.uid, p.gid
-	knobs := slices.DeleteFunc(slices.Clone(p.Env), func(variable string) bool { return !strings.HasPrefix(variable, "_CONDOR_") })
+	knobs := slices.DeleteFunc(slices.Clone(p.Env), func(variable string) bool {
+		return !strings.HasPrefix(variable, "_CONDOR_") && !strings.HasPrefix(variable, "PATH=")
+	})
 	machine.Env = slices.Concat(machine.Env, []string{"_CONDOR_NETWORK_INTERFACE=127.0.0.1"}, knobs)
 	state := filepath.Join(machine.Dir, "joined")
 	command := machine.Command("kuntur", append([]string{"join", strings.TrimSpace(token), "--dir", state, "--name", name, "--cpus", "2", "--memory", "4096"}, flags...)...)
