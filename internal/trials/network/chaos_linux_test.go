@@ -74,7 +74,7 @@ func TestNoJobIsLostOrRecordedTwiceThroughKillsAndPartitions(t *testing.T) {
 	took := time.Since(began)
 
 	for _, worker := range workers {
-		worker.awaitNoScratch()
+		worker.awaitSlots().awaitNoScratch()
 	}
 	events := ""
 	for _, access := range points {
