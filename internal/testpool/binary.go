@@ -54,7 +54,7 @@ func Main(m *testing.M) {
 func build() error {
 	binary := filepath.Join(binDir, "kuntur"+version.ExeSuffix())
 	for _, argv := range [][]string{
-		{"go", "build", fmt.Sprint("-race=", racing()), "-o", binary, "github.com/kuntur-htc/kuntur/cmd/kuntur"},
+		{"go", "build", fmt.Sprint("-race=", Racing()), "-o", binary, "github.com/kuntur-htc/kuntur/cmd/kuntur"},
 		{binary, "links", binDir},
 	} {
 		if output, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
@@ -64,8 +64,8 @@ func build() error {
 	return os.Chmod(binDir, 0o755) // some tests run it as another user
 }
 
-// racing reports whether the test binary has the race detector.
-func racing() bool {
+// Racing reports whether the test binary has the race detector.
+func Racing() bool {
 	info, ok := debug.ReadBuildInfo()
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }

@@ -2,6 +2,7 @@ package network
 
 import (
 	"bufio"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,7 +15,18 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/testpool"
 )
 
-func TestMain(m *testing.M) { testpool.Main(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // the tests mostly wait; the flag exists, and the command line still overrides it
+	testpool.Main(m)
+}
+
+// scaled returns a size that is for measuring, or a tenth of it under the race detector, which spoils the figures anyway.
+func scaled(size int) int {
+	if testpool.Racing() {
+		return size / 10
+	}
+	return size
+}
 
 // A lab is a network, 10.0.0.0/24, with no way out. All its machines see its directory.
 type lab struct {

@@ -177,7 +177,7 @@ func (m *machine) awaitEnds(count int) {
 	for seen := 0; seen < count; {
 		before := seen
 		testpool.Await(m.t, fmt.Sprintf("more than %d of %d jobs to end on %s", seen, count, m.name), func() bool {
-			time.Sleep(50 * time.Millisecond) // reading a long log more often would take the jobs' processor
+			time.Sleep(100 * time.Millisecond) // reading a long log more often would take the jobs' processor
 			seen = strings.Count(m.read(m.home, "log"), "\n005 (")
 			return seen > before
 		})

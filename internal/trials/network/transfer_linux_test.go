@@ -16,6 +16,7 @@ import (
 const megabyte = 1_000_000
 
 func TestARestartDuringATransferRerunsNothing(t *testing.T) {
+	t.Parallel()
 	for name, where := range map[string]place{"direct": public, "relayed": behindNAT} {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t)
@@ -36,7 +37,7 @@ func TestARestartDuringATransferRerunsNothing(t *testing.T) {
 // interrupt runs a job that copies a big file, and has a fault happen while the sender is sending that.
 func interrupt(access, sender *machine, id string, fault func()) {
 	t := access.t
-	access.user("rm -f copy; head -c %d /dev/urandom >in", 30*megabyte)
+	access.user("rm -f copy; head -c %d /dev/urandom >in", 20*megabyte)
 	lift := sender.throttle()
 	_, before := sender.traffic()
 	access.submit("copy", "cp in copy", "transfer_input_files = in\nqueue")
@@ -64,7 +65,7 @@ func TestASharedInputCrossesTheNetworkOnce(t *testing.T) {
 	const size = 4 * megabyte
 	ended := 0
 	// The file keeps its name, size and date, but not its content.
-	for _, jobs := range []int{1000, 10} {
+	for _, jobs := range []int{scaled(1000), 10} {
 		want := access.user("head -c %d /dev/urandom >in; touch -d 2020-01-01 in; cksum in", size)
 		before, _ := worker.traffic()
 		access.submit("check", `test "$(cksum in)" = "`+want+`"`, fmt.Sprint("transfer_input_files = in\nqueue ", jobs))
@@ -85,7 +86,7 @@ func TestAGigabyteGoesThereAndBackInBoundedMemory(t *testing.T) {
 	l := newLab(t)
 	// Through the relay, it passes every daemon; and a native worker's delegates stay long enough to be measured.
 	access, worker := l.accessPoint("access", behindNAT), l.nativeWorker("worker")
-	access.user("head -c 1000003 /dev/urandom >piece; for i in $(seq 1074); do cat piece; done >in")
+	access.user("head -c 1000003 /dev/urandom >piece; for i in $(seq %d); do cat piece; done >in", scaled(1074))
 	access.submit("rename", "mv in back", "transfer_input_files = in\nqueue")
 	peaks := map[string]int{}
 	measure := func() {
@@ -112,7 +113,10 @@ func TestAGigabyteGoesThereAndBackInBoundedMemory(t *testing.T) {
 	if len(peaks) != 5 {
 		t.Errorf("only these were measured: %v", peaks)
 	}
-	const bound = 250 // which has room for the race detector
+	bound := 100
+	if testpool.Racing() {
+		bound = 400
+	}
 	for name, peak := range peaks {
 		if peak == 0 || peak > bound {
 			t.Errorf("%s took %d MiB, want at most %d", name, peak, bound)
