@@ -15,6 +15,7 @@ var layers = []string{
 	"cmd/kuntur",
 	"internal/trials",
 	"internal/testpool",
+	"internal/sim",
 	"internal/tools",
 	"internal/web",
 	"internal/master",

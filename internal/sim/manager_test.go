@@ -1,0 +1,249 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
+	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+const grantPatience = 5 * time.Second
+
+// A manager drives the negotiator as package manager does, if at a slower pace.
+type manager struct {
+	*world
+	*host
+	machines    map[*startd]*advertiser
+	demanders   map[*schedd]*demander
+	significant match.Names
+	served      map[string]uint64
+	lastGrant   uint64
+	woken       bool
+}
+
+// An advertiser is a startd's connection, and what the manager has heard on it.
+type advertiser struct {
+	*conn
+	startd *startd
+	ad     *classad.Ad
+	slots  map[string]slot
+	unseen []*grant
+}
+
+type slot struct {
+	user     string
+	has      match.Resources
+	recalled bool
+}
+
+// A demander is the same for a schedd.
+type demander struct {
+	*conn
+	schedd    *schedd
+	kinds     map[uint64]*kind
+	unsettled []*grant
+	awaited   []string
+}
+
+type kind struct {
+	negotiator.Request
+	id   uint64
+	from *demander
+	ad   string
+}
+
+type grant struct {
+	negotiator.Grant
+	id   uint64
+	kind *kind
+	made time.Duration
+}
+
+func (m *manager) boot() {
+	m.machines, m.demanders, m.served = map[*startd]*advertiser{}, map[*schedd]*demander{}, map[string]uint64{}
+	m.significant, m.lastGrant, m.woken = match.NamesOf(), 0, false
+	m.recheck()
+}
+
+func (m *manager) recheck() {
+	m.wake()
+	m.after(m.host, grantPatience, m.recheck)
+}
+
+func (m *manager) wake() {
+	if !m.woken {
+		m.woken = true
+		m.after(m.host, m.upTo(200*time.Millisecond), m.cycle)
+	}
+}
+
+func (m *manager) update(a *advertiser, update *wire.MachineUpdate) {
+	if a.ad == nil {
+		var err error
+		a.ad, err = job.Packed(update.Ad).Unpack(nil)
+		must(err)
+		if earlier := m.machines[a.startd]; earlier != nil {
+			earlier.server.close()
+		}
+		m.machines[a.startd], a.server.lost = a, func() { delete(m.machines, a.startd) }
+		if m.significant.Add(match.FollowAll(a.ad).Target) {
+			for _, d := range m.connected() {
+				m.guide(d)
+			}
+		}
+	}
+	for name, own := range update.Slots {
+		delete(a.slots, name)
+		if ad := job.Packed(own); own != "" {
+			a.slots[name] = slot{job.Of(ad).Text("RemoteUser"), match.Of(ad), job.Of(ad).Bool("Recalled", false)}
+		}
+	}
+	a.unseen = slices.DeleteFunc(a.unseen, func(g *grant) bool { return g.id <= update.Grant })
+	m.wake()
+}
+
+func (m *manager) connected() (list []*demander) {
+	for _, s := range m.schedds {
+		if d := m.demanders[s]; d != nil {
+			list = append(list, d)
+		}
+	}
+	return list
+}
+
+func (m *manager) guide(d *demander) {
+	names := maps.Clone(m.significant)
+	d.client.deliver(func() { d.schedd.do(func() { d.schedd.queue.Signify(names) }) })
+}
+
+func (m *manager) hear(d *demander, demand *wire.Demand, first bool) {
+	if first {
+		if earlier := m.demanders[d.schedd]; earlier != nil {
+			earlier.server.close()
+		}
+		m.demanders[d.schedd], d.server.lost = d, func() { delete(m.demanders, d.schedd) }
+		m.guide(d)
+	}
+	for _, message := range demand.Kinds {
+		k := d.kinds[message.Id]
+		if message.Idle == 0 {
+			delete(d.kinds, message.Id)
+			continue
+		}
+		if k == nil {
+			ad, err := job.Packed(message.Ad).Unpack(nil)
+			must(err)
+			require(message.User != "", "%s counts a kind that it never described", d.schedd.name)
+			k = &kind{negotiator.Request{User: message.User, Ad: ad, Mentions: match.FollowAll(ad).Target}, message.Id, d, message.Ad}
+			d.kinds[k.id] = k
+		}
+		k.Wanted, k.Priority, k.First = message.Idle, message.Priority, message.First
+	}
+	d.unsettled = slices.DeleteFunc(d.unsettled, func(g *grant) bool { _, settled := demand.Settled[g.id]; return settled })
+	d.awaited = demand.Awaited
+	m.wake()
+}
+
+func (m *manager) cycle() {
+	m.woken = false
+	snapshot := negotiator.Snapshot{Now: m.wall(), InUse: map[string]int64{}, Served: m.served}
+	kinds := map[*negotiator.Request]*kind{}
+	for _, d := range m.connected() {
+		m.recontact(d)
+		d.unsettled = slices.DeleteFunc(d.unsettled, func(g *grant) bool { return m.now-g.made > grantPatience })
+		for _, id := range slices.Sorted(maps.Keys(d.kinds)) {
+			if request := d.kinds[id].unpromised(); request.Wanted > 0 {
+				snapshot.Requests, kinds[request] = append(snapshot.Requests, request), d.kinds[id]
+			}
+		}
+	}
+	if len(kinds) == 0 {
+		return
+	}
+	var holdings []negotiator.Holding
+	byName := map[string]*advertiser{}
+	for _, d := range m.startds {
+		if a := m.machines[d]; a != nil {
+			byName[d.name], holdings = a, append(holdings, a.offer(&snapshot))
+		}
+	}
+	grants := negotiator.Cycle(snapshot)
+	for _, proposed := range grants {
+		m.grant(byName[proposed.Offer.Machine], kinds[proposed.Request], proposed)
+	}
+	recalls := negotiator.Recall(snapshot, grants, holdings)
+	for _, name := range slices.Sorted(maps.Keys(recalls)) {
+		a := byName[name]
+		a.client.deliver(func() {
+			for _, slot := range recalls[name] {
+				m.count("slot recalled", slot)
+				a.startd.machine.Recall(slot)
+			}
+			a.startd.advertise(false)
+		})
+	}
+}
+
+func (k *kind) unpromised() *negotiator.Request {
+	request := k.Request
+	for _, g := range k.from.unsettled {
+		if g.kind == k {
+			request.Wanted -= g.Count
+		}
+	}
+	return &request
+}
+
+func (m *manager) recontact(d *demander) {
+	for _, startd := range m.startds {
+		if a := m.machines[startd]; a != nil && slices.Contains(d.awaited, startd.nameAt(d.schedd)) {
+			a.client.deliver(func() { startd.linkTo(d.schedd) })
+		}
+	}
+}
+
+// offer adds what a machine has free to a snapshot, and returns what is held of it.
+func (a *advertiser) offer(snapshot *negotiator.Snapshot) negotiator.Holding {
+	holding := negotiator.Holding{Offer: &negotiator.Offer{Machine: a.startd.name, Ad: a.ad, Free: match.Of(a.ad)}}
+	var free match.Resources
+	for _, name := range slices.Sorted(maps.Keys(a.slots)) {
+		s := a.slots[name]
+		if s.user == "" {
+			free = s.has
+			continue
+		}
+		if snapshot.InUse[s.user] += s.has.Cpus; !s.recalled {
+			holding.Claims = append(holding.Claims, negotiator.Claim{Slot: name, User: s.user, Cpus: s.has.Cpus})
+		}
+	}
+	for _, g := range a.unseen {
+		free = free.Minus(g.Takes)
+		snapshot.InUse[g.kind.User] += g.Takes.Cpus
+	}
+	if !free.Exhausted() {
+		snapshot.Offers = append(snapshot.Offers, &negotiator.Offer{Machine: a.startd.name, Ad: a.ad, Free: free})
+	}
+	return holding
+}
+
+func (m *manager) grant(a *advertiser, k *kind, proposed negotiator.Grant) {
+	m.lastGrant++
+	g := &grant{proposed, m.lastGrant, k, m.now}
+	a.unseen, k.from.unsettled, m.served[k.User] = append(a.unseen, g), append(k.from.unsettled, g), g.id
+	obey := func() {
+		a.startd.grant(k.from.schedd, &wire.Grant{Id: g.id, User: k.User, Kind: k.id, Job: k.ad, Count: g.Count})
+	}
+	if m.mishap(30) {
+		m.count("grant lost") // which takes its connection too, since a stream has no gaps
+		a.sever()
+	}
+	if a.client.deliver(obey); m.mishap(15) {
+		m.count("grant repeated")
+		a.client.deliver(obey)
+	}
+}

@@ -1,0 +1,291 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/eventlog"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+const (
+	tooManyCores = 64
+	// A fault keeps a pair apart for this much longer than it lasts: to be noticed, and for a new connection.
+	recovery = keepalive + 3*time.Second
+	// A lease was last renewed at most this long before a fault.
+	renewedWithin      = 20 * time.Second
+	noticesSleepWithin = 10*time.Second + killTakes
+)
+
+// The oracle knows what users were told, which faults happened and which processes exist. It takes no
+// daemon's word for why a job ran again.
+type oracle struct {
+	*world
+	fates     map[jobKey]*fate
+	processes []*process
+	alive     []*process // in the order of their launches
+	outages   map[pair]*outage
+}
+
+type jobKey struct {
+	schedd *schedd
+	id     job.ID
+}
+
+// A fate is all that has become of one job.
+type fate struct {
+	jobKey
+	held, removed, forced bool  // by its user
+	interrupted           int32 // the latest run that a hold was meant for
+	edits                 map[string]string
+	processes             []*process
+	log                   logState
+	archived              *queue.Job
+}
+
+func (f *fate) String() string { return f.schedd.name + "#" + f.id.String() }
+
+type pair struct {
+	schedd *schedd
+	startd *startd
+}
+
+// An outage is the latest unbroken time for which faults may have kept a pair apart.
+type outage struct{ from, until, flaps time.Duration }
+
+func newOracle(w *world) *oracle {
+	return &oracle{world: w, fates: map[jobKey]*fate{}, outages: map[pair]*outage{}}
+}
+
+func (o *oracle) each(d *startd, visit func(*process)) {
+	for _, p := range o.processes {
+		if p.link.startd == d {
+			visit(p)
+		}
+	}
+}
+
+func (o *oracle) apart(a, b *host, length time.Duration) {
+	for _, s := range o.schedds {
+		for _, d := range o.startds {
+			if s.host == a && d.host == b || s.host == b && d.host == a {
+				o.disturbed(s, d, length)
+			}
+		}
+	}
+}
+
+func (o *oracle) disturbed(s *schedd, d *startd, length time.Duration) *outage {
+	out := o.outages[pair{s, d}]
+	if out == nil || out.until < o.now {
+		out = &outage{from: o.now}
+		o.outages[pair{s, d}] = out
+	}
+	out.until = max(out.until, o.now+length+recovery)
+	o.each(d, o.excuseByLease)
+	return out
+}
+
+func (o *oracle) flapping(s *schedd, d *startd) bool {
+	out := o.outages[pair{s, d}]
+	return out != nil && o.now < out.flaps
+}
+
+func (o *oracle) excuseByLease(p *process) {
+	lease := time.Duration(job.Of(p.run.Job).Int("JobLeaseDuration")) * time.Second
+	if out := o.outages[pair{p.link.schedd, p.link.startd}]; out != nil && o.now <= out.until {
+		p.excused = p.excused || renewedWithin+out.until-out.from >= lease-lease/10
+	}
+}
+
+func (o *oracle) submitted(s *schedd, j *queue.Job) {
+	key, held := jobKey{s, j.ID()}, j.Status == job.Held
+	require(o.fates[key] == nil, "%s gave out the id %v twice", s.name, key.id)
+	o.fates[key] = &fate{jobKey: key, held: held, edits: map[string]string{}, log: logState{held: held}}
+	o.count("job submitted", o.fates[key])
+}
+
+func (o *oracle) acted(s *schedd, id job.ID, request *wire.Action) {
+	f := o.fates[jobKey{s, id}]
+	o.count("command "+strings.ToLower(request.Verb.String()), f, strings.TrimSpace(request.Set))
+	switch request.Verb {
+	case wire.Verb_HOLD:
+		f.held = true
+		for _, p := range f.processes {
+			p.excused = true
+		}
+		f.interrupted = f.attempts()
+	case wire.Verb_RELEASE:
+		f.held = false
+	case wire.Verb_REMOVE:
+		f.held, f.removed = false, true
+	case wire.Verb_FORCE_REMOVE:
+		f.forced = true
+	default:
+		for name, text := range job.Packed(request.Set).All() {
+			f.edits[name] = text
+		}
+	}
+}
+
+// attempts returns how many runs of the job have been ordered.
+func (f *fate) attempts() int32 {
+	if j := f.schedd.disk.jobs[f.id].Job; j != nil {
+		return int32(job.Of(j).Int("JobRunCount"))
+	}
+	return 0
+}
+
+// launched checks promise 3: nothing runs again without a cause.
+func (o *oracle) launched(p *process) {
+	f := o.fates[jobKey{p.link.schedd, job.FromKey(p.run.ID.Job)}]
+	require(f != nil, "a job runs that was never committed")
+	p.fate, p.code = f, int32(100+len(o.processes))
+	o.count("run launched", p)
+	for _, earlier := range f.processes {
+		require(earlier.excused, "promise 3: %v follows %v, which nothing should have ended", p, earlier)
+		require(earlier.run.ID.Attempt < p.run.ID.Attempt, "promise 4: %v follows %v", p, earlier)
+	}
+	if len(f.processes) > 0 {
+		o.count("rerun")
+	}
+	asks, slot := job.Of(p.run.Job), match.Of(p.run.Slot)
+	require(asks.Int("RequestCpus") <= slot.Cpus && asks.Int("RequestMemory") <= slot.Memory, "%v does not fit its slot", p)
+	p.excused = p.run.ID.Attempt <= f.interrupted // held while the order was under way
+	o.excuseByLease(p)
+	f.processes, o.processes, o.alive = append(f.processes, p), append(o.processes, p), append(o.alive, p)
+}
+
+// checkProcesses checks promise 4, and the machines' capacity.
+func (o *oracle) checkProcesses() {
+	o.alive = slices.DeleteFunc(o.alive, func(p *process) bool { return p.gone })
+	for i, p := range o.alive {
+		var cpus, memory int64
+		for _, other := range o.alive[i:] {
+			if other != p && other.fate == p.fate && o.now > p.frozen {
+				require(false, "promise 4: %v overlaps with %v", p, other)
+			}
+			if other.working && other.link.startd == p.link.startd {
+				has := match.Of(other.run.Slot)
+				cpus, memory = cpus+has.Cpus, memory+has.Memory
+			}
+		}
+		if cpus > p.link.cpus || memory > p.link.cpus*memoryPerCore {
+			require(false, "the runs on %s use %d cores and %d MiB", p.link.name, cpus, memory)
+		}
+	}
+}
+
+// committed checks promises 1 and 2 against what a schedd has on its disk.
+func (o *oracle) committed(s *schedd, events []queue.Event, archived []*queue.Job) {
+	for _, event := range events {
+		f := o.fates[jobKey{s, job.ID{Cluster: event.Cluster, Proc: event.Proc}}]
+		o.count(fmt.Sprintf("event %03d", event.Body.Type()), f)
+		require(f.archived == nil && f.log.accept(event.Body.Type()), "promise 2: the log of %v has the events %v", f, f.log.types)
+		if end, ok := event.Body.(eventlog.Terminated); ok {
+			require(len(f.processes) > 0, "promise 4: %v has a result and never ran", f)
+			last := f.processes[len(f.processes)-1]
+			require(last.exited && int(last.code) == end.Code, "promise 4: the result of %v is not that of %v", f, last)
+		}
+	}
+	for _, j := range archived {
+		f := o.fates[jobKey{s, j.ID()}]
+		require(f.archived == nil, "promise 2: %v has two history records", f)
+		require(f.log.ended && j.Status.Ended(), "promise 2: %v leaves with status %d and the events %v", f, j.Status, f.log.types)
+		f.archived = j
+		f.checkCommands(j)
+	}
+	inMemory := s.queue.Snapshot(queue.Selection{}, 0)
+	for _, j := range inMemory {
+		f, stored := o.fates[jobKey{s, j.ID()}], s.disk.jobs[j.ID()]
+		require(stored.Job != nil && stored.Job.Status == j.Status && stored.Job.Own == j.Own, "promise 1: a crash would change %v", f)
+		require(f.archived == nil && !f.forced, "promise 2: %v should have left the queue", f)
+		f.checkCommands(j)
+		if stored.Run.Worker == "" {
+			require(f.log.ended == j.Status.Ended() && (f.log.ended || f.log.held == (j.Status == job.Held)) && !f.log.running,
+				"promise 2: %v has status %d and the events %v", f, j.Status, f.log.types)
+		}
+	}
+	expected := 0
+	for _, f := range o.fates {
+		if f.schedd == s && f.archived == nil {
+			expected++
+		}
+	}
+	require(len(inMemory) == expected && len(s.disk.jobs) == expected, "promise 1: %s has %d of its %d jobs", s.name, len(inMemory), expected)
+}
+
+func (f *fate) checkCommands(j *queue.Job) {
+	require(f.removed == (j.Status == job.Removed) && (!f.held || j.Status == job.Held), "promise 1: %v has status %d, against its user's word", f, j.Status)
+	if j.Status == job.Held && !f.held {
+		require(job.HoldCode(job.Of(j).Int("HoldReasonCode")) == job.HoldInputTransfer, "promise 1: the release of %v is lost", f)
+	}
+	for name, want := range f.edits {
+		got, _ := j.Own.Text(name)
+		require(got == want, "promise 1: an edit of %v is lost", f)
+	}
+}
+
+// A logState follows one job's events.
+type logState struct {
+	types                              []eventlog.Type
+	running, disconnected, held, ended bool
+}
+
+// accept reports whether an event may come next.
+func (l *logState) accept(next eventlog.Type) (legal bool) {
+	was := *l
+	l.types = append(l.types, next)
+	switch next {
+	case eventlog.TypeSubmit:
+		return len(was.types) == 0
+	case eventlog.TypeExecute:
+		l.running, legal = true, !was.running && !was.held
+	case eventlog.TypeImageSize:
+		legal = was.running && !was.disconnected
+	case eventlog.TypeDisconnected:
+		l.disconnected, legal = true, was.running && !was.disconnected
+	case eventlog.TypeReconnected:
+		l.disconnected, legal = false, was.disconnected
+	case eventlog.TypeReconnectFailed:
+		l.running, l.disconnected, legal = false, false, was.disconnected
+	case eventlog.TypeEvicted:
+		l.running, l.disconnected, legal = false, false, !was.held
+	case eventlog.TypeTerminated:
+		l.running, l.ended, legal = false, true, was.running && !was.disconnected
+	case eventlog.TypeAborted:
+		l.ended, legal = true, !was.running
+	case eventlog.TypeHeld:
+		l.held, legal = true, !was.running
+	case eventlog.TypeReleased:
+		l.held, legal = false, was.held
+	default:
+		legal = !was.held
+	}
+	return legal && len(was.types) > 0 && !was.ended
+}
+
+// unfinished names something that a healed pool has yet to do, or returns "".
+func (o *oracle) unfinished() string {
+	for _, s := range o.schedds {
+		if ids := s.stored(); len(ids) > 0 {
+			return fmt.Sprintf("%s#%v still has status %d", s.name, ids[0], s.disk.jobs[ids[0]].Job.Status)
+		}
+	}
+	for _, d := range o.startds {
+		if d.down || d.machine.Used() != (match.Resources{}) || d.uplink == nil || len(d.uplink.slots) != 1 {
+			return d.name + " still has claims"
+		}
+		for _, l := range d.links {
+			if !l.book.Empty() {
+				return d.name + " still keeps a result"
+			}
+		}
+	}
+	return ""
+}
