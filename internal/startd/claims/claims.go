@@ -37,6 +37,7 @@ type Book struct {
 
 	connected bool
 	local     bool            // to a schedd on this machine, which would see the connection close at the same moment
+	answered  bool            // the schedd has taken note of this connection
 	unbrought []*wire.Granted // for the next connection
 	renewed   time.Duration   // the latest moment at which the schedd is known to have counted on this book
 	pinged    time.Duration
@@ -170,10 +171,10 @@ func (b *Book) Connected(now Moment, local bool) {
 
 // Lost ends a connection, or a try at one. Claims that run nothing go back to the machine.
 func (b *Book) Lost(now Moment) {
-	if b.connected && b.local {
+	if b.answered && b.local {
 		b.renewed = now.Up - localDelay
 	}
-	b.connected, b.unbrought, b.effects.Reports = false, nil, nil
+	b.connected, b.answered, b.unbrought, b.effects.Reports = false, false, nil, nil
 	for _, c := range b.claims {
 		if c.run == nil {
 			b.release(c)
@@ -213,7 +214,8 @@ func (b *Book) Obey(now Moment, order *wire.Order) error {
 			b.release(c)
 		}
 	case *wire.Order_Pong:
-		b.renewed = max(b.renewed, min(time.Duration(order.Pong), b.pinged))
+		b.expire(now) // a lease that ended while the machine slept is past renewing
+		b.renewed, b.answered = max(b.renewed, min(time.Duration(order.Pong), b.pinged)), true
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ const localDelay = 500 * time.Millisecond
 
 // left returns how long a run may still go on. It ends early enough to leave time for the killing.
 func (b *Book) left(now Moment, r *Run) time.Duration {
-	if b.connected && b.local {
+	if b.answered && b.local {
 		return r.lease // so a laptop can sleep for any time
 	}
 	margin := min(r.lease/10, 30*time.Second)
@@ -39,17 +39,22 @@ func (b *Book) watch(now Moment, r *Run) {
 // NextTick returns the reading of [Moment.Up] at which [Book.Tick] is due, or 0 if it is not.
 func (b *Book) NextTick() time.Duration { return b.due }
 
+func (b *Book) expire(now Moment) {
+	for _, r := range b.sortedRuns() {
+		if r.claim != nil && !r.expired && b.left(now, r) <= 0 {
+			r.expired = true
+			b.stop(Stop{Run: r, Now: true, Why: "The job's lease ran out while its schedd was out of reach"})
+		}
+	}
+}
+
 // Tick renews the leases, and kills the runs whose leases are about to end.
 func (b *Book) Tick(now Moment) {
 	b.due = 0
+	b.expire(now)
 	renew := false
-	for _, r := range b.sortedRuns() {
-		switch {
-		case r.claim == nil || r.expired:
-		case b.left(now, r) <= 0:
-			r.expired = true
-			b.stop(Stop{Run: r, Now: true, Why: "The job's lease ran out while its schedd was out of reach"})
-		default:
+	for _, r := range b.runs {
+		if r.claim != nil && !r.expired {
 			renew = renew || now.Up-b.pinged >= min(r.lease/5, longestWatch)
 			b.watch(now, r)
 		}
