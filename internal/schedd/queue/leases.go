@@ -31,8 +31,11 @@ func (q *Queue) lose(now time.Time, w *worker, why string) {
 	w.machine, w.busy, w.misfits, w.lost = nil, nil, nil, now
 	delete(q.effects.Orders, w.name)
 	for _, id := range sortedIDs(w.runs) {
-		r, j := w.runs[id], q.find(id)
-		q.setStalled(r, false) // it is said again, if it still holds
+		r := w.runs[id]
+		if r.stalled || job.Of(q.find(id)).Text("StalledReason") != "" {
+			q.stalled(now, r, "") // it is said again, if it still holds
+		}
+		j := q.find(id)
 		if has := j.at(now); r.Started && !r.Disconnected && !r.Logged {
 			r.Disconnected = true
 			q.log(now, j, eventlog.Disconnected{Reason: why, StartdName: has.Text("RemoteHost"), StartdAddr: has.Text("StartdIpAddr")})
