@@ -85,11 +85,12 @@ func (w *world) delayMessages() {
 	}
 }
 
-// flap makes each new connection of a pair break in its first moments.
+// flap makes each new connection of a pair break in its first moments, or just before its Hello.
 func (w *world) flap() {
 	s, d, length := pick(w, w.schedds...), pick(w, w.startds...), w.upTo(30*time.Second)
 	w.count("connection flapping", d.name, s.name, length)
-	w.oracle.disturbed(s, d, length).flaps = w.now + length
+	out := w.oracle.disturbed(s, d, length)
+	out.flaps, out.deaf = w.now+length, w.IntN(2) == 0
 	for _, c := range w.connsOf(d.host) {
 		if c.server.host == s.host {
 			c.sever()
@@ -112,7 +113,7 @@ func (w *world) isolate() {
 	h, length := pick(w, w.hosts()...), w.outage()
 	w.count("partition", h.name, length)
 	for _, other := range w.hosts() {
-		if w.IntN(4) > 0 {
+		if other != h && w.IntN(4) > 0 {
 			w.partition(h, other, length)
 			w.oracle.apart(h, other, length)
 		}
@@ -126,6 +127,7 @@ func (w *world) sleep() {
 	}
 	w.count("startd sleep", d.name, length)
 	w.suspend(d.host, length)
+	d.fleeting = w.IntN(2) == 0
 	for _, other := range w.hosts() {
 		w.partition(d.host, other, length)
 		w.oracle.apart(d.host, other, length)

@@ -56,7 +56,11 @@ type pair struct {
 }
 
 // An outage is the latest unbroken time for which faults may have kept a pair apart.
-type outage struct{ from, until, flaps time.Duration }
+type outage struct {
+	from, until time.Duration
+	flaps       time.Duration // until when new connections break
+	deaf        bool          // before the schedd has heard anything on them
+}
 
 func newOracle(w *world) *oracle {
 	return &oracle{world: w, fates: map[jobKey]*fate{}, outages: map[pair]*outage{}}
@@ -91,9 +95,11 @@ func (o *oracle) disturbed(s *schedd, d *startd, length time.Duration) *outage {
 	return out
 }
 
-func (o *oracle) flapping(s *schedd, d *startd) bool {
-	out := o.outages[pair{s, d}]
-	return out != nil && o.now < out.flaps
+func (o *oracle) flapping(s *schedd, d *startd) (flaps, deaf bool) {
+	if out := o.outages[pair{s, d}]; out != nil && o.now < out.flaps {
+		return true, out.deaf
+	}
+	return false, false
 }
 
 func (o *oracle) excuseByLease(p *process) {
@@ -165,6 +171,9 @@ func (o *oracle) launched(p *process) {
 func (o *oracle) checkProcesses() {
 	o.alive = slices.DeleteFunc(o.alive, func(p *process) bool { return p.gone })
 	for i, p := range o.alive {
+		if f := p.fate; f.schedd.disk.jobs[f.id].Run.Worker == "" && !f.forced && o.now > p.frozen {
+			require(false, "promise 4: %v goes on after its schedd has given it up", p)
+		}
 		var cpus, memory int64
 		for _, other := range o.alive[i:] {
 			if other != p && other.fate == p.fate && o.now > p.frozen {

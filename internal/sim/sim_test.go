@@ -70,3 +70,14 @@ func TestSeedsReplay(t *testing.T) {
 		}
 	}
 }
+
+// These seeds found faults. A change to the simulation can change their stories, so the packages concerned
+// have tests of their own for them too.
+func TestSeedsThatOnceFailed(t *testing.T) {
+	// Local connections that the schedd never heard of renewed the leases.
+	for _, seed := range []uint64{80, 126, 339, 583} {
+		if _, err := simulate(seed); err != nil {
+			t.Error(err)
+		}
+	}
+}

@@ -29,6 +29,7 @@ type startd struct {
 	lastGrant uint64
 	resuming  *process
 	stopping  bool
+	fleeting  bool // it has slept, and will lose the network again as soon as a schedd has answered
 }
 
 type link struct {
@@ -142,12 +143,15 @@ func (l *link) call() {
 		}
 	}
 	c.server.deliver(func() { l.schedd.accept(c) })
-	if l.oracle.flapping(l.schedd, l.startd) {
+	if flaps, _ := l.oracle.flapping(l.schedd, l.startd); flaps {
 		l.after(l.nature, l.upTo(15*time.Millisecond), c.sever)
 	}
 }
 
 func (l *link) connected(c *session) {
+	if _, deaf := l.oracle.flapping(l.schedd, l.startd); deaf {
+		c.sever()
+	}
 	l.session = c
 	l.book.Connected(l.moment(), c.local)
 	l.act()
@@ -156,6 +160,13 @@ func (l *link) connected(c *session) {
 func (l *link) obey(order *wire.Order) {
 	must(l.book.Obey(l.moment(), order))
 	l.act()
+	if order.GetPong() != 0 && l.fleeting && !l.calm {
+		length := l.outage()
+		l.fleeting = false
+		l.count("partition", l.name, l.schedd.name, length)
+		l.partition(l.host, l.schedd.host, length)
+		l.oracle.apart(l.host, l.schedd.host, length)
+	}
 }
 
 func (l *link) act() {
