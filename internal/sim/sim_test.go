@@ -74,8 +74,10 @@ func TestSeedsReplay(t *testing.T) {
 // These seeds found faults. A change to the simulation can change their stories, so the packages concerned
 // have tests of their own for them too.
 func TestSeedsThatOnceFailed(t *testing.T) {
-	// Local connections that the schedd never heard of renewed the leases.
-	for _, seed := range []uint64{80, 126, 339, 583} {
+	for _, seed := range []uint64{
+		80, 126, 339, 583, // local connections that the schedd never heard of renewed the leases
+		1255, 1892, // a ping after a long sleep revived a lease
+	} {
 		if _, err := simulate(seed); err != nil {
 			t.Error(err)
 		}
