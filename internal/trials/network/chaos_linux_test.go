@@ -76,11 +76,10 @@ func TestNoJobIsLostOrRecordedTwiceThroughKillsAndPartitions(t *testing.T) {
 	for _, worker := range workers {
 		worker.awaitSlots().awaitNoScratch()
 	}
-	events := ""
 	for _, access := range points {
 		audit(access)
-		events += access.events("") + " "
 	}
+	events := points[0].events("") + " " + points[1].events("")
 	t.Logf("seed %d: %d jobs in %.0f s, through %v; %d reruns, %d disconnections, %d reconnections", *seed, allJobs, took.Seconds(),
 		s.dealt, strings.Count(events, "001")-allJobs, strings.Count(events, "022"), strings.Count(events, "023"))
 }
