@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -133,9 +134,7 @@ func (o *oracle) acted(s *schedd, id job.ID, request *wire.Action) {
 	case wire.Verb_FORCE_REMOVE:
 		f.forced = true
 	default:
-		for name, text := range job.Packed(request.Set).All() {
-			f.edits[name] = text
-		}
+		maps.Insert(f.edits, job.Packed(request.Set).All())
 	}
 }
 
