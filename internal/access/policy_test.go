@@ -52,7 +52,7 @@ func TestPatterns(t *testing.T) {
 		{v4, "node7.lab.example *.LAB.example */node* alice@*/*.example", "node7 *.other.example bob@*/node7.lab.example"},
 		{v6, "* fd00::7 [fd00::7] fd00:0::7 fd00::/8 alice@*/fd00::/8 fd00:*", "fd00::8 10.* fe80::/10 *.example"},
 	} {
-		for _, entry := range strings.Fields(c.match + " " + c.other) {
+		for entry := range strings.FieldsSeq(c.match + " " + c.other) {
 			if want := strings.Contains(" "+c.match+" ", " "+entry+" "); c.peer.matches(patterns([]string{entry})[0]) != want {
 				t.Errorf("%s covers %v: want %v", entry, c.peer, want)
 			}

@@ -86,10 +86,10 @@ func afar(root *testpool.Pool, name string) *testpool.Pool {
 
 const byPort = "-pool 127.0.0.1"
 
-// holding returns a user who is far away and has one token, which root makes with these flags.
-func holding(t *testing.T, root *testpool.Pool, name, flags string) *testpool.Pool {
+// holding returns bob, far away and with one token, which root makes with these flags.
+func holding(t *testing.T, root *testpool.Pool, flags string) *testpool.Pool {
 	t.Helper()
-	user := afar(root, name)
+	user := afar(root, "bob")
 	sh(t, user, "mkdir -p .condor/tokens.d")
 	user.Write(".condor/tokens.d/pool", sh(t, root, "condor_token_create "+flags)+"\n")
 	return user
@@ -101,7 +101,7 @@ func TestTokens(t *testing.T) {
 		refused(t, afar(root, "bob"), "condor_q "+byPort, "no token or certificate")
 
 		// The token says who the caller is, whatever account holds it.
-		bob := holding(t, root, "bob", "-identity alice")
+		bob := holding(t, root, "-identity alice")
 		equal(t, "a whole token", levels(t, bob, byPort), "IDTOKENS alice@pool.test READ WRITE")
 		bob.Write("job.sub", shellJob(head, "id -un")+"should_transfer_files = yes\nskip_filechecks = true\ninitialdir = ../alice\noutput = out\nqueue\n")
 		sh(t, bob, "condor_submit "+byPort+" -name "+head+" job.sub")
@@ -112,28 +112,28 @@ func TestTokens(t *testing.T) {
 		refused(t, bob, "condor_token_create "+byPort, "only on the manager's machine")
 
 		sh(t, root.As("alice"), submitHeld)
-		bob = holding(t, root, "bob", "-identity alice -authz READ")
+		bob = holding(t, root, "-identity alice -authz READ")
 		equal(t, "a token for reading", levels(t, bob, byPort), "IDTOKENS alice@pool.test READ")
 		equal(t, "her jobs", sh(t, bob, "condor_q "+byPort+" -name "+head+" 2 -af Owner"), "alice")
 		refused(t, bob, "condor_rm "+byPort+" 2", "limited to READ")
 		refused(t, bob, submitHeld+" "+byPort, "limited to READ")
 
-		bob = holding(t, root, "bob", "-identity alice -authz ADMINISTRATOR")
+		bob = holding(t, root, "-identity alice -authz ADMINISTRATOR")
 		equal(t, "a token adds no right", levels(t, bob, byPort), "IDTOKENS alice@pool.test READ WRITE")
-		bob = holding(t, root, "bob", "-identity root -authz WRITE")
+		bob = holding(t, root, "-identity root -authz WRITE")
 		refused(t, bob, "condor_token_create "+byPort+" -identity root", "permission denied")
 		refused(t, bob, submitHeld+" "+byPort, "system account")
 
-		bob = holding(t, root, "bob", "-identity alice@elsewhere.test")
+		bob = holding(t, root, "-identity alice@elsewhere.test")
 		refused(t, bob, submitHeld+" "+byPort, "not a user of this access point")
 		refused(t, bob, "condor_rm "+byPort+" 2.0", "ermission denied")
-		bob = holding(t, root, "bob", "-identity 4201")
+		bob = holding(t, root, "-identity 4201")
 		refused(t, bob, submitHeld+" "+byPort, "no account")
 		equal(t, "the queue", sh(t, root, "condor_q -allusers -af:j JobStatus"), "2.0 5")
 
 		sh(t, root.As("carol"), "condor_token_create -token own -lifetime 600")
 		equal(t, "a user's own token", levels(t, afar(root, "carol"), byPort), "IDTOKENS carol@pool.test READ WRITE")
-		bob = holding(t, root, "bob", "-identity bob -lifetime 1")
+		bob = holding(t, root, "-identity bob -lifetime 1")
 		testpool.Await(t, "the token to expire", func() bool { return bob.Shell("condor_q "+byPort).Run() != nil })
 		refused(t, bob, "condor_q "+byPort, "the token has expired")
 	})

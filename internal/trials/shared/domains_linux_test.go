@@ -25,7 +25,9 @@ func slotUID(t *testing.T, output string) int {
 
 func TestTheUIDDomainDecidesTheAccount(t *testing.T) {
 	isolated(t, func(t *testing.T) {
-		root, _ := threeMachines(t)
+		root := testpool.NewShared(t)
+		machineOf(t, root, "native")
+		machineOf(t, root, "foreign")
 		alice := root.As("alice")
 		equal(t, "the domains", sh(t, alice, "condor_status -af Machine UidDomain FileSystemDomain | sort -u"),
 			"foreign foreign pool.test\nhead.pool.test pool.test pool.test\nnative pool.test pool.test")

@@ -83,13 +83,11 @@ func settle(t *testing.T, p *testpool.Pool, cluster string) string {
 }
 
 // complete runs a description's jobs, none of which may be held.
-func complete(t *testing.T, p *testpool.Pool, description string) string {
+func complete(t *testing.T, p *testpool.Pool, description string) {
 	t.Helper()
-	cluster := submit(t, p, description)
-	if held := settle(t, p, cluster); held != "" {
+	if held := settle(t, p, submit(t, p, description)); held != "" {
 		t.Fatalf("held:\n%s", held)
 	}
-	return cluster
 }
 
 // shellJob starts the description of a job that runs a script, which has no quotes in it, on a machine.
@@ -105,16 +103,14 @@ func said(t *testing.T, p *testpool.Pool, machine, script string) string {
 	return sh(t, p, "cat said && rm said")
 }
 
-// threeMachines starts a pool whose machines run a job as its owner locally, as its owner after joining,
-// and under a slot's id. All of them see the users' files.
-func threeMachines(t *testing.T) (root *testpool.Pool, machines map[string]*testpool.Pool) {
+// machineOf returns the pool's own machine, or joins one that sees the users' files. A "native" one has their accounts too.
+func machineOf(t *testing.T, root *testpool.Pool, name string) *testpool.Pool {
 	t.Helper()
-	root = testpool.NewShared(t)
-	return root, map[string]*testpool.Pool{
-		head:      root,
-		"native":  root.Join(sh(t, root, "kuntur invite --uid-domain "+testpool.Domain), "native", "--filesystem-domain", testpool.Domain),
-		"foreign": root.Join(sh(t, root, "kuntur invite"), "foreign", "--filesystem-domain", testpool.Domain),
+	if name == head {
+		return root
 	}
+	flags := map[string]string{"native": "--uid-domain " + testpool.Domain}[name]
+	return root.Join(sh(t, root, "kuntur invite "+flags), name, "--filesystem-domain", testpool.Domain)
 }
 
 // describe returns a file's owner, mode and content.

@@ -122,15 +122,15 @@ func daemonsFiles(t *testing.T, root *testpool.Pool) (paths []string) {
 	return append(paths, sh(t, root, "find /proc/$(pgrep -x condor_schedd)/fd -lname '*/queue.db' | head -n 1"))
 }
 
-// onEachMachine runs a test with bob's job waiting on a machine, for each way in which a machine runs jobs.
+// onEachMachine runs a test for each way in which a machine runs jobs.
 func onEachMachine(t *testing.T, body func(t *testing.T, root, worker *testpool.Pool, machine string)) {
 	t.Parallel()
 	for _, machine := range []string{head, "native", "foreign"} {
 		t.Run(machine, func(t *testing.T) {
 			isolated(t, func(t *testing.T) {
 				testpool.Need(t, "pgrep")
-				root, machines := threeMachines(t)
-				body(t, root, machines[machine], machine)
+				root := testpool.NewShared(t)
+				body(t, root, machineOf(t, root, machine), machine)
 			})
 		})
 	}
