@@ -26,6 +26,8 @@ type Env struct {
 	Debug io.Writer
 	// UserMap answers userMap(): the comma-separated groups that a map set gives to a user.
 	UserMap func(mapSet, user string) (groups string, ok bool)
+	// MaxSteps, if positive, lowers the limit on the work of one evaluation.
+	MaxSteps int
 }
 
 // Eval returns the value of an expression within one ad, which may be nil.
@@ -38,7 +40,9 @@ func (env Env) Eval(e *Expr) Value {
 		return v
 	}
 	ev := evaluators.Get().(*evaluator)
-	ev.env, ev.steps = env, maxSteps
+	if ev.env, ev.steps = env, maxSteps; env.MaxSteps > 0 {
+		ev.steps = min(env.MaxSteps, maxSteps)
+	}
 	v := ev.follow(e, place{})
 	if v.isComposite() {
 		v = ev.settle(v)

@@ -32,6 +32,8 @@ type Caller struct {
 	// Self is set for a process on this machine with the daemon's own user id, which may do anything.
 	Self      bool
 	Superuser bool
+	// Temporary is set for the holder of a token that expires, who must not make anything that outlasts it.
+	Temporary bool
 
 	limits  []string // of a token
 	expired bool     // a member's certificate had, when it connected
@@ -167,9 +169,7 @@ func (g *Guard) identify(ctx context.Context) (Caller, error) {
 	}
 	if proof.Local {
 		caller.Address, caller.Hosts = netip.AddrFrom4([4]byte{127, 0, 0, 1}), []string{"localhost", g.site.Host}
-	} else if caller.Address = proof.Address; caller.Member != nil {
-		caller.Hosts = []string{caller.Member.Name}
-	} else if policy.namesHosts() {
+	} else if caller.Address = proof.Address; policy.namesHosts() {
 		caller.Hosts = confirmedNames(ctx, proof.Address)
 	}
 	if name, domain, _ := strings.Cut(caller.User, "@"); caller.Member == nil && strings.EqualFold(domain, g.site.UIDDomain) {
@@ -196,7 +196,7 @@ func (g *Guard) prove(proof wire.Proof, policy *Policy) (Caller, error) {
 	authority := membership.Authority.Certificate
 	if proof.Token != "" {
 		token, err := trust.VerifyToken(proof.Token, authority)
-		return Caller{Peer: Peer{User: token.User}, Method: "IDTOKENS", limits: token.Levels}, err
+		return Caller{Peer: Peer{User: token.User}, Method: "IDTOKENS", limits: token.Levels, Temporary: token.Expires}, err
 	}
 	if len(proof.Chain) == 0 {
 		return Caller{}, errors.New("the call came with no token and no certificate")

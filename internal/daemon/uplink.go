@@ -105,7 +105,12 @@ func (u *Uplink) renewIfDue(ctx context.Context, conn *grpc.ClientConn) (wait ti
 	if wait := time.Until(membership.Certificate.RenewAt()); wait > 0 {
 		return wait, nil
 	}
-	return 0, u.renew(ctx, conn, *membership)
+	err = u.renew(ctx, conn, *membership)
+	if left := time.Until(membership.Certificate.NotAfter); err != nil && left > 0 && status.Code(err) != status.Code(wire.ErrRevoked) {
+		u.env.Logger.Warn("cannot renew this machine's certificate yet", "expires", membership.Certificate.NotAfter, "error", err)
+		return min(left/4+time.Second, time.Hour), nil
+	}
+	return 0, err
 }
 
 func (u *Uplink) renew(ctx context.Context, conn *grpc.ClientConn, membership trust.Membership) error {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -23,8 +24,11 @@ func appendLog(request *wire.AppendLog) (*wire.LogMark, error) {
 		return nil, err
 	}
 	defer file.Close()
-	// A delegate of a schedd that has died may still be in its last write.
-	lockExclusively(file)
+	// A delegate of a schedd that has died may still be in its last write. But anyone who can read the log can
+	// hold a lock on it, so one is waited for only then, and not for long.
+	for tries := 0; !tryLock(file) && request.Uncertain && tries < 100; tries++ {
+		time.Sleep(50 * time.Millisecond)
+	}
 	info, err := file.Stat()
 	switch {
 	case err != nil:

@@ -11,7 +11,7 @@ func identity(info fs.FileInfo) uint64 {
 	return uint64(info.Sys().(*syscall.Win32FileAttributeData).CreationTime.Nanoseconds())
 }
 
-// lockExclusively does nothing: a lock here would keep readers out too.
-func lockExclusively(*os.File) {}
+// tryLock takes no lock: one here would keep readers out too.
+func tryLock(*os.File) bool { return true }
 
 func setUsualMask() {}

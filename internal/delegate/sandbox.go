@@ -65,7 +65,7 @@ func collect(ctx context.Context, request *wire.Collect, peer io.ReadWriter) *wi
 	if peer == nil {
 		landing := transfer.NewLanding(request.Plan)
 		sent, err = transfer.SendOutputs(ctx, request.Scratch, request.Plan, request.Staged.GetFiles(), landing)
-		sent.LeftBehind, err = append(sent.LeftBehind, landing.Declined...), cmp.Or(err, landing.Sync(ctx))
+		sent.LeftBehind, err = append(sent.LeftBehind, landing.Declined...), landing.Finish(ctx, err)
 	} else {
 		stream := transfer.NewStream(peer, nil)
 		sent, err = transfer.SendOutputs(ctx, request.Scratch, request.Plan, request.Staged.GetFiles(), stream)
@@ -82,7 +82,7 @@ func serveTransfer(ctx context.Context, request *wire.Serve, peer io.ReadWriter,
 	if request.Request.GetOutputs() {
 		landing := transfer.NewLanding(request.Plan)
 		err := transfer.Receive(ctx, peer, landing, transfer.Receiving{Persist: true})
-		return &wire.TaskReply{Failure: outputFailure(cmp.Or(err, landing.Sync(ctx))), LeftBehind: landing.Declined}
+		return &wire.TaskReply{Failure: outputFailure(landing.Finish(ctx, err)), LeftBehind: landing.Declined}
 	}
 	if !request.Request.GetCaches() {
 		digests = nil

@@ -9,8 +9,18 @@ import (
 // Attributes reads values from an ad. One that is absent, or of another type, reads as zero.
 type Attributes classad.Env
 
-// Of returns the attributes of an ad that has no target.
-func Of(ad classad.Scope) Attributes { return Attributes{My: ad} }
+// bookkeepingSteps bounds the evaluation of attributes such as JobPrio and UserLog. A daemon reads those of
+// every job while others wait, and they are constants, or nearly so.
+const bookkeepingSteps = 500
+
+// Of returns the attributes of an ad that has no target, for bookkeeping: a costly expression reads as an error.
+func Of(ad classad.Scope) Attributes { return Attributes{My: ad, MaxSteps: bookkeepingSteps} }
+
+// At returns the attributes as they are at a given time.
+func (a Attributes) At(now time.Time) Attributes {
+	a.Now = now
+	return a
+}
 
 // Value evaluates an attribute.
 func (a Attributes) Value(name string) classad.Value {

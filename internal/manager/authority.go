@@ -21,6 +21,8 @@ import (
 // longestLifetime keeps dates from overflowing.
 const longestLifetime = 100 * 365 * 24 * 3600
 
+var errTemporary = refuse("permission denied: a token that expires cannot be used to invite machines or to make tokens")
+
 func seconds(count int64) time.Duration {
 	return time.Duration(min(count, longestLifetime)) * time.Second
 }
@@ -41,6 +43,11 @@ func (a *authority) Invite(ctx context.Context, request *wire.InviteRequest) (*w
 	a.records.Lock()
 	defer a.records.Unlock()
 	invitation := trust.Invitation{Addresses: a.addresses(request.Addresses), Pin: trust.PinOf(a.registry.Authority.Certificate.Certificate), Secret: rand.Text()}
+	for _, address := range invitation.Addresses {
+		if err := trust.CheckAddress(address); err != nil {
+			return nil, invalid("%v", err)
+		}
+	}
 	changed, err := a.registry.Invite(time.Now(), invitation.Secret, terms, seconds(request.LifetimeSeconds), request.Uses)
 	if err == nil {
 		err = a.store(changed)
@@ -58,6 +65,8 @@ func (a *authority) termsOf(caller access.Caller, request *wire.InviteRequest) (
 		terms.Serves = a.qualified(request.User)
 	}
 	switch {
+	case caller.Temporary:
+		return terms, errTemporary
 	case terms.Role != trust.Execute && terms.Role != trust.Access:
 		return terms, invalid("the role is %q or %q, not %q", trust.Execute, trust.Access, terms.Role)
 	case request.Uses < 1 || request.LifetimeSeconds < 1:
@@ -159,6 +168,8 @@ func (a *authority) CreateToken(ctx context.Context, request *wire.TokenRequest)
 	token := trust.Token{User: a.qualified(cmp.Or(request.Identity, caller.User))}
 	name, domain, _ := strings.Cut(token.User, "@")
 	switch {
+	case caller.Temporary:
+		return nil, errTemporary
 	case name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' }) || trust.CheckName(domain) != nil:
 		return nil, invalid("%q is not an identity such as name@%s", token.User, a.env.UIDDomain)
 	case request.LifetimeSeconds < 0:

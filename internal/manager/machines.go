@@ -50,6 +50,10 @@ func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, 
 	defer end(nil)
 	mc := &machine{member: access.CallerOf(ctx).Member, orders: flow.NewMailbox[*wire.MachineOrder](), end: end, slots: map[string]*slot{}}
 	err := flow.Converse(ctx, stream.Recv, func(update *wire.MachineUpdate) error {
+		ads := append(slices.Collect(maps.Values(update.Slots)), update.Ad)
+		if err := wire.CheckAds(mc.member, cmp.Or(mc.name, update.Name), ads...); err != nil {
+			return err
+		}
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		return m.update(mc, update)
@@ -67,9 +71,6 @@ func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, 
 func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
 	if mc.name == "" && (update.Name == "" || update.Ad == "") {
 		return invalid("a machine must start with its name and its ad")
-	}
-	if err := wire.CheckAds(mc.member, cmp.Or(mc.name, update.Name), append(slices.Collect(maps.Values(update.Slots)), update.Ad)...); err != nil {
-		return err
 	}
 	if update.Ad != "" {
 		ad, err := job.Packed(update.Ad).Unpack(nil)
@@ -109,10 +110,15 @@ func (m *manager) join(mc *machine, name string) {
 	}
 	m.logger.Info("a machine joined", "machine", name)
 	mc.name, m.machines[name] = name, mc
-	mc.orders.Put(&wire.MachineOrder{}) // which tells it that its slots are known
+	m.warn(mc) // which also tells it that its slots are known
 	for _, s := range m.schedds {
 		m.recontact(s)
 	}
+}
+
+// warn tells a machine which members it must no longer work for.
+func (m *manager) warn(mc *machine) {
+	mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Revoked{Revoked: &wire.Revocations{Members: m.revoked}}})
 }
 
 // serves reports whether the machine may run a user's jobs.
@@ -131,9 +137,9 @@ func (m *manager) Slots(query *wire.Query, stream grpc.ServerStreamingServer[wir
 		if err != nil {
 			return err
 		}
-		for _, s := range listed.slots {
+		for i, s := range listed.slots {
 			own := s.own
-			if s.user == "" {
+			if i == 0 && s.user == "" {
 				own = own.With(children(listed.slots, sharedAd))
 			}
 			if ad, err := own.Unpack(sharedAd); err != nil || !classad.Eval(constraint, ad).IsTrue() {

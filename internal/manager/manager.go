@@ -54,7 +54,7 @@ func rules() map[string]access.Rule {
 		wire.Manager_Relay_FullMethodName:  access.Needs(access.Read, access.AdvertiseStartd),
 
 		wire.Authority_Join_FullMethodName:        {Anyone: true},
-		wire.Authority_Renew_FullMethodName:       {Levels: []access.Level{access.Daemon}, Expired: true},
+		wire.Authority_Renew_FullMethodName:       {Levels: []access.Level{access.Daemon, access.AdvertiseStartd, access.AdvertiseSchedd}, Expired: true},
 		wire.Authority_Invite_FullMethodName:      access.Needs(access.Write),
 		wire.Authority_Revoke_FullMethodName:      access.Needs(access.Write),
 		wire.Authority_CreateToken_FullMethodName: access.Needs(access.Write),

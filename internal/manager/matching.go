@@ -161,7 +161,7 @@ func (r *round) addOffer(mc *machine) {
 		free = free.Minus(g.takes)
 		r.InUse[g.kind.User] += g.takes.Cpus
 	}
-	if r.machines[mc.name] = mc; free.Exhausted() {
+	if r.machines[mc.name] = mc; carvable == nil || free.Exhausted() {
 		return
 	}
 	if ad, err := carvable.own.Unpack(mc.ad); err == nil {

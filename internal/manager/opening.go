@@ -26,6 +26,9 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
+// ownID is the member id of the manager's machine.
+const ownID = "manager"
+
 // The authority keeps the registry and the manager's port. A personal pool has neither until someone first
 // asks for an invitation or a token.
 type authority struct {
@@ -148,7 +151,7 @@ func (a *authority) certifySelf() error {
 		return err
 	}
 	signer := a.registry.Authority
-	self := trust.Member{ID: "manager", Name: a.env.Host, UIDDomain: a.env.UIDDomain, Roles: []trust.Role{trust.Manager, trust.Access, trust.Execute}}
+	self := trust.Member{ID: ownID, Name: a.env.Host, UIDDomain: a.env.UIDDomain, Roles: []trust.Role{trust.Manager, trust.Access, trust.Execute}}
 	certificate, err := signer.Issue(self, public, time.Now(), a.lifetime)
 	if err != nil {
 		return err
@@ -181,6 +184,9 @@ func (a *authority) announce() {
 	defer a.mu.Unlock()
 	a.open, a.revoked = true, revoked
 	a.guide()
+	for _, mc := range a.machines {
+		a.warn(mc)
+	}
 }
 
 // addresses returns where an invitation says that the manager is: those given, or else all that it knows.

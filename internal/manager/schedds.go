@@ -28,8 +28,8 @@ type schedd struct {
 	unsettled map[uint64]*grant // that its counts do not reflect yet
 	member    *trust.Member     // nil for the one on the manager's own machine
 	listening chan struct{}     // closed once it has a port
-	awaited   []string
-	contacted time.Time // when those were last asked to call
+	awaited   []string          // sorted
+	contacted time.Time         // when those were last asked to call
 }
 
 type kind struct {
@@ -102,9 +102,9 @@ func (m *manager) locate(s *schedd, claimed *wire.ScheddAddress) error {
 	} else if !first && len(claimed.Addresses) == 0 {
 		return nil
 	}
-	s.address = &wire.ScheddAddress{Name: name, Member: m.env.Host, Socket: claimed.Socket, Addresses: claimed.Addresses}
+	s.address = &wire.ScheddAddress{Name: name, Member: ownID, Socket: claimed.Socket, Addresses: claimed.Addresses}
 	if s.member != nil {
-		s.address.Member, s.address.Socket = s.member.Name, ""
+		s.address.Member, s.address.Socket = s.member.ID, ""
 	}
 	if first {
 		if earlier := m.schedds[name]; earlier != nil {
@@ -128,24 +128,20 @@ func (s *schedd) addressFor(local bool) *wire.ScheddAddress {
 // recontact asks the startds that a schedd is waiting for to call it.
 func (m *manager) recontact(s *schedd) {
 	s.contacted = time.Now()
-	for _, name := range s.awaited {
-		mc := m.machines[name]
-		if name == wire.LocalStartd && s.member == nil {
-			mc = m.localMachine()
+	if len(s.awaited) == 0 {
+		return
+	}
+	for _, mc := range m.machines {
+		key := ownID
+		if mc.member != nil {
+			key = mc.member.ID
+		} else if s.member == nil {
+			key = wire.LocalStartd
 		}
-		if mc != nil {
+		if _, awaited := slices.BinarySearch(s.awaited, key); awaited {
 			mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Contact{Contact: s.addressFor(mc.member == nil)}})
 		}
 	}
-}
-
-func (m *manager) localMachine() *machine {
-	for _, mc := range m.machines {
-		if mc.member == nil {
-			return mc
-		}
-	}
-	return nil
 }
 
 // Locate finds the schedd with a name, or on a machine with that name; or with no name, the only one.
@@ -155,7 +151,7 @@ func (m *manager) Locate(ctx context.Context, wanted *wire.ScheddAddress) (*wire
 	names := slices.Sorted(maps.Keys(m.schedds))
 	found := m.schedds[wanted.Name]
 	for _, name := range names {
-		if found == nil && (wanted.Name == "" && len(names) == 1 || wanted.Name == m.schedds[name].address.Member) {
+		if found == nil && (wanted.Name == "" && len(names) == 1 || strings.HasSuffix(name, "@"+wanted.Name)) {
 			found = m.schedds[name]
 		}
 	}

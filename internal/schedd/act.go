@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/grpc/status"
+
 	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
@@ -56,6 +58,7 @@ func (s *schedd) Act(ctx context.Context, request *wire.Action) (*wire.Outcome, 
 		return nil, err
 	}
 	// Once begun, the action is carried through even if the tool is interrupted.
+	done := 0
 	for slice := range slices.Chunk(jobs, max(1, min(sliceJobs, maxEntryBytes/(len(request.Set)+1)))) {
 		err := s.writer.do(context.WithoutCancel(ctx), func(t *turn) {
 			for _, j := range slice {
@@ -65,7 +68,9 @@ func (s *schedd) Act(ctx context.Context, request *wire.Action) (*wire.Outcome, 
 				}
 			}
 		})
-		if err != nil {
+		if done += len(slice); err != nil && done < len(jobs) {
+			return nil, status.Errorf(status.Code(err), "%d of the %d jobs were not reached, so give the command again: %s", len(jobs)-done, len(jobs), status.Convert(err).Message())
+		} else if err != nil {
 			return nil, err
 		}
 	}

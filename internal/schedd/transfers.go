@@ -1,7 +1,6 @@
 package schedd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -50,8 +49,12 @@ func (s *schedd) Transfer(server grpc.BidiStreamingServer[wire.Parcel, wire.Parc
 	}
 	defer leave()
 	result, err := s.carry(ctx, stream, j, request, alive)
-	if err = cmp.Or(ctx.Err(), err); err != nil {
-		return status.Error(codes.Unavailable, err.Error())
+	if ctx.Err() != nil {
+		return status.Error(codes.Unavailable, "the connection has ended")
+	}
+	if err != nil {
+		s.env.Logger.Error("a transfer failed", "job", j.ID(), "error", err)
+		return status.Error(codes.Internal, err.Error())
 	}
 	return stream.Send(&wire.Parcel{Result: result})
 }
@@ -75,7 +78,7 @@ func (s *schedd) awaitTurn(ctx context.Context, owner string, outputs bool, aliv
 func (s *schedd) carry(ctx context.Context, stream wire.ParcelStream, j *queue.Job, request *wire.TransferRequest, alive func()) (*wire.TransferResult, error) {
 	user, err := s.accountOf(j.Cluster.Owner)
 	if err != nil {
-		return &wire.TransferResult{Failure: &wire.Failure{Code: int32(job.HoldInputTransfer), Reason: err.Error()}}, nil
+		return nil, err
 	}
 	task := &wire.Task{Task: &wire.Task_Serve{Serve: &wire.Serve{Plan: planFor(job.Of(j), request), Request: request}}}
 	channel, answer, err := s.files.Over(ctx, user, task, alive)

@@ -30,10 +30,11 @@ type connection struct {
 
 var errReplaced = errors.New("another connection has taken this startd's name")
 
-// startdOf returns the name by which the queue knows a caller, which is not the caller's to choose.
+// startdOf returns the key by which the queue knows a caller. A name would not do: once its machine is
+// revoked another may take it, and would then inherit its runs.
 func startdOf(ctx context.Context) string {
 	if member := access.CallerOf(ctx).Member; member != nil {
-		return member.Name
+		return member.ID
 	}
 	return wire.LocalStartd
 }
@@ -54,6 +55,7 @@ func (s *schedd) Work(stream grpc.BidiStreamingServer[wire.Reports, wire.Orders]
 			if (report.GetHello() != nil) == greeted {
 				return invalid(errors.New("a startd must say hello first, and once"))
 			}
+			abridge(report)
 			if err := c.check(report); err != nil {
 				return err
 			}
@@ -64,7 +66,9 @@ func (s *schedd) Work(stream grpc.BidiStreamingServer[wire.Reports, wire.Orders]
 				c.pong(report)
 			}
 		}
-		if c.greeted.Load() && !slices.ContainsFunc(message.Reports, func(r *wire.Report) bool { return r.GetPing() == 0 }) {
+		// Measurements come again, so they are dropped rather than left to block the pings behind them.
+		spare := func(r *wire.Report) bool { return r.GetPing() != 0 || r.GetMeasured() != nil && s.writer.crowded() }
+		if c.greeted.Load() && !slices.ContainsFunc(message.Reports, func(r *wire.Report) bool { return !spare(r) }) {
 			return nil
 		}
 		return s.writer.post(ctx, command{urgent: urgent, run: func(t *turn) { t.report(c, message.Reports) }})
@@ -73,10 +77,34 @@ func (s *schedd) Work(stream grpc.BidiStreamingServer[wire.Reports, wire.Orders]
 		return stream.Send(&wire.Orders{Orders: batch})
 	}))
 	end(err)
-	s.env.Logger.Info("a startd disconnected", "startd", c.name, "why", err)
+	s.env.Logger.Info("a startd disconnected", "startd", access.CallerOf(ctx).User, "why", err)
 	// If this cannot be posted the schedd is stopping, and the next one starts with no connections.
 	_ = s.writer.post(context.WithoutCancel(ctx), command{urgent: true, run: func(t *turn) { t.disconnect(c) }})
 	return err
+}
+
+// abridge cuts the text that a startd wants in a job's ad to a size that every reader of it can take.
+func abridge(report *wire.Report) {
+	const longestText, mostNames = 4096, 64
+	var texts []*string
+	switch report := report.Report.(type) {
+	case *wire.Report_Started:
+		texts = append(texts, &report.Started.Scratch)
+	case *wire.Report_Stalled:
+		texts = append(texts, &report.Stalled.Reason)
+	case *wire.Report_Finished:
+		end := report.Finished
+		texts, end.LeftBehind = append(texts, &end.Interruption), end.LeftBehind[:min(len(end.LeftBehind), mostNames)]
+		for i := range end.LeftBehind {
+			texts = append(texts, &end.LeftBehind[i])
+		}
+		if end.Failure != nil {
+			texts = append(texts, &end.Failure.Reason)
+		}
+	}
+	for _, text := range texts {
+		*text = (*text)[:min(len(*text), longestText)]
+	}
 }
 
 func (c *connection) pong(ping *wire.Report) {
@@ -91,10 +119,10 @@ func (c *connection) check(report *wire.Report) error {
 	ads := []string{report.GetMachine(), report.GetHello().GetMachine()}
 	for _, claim := range slices.Concat(report.GetHello().GetClaims(), report.GetGranted().GetClaims()) {
 		if ads = append(ads, claim.Slot); !c.member.MayRun(claim.User) {
-			return status.Errorf(codes.PermissionDenied, "the machine %s may run only the jobs of %s", c.name, c.member.Serves)
+			return status.Errorf(codes.PermissionDenied, "the machine %s may run only the jobs of %s", c.member.Name, c.member.Serves)
 		}
 	}
-	return wire.CheckAds(c.member, c.name, ads...)
+	return wire.CheckAds(c.member, c.member.Name, ads...)
 }
 
 func (t *turn) report(c *connection, reports []*wire.Report) {

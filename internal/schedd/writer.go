@@ -81,7 +81,7 @@ type turn struct {
 
 func newWriter(q *queue.Queue, s *store.Store, logger *slog.Logger) *writer {
 	w := &writer{
-		queue: q, store: s, logger: logger, commands: make(chan command, 256), stopped: make(chan struct{}),
+		queue: q, store: s, logger: logger, commands: make(chan command, 8192), stopped: make(chan struct{}),
 		workers: map[string]*connection{}, latest: map[string]int64{}, changed: make(chan struct{}),
 	}
 	w.jam.Store(&jam{begun: make(chan struct{})})
@@ -126,6 +126,9 @@ func (w *writer) post(ctx context.Context, c command) error {
 		return errStopping
 	}
 }
+
+// crowded reports whether commands are piling up, as they do while the queue cannot be written.
+func (w *writer) crowded() bool { return len(w.commands) > cap(w.commands)/8 }
 
 // delivered notes entries to drop from the outbox. It never waits.
 func (w *writer) delivered(delivery logwriter.Delivery) {

@@ -2,6 +2,7 @@ package startd
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -40,7 +41,7 @@ func (s *startd) advertise(ctx context.Context, manager wire.ManagerClient) erro
 			if err != nil {
 				return err
 			}
-			s.env.Ready() // the manager's first order is an empty one, once it has the slots
+			s.env.Ready() // the manager's first order comes as soon as it has the slots
 			s.obey(order)
 		}
 	})
@@ -73,6 +74,12 @@ func (s *startd) obey(order *wire.MachineOrder) {
 		l.act()
 	case *wire.MachineOrder_Contact:
 		s.linkTo(order.Contact)
+	case *wire.MachineOrder_Revoked:
+		for _, l := range s.links {
+			if slices.Contains(order.Revoked.Members, l.schedd.GetMember()) {
+				l.drop()
+			}
+		}
 	case *wire.MachineOrder_Recall:
 		for _, slot := range order.Recall.Slots {
 			s.machine.Recall(slot)

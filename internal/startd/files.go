@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/flow"
@@ -51,10 +55,17 @@ var errBroken = errors.New("the connection to the schedd broke")
 type carrier func(ctx context.Context, schedd *wire.Parcels, delegate *net.UnixConn) (delegateFirst bool)
 
 // exchange has the job's delegate do a task with the schedd as its peer. If the connection breaks, it
-// starts again with the next one, for as long as the context lasts: the job's lease bounds that.
+// starts again with the next one, for as long as the context lasts. It gives up on a schedd that keeps failing by itself.
 func (r *run) exchange(ctx context.Context, task *wire.Task, watch *watch, carry carrier) (*wire.TaskReply, error) {
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+	const mostFailures = 10
+	for pause, failures := 10*time.Millisecond, 0; ; pause = min(2*pause, 2*time.Second) {
 		reply, err := r.exchangeOnce(ctx, task, watch, carry)
+		if status.Code(err) == codes.Internal {
+			if failures++; failures == mostFailures {
+				return nil, fmt.Errorf("the access point cannot transfer the job's files: %s", status.Convert(err).Message())
+			}
+			err = errBroken
+		}
 		if !errors.Is(err, errBroken) || !flow.Pause(ctx, pause) {
 			return reply, err
 		}
@@ -88,6 +99,8 @@ func (r *run) exchangeOnce(ctx context.Context, task *wire.Task, watch *watch, c
 	switch {
 	case err != nil:
 		return nil, err
+	case status.Code(schedd.Err) == codes.Internal:
+		return nil, schedd.Err
 	case schedd.Result == nil && (!delegateFirst || reply.Failure == nil):
 		return nil, errBroken
 	case !delegateFirst:
@@ -104,7 +117,7 @@ func (r *run) exchangeOnce(ctx context.Context, task *wire.Task, watch *watch, c
 func (r *run) pull(ctx context.Context, schedd *wire.Parcels, delegate *net.UnixConn) (delegateFirst bool) {
 	var how transfer.Receiving
 	if r.link.cache != nil {
-		how.Cache = r.link.cache.For(r.schedd.GetName() + " " + r.User)
+		how.Cache = r.link.cache.For(keyOf(r.schedd) + " " + r.User)
 	}
 	toDelegate := &noting{ReadWriter: delegate}
 	sandbox := transfer.NewStream(toDelegate, nil)

@@ -19,6 +19,7 @@ type link struct {
 	schedd *wire.ScheddAddress
 	book   *claims.Book
 	runs   map[*claims.Run]*run // that have not finished
+	end    context.CancelFunc
 	alarm  *time.Timer
 	due    time.Duration // what that is set for
 
@@ -29,19 +30,33 @@ type link struct {
 
 func now() claims.Moment { return claims.Moment{Wall: time.Now(), Up: process.Uptime()} }
 
+// keyOf tells schedds apart, even one that has taken the name of another that was revoked.
+func keyOf(schedd *wire.ScheddAddress) string { return schedd.GetMember() + " " + schedd.GetName() }
+
+// drop stops all work for a schedd that has been revoked. It is called with the lock held.
+func (l *link) drop() {
+	delete(l.links, keyOf(l.schedd))
+	l.end()
+	l.claims, l.reports = nil, nil
+	l.book.Lost(now())
+	l.book.Close("Its access point was revoked")
+	l.act()
+}
+
 // linkTo returns the link to a schedd, which it makes if there is none. It is called with the lock held.
 func (s *startd) linkTo(schedd *wire.ScheddAddress) *link {
-	name := schedd.GetName()
-	if l := s.links[name]; l != nil {
+	name, key := schedd.GetName(), keyOf(schedd)
+	if l := s.links[key]; l != nil {
 		l.schedd = schedd
 		return l
 	}
 	l := &link{startd: s, schedd: schedd, book: claims.New(s.machine, name, s.claimWorklife), runs: map[*claims.Run]*run{}}
 	l.alarm = time.AfterFunc(time.Hour, func() { l.update(func() { l.due = 0; l.book.Tick(now()) }) })
-	if s.links[name] = l; s.stopping {
+	if s.links[key] = l; s.stopping {
 		l.book.Close("")
 	}
-	ctx, end := context.WithCancel(s.ctx)
+	var ctx context.Context
+	ctx, l.end = context.WithCancel(s.ctx)
 	go flow.Redial(ctx, l.session, func(err error) {
 		l.update(func() {
 			if l.claims != nil || l.book.Empty() {
@@ -49,8 +64,8 @@ func (s *startd) linkTo(schedd *wire.ScheddAddress) *link {
 			}
 			l.claims, l.reports = nil, nil
 			if l.book.Lost(now()); l.book.Empty() {
-				delete(s.links, name)
-				end()
+				delete(s.links, key)
+				l.end()
 			}
 		})
 	})
@@ -119,8 +134,10 @@ func (l *link) session(ctx context.Context) error {
 		return err
 	}
 	l.update(func() {
-		l.claims, l.reports = client, reports
-		l.book.Connected(now(), schedd.GetSocket() != "")
+		if ctx.Err() == nil { // or it has just been dropped
+			l.claims, l.reports = client, reports
+			l.book.Connected(now(), schedd.GetSocket() != "")
+		}
 	})
 	return flow.Converse(ctx, stream.Recv, l.obey, reports, wire.InBatches(func(batch []*wire.Report) error {
 		_ = stream.Send(&wire.Reports{Reports: batch}) // if it fails, Recv says why
@@ -144,10 +161,8 @@ func (l *link) dial(ctx context.Context, schedd *wire.ScheddAddress) (*grpc.Clie
 
 func (l *link) obey(orders *wire.Orders) (err error) {
 	l.update(func() {
-		for _, order := range orders.Orders {
-			if err = l.book.Obey(now(), order); err != nil {
-				return
-			}
+		for i := 0; i < len(orders.Orders) && err == nil && l.claims != nil; i++ {
+			err = l.book.Obey(now(), orders.Orders[i])
 		}
 	})
 	return err

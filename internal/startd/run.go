@@ -78,12 +78,12 @@ func (r *run) inScratch(finished *wire.Finished) error {
 	if err != nil {
 		return err
 	}
-	defer over()
 	dir, err := s.scratch.Make()
 	if err != nil {
+		over()
 		return err
 	}
-	defer s.scratch.Remove(dir)
+	defer s.scratch.Remove(dir, over)
 	if r.as = as; s.env.Shared {
 		if err := os.Lchown(dir, as.UID, as.GID); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/account"
 )
@@ -19,7 +20,7 @@ type runner struct {
 	owner bool // it is the account of the job's owner, with the owner's rights to their files
 }
 
-// runnerFor returns the account for a run, and a function for when the run is over.
+// runnerFor returns the account for a run, and a function for when its scratch directory is gone.
 //
 // Only a shared pool's startd can choose. It takes the owner's own account where this machine has it, and
 // otherwise a user id that belongs to the claim. It never takes a system account.
@@ -42,16 +43,33 @@ func (s *startd) runnerFor(user string, claim uint64, local bool) (_ runner, ove
 	defer s.mu.Unlock()
 	// The ids go round, so that one user's leftovers in /tmp are not the next user's own.
 	for step := range s.slotUIDs {
-		if uid := s.firstSlotUID + int((claim+uint64(step))%uint64(s.slotUIDs)); s.slotUsers[uid] == 0 {
-			s.slotUsers[uid] = claim
-			return runner{Account: slotAccount(uid)}, func() {
-				s.mu.Lock()
-				defer s.mu.Unlock()
-				delete(s.slotUsers, uid)
-			}, nil
+		uid := s.firstSlotUID + int((claim+uint64(step))%uint64(s.slotUIDs))
+		if s.slotUsers[uid] == nil {
+			s.slotUsers[uid] = &loan{claim: claim}
+		}
+		if lent := s.slotUsers[uid]; lent.claim == claim {
+			lent.runs++
+			return runner{Account: slotAccount(uid)}, func() { s.takeBack(uid) }, nil
 		}
 	}
 	return runner{}, nil, errors.New("every user id of SLOT_UID_COUNT is in use")
+}
+
+// A loan is a user id that one claim's runs use.
+type loan struct {
+	claim uint64
+	runs  int // that may have a file or a process left
+}
+
+func (s *startd) takeBack(uid int) {
+	const lastSweep = 500 * time.Millisecond // for what a short job left running
+	time.AfterFunc(lastSweep, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.slotUsers[uid].runs--; s.slotUsers[uid].runs == 0 {
+			delete(s.slotUsers, uid)
+		}
+	})
 }
 
 func slotAccount(uid int) account.Account {

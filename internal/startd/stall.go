@@ -7,15 +7,15 @@ type watch struct {
 	run   *run
 	timer *time.Timer
 	// Under the startd's lock.
-	stalled, ended bool
+	lent, ended bool
 }
 
 func (r *run) watch(why string) *watch {
 	w := &watch{run: r}
 	w.timer = time.AfterFunc(r.link.stallAfter, func() {
 		r.link.update(func() {
-			if !w.ended && !w.stalled {
-				w.stalled = true
+			if !w.ended {
+				w.lent = true
 				r.link.book.Stalled(r.Run, why)
 			}
 		})
@@ -23,15 +23,23 @@ func (r *run) watch(why string) *watch {
 	return w
 }
 
-func (w *watch) moved() { w.timer.Reset(w.run.link.stallAfter) }
+func (w *watch) moved() {
+	if l := w.run.link; !w.timer.Reset(l.stallAfter) { // it had fired
+		l.update(func() {
+			if !w.ended {
+				l.book.Moving(w.run.Run)
+			}
+		})
+	}
+}
 
 // end reports whether the slot was lent.
-func (w *watch) end() (stalled bool) {
+func (w *watch) end() (lent bool) {
 	w.timer.Stop()
 	w.run.link.mu.Lock()
 	defer w.run.link.mu.Unlock()
 	w.ended = true
-	return w.stalled
+	return w.lent
 }
 
 // regainSlot returns when a run that lent its slot has room again. No claim takes another job meanwhile.

@@ -60,7 +60,7 @@ type startd struct {
 	mu        sync.Mutex
 	machine   *slots.Machine
 	links     map[string]*link // by schedd
-	slotUsers map[int]uint64   // the claim that runs under each of the slots' user ids
+	slotUsers map[int]*loan    // by user id
 	lastGrant uint64
 	grace     time.Duration // the most that any job gets to end
 	stopping  bool
@@ -77,7 +77,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	defer quit()
 	signal := func() chan struct{} { return make(chan struct{}, 1) }
 	s := &startd{
-		settings: settings, env: env, ctx: work, uplink: daemon.NewUplink(env), links: map[string]*link{}, slotUsers: map[int]uint64{},
+		settings: settings, env: env, ctx: work, uplink: daemon.NewUplink(env), links: map[string]*link{}, slotUsers: map[int]*loan{},
 		files: delegate.NewFiles(env.Reaper), launchers: delegate.NewLaunchers(env.Reaper), grace: math.MaxInt64,
 		urgent: signal(), routine: signal(), redescribe: signal(), resuming: signal(),
 	}
@@ -101,6 +101,9 @@ func Run(ctx context.Context, env daemon.Env) error {
 // takeOver clears away what an earlier startd left: first its processes, so that its jobs may run again.
 func (s *startd) takeOver() (err error) {
 	env := s.env
+	if membership, err := env.Keeper.Current(); err == nil && membership.Member().Switches && !env.Shared {
+		return errors.New("this machine joined as root, and gets everyone's jobs because it can keep them apart; run it as root, or join again with a new token")
+	}
 	if env.Shared {
 		if err := checkEnterable(env.Dirs.Execute); err != nil {
 			return err
@@ -114,7 +117,7 @@ func (s *startd) takeOver() (err error) {
 		return err
 	}
 	// Where many users' jobs share the daemon's account, nothing could keep them out of each other's cached files.
-	if membership, err := env.Keeper.Current(); s.cacheBytes <= 0 || !env.Shared && err == nil && membership.Member().SharedAccount {
+	if s.cacheBytes <= 0 || !env.Shared && !s.personal() {
 		return nil
 	}
 	s.cache, err = cache.Open(env.Dirs.Cache(), s.cacheBytes)

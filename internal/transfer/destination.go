@@ -58,6 +58,9 @@ func (l *Landing) vet(to place, entry Entry) error {
 		return nil
 	}
 	info, err := os.Lstat(to.path)
+	if _, unmarked := os.Lstat(l.ownName(to.path, "")); err == nil && info.IsDir() && unmarked == nil {
+		return nil // this job's own, from a try that broke off
+	}
 	if err == nil && (strings.HasPrefix(filepath.Base(to.path), ".") || entry.Mode.IsDir() && info.Mode()&fs.ModeSymlink != 0) {
 		if len(l.Declined) < maxLeftBehind {
 			l.Declined = append(l.Declined, path.Join(entry.Item, entry.Below))

@@ -32,6 +32,8 @@ type Landing struct {
 	files          []string        // written, and not yet synced
 	dirs           map[string]bool // that have new names in them
 	bytes          int64
+	// A dot directory that this job makes holds a mark until it is whole, so that a second try may enter it.
+	marks []string
 }
 
 // A within is a directory of a listed item.
@@ -59,6 +61,10 @@ func (l *Landing) Put(ctx context.Context, entry Entry, content io.Reader) error
 		return err
 	case entry.Mode.IsDir():
 		err = l.makeDir(to.path, entry.Mode.Perm()|0o700)
+		if err == nil && to.chosen && strings.HasPrefix(filepath.Base(to.path), ".") {
+			l.marks = append(l.marks, l.ownName(to.path, ""))
+			err = os.WriteFile(l.ownName(to.path, ""), nil, 0o600)
+		}
 		l.entered[within{entry.Item, cmp.Or(entry.Below, ".")}] = err == nil
 	case isStream(entry.Item):
 		err = l.overwrite(ctx, to.path, entry, content)
@@ -160,8 +166,7 @@ func isSource(info fs.FileInfo, content io.Reader) bool {
 // If it supersedes something, it is synced first, or a power cut could lose both versions.
 func (l *Landing) write(ctx context.Context, target string, entry Entry, content io.Reader, supersedes bool) error {
 	dir, base := filepath.Split(target)
-	sum := sha256.Sum256([]byte(l.plan.Job + "/" + base))
-	partial := fmt.Sprintf("%s.kuntur-%x", dir, sum[:8])
+	partial := l.ownName(cmp.Or(dir, "."), base)
 	file, err := l.create(partial, os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) && os.Remove(partial) == nil {
 		file, err = l.create(partial, os.O_EXCL, 0o600)
@@ -180,6 +185,23 @@ func (l *Landing) write(ctx context.Context, target string, entry Entry, content
 		return err
 	}
 	l.files = append(l.files, target)
+	return nil
+}
+
+// ownName returns a name in a directory that is this job's, and the same in each of its tries.
+func (l *Landing) ownName(dir, purpose string) string {
+	sum := sha256.Sum256([]byte(l.plan.Job + "/" + purpose))
+	return fmt.Sprintf("%s/.kuntur-%x", strings.TrimSuffix(dir, "/"), sum[:8])
+}
+
+// Finish takes the sender's result, makes all that was put durable, and returns the first error.
+func (l *Landing) Finish(ctx context.Context, sent error) error {
+	if err := cmp.Or(sent, l.Sync(ctx)); err != nil {
+		return err
+	}
+	for _, mark := range l.marks {
+		_ = os.Remove(mark) // one that stays opens the directory to nobody but this job
+	}
 	return nil
 }
 

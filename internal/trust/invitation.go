@@ -4,7 +4,10 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
+	"net"
+	"strconv"
 	"strings"
 )
 
@@ -36,5 +39,20 @@ func ParseInvitation(token string) (Invitation, error) {
 	if err != nil || len(fields) < 3 || binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
 		return Invitation{}, errors.New("the token is damaged or cut short; copy all of it again")
 	}
+	for _, address := range fields[2:] {
+		if err := CheckAddress(address); err != nil {
+			return Invitation{}, fmt.Errorf("the token is damaged: %w", err)
+		}
+	}
 	return Invitation{Pin: Pin(fields[0]), Secret: fields[1], Addresses: fields[2:]}, nil
+}
+
+// CheckAddress reports why text is not a host and a port.
+func CheckAddress(address string) error {
+	host, port, _ := net.SplitHostPort(address)
+	_, badPort := strconv.ParseUint(port, 10, 16)
+	if badPort != nil || net.ParseIP(host) == nil && CheckName(host) != nil {
+		return fmt.Errorf("%q is not an address such as host:9618", address)
+	}
+	return nil
 }

@@ -38,6 +38,8 @@ type Member struct {
 	Serves    string // the one user whose jobs it may run, as name@domain, or "" for anyone's
 	// SharedAccount is set for a machine that runs the jobs of many users under one account.
 	SharedAccount bool
+	// Switches is set for one that was given the jobs of many users because it can run each under another.
+	Switches bool
 }
 
 // Has reports whether the member has a role.
@@ -70,6 +72,9 @@ func (m Member) uri() *url.URL {
 	if m.SharedAccount {
 		fields.Set("account", "shared")
 	}
+	if m.Switches {
+		fields.Set("switches", "yes")
+	}
 	return &url.URL{Scheme: memberScheme, Opaque: "member", RawQuery: fields.Encode()}
 }
 
@@ -80,7 +85,7 @@ func memberOf(certificate *x509.Certificate) (Member, bool) {
 	fields := certificate.URIs[0].Query()
 	m := Member{
 		ID: fields.Get("id"), Name: fields.Get("name"), UIDDomain: fields.Get("domain"), Serves: fields.Get("serves"),
-		SharedAccount: fields.Get("account") == "shared",
+		SharedAccount: fields.Get("account") == "shared", Switches: fields.Has("switches"),
 	}
 	for _, role := range fields["role"] {
 		m.Roles = append(m.Roles, Role(role))

@@ -14,6 +14,8 @@ import (
 type Token struct {
 	User   string   // name@domain
 	Levels []string // the most that it allows, or nil for all that the user may do
+	// Expires is set by [VerifyToken] for a token that has a lifetime.
+	Expires bool
 }
 
 type tokenClaims struct {
@@ -51,7 +53,7 @@ func VerifyToken(text string, authority *x509.Certificate) (Token, error) {
 	case err != nil:
 		return Token{}, errors.New("the token was not signed by this pool")
 	}
-	token := Token{User: claims.Subject}
+	token := Token{User: claims.Subject, Expires: claims.ExpiresAt != nil}
 	for scope := range strings.FieldsSeq(claims.Scope) {
 		token.Levels = append(token.Levels, strings.TrimPrefix(scope, scopePrefix))
 	}

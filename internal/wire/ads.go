@@ -1,6 +1,10 @@
 package wire
 
 import (
+	"errors"
+	"fmt"
+	"strconv"
+
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -9,8 +13,8 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/trust"
 )
 
-// LocalStartd is the name by which a schedd knows the startd on its own machine, whose host name may change
-// while jobs run. No other machine can have it.
+// LocalStartd is the key by which a schedd knows the startd on its own machine, whose host name may change
+// while jobs run. Others go by their member ids.
 const LocalStartd = "."
 
 // CheckAds refuses a startd whose name, or any of whose ads, says other than its certificate does.
@@ -27,7 +31,7 @@ func CheckAds(member *trust.Member, name string, ads ...string) error {
 	}
 	for _, ad := range ads {
 		packed := job.Packed(ad)
-		if err := packed.Check(); err != nil {
+		if err := checkSize(packed); err != nil {
 			return status.Errorf(codes.InvalidArgument, "an ad of %s: %v", member.Name, err)
 		}
 		for attribute, right := range map[string]func(string) bool{
@@ -44,4 +48,20 @@ func CheckAds(member *trust.Member, name string, ads ...string) error {
 		}
 	}
 	return nil
+}
+
+// checkSize refuses an ad that is too large to pass on, or resources that sums and shares would go wrong on.
+func checkSize(ad job.Packed) error {
+	const longestAd, mostOfAnything = 1 << 20, 1 << 44
+	if len(ad) > longestAd {
+		return errors.New("it is past the limit of 1 MiB")
+	}
+	for _, resource := range []string{"Cpus", "Memory", "Disk"} {
+		if text, ok := ad.Text(resource); ok {
+			if amount, err := strconv.ParseInt(text, 10, 64); err != nil || amount < 0 || amount > mostOfAnything {
+				return fmt.Errorf("%s = %.40s is not an amount", resource, text)
+			}
+		}
+	}
+	return ad.Check()
 }

@@ -28,6 +28,8 @@ type Parcels struct {
 	CloseSend func() error
 	// Result is what the last parcel said, once a read has returned io.EOF.
 	Result *TransferResult
+	// Err is what a read failed with, if one has.
+	Err    error
 	unread []byte
 }
 
@@ -37,7 +39,7 @@ func (p *Parcels) Read(buffer []byte) (int, error) {
 			return 0, io.EOF
 		}
 		parcel, err := p.Stream.Recv()
-		if err != nil {
+		if p.Err = err; err != nil {
 			return 0, err
 		}
 		p.moved()

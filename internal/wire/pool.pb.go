@@ -7,11 +7,12 @@
 package wire
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -604,6 +605,7 @@ type MachineOrder struct {
 	//	*MachineOrder_Grant
 	//	*MachineOrder_Contact
 	//	*MachineOrder_Recall
+	//	*MachineOrder_Revoked
 	Order         isMachineOrder_Order `protobuf_oneof:"order"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -673,6 +675,15 @@ func (x *MachineOrder) GetRecall() *Recall {
 	return nil
 }
 
+func (x *MachineOrder) GetRevoked() *Revocations {
+	if x != nil {
+		if x, ok := x.Order.(*MachineOrder_Revoked); ok {
+			return x.Revoked
+		}
+	}
+	return nil
+}
+
 type isMachineOrder_Order interface {
 	isMachineOrder_Order()
 }
@@ -691,11 +702,62 @@ type MachineOrder_Recall struct {
 	Recall *Recall `protobuf:"bytes,3,opt,name=recall,oneof"`
 }
 
+type MachineOrder_Revoked struct {
+	// The ids of members that are no longer trusted.
+	Revoked *Revocations `protobuf:"bytes,4,opt,name=revoked,oneof"`
+}
+
 func (*MachineOrder_Grant) isMachineOrder_Order() {}
 
 func (*MachineOrder_Contact) isMachineOrder_Order() {}
 
 func (*MachineOrder_Recall) isMachineOrder_Order() {}
+
+func (*MachineOrder_Revoked) isMachineOrder_Order() {}
+
+type Revocations struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Members       []string               `protobuf:"bytes,1,rep,name=members" json:"members,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Revocations) Reset() {
+	*x = Revocations{}
+	mi := &file_pool_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Revocations) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Revocations) ProtoMessage() {}
+
+func (x *Revocations) ProtoReflect() protoreflect.Message {
+	mi := &file_pool_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Revocations.ProtoReflect.Descriptor instead.
+func (*Revocations) Descriptor() ([]byte, []int) {
+	return file_pool_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Revocations) GetMembers() []string {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
 
 type Recall struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -706,7 +768,7 @@ type Recall struct {
 
 func (x *Recall) Reset() {
 	*x = Recall{}
-	mi := &file_pool_proto_msgTypes[11]
+	mi := &file_pool_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -718,7 +780,7 @@ func (x *Recall) String() string {
 func (*Recall) ProtoMessage() {}
 
 func (x *Recall) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[11]
+	mi := &file_pool_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -731,7 +793,7 @@ func (x *Recall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recall.ProtoReflect.Descriptor instead.
 func (*Recall) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{11}
+	return file_pool_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Recall) GetSlots() []string {
@@ -744,7 +806,7 @@ func (x *Recall) GetSlots() []string {
 type ScheddAddress struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	// The machine whose certificate it presents, as the manager has verified; empty while the pool has no port.
+	// The id in the certificate that it presents, as the manager has verified.
 	Member string `protobuf:"bytes,2,opt,name=member" json:"member,omitempty"`
 	// For callers on the manager's own machine, if the schedd is there too.
 	Socket        string   `protobuf:"bytes,3,opt,name=socket" json:"socket,omitempty"`
@@ -755,7 +817,7 @@ type ScheddAddress struct {
 
 func (x *ScheddAddress) Reset() {
 	*x = ScheddAddress{}
-	mi := &file_pool_proto_msgTypes[12]
+	mi := &file_pool_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -767,7 +829,7 @@ func (x *ScheddAddress) String() string {
 func (*ScheddAddress) ProtoMessage() {}
 
 func (x *ScheddAddress) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[12]
+	mi := &file_pool_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -780,7 +842,7 @@ func (x *ScheddAddress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScheddAddress.ProtoReflect.Descriptor instead.
 func (*ScheddAddress) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{12}
+	return file_pool_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ScheddAddress) GetName() string {
@@ -826,7 +888,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_pool_proto_msgTypes[13]
+	mi := &file_pool_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -838,7 +900,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[13]
+	mi := &file_pool_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -851,7 +913,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{13}
+	return file_pool_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Grant) GetId() uint64 {
@@ -904,7 +966,7 @@ type Demand struct {
 	Kinds []*Kind `protobuf:"bytes,2,rep,name=kinds" json:"kinds,omitempty"`
 	// The grants that these counts reflect. One maps to false if its claims were of no use.
 	Settled map[uint64]bool `protobuf:"bytes,3,rep,name=settled" json:"settled,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// Every startd that has runs on record and no connection.
+	// Every startd that has runs on record and no connection, by its member id.
 	Awaited       []string `protobuf:"bytes,4,rep,name=awaited" json:"awaited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -912,7 +974,7 @@ type Demand struct {
 
 func (x *Demand) Reset() {
 	*x = Demand{}
-	mi := &file_pool_proto_msgTypes[14]
+	mi := &file_pool_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -924,7 +986,7 @@ func (x *Demand) String() string {
 func (*Demand) ProtoMessage() {}
 
 func (x *Demand) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[14]
+	mi := &file_pool_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -937,7 +999,7 @@ func (x *Demand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Demand.ProtoReflect.Descriptor instead.
 func (*Demand) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{14}
+	return file_pool_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Demand) GetSchedd() *ScheddAddress {
@@ -985,7 +1047,7 @@ type Kind struct {
 
 func (x *Kind) Reset() {
 	*x = Kind{}
-	mi := &file_pool_proto_msgTypes[15]
+	mi := &file_pool_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1059,7 @@ func (x *Kind) String() string {
 func (*Kind) ProtoMessage() {}
 
 func (x *Kind) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[15]
+	mi := &file_pool_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1072,7 @@ func (x *Kind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kind.ProtoReflect.Descriptor instead.
 func (*Kind) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{15}
+	return file_pool_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Kind) GetId() uint64 {
@@ -1073,7 +1135,7 @@ type Guidance struct {
 
 func (x *Guidance) Reset() {
 	*x = Guidance{}
-	mi := &file_pool_proto_msgTypes[16]
+	mi := &file_pool_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1147,7 @@ func (x *Guidance) String() string {
 func (*Guidance) ProtoMessage() {}
 
 func (x *Guidance) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[16]
+	mi := &file_pool_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1160,7 @@ func (x *Guidance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Guidance.ProtoReflect.Descriptor instead.
 func (*Guidance) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{16}
+	return file_pool_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Guidance) GetSignificant() []string {
@@ -1184,12 +1246,15 @@ const file_pool_proto_rawDesc = "" +
 	"\n" +
 	"SlotsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9b\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcc\x01\n" +
 	"\fMachineOrder\x12%\n" +
 	"\x05grant\x18\x01 \x01(\v2\r.kuntur.GrantH\x00R\x05grant\x121\n" +
 	"\acontact\x18\x02 \x01(\v2\x15.kuntur.ScheddAddressH\x00R\acontact\x12(\n" +
-	"\x06recall\x18\x03 \x01(\v2\x0e.kuntur.RecallH\x00R\x06recallB\a\n" +
-	"\x05order\"\x1e\n" +
+	"\x06recall\x18\x03 \x01(\v2\x0e.kuntur.RecallH\x00R\x06recall\x12/\n" +
+	"\arevoked\x18\x04 \x01(\v2\x13.kuntur.RevocationsH\x00R\arevokedB\a\n" +
+	"\x05order\"'\n" +
+	"\vRevocations\x12\x18\n" +
+	"\amembers\x18\x01 \x03(\tR\amembers\"\x1e\n" +
 	"\x06Recall\x12\x14\n" +
 	"\x05slots\x18\x01 \x03(\tR\x05slots\"q\n" +
 	"\rScheddAddress\x12\x12\n" +
@@ -1256,7 +1321,7 @@ func file_pool_proto_rawDescGZIP() []byte {
 	return file_pool_proto_rawDescData
 }
 
-var file_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_pool_proto_goTypes = []any{
 	(*Empty)(nil),         // 0: kuntur.Empty
 	(*InviteRequest)(nil), // 1: kuntur.InviteRequest
@@ -1269,60 +1334,62 @@ var file_pool_proto_goTypes = []any{
 	(*PingReply)(nil),     // 8: kuntur.PingReply
 	(*MachineUpdate)(nil), // 9: kuntur.MachineUpdate
 	(*MachineOrder)(nil),  // 10: kuntur.MachineOrder
-	(*Recall)(nil),        // 11: kuntur.Recall
-	(*ScheddAddress)(nil), // 12: kuntur.ScheddAddress
-	(*Grant)(nil),         // 13: kuntur.Grant
-	(*Demand)(nil),        // 14: kuntur.Demand
-	(*Kind)(nil),          // 15: kuntur.Kind
-	(*Guidance)(nil),      // 16: kuntur.Guidance
-	nil,                   // 17: kuntur.MachineUpdate.SlotsEntry
-	nil,                   // 18: kuntur.Demand.SettledEntry
-	(*Query)(nil),         // 19: kuntur.Query
-	(*Parcel)(nil),        // 20: kuntur.Parcel
-	(*AdBatch)(nil),       // 21: kuntur.AdBatch
+	(*Revocations)(nil),   // 11: kuntur.Revocations
+	(*Recall)(nil),        // 12: kuntur.Recall
+	(*ScheddAddress)(nil), // 13: kuntur.ScheddAddress
+	(*Grant)(nil),         // 14: kuntur.Grant
+	(*Demand)(nil),        // 15: kuntur.Demand
+	(*Kind)(nil),          // 16: kuntur.Kind
+	(*Guidance)(nil),      // 17: kuntur.Guidance
+	nil,                   // 18: kuntur.MachineUpdate.SlotsEntry
+	nil,                   // 19: kuntur.Demand.SettledEntry
+	(*Query)(nil),         // 20: kuntur.Query
+	(*Parcel)(nil),        // 21: kuntur.Parcel
+	(*AdBatch)(nil),       // 22: kuntur.AdBatch
 }
 var file_pool_proto_depIdxs = []int32{
-	17, // 0: kuntur.MachineUpdate.slots:type_name -> kuntur.MachineUpdate.SlotsEntry
-	13, // 1: kuntur.MachineOrder.grant:type_name -> kuntur.Grant
-	12, // 2: kuntur.MachineOrder.contact:type_name -> kuntur.ScheddAddress
-	11, // 3: kuntur.MachineOrder.recall:type_name -> kuntur.Recall
-	12, // 4: kuntur.Grant.schedd:type_name -> kuntur.ScheddAddress
-	12, // 5: kuntur.Demand.schedd:type_name -> kuntur.ScheddAddress
-	15, // 6: kuntur.Demand.kinds:type_name -> kuntur.Kind
-	18, // 7: kuntur.Demand.settled:type_name -> kuntur.Demand.SettledEntry
-	0,  // 8: kuntur.Master.Stop:input_type -> kuntur.Empty
-	0,  // 9: kuntur.Master.Reconfigure:input_type -> kuntur.Empty
-	9,  // 10: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
-	14, // 11: kuntur.Manager.Request:input_type -> kuntur.Demand
-	19, // 12: kuntur.Manager.Slots:input_type -> kuntur.Query
-	12, // 13: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
-	20, // 14: kuntur.Manager.Relay:input_type -> kuntur.Parcel
-	20, // 15: kuntur.Manager.Answer:input_type -> kuntur.Parcel
-	1,  // 16: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
-	3,  // 17: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
-	0,  // 18: kuntur.Authority.Renew:input_type -> kuntur.Empty
-	5,  // 19: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
-	6,  // 20: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
-	7,  // 21: kuntur.Access.Ping:input_type -> kuntur.PingRequest
-	0,  // 22: kuntur.Master.Stop:output_type -> kuntur.Empty
-	0,  // 23: kuntur.Master.Reconfigure:output_type -> kuntur.Empty
-	10, // 24: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
-	16, // 25: kuntur.Manager.Request:output_type -> kuntur.Guidance
-	21, // 26: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
-	12, // 27: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
-	20, // 28: kuntur.Manager.Relay:output_type -> kuntur.Parcel
-	20, // 29: kuntur.Manager.Answer:output_type -> kuntur.Parcel
-	2,  // 30: kuntur.Authority.Invite:output_type -> kuntur.Token
-	4,  // 31: kuntur.Authority.Join:output_type -> kuntur.Certificate
-	4,  // 32: kuntur.Authority.Renew:output_type -> kuntur.Certificate
-	0,  // 33: kuntur.Authority.Revoke:output_type -> kuntur.Empty
-	2,  // 34: kuntur.Authority.CreateToken:output_type -> kuntur.Token
-	8,  // 35: kuntur.Access.Ping:output_type -> kuntur.PingReply
-	22, // [22:36] is the sub-list for method output_type
-	8,  // [8:22] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	18, // 0: kuntur.MachineUpdate.slots:type_name -> kuntur.MachineUpdate.SlotsEntry
+	14, // 1: kuntur.MachineOrder.grant:type_name -> kuntur.Grant
+	13, // 2: kuntur.MachineOrder.contact:type_name -> kuntur.ScheddAddress
+	12, // 3: kuntur.MachineOrder.recall:type_name -> kuntur.Recall
+	11, // 4: kuntur.MachineOrder.revoked:type_name -> kuntur.Revocations
+	13, // 5: kuntur.Grant.schedd:type_name -> kuntur.ScheddAddress
+	13, // 6: kuntur.Demand.schedd:type_name -> kuntur.ScheddAddress
+	16, // 7: kuntur.Demand.kinds:type_name -> kuntur.Kind
+	19, // 8: kuntur.Demand.settled:type_name -> kuntur.Demand.SettledEntry
+	0,  // 9: kuntur.Master.Stop:input_type -> kuntur.Empty
+	0,  // 10: kuntur.Master.Reconfigure:input_type -> kuntur.Empty
+	9,  // 11: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
+	15, // 12: kuntur.Manager.Request:input_type -> kuntur.Demand
+	20, // 13: kuntur.Manager.Slots:input_type -> kuntur.Query
+	13, // 14: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
+	21, // 15: kuntur.Manager.Relay:input_type -> kuntur.Parcel
+	21, // 16: kuntur.Manager.Answer:input_type -> kuntur.Parcel
+	1,  // 17: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
+	3,  // 18: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
+	0,  // 19: kuntur.Authority.Renew:input_type -> kuntur.Empty
+	5,  // 20: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
+	6,  // 21: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
+	7,  // 22: kuntur.Access.Ping:input_type -> kuntur.PingRequest
+	0,  // 23: kuntur.Master.Stop:output_type -> kuntur.Empty
+	0,  // 24: kuntur.Master.Reconfigure:output_type -> kuntur.Empty
+	10, // 25: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
+	17, // 26: kuntur.Manager.Request:output_type -> kuntur.Guidance
+	22, // 27: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
+	13, // 28: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
+	21, // 29: kuntur.Manager.Relay:output_type -> kuntur.Parcel
+	21, // 30: kuntur.Manager.Answer:output_type -> kuntur.Parcel
+	2,  // 31: kuntur.Authority.Invite:output_type -> kuntur.Token
+	4,  // 32: kuntur.Authority.Join:output_type -> kuntur.Certificate
+	4,  // 33: kuntur.Authority.Renew:output_type -> kuntur.Certificate
+	0,  // 34: kuntur.Authority.Revoke:output_type -> kuntur.Empty
+	2,  // 35: kuntur.Authority.CreateToken:output_type -> kuntur.Token
+	8,  // 36: kuntur.Access.Ping:output_type -> kuntur.PingReply
+	23, // [23:37] is the sub-list for method output_type
+	9,  // [9:23] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_pool_proto_init() }
@@ -1336,6 +1403,7 @@ func file_pool_proto_init() {
 		(*MachineOrder_Grant)(nil),
 		(*MachineOrder_Contact)(nil),
 		(*MachineOrder_Recall)(nil),
+		(*MachineOrder_Revoked)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1343,7 +1411,7 @@ func file_pool_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pool_proto_rawDesc), len(file_pool_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   4,
 		},

@@ -26,7 +26,7 @@ type Target struct {
 
 	Pins   []trust.Pin // its pool is one of these
 	Role   trust.Role
-	Member string           // its machine's name, or "" for any
+	Member string           // its machine's id, or "" for any
 	Own    *tls.Certificate // to present, or nil
 }
 
@@ -111,7 +111,7 @@ func (t Target) verify(state tls.ConnectionState) error {
 		return Impostor{err}
 	case expired:
 		return Impostor{errors.New("its certificate has expired, or this machine's clock is wrong")}
-	case !member.Has(t.Role) || t.Member != "" && member.Name != t.Member:
+	case !member.Has(t.Role) || t.Member != "" && member.ID != t.Member:
 		return Impostor{fmt.Errorf("another machine of the pool, %s, answers there", member.Name)}
 	}
 	return nil

@@ -19,7 +19,6 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
-	"google.golang.org/grpc/tap"
 
 	"github.com/kuntur-htc/kuntur/internal/trust"
 )
@@ -30,12 +29,13 @@ var ErrRevoked = status.Error(codes.Aborted, "this machine has been revoked from
 // A Proof is what a caller has shown of itself. Package access makes an identity of it.
 type Proof struct {
 	credentials.CommonAuthInfo
-	Local   bool
-	UID     int // as the kernel tells it, for a local caller
-	Address netip.Addr
-	Chain   []*x509.Certificate // whose key the caller holds; not verified
-	Shown   time.Time           // when the chain was
-	Token   string              // not verified
+	Local     bool
+	UID       int // as the kernel tells it, for a local caller
+	Address   netip.Addr
+	Chain     []*x509.Certificate // whose key the caller holds; not verified
+	Shown     time.Time           // when the chain was
+	Token     string              // not verified
+	probation *probation          // for a caller on another machine
 }
 
 // AuthType makes Proof a [credentials.AuthInfo].
@@ -75,7 +75,7 @@ func NewServer(keeper *trust.Keeper, admit Admit) *grpc.Server {
 		grpc.MaxRecvMsgSize(maxMessage), grpc.MaxHeaderListSize(64<<10), grpc.ConnectionTimeout(answerWithin),
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(4*window),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: quietFor / 2, PermitWithoutStream: true}),
-		grpc.InTapHandle(turnAwayStrangers),
+		grpc.InTapHandle(screen(admit)),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, call *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 			ctx, over, err := admit(ctx, call.FullMethod)
 			if err != nil {
@@ -92,14 +92,6 @@ func NewServer(keeper *trust.Keeper, admit Admit) *grpc.Server {
 			defer over()
 			return handle(server, admitted{stream, ctx})
 		}))
-}
-
-// turnAwayStrangers refuses a call that shows no proof at all, before any of its message is read.
-func turnAwayStrangers(ctx context.Context, call *tap.Info) (context.Context, error) {
-	if proof := ProofOf(ctx); proof.Local || proof.Chain != nil || proof.Token != "" || call.FullMethodName == Authority_Join_FullMethodName {
-		return ctx, nil
-	}
-	return nil, status.Error(codes.Unauthenticated, "the call came with no token and no certificate")
 }
 
 type admitted struct {
@@ -142,7 +134,8 @@ func (c serverCredentials) ServerHandshake(conn net.Conn) (net.Conn, credentials
 		proof.Address = from.Addr().Unmap()
 	}
 	proof.Chain, proof.Shown = secure.ConnectionState().PeerCertificates, time.Now()
-	return secure, proof, nil
+	proof.probation = putOnProbation(secure)
+	return proof.probation, proof, nil
 }
 
 // ListenTCP opens a daemon's port. The kernel tests its connections, and ends those whose peer is gone:

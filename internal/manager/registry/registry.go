@@ -66,6 +66,9 @@ func hashOf(secret string) []byte {
 
 // Invite returns the registry with a new invitation.
 func (r Registry) Invite(now time.Time, secret string, terms Terms, lifetime time.Duration, uses int64) (Registry, error) {
+	if holder, ok := r.Named(terms.UIDDomain); ok && holder.UIDDomain == holder.Name && holder.Has(trust.Access) {
+		return r, fmt.Errorf("%s is the name of an access point, whose users would then run as this domain's", holder.Name)
+	}
 	theirs := 0
 	r.Invitations = slices.DeleteFunc(slices.Clone(r.Invitations), func(i Invitation) bool {
 		if i.InvitedBy == terms.InvitedBy {
@@ -120,10 +123,14 @@ func (r Registry) Join(now time.Time, site Site, applicant Applicant, id string)
 		ID: id, Name: applicant.Name, Roles: []trust.Role{invitation.Role},
 		UIDDomain: cmp.Or(invitation.UIDDomain, applicant.Name), Serves: invitation.Serves,
 	}}
-	if site.Shared && invitation.Role == trust.Execute && !applicant.SwitchesUsers && machine.Serves == "" {
-		if machine.SharedAccount = invitation.SharedAccount; !machine.SharedAccount {
-			machine.Serves = invitation.InvitedBy
-		}
+	switch {
+	case !site.Shared || invitation.Role != trust.Execute || machine.Serves != "":
+	case applicant.SwitchesUsers:
+		machine.Switches = true
+	case invitation.SharedAccount:
+		machine.SharedAccount = true
+	default:
+		machine.Serves = invitation.InvitedBy
 	}
 	r.Invitations = slices.Clone(r.Invitations)
 	r.Invitations[at].Uses--
@@ -148,6 +155,7 @@ func (r Registry) checkName(site Site, name string) error {
 	}
 	is := func(other string) bool { return strings.EqualFold(name, other) }
 	if is(site.Host) || is(site.UIDDomain) || is("localhost") ||
+		slices.ContainsFunc(r.Invitations, func(i Invitation) bool { return is(i.UIDDomain) }) ||
 		slices.ContainsFunc(r.Machines, func(m Machine) bool { return !m.Revoked && (is(m.Name) || is(m.UIDDomain)) }) {
 		return fmt.Errorf("the pool has a machine or a domain named %s already; choose another with --name, or have that one revoked", name)
 	}

@@ -112,7 +112,7 @@ func (j *Job) fields(wanted map[classad.Name]bool) job.Packed {
 
 // Log returns the path of the job's event log, or "".
 func (j *Job) Log() string {
-	path, _ := classad.Env{My: j}.Attr(userLog).AsString()
+	path, _ := classad.Env(job.Of(j)).Attr(userLog).AsString()
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
@@ -129,7 +129,7 @@ func (j *Job) WithLogTrouble(why string) *Job {
 	return change.done()
 }
 
-func (j *Job) at(now time.Time) job.Attributes { return job.Attributes{My: j, Now: now} }
+func (j *Job) at(now time.Time) job.Attributes { return job.Of(j).At(now) }
 
 func (j *Job) event(now time.Time, body eventlog.Body) eventlog.Event {
 	return eventlog.Event{Cluster: j.Cluster.ID, Proc: int(j.proc), Time: now, Body: body}

@@ -222,7 +222,7 @@ func (b *Book) Obey(now Moment, order *wire.Order) error {
 
 func (b *Book) start(now Moment, order *wire.Start) (err error) {
 	c := b.claims[order.Claim]
-	if c == nil || c.run != nil || b.runs[keyOf(order.Run)] != nil {
+	if order.Run == nil || c == nil || c.run != nil || b.runs[keyOf(order.Run)] != nil {
 		return errors.New("the claim is not free")
 	}
 	if order.Cluster != "" {
@@ -269,10 +269,17 @@ func (b *Book) Stalled(r *Run, why string) {
 	b.effects.Resized = true
 }
 
+// Moving notes that a run that had stalled is getting on again, though it can still do without its slot.
+func (b *Book) Moving(r *Run) {
+	if r.stalled != nil {
+		r.stalled = nil
+		b.Tell(&wire.Report{Report: &wire.Report_Stalled{Stalled: &wire.Stalled{Run: r.ID}}})
+	}
+}
+
 // Resumed notes that a run that had stalled needs its slot again. The machine may then be overdrawn.
 func (b *Book) Resumed(r *Run) {
-	r.stalled = nil
-	b.Tell(&wire.Report{Report: &wire.Report_Stalled{Stalled: &wire.Stalled{Run: r.ID}}})
+	b.Moving(r)
 	b.machine.Reclaim(r.claim.Claim)
 	b.effects.Resized = true
 }

@@ -72,8 +72,8 @@ func (d *Dirs) RemoveLeftovers() error {
 	return err
 }
 
-// Remove removes a directory in the background, trying for as long as it takes.
-func (d *Dirs) Remove(dir string) {
+// Remove removes a directory in the background, trying for as long as it takes, and then calls the functions.
+func (d *Dirs) Remove(dir string, then ...func()) {
 	d.mu.Lock()
 	d.removing++
 	d.mu.Unlock()
@@ -84,9 +84,15 @@ func (d *Dirs) Remove(dir string) {
 			if err == nil || try >= quietTries {
 				d.note(dir, err)
 			}
-			if err == nil || !flow.Pause(d.ctx, pause) {
+			if err == nil {
+				break
+			}
+			if !flow.Pause(d.ctx, pause) {
 				return
 			}
+		}
+		for _, f := range then {
+			f()
 		}
 	}()
 }

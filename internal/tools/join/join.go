@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -47,6 +48,9 @@ func Command(call *cli.Call) *cobra.Command {
 			if command.Flags().Changed("cpus") && j.cpus < 1 || command.Flags().Changed("memory") && j.memory < 1 {
 				return errors.New("--cpus and --memory must be at least 1")
 			}
+			if err := trust.CheckName(cmp.Or(j.fileSystem, "none")); err != nil {
+				return fmt.Errorf("--filesystem-domain: %w", err)
+			}
 			return j.run(command.Context(), strings.Join(args, ""))
 		},
 	}
@@ -82,7 +86,7 @@ func (j *joiner) run(ctx context.Context, token string) error {
 	if err != nil {
 		return err
 	}
-	cfg, err := j.configure()
+	cfg, err := j.configure(membership)
 	if err != nil {
 		return err
 	}
@@ -146,47 +150,49 @@ func (j *joiner) enrolAnew(ctx context.Context, invitation trust.Invitation, nam
 	if err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(j.configFile(), j.firstConfig(membership, poolOwner), 0o644); err != nil {
-		return nil, err
-	}
-	return membership, cmp.Or(os.Chmod(j.configFile(), 0o644), j.keeper().Save(membership))
-}
-
-// firstConfig returns the file that makes `kuntur join`, `condor_master` and the tools agree on this machine.
-func (j *joiner) firstConfig(membership *trust.Membership, poolOwner string) []byte {
-	member, daemon := membership.Member(), "STARTD"
+	daemon, member := "STARTD", membership.Member()
 	if member.Has(trust.Access) {
 		daemon = "SCHEDD"
 	}
-	text := fmt.Sprintf("# Written when this machine joined its pool. Add to it as you like.\n"+
-		"LOCAL_DIR = $(CONFIG_ROOT)\nDAEMON_LIST = MASTER, %s\nCOLLECTOR_HOST = %s\nNETWORK_HOSTNAME = %s\nUID_DOMAIN = %s\n",
-		daemon, strings.Join(membership.Managers, ", "), member.Name, member.UIDDomain)
 	// Someone else's personal pool does not get this machine's root, but root's own does.
-	if poolOwner == "root" || poolOwner != "" && member.Has(trust.Access) {
-		text += "PERSONAL_POOL = true\n"
-	}
-	return []byte(text)
-}
-
-// configure loads the configuration, with the flags over it. They are written down, so they hold after a restart too.
-func (j *joiner) configure() (*config.Config, error) {
-	old, err := source.ReadFile(j.configFile())
+	personal := poolOwner == "root" || poolOwner != "" && member.Has(trust.Access)
+	err = j.set([][2]string{
+		{"LOCAL_DIR", "$(CONFIG_ROOT)"}, {"DAEMON_LIST", "MASTER, " + daemon}, {"NETWORK_HOSTNAME", member.Name},
+		{"UID_DOMAIN", member.UIDDomain}, {"PERSONAL_POOL", strconv.FormatBool(personal)},
+	})
 	if err != nil {
 		return nil, err
 	}
+	return membership, j.keeper().Save(membership)
+}
+
+// set writes knobs into the file that makes `kuntur join`, `condor_master` and the tools agree on this
+// machine, and keeps whatever else is in it.
+func (j *joiner) set(settings [][2]string) error {
+	old, err := source.ReadFile(j.configFile())
 	text := old
+	if errors.Is(err, fs.ErrNotExist) {
+		text, err = "# Written when this machine joined its pool. Add to it as you like.\n", nil
+	}
+	for _, setting := range settings {
+		text = withSetting(text, setting[0], setting[1])
+		_ = os.Unsetenv("_CONDOR_" + setting[0]) // it cannot fail for such a name
+	}
+	if err != nil || text == old {
+		return err
+	}
+	return cmp.Or(os.WriteFile(j.configFile(), []byte(text), 0o644), os.Chmod(j.configFile(), 0o644))
+}
+
+// configure loads the configuration, with the flags over it. They are written down, so they hold after a restart too.
+func (j *joiner) configure(membership *trust.Membership) (*config.Config, error) {
+	settings := [][2]string{{"COLLECTOR_HOST", strings.Join(membership.Managers, ", ")}}
 	for _, setting := range [][2]string{{"NUM_CPUS", strconv.Itoa(j.cpus)}, {"MEMORY", strconv.Itoa(j.memory)}, {"FILESYSTEM_DOMAIN", j.fileSystem}} {
-		if knob, value := setting[0], setting[1]; value != "" && value != "0" {
-			if err := trust.CheckName(value); err != nil {
-				return nil, err
-			}
-			text = withSetting(text, knob, value)
-			_ = os.Unsetenv("_CONDOR_" + knob) // it cannot fail for such a name
+		if value := setting[1]; value != "" && value != "0" {
+			settings = append(settings, setting)
 		}
 	}
-	if text != old {
-		err = os.WriteFile(j.configFile(), []byte(text), 0o644)
-	}
+	err := j.set(settings)
 	for _, knob := range []string{"LOCAL_DIR", "LOG", "SPOOL", "EXECUTE", "LOCK", "RUN", "DAEMON_LIST"} {
 		_ = os.Unsetenv("_CONDOR_" + knob) // these would put it into the directories of another pool
 	}
@@ -196,14 +202,15 @@ func (j *joiner) configure() (*config.Config, error) {
 	return config.Load(config.Options{Subsystem: "MASTER"})
 }
 
+// withSetting replaces a knob's line where it stands, so that what was added after it still wins.
 func withSetting(text, knob, value string) string {
-	var kept strings.Builder
-	for line := range strings.Lines(strings.TrimRight(text, "\n") + "\n") {
-		if !strings.HasPrefix(line, knob+" = ") {
-			kept.WriteString(line)
-		}
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, knob+" = ") })
+	if at < 0 {
+		at, lines = len(lines), append(lines, "")
 	}
-	return kept.String() + knob + " = " + value + "\n"
+	lines[at] = knob + " = " + value
+	return strings.Join(lines, "\n") + "\n"
 }
 
 func (j *joiner) announce(member trust.Member, cfg *config.Config) {
@@ -213,6 +220,9 @@ func (j *joiner) announce(member trust.Member, cfg *config.Config) {
 	} else {
 		cpus, _ := cfg.Int("NUM_CPUS") // the startd has read it
 		fmt.Fprintf(out, "%s offers the pool %d of its cores.\n", member.Name, cpus)
+	}
+	if member.Has(trust.Execute) && os.Getuid() == 0 && !layout.Shared(cfg) {
+		fmt.Fprintln(j.call.Stderr, "warning: this is root's personal pool, so its jobs run as root here; join as another user if they should not")
 	}
 	if member.Serves != "" {
 		fmt.Fprintf(out, "It runs only the jobs of %s.\n", member.Serves)
