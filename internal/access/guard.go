@@ -172,7 +172,7 @@ func (g *Guard) identify(ctx context.Context) (Caller, error) {
 	} else if caller.Address = proof.Address; policy.namesHosts() {
 		caller.Hosts = confirmedNames(ctx, proof.Address)
 	}
-	if name, domain, _ := strings.Cut(caller.User, "@"); caller.Member == nil && strings.EqualFold(domain, g.site.UIDDomain) {
+	if name, domain := account.Split(caller.User); caller.Member == nil && strings.EqualFold(domain, g.site.UIDDomain) {
 		caller.Owner = name
 	}
 	caller.Superuser = caller.Self || caller.Member == nil && policy.Superuser(caller.User, g.site.UIDDomain)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/account"
 )
 
 // A pattern is one entry of an ALLOW or DENY list: "user@domain/host", "user@domain" or "host".
@@ -46,8 +48,9 @@ func (p pattern) namesHost() bool {
 }
 
 func (peer Peer) matches(p pattern) bool {
-	name, domain, _ := strings.Cut(peer.User, "@")
-	wantName, wantDomain, qualified := strings.Cut(p.user, "@")
+	name, domain := account.Split(peer.User)
+	wantName, wantDomain := account.Split(p.user)
+	qualified := strings.Contains(p.user, "@")
 	if !glob(wantName, name) || qualified && !glob(strings.ToLower(wantDomain), strings.ToLower(domain)) {
 		return false
 	}

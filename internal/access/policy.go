@@ -140,7 +140,7 @@ func (p *Policy) Superuser(user, domain string) bool {
 // UserOf returns the user that a chain of certificates maps to. A name without a domain gets the given one.
 func (p *Policy) UserOf(chain []*x509.Certificate, domain string) (string, error) {
 	if p.certificates == nil {
-		return "", errors.New("this pool takes no users' certificates, since AUTH_SSL_SERVER_CAFILE is not set")
+		return "", errors.New("that machine takes no users' certificates, since its AUTH_SSL_SERVER_CAFILE is not set")
 	}
 	options := x509.VerifyOptions{Roots: p.certificates, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
 	for _, certificate := range chain[1:] {

@@ -153,3 +153,11 @@ func assemble(found *user.User, groups []string) (Account, error) {
 	}
 	return Account{Name: found.Username, Home: found.HomeDir, UID: ids[0], GID: ids[1], Groups: ids[2:]}, nil
 }
+
+// Split returns the parts of name@domain. The name may have an @ of its own, as some directories give it.
+func Split(user string) (name, domain string) {
+	if at := strings.LastIndexByte(user, '@'); at >= 0 {
+		return user[:at], user[at+1:]
+	}
+	return user, ""
+}

@@ -143,3 +143,13 @@ func ManagerAddress(cfg *config.Config, value string) (host, port string) {
 	}
 	return strings.Trim(value, "[]"), cfg.Get("COLLECTOR_PORT")
 }
+
+// CheckEnterable reports a directory on the way to a scratch directory that other users' jobs could not pass.
+func CheckEnterable(execute string) error {
+	for dir := execute; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && info.Mode()&0o001 == 0 {
+			return fmt.Errorf("jobs run as other users here, who cannot enter %s on the way to their scratch directories; run `chmod o+x` on it, or use another directory", dir)
+		}
+	}
+	return nil
+}

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/access"
+	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/manager/registry"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -105,6 +106,14 @@ func (a *authority) Join(ctx context.Context, request *wire.JoinRequest) (*wire.
 	if err != nil {
 		return nil, refuse("%v", err)
 	}
+	// What the machine has found wrong with itself matters only to some pools, and is said before the token is spent.
+	obstacle := request.UnfitForJobs
+	if a.env.Shared || a.env.Self.UID != 0 {
+		obstacle = cmp.Or(obstacle, request.ClosedToOthers)
+	}
+	if obstacle != "" && machine.Has(trust.Execute) {
+		return nil, refuse("%s", obstacle)
+	}
 	if err := a.store(changed); err != nil {
 		return nil, err
 	}
@@ -147,10 +156,17 @@ func (a *authority) Revoke(ctx context.Context, request *wire.RevokeRequest) (*w
 	caller := access.CallerOf(ctx)
 	a.records.Lock()
 	defer a.records.Unlock()
+	if invitation, err := trust.ParseInvitation(request.Name); err == nil { // whoever holds one could use it up anyway
+		changed, ok := a.registry.Withdraw(invitation.Secret)
+		if !ok {
+			return nil, status.Error(codes.NotFound, "the pool does not know this token")
+		}
+		return &wire.Empty{}, a.store(changed)
+	}
 	machine, ok := a.registry.Named(request.Name)
 	switch {
 	case !ok:
-		return nil, status.Errorf(codes.NotFound, "no machine named %q has joined the pool", request.Name)
+		return nil, status.Errorf(codes.NotFound, "no machine named %q has joined the pool by invitation; give the whole name, as condor_status shows it after the @", request.Name)
 	case machine.InvitedBy != caller.User && !a.administers(caller):
 		return nil, refuse("permission denied: %s was invited by %s", machine.Name, machine.InvitedBy)
 	}
@@ -166,7 +182,7 @@ func (a *authority) Revoke(ctx context.Context, request *wire.RevokeRequest) (*w
 func (a *authority) CreateToken(ctx context.Context, request *wire.TokenRequest) (*wire.Token, error) {
 	caller := access.CallerOf(ctx)
 	token := trust.Token{User: a.qualified(cmp.Or(request.Identity, caller.User))}
-	name, domain, _ := strings.Cut(token.User, "@")
+	name, domain := account.Split(token.User)
 	switch {
 	case caller.Temporary:
 		return nil, errTemporary

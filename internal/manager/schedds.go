@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/access"
+	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
@@ -144,6 +145,12 @@ func (m *manager) recontact(s *schedd) {
 	}
 }
 
+// goesBy reports whether a schedd is on the machine with a name, with or without its domain.
+func goesBy(schedd, machine string) bool {
+	host := schedd[strings.LastIndexByte(schedd, '@')+1:]
+	return host == machine || strings.HasPrefix(host, machine+".")
+}
+
 // Locate finds the schedd with a name, or on a machine with that name; or with no name, the only one.
 func (m *manager) Locate(ctx context.Context, wanted *wire.ScheddAddress) (*wire.ScheddAddress, error) {
 	m.mu.Lock()
@@ -151,7 +158,7 @@ func (m *manager) Locate(ctx context.Context, wanted *wire.ScheddAddress) (*wire
 	names := slices.Sorted(maps.Keys(m.schedds))
 	found := m.schedds[wanted.Name]
 	for _, name := range names {
-		if found == nil && (wanted.Name == "" && len(names) == 1 || strings.HasSuffix(name, "@"+wanted.Name)) {
+		if found == nil && (wanted.Name == "" && len(names) == 1 || goesBy(name, wanted.Name)) {
 			found = m.schedds[name]
 		}
 	}
@@ -174,7 +181,7 @@ func (s *schedd) note(message *wire.Kind) error {
 	k := s.kinds[message.Id]
 	if k == nil {
 		// Workers choose an account by this name, so an access point may speak only for its own domain.
-		if _, domain, _ := strings.Cut(message.User, "@"); s.member != nil && domain != s.member.UIDDomain {
+		if _, domain := account.Split(message.User); s.member != nil && domain != s.member.UIDDomain {
 			return refuse("the users of %s are in the domain %s, and %s is not", s.member.Name, s.member.UIDDomain, message.User)
 		}
 		ad, err := job.Packed(message.Ad).Unpack(nil)

@@ -25,6 +25,9 @@ import (
 // predecessorPatience covers a master that is just leaving.
 const predecessorPatience = 3 * time.Second
 
+// ErrRunning says that the directories have a master.
+var ErrRunning = errors.New("a master is already running")
+
 type master struct {
 	wire.UnimplementedMasterServer
 	dirs    layout.Dirs
@@ -53,7 +56,7 @@ func Run(ctx context.Context, cfg *config.Config, ready func() error) error {
 	}
 	lock, err := process.Lock(ctx, m.dirs.LockFile(layout.Master), predecessorPatience)
 	if errors.Is(err, process.ErrLocked) {
-		return fmt.Errorf("a master is already running for %s; stop it with `kuntur down`", m.dirs.Lock)
+		return fmt.Errorf("%w for %s; stop it with `kuntur down`", ErrRunning, m.dirs.Lock)
 	} else if err != nil {
 		return err
 	}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/process"
@@ -60,7 +62,9 @@ func (p *Pool) Start(ctx context.Context, stay Stay) (started bool, err error) {
 	}
 	// Tools that start the pool at the same moment take turns, and all but the first find it running.
 	turn, err := process.Lock(ctx, p.dirs.LockFile("start"), patience)
-	if err != nil {
+	if errors.Is(err, fs.ErrPermission) {
+		return false, fmt.Errorf("the pool in %s belongs to another user, who must start it: %w", p.dirs.Local, err)
+	} else if err != nil {
 		return false, err
 	}
 	defer turn.Close()
@@ -158,7 +162,7 @@ func (p *Pool) Stop(ctx context.Context) (stopped bool, err error) {
 		_, err := wire.NewMasterClient(conn).Stop(ctx, &wire.Empty{})
 		return err
 	})
-	if err != nil {
+	if err != nil && status.Code(err) != codes.Unavailable { // someone else may have stopped it first
 		return false, plain(layout.Master, err)
 	}
 	// The master answers just before it exits, and its lock is the last thing to go.

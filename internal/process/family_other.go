@@ -30,9 +30,8 @@ func All() ([]Member, error) { return nil, nil }
 
 // A Status is what the kernel says of a process.
 type Status struct {
-	Started    time.Duration
-	CPU        time.Duration
-	ResidentKB int64
+	Started time.Duration
+	CPU     time.Duration
 }
 
 // StatusOf knows of no process.

@@ -104,10 +104,9 @@ func All() ([]Member, error) {
 
 // A Status is what the kernel says of a process.
 type Status struct {
-	Started    time.Duration // after the boot
-	CPU        time.Duration // its own, and that of the children it has waited for
-	ResidentKB int64
-	parent     int
+	Started time.Duration // after the boot
+	CPU     time.Duration // its own, and that of the children it has waited for
+	parent  int
 }
 
 // StatusOf returns the status of a process, if there is one.
@@ -123,10 +122,9 @@ func StatusOf(pid int) (Status, bool) {
 		return value
 	}
 	return Status{
-		parent:     int(field(4)),
-		CPU:        time.Duration(field(14)+field(15)+field(16)+field(17)) * tick,
-		Started:    time.Duration(field(22)) * tick,
-		ResidentKB: field(24) * int64(os.Getpagesize()) / 1024,
+		parent:  int(field(4)),
+		CPU:     time.Duration(field(14)+field(15)+field(16)+field(17)) * tick,
+		Started: time.Duration(field(22)) * tick,
 	}, true
 }
 

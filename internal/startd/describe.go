@@ -130,6 +130,13 @@ func configure(env daemon.Env) (settings, error) {
 		}
 	}
 	s.ad = job.Packed(fixedAttributes).With(&ad)
+	// The manager and the schedds see to this whatever the ad says, but it is where people look for a reason.
+	if membership, err := env.Keeper.Current(); err == nil && membership.Member().Serves != "" {
+		var kept job.Changes
+		kept.Text("ServesOnly", membership.Member().Serves)
+		kept.Raw("Requirements", "START && WithinResourceLimits && TARGET.User =?= ServesOnly")
+		s.ad = s.ad.With(&kept)
+	}
 	for _, name := range k.List("STARTD_ATTRS") {
 		s.ad = s.ad.With(k.siteAttribute(name))
 	}

@@ -2,11 +2,9 @@ package startd
 
 import (
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -25,7 +23,7 @@ type runner struct {
 // Only a shared pool's startd can choose. It takes the owner's own account where this machine has it, and
 // otherwise a user id that belongs to the claim. It never takes a system account.
 func (s *startd) runnerFor(user string, claim uint64, local bool) (_ runner, over func(), _ error) {
-	name, domain, _ := strings.Cut(user, "@")
+	name, domain := account.Split(user)
 	sameDomain := strings.EqualFold(domain, s.env.UIDDomain)
 	if !s.env.Shared {
 		return runner{s.env.Self, local || sameDomain && name == s.env.Self.Name}, func() {}, nil
@@ -99,14 +97,4 @@ func (s *startd) ownerOf(dir string) (account.Account, error) {
 		return slotAccount(uid), nil
 	}
 	return found, err
-}
-
-// checkEnterable reports a directory on the way to EXECUTE that jobs could not pass.
-func checkEnterable(execute string) error {
-	for dir := execute; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if info, err := os.Stat(dir); err == nil && info.Mode()&0o001 == 0 {
-			return fmt.Errorf("jobs run as other users here, who cannot enter %s on the way to their scratch directories; run `chmod o+x` on it, or use another directory", dir)
-		}
-	}
-	return nil
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/startd/cache"
 	"github.com/kuntur-htc/kuntur/internal/startd/cgroup"
 	"github.com/kuntur-htc/kuntur/internal/startd/scratch"
@@ -105,7 +106,7 @@ func (s *startd) takeOver() (err error) {
 		return errors.New("this machine joined as root, and gets everyone's jobs because it can keep them apart; run it as root, or join again with a new token")
 	}
 	if env.Shared {
-		if err := checkEnterable(env.Dirs.Execute); err != nil {
+		if err := layout.CheckEnterable(env.Dirs.Execute); err != nil {
 			return err
 		}
 	}

@@ -203,8 +203,11 @@ type JoinRequest struct {
 	// In PKIX form.
 	PublicKey     []byte `protobuf:"bytes,3,opt,name=public_key,json=publicKey" json:"public_key,omitempty"`
 	SwitchesUsers bool   `protobuf:"varint,4,opt,name=switches_users,json=switchesUsers" json:"switches_users,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Why it could not run jobs as other users after all, or as anyone; a pool that needs that refuses it.
+	ClosedToOthers string `protobuf:"bytes,5,opt,name=closed_to_others,json=closedToOthers" json:"closed_to_others,omitempty"`
+	UnfitForJobs   string `protobuf:"bytes,6,opt,name=unfit_for_jobs,json=unfitForJobs" json:"unfit_for_jobs,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *JoinRequest) Reset() {
@@ -265,6 +268,20 @@ func (x *JoinRequest) GetSwitchesUsers() bool {
 	return false
 }
 
+func (x *JoinRequest) GetClosedToOthers() string {
+	if x != nil {
+		return x.ClosedToOthers
+	}
+	return ""
+}
+
+func (x *JoinRequest) GetUnfitForJobs() string {
+	if x != nil {
+		return x.UnfitForJobs
+	}
+	return ""
+}
+
 type Certificate struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Der   []byte                 `protobuf:"bytes,1,opt,name=der" json:"der,omitempty"`
@@ -319,8 +336,9 @@ func (x *Certificate) GetPoolOwner() string {
 }
 
 type RevokeRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A machine's name, or an invitation's token.
+	Name          string `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1215,13 +1233,15 @@ const file_pool_proto_rawDesc = "" +
 	"\x0eshared_account\x18\x06 \x01(\bR\rsharedAccount\x12\x1c\n" +
 	"\taddresses\x18\a \x03(\tR\taddresses\"\x1b\n" +
 	"\x05Token\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text\"\x7f\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\xcf\x01\n" +
 	"\vJoinRequest\x12\x16\n" +
 	"\x06secret\x18\x01 \x01(\fR\x06secret\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
 	"public_key\x18\x03 \x01(\fR\tpublicKey\x12%\n" +
-	"\x0eswitches_users\x18\x04 \x01(\bR\rswitchesUsers\">\n" +
+	"\x0eswitches_users\x18\x04 \x01(\bR\rswitchesUsers\x12(\n" +
+	"\x10closed_to_others\x18\x05 \x01(\tR\x0eclosedToOthers\x12$\n" +
+	"\x0eunfit_for_jobs\x18\x06 \x01(\tR\funfitForJobs\">\n" +
 	"\vCertificate\x12\x10\n" +
 	"\x03der\x18\x01 \x01(\fR\x03der\x12\x1d\n" +
 	"\n" +

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -53,32 +54,45 @@ func Reach(ctx context.Context, target Target) (net.Conn, *x509.Certificate, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout+time.Duration(len(ways))*headStart)
 	defer cancel()
-	reached, failed := make(chan *tls.Conn), make(chan error, len(ways))
-	best := errors.New("it has no address")
+	reached, failed := make(chan *tls.Conn), make(chan struct{}, len(ways))
+	failures := make([]error, len(ways))
 	for next, pending := 0, 0; next < len(ways) || pending > 0; {
 		var turn <-chan time.Time
 		if next < len(ways) {
-			go target.try(ctx, ways[next], reached, failed)
+			go func(way int) {
+				if failures[way] = target.try(ctx, ways[way], reached); failures[way] != nil {
+					failed <- struct{}{}
+				}
+			}(next)
 			next, pending, turn = next+1, pending+1, time.After(headStart)
 		}
 		select {
 		case conn := <-reached:
 			return conn, conn.ConnectionState().PeerCertificates[1], nil
-		case err := <-failed:
-			if pending--; !errors.As(best, new(Impostor)) { // which tells more than a refused connection does
-				best = err
-			}
+		case <-failed:
+			pending--
 		case <-turn:
 		}
 	}
-	return nil, nil, best
+	return nil, nil, target.mostTelling(failures)
 }
 
-func (t Target) try(ctx context.Context, open func(context.Context) (net.Conn, error), reached chan<- *tls.Conn, failed chan<- error) {
+// mostTelling picks the failure to report: an impostor, or else that of the first way. A loopback address that
+// only follows others is most likely this machine's own, and says nothing of the target.
+func (t Target) mostTelling(failures []error) error {
+	for way, err := range failures {
+		afterthought := way > 0 && way < len(t.Addresses) && strings.HasPrefix(t.Addresses[way], "127.")
+		if errors.As(err, new(Impostor)) && !afterthought {
+			return err
+		}
+	}
+	return cmp.Or(append(failures, errors.New("it has no address"))...)
+}
+
+func (t Target) try(ctx context.Context, open func(context.Context) (net.Conn, error), reached chan<- *tls.Conn) error {
 	plain, err := open(ctx)
 	if err != nil {
-		failed <- err
-		return
+		return err
 	}
 	conn := tls.Client(plain, &tls.Config{
 		MinVersion: tls.VersionTLS13, NextProtos: []string{"h2"},
@@ -91,13 +105,13 @@ func (t Target) try(ctx context.Context, open func(context.Context) (net.Conn, e
 	if err = conn.HandshakeContext(ctx); err == nil {
 		select {
 		case reached <- conn:
-			return
+			return nil
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
 	}
 	plain.Close()
-	failed <- err
+	return err
 }
 
 func (t Target) verify(state tls.ConnectionState) error {

@@ -2,7 +2,11 @@
 
 package config
 
-import "os"
+import (
+	"errors"
+	"io/fs"
+	"os"
+)
 
 // findRoot returns the root file in the first standard place that has one, or "".
 func findRoot() string {
@@ -11,7 +15,8 @@ func findRoot() string {
 		return err == nil
 	}
 	for _, path := range []string{"/etc/condor/condor_config", "/usr/local/etc/condor_config"} {
-		if exists(path) {
+		// One that may be there but cannot be seen must fail aloud, or its users would each get a personal pool.
+		if _, err := os.Stat(path); err == nil || errors.Is(err, fs.ErrPermission) {
 			return path
 		}
 	}

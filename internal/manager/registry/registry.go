@@ -28,9 +28,10 @@ type Registry struct {
 // A Machine is one that has joined.
 type Machine struct {
 	trust.Member
-	Key       []byte // in PKIX form
-	InvitedBy string
-	Revoked   bool
+	Key        []byte // in PKIX form
+	InvitedBy  string
+	Invitation []byte // its hash
+	Revoked    bool
 }
 
 // An Invitation is what a token allows. The secret itself is not kept.
@@ -107,7 +108,7 @@ type Site struct {
 
 // Join returns the registry with a new machine, which gets the given id.
 func (r Registry) Join(now time.Time, site Site, applicant Applicant, id string) (Registry, Machine, error) {
-	at := slices.IndexFunc(r.Invitations, func(i Invitation) bool { return bytes.Equal(i.Hash, hashOf(applicant.Secret)) })
+	at := r.find(hashOf(applicant.Secret))
 	if at < 0 {
 		return r, Machine{}, errors.New("the pool does not know this token; ask for a new one")
 	}
@@ -119,7 +120,7 @@ func (r Registry) Join(now time.Time, site Site, applicant Applicant, id string)
 	if err := cmp.Or(invitation.check(now), r.checkName(site, applicant.Name), r.checkRoom(invitation.Terms)); err != nil {
 		return r, Machine{}, err
 	}
-	machine := Machine{Key: applicant.Key, InvitedBy: invitation.InvitedBy, Member: trust.Member{
+	machine := Machine{Key: applicant.Key, InvitedBy: invitation.InvitedBy, Invitation: invitation.Hash, Member: trust.Member{
 		ID: id, Name: applicant.Name, Roles: []trust.Role{invitation.Role},
 		UIDDomain: cmp.Or(invitation.UIDDomain, applicant.Name), Serves: invitation.Serves,
 	}}
@@ -141,7 +142,7 @@ func (r Registry) Join(now time.Time, site Site, applicant Applicant, id string)
 func (i Invitation) check(now time.Time) error {
 	switch {
 	case i.Uses <= 0:
-		return errors.New("the token has been used up; ask for a new one")
+		return errors.New("the token has been used up or withdrawn; ask for a new one")
 	case now.After(i.Expires):
 		return fmt.Errorf("the token expired at %s; ask for a new one", i.Expires.Format(time.DateTime+" MST"))
 	}
@@ -183,11 +184,31 @@ func (r Registry) Named(name string) (Machine, bool) {
 	return Machine{}, false
 }
 
-// Revoke returns the registry with a member revoked. Its name is free again.
+func (r Registry) find(hash []byte) int {
+	return slices.IndexFunc(r.Invitations, func(i Invitation) bool { return bytes.Equal(i.Hash, hash) })
+}
+
+// Withdraw returns the registry with an invitation spent, and whether there was one with that secret.
+func (r Registry) Withdraw(secret string) (Registry, bool) { return r.spend(hashOf(secret)) }
+
+func (r Registry) spend(hash []byte) (Registry, bool) {
+	at := r.find(hash)
+	if at >= 0 {
+		r.Invitations = slices.Clone(r.Invitations)
+		r.Invitations[at].Uses = 0
+	}
+	return r, at >= 0
+}
+
+// Revoke returns the registry with a member revoked. Its name is free again, and the invitation that it
+// joined with is spent, or it could come straight back.
 func (r Registry) Revoke(id string) Registry {
 	r.Machines = slices.Clone(r.Machines)
 	for i := range r.Machines {
-		r.Machines[i].Revoked = r.Machines[i].Revoked || r.Machines[i].ID == id
+		if r.Machines[i].ID == id {
+			r.Machines[i].Revoked = true
+			r, _ = r.spend(r.Machines[i].Invitation)
+		}
 	}
 	return r
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -22,12 +21,11 @@ import (
 const patience = 3 * time.Second
 
 // apply asks the manager for a certificate. The key is made here, and never leaves.
-func apply(ctx context.Context, invitation trust.Invitation, name string) (_ *trust.Membership, poolOwner string, _ error) {
+func apply(ctx context.Context, invitation trust.Invitation, request *wire.JoinRequest) (_ *trust.Membership, poolOwner string, _ error) {
 	public, key, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return nil, "", err
 	}
-	request := &wire.JoinRequest{Secret: []byte(invitation.Secret), Name: name, SwitchesUsers: os.Getuid() == 0}
 	if request.PublicKey, err = x509.MarshalPKIXPublicKey(public); err != nil {
 		return nil, "", err
 	}
@@ -61,15 +59,15 @@ func ask(ctx context.Context, invitation trust.Invitation, request *wire.JoinReq
 	return wire.NewAuthorityClient(client).Join(ctx, request)
 }
 
-// revoked reports whether the manager can be reached and says that a membership is over.
-func revoked(ctx context.Context, membership *trust.Membership) bool {
+// greet returns what keeps a machine that has joined from its manager, if anything does.
+func greet(ctx context.Context, membership *trust.Membership) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	conn, err := wire.DialAs(ctx, membership, wire.Target{Addresses: membership.Managers, Role: trust.Manager})
 	if err != nil {
-		return false
+		return err
 	}
 	defer conn.Close()
 	_, err = wire.NewAuthorityClient(conn).Renew(ctx, &wire.Empty{})
-	return status.Code(err) == status.Code(wire.ErrRevoked)
+	return err
 }

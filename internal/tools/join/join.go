@@ -15,13 +15,16 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/master"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
 	"github.com/kuntur-htc/kuntur/internal/trust"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // rootsDir is the default for root, whose home other users' jobs could not enter.
@@ -31,6 +34,7 @@ type joiner struct {
 	call                  *cli.Call
 	dir, name, fileSystem string
 	cpus, memory          int
+	notes                 []string // for when it serves
 }
 
 // Command returns "kuntur join".
@@ -82,6 +86,9 @@ func (j *joiner) run(ctx context.Context, token string) error {
 	if j.dir, err = filepath.Abs(cmp.Or(j.dir, filepath.Join(facts.Get("KUNTUR_STATE_DIR"), "joined"))); err != nil {
 		return err
 	}
+	if err := checkPrivate(j.dir); err != nil {
+		return err
+	}
 	membership, err := j.enrol(ctx, invitation, facts.Get("FULL_HOSTNAME"))
 	if err != nil {
 		return err
@@ -90,10 +97,14 @@ func (j *joiner) run(ctx context.Context, token string) error {
 	if err != nil {
 		return err
 	}
-	return daemons.Foreground(ctx, cfg, func() error {
+	err = daemons.Foreground(ctx, cfg, func() error {
 		j.announce(membership.Member(), cfg)
 		return nil
 	})
+	if errors.Is(err, master.ErrRunning) {
+		return fmt.Errorf("`kuntur join` is running for %s already", j.dir)
+	}
+	return err
 }
 
 func (j *joiner) read(token string) (*trust.Invitation, error) {
@@ -122,6 +133,8 @@ func (j *joiner) enrol(ctx context.Context, invitation *trust.Invitation, host s
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && invitation == nil:
 		return nil, fmt.Errorf("this machine has not joined a pool in %s; give it a token from `kuntur invite`", j.dir)
+	case errors.Is(err, fs.ErrNotExist) && isAnotherPools(j.dir):
+		return nil, fmt.Errorf("%s has the state or the configuration of another pool; choose another --dir", j.dir)
 	case errors.Is(err, fs.ErrNotExist):
 		return j.enrolAnew(ctx, *invitation, cmp.Or(j.name, host))
 	case err != nil:
@@ -130,10 +143,18 @@ func (j *joiner) enrol(ctx context.Context, invitation *trust.Invitation, host s
 		return nil, fmt.Errorf("%s holds this machine's place in another pool; choose another --dir", j.dir)
 	case invitation != nil:
 		held.Managers = invitation.Addresses // which may have changed
-		if revoked(ctx, held) {
-			return j.enrolAnew(ctx, *invitation, cmp.Or(j.name, held.Member().Name))
-		}
 		err = j.keeper().Save(held)
+	}
+	switch trouble := greet(ctx, held); {
+	case status.Code(trouble) == status.Code(wire.ErrRevoked) && invitation != nil:
+		return j.enrolAnew(ctx, *invitation, cmp.Or(j.name, held.Member().Name))
+	case status.Code(trouble) == status.Code(wire.ErrRevoked):
+		return nil, errors.New(status.Convert(trouble).Message())
+	case trouble != nil:
+		j.notes = append(j.notes, "It is not in touch with its manager yet, and keeps trying: "+status.Convert(trouble).Message())
+	}
+	if invitation != nil {
+		j.notes = append(j.notes, "It had joined before, so the token was not used. To get a new token's terms, have the machine revoked first.")
 	}
 	if name := held.Member().Name; j.name != "" && j.name != name {
 		return nil, fmt.Errorf("this machine joined as %s, and keeps that name; for another, use another --dir and a new token", name)
@@ -146,7 +167,14 @@ func (j *joiner) enrolAnew(ctx context.Context, invitation trust.Invitation, nam
 	if err := cmp.Or(trust.CheckName(name), layout.MakeDir(j.dir, os.Getuid() == 0), os.MkdirAll(filepath.Join(j.dir, "spool"), 0o700)); err != nil {
 		return nil, err
 	}
-	membership, poolOwner, err := apply(ctx, invitation, name)
+	request := &wire.JoinRequest{Secret: []byte(invitation.Secret), Name: name, SwitchesUsers: os.Getuid() == 0}
+	if err := layout.CheckEnterable(j.dir); err != nil && request.SwitchesUsers {
+		request.ClosedToOthers = err.Error()
+	}
+	if !runsPrograms(j.dir) {
+		request.UnfitForJobs = j.dir + " is on a file system that runs no programs (noexec), so jobs could not run there; choose another --dir"
+	}
+	membership, poolOwner, err := apply(ctx, invitation, request)
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +185,7 @@ func (j *joiner) enrolAnew(ctx context.Context, invitation trust.Invitation, nam
 	// Someone else's personal pool does not get this machine's root, but root's own does.
 	personal := poolOwner == "root" || poolOwner != "" && member.Has(trust.Access)
 	err = j.set([][2]string{
-		{"LOCAL_DIR", "$(CONFIG_ROOT)"}, {"DAEMON_LIST", "MASTER, " + daemon}, {"NETWORK_HOSTNAME", member.Name},
+		{"DAEMON_LIST", "MASTER, " + daemon}, {"NETWORK_HOSTNAME", member.Name},
 		{"UID_DOMAIN", member.UIDDomain}, {"PERSONAL_POOL", strconv.FormatBool(personal)},
 	})
 	if err != nil {
@@ -186,7 +214,7 @@ func (j *joiner) set(settings [][2]string) error {
 
 // configure loads the configuration, with the flags over it. They are written down, so they hold after a restart too.
 func (j *joiner) configure(membership *trust.Membership) (*config.Config, error) {
-	settings := [][2]string{{"COLLECTOR_HOST", strings.Join(membership.Managers, ", ")}}
+	settings := [][2]string{{"LOCAL_DIR", strings.ReplaceAll(j.dir, "$", "$(DOLLAR)")}, {"COLLECTOR_HOST", strings.Join(membership.Managers, ", ")}}
 	for _, setting := range [][2]string{{"NUM_CPUS", strconv.Itoa(j.cpus)}, {"MEMORY", strconv.Itoa(j.memory)}, {"FILESYSTEM_DOMAIN", j.fileSystem}} {
 		if value := setting[1]; value != "" && value != "0" {
 			settings = append(settings, setting)
@@ -216,16 +244,22 @@ func withSetting(text, knob, value string) string {
 func (j *joiner) announce(member trust.Member, cfg *config.Config) {
 	out := j.call.Stdout
 	if member.Has(trust.Access) {
-		fmt.Fprintf(out, "%s is an access point of the pool. To use it:\n  export CONDOR_CONFIG='%s'\n", member.Name, strings.ReplaceAll(j.configFile(), "'", `'\''`))
+		fmt.Fprintf(out, "%s is an access point of the pool. To use it:\n  export CONDOR_CONFIG='%s'\nor, for everyone here, make /etc/condor/condor_config a link to that file.\n", member.Name, strings.ReplaceAll(j.configFile(), "'", `'\''`))
 	} else {
 		cpus, _ := cfg.Int("NUM_CPUS") // the startd has read it
 		fmt.Fprintf(out, "%s offers the pool %d of its cores.\n", member.Name, cpus)
 	}
 	if member.Has(trust.Execute) && os.Getuid() == 0 && !layout.Shared(cfg) {
-		fmt.Fprintln(j.call.Stderr, "warning: this is root's personal pool, so its jobs run as root here; join as another user if they should not")
+		fmt.Fprintln(out, "This is root's personal pool, so its jobs RUN AS ROOT here. Join as another user if they should not.")
 	}
 	if member.Serves != "" {
 		fmt.Fprintf(out, "It runs only the jobs of %s.\n", member.Serves)
+	}
+	if strings.HasPrefix(member.Serves, "root@") {
+		fmt.Fprintln(out, "A shared pool has no jobs of root's. Have it revoked, then join as root or with a token made with --user or --shared-account.")
+	}
+	for _, note := range j.notes {
+		fmt.Fprintln(out, note)
 	}
 	fmt.Fprintf(out, "Its logs are in %s. Ctrl-C stops it, and `kuntur join` with the same --dir brings it back.\n", layout.Of(cfg).Log)
 }

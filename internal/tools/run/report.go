@@ -87,7 +87,7 @@ func (b *batch) report(result outcome) error {
 		others = append(others, fmt.Sprintf("and %d more", len(result.failed)-maxNamed))
 	}
 	if others != nil {
-		fmt.Fprintf(out, "Also: %s. See them with `kuntur history %s`.\n", strings.Join(others, " "), b.ids())
+		fmt.Fprintf(out, "Also: %s. See them with `kuntur history %s`, or if held, `kuntur q -hold %[2]s`.\n", strings.Join(others, " "), b.ids())
 	}
 	fmt.Fprintf(out, "%d of %s did not succeed, in %v.\n", len(result.failed), plural(b.total, "job"), took)
 	if held {

@@ -72,7 +72,7 @@ func obstacle(waiting *classad.Ad, machines []*classad.Ad) string {
 		}
 	}
 	if wanted {
-		return "the START expression of every machine that suits it refuses it"
+		return "every machine that suits it refuses it, by its START expression or because it is kept for another user"
 	}
 	return "no machine meets its requirements, " + printable(waiting.Get("Requirements").OldString())
 }

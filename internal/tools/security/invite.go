@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,15 +27,21 @@ func Invite(call *cli.Call) *cobra.Command {
 		Example: "  kuntur invite\n  kuntur invite --uses 50 --expires 2h\n  kuntur invite --role access --uid-domain lab.example",
 	}
 	request, flags := &wire.InviteRequest{}, command.Flags()
-	lifetime := flags.Duration("expires", 24*time.Hour, "how long the token can be used, such as 30m or 72h")
+	expires := flags.String("expires", "1d", "how long the token can be used, as a `TIME` such as 30m, 12h or 7d")
 	flags.Int64Var(&request.Uses, "uses", 1, "how many machines can join with it")
-	flags.StringVar(&request.Role, "role", string(trust.Execute), `"execute" to run jobs, or "access" to keep a queue`)
+	flags.StringVar(&request.Role, "role", string(trust.Execute), `"execute" or "worker" to run jobs, or "access" to keep a queue`)
 	flags.StringVar(&request.UidDomain, "uid-domain", "", "the `DOMAIN` whose accounts the machines have (default: each its own)")
 	flags.StringVar(&request.User, "user", "", "keep the machines for this `USER`'s jobs")
 	flags.BoolVar(&request.SharedAccount, "shared-account", false, "let a machine that is not joined as root run everyone's jobs, with nothing to keep them apart")
 	flags.StringSliceVar(&request.Addresses, "address", nil, "where the machines find the manager, as `HOST[:PORT]` (default: its own addresses)")
 	return query.Command(command, &pool.Target{}, func(ctx context.Context, p *pool.Pool, _ *config.Config, _ []string) error {
-		request.LifetimeSeconds = int64(lifetime.Round(time.Second) / time.Second)
+		lifetime, err := parseLifetime(*expires)
+		if err != nil {
+			return err
+		}
+		if request.LifetimeSeconds = int64(lifetime.Round(time.Second) / time.Second); request.Role == "worker" {
+			request.Role = string(trust.Execute)
+		}
 		if request.Uses < 1 || request.LifetimeSeconds < 1 {
 			return errors.New("--uses must be at least 1, and --expires at least 1s")
 		}
@@ -45,17 +53,33 @@ func Invite(call *cli.Call) *cobra.Command {
 	})
 }
 
+func parseLifetime(text string) (time.Duration, error) {
+	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 15); err == nil && strings.HasSuffix(text, "d") {
+		return time.Duration(days) * 24 * time.Hour, nil
+	}
+	lifetime, err := time.ParseDuration(text)
+	if err != nil {
+		return 0, fmt.Errorf("--expires takes a time such as 30m, 12h or 7d, not %q", text)
+	}
+	return lifetime, nil
+}
+
 // Revoke returns "kuntur revoke".
 func Revoke(call *cli.Call) *cobra.Command {
 	command := &cobra.Command{
-		Use: "revoke NAME", Short: "Put a machine out of the pool", Args: cobra.ExactArgs(1),
-		Long: "Put a machine out of the pool, at once and for good. Its name can be used again.\nJobs that it was running start elsewhere when their leases end.",
+		Use: "revoke NAME | TOKEN", Short: "Put a machine out of the pool, or withdraw an invitation", Args: cobra.ExactArgs(1),
+		Long: "Put a machine out of the pool, at once and for good. Its name can be used again, but not the token that it joined with.\nJobs that it was running start elsewhere when their leases end.",
 	}
 	return query.Command(command, &pool.Target{}, func(ctx context.Context, p *pool.Pool, _ *config.Config, args []string) error {
 		err := p.Revoke(ctx, args[0])
-		if err == nil {
+		if err != nil {
+			return err
+		}
+		if _, err := trust.ParseInvitation(args[0]); err == nil {
+			fmt.Fprintln(call.Stdout, "The invitation is withdrawn. Machines that have joined with it stay.")
+		} else {
 			fmt.Fprintf(call.Stdout, "%s is out of the pool.\n", args[0])
 		}
-		return err
+		return nil
 	})
 }
