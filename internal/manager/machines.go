@@ -50,6 +50,9 @@ func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, 
 	defer end(nil)
 	mc := &machine{member: access.CallerOf(ctx).Member, orders: flow.NewMailbox[*wire.MachineOrder](), end: end, slots: map[string]*slot{}}
 	err := flow.Converse(ctx, stream.Recv, func(update *wire.MachineUpdate) error {
+		if mc.name == "" && (update.Name == "" || update.Ad == "") {
+			return invalid("a machine must start with its name and its ad")
+		}
 		ads := append(slices.Collect(maps.Values(update.Slots)), update.Ad)
 		if err := wire.CheckAds(mc.member, cmp.Or(mc.name, update.Name), ads...); err != nil {
 			return err
@@ -69,9 +72,6 @@ func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, 
 }
 
 func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
-	if mc.name == "" && (update.Name == "" || update.Ad == "") {
-		return invalid("a machine must start with its name and its ad")
-	}
 	if update.Ad != "" {
 		ad, err := job.Packed(update.Ad).Unpack(nil)
 		if err != nil {

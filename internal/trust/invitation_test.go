@@ -10,8 +10,9 @@ import (
 
 func invitations() *rapid.Generator[Invitation] {
 	word := rapid.StringMatching(`[^ ]{1,40}`)
+	address := rapid.StringMatching(`([a-z0-9][a-z0-9.-]{0,30}|\[::[0-9a-f]{1,4}\]):[1-9][0-9]{0,3}`)
 	return rapid.Custom(func(t *rapid.T) Invitation {
-		return Invitation{Addresses: rapid.SliceOfN(word, 1, 7).Draw(t, "addresses"), Pin: Pin(word.Draw(t, "pin")), Secret: word.Draw(t, "secret")}
+		return Invitation{Addresses: rapid.SliceOfN(address, 1, 7).Draw(t, "addresses"), Pin: Pin(word.Draw(t, "pin")), Secret: word.Draw(t, "secret")}
 	})
 }
 

@@ -76,7 +76,7 @@ func TestTokens(t *testing.T) {
 		refusal  string
 	}{
 		{Token{User: "alice@lab"}, ours, 0, ""},
-		{Token{User: "alice@lab", Levels: []string{"READ", "WRITE"}}, ours, 2 * time.Hour, ""},
+		{Token{User: "alice@lab", Levels: []string{"READ", "WRITE"}, Expires: true}, ours, 2 * time.Hour, ""},
 		{Token{User: "alice@lab"}, ours, time.Minute, "expired"},
 		{Token{User: "alice@lab"}, other, 0, "not signed by this pool"},
 		{Token{User: "alice@lab"}, other, time.Minute, "not signed by this pool"},

@@ -93,7 +93,12 @@ func TestWhomAMachineServes(t *testing.T) {
 
 func TestRevokingFreesTheName(t *testing.T) {
 	before, _ := joined(t, invited(t, byAnn, 2), applicant("node", "a"), "1")
-	r, _ := joined(t, before.Revoke("1"), applicant("node", "b"), "2")
+	r := before.Revoke("1")
+	if r.Invitations[0].Uses != 0 || before.Invitations[0].Uses != 1 {
+		t.Errorf("its invitation has %d uses left, and had %d", r.Invitations[0].Uses, before.Invitations[0].Uses)
+	}
+	r.Invitations = before.Invitations
+	r, _ = joined(t, r, applicant("node", "b"), "2")
 	if m, _ := r.Named("Node"); m.ID != "2" || !slices.Equal(r.Revoked(), []string{"1"}) || before.Revoked() != nil {
 		t.Errorf("the name is that of %q, and %v are revoked", m.ID, r.Revoked())
 	}

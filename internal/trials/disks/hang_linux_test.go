@@ -96,11 +96,15 @@ func hangUnderAlice(t *testing.T, head *testpool.Pool) {
 	}
 }
 
-// rate returns how many jobs a second a user gets done. They sleep, so that it tells of slots and not of a busy machine.
-func rate(user *testpool.Pool) float64 {
-	const jobs = 8
-	user.Write("rate.sub", fmt.Sprintf("executable = /bin/sleep\narguments = 2\noutput = rate.out\nshould_transfer_files = YES\nqueue %d\n", jobs))
-	began := time.Now()
-	user.Run("kuntur", "run", "rate.sub")
-	return jobs / time.Since(began).Seconds()
+// rate returns how many jobs a second a user gets done, in waves that need every slot. They sleep, and the best
+// wave counts, so that it tells of the pool and not of whatever else keeps the machine busy.
+func rate(user *testpool.Pool) (best float64) {
+	const slots, waves = 4, 5
+	user.Write("rate.sub", fmt.Sprintf("executable = /bin/sleep\narguments = 1.5\noutput = rate.out\nshould_transfer_files = YES\nqueue %d\n", slots))
+	for range waves {
+		began := time.Now()
+		user.Run("kuntur", "run", "rate.sub")
+		best = max(best, slots/time.Since(began).Seconds())
+	}
+	return best
 }

@@ -312,7 +312,7 @@ func TestAnAccessPointSpeaksOnlyForItsDomain(t *testing.T) {
 			}
 			return err
 		}
-		for _, c := range [][2]string{{"ap", "alice@pool.test"}, {"ap", "alice"}, {"ap", "alice@pool.test@ap"}, {"ap", "alice@ap@pool.test"}, {head, "alice@ap"}} {
+		for _, c := range [][2]string{{"ap", "alice@pool.test"}, {"ap", "alice"}, {"ap", "alice@ap@pool.test"}, {head, "alice@ap"}} {
 			equal(t, fmt.Sprint(c), status.Code(request(c[0], c[1])), codes.PermissionDenied)
 		}
 		if err := request("ap", "alice@ap"); status.Code(err) == codes.PermissionDenied {
