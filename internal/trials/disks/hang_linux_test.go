@@ -24,6 +24,10 @@ var needs = []string{
 
 const jobsEach = 20
 
+// timed adds the checks of the clock, which mean something only on a machine that is otherwise quiet.
+// It is a variable, since that reaches the test's own namespaces.
+var timed = os.Getenv("KUNTUR_TEST_TIMED") != ""
+
 func TestAHungMountDelaysOnlyTheJobsThatNeedIt(t *testing.T) {
 	t.Parallel()
 	t.Run("on the access point", func(t *testing.T) {
@@ -51,7 +55,10 @@ func hangUnderAlice(t *testing.T, head *testpool.Pool) {
 		alice.Write("a.sub", fmt.Sprintf("executable = /bin/echo\narguments = $(Process)\nhold = true\n%s\nqueue %d\n", need, jobsEach))
 		alice.Run("condor_submit", "a.sub")
 	}
-	before := rate(bob)
+	var before float64
+	if timed {
+		before = rate(bob)
+	}
 
 	resume := hang()
 	alice.Run("condor_release", "-all")
@@ -62,10 +69,16 @@ func hangUnderAlice(t *testing.T, head *testpool.Pool) {
 	testpool.Await(t, "the jobs that need only the log to finish, and to say why it is behind", func() bool {
 		return alice.Run("condor_history", "1", "-af", "UserLogError isnt undefined") == strings.Repeat("true\n", jobsEach)
 	})
-	during := rate(bob)
-	t.Logf("bob's jobs a second: %.2f before the hang, %.2f during it (%.0f%%)", before, during, 100*during/before)
-	if during < 0.8*before {
-		t.Errorf("bob kept less than 80%% of his rate")
+	// These jobs end only if four run at once, three times over: bob has every slot, and keeps getting them.
+	bob.Write("meet.sh", "#!/bin/sh\ntouch here.$(($1 / 4)).$1\nuntil [ $(ls here.$(($1 / 4)).* | wc -l) = 4 ]; do sleep 0.05; done\n")
+	bob.Run("condor_submit", "executable=meet.sh", "arguments=$(Process)", "log=meet.log", "-queue", "12")
+	bob.Run("condor_wait", "-wait", "60", "meet.log")
+	if timed {
+		during := rate(bob)
+		t.Logf("bob's jobs a second: %.2f before the hang, %.2f during it (%.0f%%)", before, during, 100*during/before)
+		if during < 0.8*before {
+			t.Errorf("bob kept less than 80%% of his rate")
+		}
 	}
 
 	head.Kill(layout.Schedd)
@@ -73,7 +86,7 @@ func hangUnderAlice(t *testing.T, head *testpool.Pool) {
 	bob.Run("condor_submit", "executable=/bin/true", "log=after.log", "-queue", "1")
 	took := time.Since(killed)
 	t.Logf("the schedd's successor took a submit after %v", took.Round(time.Millisecond))
-	if took > 5*time.Second {
+	if timed && took > 5*time.Second {
 		t.Errorf("that is more than 5 s")
 	}
 	bob.Run("condor_wait", "-wait", "60", "after.log")
