@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/kuntur-htc/kuntur/internal/flow"
 )
 
 const kill = syscall.SIGKILL
@@ -138,10 +140,7 @@ func (r *Reaper) adopt(start func() (pid int, err error), genuine func(pid int) 
 		return nil, fmt.Errorf("process %d is not the one that was started", pid)
 	}
 	r.children[pid] = child
-	select {
-	case r.wake <- struct{}{}:
-	default:
-	}
+	flow.Signal(r.wake)
 	return child, nil
 }
 

@@ -67,8 +67,8 @@ func (s *schedd) Work(stream grpc.BidiStreamingServer[wire.Reports, wire.Orders]
 			}
 		}
 		// Measurements come again, so they are dropped rather than left to block the pings behind them.
-		spare := func(r *wire.Report) bool { return r.GetPing() != 0 || r.GetMeasured() != nil && s.writer.crowded() }
-		if c.greeted.Load() && !slices.ContainsFunc(message.Reports, func(r *wire.Report) bool { return !spare(r) }) {
+		forQueue := func(r *wire.Report) bool { return r.GetPing() == 0 && (r.GetMeasured() == nil || !s.writer.crowded()) }
+		if c.greeted.Load() && !slices.ContainsFunc(message.Reports, forQueue) {
 			return nil
 		}
 		return s.writer.post(ctx, command{urgent: urgent, run: func(t *turn) { t.report(c, message.Reports) }})

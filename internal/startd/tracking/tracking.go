@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/startd/cgroup"
 )
@@ -145,9 +146,6 @@ func (t *Tracker) Sweep() {
 func (t *Tracker) sweepWithin(delay time.Duration) {
 	if due := time.Now().Add(delay); t.scheduled.IsZero() || due.Before(t.scheduled) {
 		t.scheduled = due
-		select {
-		case t.wake <- struct{}{}:
-		default:
-		}
+		flow.Signal(t.wake)
 	}
 }
