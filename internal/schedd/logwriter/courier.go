@@ -144,13 +144,20 @@ func (w *Writer) watch(u *user, l *log) (returned func()) {
 		defer w.mu.Unlock()
 		if stuck = !over; stuck {
 			u.couriers, u.stuck, u.stuckIn[dir] = u.couriers-1, u.stuck+1, u.stuckIn[dir]+1
+			l.slow = w.troubles[l.Log] == ""
 			w.trouble(l, fmt.Sprintf("a write to %s has not returned", l.Path))
+			time.AfterFunc(slowFor, func() {
+				w.mu.Lock()
+				defer w.mu.Unlock()
+				l.slow = l.slow && over
+				w.announce()
+			})
 			w.hire(u)
 		}
 	})
 	return func() {
 		timer.Stop()
-		if over = true; !stuck {
+		if over, l.slow = true, false; !stuck {
 			return
 		}
 		u.couriers, u.stuck, u.stuckIn[dir] = u.couriers+1, u.stuck-1, u.stuckIn[dir]-1

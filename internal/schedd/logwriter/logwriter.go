@@ -18,8 +18,9 @@ import (
 const (
 	couriersPerUser = 4
 	stuckAfter      = time.Second
-	maxStuckPerDir  = 4   // further logs there wait for one of these calls to return
-	maxStuckPerUser = 256 // each holds a thread of the user's delegate
+	slowFor         = 2 * time.Second // more, before tools stop waiting: a busy disk can take that long to sync
+	maxStuckPerDir  = 4               // further logs there wait for one of these calls to return
+	maxStuckPerUser = 256             // each holds a thread of the user's delegate
 	maxCallBytes    = 4 << 20
 	maxCachedBytes  = 16 << 20 // past this, events are read back from the outbox when their turn comes
 	giveUpAfter     = 7 * 24 * time.Hour
@@ -83,6 +84,7 @@ type log struct {
 	added, delivered int // counts of entries
 	mark             *wire.LogMark
 	uncertain        bool
+	slow             bool // its call is stuck, but not yet for long
 }
 
 // New returns a writer that works until the context ends.
@@ -168,7 +170,7 @@ func (w *Writer) Settle(ctx context.Context, owner string, paths map[string]bool
 		}
 	}
 	for _, g := range goals {
-		for g.log.delivered < g.count && w.troubles[g.log.Log] == "" && ctx.Err() == nil {
+		for g.log.delivered < g.count && (w.troubles[g.log.Log] == "" || g.log.slow) && ctx.Err() == nil {
 			progress := w.progress
 			w.mu.Unlock()
 			select {

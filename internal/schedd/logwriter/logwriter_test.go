@@ -144,7 +144,7 @@ func TestAHungDirectoryDelaysOnlyItsOwnLogs(t *testing.T) {
 		began := time.Now()
 		w.Settle(t.Context(), "ann", nil)
 		w.after(0, "/well/ann", "a", hung)
-		if took := time.Since(began); took > 2*stuckAfter || len(w.Troubles()) != hung || len(w.calls) > 2*couriersPerUser+2 {
+		if took := time.Since(began); took > 2*stuckAfter+slowFor || len(w.Troubles()) != hung || len(w.calls) > 2*couriersPerUser+2 {
 			t.Errorf("waited %v, with %d logs in trouble and %d calls", took, len(w.Troubles()), len(w.calls))
 		}
 		thaw()
@@ -222,5 +222,14 @@ func TestABacklogIsReadBackAndSentInBoundedCalls(t *testing.T) {
 				t.Errorf("call %d has %d bytes, and uncertain is %v", i, len(call.Events), call.Uncertain)
 			}
 		}
+	})
+}
+
+func TestAToolWaitsForALogThatIsOnlySlow(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		time.AfterFunc(stuckAfter+slowFor/2, w.hang())
+		w.post("ann", "/hung/log", "a")
+		w.Settle(t.Context(), "ann", nil)
+		w.after(0, "/hung/log", "a", 0)
 	})
 }

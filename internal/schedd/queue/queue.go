@@ -20,7 +20,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -70,12 +69,6 @@ type Effects struct {
 type Record struct {
 	Job *Job
 	Run Run
-}
-
-// An Event is bound for one user's log.
-type Event struct {
-	Owner, Log string
-	eventlog.Event
 }
 
 // New returns an empty queue.
@@ -229,12 +222,6 @@ func (q *Queue) NextTick() (due time.Time, ok bool) {
 		return judge, true
 	}
 	return due, ok
-}
-
-func (q *Queue) log(now time.Time, j *Job, body eventlog.Body) {
-	if path := j.Log(); path != "" {
-		q.effects.Events = append(q.effects.Events, Event{j.Cluster.Owner, path, j.event(now, body)})
-	}
 }
 
 func sortedIDs[T any](byID map[job.ID]T) []job.ID {

@@ -55,7 +55,7 @@ func TestNoJobIsLostOrRecordedTwiceThroughKillsAndPartitions(t *testing.T) {
 		time.Sleep(50 * time.Millisecond)
 		s.healDue(time.Now())
 		for _, access := range points {
-			count += strings.Count(l.read(access.home, "log"), "\n005 (")
+			count += access.ends()
 		}
 		return count
 	}

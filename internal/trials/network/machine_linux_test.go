@@ -171,6 +171,15 @@ func (m *machine) awaitEvents(id, want string) {
 	testpool.Await(m.t, "the events of job "+id, func() bool { got = m.events(id); return len(got) >= len(want) })
 }
 
+// ends counts the terminal events in the log, which a slow disk may not have yet.
+func (m *machine) ends() int {
+	log, err := os.ReadFile(filepath.Join(m.home, "log"))
+	if !os.IsNotExist(err) {
+		m.check(err)
+	}
+	return strings.Count(string(log), "\n005 (")
+}
+
 // awaitEnds waits until the log has so many terminal events. It gives up only when they stop coming.
 func (m *machine) awaitEnds(count int) {
 	m.t.Helper()
@@ -178,7 +187,7 @@ func (m *machine) awaitEnds(count int) {
 		before := seen
 		testpool.Await(m.t, fmt.Sprintf("more than %d of %d jobs to end on %s", seen, count, m.name), func() bool {
 			time.Sleep(100 * time.Millisecond) // reading a long log more often would take the jobs' processor
-			seen = strings.Count(m.read(m.home, "log"), "\n005 (")
+			seen = m.ends()
 			return seen > before
 		})
 	}
