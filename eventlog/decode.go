@@ -84,6 +84,28 @@ func decodeBody(kind Type, text string) (Body, bool) {
 		return Released{Reason: l.next()}, ok
 	case TypeDisconnected, TypeReconnected, TypeReconnectFailed:
 		return l.connection(kind)
+	case TypeGeneric:
+		return Generic{Info: l.next()}, true
+	case TypeSuspended:
+		var s Suspended
+		_, ok := l.take("Job was suspended")
+		l.scan("Number of processes actually suspended: %d", &s.Processes)
+		return s, ok
+	case TypeUnsuspended:
+		_, ok := l.take("Job was unsuspended")
+		return Unsuspended{}, ok
+	case TypeRemoteError:
+		return l.remoteError()
+	case TypeClusterSubmit:
+		host, ok := l.take("Cluster submitted from host:")
+		return ClusterSubmit{Host: host, Notes: l.next(), UserNotes: l.next()}, ok
+	case TypeClusterRemove:
+		return l.clusterRemove()
+	case TypeFactoryPaused:
+		return l.factoryPaused()
+	case TypeFactoryResumed:
+		_, ok := l.take("Job Materialization Resumed")
+		return FactoryResumed{Reason: l.next()}, ok
 	}
 	return nil, false
 }
@@ -248,4 +270,44 @@ func (l *lines) connection(kind Type) (Body, bool) {
 	rest, ok := l.take("Trying to reconnect to")
 	name, address, _ := strings.Cut(rest, " ")
 	return Disconnected{Reason: reason, StartdName: name, StartdAddr: address}, ok
+}
+
+func (l *lines) remoteError() (Body, bool) {
+	kind, rest, _ := strings.Cut(l.next(), " from ")
+	daemon, host, ok := strings.Cut(strings.TrimSuffix(rest, ":"), " on ")
+	r := RemoteError{Daemon: daemon, Host: host, Warning: kind != "Error"}
+	var message []string
+	for len(*l) > 1 || len(*l) == 1 && !l.scan("Code %d Subcode %d", &r.Code, &r.Subcode) {
+		message = append(message, l.next())
+	}
+	r.Message = strings.Join(message, "\n")
+	return r, ok
+}
+
+func (l *lines) clusterRemove() (Body, bool) {
+	var c ClusterRemove
+	_, ok := l.take("Cluster removed")
+	_, completion, _ := strings.Cut(l.peek(), "items.\t")
+	l.scan("Materialized %d jobs from %d items.", &c.Jobs, &c.Items)
+	switch completion {
+	case "Complete":
+		c.Completion = ClusterComplete
+	case "Paused":
+		c.Completion = ClusterPaused
+	default:
+		(&lines{completion}).scan("Error %d", &c.Completion)
+	}
+	c.Notes = l.next()
+	return c, ok
+}
+
+func (l *lines) factoryPaused() (Body, bool) {
+	var f FactoryPaused
+	_, ok := l.take("Job Materialization Paused")
+	if len(*l) > 1 || !l.scan("HoldCode %d", &f.HoldCode) {
+		f.Reason = l.next()
+	}
+	l.scan("PauseCode %d", &f.PauseCode)
+	l.scan("HoldCode %d", &f.HoldCode)
+	return f, ok
 }

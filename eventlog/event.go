@@ -28,12 +28,20 @@ const (
 	TypeTerminated      Type = 5
 	TypeImageSize       Type = 6
 	TypeShadowException Type = 7
+	TypeGeneric         Type = 8
 	TypeAborted         Type = 9
+	TypeSuspended       Type = 10
+	TypeUnsuspended     Type = 11
 	TypeHeld            Type = 12
 	TypeReleased        Type = 13
+	TypeRemoteError     Type = 21
 	TypeDisconnected    Type = 22
 	TypeReconnected     Type = 23
 	TypeReconnectFailed Type = 24
+	TypeClusterSubmit   Type = 35
+	TypeClusterRemove   Type = 36
+	TypeFactoryPaused   Type = 37
+	TypeFactoryResumed  Type = 38
 )
 
 // A Body says what happened. It is a value of one of this package's types, such as [Submit].
@@ -105,8 +113,17 @@ type ShadowException struct {
 	BytesSent, BytesReceived int64
 }
 
+// Generic is one line of text that a job or a program put in the log.
+type Generic struct{ Info string }
+
 // Aborted says that the job was removed.
 type Aborted struct{ Reason string }
+
+// Suspended says that the job's processes were stopped.
+type Suspended struct{ Processes int }
+
+// Unsuspended says that they go on.
+type Unsuspended struct{}
 
 // Held says that the job was put on hold.
 type Held struct {
@@ -117,6 +134,14 @@ type Held struct {
 // Released says that the job's hold was lifted.
 type Released struct{ Reason string }
 
+// RemoteError reports a fault on the execute machine.
+type RemoteError struct {
+	Daemon, Host  string // such as "starter", and the slot's name
+	Message       string
+	Code, Subcode int  // of the hold that follows, if one does
+	Warning       bool // the run goes on
+}
+
 // Disconnected says that the schedd lost touch with a run, which goes on.
 type Disconnected struct{ Reason, StartdName, StartdAddr string }
 
@@ -125,6 +150,36 @@ type Reconnected struct{ StartdName, StartdAddr, StarterAddr string }
 
 // ReconnectFailed says that a disconnected run was given up.
 type ReconnectFailed struct{ Reason, StartdName string }
+
+// ClusterSubmit says that a cluster entered the queue whose jobs are made later. Its event has a Proc of -1,
+// as have those of the next three bodies.
+type ClusterSubmit Submit
+
+// ClusterRemove says that such a cluster left the queue.
+type ClusterRemove struct {
+	Jobs, Items int // how many jobs were made, and from how many rows of the queue statement
+	Completion  Completion
+	Notes       string
+}
+
+// A Completion tells how far the making of a cluster's jobs came. A negative one is the code of an error.
+type Completion int
+
+// The completions that are no errors.
+const (
+	ClusterIncomplete Completion = iota
+	ClusterComplete
+	ClusterPaused
+)
+
+// FactoryPaused says that no more jobs of the cluster are made for now.
+type FactoryPaused struct {
+	Reason              string
+	PauseCode, HoldCode int
+}
+
+// FactoryResumed says that jobs of the cluster are made again.
+type FactoryResumed struct{ Reason string }
 
 // Other is an event of any other type, or one whose text is not understood.
 type Other struct {
@@ -169,6 +224,30 @@ func (Reconnected) Type() Type { return TypeReconnected }
 
 // Type returns [TypeReconnectFailed].
 func (ReconnectFailed) Type() Type { return TypeReconnectFailed }
+
+// Type returns [TypeGeneric].
+func (Generic) Type() Type { return TypeGeneric }
+
+// Type returns [TypeSuspended].
+func (Suspended) Type() Type { return TypeSuspended }
+
+// Type returns [TypeUnsuspended].
+func (Unsuspended) Type() Type { return TypeUnsuspended }
+
+// Type returns [TypeRemoteError].
+func (RemoteError) Type() Type { return TypeRemoteError }
+
+// Type returns [TypeClusterSubmit].
+func (ClusterSubmit) Type() Type { return TypeClusterSubmit }
+
+// Type returns [TypeClusterRemove].
+func (ClusterRemove) Type() Type { return TypeClusterRemove }
+
+// Type returns [TypeFactoryPaused].
+func (FactoryPaused) Type() Type { return TypeFactoryPaused }
+
+// Type returns [TypeFactoryResumed].
+func (FactoryResumed) Type() Type { return TypeFactoryResumed }
 
 // Type returns the event's number.
 func (o Other) Type() Type { return o.Number }

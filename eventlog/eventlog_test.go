@@ -62,7 +62,7 @@ func TestHTCondorsTextIsReproduced(t *testing.T) {
 			t.Errorf("%s: errors at %v, and wrote\n%s", name, bad, got)
 		}
 		for _, event := range events {
-			if other, ok := event.Body.(Other); ok && other.Number != 21 && other.Number != 40 {
+			if other, ok := event.Body.(Other); ok && other.Number != 40 {
 				t.Errorf("%s: not decoded: %+v", name, other)
 			}
 		}
@@ -134,7 +134,15 @@ func events(text *rapid.Generator[string]) *rapid.Generator[Event] {
 			func() Body { return Disconnected{s(), s(), s()} },
 			func() Body { return Reconnected{s(), s(), s()} },
 			func() Body { return ReconnectFailed{s(), s()} },
-			func() Body { return Other{28, s() + "\n\t" + s() + "\n"} },
+			func() Body { return Generic{s()} },
+			func() Body { return Suspended{n()} },
+			func() Body { return Unsuspended{} },
+			func() Body { return RemoteError{s(), s(), s(), n()/2 + 1, n(), n()%2 == 0} },
+			func() Body { return ClusterSubmit{s(), s(), s()} },
+			func() Body { return ClusterRemove{n(), n(), Completion(n()%6 - 3), s()} },
+			func() Body { return FactoryPaused{s(), n(), n()} },
+			func() Body { return FactoryResumed{s()} },
+			func() Body { return Other{40, s() + "\n\t" + s() + "\n"} },
 		}
 		noon := time.Date(2000, 1, rapid.IntRange(1, 20_000).Draw(t, "day"), 12, 34, 56, 0, time.Local)
 		return Event{n(), n() - 1, n(), noon, rapid.SampledFrom(bodies).Draw(t, "body")()}

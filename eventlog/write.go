@@ -114,6 +114,66 @@ func (r ReconnectFailed) appendText(b []byte) []byte {
 	return append(appendClean(append(b, "    Can not reconnect to "...), r.StartdName), ", rescheduling job\n"...)
 }
 
+func (g Generic) appendText(b []byte) []byte { return appendLine(b, "", g.Info) }
+
+func (s Suspended) appendText(b []byte) []byte {
+	return appendNumber(b, "Job was suspended.\n\tNumber of processes actually suspended: ", int64(s.Processes), "\n")
+}
+
+func (Unsuspended) appendText(b []byte) []byte { return append(b, "Job was unsuspended.\n"...) }
+
+func (r RemoteError) appendText(b []byte) []byte {
+	kind := "Error from "
+	if r.Warning {
+		kind = "Message from "
+	}
+	b = appendClean(append(appendClean(append(b, kind...), r.Daemon), " on "...), r.Host)
+	b = appendOptional(append(b, ":\n"...), "\t", r.Message)
+	if r.Code == 0 {
+		return b
+	}
+	return appendNumber(appendNumber(b, "\tCode ", int64(r.Code), ""), " Subcode ", int64(r.Subcode), "\n")
+}
+
+func (c ClusterSubmit) appendText(b []byte) []byte {
+	b = appendLine(b, "Cluster submitted from host: ", c.Host)
+	return appendOptional(appendOptional(b, "    ", c.Notes), "    ", c.UserNotes)
+}
+
+func (c ClusterRemove) appendText(b []byte) []byte {
+	b = appendNumber(b, "Cluster removed\n\tMaterialized ", int64(c.Jobs), " jobs")
+	b = appendNumber(b, " from ", int64(c.Items), " items.\t")
+	switch {
+	case c.Completion < 0:
+		b = appendNumber(b, "Error ", int64(c.Completion), "\n")
+	case c.Completion == ClusterIncomplete:
+		b = append(b, "Incomplete\n"...)
+	case c.Completion == ClusterComplete:
+		b = append(b, "Complete\n"...)
+	default:
+		b = append(b, "Paused\n"...)
+	}
+	return appendOptional(b, "\t", c.Notes)
+}
+
+func (f FactoryPaused) appendText(b []byte) []byte {
+	b = append(b, "Job Materialization Paused\n"...)
+	if f.Reason != "" || f.PauseCode != 0 {
+		b = appendLine(b, "\t", f.Reason)
+	}
+	if f.PauseCode != 0 {
+		b = appendNumber(b, "\tPauseCode ", int64(f.PauseCode), "\n")
+	}
+	if f.HoldCode != 0 {
+		b = appendNumber(b, "\tHoldCode ", int64(f.HoldCode), "\n")
+	}
+	return b
+}
+
+func (f FactoryResumed) appendText(b []byte) []byte {
+	return appendOptional(append(b, "Job Materialization Resumed\n"...), "\t", f.Reason)
+}
+
 func (o Other) appendText(b []byte) []byte {
 	first, rest, _ := strings.Cut(o.Text, "\n")
 	b = appendLine(b, "", first)

@@ -2,9 +2,7 @@ package queue
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -46,13 +44,11 @@ func terminated(running, completed job.Attributes, end *wire.Finished) eventlog.
 	}
 }
 
-// typeRemoteError is HTCondor's event for a fault on the execute machine.
-const typeRemoteError eventlog.Type = 21
-
-func remoteError(running job.Attributes, failure *wire.Failure) eventlog.Other {
-	oneLine := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	return eventlog.Other{Number: typeRemoteError, Text: fmt.Sprintf("Error from starter on %s:\n\t%s\n\tCode %d Subcode %d\n",
-		oneLine(running.Text("RemoteHost")), oneLine(failure.Reason), failure.Code, failure.Subcode)}
+func remoteError(running job.Attributes, failure *wire.Failure) eventlog.RemoteError {
+	return eventlog.RemoteError{
+		Daemon: "starter", Host: running.Text("RemoteHost"),
+		Message: failure.Reason, Code: int(failure.Code), Subcode: int(failure.Subcode),
+	}
 }
 
 func cpuTime(usage *wire.Usage) eventlog.Usage {
