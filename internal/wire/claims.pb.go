@@ -7,12 +7,11 @@
 package wire
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -493,6 +492,7 @@ type Order struct {
 	//	*Order_Ack
 	//	*Order_Release
 	//	*Order_Pong
+	//	*Order_Answer
 	Order         isOrder_Order `protobuf_oneof:"order"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -580,6 +580,15 @@ func (x *Order) GetPong() int64 {
 	return 0
 }
 
+func (x *Order) GetAnswer() uint64 {
+	if x != nil {
+		if x, ok := x.Order.(*Order_Answer); ok {
+			return x.Answer
+		}
+	}
+	return 0
+}
+
 type isOrder_Order interface {
 	isOrder_Order()
 }
@@ -607,6 +616,11 @@ type Order_Pong struct {
 	Pong int64 `protobuf:"varint,5,opt,name=pong,oneof"`
 }
 
+type Order_Answer struct {
+	// A tool is waiting: call Attach.Answer with this number.
+	Answer uint64 `protobuf:"varint,14,opt,name=answer,oneof"`
+}
+
 func (*Order_Start) isOrder_Order() {}
 
 func (*Order_Stop) isOrder_Order() {}
@@ -616,6 +630,8 @@ func (*Order_Ack) isOrder_Order() {}
 func (*Order_Release) isOrder_Order() {}
 
 func (*Order_Pong) isOrder_Order() {}
+
+func (*Order_Answer) isOrder_Order() {}
 
 // A RunId names one try of a job.
 type RunId struct {
@@ -1549,13 +1565,14 @@ const file_claims_proto_rawDesc = "" +
 	"\bfinished\x18\x06 \x01(\v2\x10.kuntur.FinishedH\x00R\bfinished\x12\x14\n" +
 	"\x04ping\x18\a \x01(\x03H\x00R\x04ping\x12+\n" +
 	"\astalled\x18\b \x01(\v2\x0f.kuntur.StalledH\x00R\astalledB\b\n" +
-	"\x06report\"\xb0\x01\n" +
+	"\x06report\"\xca\x01\n" +
 	"\x05Order\x12%\n" +
 	"\x05start\x18\x01 \x01(\v2\r.kuntur.StartH\x00R\x05start\x12\"\n" +
 	"\x04stop\x18\x02 \x01(\v2\f.kuntur.StopH\x00R\x04stop\x12!\n" +
 	"\x03ack\x18\x03 \x01(\v2\r.kuntur.RunIdH\x00R\x03ack\x12\x1a\n" +
 	"\arelease\x18\x04 \x01(\x04H\x00R\arelease\x12\x14\n" +
-	"\x04pong\x18\x05 \x01(\x03H\x00R\x04pongB\a\n" +
+	"\x04pong\x18\x05 \x01(\x03H\x00R\x04pong\x12\x18\n" +
+	"\x06answer\x18\x0e \x01(\x04H\x00R\x06answerB\a\n" +
 	"\x05order\"3\n" +
 	"\x05RunId\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x03R\x03job\x12\x18\n" +
@@ -1724,6 +1741,7 @@ func file_claims_proto_init() {
 		(*Order_Ack)(nil),
 		(*Order_Release)(nil),
 		(*Order_Pong)(nil),
+		(*Order_Answer)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -7,12 +7,11 @@
 package wire
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -37,6 +36,7 @@ type Task struct {
 	//	*Task_Empty
 	//	*Task_Serve
 	//	*Task_Measure
+	//	*Task_Errand
 	Task isTask_Task `protobuf_oneof:"task"`
 	// How many open files were passed along with it.
 	Files         int32 `protobuf:"varint,15,opt,name=files" json:"files,omitempty"`
@@ -169,6 +169,15 @@ func (x *Task) GetMeasure() string {
 	return ""
 }
 
+func (x *Task) GetErrand() *Errand {
+	if x != nil {
+		if x, ok := x.Task.(*Task_Errand); ok {
+			return x.Errand
+		}
+	}
+	return nil
+}
+
 func (x *Task) GetFiles() int32 {
 	if x != nil {
 		return x.Files
@@ -221,6 +230,10 @@ type Task_Measure struct {
 	Measure string `protobuf:"bytes,10,opt,name=measure,oneof"`
 }
 
+type Task_Errand struct {
+	Errand *Errand `protobuf:"bytes,20,opt,name=errand,oneof"`
+}
+
 func (*Task_Cancel) isTask_Task() {}
 
 func (*Task_AppendLog) isTask_Task() {}
@@ -238,6 +251,8 @@ func (*Task_Empty) isTask_Task() {}
 func (*Task_Serve) isTask_Task() {}
 
 func (*Task_Measure) isTask_Task() {}
+
+func (*Task_Errand) isTask_Task() {}
 
 type TaskReply struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -1008,7 +1023,8 @@ type Launch struct {
 	Stdout string                 `protobuf:"bytes,6,opt,name=stdout" json:"stdout,omitempty"`
 	Stderr string                 `protobuf:"bytes,7,opt,name=stderr" json:"stderr,omitempty"`
 	// Of the cgroup that the task's files lead into, or 0 for none.
-	CgroupVersion int32 `protobuf:"varint,8,opt,name=cgroup_version,json=cgroupVersion" json:"cgroup_version,omitempty"`
+	CgroupVersion int32    `protobuf:"varint,8,opt,name=cgroup_version,json=cgroupVersion" json:"cgroup_version,omitempty"`
+	Session       *Session `protobuf:"bytes,14,opt,name=session" json:"session,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1099,6 +1115,13 @@ func (x *Launch) GetCgroupVersion() int32 {
 	return 0
 }
 
+func (x *Launch) GetSession() *Session {
+	if x != nil {
+		return x.Session
+	}
+	return nil
+}
+
 type Launched struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Pid   int64                  `protobuf:"varint,1,opt,name=pid" json:"pid,omitempty"`
@@ -1156,7 +1179,7 @@ var File_delegate_proto protoreflect.FileDescriptor
 
 const file_delegate_proto_rawDesc = "" +
 	"\n" +
-	"\x0edelegate.proto\x12\x06kuntur\x1a\fclaims.proto\"\xf1\x02\n" +
+	"\x0edelegate.proto\x12\x06kuntur\x1a\fattach.proto\x1a\fclaims.proto\"\x9b\x03\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\x06cancel\x18\x02 \x01(\x04H\x00R\x06cancel\x122\n" +
@@ -1169,7 +1192,8 @@ const file_delegate_proto_rawDesc = "" +
 	"\x05empty\x18\b \x01(\tH\x00R\x05empty\x12%\n" +
 	"\x05serve\x18\t \x01(\v2\r.kuntur.ServeH\x00R\x05serve\x12\x1a\n" +
 	"\ameasure\x18\n" +
-	" \x01(\tH\x00R\ameasure\x12\x14\n" +
+	" \x01(\tH\x00R\ameasure\x12(\n" +
+	"\x06errand\x18\x14 \x01(\v2\x0e.kuntur.ErrandH\x00R\x06errand\x12\x14\n" +
 	"\x05files\x18\x0f \x01(\x05R\x05filesB\x06\n" +
 	"\x04task\"\xc5\x02\n" +
 	"\tTaskReply\x12\x0e\n" +
@@ -1241,7 +1265,7 @@ const file_delegate_proto_rawDesc = "" +
 	"\aCollect\x12\x18\n" +
 	"\ascratch\x18\x01 \x01(\tR\ascratch\x12(\n" +
 	"\x04plan\x18\x02 \x01(\v2\x14.kuntur.TransferPlanR\x04plan\x12&\n" +
-	"\x06staged\x18\x03 \x01(\v2\x0e.kuntur.StagedR\x06staged\"\xc1\x01\n" +
+	"\x06staged\x18\x03 \x01(\v2\x0e.kuntur.StagedR\x06staged\"\xec\x01\n" +
 	"\x06Launch\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\tR\x04argv\x12\x10\n" +
@@ -1250,7 +1274,8 @@ const file_delegate_proto_rawDesc = "" +
 	"\x05stdin\x18\x05 \x01(\tR\x05stdin\x12\x16\n" +
 	"\x06stdout\x18\x06 \x01(\tR\x06stdout\x12\x16\n" +
 	"\x06stderr\x18\a \x01(\tR\x06stderr\x12%\n" +
-	"\x0ecgroup_version\x18\b \x01(\x05R\rcgroupVersion\"?\n" +
+	"\x0ecgroup_version\x18\b \x01(\x05R\rcgroupVersion\x12)\n" +
+	"\asession\x18\x0e \x01(\v2\x0f.kuntur.SessionR\asession\"?\n" +
 	"\bLaunched\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12!\n" +
 	"\finherited_kb\x18\x02 \x01(\x03R\vinheritedKbB3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
@@ -1284,10 +1309,12 @@ var file_delegate_proto_goTypes = []any{
 	(*Launched)(nil),        // 12: kuntur.Launched
 	nil,                     // 13: kuntur.TransferPlan.RemapsEntry
 	nil,                     // 14: kuntur.Staged.FilesEntry
-	(*Failure)(nil),         // 15: kuntur.Failure
-	(*Exit)(nil),            // 16: kuntur.Exit
-	(*Usage)(nil),           // 17: kuntur.Usage
-	(*TransferRequest)(nil), // 18: kuntur.TransferRequest
+	(*Errand)(nil),          // 15: kuntur.Errand
+	(*Failure)(nil),         // 16: kuntur.Failure
+	(*Exit)(nil),            // 17: kuntur.Exit
+	(*Usage)(nil),           // 18: kuntur.Usage
+	(*TransferRequest)(nil), // 19: kuntur.TransferRequest
+	(*Session)(nil),         // 20: kuntur.Session
 }
 var file_delegate_proto_depIdxs = []int32{
 	5,  // 0: kuntur.Task.append_log:type_name -> kuntur.AppendLog
@@ -1295,26 +1322,28 @@ var file_delegate_proto_depIdxs = []int32{
 	11, // 2: kuntur.Task.launch:type_name -> kuntur.Launch
 	10, // 3: kuntur.Task.collect:type_name -> kuntur.Collect
 	2,  // 4: kuntur.Task.serve:type_name -> kuntur.Serve
-	15, // 5: kuntur.TaskReply.failure:type_name -> kuntur.Failure
-	4,  // 6: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
-	9,  // 7: kuntur.TaskReply.staged:type_name -> kuntur.Staged
-	12, // 8: kuntur.TaskReply.launched:type_name -> kuntur.Launched
-	16, // 9: kuntur.TaskReply.exit:type_name -> kuntur.Exit
-	17, // 10: kuntur.TaskReply.usage:type_name -> kuntur.Usage
-	6,  // 11: kuntur.Serve.plan:type_name -> kuntur.TransferPlan
-	18, // 12: kuntur.Serve.request:type_name -> kuntur.TransferRequest
-	4,  // 13: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
-	13, // 14: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
-	6,  // 15: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
-	14, // 16: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
-	6,  // 17: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
-	9,  // 18: kuntur.Collect.staged:type_name -> kuntur.Staged
-	8,  // 19: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	15, // 5: kuntur.Task.errand:type_name -> kuntur.Errand
+	16, // 6: kuntur.TaskReply.failure:type_name -> kuntur.Failure
+	4,  // 7: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
+	9,  // 8: kuntur.TaskReply.staged:type_name -> kuntur.Staged
+	12, // 9: kuntur.TaskReply.launched:type_name -> kuntur.Launched
+	17, // 10: kuntur.TaskReply.exit:type_name -> kuntur.Exit
+	18, // 11: kuntur.TaskReply.usage:type_name -> kuntur.Usage
+	6,  // 12: kuntur.Serve.plan:type_name -> kuntur.TransferPlan
+	19, // 13: kuntur.Serve.request:type_name -> kuntur.TransferRequest
+	4,  // 14: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
+	13, // 15: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
+	6,  // 16: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
+	14, // 17: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
+	6,  // 18: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
+	9,  // 19: kuntur.Collect.staged:type_name -> kuntur.Staged
+	20, // 20: kuntur.Launch.session:type_name -> kuntur.Session
+	8,  // 21: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_delegate_proto_init() }
@@ -1322,6 +1351,7 @@ func file_delegate_proto_init() {
 	if File_delegate_proto != nil {
 		return
 	}
+	file_attach_proto_init()
 	file_claims_proto_init()
 	file_delegate_proto_msgTypes[0].OneofWrappers = []any{
 		(*Task_Cancel)(nil),
@@ -1333,6 +1363,7 @@ func file_delegate_proto_init() {
 		(*Task_Empty)(nil),
 		(*Task_Serve)(nil),
 		(*Task_Measure)(nil),
+		(*Task_Errand)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

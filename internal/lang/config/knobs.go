@@ -60,7 +60,7 @@ var knobs = []Knob{
 	{"BIN", "$(RELEASE_DIR)/bin", Path, "the users' tools"},
 	{"SBIN", "$(RELEASE_DIR)/sbin", Path, "the daemons and the administrator's tools"},
 	{"LIB", "$(RELEASE_DIR)/lib", Path, "libraries"},
-	{"LIBEXEC", "$(RELEASE_DIR)/libexec", Path, "programs that the daemons run"},
+	{"LIBEXEC", "$(RUN)/libexec", Path, "programs for jobs and daemons; a startd keeps condor_chirp in the default one"},
 	{"HISTORY", "$(SPOOL)/history", Path, "the record of finished jobs"},
 
 	// The pool.
@@ -146,6 +146,14 @@ var knobs = []Knob{
 	{"RESERVED_DISK", "0", Integer, "space under EXECUTE kept back from jobs, in MiB"},
 	{"INPUT_CACHE_SIZE", "10240", Integer, "the most that a worker keeps of inputs from other machines, in MiB; 0 for none"},
 	{"TRANSFER_STALL_TIME", "2", Seconds, "how long a job's files may keep it waiting before others get its slot"},
+	{"ENABLE_SSH_TO_JOB", "true", Expression, "whether a job's owner may open a shell in it on this machine"},
+	{"SCHEDD_ENABLE_SSH_TO_JOB", "true", Expression, "the same for this access point's jobs, on any machine"},
+	{"ENABLE_CHIRP", "true", Boolean, "whether jobs may use condor_chirp"},
+	{"ENABLE_CHIRP_IO", "true", Boolean, "whether they may use its commands for files"},
+	{"ENABLE_CHIRP_UPDATES", "true", Boolean, "whether they may use set_job_attr and ulog"},
+	{"ENABLE_CHIRP_DELAYED", "true", Boolean, "whether they may use its delayed commands"},
+	{"CHIRP_DELAYED_UPDATE_PREFIX", "Chirp*", List, "the attributes that the delayed commands may name"},
+	{"CHIRP_DELAYED_UPDATE_MAX_ATTRS", "100", Integer, "the most delayed updates that one job may have waiting"},
 	{"STARTD_NAME", "", Text, "what follows the slot's number in its name, instead of the host"},
 	{"STARTER_SETS_HOME_ENV", "true", Boolean, "whether a job's HOME is its user's home directory"},
 	{"STARTER_NUM_THREADS_ENV_VARS", "CUBACORES GOMAXPROCS JULIA_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS OMP_NUM_THREADS " +
