@@ -6,22 +6,35 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
 )
 
 // Event decodes the whole event. Lines that the body has no field for are left out; [Raw.Text] has them all.
 // A time without a zone is local, one without a year lies in the twelve months up to tomorrow,
 // and one that cannot be read is zero.
 func (r Raw) Event() Event {
-	text := r.Text()
-	body, ok := decodeBody(r.Type, text)
-	if !ok {
-		body = Other{Number: r.Type, Text: text}
-	}
-	return Event{Cluster: r.Cluster, Proc: r.Proc, Subproc: r.Subproc, Time: decodeTime(string(r.stamp), time.Now()), Body: body}
+	return Event{Cluster: r.Cluster, Proc: r.Proc, Subproc: r.Subproc, Time: decodeTime(string(r.stamp), time.Now()), Body: r.body()}
 }
 
-// Text returns all that follows the event's time, with "\n" after each line.
-func (r Raw) Text() string { return strings.ReplaceAll(string(r.text), "\r\n", "\n") }
+func (r Raw) body() Body {
+	if r.ad != nil {
+		return values{r.ad}.body(r.Type)
+	}
+	text := r.Text()
+	if body, ok := decodeBody(r.Type, text); ok {
+		return body
+	}
+	return Other{Number: r.Type, Text: text}
+}
+
+// Text returns all that follows the event's time, with "\n" after each line. For XML and JSON it is the text of the body.
+func (r Raw) Text() string {
+	if r.ad != nil {
+		return string(r.body().appendText(nil))
+	}
+	return strings.ReplaceAll(string(r.text), "\r\n", "\n")
+}
 
 func decodeTime(stamp string, now time.Time) time.Time {
 	stamp = strings.Replace(stamp, "T", " ", 1)
@@ -52,8 +65,7 @@ func decodeBody(kind Type, text string) (Body, bool) {
 	l := lines(strings.Split(strings.TrimSuffix(text, "\n"), "\n"))
 	switch kind {
 	case TypeSubmit:
-		host, ok := l.take("Job submitted from host:")
-		return Submit{Host: host, Notes: l.next(), UserNotes: l.next()}, ok
+		return l.submit("Job")
 	case TypeExecute:
 		return l.execute()
 	case TypeEvicted:
@@ -96,9 +108,12 @@ func decodeBody(kind Type, text string) (Body, bool) {
 		return Unsuspended{}, ok
 	case TypeRemoteError:
 		return l.remoteError()
+	case TypeInformation:
+		_, ok := l.take("Job ad information event triggered")
+		return Information{Attributes: l.properties()}, ok
 	case TypeClusterSubmit:
-		host, ok := l.take("Cluster submitted from host:")
-		return ClusterSubmit{Host: host, Notes: l.next(), UserNotes: l.next()}, ok
+		s, ok := l.submit("Cluster")
+		return ClusterSubmit(s), ok
 	case TypeClusterRemove:
 		return l.clusterRemove()
 	case TypeFactoryPaused:
@@ -183,16 +198,34 @@ func (l *lines) exit() (bySignal bool, code int, coreFile string, ok bool) {
 	return ok, code, coreFile, ok
 }
 
+func (l *lines) submit(what string) (Submit, bool) {
+	host, ok := l.take(what + " submitted from host:")
+	s := Submit{Host: host}
+	if last := len(*l) - 1; last >= 0 && strings.HasPrefix((*l)[last], "    [ ") {
+		if ad, err := classad.ParseOld((*l)[last]); err == nil {
+			notes, _ := classad.Eval(ad, nil).AsAd()
+			s.Attributes, *l = propertiesOf(notes), (*l)[:last]
+		}
+	}
+	s.Notes, s.UserNotes = l.next(), l.next()
+	return s, ok
+}
+
 func (l *lines) execute() (Body, bool) {
 	host, ok := l.take("Job executing on host:")
 	e := Execute{Host: host}
 	e.SlotName, _ = l.take("SlotName:")
+	e.Properties = l.properties()
+	return e, ok
+}
+
+func (l *lines) properties() (list []Property) {
 	for len(*l) > 0 {
 		if name, value, found := strings.Cut(l.next(), " = "); found {
-			e.Properties = append(e.Properties, Property{name, value})
+			list = append(list, Property{name, value})
 		}
 	}
-	return e, ok
+	return list
 }
 
 func (l *lines) evicted() (Body, bool) {
@@ -203,7 +236,7 @@ func (l *lines) evicted() (Body, bool) {
 		e.BySignal, e.Code, e.CoreFile, _ = l.exit()
 	}
 	if !strings.HasPrefix(l.peek(), resourcesTitle) {
-		e.Reason = l.next()
+		e.Reason = strings.TrimPrefix(l.next(), "Reason: ")
 	}
 	e.Resources = l.resources()
 	return e, ok

@@ -1,8 +1,9 @@
 // Package eventlog writes and reads HTCondor's job event log, the file that a submit file names with "log".
 //
-// An [Event] is a job id, a time and a [Body]; [Event.Append] gives its text. A [Reader] cuts a log,
-// which may still be growing, into [Raw] events. These name their type and job, which is all that many
-// programs need, and [Raw.Event] decodes the rest.
+// An [Event] is a job id, a time and a [Body]; [Event.Append] gives its text, and a [Format] its XML or JSON.
+// A [Reader] cuts a log in any of the three forms, which may still be growing, into [Raw] events. These name
+// their type and job, which is all that many programs need, and [Raw.Event] decodes the rest. A [Follower]
+// does the same for a path: it follows rotation, resumes from a saved [Position], and reports what it missed.
 //
 // Every string in a body is written on one line: line breaks and NUL become spaces, and text past
 // 8,191 bytes is cut. So no string can end an event or begin another.
@@ -13,7 +14,7 @@ import "time"
 // An Event is one thing that happened to one job.
 type Event struct {
 	Cluster, Proc, Subproc int
-	Time                   time.Time // written to the second, as the clock reads in its own location
+	Time                   time.Time // written as the clock reads in its own location
 	Body                   Body
 }
 
@@ -38,6 +39,7 @@ const (
 	TypeDisconnected    Type = 22
 	TypeReconnected     Type = 23
 	TypeReconnectFailed Type = 24
+	TypeInformation     Type = 28
 	TypeClusterSubmit   Type = 35
 	TypeClusterRemove   Type = 36
 	TypeFactoryPaused   Type = 37
@@ -55,6 +57,7 @@ type Submit struct {
 	Host string // the schedd's address, in angle brackets
 	// The text does not label the notes, so UserNotes without Notes reads back as Notes.
 	Notes, UserNotes string
+	Attributes       []Property // of the job
 }
 
 // Execute says that a run began.
@@ -64,7 +67,7 @@ type Execute struct {
 	Properties []Property
 }
 
-// A Property is an attribute of the slot. Its value is ClassAd text, so a string has its quotes.
+// A Property is an attribute of a slot or a job. Its value is ClassAd text, so a string has its quotes.
 type Property struct{ Name, Value string }
 
 // Evicted says that a run ended and the job stays in the queue.
@@ -151,6 +154,9 @@ type Reconnected struct{ StartdName, StartdAddr, StarterAddr string }
 // ReconnectFailed says that a disconnected run was given up.
 type ReconnectFailed struct{ Reason, StartdName string }
 
+// Information lists attributes of the job, after another event. See [Format.Inform].
+type Information struct{ Attributes []Property }
+
 // ClusterSubmit says that a cluster entered the queue whose jobs are made later. Its event has a Proc of -1,
 // as have those of the next three bodies.
 type ClusterSubmit Submit
@@ -184,8 +190,8 @@ type FactoryResumed struct{ Reason string }
 // Other is an event of any other type, or one whose text is not understood.
 type Other struct {
 	Number Type
-	// Text is all that follows the time, with "\n" after each line. On writing, a line that could be taken
-	// for the start or the end of an event is indented.
+	// Text is all that follows the time, with "\n" after each line; of an ad, it lists the attributes. On writing,
+	// a line that could be taken for the start or the end of an event is indented.
 	Text string
 }
 
@@ -236,6 +242,9 @@ func (Unsuspended) Type() Type { return TypeUnsuspended }
 
 // Type returns [TypeRemoteError].
 func (RemoteError) Type() Type { return TypeRemoteError }
+
+// Type returns [TypeInformation].
+func (Information) Type() Type { return TypeInformation }
 
 // Type returns [TypeClusterSubmit].
 func (ClusterSubmit) Type() Type { return TypeClusterSubmit }

@@ -118,7 +118,7 @@ func events(text *rapid.Generator[string]) *rapid.Generator[Event] {
 			return []Resource{{s(), cell.Draw(t, "cell"), strconv.Itoa(n()), "", s()}, {"Cpus", "0.25", "", cell.Draw(t, "cell"), ""}}
 		}
 		bodies := []func() Body{
-			func() Body { return Submit{s(), s(), s()} },
+			func() Body { return Submit{s(), s(), s(), nil} },
 			func() Body { return Execute{s(), s(), []Property{{s(), s()}}} },
 			func() Body { return Evicted{Reason: s(), Usage: usage(), BytesSent: big(), Resources: table()} },
 			func() Body { return Evicted{Requeued: true, BySignal: true, Code: n(), CoreFile: s()} },
@@ -134,11 +134,13 @@ func events(text *rapid.Generator[string]) *rapid.Generator[Event] {
 			func() Body { return Disconnected{s(), s(), s()} },
 			func() Body { return Reconnected{s(), s(), s()} },
 			func() Body { return ReconnectFailed{s(), s()} },
+			func() Body { return Submit{Host: s(), Attributes: []Property{{"A", "1"}, {"b", `"; ]"`}}} },
+			func() Body { return Information{[]Property{{s(), s()}}} },
 			func() Body { return Generic{s()} },
 			func() Body { return Suspended{n()} },
 			func() Body { return Unsuspended{} },
 			func() Body { return RemoteError{s(), s(), s(), n()/2 + 1, n(), n()%2 == 0} },
-			func() Body { return ClusterSubmit{s(), s(), s()} },
+			func() Body { return ClusterSubmit{s(), s(), s(), nil} },
 			func() Body { return ClusterRemove{n(), n(), Completion(n()%6 - 3), s()} },
 			func() Body { return FactoryPaused{s(), n(), n()} },
 			func() Body { return FactoryResumed{s()} },
@@ -167,11 +169,11 @@ func TestWhatIsWrittenIsReadWhileTheLogGrows(t *testing.T) {
 }
 
 func TestNoTextForgesOrBreaksAnEvent(t *testing.T) {
-	pieces := []string{"\n", "\r", "\x00", "...", " ", "\xff", "005 (001.000.000) 2024-03-05 10:00:00 Job terminated.", strings.Repeat("é", 5000)}
+	pieces := []string{"\n", "\r", "\x00", "...", " ", "\xff", "\x01", "\uFFFF", "</c>", "}", "{", `"`, `\`, "005 (001.000.000) 2024-03-05 10:00:00 Job terminated.", strings.Repeat("é", 5000)}
 	hostile := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6), func(s []string) string { return strings.Join(s, "") })
 	rapid.Check(t, func(t *rapid.T) {
 		event := events(hostile).Draw(t, "event")
-		got, bad := readAll(t, NewReader(bytes.NewReader(event.Append(nil))))
+		got, bad := readAll(t, NewReader(bytes.NewReader(rapid.SampledFrom(formats).Draw(t, "format").Append(nil, event))))
 		if len(got) != 1 || bad != nil || got[0].Body.Type() != event.Body.Type() {
 			t.Fatalf("read %+v, with errors at %v", got, bad)
 		}
@@ -181,6 +183,10 @@ func TestNoTextForgesOrBreaksAnEvent(t *testing.T) {
 func FuzzReader(f *testing.F) {
 	for event := range strings.SplitAfterSeq(sample(f), "...\n") {
 		f.Add(event)
+	}
+	for _, event := range eventsOf(f, "htcondor.log") {
+		f.Add(string(formats[1].Append(nil, event)))
+		f.Add(string(formats[2].Append(nil, event)))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		first, _ := readAll(t, NewReader(strings.NewReader(text)))

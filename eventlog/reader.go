@@ -6,11 +6,17 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/kuntur-htc/kuntur/classad"
 )
 
 const (
 	readSize = 64 << 10
 	maxEvent = 16 << 20
+
+	// An ad starts and ends in the first column, unless it is all on one line.
+	xmlStart, xmlEnd   = "<c>", "</c>"
+	jsonStart, jsonEnd = "{", "}"
 )
 
 // ErrTooLong ends the reading of a log in which an event passes 16 MiB.
@@ -36,15 +42,17 @@ type Raw struct {
 	Cluster, Proc, Subproc int
 
 	stamp, text []byte
+	ad          *classad.Ad // instead of text, for XML and JSON
 }
 
-// A Reader cuts a log into events.
+// A Reader cuts a log into events. Each may be text, XML or JSON.
 type Reader struct {
 	source io.Reader
 	buf    []byte
 	// Offsets in buf: the pending event starts at start, its first unseen line at next,
 	// and that line has no end before searched.
 	start, next, searched int
+	dropped               int64 // how many bytes of the source lie before buf
 
 	header header // of the pending event
 
@@ -79,16 +87,33 @@ func (r *Reader) Next() (Raw, error) {
 			if err := r.begin(line); err != nil {
 				return Raw{}, err
 			}
-		case isEnd(line):
+			if r.startLine != 0 && r.header.ads != classad.Auto && bytes.HasSuffix(bytes.TrimSpace(line), r.header.adEnd()) {
+				return r.takeAd()
+			}
+		case r.header.ads != classad.Auto && bytes.HasPrefix(line, r.header.adEnd()):
+			return r.takeAd()
+		case r.header.ads == classad.Auto && isEnd(line):
 			r.startLine = 0
 			return r.header.of(r.buf[r.start:lineStart]), nil
-		case r.header.parse(line):
+		case r.header.interruptedBy(line):
 			err := &SyntaxError{Line: r.startLine, CutShort: true}
-			r.start, r.startLine = lineStart, r.line
+			r.next, r.searched, r.line, r.startLine = lineStart, lineStart, r.line-1, 0
 			return Raw{}, err
 		}
 	}
 }
+
+func (r *Reader) takeAd() (Raw, error) {
+	line := r.startLine
+	r.startLine = 0
+	if raw, ok := rawOfAd(r.last(), r.header.ads); ok {
+		return raw, nil
+	}
+	return Raw{}, &SyntaxError{Line: line}
+}
+
+// last returns the whole of the event that [Reader.Next] has just returned.
+func (r *Reader) last() []byte { return r.buf[r.start:r.next] }
 
 // begin takes a line that lies between events.
 func (r *Reader) begin(line []byte) error {
@@ -98,21 +123,28 @@ func (r *Reader) begin(line []byte) error {
 		text = bytes.TrimLeft(line, "\uFEFF\x00")
 	}
 	switch {
-	case r.header.parse(text):
+	case r.header.parse(text) || r.header.parseAd(text):
 		r.start += len(line) - len(text)
 		r.startLine, r.skipping = r.line, false
-	case !r.skipping && !isEnd(text) && len(bytes.TrimSpace(text)) > 0:
+	case !r.skipping && !isEnd(text) && !isFraming(text):
 		r.skipping = true
 		return &SyntaxError{Line: r.line}
 	}
 	return nil
 }
 
+// isFraming reports whether a line is blank, or one of those that open and close a file of XML ads.
+func isFraming(line []byte) bool {
+	line = bytes.TrimSpace(line)
+	return len(line) == 0 || slices.ContainsFunc([]string{"<?xml ", "<!DOCTYPE classads ", "<classads>", "</classads>"},
+		func(start string) bool { return bytes.HasPrefix(line, []byte(start)) })
+}
+
 // fill drops what has been consumed and reads more.
 func (r *Reader) fill() error {
 	if r.start > 0 {
 		r.buf = r.buf[:copy(r.buf, r.buf[r.start:])]
-		r.start, r.next = 0, r.next-r.start
+		r.start, r.next, r.dropped = 0, r.next-r.start, r.dropped+int64(r.start)
 	}
 	r.searched = len(r.buf)
 	if len(r.buf) > maxEvent {
@@ -128,10 +160,37 @@ func isEnd(line []byte) bool {
 	return len(line) > 0 && line[0] == '.' && string(bytes.TrimRight(line, " \t\r\n")) == endMark
 }
 
-// A header is the start of an event: "005 (012.003.000) DATE TIME".
+// A header is the start of an event: "005 (012.003.000) DATE TIME", or the opening of an ad.
 type header struct {
 	numbers            [4]int
 	stampFrom, stampTo int
+	ads                classad.Format // Auto for text
+}
+
+// parseAd is parse for XML and JSON.
+func (h *header) parseAd(line []byte) bool {
+	switch {
+	case bytes.HasPrefix(line, []byte(xmlStart)):
+		*h = header{ads: classad.XML}
+	case bytes.HasPrefix(line, []byte(jsonStart)):
+		*h = header{ads: classad.JSON}
+	default:
+		return false
+	}
+	return true
+}
+
+func (h *header) adEnd() []byte {
+	if h.ads == classad.XML {
+		return []byte(xmlEnd)
+	}
+	return []byte(jsonEnd)
+}
+
+// interruptedBy reports whether a line starts another event. In text, what looks like the start of an ad is just text.
+func (h *header) interruptedBy(line []byte) bool {
+	var other header
+	return other.parse(line) || h.ads != classad.Auto && other.parseAd(line)
 }
 
 // parse reports whether the line starts an event. If not, h is unchanged.
@@ -157,7 +216,7 @@ func (h *header) parse(line []byte) bool {
 		end++
 	}
 	from := len(line) - len(rest)
-	*h = header{numbers, from, from + end}
+	*h = header{numbers: numbers, stampFrom: from, stampTo: from + end}
 	return true
 }
 

@@ -15,27 +15,34 @@ const (
 )
 
 // Append appends the event's text to b, through the line of three dots that ends it. Body must not be nil.
-func (e Event) Append(b []byte) []byte {
-	b = append(appendPadded(b, int(e.Body.Type()), 3), " ("...)
-	b = append(appendPadded(b, e.Cluster, 3), '.')
-	b = append(appendPadded(b, e.Proc, 3), '.')
-	b = append(appendPadded(b, e.Subproc, 3), ") "...)
-	// RFC 3339 has a fast path in package time that other layouts lack.
-	start := len(b)
-	b = e.Time.AppendFormat(b, time.RFC3339)[:start+len(time.DateTime)]
-	b[start+len(time.DateOnly)] = ' '
-	return append(e.Body.appendText(append(b, ' ')), endMark+"\n"...)
+func (e Event) Append(b []byte) []byte { return Format{}.Append(b, e) }
+
+func (s Submit) appendText(b []byte) []byte { return s.appendAfter(append(b, "Job"...)) }
+
+func (c ClusterSubmit) appendText(b []byte) []byte {
+	return Submit(c).appendAfter(append(b, "Cluster"...))
 }
 
-func (s Submit) appendText(b []byte) []byte {
-	b = appendLine(b, "Job submitted from host: ", s.Host)
-	return appendOptional(appendOptional(b, "    ", s.Notes), "    ", s.UserNotes)
+func (s Submit) appendAfter(b []byte) []byte {
+	b = appendLine(b, " submitted from host: ", s.Host)
+	b = appendOptional(appendOptional(b, "    ", s.Notes), "    ", s.UserNotes)
+	if len(s.Attributes) == 0 {
+		return b
+	}
+	for i, p := range s.Attributes {
+		b = append(b, [...]string{"    [ ", "; "}[min(i, 1)]...)
+		b = appendClean(append(appendClean(b, p.Name), " = "...), p.Value)
+	}
+	return append(b, " ]\n"...)
 }
 
 func (e Execute) appendText(b []byte) []byte {
 	b = appendLine(b, "Job executing on host: ", e.Host)
-	b = appendOptional(b, "\tSlotName: ", e.SlotName)
-	for _, p := range e.Properties {
+	return appendProperties(appendOptional(b, "\tSlotName: ", e.SlotName), e.Properties)
+}
+
+func appendProperties(b []byte, list []Property) []byte {
+	for _, p := range list {
 		b = appendLine(appendClean(append(b, '\t'), p.Name), " = ", p.Value)
 	}
 	return b
@@ -135,9 +142,15 @@ func (r RemoteError) appendText(b []byte) []byte {
 	return appendNumber(appendNumber(b, "\tCode ", int64(r.Code), ""), " Subcode ", int64(r.Subcode), "\n")
 }
 
-func (c ClusterSubmit) appendText(b []byte) []byte {
-	b = appendLine(b, "Cluster submitted from host: ", c.Host)
-	return appendOptional(appendOptional(b, "    ", c.Notes), "    ", c.UserNotes)
+func (i Information) appendText(b []byte) []byte {
+	b = append(b, "Job ad information event triggered.\n"...)
+	for _, p := range i.Attributes {
+		if p.Name == "" || p.Name[0] == '.' || isDigit(p.Name[0]) {
+			b = append(b, '\t') // as for Other
+		}
+		b = appendLine(appendClean(b, p.Name), " = ", p.Value)
+	}
+	return b
 }
 
 func (c ClusterRemove) appendText(b []byte) []byte {

@@ -36,6 +36,9 @@ func (f File) Replay(call *cli.Call) (ads []*classad.Ad, _ error) {
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", f.Path, err)
 		}
+		if raw.Cluster < 0 || raw.Proc < 0 { // about the log, or about a cluster
+			continue
+		}
 		id := job.ID{Cluster: raw.Cluster, Proc: raw.Proc}
 		if jobs[id].Ad == nil {
 			jobs[id] = loggedJob{shared.Child()}
@@ -46,7 +49,7 @@ func (f File) Replay(call *cli.Call) (ads []*classad.Ad, _ error) {
 		jobs[id].apply(raw.Event())
 	}
 	if skipped != nil && ads == nil {
-		return nil, fmt.Errorf("%s is not a job event log in text form", f.Path)
+		return nil, fmt.Errorf("%s is not a job event log", f.Path)
 	}
 	if skipped != nil {
 		fmt.Fprintln(call.Stderr, skipped)
@@ -96,6 +99,10 @@ func (j loggedJob) apply(event eventlog.Event) {
 		}
 	case eventlog.Evicted, eventlog.ShadowException, eventlog.ReconnectFailed, eventlog.Released:
 		j.enter(job.Idle, now)
+	case eventlog.Suspended:
+		j.setInt("JobStatus", int(job.Suspended))
+	case eventlog.Unsuspended:
+		j.setInt("JobStatus", int(job.Running))
 	case eventlog.Held:
 		j.enter(job.Held, now)
 		j.setText("HoldReason", body.Reason)
@@ -119,7 +126,7 @@ func (j loggedJob) apply(event eventlog.Event) {
 }
 
 func (j loggedJob) enter(status job.Status, now int) {
-	if j.number("JobStatus") == int(job.Running) {
+	if was := job.Status(j.number("JobStatus")); was == job.Running || was == job.Suspended {
 		ran := now - j.number("JobCurrentStartDate")
 		j.SetValue("RemoteWallClockTime", classad.Real(float64(j.number("RemoteWallClockTime")+ran)))
 	}

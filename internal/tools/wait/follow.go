@@ -2,9 +2,6 @@ package wait
 
 import (
 	"context"
-	"errors"
-	"io"
-	"os"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/eventlog"
@@ -18,15 +15,10 @@ const (
 	falseAlarms, falseAlarmPause = 32, 25 * time.Millisecond
 )
 
-// errReplaced says that the events which follow come from the start of a new file, or of one that was emptied.
-var errReplaced = errors.New("the log was replaced")
-
-// A follower reads the log at a path, like tail -F.
+// A follower adds waiting to [eventlog.Follower].
 type follower struct {
-	path      string
-	file      *os.File
-	successor *os.File // takes over once file has been read to its end
-	events    *eventlog.Reader
+	path   string
+	events *eventlog.Follower
 
 	notifier notifier
 	armed    bool
@@ -34,25 +26,19 @@ type follower struct {
 }
 
 func follow(path string) (*follower, error) {
-	file, err := os.Open(path)
+	events, err := eventlog.Follow(path, eventlog.Position{})
 	if err != nil {
 		return nil, err
 	}
-	return &follower{path: path, file: file, events: eventlog.NewReader(file)}, nil
+	return &follower{path: path, events: events}, nil
 }
 
-// next is [eventlog.Reader.Next], across replacements of the file.
 func (f *follower) next() (eventlog.Raw, error) {
 	raw, err := f.events.Next()
 	if err == nil {
 		f.alarms = 0
 	}
-	if f.successor == nil || !errors.Is(err, io.EOF) {
-		return raw, err
-	}
-	f.file.Close()
-	f.file, f.events, f.successor = f.successor, eventlog.NewReader(f.successor), nil
-	return raw, errReplaced
+	return raw, err
 }
 
 // awaitChange returns when there may be more to read, or ctx ends.
@@ -72,30 +58,9 @@ func (f *follower) awaitChange(ctx context.Context) {
 	// The caller reads after this, so no write falls between its reading and the next notification.
 	_ = f.notifier.arm(f.path) // failure leaves the work to the timer
 	f.armed = true
-	f.findSuccessor()
-}
-
-// findSuccessor opens the path afresh, which also makes NFS look at the server's copy.
-// A log that is missing for now may yet come back.
-func (f *follower) findSuccessor() {
-	old, err := f.file.Stat()
-	if err == nil && !old.Mode().IsRegular() {
-		return
-	}
-	file, err := os.Open(f.path)
-	if err != nil {
-		return
-	}
-	offset, _ := f.file.Seek(0, io.SeekCurrent)
-	if now, err := file.Stat(); err != nil || os.SameFile(old, now) && now.Size() >= offset {
-		file.Close()
-		return
-	}
-	f.successor = file
 }
 
 func (f *follower) close() {
 	f.notifier.close()
-	f.file.Close()
-	f.successor.Close()
+	f.events.Close()
 }

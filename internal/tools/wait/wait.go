@@ -26,7 +26,7 @@ type options struct {
 	enough    int   // 0 for all
 	status    bool
 	allEvents bool
-	echo      *echo
+	echo      *eventlog.Format
 }
 
 func (o *options) syntax(call *cli.Call) cli.Syntax {
@@ -38,8 +38,9 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			{Name: "w|ait", Args: "SECONDS", Help: "give up after this long", Set: query.Count(&o.seconds, 0)},
 			{Name: "n|um", Args: "N", Help: "return once this many jobs have ended", Set: query.Count(&o.enough, 1)},
 			{Name: "s|tatus", Help: "print a line when a job is submitted, starts or ends", Set: cli.On(&o.status)},
-			{Name: "e|cho", Options: "ISO_DATE,UTC,SUB_SECOND,JSON,XML", Help: "print the events", Set: func(use cli.Use) (err error) {
-				o.echo, err = parseEcho(use.Options)
+			{Name: "e|cho", Options: "ISO_DATE,UTC,SUB_SECOND,JSON,XML", Help: "print the events", Set: func(use cli.Use) error {
+				format, err := eventlog.ParseFormat("LEGACY," + use.Options)
+				o.echo = &format
 				return err
 			}},
 			{Name: "a|llevents", Help: "go on after the last job has ended", Set: cli.On(&o.allEvents)},
@@ -109,7 +110,7 @@ func (w *waiter) wait(ctx context.Context) error {
 		}
 		switch {
 		case w.sawGarbage && !w.sawEvent:
-			return fmt.Errorf("%s is not a job event log in text form; name the file of the submit file's \"log\" line", w.path)
+			return fmt.Errorf("%s is not a job event log; name the file of the submit file's \"log\" line", w.path)
 		case w.hasEnough():
 			fmt.Fprintf(w.out, "Specifed number of jobs (%d) done.\n", w.enough) // HTCondor's spelling
 			return nil
@@ -144,7 +145,7 @@ func (w *waiter) catchUp() error {
 			}
 		case errors.Is(err, io.EOF):
 			return nil
-		case errors.Is(err, errReplaced):
+		case errors.As(err, new(*eventlog.GapError)):
 			w.jobs.settle()
 		default:
 			syntax, ok := errors.AsType[*eventlog.SyntaxError](err)
@@ -167,7 +168,7 @@ func (w *waiter) take(raw eventlog.Raw) error {
 	}
 	w.jobs.note(raw)
 	if w.echo != nil {
-		if err := w.echo.write(w.out, raw); err != nil {
+		if _, err := w.out.Write(w.echo.AppendRaw(w.out.AvailableBuffer(), raw)); err != nil {
 			return err
 		}
 	}

@@ -91,8 +91,8 @@ func TestAReplacedLogIsFollowedAndNoJobCountsTwice(t *testing.T) {
 	s := start(t, submitted(0)+aborted(0), "-num", "2")
 	s.expect("1.0.0 submitted", "1.0.0 aborted")
 	s.must(os.Remove(s.path))
-	s.write(os.O_CREATE, submitted(0)+aborted(0)+submitted(1))
-	s.expect("1.0.0 submitted", "1.0.0 aborted", "1.1.0 submitted")
+	s.write(os.O_CREATE, submitted(1)+submitted(0)+aborted(0))
+	s.expect("1.1.0 submitted", "1.0.0 submitted", "1.0.0 aborted")
 	s.write(os.O_APPEND, aborted(1))
 	s.finish("1.1.0 aborted", "Specifed number of jobs (2) done.")
 }
