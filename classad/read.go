@@ -20,7 +20,11 @@ import (
 // format. Reading then goes on with the next ad where that can be found.
 func Read(r io.Reader, format Format) iter.Seq2[*Ad, error] {
 	return func(yield func(*Ad, error) bool) {
-		in := &input{reader: bufio.NewReaderSize(source.NewReader(r), lookAhead), line: 1}
+		size := lookAhead
+		if small, ok := r.(*bytes.Reader); ok && format != Auto { // such as one event of a log
+			size = min(size, small.Len()+1)
+		}
+		in := &input{reader: bufio.NewReaderSize(source.NewReader(r), size), line: 1}
 		format := format
 		if format == Auto {
 			head, err := in.reader.Peek(lookAhead)

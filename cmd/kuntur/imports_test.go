@@ -44,6 +44,7 @@ var layers = []string{
 	"classad",
 	"internal/job/words",
 	"internal/lang/source",
+	"internal/rotation",
 	"internal/version",
 }
 
