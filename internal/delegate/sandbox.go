@@ -24,14 +24,21 @@ func inputFailure(err error) *wire.Failure {
 	if err == nil || errors.Is(err, transfer.ErrNoDirectory) {
 		return failure(job.HoldBadDirectory, err)
 	}
-	return failure(job.HoldInputTransfer, fmt.Errorf("the transfer of input files failed: %w", err))
+	return failure(unlessTooLarge(err, job.HoldInputTransfer, job.HoldInputTooLarge), fmt.Errorf("the transfer of input files failed: %w", err))
 }
 
 func outputFailure(err error) *wire.Failure {
 	if err == nil {
 		return nil
 	}
-	return failure(job.HoldOutputTransfer, fmt.Errorf("the transfer of output files failed: %w", err))
+	return failure(unlessTooLarge(err, job.HoldOutputTransfer, job.HoldOutputTooLarge), fmt.Errorf("the transfer of output files failed: %w", err))
+}
+
+func unlessTooLarge(err error, usual, tooLarge job.HoldCode) job.HoldCode {
+	if errors.As(err, new(transfer.TooLarge)) {
+		return tooLarge
+	}
+	return usual
 }
 
 func fillSandbox(ctx context.Context, request *wire.Stage, peer io.ReadWriter) (*wire.Staged, error) {
@@ -73,7 +80,7 @@ func collect(ctx context.Context, request *wire.Collect, peer io.ReadWriter) *wi
 	}
 	return &wire.TaskReply{
 		Usage:      &wire.Usage{BytesOut: sent.Bytes, DiskKb: diskKB(ctx, request.Scratch)},
-		LeftBehind: sent.LeftBehind, Failure: outputFailure(err),
+		LeftBehind: sent.LeftBehind, Urls: &wire.URLReply{Files: sent.ForURLs}, Failure: outputFailure(err),
 	}
 }
 

@@ -128,6 +128,8 @@ func (s *server) perform(ctx context.Context, task *wire.Task, files []*os.File)
 		return collect(ctx, task.Collect, peer)
 	case *wire.Task_Serve:
 		return serveTransfer(ctx, task.Serve, peer, &s.digests)
+	case *wire.Task_Urls:
+		return stepURLs(ctx, task.Urls)
 	case *wire.Task_Empty:
 		return &wire.TaskReply{Failure: failure(0, empty(task.Empty))}
 	case *wire.Task_Measure:

@@ -48,6 +48,8 @@ const (
 	HoldInputTransfer  HoldCode = 13
 	HoldBadDirectory   HoldCode = 14
 	HoldSubmitted      HoldCode = 15
+	HoldInputTooLarge  HoldCode = 32
+	HoldOutputTooLarge HoldCode = 33
 	HoldOutOfResources HoldCode = 34
 )
 
@@ -70,6 +72,10 @@ func (c HoldCode) String() string {
 		return "IwdError"
 	case HoldSubmitted:
 		return "SubmittedOnHold"
+	case HoldInputTooLarge:
+		return "MaxTransferInputSizeExceeded"
+	case HoldOutputTooLarge:
+		return "MaxTransferOutputSizeExceeded"
 	case HoldOutOfResources:
 		return "JobOutOfResources"
 	}

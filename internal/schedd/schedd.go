@@ -23,6 +23,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
@@ -60,7 +61,7 @@ func rules() map[string]access.Rule {
 		wire.Queue_Describe_FullMethodName: read, wire.Queue_Jobs_FullMethodName: read, wire.Queue_History_FullMethodName: read,
 		wire.Queue_Totals_FullMethodName: read, wire.Queue_Watch_FullMethodName: read, wire.Manager_Slots_FullMethodName: read,
 		wire.Queue_Submit_FullMethodName: write, wire.Queue_Act_FullMethodName: write,
-		wire.Claims_Work_FullMethodName: startd, wire.Claims_Transfer_FullMethodName: startd,
+		wire.Claims_Work_FullMethodName: startd, wire.Claims_Transfer_FullMethodName: startd, wire.Claims_Sign_FullMethodName: startd,
 	}
 }
 
@@ -125,6 +126,8 @@ func configure(env daemon.Env) (*schedd, error) {
 		Name: layout.DaemonName(env.Config.Get("SCHEDD_NAME"), env.Self.Name, env.Host), Address: env.Address(layout.Schedd),
 		UIDDomain: env.UIDDomain, PolicyInterval: max(interval, time.Second),
 	}
+	ceilings, failed := job.ReadCeilings(env.Config.Expr)
+	s.site.Ceilings, failures = ceilings, append(failures, failed)
 	if !layout.Runs(env.Config, layout.Manager) && env.Config.Get("SCHEDD_NAME") == "" {
 		s.site.Name = env.Host // the name that it joined under
 	}

@@ -81,6 +81,7 @@ func (s *schedd) carry(ctx context.Context, stream wire.ParcelStream, j *queue.J
 		return nil, err
 	}
 	task := &wire.Task{Task: &wire.Task_Serve{Serve: &wire.Serve{Plan: planFor(job.Of(j), request), Request: request}}}
+	transfer.Bound(task.GetServe().Plan, s.site.Ceilings, job.Of(j))
 	channel, answer, err := s.files.Over(ctx, user, task, alive)
 	if err != nil {
 		return nil, err

@@ -25,6 +25,8 @@ import (
 type settings struct {
 	name                                 string
 	ad                                   job.Packed // the attributes that do not change
+	urls                                 urlSettings
+	ceilings                             job.Ceilings
 	enforce                              enforcement
 	threadVariables                      []string
 	setsHome                             bool
@@ -78,6 +80,7 @@ Rank = 0.0
 CurrentRank = 0.0
 CondorLoadAvg = 0.0
 HasFileTransfer = true
+HasPerFileEncryption = true
 HasReconnect = true
 MachineResources = "Cpus Memory Disk"
 Requirements = START && WithinResourceLimits
@@ -88,6 +91,7 @@ func configure(env daemon.Env) (settings, error) {
 	k := &knobs{Config: env.Config}
 	s := settings{
 		name:            env.Host,
+		urls:            k.urlSettings(),
 		enforce:         k.enforcement(),
 		threadVariables: k.List("STARTER_NUM_THREADS_ENV_VARS"),
 		setsHome:        read(k, k.Bool, "STARTER_SETS_HOME_ENV"),
@@ -101,6 +105,8 @@ func configure(env daemon.Env) (settings, error) {
 		slotUIDs:        int(max(read(k, k.Int, "SLOT_UID_COUNT"), 1)),
 		claimWorklife:   read(k, k.Seconds, "CLAIM_WORKLIFE"),
 	}
+	ceilings, err := job.ReadCeilings(k.Expr)
+	s.ceilings, k.failures = ceilings, append(k.failures, err)
 	if name := k.Get("STARTD_NAME"); name != "" {
 		s.name = layout.DaemonName(name, "", env.Host)
 	}
@@ -228,5 +234,5 @@ func (s *startd) describe(now time.Time, diskKB int64) job.Packed {
 	if count > 0 {
 		ad.Text("ScratchDirsPendingReason", why)
 	}
-	return s.ad.With(&ad)
+	return s.catalogue.Load().describe(s.ad.With(&ad))
 }

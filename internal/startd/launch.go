@@ -42,6 +42,7 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setu
 	launch.Stdin, launch.Stdout, launch.Stderr = stream("In"), stream("Out"), stream("Err")
 	if stage.Plan != nil {
 		redirect(launch, stage.Plan, dir)
+		transfer.Bound(stage.Plan, s.ceilings, has)
 	}
 
 	args, err := wordsOf(has, "Arguments", words.SplitArguments, "Args", words.SplitArgs)
@@ -63,7 +64,7 @@ func transfers(has, slot job.Attributes) bool {
 	case "YES":
 		return true
 	case "IF_NEEDED":
-		return !strings.EqualFold(has.Text("FileSystemDomain"), slot.Text("FileSystemDomain"))
+		return !strings.EqualFold(has.Text("FileSystemDomain"), slot.Text("FileSystemDomain")) || transfer.NeedsSandbox(has)
 	}
 	return false
 }

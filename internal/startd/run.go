@@ -92,7 +92,7 @@ func (r *run) inScratch(finished *wire.Finished) error {
 	if r.setup, finished.Failure = s.prepare(r.Job, r.Slot, as, dir); finished.Failure != nil {
 		return nil
 	}
-	staged, err := r.stage()
+	staged, err := r.fetch(r.stage())
 	finished.Usage.BytesIn = staged.GetStaged().GetBytes()
 	if finished.Failure = staged.GetFailure(); err != nil || finished.Failure != nil {
 		return err
@@ -100,7 +100,7 @@ func (r *run) inScratch(finished *wire.Finished) error {
 	if err := r.process(dir, finished); err != nil || finished.Failure != nil || r.setup.stage.Plan == nil {
 		return err
 	}
-	collected, err := r.collect(staged.Staged)
+	collected, err := r.deliver(r.collect(staged.Staged))
 	finished.Usage.BytesOut, finished.Usage.DiskKb = collected.GetUsage().GetBytesOut(), max(finished.Usage.DiskKb, collected.GetUsage().GetDiskKb())
 	finished.LeftBehind, finished.Failure = collected.GetLeftBehind(), collected.GetFailure()
 	return err

@@ -9,6 +9,8 @@
 //	limits.go      what it may use, and why it is held for using more
 //	meter.go       what it does use
 //	files.go       how its files come and go
+//	urls.go        and those that have URLs
+//	plugins.go     the programs that transfer URLs, and how one is run
 //
 // It only dials out. One lock guards the machine, the links and their books; no I/O happens under it.
 package startd
@@ -18,6 +20,7 @@ import (
 	"errors"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/daemon"
@@ -41,16 +44,18 @@ const (
 
 type startd struct {
 	settings
-	env       daemon.Env
-	ctx       context.Context // outlasts the order to stop, for what stopping itself needs
-	uplink    *daemon.Uplink
-	files     *delegate.Files
-	launchers *delegate.Launchers
-	cgroups   *cgroup.Set // nil if jobs are sampled
-	tracker   *tracking.Tracker
-	scratch   *scratch.Dirs
-	cache     *cache.Cache // nil if there is none
-	running   sync.WaitGroup
+	env        daemon.Env
+	ctx        context.Context // outlasts the order to stop, for what stopping itself needs
+	uplink     *daemon.Uplink
+	files      *delegate.Files
+	launchers  *delegate.Launchers
+	cgroups    *cgroup.Set // nil if jobs are sampled
+	tracker    *tracking.Tracker
+	scratch    *scratch.Dirs
+	cache      *cache.Cache // nil if there is none
+	running    sync.WaitGroup
+	catalogue  atomic.Pointer[catalogue]
+	catalogued chan struct{} // closed when every plug-in has answered, or failed to
 	// Runs that had stalled take their slots back one at a time, or each could wait for the others.
 	resuming chan struct{}
 
@@ -87,6 +92,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	if err := s.takeOver(); err != nil {
 		return err
 	}
+	s.findPlugins()
 	gauge := diskGauge{s.freeDiskKB()}
 	if s.machine, err = slots.New(time.Now(), s.name, s.describe(time.Now(), gauge.unclaimedKB)); err != nil {
 		return err

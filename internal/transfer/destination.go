@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
 )
 
 // A place is where an output goes.
@@ -35,7 +37,7 @@ func (l *Landing) destination(entry Entry) (place, error) {
 	case plan.Listed && l.listed[entry.Item] && !isStream(entry.Item) && (entry.Below == "" || isClean(entry.Below)):
 		name, chosen = path.Join(arrival(entry.Item, plan.PreservePaths), entry.Below), entry.Below != ""
 		// Each directory on the way must have been sent, and so examined, before what is in it.
-		if chosen && !l.entered[within{entry.Item, path.Dir(entry.Below)}] {
+		if chosen && plan.Remaps[name] == "" && !l.entered[within{entry.Item, path.Dir(entry.Below)}] {
 			return place{}, errDeclined
 		}
 	case plain && !plan.Listed && isClean(entry.Item) && path.Base(entry.Item) == entry.Item && !isSystemFile(plan, entry.Item):
@@ -43,7 +45,10 @@ func (l *Landing) destination(entry Entry) (place, error) {
 	default:
 		return place{}, fmt.Errorf("%q is not among the job's outputs: %w", path.Join(entry.Item, entry.Below), syscall.EPERM)
 	}
-	to := place{Resolve(plan.Iwd, remap(plan.Remaps, name, entry.Mode.IsDir())), chosen && plan.Remaps[name] == ""}
+	to := place{target(plan, name, entry), chosen && plan.Remaps[name] == ""}
+	if job.IsURL(to.path) {
+		return place{}, fmt.Errorf("%q is bound for a URL, and not for this machine: %w", path.Join(entry.Item, entry.Below), syscall.EPERM)
+	}
 	return to, l.vet(to, entry)
 }
 

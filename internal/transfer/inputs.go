@@ -23,7 +23,7 @@ func SendInputs(ctx context.Context, plan *wire.TransferPlan, sink Sink) (bytes 
 	if _, err := os.Stat(plan.Iwd + "/."); err != nil {
 		return 0, fmt.Errorf("%w %s: %w", ErrNoDirectory, plan.Iwd, errors.Unwrap(err))
 	}
-	s := sender{sink: sink}
+	s := sender{sink: &bounded{ceiling{mb: plan.MaxInputMb, command: "max_transfer_input_mb"}, sink}}
 	if sandbox, ok := sink.(*Sandbox); ok {
 		s.avoid, _ = os.Stat(filepath.Dir(sandbox.root.Name())) // or an input above it would be copied into itself
 	}

@@ -32,6 +32,7 @@ type Landing struct {
 	files          []string        // written, and not yet synced
 	dirs           map[string]bool // that have new names in them
 	bytes          int64
+	ceiling        ceiling
 	// A dot directory that this job makes holds a mark until it is whole, so that a second try may enter it.
 	marks []string
 }
@@ -42,6 +43,7 @@ type within struct{ item, dir string }
 // NewLanding returns the sink for one run's outputs.
 func NewLanding(plan *wire.TransferPlan) *Landing {
 	l := &Landing{plan: plan, listed: map[string]bool{}, inputs: map[string]bool{}, entered: map[within]bool{}, dirs: map[string]bool{}}
+	l.ceiling = ceiling{mb: plan.MaxOutputMb, command: "max_transfer_output_mb"}
 	for _, item := range plan.Outputs {
 		l.listed[item] = true
 	}
@@ -54,6 +56,9 @@ func NewLanding(plan *wire.TransferPlan) *Landing {
 // Put stores an output.
 func (l *Landing) Put(ctx context.Context, entry Entry, content io.Reader) error {
 	to, err := l.destination(entry)
+	if err == nil {
+		err = l.ceiling.admit(entry)
+	}
 	switch {
 	case errors.Is(err, errDeclined):
 		return nil

@@ -18,6 +18,8 @@ type Sent struct {
 	Bytes int64
 	// LeftBehind names directories that the job made, and that automatic transfer does not take.
 	LeftBehind []string
+	// ForURLs lists the outputs that are bound for URLs, and were not sent.
+	ForURLs []*wire.URLFile
 }
 
 const maxLeftBehind = 20
@@ -30,7 +32,8 @@ func SendOutputs(ctx context.Context, scratch string, plan *wire.TransferPlan, b
 	if !plan.Listed {
 		items, sent.LeftBehind, first = changed(scratch, plan, before)
 	}
-	s := sender{sink: sink, skip: func(entry Entry) bool { return path.Clean(entry.Item) == "." && isSystemFile(plan, entry.Below) }}
+	diverter := divert(plan, sink)
+	s := sender{sink: diverter, skip: func(entry Entry) bool { return path.Clean(entry.Item) == "." && isSystemFile(plan, entry.Below) }}
 	// The streams go first, so that a file that the job wrote under the same name is the one that stays.
 	for _, item := range append(streams(plan), items...) {
 		file := Resolve(scratch, item)
@@ -45,7 +48,7 @@ func SendOutputs(ctx context.Context, scratch string, plan *wire.TransferPlan, b
 			first = err
 		}
 	}
-	sent.Bytes = s.bytes
+	sent.Bytes, sent.ForURLs = s.bytes-diverter.bytes, diverter.files
 	return sent, first
 }
 

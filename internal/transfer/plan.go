@@ -29,6 +29,7 @@ func PlanOf(has job.Attributes) *wire.TransferPlan {
 	}
 	plan.Executable, plan.Stdin = travels("Cmd", "TransferExecutable"), travels("In", "TransferIn")
 	plan.Stdout, plan.Stderr = travels("Out", "TransferOut"), travels("Err", "TransferErr")
+	planURLs(plan, has)
 	return plan
 }
 

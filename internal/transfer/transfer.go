@@ -3,6 +3,7 @@
 // A sender walks files and passes each as an [Entry] to a [Sink]. [SendInputs] feeds a [Sandbox], and
 // [SendOutputs] a [Landing]. The sender never names a destination: the sink works that out from the job's
 // own plan. Between two machines, the sender feeds a [Stream], and [Receive] feeds the sink from it.
+// Files that have URLs are only listed here (routes.go); package urls moves them.
 // Whatever touches a user's path runs in a delegate, with that user's rights.
 package transfer
 

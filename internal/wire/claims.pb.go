@@ -21,6 +21,119 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type SignRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           *RunId                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
+	Upload        bool                   `protobuf:"varint,2,opt,name=upload" json:"upload,omitempty"`
+	Files         []*URLFile             `protobuf:"bytes,3,rep,name=files" json:"files,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignRequest) Reset() {
+	*x = SignRequest{}
+	mi := &file_claims_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignRequest) ProtoMessage() {}
+
+func (x *SignRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_claims_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignRequest.ProtoReflect.Descriptor instead.
+func (*SignRequest) Descriptor() ([]byte, []int) {
+	return file_claims_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *SignRequest) GetRun() *RunId {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *SignRequest) GetUpload() bool {
+	if x != nil {
+		return x.Upload
+	}
+	return false
+}
+
+func (x *SignRequest) GetFiles() []*URLFile {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+type Signed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each file.
+	Urls          []string `protobuf:"bytes,1,rep,name=urls" json:"urls,omitempty"`
+	Failure       *Failure `protobuf:"bytes,2,opt,name=failure" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Signed) Reset() {
+	*x = Signed{}
+	mi := &file_claims_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Signed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Signed) ProtoMessage() {}
+
+func (x *Signed) ProtoReflect() protoreflect.Message {
+	mi := &file_claims_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Signed.ProtoReflect.Descriptor instead.
+func (*Signed) Descriptor() ([]byte, []int) {
+	return file_claims_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Signed) GetUrls() []string {
+	if x != nil {
+		return x.Urls
+	}
+	return nil
+}
+
+func (x *Signed) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
 // A Parcel is a piece of a byte stream. One with nothing in it says that the sender is still at work.
 type Parcel struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -35,7 +148,7 @@ type Parcel struct {
 
 func (x *Parcel) Reset() {
 	*x = Parcel{}
-	mi := &file_claims_proto_msgTypes[0]
+	mi := &file_claims_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -47,7 +160,7 @@ func (x *Parcel) String() string {
 func (*Parcel) ProtoMessage() {}
 
 func (x *Parcel) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[0]
+	mi := &file_claims_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -60,7 +173,7 @@ func (x *Parcel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parcel.ProtoReflect.Descriptor instead.
 func (*Parcel) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{0}
+	return file_claims_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Parcel) GetData() []byte {
@@ -100,7 +213,7 @@ type TransferRequest struct {
 
 func (x *TransferRequest) Reset() {
 	*x = TransferRequest{}
-	mi := &file_claims_proto_msgTypes[1]
+	mi := &file_claims_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -112,7 +225,7 @@ func (x *TransferRequest) String() string {
 func (*TransferRequest) ProtoMessage() {}
 
 func (x *TransferRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[1]
+	mi := &file_claims_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -125,7 +238,7 @@ func (x *TransferRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferRequest.ProtoReflect.Descriptor instead.
 func (*TransferRequest) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{1}
+	return file_claims_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *TransferRequest) GetRun() *RunId {
@@ -173,7 +286,7 @@ type TransferResult struct {
 
 func (x *TransferResult) Reset() {
 	*x = TransferResult{}
-	mi := &file_claims_proto_msgTypes[2]
+	mi := &file_claims_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -185,7 +298,7 @@ func (x *TransferResult) String() string {
 func (*TransferResult) ProtoMessage() {}
 
 func (x *TransferResult) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[2]
+	mi := &file_claims_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -198,7 +311,7 @@ func (x *TransferResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferResult.ProtoReflect.Descriptor instead.
 func (*TransferResult) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{2}
+	return file_claims_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *TransferResult) GetFailure() *Failure {
@@ -224,7 +337,7 @@ type Reports struct {
 
 func (x *Reports) Reset() {
 	*x = Reports{}
-	mi := &file_claims_proto_msgTypes[3]
+	mi := &file_claims_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -236,7 +349,7 @@ func (x *Reports) String() string {
 func (*Reports) ProtoMessage() {}
 
 func (x *Reports) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[3]
+	mi := &file_claims_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -249,7 +362,7 @@ func (x *Reports) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reports.ProtoReflect.Descriptor instead.
 func (*Reports) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{3}
+	return file_claims_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Reports) GetReports() []*Report {
@@ -268,7 +381,7 @@ type Orders struct {
 
 func (x *Orders) Reset() {
 	*x = Orders{}
-	mi := &file_claims_proto_msgTypes[4]
+	mi := &file_claims_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -280,7 +393,7 @@ func (x *Orders) String() string {
 func (*Orders) ProtoMessage() {}
 
 func (x *Orders) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[4]
+	mi := &file_claims_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -293,7 +406,7 @@ func (x *Orders) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Orders.ProtoReflect.Descriptor instead.
 func (*Orders) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{4}
+	return file_claims_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Orders) GetOrders() []*Order {
@@ -322,7 +435,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_claims_proto_msgTypes[5]
+	mi := &file_claims_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -334,7 +447,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[5]
+	mi := &file_claims_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -347,7 +460,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{5}
+	return file_claims_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Report) GetReport() isReport_Report {
@@ -500,7 +613,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_claims_proto_msgTypes[6]
+	mi := &file_claims_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -512,7 +625,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[6]
+	mi := &file_claims_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -525,7 +638,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{6}
+	return file_claims_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Order) GetOrder() isOrder_Order {
@@ -644,7 +757,7 @@ type RunId struct {
 
 func (x *RunId) Reset() {
 	*x = RunId{}
-	mi := &file_claims_proto_msgTypes[7]
+	mi := &file_claims_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -656,7 +769,7 @@ func (x *RunId) String() string {
 func (*RunId) ProtoMessage() {}
 
 func (x *RunId) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[7]
+	mi := &file_claims_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -669,7 +782,7 @@ func (x *RunId) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunId.ProtoReflect.Descriptor instead.
 func (*RunId) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{7}
+	return file_claims_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RunId) GetJob() int64 {
@@ -699,7 +812,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_claims_proto_msgTypes[8]
+	mi := &file_claims_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -711,7 +824,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[8]
+	mi := &file_claims_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -724,7 +837,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{8}
+	return file_claims_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Hello) GetName() string {
@@ -765,7 +878,7 @@ type HeldRun struct {
 
 func (x *HeldRun) Reset() {
 	*x = HeldRun{}
-	mi := &file_claims_proto_msgTypes[9]
+	mi := &file_claims_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -777,7 +890,7 @@ func (x *HeldRun) String() string {
 func (*HeldRun) ProtoMessage() {}
 
 func (x *HeldRun) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[9]
+	mi := &file_claims_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -790,7 +903,7 @@ func (x *HeldRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeldRun.ProtoReflect.Descriptor instead.
 func (*HeldRun) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{9}
+	return file_claims_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *HeldRun) GetRun() *RunId {
@@ -819,7 +932,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_claims_proto_msgTypes[10]
+	mi := &file_claims_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -831,7 +944,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[10]
+	mi := &file_claims_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -844,7 +957,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{10}
+	return file_claims_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Claim) GetId() uint64 {
@@ -879,7 +992,7 @@ type Granted struct {
 
 func (x *Granted) Reset() {
 	*x = Granted{}
-	mi := &file_claims_proto_msgTypes[11]
+	mi := &file_claims_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +1004,7 @@ func (x *Granted) String() string {
 func (*Granted) ProtoMessage() {}
 
 func (x *Granted) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[11]
+	mi := &file_claims_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +1017,7 @@ func (x *Granted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Granted.ProtoReflect.Descriptor instead.
 func (*Granted) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{11}
+	return file_claims_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Granted) GetGrant() uint64 {
@@ -941,7 +1054,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_claims_proto_msgTypes[12]
+	mi := &file_claims_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -953,7 +1066,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[12]
+	mi := &file_claims_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -966,7 +1079,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{12}
+	return file_claims_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Start) GetClaim() uint64 {
@@ -1010,7 +1123,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_claims_proto_msgTypes[13]
+	mi := &file_claims_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1022,7 +1135,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[13]
+	mi := &file_claims_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1035,7 +1148,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{13}
+	return file_claims_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Stop) GetRun() *RunId {
@@ -1070,7 +1183,7 @@ type Started struct {
 
 func (x *Started) Reset() {
 	*x = Started{}
-	mi := &file_claims_proto_msgTypes[14]
+	mi := &file_claims_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1082,7 +1195,7 @@ func (x *Started) String() string {
 func (*Started) ProtoMessage() {}
 
 func (x *Started) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[14]
+	mi := &file_claims_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1095,7 +1208,7 @@ func (x *Started) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Started.ProtoReflect.Descriptor instead.
 func (*Started) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{14}
+	return file_claims_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Started) GetRun() *RunId {
@@ -1130,7 +1243,7 @@ type Stalled struct {
 
 func (x *Stalled) Reset() {
 	*x = Stalled{}
-	mi := &file_claims_proto_msgTypes[15]
+	mi := &file_claims_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1142,7 +1255,7 @@ func (x *Stalled) String() string {
 func (*Stalled) ProtoMessage() {}
 
 func (x *Stalled) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[15]
+	mi := &file_claims_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1155,7 +1268,7 @@ func (x *Stalled) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stalled.ProtoReflect.Descriptor instead.
 func (*Stalled) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{15}
+	return file_claims_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Stalled) GetRun() *RunId {
@@ -1186,7 +1299,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_claims_proto_msgTypes[16]
+	mi := &file_claims_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1198,7 +1311,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[16]
+	mi := &file_claims_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1211,7 +1324,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{16}
+	return file_claims_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Usage) GetUserMicros() int64 {
@@ -1266,7 +1379,7 @@ type Measured struct {
 
 func (x *Measured) Reset() {
 	*x = Measured{}
-	mi := &file_claims_proto_msgTypes[17]
+	mi := &file_claims_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1278,7 +1391,7 @@ func (x *Measured) String() string {
 func (*Measured) ProtoMessage() {}
 
 func (x *Measured) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[17]
+	mi := &file_claims_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1291,7 +1404,7 @@ func (x *Measured) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Measured.ProtoReflect.Descriptor instead.
 func (*Measured) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{17}
+	return file_claims_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Measured) GetRun() *RunId {
@@ -1320,7 +1433,7 @@ type Exit struct {
 
 func (x *Exit) Reset() {
 	*x = Exit{}
-	mi := &file_claims_proto_msgTypes[18]
+	mi := &file_claims_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1332,7 +1445,7 @@ func (x *Exit) String() string {
 func (*Exit) ProtoMessage() {}
 
 func (x *Exit) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[18]
+	mi := &file_claims_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1345,7 +1458,7 @@ func (x *Exit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exit.ProtoReflect.Descriptor instead.
 func (*Exit) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{18}
+	return file_claims_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Exit) GetBySignal() bool {
@@ -1381,7 +1494,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_claims_proto_msgTypes[19]
+	mi := &file_claims_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1393,7 +1506,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[19]
+	mi := &file_claims_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1406,7 +1519,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{19}
+	return file_claims_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Failure) GetCode() int32 {
@@ -1449,7 +1562,7 @@ type Finished struct {
 
 func (x *Finished) Reset() {
 	*x = Finished{}
-	mi := &file_claims_proto_msgTypes[20]
+	mi := &file_claims_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1461,7 +1574,7 @@ func (x *Finished) String() string {
 func (*Finished) ProtoMessage() {}
 
 func (x *Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[20]
+	mi := &file_claims_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1474,7 +1587,7 @@ func (x *Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finished.ProtoReflect.Descriptor instead.
 func (*Finished) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{20}
+	return file_claims_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Finished) GetRun() *RunId {
@@ -1537,7 +1650,15 @@ var File_claims_proto protoreflect.FileDescriptor
 
 const file_claims_proto_rawDesc = "" +
 	"\n" +
-	"\fclaims.proto\x12\x06kuntur\"\x7f\n" +
+	"\fclaims.proto\x12\x06kuntur\x1a\n" +
+	"urls.proto\"m\n" +
+	"\vSignRequest\x12\x1f\n" +
+	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x16\n" +
+	"\x06upload\x18\x02 \x01(\bR\x06upload\x12%\n" +
+	"\x05files\x18\x03 \x03(\v2\x0f.kuntur.URLFileR\x05files\"G\n" +
+	"\x06Signed\x12\x12\n" +
+	"\x04urls\x18\x01 \x03(\tR\x04urls\x12)\n" +
+	"\afailure\x18\x02 \x01(\v2\x0f.kuntur.FailureR\afailure\"\x7f\n" +
 	"\x06Parcel\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x121\n" +
 	"\arequest\x18\x02 \x01(\v2\x17.kuntur.TransferRequestR\arequest\x12.\n" +
@@ -1638,10 +1759,11 @@ const file_claims_proto_rawDesc = "" +
 	"leftBehind\x12\x1f\n" +
 	"\vclaim_ended\x18\a \x01(\bR\n" +
 	"claimEnded\x12\x18\n" +
-	"\astopped\x18\b \x01(\bR\astopped2e\n" +
+	"\astopped\x18\b \x01(\bR\astopped2\x92\x01\n" +
 	"\x06Claims\x12+\n" +
 	"\x04Work\x12\x0f.kuntur.Reports\x1a\x0e.kuntur.Orders(\x010\x01\x12.\n" +
-	"\bTransfer\x12\x0e.kuntur.Parcel\x1a\x0e.kuntur.Parcel(\x010\x01B3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\bTransfer\x12\x0e.kuntur.Parcel\x1a\x0e.kuntur.Parcel(\x010\x01\x12+\n" +
+	"\x04Sign\x12\x13.kuntur.SignRequest\x1a\x0e.kuntur.SignedB3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_claims_proto_rawDescOnce sync.Once
@@ -1655,69 +1777,77 @@ func file_claims_proto_rawDescGZIP() []byte {
 	return file_claims_proto_rawDescData
 }
 
-var file_claims_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_claims_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_claims_proto_goTypes = []any{
-	(*Parcel)(nil),          // 0: kuntur.Parcel
-	(*TransferRequest)(nil), // 1: kuntur.TransferRequest
-	(*TransferResult)(nil),  // 2: kuntur.TransferResult
-	(*Reports)(nil),         // 3: kuntur.Reports
-	(*Orders)(nil),          // 4: kuntur.Orders
-	(*Report)(nil),          // 5: kuntur.Report
-	(*Order)(nil),           // 6: kuntur.Order
-	(*RunId)(nil),           // 7: kuntur.RunId
-	(*Hello)(nil),           // 8: kuntur.Hello
-	(*HeldRun)(nil),         // 9: kuntur.HeldRun
-	(*Claim)(nil),           // 10: kuntur.Claim
-	(*Granted)(nil),         // 11: kuntur.Granted
-	(*Start)(nil),           // 12: kuntur.Start
-	(*Stop)(nil),            // 13: kuntur.Stop
-	(*Started)(nil),         // 14: kuntur.Started
-	(*Stalled)(nil),         // 15: kuntur.Stalled
-	(*Usage)(nil),           // 16: kuntur.Usage
-	(*Measured)(nil),        // 17: kuntur.Measured
-	(*Exit)(nil),            // 18: kuntur.Exit
-	(*Failure)(nil),         // 19: kuntur.Failure
-	(*Finished)(nil),        // 20: kuntur.Finished
+	(*SignRequest)(nil),     // 0: kuntur.SignRequest
+	(*Signed)(nil),          // 1: kuntur.Signed
+	(*Parcel)(nil),          // 2: kuntur.Parcel
+	(*TransferRequest)(nil), // 3: kuntur.TransferRequest
+	(*TransferResult)(nil),  // 4: kuntur.TransferResult
+	(*Reports)(nil),         // 5: kuntur.Reports
+	(*Orders)(nil),          // 6: kuntur.Orders
+	(*Report)(nil),          // 7: kuntur.Report
+	(*Order)(nil),           // 8: kuntur.Order
+	(*RunId)(nil),           // 9: kuntur.RunId
+	(*Hello)(nil),           // 10: kuntur.Hello
+	(*HeldRun)(nil),         // 11: kuntur.HeldRun
+	(*Claim)(nil),           // 12: kuntur.Claim
+	(*Granted)(nil),         // 13: kuntur.Granted
+	(*Start)(nil),           // 14: kuntur.Start
+	(*Stop)(nil),            // 15: kuntur.Stop
+	(*Started)(nil),         // 16: kuntur.Started
+	(*Stalled)(nil),         // 17: kuntur.Stalled
+	(*Usage)(nil),           // 18: kuntur.Usage
+	(*Measured)(nil),        // 19: kuntur.Measured
+	(*Exit)(nil),            // 20: kuntur.Exit
+	(*Failure)(nil),         // 21: kuntur.Failure
+	(*Finished)(nil),        // 22: kuntur.Finished
+	(*URLFile)(nil),         // 23: kuntur.URLFile
 }
 var file_claims_proto_depIdxs = []int32{
-	1,  // 0: kuntur.Parcel.request:type_name -> kuntur.TransferRequest
-	2,  // 1: kuntur.Parcel.result:type_name -> kuntur.TransferResult
-	7,  // 2: kuntur.TransferRequest.run:type_name -> kuntur.RunId
-	19, // 3: kuntur.TransferResult.failure:type_name -> kuntur.Failure
-	5,  // 4: kuntur.Reports.reports:type_name -> kuntur.Report
-	6,  // 5: kuntur.Orders.orders:type_name -> kuntur.Order
-	8,  // 6: kuntur.Report.hello:type_name -> kuntur.Hello
-	11, // 7: kuntur.Report.granted:type_name -> kuntur.Granted
-	14, // 8: kuntur.Report.started:type_name -> kuntur.Started
-	17, // 9: kuntur.Report.measured:type_name -> kuntur.Measured
-	20, // 10: kuntur.Report.finished:type_name -> kuntur.Finished
-	15, // 11: kuntur.Report.stalled:type_name -> kuntur.Stalled
-	12, // 12: kuntur.Order.start:type_name -> kuntur.Start
-	13, // 13: kuntur.Order.stop:type_name -> kuntur.Stop
-	7,  // 14: kuntur.Order.ack:type_name -> kuntur.RunId
-	10, // 15: kuntur.Hello.claims:type_name -> kuntur.Claim
-	9,  // 16: kuntur.Hello.runs:type_name -> kuntur.HeldRun
-	7,  // 17: kuntur.HeldRun.run:type_name -> kuntur.RunId
-	10, // 18: kuntur.Granted.claims:type_name -> kuntur.Claim
-	7,  // 19: kuntur.Start.run:type_name -> kuntur.RunId
-	7,  // 20: kuntur.Stop.run:type_name -> kuntur.RunId
-	7,  // 21: kuntur.Started.run:type_name -> kuntur.RunId
-	7,  // 22: kuntur.Stalled.run:type_name -> kuntur.RunId
-	7,  // 23: kuntur.Measured.run:type_name -> kuntur.RunId
-	16, // 24: kuntur.Measured.usage:type_name -> kuntur.Usage
-	7,  // 25: kuntur.Finished.run:type_name -> kuntur.RunId
-	18, // 26: kuntur.Finished.exit:type_name -> kuntur.Exit
-	19, // 27: kuntur.Finished.failure:type_name -> kuntur.Failure
-	16, // 28: kuntur.Finished.usage:type_name -> kuntur.Usage
-	3,  // 29: kuntur.Claims.Work:input_type -> kuntur.Reports
-	0,  // 30: kuntur.Claims.Transfer:input_type -> kuntur.Parcel
-	4,  // 31: kuntur.Claims.Work:output_type -> kuntur.Orders
-	0,  // 32: kuntur.Claims.Transfer:output_type -> kuntur.Parcel
-	31, // [31:33] is the sub-list for method output_type
-	29, // [29:31] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	9,  // 0: kuntur.SignRequest.run:type_name -> kuntur.RunId
+	23, // 1: kuntur.SignRequest.files:type_name -> kuntur.URLFile
+	21, // 2: kuntur.Signed.failure:type_name -> kuntur.Failure
+	3,  // 3: kuntur.Parcel.request:type_name -> kuntur.TransferRequest
+	4,  // 4: kuntur.Parcel.result:type_name -> kuntur.TransferResult
+	9,  // 5: kuntur.TransferRequest.run:type_name -> kuntur.RunId
+	21, // 6: kuntur.TransferResult.failure:type_name -> kuntur.Failure
+	7,  // 7: kuntur.Reports.reports:type_name -> kuntur.Report
+	8,  // 8: kuntur.Orders.orders:type_name -> kuntur.Order
+	10, // 9: kuntur.Report.hello:type_name -> kuntur.Hello
+	13, // 10: kuntur.Report.granted:type_name -> kuntur.Granted
+	16, // 11: kuntur.Report.started:type_name -> kuntur.Started
+	19, // 12: kuntur.Report.measured:type_name -> kuntur.Measured
+	22, // 13: kuntur.Report.finished:type_name -> kuntur.Finished
+	17, // 14: kuntur.Report.stalled:type_name -> kuntur.Stalled
+	14, // 15: kuntur.Order.start:type_name -> kuntur.Start
+	15, // 16: kuntur.Order.stop:type_name -> kuntur.Stop
+	9,  // 17: kuntur.Order.ack:type_name -> kuntur.RunId
+	12, // 18: kuntur.Hello.claims:type_name -> kuntur.Claim
+	11, // 19: kuntur.Hello.runs:type_name -> kuntur.HeldRun
+	9,  // 20: kuntur.HeldRun.run:type_name -> kuntur.RunId
+	12, // 21: kuntur.Granted.claims:type_name -> kuntur.Claim
+	9,  // 22: kuntur.Start.run:type_name -> kuntur.RunId
+	9,  // 23: kuntur.Stop.run:type_name -> kuntur.RunId
+	9,  // 24: kuntur.Started.run:type_name -> kuntur.RunId
+	9,  // 25: kuntur.Stalled.run:type_name -> kuntur.RunId
+	9,  // 26: kuntur.Measured.run:type_name -> kuntur.RunId
+	18, // 27: kuntur.Measured.usage:type_name -> kuntur.Usage
+	9,  // 28: kuntur.Finished.run:type_name -> kuntur.RunId
+	20, // 29: kuntur.Finished.exit:type_name -> kuntur.Exit
+	21, // 30: kuntur.Finished.failure:type_name -> kuntur.Failure
+	18, // 31: kuntur.Finished.usage:type_name -> kuntur.Usage
+	5,  // 32: kuntur.Claims.Work:input_type -> kuntur.Reports
+	2,  // 33: kuntur.Claims.Transfer:input_type -> kuntur.Parcel
+	0,  // 34: kuntur.Claims.Sign:input_type -> kuntur.SignRequest
+	6,  // 35: kuntur.Claims.Work:output_type -> kuntur.Orders
+	2,  // 36: kuntur.Claims.Transfer:output_type -> kuntur.Parcel
+	1,  // 37: kuntur.Claims.Sign:output_type -> kuntur.Signed
+	35, // [35:38] is the sub-list for method output_type
+	32, // [32:35] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_claims_proto_init() }
@@ -1725,7 +1855,8 @@ func file_claims_proto_init() {
 	if File_claims_proto != nil {
 		return
 	}
-	file_claims_proto_msgTypes[5].OneofWrappers = []any{
+	file_urls_proto_init()
+	file_claims_proto_msgTypes[7].OneofWrappers = []any{
 		(*Report_Hello)(nil),
 		(*Report_Machine)(nil),
 		(*Report_Granted)(nil),
@@ -1735,7 +1866,7 @@ func file_claims_proto_init() {
 		(*Report_Ping)(nil),
 		(*Report_Stalled)(nil),
 	}
-	file_claims_proto_msgTypes[6].OneofWrappers = []any{
+	file_claims_proto_msgTypes[8].OneofWrappers = []any{
 		(*Order_Start)(nil),
 		(*Order_Stop)(nil),
 		(*Order_Ack)(nil),
@@ -1749,7 +1880,7 @@ func file_claims_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_claims_proto_rawDesc), len(file_claims_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

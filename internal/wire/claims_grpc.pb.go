@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	Claims_Work_FullMethodName     = "/kuntur.Claims/Work"
 	Claims_Transfer_FullMethodName = "/kuntur.Claims/Transfer"
+	Claims_Sign_FullMethodName     = "/kuntur.Claims/Sign"
 )
 
 // ClaimsClient is the client API for Claims service.
@@ -34,6 +35,8 @@ type ClaimsClient interface {
 	Work(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Reports, Orders], error)
 	// Transfer joins a worker to the owner's delegate, for the inputs or the outputs of one current run.
 	Transfer(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Parcel, Parcel], error)
+	// Sign gives a current run signed URLs for objects that its job declares. The keys stay where they are.
+	Sign(ctx context.Context, in *SignRequest, opts ...grpc.CallOption) (*Signed, error)
 }
 
 type claimsClient struct {
@@ -70,6 +73,16 @@ func (c *claimsClient) Transfer(ctx context.Context, opts ...grpc.CallOption) (g
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Claims_TransferClient = grpc.BidiStreamingClient[Parcel, Parcel]
 
+func (c *claimsClient) Sign(ctx context.Context, in *SignRequest, opts ...grpc.CallOption) (*Signed, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Signed)
+	err := c.cc.Invoke(ctx, Claims_Sign_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ClaimsServer is the server API for Claims service.
 // All implementations must embed UnimplementedClaimsServer
 // for forward compatibility.
@@ -81,6 +94,8 @@ type ClaimsServer interface {
 	Work(grpc.BidiStreamingServer[Reports, Orders]) error
 	// Transfer joins a worker to the owner's delegate, for the inputs or the outputs of one current run.
 	Transfer(grpc.BidiStreamingServer[Parcel, Parcel]) error
+	// Sign gives a current run signed URLs for objects that its job declares. The keys stay where they are.
+	Sign(context.Context, *SignRequest) (*Signed, error)
 	mustEmbedUnimplementedClaimsServer()
 }
 
@@ -96,6 +111,9 @@ func (UnimplementedClaimsServer) Work(grpc.BidiStreamingServer[Reports, Orders])
 }
 func (UnimplementedClaimsServer) Transfer(grpc.BidiStreamingServer[Parcel, Parcel]) error {
 	return status.Error(codes.Unimplemented, "method Transfer not implemented")
+}
+func (UnimplementedClaimsServer) Sign(context.Context, *SignRequest) (*Signed, error) {
+	return nil, status.Error(codes.Unimplemented, "method Sign not implemented")
 }
 func (UnimplementedClaimsServer) mustEmbedUnimplementedClaimsServer() {}
 func (UnimplementedClaimsServer) testEmbeddedByValue()                {}
@@ -132,13 +150,36 @@ func _Claims_Transfer_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Claims_TransferServer = grpc.BidiStreamingServer[Parcel, Parcel]
 
+func _Claims_Sign_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SignRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClaimsServer).Sign(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Claims_Sign_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClaimsServer).Sign(ctx, req.(*SignRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Claims_ServiceDesc is the grpc.ServiceDesc for Claims service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
 var Claims_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "kuntur.Claims",
 	HandlerType: (*ClaimsServer)(nil),
-	Methods:     []grpc.MethodDesc{},
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "Sign",
+			Handler:    _Claims_Sign_Handler,
+		},
+	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "Work",

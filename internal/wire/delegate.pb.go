@@ -36,6 +36,7 @@ type Task struct {
 	//	*Task_Empty
 	//	*Task_Serve
 	//	*Task_Measure
+	//	*Task_Urls
 	//	*Task_Errand
 	Task isTask_Task `protobuf_oneof:"task"`
 	// How many open files were passed along with it.
@@ -169,6 +170,15 @@ func (x *Task) GetMeasure() string {
 	return ""
 }
 
+func (x *Task) GetUrls() *URLTask {
+	if x != nil {
+		if x, ok := x.Task.(*Task_Urls); ok {
+			return x.Urls
+		}
+	}
+	return nil
+}
+
 func (x *Task) GetErrand() *Errand {
 	if x != nil {
 		if x, ok := x.Task.(*Task_Errand); ok {
@@ -230,6 +240,10 @@ type Task_Measure struct {
 	Measure string `protobuf:"bytes,10,opt,name=measure,oneof"`
 }
 
+type Task_Urls struct {
+	Urls *URLTask `protobuf:"bytes,40,opt,name=urls,oneof"`
+}
+
 type Task_Errand struct {
 	Errand *Errand `protobuf:"bytes,20,opt,name=errand,oneof"`
 }
@@ -252,6 +266,8 @@ func (*Task_Serve) isTask_Task() {}
 
 func (*Task_Measure) isTask_Task() {}
 
+func (*Task_Urls) isTask_Task() {}
+
 func (*Task_Errand) isTask_Task() {}
 
 type TaskReply struct {
@@ -265,7 +281,8 @@ type TaskReply struct {
 	Usage      *Usage                 `protobuf:"bytes,7,opt,name=usage" json:"usage,omitempty"`
 	LeftBehind []string               `protobuf:"bytes,8,rep,name=left_behind,json=leftBehind" json:"left_behind,omitempty"`
 	// This is not the answer: the task is still moving.
-	Progress      bool `protobuf:"varint,9,opt,name=progress" json:"progress,omitempty"`
+	Progress      bool      `protobuf:"varint,9,opt,name=progress" json:"progress,omitempty"`
+	Urls          *URLReply `protobuf:"bytes,40,opt,name=urls" json:"urls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -361,6 +378,13 @@ func (x *TaskReply) GetProgress() bool {
 		return x.Progress
 	}
 	return false
+}
+
+func (x *TaskReply) GetUrls() *URLReply {
+	if x != nil {
+		return x.Urls
+	}
+	return nil
 }
 
 type Serve struct {
@@ -658,7 +682,13 @@ type TransferPlan struct {
 	// Its GlobalJobId.
 	Job string `protobuf:"bytes,11,opt,name=job" json:"job,omitempty"`
 	// It runs under another account than its owner's.
-	Foreign       bool `protobuf:"varint,12,opt,name=foreign" json:"foreign,omitempty"`
+	Foreign bool `protobuf:"varint,12,opt,name=foreign" json:"foreign,omitempty"`
+	// Absent if it has no URL. Those of inputs are there, and not in the fields above.
+	Urls *URLPlan `protobuf:"bytes,40,opt,name=urls" json:"urls,omitempty"`
+	// The directory or the URL that takes the outputs in place of iwd, or "".
+	OutputBase    string `protobuf:"bytes,41,opt,name=output_base,json=outputBase" json:"output_base,omitempty"`
+	MaxInputMb    *int64 `protobuf:"varint,42,opt,name=max_input_mb,json=maxInputMb" json:"max_input_mb,omitempty"`
+	MaxOutputMb   *int64 `protobuf:"varint,43,opt,name=max_output_mb,json=maxOutputMb" json:"max_output_mb,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -775,6 +805,34 @@ func (x *TransferPlan) GetForeign() bool {
 		return x.Foreign
 	}
 	return false
+}
+
+func (x *TransferPlan) GetUrls() *URLPlan {
+	if x != nil {
+		return x.Urls
+	}
+	return nil
+}
+
+func (x *TransferPlan) GetOutputBase() string {
+	if x != nil {
+		return x.OutputBase
+	}
+	return ""
+}
+
+func (x *TransferPlan) GetMaxInputMb() int64 {
+	if x != nil && x.MaxInputMb != nil {
+		return *x.MaxInputMb
+	}
+	return 0
+}
+
+func (x *TransferPlan) GetMaxOutputMb() int64 {
+	if x != nil && x.MaxOutputMb != nil {
+		return *x.MaxOutputMb
+	}
+	return 0
 }
 
 // Stage and Collect reach the access point's files themselves, unless they are given a file to transfer over.
@@ -1179,7 +1237,8 @@ var File_delegate_proto protoreflect.FileDescriptor
 
 const file_delegate_proto_rawDesc = "" +
 	"\n" +
-	"\x0edelegate.proto\x12\x06kuntur\x1a\fattach.proto\x1a\fclaims.proto\"\x9b\x03\n" +
+	"\x0edelegate.proto\x12\x06kuntur\x1a\fattach.proto\x1a\fclaims.proto\x1a\n" +
+	"urls.proto\"\xc2\x03\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\x06cancel\x18\x02 \x01(\x04H\x00R\x06cancel\x122\n" +
@@ -1192,10 +1251,11 @@ const file_delegate_proto_rawDesc = "" +
 	"\x05empty\x18\b \x01(\tH\x00R\x05empty\x12%\n" +
 	"\x05serve\x18\t \x01(\v2\r.kuntur.ServeH\x00R\x05serve\x12\x1a\n" +
 	"\ameasure\x18\n" +
-	" \x01(\tH\x00R\ameasure\x12(\n" +
+	" \x01(\tH\x00R\ameasure\x12%\n" +
+	"\x04urls\x18( \x01(\v2\x0f.kuntur.URLTaskH\x00R\x04urls\x12(\n" +
 	"\x06errand\x18\x14 \x01(\v2\x0e.kuntur.ErrandH\x00R\x06errand\x12\x14\n" +
 	"\x05files\x18\x0f \x01(\x05R\x05filesB\x06\n" +
-	"\x04task\"\xc5\x02\n" +
+	"\x04task\"\xeb\x02\n" +
 	"\tTaskReply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12)\n" +
 	"\afailure\x18\x02 \x01(\v2\x0f.kuntur.FailureR\afailure\x12#\n" +
@@ -1206,7 +1266,8 @@ const file_delegate_proto_rawDesc = "" +
 	"\x05usage\x18\a \x01(\v2\r.kuntur.UsageR\x05usage\x12\x1f\n" +
 	"\vleft_behind\x18\b \x03(\tR\n" +
 	"leftBehind\x12\x1a\n" +
-	"\bprogress\x18\t \x01(\bR\bprogress\"d\n" +
+	"\bprogress\x18\t \x01(\bR\bprogress\x12$\n" +
+	"\x04urls\x18( \x01(\v2\x10.kuntur.URLReplyR\x04urls\"d\n" +
 	"\x05Serve\x12(\n" +
 	"\x04plan\x18\x01 \x01(\v2\x14.kuntur.TransferPlanR\x04plan\x121\n" +
 	"\arequest\x18\x02 \x01(\v2\x17.kuntur.TransferRequestR\arequest\"\xc9\x01\n" +
@@ -1226,7 +1287,7 @@ const file_delegate_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06events\x18\x02 \x01(\fR\x06events\x12\x1c\n" +
 	"\tuncertain\x18\x03 \x01(\bR\tuncertain\x12#\n" +
-	"\x04mark\x18\x04 \x01(\v2\x0f.kuntur.LogMarkR\x04mark\"\x98\x03\n" +
+	"\x04mark\x18\x04 \x01(\v2\x0f.kuntur.LogMarkR\x04mark\"\xb2\x04\n" +
 	"\fTransferPlan\x12\x10\n" +
 	"\x03iwd\x18\x01 \x01(\tR\x03iwd\x12\x1e\n" +
 	"\n" +
@@ -1242,7 +1303,13 @@ const file_delegate_proto_rawDesc = "" +
 	"\x0epreserve_paths\x18\n" +
 	" \x01(\bR\rpreservePaths\x12\x10\n" +
 	"\x03job\x18\v \x01(\tR\x03job\x12\x18\n" +
-	"\aforeign\x18\f \x01(\bR\aforeign\x1a9\n" +
+	"\aforeign\x18\f \x01(\bR\aforeign\x12#\n" +
+	"\x04urls\x18( \x01(\v2\x0f.kuntur.URLPlanR\x04urls\x12\x1f\n" +
+	"\voutput_base\x18) \x01(\tR\n" +
+	"outputBase\x12'\n" +
+	"\fmax_input_mb\x18* \x01(\x03B\x05\xaa\x01\x02\b\x01R\n" +
+	"maxInputMb\x12)\n" +
+	"\rmax_output_mb\x18+ \x01(\x03B\x05\xaa\x01\x02\b\x01R\vmaxOutputMb\x1a9\n" +
 	"\vRemapsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x81\x01\n" +
@@ -1309,12 +1376,15 @@ var file_delegate_proto_goTypes = []any{
 	(*Launched)(nil),        // 12: kuntur.Launched
 	nil,                     // 13: kuntur.TransferPlan.RemapsEntry
 	nil,                     // 14: kuntur.Staged.FilesEntry
-	(*Errand)(nil),          // 15: kuntur.Errand
-	(*Failure)(nil),         // 16: kuntur.Failure
-	(*Exit)(nil),            // 17: kuntur.Exit
-	(*Usage)(nil),           // 18: kuntur.Usage
-	(*TransferRequest)(nil), // 19: kuntur.TransferRequest
-	(*Session)(nil),         // 20: kuntur.Session
+	(*URLTask)(nil),         // 15: kuntur.URLTask
+	(*Errand)(nil),          // 16: kuntur.Errand
+	(*Failure)(nil),         // 17: kuntur.Failure
+	(*Exit)(nil),            // 18: kuntur.Exit
+	(*Usage)(nil),           // 19: kuntur.Usage
+	(*URLReply)(nil),        // 20: kuntur.URLReply
+	(*TransferRequest)(nil), // 21: kuntur.TransferRequest
+	(*URLPlan)(nil),         // 22: kuntur.URLPlan
+	(*Session)(nil),         // 23: kuntur.Session
 }
 var file_delegate_proto_depIdxs = []int32{
 	5,  // 0: kuntur.Task.append_log:type_name -> kuntur.AppendLog
@@ -1322,28 +1392,31 @@ var file_delegate_proto_depIdxs = []int32{
 	11, // 2: kuntur.Task.launch:type_name -> kuntur.Launch
 	10, // 3: kuntur.Task.collect:type_name -> kuntur.Collect
 	2,  // 4: kuntur.Task.serve:type_name -> kuntur.Serve
-	15, // 5: kuntur.Task.errand:type_name -> kuntur.Errand
-	16, // 6: kuntur.TaskReply.failure:type_name -> kuntur.Failure
-	4,  // 7: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
-	9,  // 8: kuntur.TaskReply.staged:type_name -> kuntur.Staged
-	12, // 9: kuntur.TaskReply.launched:type_name -> kuntur.Launched
-	17, // 10: kuntur.TaskReply.exit:type_name -> kuntur.Exit
-	18, // 11: kuntur.TaskReply.usage:type_name -> kuntur.Usage
-	6,  // 12: kuntur.Serve.plan:type_name -> kuntur.TransferPlan
-	19, // 13: kuntur.Serve.request:type_name -> kuntur.TransferRequest
-	4,  // 14: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
-	13, // 15: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
-	6,  // 16: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
-	14, // 17: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
-	6,  // 18: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
-	9,  // 19: kuntur.Collect.staged:type_name -> kuntur.Staged
-	20, // 20: kuntur.Launch.session:type_name -> kuntur.Session
-	8,  // 21: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	15, // 5: kuntur.Task.urls:type_name -> kuntur.URLTask
+	16, // 6: kuntur.Task.errand:type_name -> kuntur.Errand
+	17, // 7: kuntur.TaskReply.failure:type_name -> kuntur.Failure
+	4,  // 8: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
+	9,  // 9: kuntur.TaskReply.staged:type_name -> kuntur.Staged
+	12, // 10: kuntur.TaskReply.launched:type_name -> kuntur.Launched
+	18, // 11: kuntur.TaskReply.exit:type_name -> kuntur.Exit
+	19, // 12: kuntur.TaskReply.usage:type_name -> kuntur.Usage
+	20, // 13: kuntur.TaskReply.urls:type_name -> kuntur.URLReply
+	6,  // 14: kuntur.Serve.plan:type_name -> kuntur.TransferPlan
+	21, // 15: kuntur.Serve.request:type_name -> kuntur.TransferRequest
+	4,  // 16: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
+	13, // 17: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
+	22, // 18: kuntur.TransferPlan.urls:type_name -> kuntur.URLPlan
+	6,  // 19: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
+	14, // 20: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
+	6,  // 21: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
+	9,  // 22: kuntur.Collect.staged:type_name -> kuntur.Staged
+	23, // 23: kuntur.Launch.session:type_name -> kuntur.Session
+	8,  // 24: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_delegate_proto_init() }
@@ -1353,6 +1426,7 @@ func file_delegate_proto_init() {
 	}
 	file_attach_proto_init()
 	file_claims_proto_init()
+	file_urls_proto_init()
 	file_delegate_proto_msgTypes[0].OneofWrappers = []any{
 		(*Task_Cancel)(nil),
 		(*Task_AppendLog)(nil),
@@ -1363,6 +1437,7 @@ func file_delegate_proto_init() {
 		(*Task_Empty)(nil),
 		(*Task_Serve)(nil),
 		(*Task_Measure)(nil),
+		(*Task_Urls)(nil),
 		(*Task_Errand)(nil),
 	}
 	type x struct{}

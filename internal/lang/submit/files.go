@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
 )
 
 // A FileSystem is the submitter's view of files. Names are absolute. Nothing is ever written.
@@ -43,13 +45,7 @@ func resolve(dir, name string) string {
 }
 
 // scheme returns the scheme of a URL, or "" for a file name.
-func scheme(name string) string {
-	before, _, isURL := strings.Cut(name, "://")
-	if !isURL || strings.ContainsAny(before, `/\ `) {
-		return ""
-	}
-	return before
-}
+func scheme(name string) string { return job.URL(name).Scheme() }
 
 // isDeferred reports whether text holds a $$() that only a match fills in.
 func isDeferred(text string) bool { return strings.Contains(text, "$$(") }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/words"
 )
 
@@ -28,6 +29,7 @@ func (b *builder) executable() {
 		transferred = b.boolean(b.get("transfer_executable"), true) && !b.inUniverse(vmUniverse) && !b.inCloud()
 	}
 	switch {
+	case transferred && job.IsURL(s.text):
 	case transferred:
 		s.text = resolve(b.host.Dir, s.text)
 		kilobytes = b.checkExecutable(s)

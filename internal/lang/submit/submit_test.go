@@ -76,7 +76,7 @@ func TestMessages(t *testing.T) {
 		{file: "queue", knobs: []string{"DEFAULT_UNIVERSE", "local"}, want: []string{"configuration: DEFAULT_UNIVERSE: Kuntur does not"}},
 		{file: "universe = standard / queue", want: []string{"a.sub:2: universe: the standard universe has been retired; use vanilla"}},
 		{file: "globusscheduler = x / queue", options: Options{DryRun: true}, want: []string{"a.sub:2: globusscheduler: the system behind"}},
-		{file: "arguments = $$(Memory) / transfer_input_files = https://x/y / queue", want: []string{"a.sub:2: arguments: Kuntur does not support $$()", "a.sub:3: transfer_input_files: Kuntur does not support transfer by URL"}},
+		{file: "arguments = $$(Memory) / queue", want: []string{"a.sub:2: arguments: Kuntur does not support $$()"}},
 		{file: "request_fpgas = 1 / +RequestDsps = 2 / queue", want: []string{"a.sub:2: request_fpgas: Kuntur does not", "a.sub:3: +RequestDsps: Kuntur does not"}},
 		{file: "request_memroy = 1 / queue", want: []string{"a.sub:2: request_memroy: there is no such command; did you mean request_memory?"}},
 		{file: "request_memroy = 4GB / queue", want: []string{"a.sub:2: request_memroy: there is no such command; did you mean request_memory?"}},

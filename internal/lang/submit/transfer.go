@@ -90,12 +90,6 @@ func (b *builder) needsTransfer(s setting) {
 
 func (b *builder) transfersNothing() bool { return b.textOf("ShouldTransferFiles") == "NO" }
 
-func (b *builder) admitFile(s setting, name string) {
-	if scheme(name) != "" {
-		b.refuse(s, "transfer by URL", "let the job fetch or send "+quote(name)+" itself")
-	}
-}
-
 // stream sets up standard input, output or error.
 func (b *builder) stream(command, attribute string) {
 	s := b.get(command)
@@ -109,7 +103,7 @@ func (b *builder) stream(command, attribute string) {
 		return
 	}
 	b.set("Stream"+attribute, truth(streamed))
-	switch b.admitFile(s, s.text); {
+	switch {
 	case b.inUniverse(parallelUniverse) && strings.Contains(s.text, nodePlaceholder):
 	case command == "input":
 		b.checkReadable(s, s.text)
@@ -122,7 +116,6 @@ func (b *builder) inputFiles() {
 	s := b.get("transfer_input_files")
 	files := splitFiles(s.text)
 	for _, name := range files {
-		b.admitFile(s, name)
 		b.checkReadable(s, name)
 	}
 	if image := b.textOf("ContainerImageFullPath"); image != "" && !slices.Contains(files, image) {
@@ -134,6 +127,14 @@ func (b *builder) inputFiles() {
 	}
 	if len(files) > 0 && b.transfersNothing() {
 		b.needsTransfer(s)
+	}
+	if public := b.get("public_input_files"); !b.options.DryRun {
+		for _, name := range splitFiles(public.text) {
+			b.checkReadable(public, name)
+		}
+		if b.transfersNothing() {
+			b.needsTransfer(public)
+		}
 	}
 	b.set("TransferInput", optional(strings.Join(files, ",")))
 }
@@ -149,12 +150,18 @@ func (b *builder) outputFiles() {
 	remaps := b.get("transfer_output_remaps")
 	b.set("TransferOutputRemaps", optional(unquote(remaps.text)))
 	for _, target := range remapTargets(unquote(remaps.text)) {
-		if b.admitFile(remaps, target); target == "" {
+		if target == "" {
 			b.warn(remaps, "an entry is not NAME = NEW_NAME, and has no effect", "separate the entries with semicolons")
 		}
 	}
 	destination := b.get("output_destination")
 	b.exclusive(b.get("output_directory"), destination)
+	if destination.given() && scheme(destination.text) == "" {
+		b.warn(destination, "this is not a URL, and is taken for a directory on the access point", "write output_directory instead")
+	}
+	if b.transfersNothing() && !b.options.DryRun && scheme(destination.text) == "" {
+		b.needsTransfer(destination.or(b.get("output_directory")))
+	}
 	b.set("OutputDestination", optional(destination.text))
 }
 
@@ -166,29 +173,6 @@ func remapTargets(remaps string) (targets []string) {
 		targets = append(targets, trim(target))
 	}
 	return targets
-}
-
-// plugins lists the URL schemes that a worker must know: those that the job uses and does not bring.
-func (b *builder) plugins() {
-	if b.transfersNothing() || !b.runsOnWorker() {
-		return
-	}
-	var brought, wanted []string
-	for _, entry := range splitAt(unquote(b.textOf("TransferPlugins")), ";") {
-		schemes, _, ok := strings.Cut(entry, "=")
-		if brought = append(brought, splitList(schemes)...); !ok {
-			b.fail(b.get("transfer_plugins"), quote(entry)+" is not SCHEME=PROGRAM", "")
-		}
-	}
-	names := append(splitFiles(b.textOf("TransferInput")), b.textOf("OutputDestination"))
-	for _, name := range append(names, remapTargets(b.textOf("TransferOutputRemaps"))...) {
-		method := scheme(name)
-		method = method[strings.LastIndexByte(method, '+')+1:] // what comes before names a credential
-		if method != "" && !slices.Contains(brought, method) {
-			wanted = append(wanted, method)
-		}
-	}
-	b.set("WantTransferPluginMethods", optional(strings.Join(sortedSet(wanted), ",")))
 }
 
 // diskUsage measures what the job starts with, from which its request for disk follows by default.

@@ -82,7 +82,7 @@ func (a *Admission) Next(raw job.Packed) (*Job, error) {
 		}
 	}
 	a.jobs++
-	return j, nil
+	return a.holdIfOversize(j), nil
 }
 
 // Seal notes how many jobs a cluster was submitted with. No reader may have seen the cluster yet.

@@ -32,6 +32,7 @@ type Site struct {
 	UIDDomain string
 	// PolicyInterval is how often expressions that mention time are judged again.
 	PolicyInterval time.Duration
+	Ceilings       job.Ceilings
 }
 
 // A Queue holds every job that has not gone to history. One goroutine uses it.

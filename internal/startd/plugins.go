@@ -1,0 +1,321 @@
+package startd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/account"
+	"github.com/kuntur-htc/kuntur/internal/delegate"
+	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/startd/cgroup"
+	"github.com/kuntur-htc/kuntur/internal/startd/tracking"
+	"github.com/kuntur-htc/kuntur/internal/transfer/urls"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// urlSettings is what the configuration says of transfers by URL.
+type urlSettings struct {
+	enabled, signs                  bool
+	programs                        []string
+	timeout, lifetime, describeTime time.Duration
+	retries                         int64
+}
+
+func (k *knobs) urlSettings() urlSettings {
+	seconds := func(name string) time.Duration { return max(read(k, k.Seconds, name), time.Second) }
+	return urlSettings{
+		enabled: read(k, k.Bool, "ENABLE_URL_TRANSFERS"), signs: read(k, k.Bool, "SIGN_S3_URLS"), programs: k.List("FILETRANSFER_PLUGINS"),
+		timeout: seconds("URL_TRANSFER_TIMEOUT"), retries: read(k, k.Int, "URL_TRANSFER_RETRIES"),
+		lifetime: seconds("MAX_FILE_TRANSFER_PLUGIN_LIFETIME"), describeTime: seconds("FILETRANSFER_PLUGIN_CLASSAD_TIMEOUT"),
+	}
+}
+
+// A handler is what transfers the URLs of a method: a plug-in, or with no program, the job's file delegate.
+type handler struct {
+	program  string
+	multiple bool // it takes a list of files
+	brought  bool // by the job
+	local    bool // it is the built-in one for file://
+}
+
+// A catalogue is what the machine can transfer. It does not change.
+type catalogue struct {
+	handlers map[string]handler // by method
+	ad       *classad.Ad
+}
+
+// describe adds its attributes to a machine's ad, but replaces none.
+func (c *catalogue) describe(machine job.Packed) job.Packed {
+	return machine + job.Pack(c.ad.All()).Filter(func(name string) bool { _, has := machine.Text(name); return !has })
+}
+
+// A finding is what came of asking one of the site's plug-ins.
+type finding struct {
+	urls.Description
+	err error
+}
+
+// catalogue takes what is known so far: a finding for each plug-in, of which the last outranks the others.
+func (u urlSettings) catalogue(findings []finding) *catalogue {
+	c := &catalogue{handlers: map[string]handler{"file": {local: true}, "http": {}, "https": {}}, ad: classad.NewAd()}
+	var faults []string
+	for i, found := range findings {
+		if found.err != nil {
+			faults = append(faults, fmt.Sprintf("%s: %v", u.programs[i], found.err))
+		}
+		for _, method := range found.Methods {
+			c.handlers[method] = handler{program: u.programs[i], multiple: found.Multiple}
+		}
+		for name, expr := range found.Attributes.All() {
+			c.ad.Set(name, expr)
+		}
+	}
+	methods := slices.Collect(maps.Keys(c.handlers))
+	if u.signs {
+		methods = append(methods, "s3", "gs")
+	}
+	if slices.Sort(methods); u.enabled {
+		c.ad.SetValue("HasFileTransferPluginMethods", classad.String(strings.Join(slices.Compact(methods), ",")))
+		c.ad.SetValue("HasJobTransferPlugins", classad.Bool(true))
+	}
+	if faults != nil {
+		c.ad.SetValue("FileTransferPluginErrors", classad.String(strings.Join(faults, "; ")))
+	}
+	return c
+}
+
+// findPlugins asks the site's plug-ins what they can do, all at once. It waits only briefly, and the machine's ad
+// gains the methods of a slow one later.
+func (s *startd) findPlugins() {
+	const briefly = 500 * time.Millisecond
+	s.catalogued = make(chan struct{})
+	if s.catalogue.Store(s.urls.catalogue(nil)); !s.urls.enabled || len(s.urls.programs) == 0 {
+		close(s.catalogued)
+		return
+	}
+	var asking sync.WaitGroup
+	var mu sync.Mutex
+	findings := make([]finding, len(s.urls.programs))
+	for i, program := range s.urls.programs {
+		asking.Go(func() {
+			description, err := s.examine(program, math.MaxInt64-uint64(i))
+			if err != nil {
+				s.env.Logger.Warn("a file transfer plug-in is at fault", "plugin", program, "error", err)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			findings[i] = finding{description, err}
+			s.catalogue.Store(s.urls.catalogue(findings))
+			flow.Signal(s.redescribe)
+		})
+	}
+	go func() { asking.Wait(); close(s.catalogued) }()
+	select {
+	case <-s.catalogued:
+	case <-time.After(briefly):
+	}
+}
+
+// examine runs a plug-in as a stranger's job would run, under a claim that is nobody's. It returns the methods that work.
+func (s *startd) examine(program string, claim uint64) (described urls.Description, _ error) {
+	if !filepath.IsAbs(program) {
+		return described, errors.New("FILETRANSFER_PLUGINS must give its absolute path")
+	}
+	as, over, err := s.runnerFor("@", claim, true)
+	if err != nil {
+		return described, err
+	}
+	dir, err := s.scratch.Make()
+	if err != nil {
+		over()
+		return described, err
+	}
+	defer s.scratch.Remove(dir, over)
+	if s.env.Shared {
+		if err := os.Lchown(dir, as.UID, as.GID); err != nil {
+			return described, err
+		}
+	}
+	p := porter{startd: s, as: as.Account, dir: dir, variables: []string{tracking.ScratchVariable + "=" + dir, "HOME=" + dir}, cpus: 1, limit: s.urls.describeTime}
+	ended, err := p.call(s.ctx, handler{program: program}, "-classad")
+	if err != nil {
+		return described, err
+	}
+	reply, err := p.step(s.ctx, &wire.URLTask{Step: wire.URLTask_DEBRIEF}, nil)
+	if err != nil {
+		return described, err
+	}
+	if ended.fault != "" {
+		return described, errors.New("with -classad, it " + ended.explain(reply.Urls.GetComplaint()))
+	}
+	if described, err = urls.Describe(reply.Urls.GetPrinted()); err != nil {
+		return described, err
+	}
+	described.Methods = slices.DeleteFunc(described.Methods, func(method string) bool {
+		failed := p.test(handler{program: program, multiple: described.Multiple}, strings.ToUpper(method)+"_TEST_URL")
+		err = cmp.Or(err, failed)
+		return failed != nil
+	})
+	return described, err
+}
+
+// test fetches the URL that a knob gives, if it gives one.
+func (p porter) test(with handler, knob string) error {
+	address := p.env.Config.Get(knob)
+	if address == "" {
+		return nil
+	}
+	reply, err := p.throughPlugin(p.ctx, with, &wire.URLTask{Files: []*wire.URLFile{{Url: address, Item: "test"}}})
+	if err == nil && reply.Failure != nil {
+		err = fmt.Errorf("with %s, %s", knob, reply.Failure.Reason)
+	}
+	return err
+}
+
+// A porter does the work for URLs in one scratch directory, under its account.
+type porter struct {
+	*startd
+	as             account.Account
+	dir            string
+	variables      []string
+	cpus, memoryKB int64         // the memory bounds only a plug-in that the job brought
+	limit          time.Duration // for one call of a plug-in
+}
+
+func (p porter) step(ctx context.Context, task *wire.URLTask, moved func()) (*wire.TaskReply, error) {
+	task.Scratch = p.dir
+	return p.files.Do(ctx, p.as, delegate.Call{Task: &wire.Task{Task: &wire.Task_Urls{Urls: task}}, Moved: moved})
+}
+
+// An ending is how a call of a plug-in ended.
+type ending struct {
+	fault   string // "" if it ended well
+	subcode int32
+}
+
+// timeIsUp is the HoldReasonSubCode that HTCondor gives on every system: Linux's ETIME.
+const timeIsUp = 62
+
+func outlasted(limit time.Duration) ending {
+	return ending{fmt.Sprintf("was stopped at its time limit of %v", limit), timeIsUp}
+}
+
+func (e ending) explain(complaint string) string {
+	if complaint == "" {
+		return e.fault
+	}
+	return e.fault + ": " + complaint
+}
+
+// call runs a plug-in as a job's process is run, until nothing is left of it.
+func (p porter) call(ctx context.Context, plugin handler, args ...string) (ending, error) {
+	limited, cancel := context.WithTimeout(ctx, p.limit)
+	defer cancel()
+	m := &meter{}
+	if p.cgroups != nil {
+		shape := cgroup.Shape{UID: p.as.UID, Cpus: p.cpus}
+		if plugin.brought {
+			shape.MemoryKB = p.memoryKB
+		}
+		m.group, _ = p.cgroups.Take(shape) // without one, it is tracked by its session
+	}
+	m.Tree = p.tracker.Begin(p.dir, m.group)
+	defer m.End(true)
+	launch := &wire.Launch{
+		Path: plugin.program, Argv: append([]string{plugin.program}, args...), Env: withPath(p.variables), Dir: p.dir,
+		Stdin: os.DevNull, Stdout: filepath.Join(p.dir, urls.StdoutName), Stderr: filepath.Join(p.dir, urls.StderrName),
+	}
+	launched, err := p.launchers.Launch(limited, p.as, delegate.Call{Task: &wire.Task{Task: &wire.Task_Launch{Launch: launch}}}, m.enclosure())
+	switch {
+	case err != nil && limited.Err() != nil:
+		return outlasted(p.limit), ctx.Err()
+	case err != nil:
+		return ending{}, err
+	case launched.Failure != nil:
+		return ending{"did not start: " + launched.Failure.Reason, launched.Failure.Subcode}, nil
+	}
+	m.Launched(launched.Pid)
+	select {
+	case <-launched.Done():
+	case <-limited.Done():
+		launched.Kill()
+		return outlasted(p.limit), ctx.Err()
+	}
+	switch exit := launched.Wait(); {
+	case exit.BySignal:
+		return ending{fmt.Sprintf("was killed by signal %d (%v)", exit.Code, syscall.Signal(exit.Code)), int32(exit.Code)}, nil
+	case exit.Code != 0:
+		return ending{fmt.Sprintf("exited with status %d", exit.Code), int32(exit.Code)}, nil
+	}
+	return ending{}, nil
+}
+
+// withPath lets a plug-in find its tools, though the job has no PATH.
+func withPath(variables []string) []string {
+	if slices.ContainsFunc(variables, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") }) {
+		return variables
+	}
+	return append(slices.Clip(variables), "PATH="+os.Getenv("PATH"))
+}
+
+// throughPlugin transfers a task's files with one call. A plug-in of the older kind must be given only one.
+func (p porter) throughPlugin(ctx context.Context, plugin handler, task *wire.URLTask) (*wire.TaskReply, error) {
+	if task.Step, task.Multiple = wire.URLTask_BRIEF, plugin.multiple; plugin.brought {
+		task.Program = plugin.program
+	}
+	if reply, err := p.step(ctx, task, nil); err != nil || reply.Failure != nil {
+		return reply, err
+	}
+	ended, err := p.call(ctx, plugin, p.arguments(task)...)
+	if err != nil {
+		return nil, err
+	}
+	task.Step = wire.URLTask_DEBRIEF
+	reply, err := p.step(ctx, task, nil)
+	if err != nil || ended.fault == "" {
+		return reply, err
+	}
+	name := "the plug-in " + filepath.Base(plugin.program) + " "
+	if reply.Urls.GetAdmitted() && reply.Failure != nil {
+		reply.Failure.Reason += " (" + name + ended.fault + ")"
+	} else {
+		reply.Failure = failureOf(task, errors.New(name+ended.explain(reply.Urls.GetComplaint())))
+	}
+	reply.Failure.Subcode = ended.subcode
+	return reply, nil
+}
+
+func (p porter) arguments(task *wire.URLTask) []string {
+	args := []string{string(urls.Address(task.Files[0])), urls.Local(p.dir, task.Files[0])}
+	switch {
+	case task.Multiple:
+		args = []string{"-infile", filepath.Join(p.dir, urls.RequestsName), "-outfile", filepath.Join(p.dir, urls.ResultsName)}
+		if task.Upload {
+			args = append(args, "-upload")
+		}
+	case task.Upload:
+		slices.Reverse(args)
+	}
+	return args
+}
+
+// failureOf lays a failure that is not known to be one file's at the door of a task's first.
+func failureOf(task *wire.URLTask, err error) *wire.Failure {
+	if others := len(task.Files) - 1; others > 0 {
+		err = fmt.Errorf("%w (it was one of %d files, and the cause may lie with another)", err, others+1)
+	}
+	return delegate.URLFailure(task.Upload, urls.Failed(task.Files[0], task.Upload, err))
+}
