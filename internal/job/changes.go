@@ -65,3 +65,12 @@ func (p Packed) With(changes *Changes) Packed {
 	merged.Write(changes.text)
 	return Packed(merged.String())
 }
+
+// Changes returns the update that sets all of the ad's attributes.
+func (p Packed) Changes() *Changes {
+	changes := &Changes{text: []byte(p)}
+	for name := range p.All() {
+		changes.names = append(changes.names, name)
+	}
+	return changes
+}

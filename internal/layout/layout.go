@@ -21,6 +21,7 @@ const (
 	Manager = "condor_collector"
 	Schedd  = "condor_schedd"
 	Startd  = "condor_startd"
+	Starter = "condor_starter"
 )
 
 // Dirs are the configured directories.
@@ -76,7 +77,7 @@ func (d Dirs) LockFile(daemon string) string { return filepath.Join(d.Lock, daem
 
 // LogFile returns a daemon's log.
 func (d Dirs) LogFile(daemon string) string {
-	names := map[string]string{Master: "MasterLog", Manager: "CollectorLog", Schedd: "SchedLog", Startd: "StartLog"}
+	names := map[string]string{Master: "MasterLog", Manager: "CollectorLog", Schedd: "SchedLog", Startd: "StartLog", Starter: "StarterLog"}
 	return filepath.Join(d.Log, names[daemon])
 }
 

@@ -174,7 +174,7 @@ func (m *master) killStrays(name string, session int) {
 	defer m.mu.Unlock()
 	delete(m.sessions, session)
 	process.KillGroup(session)
-	if name != layout.Startd {
+	if name != layout.Startd && name != layout.Starter {
 		return
 	}
 	_, err := process.KillAll(func() (strays []int, _ error) {

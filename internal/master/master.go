@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -42,6 +43,7 @@ type master struct {
 
 	reconfiguring sync.Mutex
 	children      []*child
+	stopping      bool
 }
 
 // Run supervises the daemons until the context ends or it is told to stop. It calls ready once they all serve.
@@ -103,6 +105,9 @@ func (m *master) serve(ctx context.Context, names []string, ready func() error) 
 		<-ctx.Done()
 	}
 	m.logger.Info("stopping", "why", errors.Join(err, context.Cause(ctx)))
+	m.reconfiguring.Lock()
+	m.stopping = true
+	m.reconfiguring.Unlock()
 	for _, c := range m.children {
 		c.stop()
 	}
@@ -138,6 +143,16 @@ func (m *master) Stop(ctx context.Context, _ *wire.Empty) (*wire.Empty, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+// StartStarter adds the daemon that runs local jobs, unless it is there.
+func (m *master) StartStarter(context.Context, *wire.Empty) (*wire.Empty, error) {
+	m.reconfiguring.Lock()
+	defer m.reconfiguring.Unlock()
+	if !m.stopping && m.children[0].name != layout.Starter {
+		m.children = slices.Insert(m.children, 0, m.supervise(layout.Starter)) // to be stopped before its schedd
+	}
+	return &wire.Empty{}, nil
 }
 
 // Reconfigure has the daemons read again who may do what. A configuration that is broken changes nothing.

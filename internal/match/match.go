@@ -20,6 +20,16 @@ func Fits(job, slot classad.Scope, now time.Time) bool {
 		classad.Env{My: slot, Target: job, Now: now}.Attr(requirements).IsTrue()
 }
 
+// StartsLocally reports whether a schedd would now start a job of the local or the scheduler universe.
+func StartsLocally(jobAd, schedd classad.Scope, now time.Time) bool {
+	start := "StartLocalUniverse"
+	if job.Of(jobAd).Int("JobUniverse") == job.Scheduler {
+		start = "StartSchedulerUniverse"
+	}
+	return job.Attributes{My: schedd, Target: jobAd, Now: now}.Bool(start, false) &&
+		job.Attributes{My: jobAd, Target: schedd, Now: now, MaxSteps: 20_000}.Bool("Requirements", false)
+}
+
 // Rank returns how much a job likes a slot. A rank that is not a number counts as 0.
 func Rank(job, slot classad.Scope, now time.Time) float64 {
 	value, _ := classad.Env{My: job, Target: slot, Now: now}.Attr(rank).AsReal()

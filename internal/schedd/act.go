@@ -21,7 +21,7 @@ func (s *schedd) Act(ctx context.Context, request *wire.Action) (*wire.Outcome, 
 		return nil, invalid(err)
 	}
 	caller := access.CallerOf(ctx)
-	action, err := queue.NewAction(request, cmp.Or(caller.Owner, caller.User))
+	action, err := s.site.NewAction(request, cmp.Or(caller.Owner, caller.User), caller.Superuser)
 	if err != nil {
 		return nil, invalid(err)
 	}
@@ -32,20 +32,32 @@ func (s *schedd) Act(ctx context.Context, request *wire.Action) (*wire.Outcome, 
 			outcome.Jobs[id.Key()] = result
 		}
 	}
-	var jobs []*queue.Job
+	mayChange := func(cluster *queue.Cluster) bool {
+		return cluster.Owner == caller.Owner || caller.Self || caller.Superuser && s.site.OpenToSuperusers(action)
+	}
+	// Factories come first, so that every job that is made without the change is in the snapshot.
+	factories, err := s.pickFactories(ctx, selection)
+	if err != nil {
+		return nil, err
+	}
+	var jobs, changed []*queue.Job
 	err = s.writer.do(ctx, func(t *turn) {
-		jobs = t.queue.Snapshot(selection, 0)
 		for _, id := range t.queue.Missing(selection) {
 			note(id, wire.ActionResult_NOT_FOUND)
 		}
+		for _, f := range factories {
+			if mayChange(f.Cluster) && t.queue.ActOnFactory(t.now, f.Cluster.ID, action) {
+				changed = append(changed, f.Job())
+			}
+		}
+		jobs = t.queue.Snapshot(selection, 0)
 	})
 	if err != nil {
 		return nil, err
 	}
 	now := time.Now()
 	jobs = slices.DeleteFunc(jobs, func(j *queue.Job) bool {
-		// An edit could make a job do anything in its owner's name, which is more than a superuser of the queue may.
-		allowed := j.Cluster.Owner == caller.Owner || caller.Self || caller.Superuser && request.Verb != wire.Verb_EDIT
+		allowed := mayChange(j.Cluster)
 		if ctx.Err() != nil || !allowed && selection.Open() || !selection.Picks(now, j) {
 			return true
 		}
@@ -74,12 +86,24 @@ func (s *schedd) Act(ctx context.Context, request *wire.Action) (*wire.Outcome, 
 			return nil, err
 		}
 	}
+	if outcome.Counts[wire.ActionResult_DONE] == 0 {
+		outcome.Counts[wire.ActionResult_DONE] = int64(len(changed))
+	}
 	ctx, cancel := context.WithTimeout(ctx, logPatience)
 	defer cancel()
-	for owner, paths := range logsOf(jobs) {
+	for owner, paths := range logsOf(append(jobs, changed...)) {
 		s.logs.Settle(ctx, owner, paths)
 	}
 	return outcome, nil
+}
+
+func (s *schedd) pickFactories(ctx context.Context, selection queue.Selection) ([]queue.Factory, error) {
+	var factories []queue.Factory
+	if err := s.writer.do(ctx, func(t *turn) { factories = t.queue.Factories(selection) }); err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	return slices.DeleteFunc(factories, func(f queue.Factory) bool { return !selection.PicksFactory(now, f) }), nil
 }
 
 func logsOf(jobs []*queue.Job) map[string]map[string]bool {

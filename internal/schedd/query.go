@@ -33,7 +33,16 @@ func (s *schedd) Jobs(query *wire.Query, stream grpc.ServerStreamingServer[wire.
 		return err
 	}
 	var jobs []*queue.Job
-	if err := s.writer.do(ctx, func(t *turn) { jobs = t.queue.Snapshot(list.selection, int(query.Limit)) }); err != nil {
+	err = s.writer.do(ctx, func(t *turn) {
+		if !query.Factories {
+			jobs = t.queue.Snapshot(list.selection, int(query.Limit))
+			return
+		}
+		for _, f := range t.queue.Factories(list.selection) {
+			jobs = append(jobs, f.Job())
+		}
+	})
+	if err != nil {
 		return err
 	}
 	s.settleLogs(ctx, queryLogPatience)

@@ -4,6 +4,7 @@
 //	submit.go    tools' requests; also query.go and act.go
 //	workers.go   startds' connections
 //	transfers.go their jobs' files
+//	policy.go    what the queue wants done beside it: judging, materializing, the starter
 //	door.go      the port, and the relay
 //	demand.go    the connection to the manager
 package schedd
@@ -26,6 +27,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
+	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
 	"github.com/kuntur-htc/kuntur/internal/schedd/store"
 	"github.com/kuntur-htc/kuntur/internal/schedd/throttle"
@@ -104,6 +106,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	group.Go(func() error { return server.Serve(listener) })
 	group.Go(func() error { return s.uplink.Run(ctx, s.demand) })
 	group.Go(func() error { return s.leaveWhenIdle(ctx) })
+	group.Go(func() error { return s.keepStarter(ctx) })
 	env.Ready()
 	return group.Wait()
 }
@@ -121,10 +124,10 @@ func configure(env daemon.Env) (*schedd, error) {
 		maxPerSubmit: number("MAX_JOBS_PER_SUBMISSION"), firstUserUID: number("FIRST_USER_UID"),
 	}
 	s.lastCall.Store(time.Now().UnixNano())
-	interval, err := env.Config.Seconds("PERIODIC_EXPR_INTERVAL")
+	site, err := policy.Load(env.Config)
 	s.site = queue.Site{
 		Name: layout.DaemonName(env.Config.Get("SCHEDD_NAME"), env.Self.Name, env.Host), Address: env.Address(layout.Schedd),
-		UIDDomain: env.UIDDomain, PolicyInterval: max(interval, time.Second),
+		UIDDomain: env.UIDDomain, Policy: site,
 	}
 	ceilings, failed := job.ReadCeilings(env.Config.Expr)
 	s.site.Ceilings, failures = ceilings, append(failures, failed)
@@ -136,7 +139,10 @@ func configure(env daemon.Env) (*schedd, error) {
 
 func (s *schedd) load(ctx context.Context) error {
 	q, began, jobs := queue.New(s.site), time.Now(), 0
-	last, err := s.store.Load(func(record queue.Record) { q.Enter(began, record); jobs++ })
+	last, err := s.store.Load(func(record queue.Record) { q.Enter(record); jobs++ })
+	if err == nil {
+		err = s.store.Factories(q.Open)
+	}
 	if err != nil {
 		return err
 	}

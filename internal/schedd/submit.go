@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/disk"
@@ -36,9 +37,12 @@ type submission struct {
 	reserved   int              // the cluster id that has no ad yet
 	admission  *queue.Admission // of the latest cluster
 	clusters   []store.Cluster
-	jobs       []*queue.Job
-	staged     int           // how many of the jobs have gone to the writer
-	unstaged   int           // the bytes of the rest
+	jobs       []*queue.Job // but for those of factories
+	count      int          // with those
+	staged     int          // how many have gone to the writer
+	rest       store.Batch  // the others
+	unstaged   int          // the bytes of the rest
+	warnings   []string
 	events     []queue.Event // of the rest
 	logPaths   map[string]bool
 	entries    []logwriter.Entry // for the writer alone
@@ -73,7 +77,7 @@ func (s *schedd) Submit(stream grpc.BidiStreamingServer[wire.SubmitStep, wire.Su
 			if err != nil {
 				return err
 			}
-			return stream.Send(&wire.SubmitReply{Committed: true, Clusters: clusters})
+			return stream.Send(&wire.SubmitReply{Committed: true, Clusters: clusters, Warnings: sub.warnings})
 		}
 		if step.Reserve {
 			sub.reserved = int(s.lastCluster.Add(1))
@@ -100,13 +104,13 @@ func (sub *submission) take(ctx context.Context, step *wire.SubmitStep) (err err
 		if sub.admission, err = queue.Admit(sub.site, sub.now, sub.owner, sub.reserved, job.Packed(step.Shared)); err != nil {
 			return invalid(fmt.Errorf("cluster %d: %w", sub.reserved, err))
 		}
-		sub.reserved = 0
+		sub.reserved, sub.admission.Warn = 0, sub.warn
 	}
 	for _, raw := range step.Jobs {
 		if err := sub.add(job.Packed(raw)); err != nil {
 			return err
 		}
-		if len(sub.jobs)-sub.staged == sliceJobs || sub.unstaged > maxEntryBytes {
+		if sub.count-sub.staged == sliceJobs || sub.unstaged > maxEntryBytes {
 			if err := sub.stageSlice(ctx); err != nil {
 				return err
 			}
@@ -119,10 +123,10 @@ func (sub *submission) add(raw job.Packed) error {
 	if sub.admission == nil {
 		return invalid(errors.New("a job came before its cluster's ad"))
 	}
-	if len(sub.jobs) == job.MaxPerSubmit {
+	if sub.count == job.MaxPerSubmit {
 		return status.Errorf(codes.ResourceExhausted, "one submit may queue at most %d jobs", job.MaxPerSubmit)
 	}
-	if sub.maxPerSubmit > 0 && len(sub.jobs) == sub.maxPerSubmit {
+	if sub.maxPerSubmit > 0 && sub.count == sub.maxPerSubmit {
 		return status.Errorf(codes.ResourceExhausted, "one submit may queue at most %d jobs (MAX_JOBS_PER_SUBMISSION)", sub.maxPerSubmit)
 	}
 	j, err := sub.admission.Next(raw)
@@ -133,11 +137,25 @@ func (sub *submission) add(raw job.Packed) error {
 		sub.clusters = append(sub.clusters, store.Cluster{Cluster: j.Cluster, Schedd: sub.site.Name, Submit: sub.key})
 	}
 	sub.clusters[len(sub.clusters)-1].Jobs++
-	sub.jobs, sub.unstaged = append(sub.jobs, j), sub.unstaged+len(raw)
+	sub.count, sub.unstaged = sub.count+1, sub.unstaged+len(j.Own)
+	if !j.Cluster.IsFactory() {
+		sub.jobs, sub.rest.Staged = append(sub.jobs, j), append(sub.rest.Staged, j)
+	} else if sub.rest.Latent = append(sub.rest.Latent, j); j.ID().Proc == 0 {
+		j = queue.Factory{Cluster: j.Cluster}.Job()
+	} else {
+		return nil // it is announced when it enters the queue
+	}
 	if event := sub.admission.Announcement(j); event.Log != "" {
 		sub.events, sub.logPaths[event.Log] = append(sub.events, event), true
 	}
 	return nil
+}
+
+func (sub *submission) warn(reason string) {
+	const most = 16
+	if len(sub.warnings) < most && !slices.Contains(sub.warnings, reason) {
+		sub.warnings = append(sub.warnings, reason)
+	}
 }
 
 // slice returns a command that stages the jobs that have not been.
@@ -146,13 +164,13 @@ func (sub *submission) slice() (func(*turn), error) {
 		return nil, status.Errorf(codes.ResourceExhausted,
 			"the disk that holds the queue (%s) is full, so nothing was queued; free some space there", sub.env.Dirs.Spool)
 	}
-	jobs, entries := sub.jobs[sub.staged:], render(sub.now, sub.events)
+	rest, entries := sub.rest, render(sub.now, sub.events)
 	for i := range entries {
 		entries[i].Cluster = sub.clusters[0].ID // the clusters commit together, so any of them will do
 	}
-	sub.staged, sub.unstaged, sub.events = len(sub.jobs), 0, sub.events[:0]
+	sub.staged, sub.rest, sub.unstaged, sub.events = sub.count, store.Batch{}, 0, sub.events[:0]
 	return func(t *turn) {
-		t.batch.Staged = append(t.batch.Staged, jobs...)
+		t.batch.Staged, t.batch.Latent = append(t.batch.Staged, rest.Staged...), append(t.batch.Latent, rest.Latent...)
 		sub.entries = append(sub.entries, t.enqueue(entries)...)
 	}, nil
 }
@@ -192,7 +210,13 @@ func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedC
 		t.batch.Clusters = append(t.batch.Clusters, sub.clusters...)
 		t.mail = append(t.mail, sub.entries...)
 		for _, j := range sub.jobs {
-			t.queue.Enter(t.now, queue.Record{Job: j})
+			t.queue.Enter(queue.Record{Job: j})
+		}
+		for _, cluster := range sub.clusters {
+			if factory := (queue.Factory{Cluster: cluster.Cluster, Total: cluster.Jobs}); cluster.IsFactory() {
+				t.batch.Factories = append(t.batch.Factories, factory)
+				t.queue.Open(factory)
+			}
 		}
 		committed, sub.clusters = summary(sub.clusters, sub.key), nil
 	})

@@ -36,6 +36,9 @@ func startdOf(ctx context.Context) string {
 	if member := access.CallerOf(ctx).Member; member != nil {
 		return member.ID
 	}
+	if wire.FromStarter(ctx) {
+		return wire.Starter
+	}
 	return wire.LocalStartd
 }
 

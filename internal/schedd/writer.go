@@ -40,6 +40,7 @@ type writer struct {
 	commands chan command
 	stopped  chan struct{}
 	jam      atomic.Pointer[jam]
+	starter  chan struct{} // has a token when the starter is needed
 
 	deliveries struct {
 		sync.Mutex
@@ -77,11 +78,12 @@ type turn struct {
 	mail   []logwriter.Entry // for the logs, after the commit
 	after  []func()
 	urgent bool
+	judged bool
 }
 
 func newWriter(q *queue.Queue, s *store.Store, logger *slog.Logger) *writer {
 	w := &writer{
-		queue: q, store: s, logger: logger, commands: make(chan command, 8192), stopped: make(chan struct{}),
+		queue: q, store: s, logger: logger, commands: make(chan command, 8192), stopped: make(chan struct{}), starter: make(chan struct{}, 1),
 		workers: map[string]*connection{}, latest: map[string]int64{}, changed: make(chan struct{}),
 	}
 	w.jam.Store(&jam{begun: make(chan struct{})})
@@ -146,15 +148,10 @@ func (w *writer) run(ctx context.Context) error {
 	alarm := time.NewTimer(0)
 	for {
 		t := &turn{writer: w}
-		select {
-		case c := <-w.commands:
-			t.apply(c)
-		case <-alarm.C:
-			t.apply(command{urgent: true, run: func(t *turn) { t.queue.Tick(t.now) }})
-		case <-w.deliveries.some:
-			t.now, t.urgent = time.Now(), true
-		case <-ctx.Done():
-			t.now = time.Now()
+		if busy, err := t.materialize(); err != nil {
+			return err
+		} else if !busy {
+			t.await(ctx, alarm)
 		}
 		t.gather()
 		if err := t.commit(ctx); err != nil || ctx.Err() != nil {
@@ -163,6 +160,20 @@ func (w *writer) run(ctx context.Context) error {
 		if due, ok := t.nextAlarm(); ok {
 			alarm.Reset(time.Until(due))
 		}
+	}
+}
+
+// await begins the turn with whatever happens first.
+func (t *turn) await(ctx context.Context, alarm *time.Timer) {
+	select {
+	case c := <-t.commands:
+		t.apply(c)
+	case <-alarm.C:
+		t.apply(command{urgent: true, run: func(t *turn) { t.queue.Tick(t.now) }})
+	case <-t.deliveries.some:
+		t.now, t.urgent = time.Now(), true
+	case <-ctx.Done():
+		t.now = time.Now()
 	}
 }
 
@@ -198,7 +209,8 @@ func (t *turn) gather() {
 }
 
 func (t *turn) commit(ctx context.Context) error {
-	effects := t.queue.Take()
+	effects := t.queue.Take(t.now)
+	t.batch.Factories = slices.AppendSeq(t.batch.Factories, maps.Values(effects.Factories))
 	t.batch.Saved = slices.SortedFunc(maps.Values(effects.Saved), func(a, b queue.Record) int { return a.Job.ID().Compare(b.Job.ID()) })
 	t.batch.Archived = effects.Archived
 	t.mail = append(t.mail, t.enqueue(render(t.now, effects.Events))...)
@@ -219,10 +231,11 @@ func (t *turn) commit(ctx context.Context) error {
 	}
 	t.logs.Add(t.mail)
 	t.sendDemand()
+	t.followUp(ctx)
 	for _, f := range t.after {
 		f()
 	}
-	if len(t.batch.Saved)+len(t.batch.Archived) > 0 {
+	if len(t.batch.Saved)+len(t.batch.Archived)+len(t.batch.Factories) > 0 || t.judged {
 		close(t.changed)
 		t.changed = make(chan struct{})
 	}

@@ -161,7 +161,7 @@ Shuns = %q
 			must(err)
 			s.turn.staged, s.turn.events = append(s.turn.staged, j), append(s.turn.events, admission.Announcement(j))
 			s.turn.replies = append(s.turn.replies, func() { w.oracle.submitted(s, j) })
-			s.queue.Enter(w.wall(), queue.Record{Job: j})
+			s.queue.Enter(queue.Record{Job: j})
 		}
 	})
 }
@@ -192,7 +192,7 @@ func (s *schedd) act(id job.ID, request *wire.Action) {
 	if s.down {
 		return
 	}
-	action, err := queue.NewAction(request, "ann")
+	action, err := s.site.NewAction(request, "ann", false)
 	must(err)
 	s.do(func() {
 		selection := queue.Selection{IDs: []job.ID{id}}

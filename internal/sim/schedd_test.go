@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -51,7 +52,7 @@ type session struct {
 func newSchedd(w *world, name string) *schedd {
 	return &schedd{
 		world: w, host: &host{name: name}, disk: disk{jobs: map[job.ID]queue.Record{}},
-		site: queue.Site{Name: name, UIDDomain: "pool", PolicyInterval: time.Minute},
+		site: queue.Site{Name: name, UIDDomain: "pool", Policy: &policy.Site{Interval: time.Minute, MaxInterval: time.Hour, StopCount: 1}},
 	}
 }
 
@@ -69,7 +70,7 @@ func (s *schedd) boot() {
 			cluster, err = queue.RestoreCluster(j.Cluster.Packed, s.name)
 			must(err)
 		}
-		s.queue.Enter(s.wall(), queue.Record{Job: queue.RestoreJob(cluster, id.Proc, j.Status, j.Entered, j.Own), Run: record.Run})
+		s.queue.Enter(queue.Record{Job: queue.RestoreJob(cluster, id.Proc, j.Status, j.Entered, j.Own), Run: record.Run})
 	}
 	s.do(func() { s.queue.Reloaded(s.wall()) })
 	s.callManager()
@@ -93,7 +94,7 @@ func (s *schedd) do(command func()) {
 }
 
 func (s *schedd) commit() {
-	effects, t := s.queue.Take(), s.turn
+	effects, t := s.queue.Take(s.wall()), s.turn
 	s.turn = nil
 	dies := s.doomed && !s.calm && len(t.staged)+len(effects.Saved)+len(effects.Archived) > 0
 	if dies && s.IntN(2) == 0 {
@@ -125,6 +126,10 @@ func (s *schedd) commit() {
 	}
 	if changed, _ := s.queue.DemandChanged(); changed {
 		s.demand(false)
+	}
+	for _, hearing := range s.queue.Hearings() {
+		hearing.Judge(s.wall())
+		s.after(s.host, s.upTo(20*time.Millisecond), func() { s.do(func() { s.queue.Conclude(s.wall(), hearing, time.Millisecond) }) })
 	}
 	if due, ok := s.queue.NextTick(); ok && !due.Equal(s.alarm) {
 		s.alarm = due

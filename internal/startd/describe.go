@@ -28,6 +28,8 @@ type settings struct {
 	urls                                 urlSettings
 	ceilings                             job.Ceilings
 	enforce                              enforcement
+	eviction                             eviction
+	starter                              bool
 	threadVariables                      []string
 	setsHome                             bool
 	reservedDiskKB                       int64
@@ -82,6 +84,7 @@ CondorLoadAvg = 0.0
 HasFileTransfer = true
 HasPerFileEncryption = true
 HasReconnect = true
+HasJobDeferral = true
 MachineResources = "Cpus Memory Disk"
 Requirements = START && WithinResourceLimits
 WithinResourceLimits = MY.Cpus > 0 && TARGET.RequestCpus <= MY.Cpus && MY.Memory > 0 && TARGET.RequestMemory <= MY.Memory && MY.Disk > 0 && TARGET.RequestDisk <= MY.Disk
@@ -93,6 +96,7 @@ func configure(env daemon.Env) (settings, error) {
 		name:            env.Host,
 		urls:            k.urlSettings(),
 		enforce:         k.enforcement(),
+		eviction:        k.eviction(),
 		threadVariables: k.List("STARTER_NUM_THREADS_ENV_VARS"),
 		setsHome:        read(k, k.Bool, "STARTER_SETS_HOME_ENV"),
 		reservedDiskKB:  read(k, k.Int, "RESERVED_DISK") * 1024,

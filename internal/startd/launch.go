@@ -33,7 +33,7 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setu
 	stage := &wire.Stage{Scratch: dir, JobAd: longForm(jobAd), MachineAd: longForm(slotAd)}
 	iwd := has.Text("Iwd")
 	launch := &wire.Launch{Dir: iwd, Path: transfer.Resolve(iwd, has.Text("Cmd"))}
-	if transfers(has, slot) {
+	if !s.starter && transfers(has, slot) {
 		stage.Plan, launch.Dir = transfer.PlanOf(has), dir
 	} else if !as.owner {
 		stage.Plan = transfer.StreamsOf(has)
@@ -53,6 +53,9 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setu
 	}
 	if err != nil {
 		return setup{}, &wire.Failure{Code: int32(job.HoldCannotExecute), Subcode: int32(syscall.EINVAL), Reason: err.Error()}
+	}
+	if s.starter {
+		declared = append(declared, "CONDOR_ID="+has.ID().String())
 	}
 	launch.Env = s.environment(declared, slot, cmp.Or(as.Home, dir), dir, launch.Dir)
 	return setup{stage, launch, stage.Plan != nil && launch.Dir != dir}, nil
@@ -138,10 +141,12 @@ func longForm(ad *classad.Ad) []byte {
 // vacateTime returns how long a job gets to end by itself: what it asks for, within what the machine allows.
 func vacateTime(jobAd, slotAd *classad.Ad) time.Duration {
 	seconds := job.Attributes{My: slotAd, Target: jobAd}.Int("MachineMaxVacateTime")
-	if asked, ok := (job.Attributes{My: jobAd, Target: slotAd}).Value("JobMaxVacateTime").AsInt(); ok {
-		seconds = min(seconds, asked)
+	for _, name := range []string{"JobMaxVacateTime", "KillSigTimeout"} {
+		if asked, ok := (job.Attributes{My: jobAd, Target: slotAd}).Value(name).AsInt(); ok {
+			return job.Seconds(min(seconds, asked))
+		}
 	}
-	return time.Duration(min(max(seconds, 0), 1<<31)) * time.Second
+	return job.Seconds(seconds)
 }
 
 // killSignal returns the signal that asks a job to end, given the status that it is being stopped for.

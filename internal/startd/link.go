@@ -51,6 +51,7 @@ func (s *startd) linkTo(schedd *wire.ScheddAddress) *link {
 		return l
 	}
 	l := &link{startd: s, schedd: schedd, book: claims.New(s.machine, name, s.claimWorklife), runs: map[*claims.Run]*run{}}
+	l.book.Unbounded = s.starter
 	l.alarm = time.AfterFunc(time.Hour, func() { l.update(func() { l.due = 0; l.book.Tick(now()) }) })
 	if s.links[key] = l; s.stopping {
 		l.book.Close("")
@@ -63,7 +64,7 @@ func (s *startd) linkTo(schedd *wire.ScheddAddress) *link {
 				s.env.Logger.Warn("no connection to a schedd", "schedd", name, "running", len(l.runs), "why", err)
 			}
 			l.claims, l.reports = nil, nil
-			if l.book.Lost(now()); l.book.Empty() {
+			if l.book.Lost(now()); l.book.Empty() && !s.starter {
 				delete(s.links, key)
 				l.end()
 			}
@@ -99,6 +100,9 @@ func (l *link) act() {
 	}
 	for _, stop := range effects.Stop {
 		l.runs[stop.Run].stop(stop, l.grace)
+	}
+	for _, steer := range effects.Steer {
+		l.runs[steer.Run].steer(steer)
 	}
 	if effects.Resized {
 		flow.Signal(l.urgent)
@@ -146,6 +150,9 @@ func (l *link) session(ctx context.Context) error {
 }
 
 func (l *link) dial(ctx context.Context, schedd *wire.ScheddAddress) (*grpc.ClientConn, error) {
+	if l.starter {
+		return wire.DialAsStarter(schedd.Socket)
+	}
 	if schedd.GetSocket() != "" {
 		return wire.Dial(schedd.Socket)
 	}

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -28,10 +29,16 @@ type run struct {
 	asked, forced, wanted context.Context
 	ask, force, unwant    context.CancelFunc
 	stopped               atomic.Pointer[claims.Stop] // the first order to
+
+	latest    atomic.Pointer[classad.Ad] // the job's ad, with any edits
+	described *classad.Ad                // as its sandbox has it
+	frozen    atomic.Bool                // its processes are to stand still
+	steered   chan struct{}              // has a token when either may have changed
 }
 
 func newRun(l *link, ordered *claims.Run) *run {
-	r := &run{Run: ordered, link: l, schedd: l.schedd}
+	r := &run{Run: ordered, link: l, schedd: l.schedd, described: ordered.Job, steered: make(chan struct{}, 1)}
+	r.latest.Store(r.Job)
 	r.forced, r.force = context.WithCancel(context.Background())
 	r.wanted, r.unwant = context.WithCancel(r.forced)
 	r.asked, r.ask = context.WithCancel(r.wanted)
@@ -41,13 +48,13 @@ func newRun(l *link, ordered *claims.Run) *run {
 // stop asks the job to end, and kills it after its grace, or after the longest that is allowed.
 func (r *run) stop(order claims.Stop, longest time.Duration) {
 	r.stopped.CompareAndSwap(nil, &order)
-	if r.ask(); order.Status != 0 {
+	if r.ask(); order.Status != 0 && order.Status != job.Idle {
 		r.unwant()
 	}
 	if order.Now {
 		longest = 0
 	}
-	timer := time.AfterFunc(min(vacateTime(r.Job, r.Slot), longest), r.force)
+	timer := time.AfterFunc(min(vacateTime(r.latest.Load(), r.Slot), longest), r.force)
 	context.AfterFunc(r.forced, func() { timer.Stop() })
 }
 
@@ -57,7 +64,9 @@ func (r *run) execute() *wire.Finished {
 	finished := &wire.Finished{Usage: &wire.Usage{}}
 	switch err := r.inScratch(finished); {
 	case r.asked.Err() != nil && (err != nil || finished.Failure != nil):
-		finished.Stopped, finished.Failure, finished.Interruption = true, nil, r.stopped.Load().Why
+		order := r.stopped.Load()
+		finished.Stopped, finished.Failure, finished.Interruption, finished.VacateCode = true, order.Failure, order.Why, int32(order.Code)
+		finished.ClaimEnded = order.Code == job.VacatePreempted
 	case err != nil:
 		// The fault is this machine's, so the job goes back to the queue, though not so fast as to spin.
 		r.link.env.Logger.Error("a run failed", "job", job.FromKey(r.ID.Job), "error", err)
@@ -96,6 +105,9 @@ func (r *run) inScratch(finished *wire.Finished) error {
 	finished.Usage.BytesIn = staged.GetStaged().GetBytes()
 	if finished.Failure = staged.GetFailure(); err != nil || finished.Failure != nil {
 		return err
+	}
+	if finished.Failure = r.awaitDeferral(); finished.Failure != nil {
+		return nil
 	}
 	if err := r.process(dir, finished); err != nil || finished.Failure != nil || r.setup.stage.Plan == nil {
 		return err
@@ -143,34 +155,6 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 		return r.asked.Err()
 	}
 	return nil
-}
-
-// await returns when the first process has ended, and reports whether it was made to.
-func (r *run) await(launched delegate.Launched, m *meter) (stopped bool) {
-	// Usage is reported soon, and then ever less often, since each report is a commit for the schedd.
-	const longestSilence = 5 * time.Minute
-	s := r.link.settings
-	for silence := s.polling + s.polling/4; r.asked.Err() == nil; silence = min(2*silence, longestSilence, max(s.update, s.polling)) {
-		select {
-		case <-launched.Done():
-			return false
-		case <-m.overrun:
-			launched.Kill()
-			<-launched.Done()
-			return false
-		case <-r.asked.Done():
-		case <-time.After(silence):
-			measured := &wire.Measured{Run: r.ID, Usage: m.progress()}
-			r.link.update(func() { r.link.book.Tell(&wire.Report{Report: &wire.Report_Measured{Measured: measured}}) })
-		}
-	}
-	launched.Signal(killSignal(job.Of(r.Job), r.stopped.Load().Status))
-	select {
-	case <-launched.Done():
-	case <-r.forced.Done():
-		launched.Kill()
-	}
-	return true
 }
 
 // holdReason puts the root cause first: a job that failed has often not written its outputs for that reason.

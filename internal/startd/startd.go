@@ -4,6 +4,8 @@
 //	advertise.go   the connection to the manager
 //	link.go        the connection to one schedd
 //	run.go         one run of a job, from its scratch directory to its result
+//	supervise.go   what may happen to it meanwhile; eviction.go, by the machine's policy
+//	starter.go     the same daemon, for the jobs that run on an access point
 //	runner.go      the account that it runs under
 //	launch.go      what it is started with
 //	limits.go      what it may use, and why it is held for using more
@@ -79,6 +81,11 @@ func Run(ctx context.Context, env daemon.Env) error {
 	if err != nil {
 		return err
 	}
+	return serve(ctx, env, settings, func(s *startd) error { return s.uplink.Run(ctx, s.advertise) })
+}
+
+// serve runs jobs for as long as findWork lasts.
+func serve(ctx context.Context, env daemon.Env, settings settings, findWork func(*startd) error) (err error) {
 	work, quit := context.WithCancel(context.WithoutCancel(ctx))
 	defer quit()
 	signal := func() chan struct{} { return make(chan struct{}, 1) }
@@ -100,7 +107,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	go s.keepDescribed(ctx, gauge)
 	// A tool that follows `kuntur up` should see the slots, but a startd must start without its manager too.
 	time.AfterFunc(time.Second, env.Ready)
-	err = s.uplink.Run(ctx, s.advertise)
+	err = findWork(s)
 	s.shutDown(err != nil || errors.Is(context.Cause(ctx), daemon.ErrOrphaned))
 	return err
 }

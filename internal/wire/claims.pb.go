@@ -428,6 +428,7 @@ type Report struct {
 	//	*Report_Finished
 	//	*Report_Ping
 	//	*Report_Stalled
+	//	*Report_Frozen
 	Report        isReport_Report `protobuf_oneof:"report"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -542,6 +543,15 @@ func (x *Report) GetStalled() *Stalled {
 	return nil
 }
 
+func (x *Report) GetFrozen() *Freeze {
+	if x != nil {
+		if x, ok := x.Report.(*Report_Frozen); ok {
+			return x.Frozen
+		}
+	}
+	return nil
+}
+
 type isReport_Report interface {
 	isReport_Report()
 }
@@ -580,6 +590,10 @@ type Report_Stalled struct {
 	Stalled *Stalled `protobuf:"bytes,8,opt,name=stalled,oneof"`
 }
 
+type Report_Frozen struct {
+	Frozen *Freeze `protobuf:"bytes,12,opt,name=frozen,oneof"`
+}
+
 func (*Report_Hello) isReport_Report() {}
 
 func (*Report_Machine) isReport_Report() {}
@@ -596,6 +610,8 @@ func (*Report_Ping) isReport_Report() {}
 
 func (*Report_Stalled) isReport_Report() {}
 
+func (*Report_Frozen) isReport_Report() {}
+
 type Order struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Order:
@@ -605,6 +621,8 @@ type Order struct {
 	//	*Order_Ack
 	//	*Order_Release
 	//	*Order_Pong
+	//	*Order_Freeze
+	//	*Order_Update
 	//	*Order_Answer
 	Order         isOrder_Order `protobuf_oneof:"order"`
 	unknownFields protoimpl.UnknownFields
@@ -693,6 +711,24 @@ func (x *Order) GetPong() int64 {
 	return 0
 }
 
+func (x *Order) GetFreeze() *Freeze {
+	if x != nil {
+		if x, ok := x.Order.(*Order_Freeze); ok {
+			return x.Freeze
+		}
+	}
+	return nil
+}
+
+func (x *Order) GetUpdate() *Update {
+	if x != nil {
+		if x, ok := x.Order.(*Order_Update); ok {
+			return x.Update
+		}
+	}
+	return nil
+}
+
 func (x *Order) GetAnswer() uint64 {
 	if x != nil {
 		if x, ok := x.Order.(*Order_Answer); ok {
@@ -729,6 +765,14 @@ type Order_Pong struct {
 	Pong int64 `protobuf:"varint,5,opt,name=pong,oneof"`
 }
 
+type Order_Freeze struct {
+	Freeze *Freeze `protobuf:"bytes,12,opt,name=freeze,oneof"`
+}
+
+type Order_Update struct {
+	Update *Update `protobuf:"bytes,13,opt,name=update,oneof"`
+}
+
 type Order_Answer struct {
 	// A tool is waiting: call Attach.Answer with this number.
 	Answer uint64 `protobuf:"varint,14,opt,name=answer,oneof"`
@@ -743,6 +787,10 @@ func (*Order_Ack) isOrder_Order() {}
 func (*Order_Release) isOrder_Order() {}
 
 func (*Order_Pong) isOrder_Order() {}
+
+func (*Order_Freeze) isOrder_Order() {}
+
+func (*Order_Update) isOrder_Order() {}
 
 func (*Order_Answer) isOrder_Order() {}
 
@@ -1043,8 +1091,9 @@ func (x *Granted) GetClaims() []*Claim {
 
 type Start struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Claim uint64                 `protobuf:"varint,1,opt,name=claim" json:"claim,omitempty"`
-	Run   *RunId                 `protobuf:"bytes,2,opt,name=run" json:"run,omitempty"`
+	// The starter has none.
+	Claim uint64 `protobuf:"varint,1,opt,name=claim" json:"claim,omitempty"`
+	Run   *RunId `protobuf:"bytes,2,opt,name=run" json:"run,omitempty"`
 	// Empty when it is that of the claim's last run.
 	Cluster       string `protobuf:"bytes,3,opt,name=cluster" json:"cluster,omitempty"`
 	Own           string `protobuf:"bytes,4,opt,name=own" json:"own,omitempty"`
@@ -1172,6 +1221,120 @@ func (x *Stop) GetStatus() int32 {
 	return 0
 }
 
+// Freeze orders a run's processes to be stopped or continued, or reports that they were.
+type Freeze struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           *RunId                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
+	Frozen        bool                   `protobuf:"varint,2,opt,name=frozen" json:"frozen,omitempty"`
+	Processes     int32                  `protobuf:"varint,3,opt,name=processes" json:"processes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Freeze) Reset() {
+	*x = Freeze{}
+	mi := &file_claims_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Freeze) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Freeze) ProtoMessage() {}
+
+func (x *Freeze) ProtoReflect() protoreflect.Message {
+	mi := &file_claims_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Freeze.ProtoReflect.Descriptor instead.
+func (*Freeze) Descriptor() ([]byte, []int) {
+	return file_claims_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Freeze) GetRun() *RunId {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *Freeze) GetFrozen() bool {
+	if x != nil {
+		return x.Frozen
+	}
+	return false
+}
+
+func (x *Freeze) GetProcesses() int32 {
+	if x != nil {
+		return x.Processes
+	}
+	return 0
+}
+
+// Update passes on an edit of a running job.
+type Update struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           *RunId                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
+	Own           string                 `protobuf:"bytes,2,opt,name=own" json:"own,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Update) Reset() {
+	*x = Update{}
+	mi := &file_claims_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Update) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Update) ProtoMessage() {}
+
+func (x *Update) ProtoReflect() protoreflect.Message {
+	mi := &file_claims_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Update.ProtoReflect.Descriptor instead.
+func (*Update) Descriptor() ([]byte, []int) {
+	return file_claims_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Update) GetRun() *RunId {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *Update) GetOwn() string {
+	if x != nil {
+		return x.Own
+	}
+	return ""
+}
+
 type Started struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           *RunId                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
@@ -1183,7 +1346,7 @@ type Started struct {
 
 func (x *Started) Reset() {
 	*x = Started{}
-	mi := &file_claims_proto_msgTypes[16]
+	mi := &file_claims_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1195,7 +1358,7 @@ func (x *Started) String() string {
 func (*Started) ProtoMessage() {}
 
 func (x *Started) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[16]
+	mi := &file_claims_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1208,7 +1371,7 @@ func (x *Started) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Started.ProtoReflect.Descriptor instead.
 func (*Started) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{16}
+	return file_claims_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Started) GetRun() *RunId {
@@ -1243,7 +1406,7 @@ type Stalled struct {
 
 func (x *Stalled) Reset() {
 	*x = Stalled{}
-	mi := &file_claims_proto_msgTypes[17]
+	mi := &file_claims_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1255,7 +1418,7 @@ func (x *Stalled) String() string {
 func (*Stalled) ProtoMessage() {}
 
 func (x *Stalled) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[17]
+	mi := &file_claims_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1268,7 +1431,7 @@ func (x *Stalled) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stalled.ProtoReflect.Descriptor instead.
 func (*Stalled) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{17}
+	return file_claims_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Stalled) GetRun() *RunId {
@@ -1299,7 +1462,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_claims_proto_msgTypes[18]
+	mi := &file_claims_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1311,7 +1474,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[18]
+	mi := &file_claims_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1324,7 +1487,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{18}
+	return file_claims_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Usage) GetUserMicros() int64 {
@@ -1379,7 +1542,7 @@ type Measured struct {
 
 func (x *Measured) Reset() {
 	*x = Measured{}
-	mi := &file_claims_proto_msgTypes[19]
+	mi := &file_claims_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1391,7 +1554,7 @@ func (x *Measured) String() string {
 func (*Measured) ProtoMessage() {}
 
 func (x *Measured) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[19]
+	mi := &file_claims_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1404,7 +1567,7 @@ func (x *Measured) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Measured.ProtoReflect.Descriptor instead.
 func (*Measured) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{19}
+	return file_claims_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Measured) GetRun() *RunId {
@@ -1433,7 +1596,7 @@ type Exit struct {
 
 func (x *Exit) Reset() {
 	*x = Exit{}
-	mi := &file_claims_proto_msgTypes[20]
+	mi := &file_claims_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1445,7 +1608,7 @@ func (x *Exit) String() string {
 func (*Exit) ProtoMessage() {}
 
 func (x *Exit) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[20]
+	mi := &file_claims_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1458,7 +1621,7 @@ func (x *Exit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exit.ProtoReflect.Descriptor instead.
 func (*Exit) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{20}
+	return file_claims_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Exit) GetBySignal() bool {
@@ -1494,7 +1657,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_claims_proto_msgTypes[21]
+	mi := &file_claims_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1506,7 +1669,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[21]
+	mi := &file_claims_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1519,7 +1682,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{21}
+	return file_claims_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Failure) GetCode() int32 {
@@ -1554,15 +1717,17 @@ type Finished struct {
 	// New directories that automatic output transfer passed over.
 	LeftBehind []string `protobuf:"bytes,6,rep,name=left_behind,json=leftBehind" json:"left_behind,omitempty"`
 	// The startd has taken the claim back.
-	ClaimEnded    bool `protobuf:"varint,7,opt,name=claim_ended,json=claimEnded" json:"claim_ended,omitempty"`
-	Stopped       bool `protobuf:"varint,8,opt,name=stopped" json:"stopped,omitempty"`
+	ClaimEnded bool `protobuf:"varint,7,opt,name=claim_ended,json=claimEnded" json:"claim_ended,omitempty"`
+	Stopped    bool `protobuf:"varint,8,opt,name=stopped" json:"stopped,omitempty"`
+	// The VacateReasonCode of an interruption.
+	VacateCode    int32 `protobuf:"varint,12,opt,name=vacate_code,json=vacateCode" json:"vacate_code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Finished) Reset() {
 	*x = Finished{}
-	mi := &file_claims_proto_msgTypes[22]
+	mi := &file_claims_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1574,7 +1739,7 @@ func (x *Finished) String() string {
 func (*Finished) ProtoMessage() {}
 
 func (x *Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[22]
+	mi := &file_claims_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1587,7 +1752,7 @@ func (x *Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finished.ProtoReflect.Descriptor instead.
 func (*Finished) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{22}
+	return file_claims_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Finished) GetRun() *RunId {
@@ -1646,6 +1811,13 @@ func (x *Finished) GetStopped() bool {
 	return false
 }
 
+func (x *Finished) GetVacateCode() int32 {
+	if x != nil {
+		return x.VacateCode
+	}
+	return 0
+}
+
 var File_claims_proto protoreflect.FileDescriptor
 
 const file_claims_proto_rawDesc = "" +
@@ -1676,7 +1848,7 @@ const file_claims_proto_rawDesc = "" +
 	"\aReports\x12(\n" +
 	"\areports\x18\x01 \x03(\v2\x0e.kuntur.ReportR\areports\"/\n" +
 	"\x06Orders\x12%\n" +
-	"\x06orders\x18\x01 \x03(\v2\r.kuntur.OrderR\x06orders\"\xd2\x02\n" +
+	"\x06orders\x18\x01 \x03(\v2\r.kuntur.OrderR\x06orders\"\xfc\x02\n" +
 	"\x06Report\x12%\n" +
 	"\x05hello\x18\x01 \x01(\v2\r.kuntur.HelloH\x00R\x05hello\x12\x1a\n" +
 	"\amachine\x18\x02 \x01(\tH\x00R\amachine\x12+\n" +
@@ -1685,14 +1857,17 @@ const file_claims_proto_rawDesc = "" +
 	"\bmeasured\x18\x05 \x01(\v2\x10.kuntur.MeasuredH\x00R\bmeasured\x12.\n" +
 	"\bfinished\x18\x06 \x01(\v2\x10.kuntur.FinishedH\x00R\bfinished\x12\x14\n" +
 	"\x04ping\x18\a \x01(\x03H\x00R\x04ping\x12+\n" +
-	"\astalled\x18\b \x01(\v2\x0f.kuntur.StalledH\x00R\astalledB\b\n" +
-	"\x06report\"\xca\x01\n" +
+	"\astalled\x18\b \x01(\v2\x0f.kuntur.StalledH\x00R\astalled\x12(\n" +
+	"\x06frozen\x18\f \x01(\v2\x0e.kuntur.FreezeH\x00R\x06frozenB\b\n" +
+	"\x06report\"\x9e\x02\n" +
 	"\x05Order\x12%\n" +
 	"\x05start\x18\x01 \x01(\v2\r.kuntur.StartH\x00R\x05start\x12\"\n" +
 	"\x04stop\x18\x02 \x01(\v2\f.kuntur.StopH\x00R\x04stop\x12!\n" +
 	"\x03ack\x18\x03 \x01(\v2\r.kuntur.RunIdH\x00R\x03ack\x12\x1a\n" +
 	"\arelease\x18\x04 \x01(\x04H\x00R\arelease\x12\x14\n" +
-	"\x04pong\x18\x05 \x01(\x03H\x00R\x04pong\x12\x18\n" +
+	"\x04pong\x18\x05 \x01(\x03H\x00R\x04pong\x12(\n" +
+	"\x06freeze\x18\f \x01(\v2\x0e.kuntur.FreezeH\x00R\x06freeze\x12(\n" +
+	"\x06update\x18\r \x01(\v2\x0e.kuntur.UpdateH\x00R\x06update\x12\x18\n" +
 	"\x06answer\x18\x0e \x01(\x04H\x00R\x06answerB\a\n" +
 	"\x05order\"3\n" +
 	"\x05RunId\x12\x10\n" +
@@ -1722,7 +1897,14 @@ const file_claims_proto_rawDesc = "" +
 	"\x04Stop\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x10\n" +
 	"\x03now\x18\x02 \x01(\bR\x03now\x12\x16\n" +
-	"\x06status\x18\x03 \x01(\x05R\x06status\"a\n" +
+	"\x06status\x18\x03 \x01(\x05R\x06status\"_\n" +
+	"\x06Freeze\x12\x1f\n" +
+	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x16\n" +
+	"\x06frozen\x18\x02 \x01(\bR\x06frozen\x12\x1c\n" +
+	"\tprocesses\x18\x03 \x01(\x05R\tprocesses\";\n" +
+	"\x06Update\x12\x1f\n" +
+	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x10\n" +
+	"\x03own\x18\x02 \x01(\tR\x03own\"a\n" +
 	"\aStarted\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x1b\n" +
 	"\tunix_time\x18\x02 \x01(\x03R\bunixTime\x12\x18\n" +
@@ -1748,7 +1930,7 @@ const file_claims_proto_rawDesc = "" +
 	"\aFailure\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x18\n" +
 	"\asubcode\x18\x02 \x01(\x05R\asubcode\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"\x9d\x02\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xbe\x02\n" +
 	"\bFinished\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12 \n" +
 	"\x04exit\x18\x02 \x01(\v2\f.kuntur.ExitR\x04exit\x12)\n" +
@@ -1759,7 +1941,9 @@ const file_claims_proto_rawDesc = "" +
 	"leftBehind\x12\x1f\n" +
 	"\vclaim_ended\x18\a \x01(\bR\n" +
 	"claimEnded\x12\x18\n" +
-	"\astopped\x18\b \x01(\bR\astopped2\x92\x01\n" +
+	"\astopped\x18\b \x01(\bR\astopped\x12\x1f\n" +
+	"\vvacate_code\x18\f \x01(\x05R\n" +
+	"vacateCode2\x92\x01\n" +
 	"\x06Claims\x12+\n" +
 	"\x04Work\x12\x0f.kuntur.Reports\x1a\x0e.kuntur.Orders(\x010\x01\x12.\n" +
 	"\bTransfer\x12\x0e.kuntur.Parcel\x1a\x0e.kuntur.Parcel(\x010\x01\x12+\n" +
@@ -1777,7 +1961,7 @@ func file_claims_proto_rawDescGZIP() []byte {
 	return file_claims_proto_rawDescData
 }
 
-var file_claims_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_claims_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_claims_proto_goTypes = []any{
 	(*SignRequest)(nil),     // 0: kuntur.SignRequest
 	(*Signed)(nil),          // 1: kuntur.Signed
@@ -1795,59 +1979,66 @@ var file_claims_proto_goTypes = []any{
 	(*Granted)(nil),         // 13: kuntur.Granted
 	(*Start)(nil),           // 14: kuntur.Start
 	(*Stop)(nil),            // 15: kuntur.Stop
-	(*Started)(nil),         // 16: kuntur.Started
-	(*Stalled)(nil),         // 17: kuntur.Stalled
-	(*Usage)(nil),           // 18: kuntur.Usage
-	(*Measured)(nil),        // 19: kuntur.Measured
-	(*Exit)(nil),            // 20: kuntur.Exit
-	(*Failure)(nil),         // 21: kuntur.Failure
-	(*Finished)(nil),        // 22: kuntur.Finished
-	(*URLFile)(nil),         // 23: kuntur.URLFile
+	(*Freeze)(nil),          // 16: kuntur.Freeze
+	(*Update)(nil),          // 17: kuntur.Update
+	(*Started)(nil),         // 18: kuntur.Started
+	(*Stalled)(nil),         // 19: kuntur.Stalled
+	(*Usage)(nil),           // 20: kuntur.Usage
+	(*Measured)(nil),        // 21: kuntur.Measured
+	(*Exit)(nil),            // 22: kuntur.Exit
+	(*Failure)(nil),         // 23: kuntur.Failure
+	(*Finished)(nil),        // 24: kuntur.Finished
+	(*URLFile)(nil),         // 25: kuntur.URLFile
 }
 var file_claims_proto_depIdxs = []int32{
 	9,  // 0: kuntur.SignRequest.run:type_name -> kuntur.RunId
-	23, // 1: kuntur.SignRequest.files:type_name -> kuntur.URLFile
-	21, // 2: kuntur.Signed.failure:type_name -> kuntur.Failure
+	25, // 1: kuntur.SignRequest.files:type_name -> kuntur.URLFile
+	23, // 2: kuntur.Signed.failure:type_name -> kuntur.Failure
 	3,  // 3: kuntur.Parcel.request:type_name -> kuntur.TransferRequest
 	4,  // 4: kuntur.Parcel.result:type_name -> kuntur.TransferResult
 	9,  // 5: kuntur.TransferRequest.run:type_name -> kuntur.RunId
-	21, // 6: kuntur.TransferResult.failure:type_name -> kuntur.Failure
+	23, // 6: kuntur.TransferResult.failure:type_name -> kuntur.Failure
 	7,  // 7: kuntur.Reports.reports:type_name -> kuntur.Report
 	8,  // 8: kuntur.Orders.orders:type_name -> kuntur.Order
 	10, // 9: kuntur.Report.hello:type_name -> kuntur.Hello
 	13, // 10: kuntur.Report.granted:type_name -> kuntur.Granted
-	16, // 11: kuntur.Report.started:type_name -> kuntur.Started
-	19, // 12: kuntur.Report.measured:type_name -> kuntur.Measured
-	22, // 13: kuntur.Report.finished:type_name -> kuntur.Finished
-	17, // 14: kuntur.Report.stalled:type_name -> kuntur.Stalled
-	14, // 15: kuntur.Order.start:type_name -> kuntur.Start
-	15, // 16: kuntur.Order.stop:type_name -> kuntur.Stop
-	9,  // 17: kuntur.Order.ack:type_name -> kuntur.RunId
-	12, // 18: kuntur.Hello.claims:type_name -> kuntur.Claim
-	11, // 19: kuntur.Hello.runs:type_name -> kuntur.HeldRun
-	9,  // 20: kuntur.HeldRun.run:type_name -> kuntur.RunId
-	12, // 21: kuntur.Granted.claims:type_name -> kuntur.Claim
-	9,  // 22: kuntur.Start.run:type_name -> kuntur.RunId
-	9,  // 23: kuntur.Stop.run:type_name -> kuntur.RunId
-	9,  // 24: kuntur.Started.run:type_name -> kuntur.RunId
-	9,  // 25: kuntur.Stalled.run:type_name -> kuntur.RunId
-	9,  // 26: kuntur.Measured.run:type_name -> kuntur.RunId
-	18, // 27: kuntur.Measured.usage:type_name -> kuntur.Usage
-	9,  // 28: kuntur.Finished.run:type_name -> kuntur.RunId
-	20, // 29: kuntur.Finished.exit:type_name -> kuntur.Exit
-	21, // 30: kuntur.Finished.failure:type_name -> kuntur.Failure
-	18, // 31: kuntur.Finished.usage:type_name -> kuntur.Usage
-	5,  // 32: kuntur.Claims.Work:input_type -> kuntur.Reports
-	2,  // 33: kuntur.Claims.Transfer:input_type -> kuntur.Parcel
-	0,  // 34: kuntur.Claims.Sign:input_type -> kuntur.SignRequest
-	6,  // 35: kuntur.Claims.Work:output_type -> kuntur.Orders
-	2,  // 36: kuntur.Claims.Transfer:output_type -> kuntur.Parcel
-	1,  // 37: kuntur.Claims.Sign:output_type -> kuntur.Signed
-	35, // [35:38] is the sub-list for method output_type
-	32, // [32:35] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	18, // 11: kuntur.Report.started:type_name -> kuntur.Started
+	21, // 12: kuntur.Report.measured:type_name -> kuntur.Measured
+	24, // 13: kuntur.Report.finished:type_name -> kuntur.Finished
+	19, // 14: kuntur.Report.stalled:type_name -> kuntur.Stalled
+	16, // 15: kuntur.Report.frozen:type_name -> kuntur.Freeze
+	14, // 16: kuntur.Order.start:type_name -> kuntur.Start
+	15, // 17: kuntur.Order.stop:type_name -> kuntur.Stop
+	9,  // 18: kuntur.Order.ack:type_name -> kuntur.RunId
+	16, // 19: kuntur.Order.freeze:type_name -> kuntur.Freeze
+	17, // 20: kuntur.Order.update:type_name -> kuntur.Update
+	12, // 21: kuntur.Hello.claims:type_name -> kuntur.Claim
+	11, // 22: kuntur.Hello.runs:type_name -> kuntur.HeldRun
+	9,  // 23: kuntur.HeldRun.run:type_name -> kuntur.RunId
+	12, // 24: kuntur.Granted.claims:type_name -> kuntur.Claim
+	9,  // 25: kuntur.Start.run:type_name -> kuntur.RunId
+	9,  // 26: kuntur.Stop.run:type_name -> kuntur.RunId
+	9,  // 27: kuntur.Freeze.run:type_name -> kuntur.RunId
+	9,  // 28: kuntur.Update.run:type_name -> kuntur.RunId
+	9,  // 29: kuntur.Started.run:type_name -> kuntur.RunId
+	9,  // 30: kuntur.Stalled.run:type_name -> kuntur.RunId
+	9,  // 31: kuntur.Measured.run:type_name -> kuntur.RunId
+	20, // 32: kuntur.Measured.usage:type_name -> kuntur.Usage
+	9,  // 33: kuntur.Finished.run:type_name -> kuntur.RunId
+	22, // 34: kuntur.Finished.exit:type_name -> kuntur.Exit
+	23, // 35: kuntur.Finished.failure:type_name -> kuntur.Failure
+	20, // 36: kuntur.Finished.usage:type_name -> kuntur.Usage
+	5,  // 37: kuntur.Claims.Work:input_type -> kuntur.Reports
+	2,  // 38: kuntur.Claims.Transfer:input_type -> kuntur.Parcel
+	0,  // 39: kuntur.Claims.Sign:input_type -> kuntur.SignRequest
+	6,  // 40: kuntur.Claims.Work:output_type -> kuntur.Orders
+	2,  // 41: kuntur.Claims.Transfer:output_type -> kuntur.Parcel
+	1,  // 42: kuntur.Claims.Sign:output_type -> kuntur.Signed
+	40, // [40:43] is the sub-list for method output_type
+	37, // [37:40] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_claims_proto_init() }
@@ -1865,6 +2056,7 @@ func file_claims_proto_init() {
 		(*Report_Finished)(nil),
 		(*Report_Ping)(nil),
 		(*Report_Stalled)(nil),
+		(*Report_Frozen)(nil),
 	}
 	file_claims_proto_msgTypes[8].OneofWrappers = []any{
 		(*Order_Start)(nil),
@@ -1872,6 +2064,8 @@ func file_claims_proto_init() {
 		(*Order_Ack)(nil),
 		(*Order_Release)(nil),
 		(*Order_Pong)(nil),
+		(*Order_Freeze)(nil),
+		(*Order_Update)(nil),
 		(*Order_Answer)(nil),
 	}
 	type x struct{}
@@ -1880,7 +2074,7 @@ func file_claims_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_claims_proto_rawDesc), len(file_claims_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -36,6 +36,7 @@ type Task struct {
 	//	*Task_Empty
 	//	*Task_Serve
 	//	*Task_Measure
+	//	*Task_Rewrite
 	//	*Task_Urls
 	//	*Task_Errand
 	Task isTask_Task `protobuf_oneof:"task"`
@@ -170,6 +171,15 @@ func (x *Task) GetMeasure() string {
 	return ""
 }
 
+func (x *Task) GetRewrite() *Rewrite {
+	if x != nil {
+		if x, ok := x.Task.(*Task_Rewrite); ok {
+			return x.Rewrite
+		}
+	}
+	return nil
+}
+
 func (x *Task) GetUrls() *URLTask {
 	if x != nil {
 		if x, ok := x.Task.(*Task_Urls); ok {
@@ -240,6 +250,10 @@ type Task_Measure struct {
 	Measure string `protobuf:"bytes,10,opt,name=measure,oneof"`
 }
 
+type Task_Rewrite struct {
+	Rewrite *Rewrite `protobuf:"bytes,30,opt,name=rewrite,oneof"`
+}
+
 type Task_Urls struct {
 	Urls *URLTask `protobuf:"bytes,40,opt,name=urls,oneof"`
 }
@@ -265,6 +279,8 @@ func (*Task_Empty) isTask_Task() {}
 func (*Task_Serve) isTask_Task() {}
 
 func (*Task_Measure) isTask_Task() {}
+
+func (*Task_Rewrite) isTask_Task() {}
 
 func (*Task_Urls) isTask_Task() {}
 
@@ -387,6 +403,59 @@ func (x *TaskReply) GetUrls() *URLReply {
 	return nil
 }
 
+// Rewrite replaces a file of a sandbox in one step.
+type Rewrite struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          string                 `protobuf:"bytes,1,opt,name=path" json:"path,omitempty"`
+	Content       []byte                 `protobuf:"bytes,2,opt,name=content" json:"content,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rewrite) Reset() {
+	*x = Rewrite{}
+	mi := &file_delegate_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rewrite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rewrite) ProtoMessage() {}
+
+func (x *Rewrite) ProtoReflect() protoreflect.Message {
+	mi := &file_delegate_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rewrite.ProtoReflect.Descriptor instead.
+func (*Rewrite) Descriptor() ([]byte, []int) {
+	return file_delegate_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Rewrite) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Rewrite) GetContent() []byte {
+	if x != nil {
+		return x.Content
+	}
+	return nil
+}
+
 type Serve struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Plan          *TransferPlan          `protobuf:"bytes,1,opt,name=plan" json:"plan,omitempty"`
@@ -397,7 +466,7 @@ type Serve struct {
 
 func (x *Serve) Reset() {
 	*x = Serve{}
-	mi := &file_delegate_proto_msgTypes[2]
+	mi := &file_delegate_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -409,7 +478,7 @@ func (x *Serve) String() string {
 func (*Serve) ProtoMessage() {}
 
 func (x *Serve) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[2]
+	mi := &file_delegate_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -422,7 +491,7 @@ func (x *Serve) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Serve.ProtoReflect.Descriptor instead.
 func (*Serve) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{2}
+	return file_delegate_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Serve) GetPlan() *TransferPlan {
@@ -458,7 +527,7 @@ type Header struct {
 
 func (x *Header) Reset() {
 	*x = Header{}
-	mi := &file_delegate_proto_msgTypes[3]
+	mi := &file_delegate_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -470,7 +539,7 @@ func (x *Header) String() string {
 func (*Header) ProtoMessage() {}
 
 func (x *Header) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[3]
+	mi := &file_delegate_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -483,7 +552,7 @@ func (x *Header) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Header.ProtoReflect.Descriptor instead.
 func (*Header) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{3}
+	return file_delegate_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Header) GetItem() string {
@@ -553,7 +622,7 @@ type LogMark struct {
 
 func (x *LogMark) Reset() {
 	*x = LogMark{}
-	mi := &file_delegate_proto_msgTypes[4]
+	mi := &file_delegate_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -565,7 +634,7 @@ func (x *LogMark) String() string {
 func (*LogMark) ProtoMessage() {}
 
 func (x *LogMark) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[4]
+	mi := &file_delegate_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -578,7 +647,7 @@ func (x *LogMark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogMark.ProtoReflect.Descriptor instead.
 func (*LogMark) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{4}
+	return file_delegate_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LogMark) GetFile() uint64 {
@@ -608,7 +677,7 @@ type AppendLog struct {
 
 func (x *AppendLog) Reset() {
 	*x = AppendLog{}
-	mi := &file_delegate_proto_msgTypes[5]
+	mi := &file_delegate_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -620,7 +689,7 @@ func (x *AppendLog) String() string {
 func (*AppendLog) ProtoMessage() {}
 
 func (x *AppendLog) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[5]
+	mi := &file_delegate_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -633,7 +702,7 @@ func (x *AppendLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendLog.ProtoReflect.Descriptor instead.
 func (*AppendLog) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{5}
+	return file_delegate_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AppendLog) GetPath() string {
@@ -695,7 +764,7 @@ type TransferPlan struct {
 
 func (x *TransferPlan) Reset() {
 	*x = TransferPlan{}
-	mi := &file_delegate_proto_msgTypes[6]
+	mi := &file_delegate_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -707,7 +776,7 @@ func (x *TransferPlan) String() string {
 func (*TransferPlan) ProtoMessage() {}
 
 func (x *TransferPlan) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[6]
+	mi := &file_delegate_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -720,7 +789,7 @@ func (x *TransferPlan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferPlan.ProtoReflect.Descriptor instead.
 func (*TransferPlan) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{6}
+	return file_delegate_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TransferPlan) GetIwd() string {
@@ -849,7 +918,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_delegate_proto_msgTypes[7]
+	mi := &file_delegate_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -861,7 +930,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[7]
+	mi := &file_delegate_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -874,7 +943,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{7}
+	return file_delegate_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Stage) GetScratch() string {
@@ -916,7 +985,7 @@ type Stamp struct {
 
 func (x *Stamp) Reset() {
 	*x = Stamp{}
-	mi := &file_delegate_proto_msgTypes[8]
+	mi := &file_delegate_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -928,7 +997,7 @@ func (x *Stamp) String() string {
 func (*Stamp) ProtoMessage() {}
 
 func (x *Stamp) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[8]
+	mi := &file_delegate_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -941,7 +1010,7 @@ func (x *Stamp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stamp.ProtoReflect.Descriptor instead.
 func (*Stamp) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{8}
+	return file_delegate_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Stamp) GetSize() int64 {
@@ -969,7 +1038,7 @@ type Staged struct {
 
 func (x *Staged) Reset() {
 	*x = Staged{}
-	mi := &file_delegate_proto_msgTypes[9]
+	mi := &file_delegate_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +1050,7 @@ func (x *Staged) String() string {
 func (*Staged) ProtoMessage() {}
 
 func (x *Staged) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[9]
+	mi := &file_delegate_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +1063,7 @@ func (x *Staged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Staged.ProtoReflect.Descriptor instead.
 func (*Staged) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{9}
+	return file_delegate_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Staged) GetFiles() map[string]*Stamp {
@@ -1022,7 +1091,7 @@ type Collect struct {
 
 func (x *Collect) Reset() {
 	*x = Collect{}
-	mi := &file_delegate_proto_msgTypes[10]
+	mi := &file_delegate_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1034,7 +1103,7 @@ func (x *Collect) String() string {
 func (*Collect) ProtoMessage() {}
 
 func (x *Collect) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[10]
+	mi := &file_delegate_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1047,7 +1116,7 @@ func (x *Collect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Collect.ProtoReflect.Descriptor instead.
 func (*Collect) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{10}
+	return file_delegate_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Collect) GetScratch() string {
@@ -1089,7 +1158,7 @@ type Launch struct {
 
 func (x *Launch) Reset() {
 	*x = Launch{}
-	mi := &file_delegate_proto_msgTypes[11]
+	mi := &file_delegate_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1101,7 +1170,7 @@ func (x *Launch) String() string {
 func (*Launch) ProtoMessage() {}
 
 func (x *Launch) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[11]
+	mi := &file_delegate_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1114,7 +1183,7 @@ func (x *Launch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launch.ProtoReflect.Descriptor instead.
 func (*Launch) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{11}
+	return file_delegate_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Launch) GetPath() string {
@@ -1191,7 +1260,7 @@ type Launched struct {
 
 func (x *Launched) Reset() {
 	*x = Launched{}
-	mi := &file_delegate_proto_msgTypes[12]
+	mi := &file_delegate_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1203,7 +1272,7 @@ func (x *Launched) String() string {
 func (*Launched) ProtoMessage() {}
 
 func (x *Launched) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[12]
+	mi := &file_delegate_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1216,7 +1285,7 @@ func (x *Launched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launched.ProtoReflect.Descriptor instead.
 func (*Launched) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{12}
+	return file_delegate_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Launched) GetPid() int64 {
@@ -1238,7 +1307,7 @@ var File_delegate_proto protoreflect.FileDescriptor
 const file_delegate_proto_rawDesc = "" +
 	"\n" +
 	"\x0edelegate.proto\x12\x06kuntur\x1a\fattach.proto\x1a\fclaims.proto\x1a\n" +
-	"urls.proto\"\xc2\x03\n" +
+	"urls.proto\"\xef\x03\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\x06cancel\x18\x02 \x01(\x04H\x00R\x06cancel\x122\n" +
@@ -1251,7 +1320,8 @@ const file_delegate_proto_rawDesc = "" +
 	"\x05empty\x18\b \x01(\tH\x00R\x05empty\x12%\n" +
 	"\x05serve\x18\t \x01(\v2\r.kuntur.ServeH\x00R\x05serve\x12\x1a\n" +
 	"\ameasure\x18\n" +
-	" \x01(\tH\x00R\ameasure\x12%\n" +
+	" \x01(\tH\x00R\ameasure\x12+\n" +
+	"\arewrite\x18\x1e \x01(\v2\x0f.kuntur.RewriteH\x00R\arewrite\x12%\n" +
 	"\x04urls\x18( \x01(\v2\x0f.kuntur.URLTaskH\x00R\x04urls\x12(\n" +
 	"\x06errand\x18\x14 \x01(\v2\x0e.kuntur.ErrandH\x00R\x06errand\x12\x14\n" +
 	"\x05files\x18\x0f \x01(\x05R\x05filesB\x06\n" +
@@ -1267,7 +1337,10 @@ const file_delegate_proto_rawDesc = "" +
 	"\vleft_behind\x18\b \x03(\tR\n" +
 	"leftBehind\x12\x1a\n" +
 	"\bprogress\x18\t \x01(\bR\bprogress\x12$\n" +
-	"\x04urls\x18( \x01(\v2\x10.kuntur.URLReplyR\x04urls\"d\n" +
+	"\x04urls\x18( \x01(\v2\x10.kuntur.URLReplyR\x04urls\"7\n" +
+	"\aRewrite\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
+	"\acontent\x18\x02 \x01(\fR\acontent\"d\n" +
 	"\x05Serve\x12(\n" +
 	"\x04plan\x18\x01 \x01(\v2\x14.kuntur.TransferPlanR\x04plan\x121\n" +
 	"\arequest\x18\x02 \x01(\v2\x17.kuntur.TransferRequestR\arequest\"\xc9\x01\n" +
@@ -1359,64 +1432,66 @@ func file_delegate_proto_rawDescGZIP() []byte {
 	return file_delegate_proto_rawDescData
 }
 
-var file_delegate_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_delegate_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_delegate_proto_goTypes = []any{
 	(*Task)(nil),            // 0: kuntur.Task
 	(*TaskReply)(nil),       // 1: kuntur.TaskReply
-	(*Serve)(nil),           // 2: kuntur.Serve
-	(*Header)(nil),          // 3: kuntur.Header
-	(*LogMark)(nil),         // 4: kuntur.LogMark
-	(*AppendLog)(nil),       // 5: kuntur.AppendLog
-	(*TransferPlan)(nil),    // 6: kuntur.TransferPlan
-	(*Stage)(nil),           // 7: kuntur.Stage
-	(*Stamp)(nil),           // 8: kuntur.Stamp
-	(*Staged)(nil),          // 9: kuntur.Staged
-	(*Collect)(nil),         // 10: kuntur.Collect
-	(*Launch)(nil),          // 11: kuntur.Launch
-	(*Launched)(nil),        // 12: kuntur.Launched
-	nil,                     // 13: kuntur.TransferPlan.RemapsEntry
-	nil,                     // 14: kuntur.Staged.FilesEntry
-	(*URLTask)(nil),         // 15: kuntur.URLTask
-	(*Errand)(nil),          // 16: kuntur.Errand
-	(*Failure)(nil),         // 17: kuntur.Failure
-	(*Exit)(nil),            // 18: kuntur.Exit
-	(*Usage)(nil),           // 19: kuntur.Usage
-	(*URLReply)(nil),        // 20: kuntur.URLReply
-	(*TransferRequest)(nil), // 21: kuntur.TransferRequest
-	(*URLPlan)(nil),         // 22: kuntur.URLPlan
-	(*Session)(nil),         // 23: kuntur.Session
+	(*Rewrite)(nil),         // 2: kuntur.Rewrite
+	(*Serve)(nil),           // 3: kuntur.Serve
+	(*Header)(nil),          // 4: kuntur.Header
+	(*LogMark)(nil),         // 5: kuntur.LogMark
+	(*AppendLog)(nil),       // 6: kuntur.AppendLog
+	(*TransferPlan)(nil),    // 7: kuntur.TransferPlan
+	(*Stage)(nil),           // 8: kuntur.Stage
+	(*Stamp)(nil),           // 9: kuntur.Stamp
+	(*Staged)(nil),          // 10: kuntur.Staged
+	(*Collect)(nil),         // 11: kuntur.Collect
+	(*Launch)(nil),          // 12: kuntur.Launch
+	(*Launched)(nil),        // 13: kuntur.Launched
+	nil,                     // 14: kuntur.TransferPlan.RemapsEntry
+	nil,                     // 15: kuntur.Staged.FilesEntry
+	(*URLTask)(nil),         // 16: kuntur.URLTask
+	(*Errand)(nil),          // 17: kuntur.Errand
+	(*Failure)(nil),         // 18: kuntur.Failure
+	(*Exit)(nil),            // 19: kuntur.Exit
+	(*Usage)(nil),           // 20: kuntur.Usage
+	(*URLReply)(nil),        // 21: kuntur.URLReply
+	(*TransferRequest)(nil), // 22: kuntur.TransferRequest
+	(*URLPlan)(nil),         // 23: kuntur.URLPlan
+	(*Session)(nil),         // 24: kuntur.Session
 }
 var file_delegate_proto_depIdxs = []int32{
-	5,  // 0: kuntur.Task.append_log:type_name -> kuntur.AppendLog
-	7,  // 1: kuntur.Task.stage:type_name -> kuntur.Stage
-	11, // 2: kuntur.Task.launch:type_name -> kuntur.Launch
-	10, // 3: kuntur.Task.collect:type_name -> kuntur.Collect
-	2,  // 4: kuntur.Task.serve:type_name -> kuntur.Serve
-	15, // 5: kuntur.Task.urls:type_name -> kuntur.URLTask
-	16, // 6: kuntur.Task.errand:type_name -> kuntur.Errand
-	17, // 7: kuntur.TaskReply.failure:type_name -> kuntur.Failure
-	4,  // 8: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
-	9,  // 9: kuntur.TaskReply.staged:type_name -> kuntur.Staged
-	12, // 10: kuntur.TaskReply.launched:type_name -> kuntur.Launched
-	18, // 11: kuntur.TaskReply.exit:type_name -> kuntur.Exit
-	19, // 12: kuntur.TaskReply.usage:type_name -> kuntur.Usage
-	20, // 13: kuntur.TaskReply.urls:type_name -> kuntur.URLReply
-	6,  // 14: kuntur.Serve.plan:type_name -> kuntur.TransferPlan
-	21, // 15: kuntur.Serve.request:type_name -> kuntur.TransferRequest
-	4,  // 16: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
-	13, // 17: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
-	22, // 18: kuntur.TransferPlan.urls:type_name -> kuntur.URLPlan
-	6,  // 19: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
-	14, // 20: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
-	6,  // 21: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
-	9,  // 22: kuntur.Collect.staged:type_name -> kuntur.Staged
-	23, // 23: kuntur.Launch.session:type_name -> kuntur.Session
-	8,  // 24: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	6,  // 0: kuntur.Task.append_log:type_name -> kuntur.AppendLog
+	8,  // 1: kuntur.Task.stage:type_name -> kuntur.Stage
+	12, // 2: kuntur.Task.launch:type_name -> kuntur.Launch
+	11, // 3: kuntur.Task.collect:type_name -> kuntur.Collect
+	3,  // 4: kuntur.Task.serve:type_name -> kuntur.Serve
+	2,  // 5: kuntur.Task.rewrite:type_name -> kuntur.Rewrite
+	16, // 6: kuntur.Task.urls:type_name -> kuntur.URLTask
+	17, // 7: kuntur.Task.errand:type_name -> kuntur.Errand
+	18, // 8: kuntur.TaskReply.failure:type_name -> kuntur.Failure
+	5,  // 9: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
+	10, // 10: kuntur.TaskReply.staged:type_name -> kuntur.Staged
+	13, // 11: kuntur.TaskReply.launched:type_name -> kuntur.Launched
+	19, // 12: kuntur.TaskReply.exit:type_name -> kuntur.Exit
+	20, // 13: kuntur.TaskReply.usage:type_name -> kuntur.Usage
+	21, // 14: kuntur.TaskReply.urls:type_name -> kuntur.URLReply
+	7,  // 15: kuntur.Serve.plan:type_name -> kuntur.TransferPlan
+	22, // 16: kuntur.Serve.request:type_name -> kuntur.TransferRequest
+	5,  // 17: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
+	14, // 18: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
+	23, // 19: kuntur.TransferPlan.urls:type_name -> kuntur.URLPlan
+	7,  // 20: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
+	15, // 21: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
+	7,  // 22: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
+	10, // 23: kuntur.Collect.staged:type_name -> kuntur.Staged
+	24, // 24: kuntur.Launch.session:type_name -> kuntur.Session
+	9,  // 25: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_delegate_proto_init() }
@@ -1437,6 +1512,7 @@ func file_delegate_proto_init() {
 		(*Task_Empty)(nil),
 		(*Task_Serve)(nil),
 		(*Task_Measure)(nil),
+		(*Task_Rewrite)(nil),
 		(*Task_Urls)(nil),
 		(*Task_Errand)(nil),
 	}
@@ -1446,7 +1522,7 @@ func file_delegate_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_delegate_proto_rawDesc), len(file_delegate_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

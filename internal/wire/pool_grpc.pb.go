@@ -19,8 +19,9 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Master_Stop_FullMethodName        = "/kuntur.Master/Stop"
-	Master_Reconfigure_FullMethodName = "/kuntur.Master/Reconfigure"
+	Master_Stop_FullMethodName         = "/kuntur.Master/Stop"
+	Master_Reconfigure_FullMethodName  = "/kuntur.Master/Reconfigure"
+	Master_StartStarter_FullMethodName = "/kuntur.Master/StartStarter"
 )
 
 // MasterClient is the client API for Master service.
@@ -33,6 +34,8 @@ type MasterClient interface {
 	Stop(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error)
 	// Reconfigure has the daemons read again who may do what.
 	Reconfigure(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error)
+	// StartStarter adds the daemon that runs local jobs, which most access points never need.
+	StartStarter(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error)
 }
 
 type masterClient struct {
@@ -63,6 +66,16 @@ func (c *masterClient) Reconfigure(ctx context.Context, in *Empty, opts ...grpc.
 	return out, nil
 }
 
+func (c *masterClient) StartStarter(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Empty)
+	err := c.cc.Invoke(ctx, Master_StartStarter_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // MasterServer is the server API for Master service.
 // All implementations must embed UnimplementedMasterServer
 // for forward compatibility.
@@ -73,6 +86,8 @@ type MasterServer interface {
 	Stop(context.Context, *Empty) (*Empty, error)
 	// Reconfigure has the daemons read again who may do what.
 	Reconfigure(context.Context, *Empty) (*Empty, error)
+	// StartStarter adds the daemon that runs local jobs, which most access points never need.
+	StartStarter(context.Context, *Empty) (*Empty, error)
 	mustEmbedUnimplementedMasterServer()
 }
 
@@ -88,6 +103,9 @@ func (UnimplementedMasterServer) Stop(context.Context, *Empty) (*Empty, error) {
 }
 func (UnimplementedMasterServer) Reconfigure(context.Context, *Empty) (*Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reconfigure not implemented")
+}
+func (UnimplementedMasterServer) StartStarter(context.Context, *Empty) (*Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method StartStarter not implemented")
 }
 func (UnimplementedMasterServer) mustEmbedUnimplementedMasterServer() {}
 func (UnimplementedMasterServer) testEmbeddedByValue()                {}
@@ -146,6 +164,24 @@ func _Master_Reconfigure_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Master_StartStarter_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(MasterServer).StartStarter(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Master_StartStarter_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(MasterServer).StartStarter(ctx, req.(*Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Master_ServiceDesc is the grpc.ServiceDesc for Master service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -160,6 +196,10 @@ var Master_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Reconfigure",
 			Handler:    _Master_Reconfigure_Handler,
+		},
+		{
+			MethodName: "StartStarter",
+			Handler:    _Master_StartStarter_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -30,17 +30,28 @@ const (
 	Verb_REMOVE           Verb = 3
 	Verb_FORCE_REMOVE     Verb = 4
 	Verb_EDIT             Verb = 5
+	Verb_SUSPEND          Verb = 6
+	Verb_CONTINUE         Verb = 7
+	Verb_VACATE           Verb = 8
+	Verb_VACATE_FAST      Verb = 9
+	// Add the action's subcode to JobPrio.
+	Verb_ADD_PRIORITY Verb = 10
 )
 
 // Enum value maps for Verb.
 var (
 	Verb_name = map[int32]string{
-		0: "VERB_UNSPECIFIED",
-		1: "HOLD",
-		2: "RELEASE",
-		3: "REMOVE",
-		4: "FORCE_REMOVE",
-		5: "EDIT",
+		0:  "VERB_UNSPECIFIED",
+		1:  "HOLD",
+		2:  "RELEASE",
+		3:  "REMOVE",
+		4:  "FORCE_REMOVE",
+		5:  "EDIT",
+		6:  "SUSPEND",
+		7:  "CONTINUE",
+		8:  "VACATE",
+		9:  "VACATE_FAST",
+		10: "ADD_PRIORITY",
 	}
 	Verb_value = map[string]int32{
 		"VERB_UNSPECIFIED": 0,
@@ -49,6 +60,11 @@ var (
 		"REMOVE":           3,
 		"FORCE_REMOVE":     4,
 		"EDIT":             5,
+		"SUSPEND":          6,
+		"CONTINUE":         7,
+		"VACATE":           8,
+		"VACATE_FAST":      9,
+		"ADD_PRIORITY":     10,
 	}
 )
 
@@ -314,10 +330,12 @@ func (x *SubmitStep) GetCommit() bool {
 
 // A reply answers a step that reserves or commits.
 type SubmitReply struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Reserved      int64                  `protobuf:"varint,1,opt,name=reserved" json:"reserved,omitempty"`
-	Committed     bool                   `protobuf:"varint,2,opt,name=committed" json:"committed,omitempty"`
-	Clusters      []*SubmittedCluster    `protobuf:"bytes,3,rep,name=clusters" json:"clusters,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Reserved  int64                  `protobuf:"varint,1,opt,name=reserved" json:"reserved,omitempty"`
+	Committed bool                   `protobuf:"varint,2,opt,name=committed" json:"committed,omitempty"`
+	Clusters  []*SubmittedCluster    `protobuf:"bytes,3,rep,name=clusters" json:"clusters,omitempty"`
+	// From the site's submit requirements.
+	Warnings      []string `protobuf:"bytes,8,rep,name=warnings" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -369,6 +387,13 @@ func (x *SubmitReply) GetCommitted() bool {
 func (x *SubmitReply) GetClusters() []*SubmittedCluster {
 	if x != nil {
 		return x.Clusters
+	}
+	return nil
+}
+
+func (x *SubmitReply) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
 	}
 	return nil
 }
@@ -486,14 +511,16 @@ func (x *Selection) GetConstraint() string {
 }
 
 type Query struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Selection     *Selection             `protobuf:"bytes,1,opt,name=selection" json:"selection,omitempty"`
-	Projected     bool                   `protobuf:"varint,2,opt,name=projected" json:"projected,omitempty"`
-	Attributes    []string               `protobuf:"bytes,3,rep,name=attributes" json:"attributes,omitempty"`
-	Limit         int64                  `protobuf:"varint,4,opt,name=limit" json:"limit,omitempty"`
-	Forwards      bool                   `protobuf:"varint,5,opt,name=forwards" json:"forwards,omitempty"`
-	Since         string                 `protobuf:"bytes,6,opt,name=since" json:"since,omitempty"`
-	ScanLimit     int64                  `protobuf:"varint,7,opt,name=scan_limit,json=scanLimit" json:"scan_limit,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Selection  *Selection             `protobuf:"bytes,1,opt,name=selection" json:"selection,omitempty"`
+	Projected  bool                   `protobuf:"varint,2,opt,name=projected" json:"projected,omitempty"`
+	Attributes []string               `protobuf:"bytes,3,rep,name=attributes" json:"attributes,omitempty"`
+	Limit      int64                  `protobuf:"varint,4,opt,name=limit" json:"limit,omitempty"`
+	Forwards   bool                   `protobuf:"varint,5,opt,name=forwards" json:"forwards,omitempty"`
+	Since      string                 `protobuf:"bytes,6,opt,name=since" json:"since,omitempty"`
+	ScanLimit  int64                  `protobuf:"varint,7,opt,name=scan_limit,json=scanLimit" json:"scan_limit,omitempty"`
+	// List the clusters that materialize late, and not jobs.
+	Factories     bool `protobuf:"varint,12,opt,name=factories" json:"factories,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -575,6 +602,13 @@ func (x *Query) GetScanLimit() int64 {
 		return x.ScanLimit
 	}
 	return 0
+}
+
+func (x *Query) GetFactories() bool {
+	if x != nil {
+		return x.Factories
+	}
+	return false
 }
 
 type AdBatch struct {
@@ -987,11 +1021,12 @@ const file_schedd_proto_rawDesc = "" +
 	"\x06shared\x18\x02 \x01(\tR\x06shared\x12\x12\n" +
 	"\x04jobs\x18\x03 \x03(\tR\x04jobs\x12\x18\n" +
 	"\areserve\x18\x04 \x01(\bR\areserve\x12\x16\n" +
-	"\x06commit\x18\x05 \x01(\bR\x06commit\"}\n" +
+	"\x06commit\x18\x05 \x01(\bR\x06commit\"\x99\x01\n" +
 	"\vSubmitReply\x12\x1a\n" +
 	"\breserved\x18\x01 \x01(\x03R\breserved\x12\x1c\n" +
 	"\tcommitted\x18\x02 \x01(\bR\tcommitted\x124\n" +
-	"\bclusters\x18\x03 \x03(\v2\x18.kuntur.SubmittedClusterR\bclusters\"6\n" +
+	"\bclusters\x18\x03 \x03(\v2\x18.kuntur.SubmittedClusterR\bclusters\x12\x1a\n" +
+	"\bwarnings\x18\b \x03(\tR\bwarnings\"6\n" +
 	"\x10SubmittedCluster\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x12\n" +
 	"\x04jobs\x18\x02 \x01(\x03R\x04jobs\"U\n" +
@@ -1000,7 +1035,7 @@ const file_schedd_proto_rawDesc = "" +
 	"\x06owners\x18\x02 \x03(\tR\x06owners\x12\x1e\n" +
 	"\n" +
 	"constraint\x18\x03 \x01(\tR\n" +
-	"constraint\"\xdd\x01\n" +
+	"constraint\"\xfb\x01\n" +
 	"\x05Query\x12/\n" +
 	"\tselection\x18\x01 \x01(\v2\x11.kuntur.SelectionR\tselection\x12\x1c\n" +
 	"\tprojected\x18\x02 \x01(\bR\tprojected\x12\x1e\n" +
@@ -1011,7 +1046,8 @@ const file_schedd_proto_rawDesc = "" +
 	"\bforwards\x18\x05 \x01(\bR\bforwards\x12\x14\n" +
 	"\x05since\x18\x06 \x01(\tR\x05since\x12\x1d\n" +
 	"\n" +
-	"scan_limit\x18\a \x01(\x03R\tscanLimit\"2\n" +
+	"scan_limit\x18\a \x01(\x03R\tscanLimit\x12\x1c\n" +
+	"\tfactories\x18\f \x01(\bR\tfactories\"2\n" +
 	"\aAdBatch\x12'\n" +
 	"\x06groups\x18\x01 \x03(\v2\x0f.kuntur.AdGroupR\x06groups\"Q\n" +
 	"\aAdGroup\x12\x16\n" +
@@ -1038,7 +1074,7 @@ const file_schedd_proto_rawDesc = "" +
 	"\fWatchRequest\x12\x1a\n" +
 	"\bclusters\x18\x01 \x03(\x03R\bclusters\"\"\n" +
 	"\bProgress\x12\x16\n" +
-	"\x06counts\x18\x01 \x03(\x03R\x06counts*[\n" +
+	"\x06counts\x18\x01 \x03(\x03R\x06counts*\xa5\x01\n" +
 	"\x04Verb\x12\x14\n" +
 	"\x10VERB_UNSPECIFIED\x10\x00\x12\b\n" +
 	"\x04HOLD\x10\x01\x12\v\n" +
@@ -1046,7 +1082,14 @@ const file_schedd_proto_rawDesc = "" +
 	"\n" +
 	"\x06REMOVE\x10\x03\x12\x10\n" +
 	"\fFORCE_REMOVE\x10\x04\x12\b\n" +
-	"\x04EDIT\x10\x05*o\n" +
+	"\x04EDIT\x10\x05\x12\v\n" +
+	"\aSUSPEND\x10\x06\x12\f\n" +
+	"\bCONTINUE\x10\a\x12\n" +
+	"\n" +
+	"\x06VACATE\x10\b\x12\x0f\n" +
+	"\vVACATE_FAST\x10\t\x12\x10\n" +
+	"\fADD_PRIORITY\x10\n" +
+	"*o\n" +
 	"\fActionResult\x12\x16\n" +
 	"\x12RESULT_UNSPECIFIED\x10\x00\x12\b\n" +
 	"\x04DONE\x10\x01\x12\r\n" +

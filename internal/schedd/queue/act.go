@@ -4,48 +4,70 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // An Action is a checked request to change jobs.
 type Action struct {
-	verb    wire.Verb
-	reason  string
-	subcode int64
-	set     job.Packed
+	verb      wire.Verb
+	reason    string
+	code      job.HoldCode
+	subcode   int64
+	set       job.Packed
+	superuser bool
 }
 
-// maxReason bounds text that is copied into every job that an action reaches.
-const maxReason = 4096
-
 // NewAction checks a user's request.
-func NewAction(request *wire.Action, caller string) (Action, error) {
+func (s Site) NewAction(request *wire.Action, caller string, superuser bool) (Action, error) {
 	tool, known := map[wire.Verb]string{
 		wire.Verb_HOLD: "condor_hold", wire.Verb_RELEASE: "condor_release", wire.Verb_REMOVE: "condor_rm",
-		wire.Verb_FORCE_REMOVE: "condor_rm", wire.Verb_EDIT: "condor_qedit",
+		wire.Verb_FORCE_REMOVE: "condor_rm", wire.Verb_EDIT: "condor_qedit", wire.Verb_ADD_PRIORITY: "condor_prio",
+		wire.Verb_SUSPEND: "condor_suspend", wire.Verb_CONTINUE: "condor_continue",
+		wire.Verb_VACATE: "condor_vacate_job", wire.Verb_VACATE_FAST: "condor_vacate_job",
 	}[request.Verb]
 	action := Action{
-		verb: request.Verb, subcode: request.Subcode, set: job.Packed(request.Set),
+		verb: request.Verb, code: job.VacateByUser, subcode: request.Subcode, set: job.Packed(request.Set), superuser: superuser,
 		reason: fmt.Sprintf("%s (by user %s)", cmp.Or(request.Reason, "via "+tool), caller),
+	}
+	if request.Verb == wire.Verb_HOLD {
+		action.code = job.HoldByUser
+	} else if request.Verb == wire.Verb_ADD_PRIORITY {
+		action.set = "JobPrio = 0\n" // for the checks below
 	}
 	if !known {
 		return action, errors.New("this schedd does not know the action")
 	}
-	if len(request.Reason) > maxReason {
-		return action, fmt.Errorf("the reason is past the limit of %d bytes", maxReason)
+	if len(request.Reason) > job.MaxReason {
+		return action, fmt.Errorf("the reason is past the limit of %d bytes", job.MaxReason)
 	}
 	for name := range action.set.All() {
-		if protected(name) || strings.EqualFold(name, "JobUniverse") {
+		if !editable(name) {
 			return action, fmt.Errorf("attribute %s cannot be edited", name)
+		}
+		if knob := s.Policy.Guards(name, superuser); knob != "" {
+			return action, fmt.Errorf("attribute %s cannot be edited, since %s lists it", name, knob)
 		}
 	}
 	return action, action.set.Check()
+}
+
+// OpenToSuperusers reports whether they may apply the action to anyone's jobs. An edit could make a job do anything in
+// its owner's name, so they get only to set the priority, and what the site has reserved for them.
+func (s Site) OpenToSuperusers(action Action) bool {
+	for name := range action.set.All() {
+		if !strings.EqualFold(name, "JobPrio") && s.Policy.Guards(name, false) == "" {
+			return false
+		}
+	}
+	return true
 }
 
 // Act applies an action to a job that a selection picked from a snapshot, if it would pick it still.
@@ -58,7 +80,19 @@ func (q *Queue) Act(now time.Time, picked *Job, by Selection, action Action) wir
 	case wire.Verb_HOLD:
 		return q.hold(now, j, action)
 	case wire.Verb_RELEASE:
+		if !action.superuser && j.Status == job.Held && q.site.Policy.ReleasedTooOften(j.at(now)) {
+			return wire.ActionResult_DENIED
+		}
 		return q.release(now, j, action)
+	case wire.Verb_SUSPEND:
+		return q.suspend(now, j, job.Suspended)
+	case wire.Verb_CONTINUE:
+		return q.suspend(now, j, job.Running)
+	case wire.Verb_VACATE, wire.Verb_VACATE_FAST:
+		return q.vacate(now, j, action)
+	case wire.Verb_ADD_PRIORITY:
+		action.set = priorityOf(j, action)
+		return q.set(now, j, action)
 	case wire.Verb_REMOVE:
 		return q.remove(now, j, action)
 	case wire.Verb_FORCE_REMOVE:
@@ -66,6 +100,12 @@ func (q *Queue) Act(now time.Time, picked *Job, by Selection, action Action) wir
 	default:
 		return q.set(now, j, action)
 	}
+}
+
+func priorityOf(j *Job, add Action) job.Packed {
+	const most = math.MaxInt32
+	within := func(n int64) int64 { return min(max(n, -most), most) }
+	return job.Packed(fmt.Sprintf("JobPrio = %d\n", within(within(job.Of(j).Int("JobPrio"))+within(add.subcode))))
 }
 
 func (q *Queue) hold(now time.Time, j *Job, action Action) wire.ActionResult {
@@ -77,7 +117,7 @@ func (q *Queue) hold(now time.Time, j *Job, action Action) wire.ActionResult {
 		return wire.ActionResult_WRONG_STATUS
 	}
 	change := j.edit(now)
-	change.hold(job.HoldByUser, action.subcode, action.reason)
+	change.hold(action.code, action.subcode, action.reason)
 	q.interrupt(now, j, change.done())
 	return wire.ActionResult_DONE
 }
@@ -121,7 +161,7 @@ func (q *Queue) forceRemove(now time.Time, j *Job) wire.ActionResult {
 		q.endRun(now, run, &wire.Finished{})
 	}
 	if j = q.find(j.ID()); j != nil {
-		q.archive(j)
+		q.archive(now, j)
 	}
 	return wire.ActionResult_DONE
 }
@@ -131,12 +171,19 @@ func (q *Queue) set(now time.Time, j *Job, action Action) wire.ActionResult {
 	for name, text := range action.set.All() {
 		change.Raw(name, text)
 	}
+	if _, given := action.set.Text("DeferralTime"); !given && policy.TraitsOf(action.set)&policy.Deferred != 0 {
+		change.unset("DeferralTime") // it followed from the old schedule
+	}
 	edited := change.done()
 	if len(edited.Own)+len(j.Cluster.Packed) > job.MaxAdBytes {
 		return wire.ActionResult_DENIED
 	}
-	if q.runs[j.ID()] != nil && job.Lease(edited) < job.Lease(j) {
-		return wire.ActionResult_WRONG_STATUS // the startd counts on the lease that the run began with
+	if r := q.runs[j.ID()]; r != nil {
+		if job.Lease(edited) < job.Lease(j) {
+			return wire.ActionResult_WRONG_STATUS // the startd counts on the lease that the run began with
+		}
+		r.Edited = true
+		q.orderUpdate(r, edited)
 	}
 	q.save(now, edited)
 	return wire.ActionResult_DONE
@@ -147,12 +194,14 @@ func (q *Queue) set(now time.Time, j *Job, action Action) wire.ActionResult {
 func (q *Queue) interrupt(now time.Time, before, after *Job) {
 	run := q.runs[before.ID()]
 	switch {
-	case run != nil && before.Status == job.Running:
-		q.orderStop(run, after.Status)
+	case run != nil && before.Status.Active():
+		q.stop(now, run, after)
 	case run != nil && !run.Logged:
 		// A second command cannot wait as well, or the log would have them out of order.
 		run.Logged = true
-		q.log(now, before, evicted(before.at(now), &wire.Finished{}))
+		if !run.ByPolicy {
+			q.log(now, before, evicted(before.at(now), &wire.Finished{}))
+		}
 		q.announce(now, before)
 		fallthrough
 	default:
@@ -179,15 +228,16 @@ func (e *edit) hold(code job.HoldCode, subcode int64, reason string) {
 	e.Int("HoldReasonCode", int64(code))
 	e.Int("HoldReasonSubCode", subcode)
 	e.retire("ReleaseReason")
-	e.countHold(code)
+	e.countReason("NumHolds", code)
 }
 
-func (e *edit) countHold(code job.HoldCode) {
-	e.count("NumHolds", 1)
-	byReason, _ := e.was.Value("NumHoldsByReason").AsAd()
+// countReason adds to a counter, and to its tally by reason.
+func (e *edit) countReason(counter string, code job.HoldCode) {
+	e.count(counter, 1)
+	byReason, _ := e.was.Value(counter + "ByReason").AsAd()
 	byReason = byReason.Clone()
 	byReason.SetValue(code.String(), classad.Int(job.Of(byReason).Int(code.String())+1))
-	e.Raw("NumHoldsByReason", byReason.String())
+	e.Raw(counter+"ByReason", byReason.String())
 }
 
 func (e *edit) forgetHold() {

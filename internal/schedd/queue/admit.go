@@ -25,11 +25,16 @@ func protected(name string) bool {
 
 func unprotected(name string) bool { return !protected(name) }
 
+func editable(name string) bool { return !protected(name) && !strings.EqualFold(name, "JobUniverse") }
+
 // An Admission turns the raw ads of one cluster into jobs. It needs no queue, so a large submit is
 // checked beside the writer, not in it.
 type Admission struct {
-	Cluster *Cluster
+	Cluster *Cluster     // final once it has a job
+	Warn    func(string) // hears of each submit requirement that only warns
+	raw     *Cluster     // as it was before the site's transforms
 	site    Site
+	schedd  *classad.Ad
 	now     time.Time
 	status  job.Status // that the cluster's ad asks for
 	jobs    int
@@ -55,7 +60,7 @@ func Admit(site Site, now time.Time, owner string, id int, raw job.Packed) (*Adm
 	if err != nil {
 		return nil, err
 	}
-	return &Admission{Cluster: cluster, site: site, now: now, status: status}, nil
+	return &Admission{Cluster: cluster, raw: cluster, Warn: func(string) {}, site: site, schedd: site.ad(nil), now: now, status: status}, nil
 }
 
 // Next checks the cluster's next job.
@@ -71,12 +76,20 @@ func (a *Admission) Next(raw job.Packed) (*Job, error) {
 		return nil, err
 	}
 	j := RestoreJob(a.Cluster, a.jobs, status, a.now.Unix(), raw.Filter(unprotected))
+	if a.site.Policy.Transforms() {
+		if j, err = a.transform(j); err != nil {
+			return nil, err
+		}
+	}
+	if err := a.site.Policy.Vet(a.now, a.schedd, j, a.Warn); err != nil {
+		return nil, err
+	}
 	if status == job.Held {
 		change := j.edit(a.now)
-		change.countHold(job.HoldSubmitted)
+		change.countReason("NumHolds", job.HoldSubmitted)
 		j = change.done()
 	}
-	if a.jobs == 0 || overrides(raw, "JobUniverse", "Cmd", "Iwd") {
+	if a.jobs == 0 || overrides(j.Own, "JobUniverse", "Cmd", "Iwd") {
 		if err := runnable(j); err != nil {
 			return nil, err
 		}
@@ -99,9 +112,17 @@ func (a *Admission) Announcement(j *Job) Event {
 	if log == "" {
 		return Event{}
 	}
+	return Event{a.Cluster.Owner, log, j.event(a.now, a.site.submitted(j))}
+}
+
+// submitted returns the first event of a job, or of a factory.
+func (s Site) submitted(j *Job) eventlog.Body {
 	has := job.Of(j)
-	body := eventlog.Submit{Host: a.site.Address, Notes: has.Text("SubmitEventNotes"), UserNotes: has.Text("SubmitEventUserNotes")}
-	return Event{a.Cluster.Owner, log, j.event(a.now, body)}
+	body := eventlog.Submit{Host: s.Address, Notes: has.Text("SubmitEventNotes"), UserNotes: has.Text("SubmitEventUserNotes")}
+	if j.proc == job.AllProcs {
+		return eventlog.ClusterSubmit(body)
+	}
+	return body
 }
 
 func initialStatus(raw job.Packed, otherwise job.Status) (job.Status, error) {
@@ -124,8 +145,8 @@ func overrides(own job.Packed, names ...string) bool {
 // runnable reports why no startd could ever run a job.
 func runnable(ad classad.Scope) error {
 	switch has := job.Of(ad); {
-	case has.Int("JobUniverse") != job.Vanilla:
-		return fmt.Errorf("JobUniverse is %v, and only the vanilla universe (%d) is supported yet", has.Value("JobUniverse"), job.Vanilla)
+	case !slices.Contains([]int64{job.Vanilla, job.Scheduler, job.Local}, has.Int("JobUniverse")):
+		return fmt.Errorf("JobUniverse is %v, and only the vanilla (5), scheduler (7) and local (12) universes are supported yet", has.Value("JobUniverse"))
 	case has.Text("Cmd") == "":
 		return errors.New("the attribute Cmd must be a string that names the executable")
 	case !filepath.IsAbs(has.Text("Iwd")):

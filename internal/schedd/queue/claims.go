@@ -93,7 +93,11 @@ func (q *Queue) Connect(now time.Time, startd string, hello *wire.Hello) error {
 
 func (q *Queue) describe(w *worker, machine *classad.Ad) {
 	w.machine, w.misfits = machine, map[uint64]bool{}
-	q.Signify(match.FollowAll(machine).Target)
+	if w.name == wire.Starter {
+		q.locals.urgent = true
+	} else {
+		q.Signify(match.FollowAll(machine).Target)
+	}
 }
 
 func unpackClaims(messages []*wire.Claim, machine *classad.Ad) ([]*claim, error) {
@@ -133,6 +137,10 @@ func (q *Queue) Report(now time.Time, startd string, report *wire.Report) error 
 		if run := w.find(report.Stalled.Run); run != nil {
 			q.stalled(now, run, report.Stalled.Reason)
 		}
+	case *wire.Report_Frozen:
+		if run := w.find(report.Frozen.Run); run != nil {
+			q.frozen(now, run, report.Frozen)
+		}
 	case *wire.Report_Finished:
 		q.finished(now, w, report.Finished)
 	}
@@ -168,7 +176,7 @@ func (q *Queue) finished(now time.Time, w *worker, finished *wire.Finished) {
 	q.send(w, &wire.Order{Order: &wire.Order_Ack{Ack: ended.message()}})
 	c := w.busy[ended]
 	delete(w.busy, ended)
-	if c != nil && !finished.ClaimEnded {
+	if c != nil && !finished.ClaimEnded && w.name != wire.Starter {
 		q.feed(now, w, c, nil)
 	}
 }
@@ -184,12 +192,10 @@ func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
 		(chosen == nil || chosen.first().priority <= madeFor.first().priority) {
 		chosen = madeFor
 	}
-	if chosen == nil {
+	if chosen == nil || !q.start(now, w, c, chosen.first()) {
 		q.send(w, &wire.Order{Order: &wire.Order_Release{Release: c.id}})
-		return false
 	}
-	q.start(now, w, c, chosen.first())
-	return true
+	return chosen != nil
 }
 
 // foremost returns the kind of the user's next job, among those that the machine could run.

@@ -3,11 +3,13 @@ package queue
 import (
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 )
 
 // A Cluster is what the jobs of one cluster share. It never changes: an edit goes into each job.
@@ -17,6 +19,7 @@ type Cluster struct {
 	Packed job.Packed
 
 	ad           *classad.Ad
+	traits       policy.Traits
 	user         string // Owner@UID_DOMAIN
 	globalPrefix string // of GlobalJobId
 	globalSuffix string
@@ -30,7 +33,7 @@ func RestoreCluster(packed job.Packed, schedd string) (*Cluster, error) {
 	}
 	has := job.Of(ad)
 	return &Cluster{
-		ID: int(has.Int("ClusterId")), Owner: has.Text("Owner"), Packed: packed, ad: ad, user: has.Text("User"),
+		ID: int(has.Int("ClusterId")), Owner: has.Text("Owner"), Packed: packed, ad: ad, traits: policy.TraitsOf(packed), user: has.Text("User"),
 		globalPrefix: schedd, globalSuffix: strconv.FormatInt(has.Int("QDate"), 10),
 	}, nil
 }
@@ -43,13 +46,23 @@ type Job struct {
 	Cluster *Cluster
 	Own     job.Packed // how it differs from the cluster, apart from the fields below
 	Entered int64      // EnteredCurrentStatus
-	Status  job.Status
 	proc    int32
+	Status  job.Status
 
-	// The queue alone uses these two, which readers therefore never see change.
+	// The queue alone uses these, which readers therefore never see change.
+	traits   policy.Traits
+	marks    marks
 	kind     *kind // while it waits for a slot
 	priority int64
 }
+
+type marks uint8
+
+const (
+	summoned marks = 1 << iota // its docket has it among the fresh
+	timed                      // or for a round
+	waiting                    // for an alarm
+)
 
 // RestoreJob rebuilds a job from what was stored of it.
 func RestoreJob(cluster *Cluster, proc int, status job.Status, entered int64, own job.Packed) *Job {
@@ -91,6 +104,26 @@ func (j *Job) globalID() string {
 
 // Differences returns all that sets the job apart from its cluster's ad.
 func (j *Job) Differences() job.Packed { return j.fields(nil) + j.Own }
+
+// whole returns the job's ad, parsed.
+func (j *Job) whole() *classad.Ad {
+	ad, _ := j.Differences().Unpack(j.Cluster.ad) // it was checked when it was admitted
+	return ad
+}
+
+// expanded returns the job as its latest run has it, with each $$() filled in.
+func (j *Job) expanded() *Job {
+	if (j.Cluster.traits|policy.TraitsOf(j.Own))&policy.Substitutes == 0 {
+		return j
+	}
+	change := j.edit(time.Time{})
+	for name, text := range j.Own.All() {
+		if name, ok := strings.CutPrefix(name, policy.ExpandedPrefix); ok && editable(name) && strings.Contains(change.was.Text(name), "$$(") {
+			change.Raw(name, text)
+		}
+	}
+	return change.done()
+}
 
 // fields packs the attributes that are kept as fields: those in the set, or all for a nil one.
 func (j *Job) fields(wanted map[classad.Name]bool) job.Packed {

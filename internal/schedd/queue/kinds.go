@@ -14,6 +14,7 @@ import (
 
 // A kind is the idle jobs of one user that no machine can tell apart. Matching looks at kinds, never at jobs.
 type kind struct {
+	among     *kinds
 	id        uint64
 	user      string
 	signature job.Packed // the attributes that matter
@@ -100,7 +101,7 @@ func (ks *kinds) add(j *Job) {
 	if k == nil {
 		ks.lastID++
 		ad, _ := signature.Unpack(nil) // it was packed from parsed expressions
-		k = &kind{id: ks.lastID, user: user, signature: signature, ad: ad}
+		k = &kind{among: ks, id: ks.lastID, user: user, signature: signature, ad: ad}
 		ks.byID[k.id] = k
 	}
 	j.kind, j.priority = k, job.Of(j).Int("JobPrio")
@@ -113,11 +114,12 @@ func (ks *kinds) add(j *Job) {
 	ks.changed[k.id], ks.urgent = k, true
 }
 
-func (ks *kinds) remove(j *Job) {
+func (j *Job) leaveLine() {
 	k := j.kind
 	if k == nil {
 		return
 	}
+	ks := k.among
 	j.kind = nil
 	k.idle--
 	ks.changed[k.id] = k
@@ -183,8 +185,7 @@ func (s *signatures) of(j *Job, significant match.Names) job.Packed {
 		names = match.Follow(j, significant).Own
 	}
 	if names[match.Everything] {
-		whole, _ := j.Differences().Unpack(j.Cluster.ad) // checked when it was admitted
-		return job.Pack(whole.All())
+		return job.Pack(j.whole().All())
 	}
 	signature := job.Pack(match.Select(j, names.Sorted()))
 	// If the job's own expressions lead to further attributes, the differences do not tell the whole story.
@@ -203,9 +204,9 @@ func (q *Queue) Signify(names match.Names) {
 	var waiting []*Job
 	for _, cluster := range q.order {
 		for _, j := range cluster.jobs {
-			if j != nil && j.kind != nil {
+			if j != nil && j.kind != nil && j.kind.among == &q.kinds {
 				waiting = append(waiting, j)
-				q.kinds.remove(j)
+				j.leaveLine()
 			}
 		}
 	}

@@ -62,8 +62,13 @@ func (q *Queue) reconcile(now time.Time, w *worker, held []*wire.HeldRun) {
 			}
 			q.save(now, j)
 		}
-		if j.Status != job.Running {
-			q.orderStop(r, j.Status)
+		if r.Edited {
+			q.orderUpdate(r, j)
+		}
+		if !j.Status.Active() || r.Vacating {
+			q.stop(now, r, j)
+		} else if j.Status == job.Suspended || job.Status(j.at(now).Int("LastJobStatus")) == job.Suspended {
+			q.orderFreeze(r, j.Status == job.Suspended)
 		}
 	}
 	for _, h := range held {
@@ -78,7 +83,7 @@ func (q *Queue) abandon(now time.Time, r *run, why string) {
 	if j := q.find(r.attempt.job); r.Disconnected && !r.Logged {
 		q.log(now, j, eventlog.ReconnectFailed{Reason: why, StartdName: j.at(now).Text("RemoteHost")})
 	}
-	q.endRun(now, r, &wire.Finished{Interruption: why})
+	q.endRun(now, r, &wire.Finished{Interruption: why, VacateCode: int32(job.VacateLost)})
 }
 
 func (q *Queue) expireLeases(now time.Time) {

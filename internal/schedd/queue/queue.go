@@ -4,10 +4,13 @@
 // caller collects with [Queue.Take], commits, and only then lets anyone hear of.
 //
 //	admit.go    raw ads become clusters and jobs
-//	act.go      what users do to jobs
+//	act.go      what users do to jobs; control.go, to their runs
+//	docket.go   what policy does to them
+//	factory.go  jobs that enter a few at a time
+//	local.go    jobs that run on the access point
 //	kinds.go    idle jobs, grouped for matching
 //	claims.go   startds, their claims, and which job goes next
-//	runs.go     what a run does to its job
+//	runs.go     what a run does to its job; ends.go, when it ends
 //	leases.go   runs whose startd is out of reach
 //	select.go   snapshots for readers
 //
@@ -22,6 +25,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -30,23 +34,25 @@ type Site struct {
 	Name      string
 	Address   string // as events and ads show it
 	UIDDomain string
-	// PolicyInterval is how often expressions that mention time are judged again.
-	PolicyInterval time.Duration
-	Ceilings       job.Ceilings
+	Policy    *policy.Site
+	Ceilings  job.Ceilings
 }
 
 // A Queue holds every job that has not gone to history. One goroutine uses it.
 type Queue struct {
-	site      Site
-	clusters  map[int]*members
-	order     []*members // by id; may still hold some that have emptied
-	counts    map[string]*job.Counts
-	runs      map[job.ID]*run
-	workers   map[string]*worker
-	lingering map[job.ID]bool // ended, and kept by an expression that mentions time
-	judged    time.Time       // when those were last looked at
-	kinds     kinds
-	effects   Effects
+	site     Site
+	clusters map[int]*members
+	order    []*members // by id; may still hold some that have emptied
+	counts   map[string]*job.Counts
+	runs     map[job.ID]*run
+	workers  map[string]*worker
+	kinds    kinds
+	locals   locals
+	dockets  map[string]*docket // by owner
+	alarms   alarms
+	stops    stops
+	hungry   map[int]*members // factories that may have room
+	effects  Effects
 }
 
 // members is a cluster's jobs by proc. Those that have left are nil.
@@ -56,14 +62,16 @@ type members struct {
 	counts job.Counts
 	// While any of its runs is stuck on the user's files, the others would be too, so none is started.
 	stalled int
+	factory *Factory // or nil
 }
 
 // Effects is what commands have decided since the last [Queue.Take].
 type Effects struct {
-	Saved    map[job.ID]Record // the latest state of each job that changed and stays
-	Archived []*Job            // jobs that leave the queue for history
-	Events   []Event
-	Orders   map[string][]*wire.Order // by startd
+	Saved     map[job.ID]Record // the latest state of each job that changed and stays
+	Archived  []*Job            // jobs that leave the queue for history
+	Factories map[int]Factory   // the latest state of each that changed
+	Events    []Event
+	Orders    map[string][]*wire.Order // by startd
 }
 
 // A Record is all that is stored of a job.
@@ -76,13 +84,15 @@ type Record struct {
 func New(site Site) *Queue {
 	return &Queue{
 		site: site, clusters: map[int]*members{}, counts: map[string]*job.Counts{},
-		runs: map[job.ID]*run{}, workers: map[string]*worker{}, lingering: map[job.ID]bool{},
-		kinds: newKinds(match.JobRoots()),
+		runs: map[job.ID]*run{}, workers: map[string]*worker{},
+		kinds: newKinds(match.JobRoots()), locals: newLocals(site), dockets: map[string]*docket{}, hungry: map[int]*members{},
+		alarms: alarms{at: map[job.ID]int{}}, stops: stops{byOwner: map[string][]*run{}},
 	}
 }
 
 // Take returns the effects so far and starts afresh.
-func (q *Queue) Take() Effects {
+func (q *Queue) Take(now time.Time) Effects {
+	q.startLocals(now)
 	effects := q.effects
 	q.effects = Effects{}
 	return effects
@@ -96,11 +106,20 @@ func (q *Queue) Empty() bool { return len(q.clusters) == 0 }
 
 // Enter adds jobs that are already stored: those of a submit that commits, or of a queue being reloaded.
 // The jobs of a cluster come in the order of their procs.
-func (q *Queue) Enter(now time.Time, record Record) {
+func (q *Queue) Enter(record Record) {
 	j := record.Job
-	cluster := q.clusters[j.Cluster.ID]
+	cluster := q.members(j.Cluster)
+	cluster.jobs = append(cluster.jobs, make([]*Job, j.ID().Proc+1-len(cluster.jobs))...)
+	if record.Run.Worker != "" {
+		q.restoreRun(j, record.Run)
+	}
+	q.place(cluster, j)
+}
+
+func (q *Queue) members(of *Cluster) *members {
+	cluster := q.clusters[of.ID]
 	if cluster == nil {
-		cluster = &members{Cluster: j.Cluster}
+		cluster = &members{Cluster: of}
 		q.clusters[cluster.ID] = cluster
 		at, _ := slices.BinarySearchFunc(q.order, cluster.ID, func(m *members, id int) int { return cmp.Compare(m.ID, id) })
 		q.order = slices.Insert(q.order, at, cluster)
@@ -108,14 +127,7 @@ func (q *Queue) Enter(now time.Time, record Record) {
 			q.counts[cluster.Owner] = new(job.Counts)
 		}
 	}
-	cluster.jobs = append(cluster.jobs, make([]*Job, j.ID().Proc+1-len(cluster.jobs))...)
-	if record.Run.Worker != "" {
-		q.restoreRun(j, record.Run)
-	}
-	q.place(cluster, j)
-	if j.Status.Ended() && record.Run.Worker == "" && q.stays(now, j) != staysUntilEdited {
-		q.lingering[j.ID()] = true
-	}
+	return cluster
 }
 
 func (q *Queue) find(id job.ID) *Job {
@@ -129,8 +141,22 @@ func (q *Queue) place(cluster *members, j *Job) {
 	cluster.jobs[j.proc] = j
 	cluster.counts[j.Status]++
 	q.counts[cluster.Owner][j.Status]++
+	j.traits = cluster.traits | policy.TraitsOf(j.Own)
+	if q.site.Policy.Concerns(j.Status, j.traits) {
+		q.summon(j)
+	} else {
+		q.offer(j)
+	}
+}
+
+// offer puts a job in line, if it waits for a start.
+func (q *Queue) offer(j *Job) {
+	switch {
 	// A job whose last run is still being stopped must not start beside it.
-	if j.Status == job.Idle && q.runs[j.ID()] == nil && cluster.stalled == 0 {
+	case j.Status != job.Idle || q.runs[j.ID()] != nil || q.clusters[j.Cluster.ID].stalled > 0:
+	case j.traits&policy.Local != 0 && job.Of(j).Int("JobUniverse") != job.Vanilla:
+		q.locals.add(j)
+	default:
 		q.kinds.add(j)
 	}
 }
@@ -139,90 +165,73 @@ func (q *Queue) displace(cluster *members, j *Job) {
 	cluster.jobs[j.proc] = nil
 	cluster.counts[j.Status]--
 	q.counts[cluster.Owner][j.Status]--
-	q.kinds.remove(j)
-	delete(q.lingering, j.ID())
+	j.leaveLine()
+	q.alarms.set(j.ID(), time.Time{})
+	if cluster.factory != nil {
+		q.hungry[cluster.ID] = cluster
+	}
+}
+
+// renew places a job afresh, as a copy, since the line of its kind may still hold the original.
+func (q *Queue) renew(j *Job) {
+	cluster := q.clusters[j.Cluster.ID]
+	q.displace(cluster, j)
+	q.place(cluster, RestoreJob(j.Cluster, int(j.proc), j.Status, j.Entered, j.Own))
 }
 
 // save makes j the current state of its job, which goes to history if nothing keeps it.
 func (q *Queue) save(now time.Time, j *Job) {
-	id := j.ID()
-	record, stay := Record{Job: j}, staysUntilEdited
+	id, record := j.ID(), Record{Job: j}
 	if run := q.runs[id]; run != nil {
 		record.Run = run.Run
-	} else if j.Status.Ended() {
-		stay = q.stays(now, j)
-	}
-	if stay == leaves {
-		q.archive(j)
+	} else if j.Status.Ended() && !j.at(now).Bool("LeaveJobInQueue", false) {
+		q.archive(now, j)
 		return
 	}
 	cluster := q.clusters[id.Cluster]
 	q.displace(cluster, cluster.jobs[id.Proc])
 	q.place(cluster, j)
-	if stay == staysForNow {
-		q.lingering[id] = true
-	}
+	q.record(record)
+}
+
+func (q *Queue) record(record Record) {
 	if q.effects.Saved == nil {
 		q.effects.Saved = map[job.ID]Record{}
 	}
-	q.effects.Saved[id] = record
+	q.effects.Saved[record.Job.ID()] = record
 }
 
-func (q *Queue) archive(j *Job) {
+func (q *Queue) archive(now time.Time, j *Job) {
 	cluster := q.clusters[j.Cluster.ID]
 	q.displace(cluster, cluster.jobs[j.proc])
 	delete(q.effects.Saved, j.ID())
 	q.effects.Archived = append(q.effects.Archived, j)
-	if cluster.counts.Total() > 0 {
+	q.dropIfEmpty(now, cluster)
+}
+
+func (q *Queue) dropIfEmpty(now time.Time, cluster *members) {
+	if cluster.counts.Total() > 0 || cluster.factory != nil && !q.closeFactory(now, cluster) {
 		return
 	}
 	delete(q.clusters, cluster.ID)
 	cluster.jobs = nil
 	if len(q.order) > 2*len(q.clusters) {
-		q.order = slices.DeleteFunc(q.order, func(m *members) bool { return m.jobs == nil })
+		q.order = slices.DeleteFunc(q.order, func(m *members) bool { return q.clusters[m.ID] == nil })
 	}
-}
-
-type stay int
-
-const (
-	leaves stay = iota
-	staysForNow
-	staysUntilEdited
-)
-
-// stays judges leave_in_queue for a job that has ended.
-func (q *Queue) stays(now time.Time, j *Job) stay {
-	switch {
-	case !j.at(now).Bool("LeaveJobInQueue", false):
-		return leaves
-	case match.Follow(j, match.NamesOf("LeaveJobInQueue")).Volatile:
-		return staysForNow
-	}
-	return staysUntilEdited
 }
 
 // Tick does whatever has come due.
 func (q *Queue) Tick(now time.Time) {
 	q.expireLeases(now)
-	if now.Sub(q.judged) < q.site.PolicyInterval {
-		return
-	}
-	q.judged = now
-	for _, id := range sortedIDs(q.lingering) {
-		if j := q.find(id); q.stays(now, j) == leaves {
-			q.archive(j)
-		}
-	}
+	q.stopDue(now)
+	q.summonDue(now)
 }
 
 // NextTick returns when something comes due, or false if nothing will.
 func (q *Queue) NextTick() (due time.Time, ok bool) {
-	due, ok = q.nextExpiry()
-	if judge := q.judged.Add(q.site.PolicyInterval); len(q.lingering) > 0 && (!ok || judge.Before(due)) {
-		return judge, true
-	}
-	return due, ok
+	due, _ = q.nextExpiry()
+	due = sooner(sooner(due, q.nextSummons()), sooner(q.stops.next(), q.locals.due))
+	return due, !due.IsZero()
 }
 
 func sortedIDs[T any](byID map[job.ID]T) []job.ID {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -26,13 +27,13 @@ type stage struct {
 var firstRun = attempt{job.ID{Cluster: 1}, 1}.message()
 
 func newStage(t *testing.T, jobs ...job.Packed) *stage {
-	s := &stage{T: t, Queue: New(Site{Name: "ap", UIDDomain: "lab"}), now: time.Unix(1000, 0)}
+	s := &stage{T: t, Queue: New(Site{Name: "ap", UIDDomain: "lab", Policy: &policy.Site{Interval: time.Minute, MaxInterval: time.Hour, Timeslice: 0.01}}), now: time.Unix(1000, 0)}
 	admission, err := Admit(s.site, s.now, "ann", 1, sharedAd)
 	s.check(err)
 	for _, own := range jobs {
 		j, err := admission.Next(own)
 		s.check(err)
-		s.Enter(s.now, Record{Job: j})
+		s.Enter(Record{Job: j})
 	}
 	s.play("hello")
 	return s
@@ -80,7 +81,7 @@ func (s *stage) play(step string) {
 func (s *stage) first() *Job { return s.find(job.ID{Cluster: 1}) }
 
 func (s *stage) act(request *wire.Action) wire.ActionResult {
-	action, err := NewAction(request, "ann")
+	action, err := s.site.NewAction(request, "ann", false)
 	s.check(err)
 	return s.Act(s.now, s.first(), Selection{}, action)
 }
@@ -90,7 +91,7 @@ func (s *stage) tell(steps string) string {
 	var told []string
 	for step := range strings.FieldsSeq(steps) {
 		s.play(step)
-		effects := s.Take()
+		effects := s.Take(s.now)
 		for _, event := range effects.Events {
 			told = append(told, fmt.Sprintf("%03d", event.Body.Type()))
 		}
@@ -164,7 +165,7 @@ func TestEdits(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"owner", "JobStatus", "JobRunCount", "JobUniverse"} {
-		if _, err := NewAction(&wire.Action{Verb: wire.Verb_EDIT, Set: name + " = 1\n"}, "ann"); err == nil {
+		if _, err := (Site{Policy: &policy.Site{}}).NewAction(&wire.Action{Verb: wire.Verb_EDIT, Set: name + " = 1\n"}, "ann", false); err == nil {
 			t.Errorf("%s can be edited", name)
 		}
 	}

@@ -1,14 +1,14 @@
 package queue
 
 import (
-	"fmt"
-	"math"
+	"slices"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -19,23 +19,42 @@ type Run struct {
 	Started      bool // the log has its event 001
 	Disconnected bool // the log has an event 022 that nothing has answered
 	Logged       bool // the log already has its end
+	Frozen       bool // the log has an event 010 that nothing has answered
+	Vacating     bool // it is to end, and its job to run again
+	Abruptly     bool // with no grace
+	ByPolicy     bool // it is to end for a verdict, and the log then has no eviction
+	Edited       bool // its job has been, since it began
 }
 
 type run struct {
 	Run
-	attempt attempt
-	worker  *worker
-	stalled bool
+	attempt    attempt
+	worker     *worker
+	stalled    bool
+	awaitsStop bool // in [stops]
 }
 
 func (q *Queue) restoreRun(j *Job, stored Run) *run {
 	r := &run{Run: stored, attempt: attempt{j.ID(), int32(job.Of(j).Int("JobRunCount"))}, worker: q.worker(stored.Worker)}
 	q.runs[j.ID()], r.worker.runs[j.ID()] = r, r
+	if stored.Worker == wire.Starter {
+		q.locals.count(j, 1)
+	}
 	return r
 }
 
-func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) {
-	change, slot := idle.edit(now), job.Of(c.slot)
+// start reports false if it had to hold the job instead.
+func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) bool {
+	if idle.traits&policy.Substitutes != 0 {
+		match := policy.Match{Job: idle, Slot: c.slot, Now: now, Foreign: w.name != wire.LocalStartd && w.name != wire.Starter}
+		values, err := match.Substitute(idle.whole().All())
+		if err != nil {
+			q.hold(now, idle, Action{code: job.HoldUnspecified, reason: err.Error()})
+			return false
+		}
+		idle = RestoreJob(idle.Cluster, int(idle.proc), idle.Status, idle.Entered, idle.Own.With(values.Changes()))
+	}
+	change := idle.edit(now)
 	change.status = job.Running
 	for _, counter := range []string{"JobRunCount", "NumJobMatches", "NumShadowStarts"} {
 		change.count(counter, 1)
@@ -49,34 +68,65 @@ func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) {
 		change.Int(date, now.Unix())
 	}
 	change.Int("CurrentHosts", 1)
-	change.Text("RemoteHost", slot.Text("Name"))
-	change.Int("RemoteSlotID", slot.Int("SlotID"))
-	change.Text("StartdIpAddr", slot.Text("MyAddress"))
-	change.Int("CpusProvisioned", slot.Int("Cpus"))
-	change.Int("MemoryProvisioned", slot.Int("Memory"))
-	change.Int("DiskProvisioned", slot.Int("Disk"))
-	change.Int("MachineAttrCpus0", slot.Int("Cpus"))
-	change.Int("MachineAttrSlotWeight0", slot.Int("SlotWeight"))
+	if w.name == wire.Starter {
+		change.Text("RemoteHost", q.site.Name)
+		change.Text("StartdIpAddr", q.site.Address)
+	} else {
+		change.takeSlot(c.slot, q.site.Policy)
+	}
 	j := change.done()
 
 	r := q.restoreRun(j, Run{Worker: w.name})
 	w.busy[r.attempt] = c
 	q.save(now, j)
 	start := &wire.Start{Claim: c.id, Run: r.attempt.message(), Own: string(j.Differences())}
+	if j.traits&policy.Substitutes != 0 {
+		start.Own = string(j.expanded().Differences())
+	}
 	if c.cluster != j.Cluster {
 		c.cluster, start.Cluster = j.Cluster, string(j.Cluster.Packed)
 	}
 	q.send(w, &wire.Order{Order: &wire.Order_Start{Start: start}})
+	return true
 }
 
-// orderStop has a run asked to end, since its job now has the given status.
-func (q *Queue) orderStop(r *run, status job.Status) {
-	q.send(r.worker, &wire.Order{Order: &wire.Order_Stop{Stop: &wire.Stop{Run: r.attempt.message(), Status: int32(status)}}})
+// takeSlot notes where a job runs, and what it or the site wants remembered of the machine.
+func (e *edit) takeSlot(ad *classad.Ad, site *policy.Site) {
+	slot := job.Attributes{My: ad, Target: e.before, Now: e.was.Now, MaxSteps: e.was.MaxSteps}
+	e.Text("RemoteHost", slot.Text("Name"))
+	e.Int("RemoteSlotID", slot.Int("SlotID"))
+	e.Text("StartdIpAddr", slot.Text("MyAddress"))
+	e.Int("CpusProvisioned", slot.Int("Cpus"))
+	e.Int("MemoryProvisioned", slot.Int("Memory"))
+	e.Int("DiskProvisioned", slot.Int("Disk"))
+	names, kept := site.MachineAttrs, site.MachineAttrsKept
+	if wanted := e.was.Text("JobMachineAttrs"); wanted != "" {
+		names = slices.Concat(names, strings.FieldsFunc(wanted, func(r rune) bool { return r == ',' || r == ' ' }))
+	}
+	kept = max(kept, e.was.Int("JobMachineAttrsHistoryLength"))
+	for i, name := range names[:min(len(names), longestRecord)] {
+		if job.IsName(name) && !slices.ContainsFunc(names[:i], func(earlier string) bool { return strings.EqualFold(earlier, name) }) {
+			e.remember("MachineAttr"+name, kept, slot.Value(name))
+		}
+	}
+	e.remember("LastMatchName", e.was.Int("LastMatchListLength"), slot.Value("Name"))
 }
 
-// orderKill has a run killed that the queue no longer knows.
-func (q *Queue) orderKill(w *worker, unwanted attempt) {
-	q.send(w, &wire.Order{Order: &wire.Order_Stop{Stop: &wire.Stop{Run: unwanted.message(), Now: true}}})
+// longestRecord bounds the attributes of machines that a job remembers, and the runs that it does so for.
+const longestRecord = 64
+
+// remember puts a value first in a numbered series.
+func (e *edit) remember(series string, kept int64, value classad.Value) {
+	for i := range min(kept, longestRecord) {
+		name := series + number(i)
+		if text := value.String(); len(text) < job.MaxReason {
+			e.Raw(name, text)
+		}
+		if i+1 == kept || e.before.Lookup(classad.NameOf(name)) == nil {
+			return
+		}
+		value = e.was.Value(name)
+	}
 }
 
 func (q *Queue) started(now time.Time, r *run, started *wire.Started) {
@@ -131,9 +181,7 @@ func (q *Queue) setStalled(r *run, stalled bool) {
 	}
 	for _, j := range cluster.jobs {
 		if j != nil && j.Status == job.Idle {
-			q.displace(cluster, j)
-			// A copy, since the line of its kind may still hold the original.
-			q.place(cluster, RestoreJob(j.Cluster, int(j.proc), j.Status, j.Entered, j.Own))
+			q.renew(j)
 		}
 	}
 }
@@ -141,135 +189,11 @@ func (q *Queue) setStalled(r *run, stalled bool) {
 // Running returns the job of a run that a startd has, unless the run is over or is being stopped.
 func (q *Queue) Running(startd string, id *wire.RunId) *Job {
 	if w := q.workers[startd]; w != nil && w.find(id) != nil {
-		if j := q.find(attemptOf(id).job); j.Status == job.Running {
-			return j
+		if j := q.find(attemptOf(id).job); j.Status.Active() {
+			return j.expanded()
 		}
 	}
 	return nil
 }
 
 func mebibytes(kb int64) int64 { return (kb + 1023) / 1024 }
-
-// endRun records how a run ended. If a user got in first, the job stays as they left it, whatever the run did.
-func (q *Queue) endRun(now time.Time, r *run, end *wire.Finished) {
-	q.setStalled(r, false)
-	before := q.find(r.attempt.job)
-	delete(q.runs, r.attempt.job)
-	delete(r.worker.runs, r.attempt.job)
-	change := before.edit(now)
-	change.leaveSlot(end.Usage)
-	change.exit(end.Exit)
-	switch {
-	case before.Status != job.Running:
-		change.Int("LastVacateTime", now.Unix())
-	case end.Failure != nil:
-		change.hold(job.HoldCode(end.Failure.Code), int64(end.Failure.Subcode), end.Failure.Reason)
-	case end.Exit != nil && !end.Stopped:
-		change.complete(end.LeftBehind)
-	default:
-		change.status = job.Idle
-		change.Int("LastVacateTime", now.Unix())
-		change.Text("VacateReason", end.Interruption)
-	}
-	after := change.done()
-	if !r.Logged {
-		q.logEnd(now, r, before, after, end)
-	}
-	q.save(now, after)
-}
-
-func (q *Queue) logEnd(now time.Time, r *run, before, after *Job, end *wire.Finished) {
-	if after.Log() == "" {
-		return
-	}
-	switch after.Status {
-	case job.Completed:
-		q.log(now, after, terminated(before.at(now), after.at(now), end))
-	case job.Idle:
-		if r.Started && !r.Disconnected { // event 024 has said it otherwise
-			q.log(now, after, evicted(before.at(now), end))
-		}
-	default:
-		if before.Status == job.Running {
-			q.log(now, after, remoteError(before.at(now), end.Failure))
-		}
-		q.log(now, after, evicted(before.at(now), end))
-		q.announce(now, after)
-	}
-}
-
-func (e *edit) use(usage *wire.Usage) {
-	if usage == nil {
-		return
-	}
-	e.Real("RemoteUserCpu", wholeSeconds(usage.UserMicros))
-	e.Real("RemoteSysCpu", wholeSeconds(usage.SystemMicros))
-	if usage.PeakMemoryKb > 0 {
-		e.Int("ResidentSetSize", usage.PeakMemoryKb)
-		e.Int("ImageSize", max(usage.PeakMemoryKb, e.was.Int("ImageSize")))
-		e.Raw("MemoryUsage", "((ResidentSetSize + 1023) / 1024)")
-	}
-	if usage.DiskKb > 0 {
-		e.Int("DiskUsage", usage.DiskKb)
-	}
-}
-
-func wholeSeconds(micros int64) float64 { return float64(micros / 1e6) }
-
-// wallSeconds returns how long the current run has lasted.
-func wallSeconds(running job.Attributes) int64 {
-	return max(running.Now.Unix()-running.Int("JobCurrentStartDate"), 0)
-}
-
-// coresUsed returns how many cores the current run has kept busy, on average.
-func coresUsed(running job.Attributes, usage *wire.Usage) float64 {
-	busy := float64(usage.GetUserMicros()+usage.GetSystemMicros()) / 1e6
-	return math.Round(100*busy/float64(max(wallSeconds(running), 1))) / 100
-}
-
-func (e *edit) leaveSlot(usage *wire.Usage) {
-	wall := float64(wallSeconds(e.was))
-	e.use(usage)
-	e.sum("RemoteWallClockTime", wall)
-	e.Real("LastRemoteWallClockTime", wall)
-	e.sum("CumulativeSlotTime", wall*e.was.Real("MachineAttrSlotWeight0"))
-	e.sum("CumulativeRemoteUserCpu", wholeSeconds(usage.GetUserMicros()))
-	e.sum("CumulativeRemoteSysCpu", wholeSeconds(usage.GetSystemMicros()))
-	e.sum("BytesRecvd", float64(usage.GetBytesIn()))
-	e.sum("BytesSent", float64(usage.GetBytesOut()))
-	e.Real("CpusUsage", coresUsed(e.was, usage))
-	e.retire("RemoteHost")
-	for _, name := range []string{"CurrentHosts", "RemoteSlotID", "StartdIpAddr", "ShadowBday", "StalledReason"} {
-		e.Delete(name)
-	}
-}
-
-func (e *edit) exit(exit *wire.Exit) {
-	if exit == nil {
-		return
-	}
-	set, unset := "ExitCode", "ExitSignal"
-	if exit.BySignal {
-		set, unset = unset, set
-	}
-	if exit.BySignal {
-		e.Text("ExitReason", fmt.Sprintf("died on signal %d (%v)", exit.Code, syscall.Signal(exit.Code)))
-	} else {
-		e.Delete("ExitReason")
-	}
-	e.Bool("ExitBySignal", exit.BySignal)
-	e.Int(set, int64(exit.Code))
-	e.unset(unset)
-}
-
-func (e *edit) complete(leftBehind []string) {
-	wall := wallSeconds(e.was)
-	e.status = job.Completed
-	e.Int("CompletionDate", e.was.Now.Unix())
-	e.count("NumJobCompletions", 1)
-	e.count("CommittedTime", wall)
-	e.sum("CommittedSlotTime", float64(wall)*e.was.Real("MachineAttrSlotWeight0"))
-	if len(leftBehind) > 0 {
-		e.Text("OutputLeftBehind", strings.Join(leftBehind, ","))
-	}
-}

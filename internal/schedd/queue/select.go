@@ -127,11 +127,23 @@ func (q *Queue) Totals(owner string) (mine, all job.Counts) {
 	return mine, all
 }
 
-// Progress counts the jobs of some clusters.
+// Progress counts the jobs of some clusters. Those to come count too, and those being released count as idle.
 func (q *Queue) Progress(clusters []int64) (counts job.Counts) {
 	for _, id := range clusters {
-		if cluster := q.clusters[int(id)]; cluster != nil {
-			counts.Add(cluster.counts)
+		cluster := q.clusters[int(id)]
+		if cluster == nil {
+			continue
+		}
+		counts.Add(cluster.counts)
+		stuck := cluster.counts[job.Idle]+cluster.counts[job.Running]+cluster.counts[job.Suspended] == 0
+		if stuck && cluster.counts[job.Held] > 0 {
+			releasing := cluster.aboutToBeReleased()
+			counts[job.Held], counts[job.Idle], stuck = counts[job.Held]-releasing, counts[job.Idle]+releasing, releasing == 0
+		}
+		if f := cluster.factory; f != nil && stuck && cluster.appetite() <= 0 {
+			counts[job.Held] += f.Total - f.Next
+		} else if f != nil {
+			counts[job.Idle] += f.Total - f.Next
 		}
 	}
 	return counts

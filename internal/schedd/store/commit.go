@@ -13,6 +13,8 @@ import (
 // A Batch is all that one commit writes. It may be tried again after a failure.
 type Batch struct {
 	Staged    []*queue.Job // of submits that have yet to commit
+	Latent    []*queue.Job // likewise, of factories
+	Factories []queue.Factory
 	Clusters  []Cluster
 	Abandoned []int // clusters of submits that never will
 	Saved     []queue.Record
@@ -30,7 +32,7 @@ type Cluster struct {
 
 // Size returns how many rows the batch touches, roughly.
 func (b *Batch) Size() int {
-	return len(b.Staged) + len(b.Clusters) + len(b.Abandoned) + len(b.Saved) + len(b.Archived) + len(b.Outbox) + len(b.Delivered)
+	return len(b.Staged) + len(b.Latent) + len(b.Factories) + len(b.Clusters) + len(b.Abandoned) + len(b.Saved) + len(b.Archived) + len(b.Outbox) + len(b.Delivered)
 }
 
 // Commit makes a batch durable, or changes nothing.
@@ -38,6 +40,7 @@ func (s *Store) Commit(now time.Time, batch *Batch) error {
 	t := transaction{store: s}
 	t.exec("BEGIN IMMEDIATE")
 	t.writeJobs(batch)
+	t.writeFactories(batch)
 	t.writeEvents(now, batch)
 	for _, c := range batch.Clusters {
 		t.exec("INSERT INTO clusters VALUES (?, ?, ?, ?, ?)", c.ID, c.Schedd, c.Submit, c.Jobs, string(c.Packed))
@@ -128,27 +131,31 @@ func (t *transaction) writeEvents(now time.Time, batch *Batch) {
 
 // The small fields of a job share a column, since binding a value costs more than storing it.
 const (
-	statusMask      = 1<<4 - 1
-	runStarted      = 1 << 4
-	runDisconnected = 1 << 5
-	runLogged       = 1 << 6
-	enteredShift    = 8
+	statusMask   = 1<<4 - 1
+	latent       = 1 << 4
+	firstRunFlag = 1 << 5
+	enteredShift = 16
 )
 
+// runFlags lists a run's flags in the order of their bits.
+func runFlags(r *queue.Run) [8]*bool {
+	return [...]*bool{&r.Started, &r.Disconnected, &r.Logged, &r.Frozen, &r.Vacating, &r.Abruptly, &r.ByPolicy, &r.Edited}
+}
+
 func encodeState(r queue.Record) int64 {
-	flag := func(set bool, bit int64) int64 {
-		if set {
-			return bit
+	state := r.Job.Entered<<enteredShift | int64(r.Job.Status)
+	for i, set := range runFlags(&r.Run) {
+		if *set {
+			state |= firstRunFlag << i
 		}
-		return 0
 	}
-	return r.Job.Entered<<enteredShift | int64(r.Job.Status) |
-		flag(r.Run.Started, runStarted) | flag(r.Run.Disconnected, runDisconnected) | flag(r.Run.Logged, runLogged)
+	return state
 }
 
 func decodeRecord(cluster *queue.Cluster, key, state int64, own, worker string) queue.Record {
-	return queue.Record{
-		Job: queue.RestoreJob(cluster, job.FromKey(key).Proc, job.Status(state&statusMask), state>>enteredShift, job.Packed(own)),
-		Run: queue.Run{Worker: worker, Started: state&runStarted != 0, Disconnected: state&runDisconnected != 0, Logged: state&runLogged != 0},
+	run := queue.Run{Worker: worker}
+	for i, set := range runFlags(&run) {
+		*set = state&(firstRunFlag<<i) != 0
 	}
+	return queue.Record{Job: queue.RestoreJob(cluster, job.FromKey(key).Proc, job.Status(state&statusMask), state>>enteredShift, job.Packed(own)), Run: run}
 }

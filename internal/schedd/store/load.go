@@ -38,7 +38,7 @@ func (s *Store) Load(enter func(queue.Record)) (lastCluster int, err error) {
 				remains.Abandoned, err = append(remains.Abandoned, id), nil
 			}
 		}
-		if cluster != nil {
+		if cluster != nil && state&latent == 0 {
 			enter(decodeRecord(cluster, key, state, own, worker))
 		}
 		return err

@@ -29,9 +29,18 @@ CREATE INDEX clusters_by_submit ON clusters (submit);
 
 CREATE TABLE jobs (
 	id      INTEGER PRIMARY KEY, -- cluster << 32 | proc
-	state   INTEGER NOT NULL,    -- EnteredCurrentStatus << 8 | flags of the run << 4 | JobStatus
+	state   INTEGER NOT NULL,    -- EnteredCurrentStatus << 16 | flags << 4 | JobStatus
 	ad      TEXT NOT NULL,       -- how it differs from the cluster's
 	worker  TEXT                 -- the startd that has its run
+) STRICT;
+
+-- A cluster that materializes late. Its jobs from next on are flagged as latent.
+CREATE TABLE factories (
+	cluster INTEGER PRIMARY KEY,
+	next    INTEGER NOT NULL,
+	total   INTEGER NOT NULL,
+	paused  INTEGER NOT NULL,
+	edits   TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE history (

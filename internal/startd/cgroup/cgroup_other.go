@@ -43,3 +43,6 @@ func (*Group) Usage() Usage { return Usage{} }
 
 // Release does nothing.
 func (*Group) Release() Usage { return Usage{} }
+
+// Members returns none.
+func (*Group) Members() []int { return nil }

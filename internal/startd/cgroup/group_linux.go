@@ -34,6 +34,14 @@ func (g *Group) Usage() Usage {
 	return usage
 }
 
+// Members returns the processes in the group, and in any that the job has made below it.
+func (g *Group) Members() (pids []int) {
+	for _, dir := range subtree(g.dirs[0]) {
+		pids = append(pids, members(dir)...)
+	}
+	return pids
+}
+
 // Release kills all that is in the group, and returns its last usage. None of it can run again afterwards.
 func (g *Group) Release() Usage {
 	empty := vacant(g.dirs[0])

@@ -34,6 +34,8 @@ type Book struct {
 	claims   map[uint64]*claim
 	runs     map[runKey]*Run
 	closing  bool
+	// Unbounded is set for the starter, which runs whatever it is sent, with no claim made first.
+	Unbounded bool
 
 	connected bool
 	local     bool            // to a schedd on this machine, which would see the connection close at the same moment
@@ -51,16 +53,26 @@ type Effects struct {
 	Reports []*wire.Report // for the current connection
 	Launch  []*Run         // each must be answered by [Book.Finish]
 	Stop    []Stop
+	Steer   []Steer
 	// The manager should hear of the slots: at once if resources came or went, or else when it suits.
 	Resized, Changed bool
 }
 
 // A Stop says to end a run that was launched.
 type Stop struct {
+	Run     *Run
+	Now     bool          // without asking the job first
+	Why     string        // "" if the schedd knows
+	Status  job.Status    // that the job is stopped for, or 0
+	Code    job.HoldCode  // the VacateReasonCode that goes with Why
+	Failure *wire.Failure // if the machine wants the job held
+}
+
+// A Steer changes a run that goes on: it gives its job's ad anew or, with none, says whether its processes are to stand still.
+type Steer struct {
 	Run    *Run
-	Now    bool       // without asking the job first
-	Why    string     // "" if the schedd knows
-	Status job.Status // that the job is stopped for, or 0
+	Job    *classad.Ad
+	Frozen bool
 }
 
 type claim struct {
@@ -78,11 +90,13 @@ type Run struct {
 	User      string // as the manager vouched for it
 
 	claim    *claim // nil once it has finished
+	cluster  *classad.Ad
 	lease    time.Duration
 	offered  time.Duration
 	expired  bool
 	started  *wire.Report
 	stalled  *wire.Report
+	frozen   *wire.Report
 	finished *wire.Report
 }
 
@@ -157,6 +171,7 @@ func (b *Book) Connected(now Moment, local bool) {
 		}
 		hello.Runs = append(hello.Runs, held)
 		b.Tell(r.started)
+		b.Tell(r.frozen)
 		b.Tell(cmp.Or(r.finished, r.stalled))
 	}
 	b.ping(now)
@@ -186,7 +201,7 @@ func (b *Book) Lost(now Moment) {
 func (b *Book) Close(why string) {
 	b.closing = true
 	for _, r := range b.sortedRuns() {
-		b.stop(Stop{Run: r, Why: why})
+		b.stop(Stop{Run: r, Why: why, Code: job.VacateShutdown})
 	}
 }
 
@@ -205,6 +220,18 @@ func (b *Book) Obey(now Moment, order *wire.Order) error {
 		}
 	case *wire.Order_Stop:
 		b.stop(Stop{Run: b.runs[keyOf(order.Stop.Run)], Now: order.Stop.Now, Status: job.Status(order.Stop.Status)})
+	case *wire.Order_Freeze:
+		if r := b.runs[keyOf(order.Freeze.Run)]; r != nil && r.claim != nil {
+			b.effects.Steer = append(b.effects.Steer, Steer{Run: r, Frozen: order.Freeze.Frozen})
+		}
+	case *wire.Order_Update:
+		if r := b.runs[keyOf(order.Update.Run)]; r != nil && r.claim != nil {
+			ad, err := job.Packed(order.Update.Own).Unpack(r.cluster)
+			if err != nil {
+				return err
+			}
+			b.effects.Steer = append(b.effects.Steer, Steer{Run: r, Job: ad})
+		}
 	case *wire.Order_Ack:
 		if r := b.runs[keyOf(order.Ack)]; r != nil && r.finished != nil {
 			delete(b.runs, keyOf(order.Ack))
@@ -222,6 +249,11 @@ func (b *Book) Obey(now Moment, order *wire.Order) error {
 
 func (b *Book) start(now Moment, order *wire.Start) (err error) {
 	c := b.claims[order.Claim]
+	if b.Unbounded {
+		user := job.Of(job.Packed(order.Cluster)).Text("User")
+		c = &claim{Claim: b.machine.Annex(now.Wall, user, b.schedd), offered: now.Up}
+		b.claims[c.ID], c.Recalled = c, true
+	}
 	if order.Run == nil || c == nil || c.run != nil || b.runs[keyOf(order.Run)] != nil {
 		return errors.New("the claim is not free")
 	}
@@ -234,7 +266,7 @@ func (b *Book) start(now Moment, order *wire.Start) (err error) {
 	if err != nil {
 		return err
 	}
-	r := &Run{ID: order.Run, Job: ad, Slot: c.Ad, Claim: c.ID, User: c.User, claim: c, lease: job.Lease(ad), offered: c.offered}
+	r := &Run{ID: order.Run, Job: ad, Slot: c.Ad, Claim: c.ID, User: c.User, claim: c, cluster: c.cluster, lease: job.Lease(ad), offered: c.offered}
 	b.runs[keyOf(r.ID)], c.run = r, r
 	// Only the machine's own policy is checked again: being started has changed the job's ad.
 	accepts := job.Attributes{My: c.Ad, Target: ad, Now: now.Wall}.Bool("Start", false)
@@ -260,6 +292,17 @@ func (b *Book) Started(now Moment, r *Run, scratch string) {
 	r.started = &wire.Report{Report: &wire.Report_Started{Started: &wire.Started{Run: r.ID, UnixTime: now.Wall.Unix(), Scratch: scratch}}}
 	b.Tell(r.started)
 }
+
+// Frozen notes that a run's processes have been stopped, or continued.
+func (b *Book) Frozen(now Moment, r *Run, frozen bool, processes int) {
+	r.frozen = &wire.Report{Report: &wire.Report_Frozen{Frozen: &wire.Freeze{Run: r.ID, Frozen: frozen, Processes: int32(processes)}}}
+	b.Tell(r.frozen)
+	b.machine.Suspend(now.Wall, r.claim.Claim, frozen)
+	b.effects.Changed = true
+}
+
+// SlotOf returns the ad of a run's slot as it is now.
+func (b *Book) SlotOf(r *Run) *classad.Ad { return r.claim.Current() }
 
 // Stalled notes that a run is stuck on its user's files, and lets others have its slot meanwhile.
 func (b *Book) Stalled(r *Run, why string) {

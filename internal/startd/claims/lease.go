@@ -3,6 +3,7 @@ package claims
 import (
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -43,7 +44,7 @@ func (b *Book) expire(now Moment) {
 	for _, r := range b.sortedRuns() {
 		if r.claim != nil && !r.expired && b.left(now, r) <= 0 {
 			r.expired = true
-			b.stop(Stop{Run: r, Now: true, Why: "The job's lease ran out while its schedd was out of reach"})
+			b.stop(Stop{Run: r, Now: true, Code: job.VacateLost, Why: "The job's lease ran out while its schedd was out of reach"})
 		}
 	}
 }

@@ -83,12 +83,21 @@ func (m *Machine) Carve(now time.Time, jobAd classad.Scope, user, schedd string)
 	if free.Exhausted() || !match.Fits(jobAd, slot, now) {
 		return nil
 	}
+	return m.claim(now, match.Consumption(jobAd, slot, now), user, schedd)
+}
+
+// Annex makes a claim that takes none of the machine's resources, and so sets no limit.
+func (m *Machine) Annex(now time.Time, user, schedd string) *Claim {
+	return m.claim(now, match.Resources{}, user, schedd)
+}
+
+func (m *Machine) claim(now time.Time, size match.Resources, user, schedd string) *Claim {
 	at := slices.Index(m.claims, nil)
 	if at < 0 {
 		at, m.claims = len(m.claims), append(m.claims, nil)
 	}
 	m.lastID++
-	c := &Claim{ID: m.lastID, User: user, Schedd: schedd, Name: slotName(at + 1), number: at + 1, size: match.Consumption(jobAd, slot, now), began: now}
+	c := &Claim{ID: m.lastID, User: user, Schedd: schedd, Name: slotName(at + 1), number: at + 1, size: size, began: now}
 	var own job.Changes
 	own.Text("Name", c.Name+"@"+m.name)
 	own.Int("DSlotId", int64(c.number))
@@ -145,6 +154,20 @@ func (m *Machine) Occupy(now time.Time, c *Claim, running job.Attributes) {
 	activity.Text("GlobalJobId", running.Text("GlobalJobId"))
 	activity.Int("JobUniverse", running.Int("JobUniverse"))
 	c.activity, m.stale[c.number] = activity.Packed(), true
+}
+
+// Current returns the slot's ad, with what it is doing.
+func (c *Claim) Current() *classad.Ad {
+	ad, _ := c.activity.Unpack(c.Ad) // it was packed here
+	return ad
+}
+
+// Suspend marks a claim's job as suspended, or as busy again.
+func (m *Machine) Suspend(now time.Time, c *Claim, suspended bool) {
+	var activity job.Changes
+	activity.Text("Activity", map[bool]string{false: "Busy", true: "Suspended"}[suspended])
+	activity.Int("EnteredCurrentActivity", now.Unix())
+	c.activity, m.stale[c.number] = c.activity.With(&activity), true
 }
 
 // Rest marks a claim as being between jobs.

@@ -34,6 +34,8 @@ func Main(name string) (status int, ok bool) {
 		return daemon.Main(name, schedd.Run), true
 	case layout.Startd:
 		return daemon.Main(name, startd.Run), true
+	case layout.Starter:
+		return daemon.Main(name, startd.RunStarter), true
 	case delegate.Name:
 		return delegate.Main(), true
 	}

@@ -1,0 +1,67 @@
+package schedd
+
+import (
+	"context"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// followUp sets going what the queue wants done after a commit.
+func (t *turn) followUp(ctx context.Context) {
+	for _, hearing := range t.queue.Hearings() {
+		go func() {
+			began := time.Now()
+			hearing.Judge(began)
+			took := time.Since(began)
+			// If this cannot be posted the schedd is stopping, and the next one judges every job anew.
+			_ = t.post(ctx, command{urgent: true, run: func(t *turn) {
+				t.queue.Conclude(t.now, hearing, took)
+				t.judged = true
+			}})
+		}()
+	}
+	if t.queue.NeedsStarter() {
+		flow.Signal(t.starter)
+	}
+}
+
+// materialize begins a turn, when all that the factories hold is committed, and reports whether any had room.
+func (t *turn) materialize() (busy bool, _ error) {
+	for _, want := range t.queue.Wants() {
+		latent, err := t.store.Latent(want)
+		if err != nil {
+			return false, err
+		}
+		t.apply(command{urgent: true, run: func(t *turn) {
+			t.queue.Materialize(t.now, want, latent)
+			t.queue.Tick(t.now) // since no alarm is heard while this goes on
+		}})
+		busy = true
+	}
+	return busy, nil
+}
+
+// keepStarter has the master run the starter once there is work for it.
+func (s *schedd) keepStarter(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-s.writer.starter:
+		}
+		conn, err := wire.Dial(s.env.Dirs.Socket(layout.Master))
+		if err != nil {
+			return err
+		}
+		_, err = wire.NewMasterClient(conn).StartStarter(ctx, &wire.Empty{})
+		if conn.Close(); err == nil {
+			return nil // the master starts it again whenever it ends
+		}
+		s.env.Logger.Error("local jobs wait, since the starter does not run", "error", err)
+		flow.Pause(ctx, time.Second)
+		flow.Signal(s.writer.starter)
+	}
+}

@@ -1,0 +1,46 @@
+package policy
+
+import (
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+)
+
+// Traits says which features an ad may use, so that the many jobs that use none pay for none.
+type Traits uint8
+
+// The traits.
+const (
+	Periodic Traits = 1 << iota
+	OnExit
+	Deferred
+	Noop
+	Cooling
+	Limited
+	Substitutes
+	Local // it may be of a universe that runs on the access point
+)
+
+var traitsByPrefix = [...]struct {
+	prefix, inert string
+	trait         Traits
+}{
+	{"Periodic", "false", Periodic}, {"OnExitHold", "false", OnExit}, {"OnExitRemove", "true", OnExit},
+	{"DeferralTime", "", Deferred}, {"Cron", "", Deferred}, {"IsNoopJob", "false", Noop},
+	{"JobCoolDownExpiration", "", Cooling}, {"AllowedJobDuration", "", Limited}, {"JobUniverse", "5", Local},
+}
+
+// TraitsOf parses nothing. A job has those of its cluster's ad and those of its own.
+func TraitsOf(ad job.Packed) (traits Traits) {
+	for name, text := range ad.All() {
+		for _, t := range &traitsByPrefix {
+			if len(name) >= len(t.prefix) && name[0]|0x20 == t.prefix[0]|0x20 && strings.EqualFold(name[:len(t.prefix)], t.prefix) && text != t.inert {
+				traits |= t.trait
+			}
+		}
+	}
+	if strings.Contains(string(ad), opener) {
+		traits |= Substitutes
+	}
+	return traits
+}

@@ -1,0 +1,154 @@
+package queue
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/eventlog"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// vacate has a run end and its job go back to the queue. The job counts as running until then.
+func (q *Queue) vacate(now time.Time, j *Job, action Action) wire.ActionResult {
+	r := q.runs[j.ID()]
+	if !j.Status.Active() {
+		return wire.ActionResult_WRONG_STATUS
+	}
+	r.Vacating, r.Abruptly = true, r.Abruptly || action.verb == wire.Verb_VACATE_FAST
+	change := j.edit(now)
+	change.explainVacate(action.code, action.subcode, action.reason)
+	after := change.done()
+	q.stop(now, r, after)
+	q.save(now, after)
+	return wire.ActionResult_DONE
+}
+
+// suspend changes the job's state at once. The log hears of it when the startd has done it.
+func (q *Queue) suspend(now time.Time, j *Job, to job.Status) wire.ActionResult {
+	r := q.runs[j.ID()]
+	switch {
+	case !j.Status.Active() || r.Vacating:
+		return wire.ActionResult_WRONG_STATUS
+	case j.Status == to:
+		return wire.ActionResult_ALREADY_DONE
+	}
+	change := j.edit(now)
+	change.status = to
+	q.orderFreeze(r, to == job.Suspended)
+	q.save(now, change.done())
+	return wire.ActionResult_DONE
+}
+
+func (q *Queue) orderFreeze(r *run, frozen bool) {
+	q.send(r.worker, &wire.Order{Order: &wire.Order_Freeze{Freeze: &wire.Freeze{Run: r.attempt.message(), Frozen: frozen}}})
+}
+
+func (q *Queue) frozen(now time.Time, r *run, report *wire.Freeze) {
+	if r.Frozen == report.Frozen {
+		return
+	}
+	j := q.find(r.attempt.job)
+	change, event := j.edit(now), eventlog.Body(eventlog.Unsuspended{})
+	if r.Frozen = report.Frozen; r.Frozen {
+		change.count("TotalSuspensions", 1)
+		change.Int("LastSuspensionTime", now.Unix())
+		event = eventlog.Suspended{Processes: int(report.Processes)}
+	} else {
+		change.endSuspension()
+	}
+	if !r.Logged {
+		q.log(now, j, event)
+	}
+	q.save(now, change.done())
+}
+
+func (e *edit) endSuspension() {
+	if since := e.was.Int("LastSuspensionTime"); since != 0 {
+		lasted := max(e.was.Now.Unix()-since, 0)
+		e.count("CumulativeSuspensionTime", lasted)
+		e.count("UncommittedSuspensionTime", lasted)
+		e.Int("LastSuspensionTime", 0)
+	}
+}
+
+// orderUpdate gives a run its job's ad as it now is.
+func (q *Queue) orderUpdate(r *run, j *Job) {
+	q.send(r.worker, &wire.Order{Order: &wire.Order_Update{Update: &wire.Update{Run: r.attempt.message(), Own: string(j.expanded().Differences())}}})
+}
+
+// orderStop has a run asked to end, for the reason that its job's state gives.
+func (q *Queue) orderStop(r *run, j *Job) {
+	stop := &wire.Stop{Run: r.attempt.message(), Status: int32(j.Status), Now: r.Abruptly}
+	if j.Status.Active() {
+		stop.Status = int32(job.Idle)
+	}
+	if j.Status == job.Removed && !job.Of(j).Bool("WantGracefulRemoval", !q.site.Policy.AbruptRemoval) {
+		stop.Now = true
+	}
+	q.send(r.worker, &wire.Order{Order: &wire.Order_Stop{Stop: stop}})
+}
+
+// orderKill has a run killed that the queue no longer knows.
+func (q *Queue) orderKill(w *worker, unwanted attempt) {
+	q.send(w, &wire.Order{Order: &wire.Order_Stop{Stop: &wire.Stop{Run: unwanted.message(), Now: true}}})
+}
+
+// stops is the runs that JOB_STOP_DELAY keeps waiting. Owners take turns.
+type stops struct {
+	byOwner map[string][]*run
+	turns   []string
+	left    int       // how many may still go in this batch
+	renews  time.Time // when the next begins
+}
+
+// stop orders a run to end, as soon as the site's pace allows. J is the state that its job is about to be saved in.
+func (q *Queue) stop(now time.Time, r *run, j *Job) {
+	s, owner := &q.stops, j.Cluster.Owner
+	if q.site.Policy.StopDelay <= 0 || job.Of(j).Int("JobUniverse") == job.Scheduler || len(s.turns) == 0 && q.mayStop(now) {
+		q.orderStop(r, j)
+		return
+	}
+	if len(s.byOwner[owner]) == 0 {
+		s.turns = append(s.turns, owner)
+	}
+	if !r.awaitsStop {
+		r.awaitsStop, s.byOwner[owner] = true, append(s.byOwner[owner], r)
+	}
+}
+
+func (q *Queue) mayStop(now time.Time) bool {
+	s := &q.stops
+	if !now.Before(s.renews) {
+		s.left, s.renews = q.site.Policy.StopCount, now.Add(q.site.Policy.StopDelay)
+	}
+	s.left--
+	return s.left >= 0
+}
+
+func (q *Queue) stopDue(now time.Time) {
+	for s := &q.stops; len(s.turns) > 0; {
+		owner := s.turns[0]
+		line := slices.DeleteFunc(s.byOwner[owner], func(r *run) bool { return q.runs[r.attempt.job] != r })
+		if s.byOwner[owner] = line; len(line) > 0 {
+			if !q.mayStop(now) {
+				return
+			}
+			line[0].awaitsStop = false
+			q.orderStop(line[0], q.find(line[0].attempt.job))
+			line = line[1:]
+		}
+		if s.turns, s.byOwner[owner] = s.turns[1:], line; len(line) > 0 {
+			s.turns = append(s.turns, owner)
+		} else {
+			delete(s.byOwner, owner)
+		}
+	}
+}
+
+func (s *stops) next() time.Time {
+	if len(s.turns) == 0 {
+		return time.Time{}
+	}
+	return s.renews
+}

@@ -1,0 +1,95 @@
+package queue
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// locals is the jobs of the local and scheduler universes. They need no match and no slot: the starter, which
+// is a startd that serves only this schedd, runs whichever it is sent.
+type locals struct {
+	kinds
+	running [2]int    // of the local universe, and of the scheduler universe
+	due     time.Time // of the next look at those that wait; zero for none
+}
+
+func newLocals(site Site) locals {
+	significant, starts := match.JobRoots(), classad.NewAd()
+	starts.Set("Local", site.Policy.StartLocal)
+	starts.Set("Scheduler", site.Policy.StartScheduler)
+	significant.Add(match.FollowAll(starts).Target)
+	significant.Add(match.NamesOf("JobUniverse"))
+	return locals{kinds: newKinds(significant)}
+}
+
+func isScheduler(ad classad.Scope) bool { return job.Of(ad).Int("JobUniverse") == job.Scheduler }
+
+func (l *locals) count(j *Job, more int) {
+	if l.urgent = true; isScheduler(j) {
+		l.running[1] += more
+	} else {
+		l.running[0] += more
+	}
+}
+
+// NeedsStarter reports whether there is work for the starter, and it is not connected.
+func (q *Queue) NeedsStarter() bool {
+	w := q.workers[wire.Starter]
+	return w == nil && len(q.locals.byID) > 0 || w != nil && w.machine == nil
+}
+
+// ScheddAd returns what MY stands for in START_LOCAL_UNIVERSE, and TARGET in a local job's requirements.
+// It is nil while the starter is not connected.
+func (q *Queue) ScheddAd() *classad.Ad {
+	w := q.workers[wire.Starter]
+	if w == nil || w.machine == nil {
+		return nil
+	}
+	ad := q.site.ad(w.machine)
+	ad.SetValue("TotalLocalJobsRunning", classad.Int(int64(q.locals.running[0])))
+	ad.SetValue("TotalSchedulerJobsRunning", classad.Int(int64(q.locals.running[1])))
+	ad.SetValue("TotalRunningJobs", classad.Int(int64(len(q.runs)-len(w.runs))))
+	ad.Set("StartLocalUniverse", q.site.Policy.StartLocal)
+	ad.Set("StartSchedulerUniverse", q.site.Policy.StartScheduler)
+	return ad
+}
+
+func (s Site) ad(machine *classad.Ad) *classad.Ad {
+	ad := machine.Child()
+	ad.SetValue("MyType", classad.String("Scheduler"))
+	ad.SetValue("Name", classad.String(s.Name))
+	ad.SetValue("UidDomain", classad.String(s.UIDDomain))
+	return ad
+}
+
+// startLocals lets users take turns, until no more may start.
+func (q *Queue) startLocals(now time.Time) {
+	l := &q.locals
+	if !l.urgent && (l.due.IsZero() || now.Before(l.due)) {
+		return
+	}
+	l.due = time.Time{}
+	for users := slices.Sorted(maps.Keys(l.byUser)); len(users) > 0 && q.ScheddAd() != nil; {
+		if q.Pending() > hearingJobs {
+			l.due = now
+			break
+		}
+		user, schedd := users[0], q.ScheddAd()
+		users = users[1:]
+		if k := l.byUser[user].foremost(func(k *kind) bool { return match.StartsLocally(k.ad, schedd, now) }); k != nil {
+			q.start(now, q.workers[wire.Starter], &claim{user: user, slot: schedd}, k.first())
+			users = append(users, user)
+		}
+	}
+	if l.due.IsZero() && len(l.byID) > 0 {
+		l.due = now.Add(q.site.Policy.Pause(0)) // what keeps them waiting may mention time
+	}
+	l.urgent = false
+	clear(l.changed)
+}

@@ -1,0 +1,37 @@
+package startd
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// RunStarter serves the jobs of the local and scheduler universes. It is a startd that no manager knows of: it
+// has no slots, and runs whatever the schedd beside it sends. So those jobs outlive a restart of that schedd.
+func RunStarter(ctx context.Context, env daemon.Env) (err error) {
+	env.Dirs.Spool = filepath.Join(env.Dirs.Spool, "starter")
+	if env.Dirs.Execute, err = filepath.Abs(env.Config.Get("LOCAL_UNIV_EXECUTE")); err == nil {
+		err = env.Dirs.Create(env.Shared)
+	}
+	if err != nil {
+		return err
+	}
+	settings, err := configure(env)
+	if err != nil {
+		return err
+	}
+	settings.starter, settings.eviction, settings.cacheBytes, settings.threadVariables = true, eviction{}, 0, nil
+	settings.ad = settings.ad.With(job.Packed("Start = true\n").Changes())
+	return serve(ctx, env, settings, func(s *startd) error {
+		s.mu.Lock()
+		s.linkTo(&wire.ScheddAddress{Name: env.Host, Socket: env.Dirs.Socket(layout.Schedd)})
+		s.mu.Unlock()
+		env.Ready()
+		<-ctx.Done()
+		return nil
+	})
+}
