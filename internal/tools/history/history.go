@@ -1,4 +1,5 @@
 // Package history is condor_history, which lists the jobs that have left the queue, newest first.
+// They come from the schedd, or from files (files.go).
 package history
 
 import (
@@ -8,7 +9,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
@@ -22,6 +22,8 @@ type options struct {
 	query         pool.Query
 	output        report.Output
 	file, userLog query.File
+	search        string // a history file, with those that it was rotated to
+	extract       string
 }
 
 func (o *options) syntax(call *cli.Call) cli.Syntax {
@@ -41,14 +43,17 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			{Name: "forw|ards", Help: "list the oldest first", Set: forwards(true)},
 			{Name: "b|ackwards", Help: "list the newest first (the default)", Set: forwards(false)},
 			o.file.Flag("fi|le", "read a history file of HTCondor's, or any file of ads"),
+			{Name: "se|arch", Args: "FILE", Help: "read a history file and those that it was rotated to", Set: cli.Text(&o.search)},
+			{Name: "ex|tract", Args: "FILE", Help: "also copy the chosen jobs to a new history file", Set: cli.Text(&o.extract)},
 			o.userLog.Flag("u|serlog", "read the jobs from a job event log"),
 		}, o.output.Flags(), []cli.Flag{
 			query.Harmless("loc|al", "the history is always this machine's"),
 			query.Harmless("sch|edd", "the history is always the schedd's"),
 			query.Harmless("str|eam-results", "output is always streamed"),
+			query.Harmless("no-l|ibrarian", "the history has its own index"),
 			query.DebugFlag(), query.VersionFlag(call),
 			query.NameFlag(&o.target), query.PoolFlag("p|ool", &o.target),
-		}, query.Refused("se|arch", "sta|rtd", "ep|ochs", "tr|ansfer-history", "ty|pe", "da|emon", "di|rectory", "ex|tract")),
+		}, query.Refused("sta|rtd", "ep|ochs", "tr|ansfer-history", "ty|pe", "da|emon", "di|rectory")),
 	}
 }
 
@@ -81,47 +86,77 @@ func Run(ctx context.Context, call *cli.Call) error {
 	if err := o.syntax(call).Parse(call); err != nil {
 		return err
 	}
-	if o.query.Forwards && o.query.Since != nil {
-		return errors.New("-since and -completedsince read from the newest job, so they cannot be used with -forwards")
+	if err := o.settle(); err != nil {
+		return err
 	}
 	out := query.Buffer(call)
 	printer := o.output.Printer(out)
 	if printer == nil {
-		printer = table(out, cmp.Or(o.output.Width, o.output.TerminalWidth(call.Stdout)))
+		printer = o.table(out, cmp.Or(o.output.Width, o.output.TerminalWidth(call.Stdout)))
 	}
-	o.query.Selection, o.query.Attributes = o.selector.Selection, printer.Needs()
+	if o.extract != "" {
+		printer = &extractor{Printer: printer, out: out, path: o.extract, forwards: o.query.Forwards, quiet: o.output.ForScripts()}
+	}
+	o.query.Attributes = printer.Needs()
+	if o.query.IDs != nil && !o.output.ForScripts() {
+		o.query.Attributes = report.NeedsWith(printer, "ClusterId", "ProcId")
+	}
+	absence := query.NewAbsence(o.query.Selection, &o.output)
+	if o.query.Limit+o.query.ScanLimit > 0 || o.query.Since != nil {
+		absence.Drop()
+	}
+	err := o.withAds(ctx, call, func(ads query.Ads) error { return query.Print(out, printer, absence.Watch(ads)) })
+	if err == nil {
+		absence.Tell(call, "in the history")
+	}
+	return err
+}
+
+// settle checks the flags against each other, and completes the query.
+func (o *options) settle() error {
+	o.query.Selection = o.selector.Selection
+	o.query.Constraint = query.And(o.query.Constraint, o.output.Layout().Where)
+	files := slices.DeleteFunc([]string{o.file.Path, o.userLog.Path, o.search}, func(path string) bool { return path == "" })
+	switch {
+	case len(files) > 1:
+		return errors.New("give only one of -file, -search and -userlog")
+	case o.query.Forwards && o.query.Since != nil:
+		return errors.New("-since and -completedsince read from the newest job, so they cannot be used with -forwards")
+	case o.extract == "":
+	case o.query.Constraint == nil && len(o.query.IDs)+len(o.query.Owners) == 0:
+		return errors.New("-extract needs an id, an owner or a constraint that says which jobs to copy")
+	case o.query.Limit == 0:
+		o.query.Limit = extractLimit
+	}
 	o.query.Limit, o.query.ScanLimit = max(o.query.Limit, 0), max(o.query.ScanLimit, 0)
-	if o.file.Path != "" || o.userLog.Path != "" {
+	return nil
+}
+
+// withAds calls use with the chosen jobs, from wherever they are.
+func (o *options) withAds(ctx context.Context, call *cli.Call, use func(query.Ads) error) error {
+	if cmp.Or(o.file.Path, o.userLog.Path, o.search) != "" {
 		ads, err := o.read(call)
 		if err != nil {
 			return err
 		}
-		return query.Print(out, printer, query.Filter(ads, o.query))
+		return use(query.Filter(ads, o.query))
 	}
 	schedd, _, err := query.Connect(o.target)
 	if err != nil {
 		return err
 	}
 	defer schedd.Close()
-	return query.Print(out, printer, schedd.History(ctx, o.query))
+	return use(schedd.History(ctx, o.query))
 }
 
-func (o *options) read(call *cli.Call) ([]*classad.Ad, error) {
-	if o.userLog.Path != "" {
-		return o.userLog.Replay(call)
-	}
-	ads, err := o.file.Read(call.Stdin)
-	if !o.query.Forwards {
-		slices.Reverse(ads)
-	}
-	return ads, err
-}
-
-func table(out *bufio.Writer, width int) report.Printer {
+func (o *options) table(out *bufio.Writer, width int) report.Printer {
 	type layout = report.AdColumn
 	style := report.Plain()
-	style.MaxWidth = width
-	return report.NewTable(out, style,
+	style.Stream = true
+	if o.output.Appended() == nil || o.output.Width > 0 {
+		style.MaxWidth = width
+	}
+	return o.output.Table(out, style,
 		report.JobID(layout{Heading: " ID", Width: 12}), report.Owner(), report.Submitted(report.Unknown),
 		report.Of("RemoteWallClockTime ?: RemoteUserCpu ?: 0", report.Duration, layout{Heading: "  RUN_TIME", Width: 12}),
 		report.JobState(),

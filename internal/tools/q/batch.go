@@ -3,6 +3,7 @@ package q
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,14 +15,29 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/report"
 )
 
-// withNodes makes the id of a DAG select its nodes too.
-func withNodes(s pool.Selection) pool.Selection {
-	if s.IDs == nil {
+// dagsAmong returns the ids that name a DAG. Only their nodes are worth a search of the whole queue.
+func dagsAmong(ctx context.Context, queue *pool.Pool, ids []job.ID) (dags []job.ID, _ error) {
+	isDAGMan, idOf := classad.MustParse("JobUniverse == "+strconv.Itoa(schedulerUniverse)), query.IDs()
+	for ad, err := range queue.Jobs(ctx, pool.Query{Selection: pool.Selection{IDs: ids, Constraint: isDAGMan}, Attributes: []string{"ClusterId", "ProcId"}}) {
+		if err != nil {
+			return nil, err
+		}
+		dags = append(dags, idOf(ad))
+	}
+	return dags, nil
+}
+
+// withNodes adds the nodes of some DAGs to a selection.
+func withNodes(s pool.Selection, dags []job.ID) pool.Selection {
+	if dags == nil {
 		return s
 	}
 	tests := query.OwnedBy(s.Owners)
 	for _, id := range s.IDs {
-		tests = append(tests, query.IsJob(id), "DAGManJobId =?= "+strconv.Itoa(id.Cluster))
+		tests = append(tests, query.IsJob(id))
+	}
+	for _, id := range dags {
+		tests = append(tests, "DAGManJobId =?= "+strconv.Itoa(id.Cluster))
 	}
 	return pool.Selection{Constraint: query.And(s.Constraint, query.AnyOf(tests))}
 }

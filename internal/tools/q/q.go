@@ -1,9 +1,10 @@
 // Package q is condor_q, which lists the jobs in the queue: by batch (batch.go),
-// one a line (views.go), or as the user's format says.
+// one a line (views.go), by what they have in common (groups.go), or as the user's format says.
 package q
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
@@ -25,10 +27,11 @@ type options struct {
 	output           report.Output
 	jobAds, userLog  query.File
 	limit            int
-	state            job.Status // the one to list, or 0 for all
+	kind             kind
 	batch            *bool      // nil if no flag says
 	allUsers, totals bool
 	cpuTime          bool
+	currentRun       bool
 }
 
 func (o *options) syntax(call *cli.Call) cli.Syntax {
@@ -42,48 +45,89 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 		Flags: slices.Concat([]cli.Flag{
 			o.ConstraintFlag(),
 			{Name: "all|users", Help: "list everyone's jobs", Set: cli.On(&o.allUsers)},
-			{Name: "r|un", Help: "list running jobs, and where they run", Set: o.only(job.Running)},
-			{Name: "ho|ld", Alias: "held", Help: "list held jobs, and why", Set: o.only(job.Held)},
-			{Name: "id|le", Help: "list idle jobs, and what they ask for", Set: o.only(job.Idle)},
+			{Name: "r|un", Help: "list running jobs, and where they run", Set: o.only(running)},
+			{Name: "ho|ld", Alias: "held", Help: "list held jobs, and why", Set: o.only(held)},
+			{Name: "hold-|codes", Help: "list the first held job, and their number, for each hold code", Set: o.only(holdCodes)},
+			{Name: "id|le", Help: "list idle jobs, and what they ask for", Set: o.only(idle)},
+			{Name: "io", Help: "list running jobs, and the bytes that they have moved", Set: o.only(inputOutput)},
+			{Name: "go|odput", Help: "show how much of each job's time did useful work", Set: o.only(goodput)},
+			{Name: "gr|id", Options: "ec2", Help: "list grid jobs, and where they went", Set: o.onlyGrid},
+			{Name: "autoc|luster", Help: "print a line for the jobs that ask for the same", Set: o.only(autoclusters)},
+			{Name: "s|ubmitter", Args: "USER", Help: "list this user's jobs", Set: o.addSubmitter},
 			{Name: "lim|it", Args: "N", Help: "list at most this many jobs", Set: query.Count(&o.limit, 0)},
 			{Name: "ba|tch", Help: "print a line for each batch of jobs (the default)", Set: batch(true)},
 			{Name: "nob|atch", Help: "print a line for each job", Set: batch(false)},
 			{Name: "tot|als", Help: "print only the number of jobs in each state", Set: cli.On(&o.totals)},
 			{Name: "cp|utime", Help: "show processor time in place of run time", Set: cli.On(&o.cpuTime)},
+			{Name: "cu|rrentrun", Help: "show the time of the current run (the default)", Set: cli.On(&o.currentRun)},
+			{Name: "cum|ulative-time", Help: "show the time of all runs", Set: cli.On(&o.output.Cumulative)},
 			o.jobAds.Flag("job|ads", "read the jobs from a file of ads"),
 			o.userLog.Flag("userl|og", "read the jobs from a job event log"),
 		}, o.output.Flags(), []cli.Flag{
-			query.Harmless("cu|rrentrun", "the run time is always that of the current run"),
 			query.Harmless("st|ream-results", "output is always streamed where its format allows"),
 			query.Harmless("ex|pert", "error messages are always short"),
 			query.DebugFlag(), query.VersionFlag(call), query.NameFlag(&o.target), query.PoolFlag("p|ool", &o.target),
-		}, query.Refused("g|lobal", "s|ubmitter", "schedd-c|onstraint", "an|alyze", "b|etter-analyze",
+		}, query.Refused("g|lobal", "schedd-c|onstraint", "an|alyze", "b|etter-analyze",
 			"rev|erse-analyze", "m|achine", "mc|onstraint", "slot|ads", "userp|rios", "nouserp|rios", "verb|ose", "unm|atchable",
-			"da|g", "gr|id", "go|odput", "io", "hold-|codes", "fa|ctory", "jobs|et", "autoc|luster")),
+			"da|g", "fa|ctory", "jobs|et")),
 	}
 }
 
-func (o *options) only(state job.Status) func(cli.Use) error {
+func (o *options) only(k kind) func(cli.Use) error {
 	return func(cli.Use) error {
-		if o.state != 0 && o.state != state {
-			return errors.New("give only one of -run, -hold and -idle")
+		if o.kind != plain && o.kind != k {
+			return errors.New("give only one of -run, -hold, -idle and the other flags that choose a table")
 		}
-		test := fmt.Sprintf("JobStatus == %d", state)
-		if state == job.Running {
-			test += fmt.Sprintf(" || JobStatus == %d || JobStatus == %d", job.TransferringOutput, job.Suspended)
-		}
-		o.state, o.Constraint = state, query.And(o.Constraint, classad.MustParse(test))
+		o.kind = k
 		return nil
 	}
+}
+
+func (o *options) onlyGrid(use cli.Use) error {
+	switch strings.ToLower(use.Options) {
+	case "":
+		return o.only(grid)(use)
+	case "ec2":
+		return o.only(gridEC2)(use)
+	}
+	return fmt.Errorf("%q is not ec2", use.Options)
+}
+
+func (o *options) addSubmitter(use cli.Use) error {
+	owner, _, _ := strings.Cut(use.Args[0], "@")
+	o.Owners = append(o.Owners, owner)
+	return nil
+}
+
+// explainCodes adds to the usage for "-help Universe" and "-help State".
+func explainCodes(call *cli.Call, err error) error {
+	if !errors.Is(err, cli.Exit(0)) {
+		return err
+	}
+	switch topic := strings.ToLower(call.Args[len(call.Args)-1]); {
+	case topic == "":
+	case strings.HasPrefix("universe", topic):
+		fmt.Fprintln(call.Stdout, "\nJobUniverse: 5 vanilla, 7 scheduler, 9 grid, 10 java, 11 parallel, 12 local, 13 vm")
+	case strings.HasPrefix("state", topic), topic == "status":
+		fmt.Fprintln(call.Stdout, "\nJobStatus: 1 I idle, 2 R running, 3 X removed, 4 C completed, 5 H held, 6 > transferring output, 7 S suspended")
+	}
+	return err
 }
 
 // Run is the command.
 func Run(ctx context.Context, call *cli.Call) error {
 	var o options
 	if err := o.syntax(call).Parse(call); err != nil {
+		return explainCodes(call, err)
+	}
+	cfg, err := config.Load(config.Options{})
+	if err != nil {
 		return err
 	}
-	l := listing{options: o, call: call, out: query.Buffer(call), now: time.Now()}
+	l := listing{options: o, call: call, cfg: cfg, out: query.Buffer(call), now: time.Now()}
+	if err := l.settle(); err != nil {
+		return err
+	}
 	if o.jobAds.Path != "" || o.userLog.Path != "" {
 		return l.fromFile()
 	}
@@ -94,20 +138,57 @@ func Run(ctx context.Context, call *cli.Call) error {
 type listing struct {
 	options
 	call *cli.Call
+	cfg  *config.Config
 	out  *bufio.Writer
 	now  time.Time // when the queue was looked at
+
+	byBatch bool
 }
 
-// custom returns the printer of the user's format, or nil.
-func (l *listing) custom() report.Printer {
-	if l.totals {
-		return nil
+// settle works out what the flags and the configuration ask for together.
+func (l *listing) settle() (err error) {
+	if l.currentRun && l.output.Cumulative {
+		return errors.New("give only one of -currentrun and -cumulative-time")
 	}
-	return l.output.Printer(l.out)
+	if l.byBatch, err = l.cfg.Bool("CONDOR_Q_DASH_BATCH_IS_DEFAULT"); err != nil {
+		return err
+	}
+	if l.byBatch = l.byBatch && l.kind == plain; l.batch != nil {
+		l.byBatch = *l.batch
+	}
+	if l.totals && l.output.ForScripts() {
+		l.output = report.Output{}
+	}
+	l.byBatch = l.byBatch && !l.totals && !l.output.Custom() && l.output.Appended() == nil && l.kind.batches()
+	if !l.byBatch {
+		if err := l.output.UseDefault(l.formatKnob(), l.cfg.Get); err != nil {
+			return err
+		}
+	}
+	l.Constraint = query.And(query.And(l.Constraint, l.kind.constraint(l.output.ForScripts())), l.output.Layout().Where)
+	return nil
+}
+
+func (l *listing) formatKnob() string {
+	table := string(l.kind)
+	if l.totals {
+		table = "TOTALS"
+	}
+	if table != "" {
+		table += "_"
+	}
+	return "Q_DEFAULT_" + table + "PRINT_FORMAT_FILE"
 }
 
 func (l *listing) query(printer report.Printer) pool.Query {
-	return pool.Query{Selection: l.Selection, Attributes: printer.Needs(), Limit: l.limit}
+	request := pool.Query{Selection: l.Selection, Attributes: printer.Needs(), Limit: l.limit}
+	if l.grouped() {
+		request.Limit = 0 // it counts groups
+	}
+	if len(l.IDs) > 0 && !l.output.ForScripts() {
+		request.Attributes = report.NeedsWith(printer, "ClusterId", "ProcId")
+	}
+	return request
 }
 
 func (l *listing) fromFile() (err error) {
@@ -129,25 +210,36 @@ func (l *listing) fromFile() (err error) {
 	}
 	idOf := query.IDs()
 	slices.SortStableFunc(ads, func(a, b *classad.Ad) int { return idOf(a).Compare(idOf(b)) })
-	printer := l.custom()
-	if printer == nil {
-		printer = l.view(origin, true, "")
+	absence := l.absence()
+	printer := l.printer(origin, "")
+	if l.byBatch {
+		l.Selection = withNodes(l.Selection, l.IDs)
 	}
-	return query.Print(l.out, printer, query.Filter(ads, l.query(printer)))
+	if err := query.Print(l.out, printer, absence.Watch(query.Filter(ads, l.query(printer)))); err != nil {
+		return err
+	}
+	absence.Tell(l.call, "in "+cmp.Or(l.userLog.Path, l.jobAds.Path))
+	return nil
 }
 
 func (l *listing) fromSchedd(ctx context.Context) error {
-	queue, cfg, err := query.Connect(l.target)
+	queue := pool.Open(l.cfg).At(l.target)
+	defer queue.Close()
+	absence := l.absence()
+	if err := l.list(ctx, queue, absence); err != nil {
+		return err
+	}
+	absence.Tell(l.call, "in the queue; condor_history lists those that have left it")
+	return nil
+}
+
+// list prints one schedd's jobs. It takes the listing by value, since the selection depends on the schedd.
+func (l listing) list(ctx context.Context, queue *pool.Pool, absence *query.Absence) error {
+	schedd, err := queue.Schedd(ctx)
 	if err != nil {
 		return err
 	}
-	defer queue.Close()
-	onlyMine, mineErr := cfg.Bool("CONDOR_Q_ONLY_MY_JOBS")
-	byBatch, batchErr := cfg.Bool("CONDOR_Q_DASH_BATCH_IS_DEFAULT")
-	if err := errors.Join(mineErr, batchErr); err != nil {
-		return err
-	}
-	schedd, err := queue.Schedd(ctx)
+	onlyMine, err := l.cfg.Bool("CONDOR_Q_ONLY_MY_JOBS")
 	if err != nil {
 		return err
 	}
@@ -156,24 +248,31 @@ func (l *listing) fromSchedd(ctx context.Context) error {
 	if onlyMine {
 		l.Owners = []string{schedd.Caller}
 	}
-	if printer := l.custom(); printer != nil {
-		return query.Print(l.out, printer, queue.Jobs(ctx, l.query(printer)))
+	var wider string
+	if !l.output.ForScripts() {
+		totals, err := queue.Totals(ctx, l.Selection)
+		if err != nil {
+			return err
+		}
+		wider = strings.Replace(summary("all users", totals.All), " \n", "\n", 1) // only this line has no space at its end
+		if onlyMine && (totals.Mine != totals.All || totals.All.Total() == 0) {
+			wider = summary(schedd.Caller, totals.Mine) + wider
+		}
+		if l.totals && !l.output.Custom() {
+			absence.Drop()
+			fmt.Fprint(l.out, l.title(describe(schedd))+summary("query", totals.Selected)+wider+"\n")
+			return l.out.Flush()
+		}
 	}
-	totals, err := queue.Totals(ctx, l.Selection)
-	if err != nil {
-		return err
+	printer := l.printer(describe(schedd), wider)
+	if l.byBatch && l.IDs != nil {
+		dags, err := dagsAmong(ctx, queue, l.IDs)
+		if err != nil {
+			return err
+		}
+		l.Selection = withNodes(l.Selection, dags)
 	}
-	wider := strings.Replace(summary("all users", totals.All), " \n", "\n", 1) // only this line has no space at its end
-	if onlyMine && (totals.Mine != totals.All || totals.All.Total() == 0) {
-		wider = summary(schedd.Caller, totals.Mine) + wider
-	}
-	origin := describe(schedd)
-	if l.totals {
-		fmt.Fprint(l.out, l.title(origin)+summary("query", totals.Selected)+wider+"\n")
-		return l.out.Flush()
-	}
-	printer := l.view(origin, byBatch, wider)
-	return query.Print(l.out, printer, queue.Jobs(ctx, l.query(printer)))
+	return query.Print(l.out, printer, absence.Watch(queue.Jobs(ctx, l.query(printer))))
 }
 
 func describe(schedd pool.Schedd) string {
@@ -192,4 +291,12 @@ func summary(whose string, c job.Counts) string {
 	return fmt.Sprintf("Total for %s: %d jobs; %d completed, %d removed, %d idle, %d running, %d held, %d suspended \n",
 		whose, c.Total(), c[job.Completed], c[job.Removed], c[job.Idle],
 		c[job.Running]+c[job.TransferringOutput], c[job.Held], c[job.Suspended])
+}
+
+func (l *listing) absence() *query.Absence {
+	absence := query.NewAbsence(l.Selection, &l.output)
+	if l.limit > 0 {
+		absence.Drop()
+	}
+	return absence
 }

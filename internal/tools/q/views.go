@@ -14,56 +14,113 @@ import (
 // schedulerUniverse is where DAGMan runs. Its jobs stand for workflows, and are not counted as work.
 const schedulerUniverse = 7
 
-// view returns the tool's own table, and widens the selection if that needs more jobs.
-// The lines of wider follow its totals.
-func (l *listing) view(origin string, byBatch bool, wider string) report.Printer {
-	style := report.Plain()
-	style.Title, style.Trim = l.title(origin), true
-	style.MaxWidth = max(l.output.Width-1, 0)
-	if byBatch = byBatch && l.state == 0; l.batch != nil {
-		byBatch = *l.batch
-	}
+// A kind is one of the tool's tables, named as in the knob that replaces it.
+type kind string
+
+const (
+	plain        kind = ""
+	running      kind = "RUN"
+	held         kind = "HOLD"
+	idle         kind = "IDLE"
+	holdCodes    kind = "HOLD_CODES"
+	inputOutput  kind = "IO"
+	goodput      kind = "GOODPUT"
+	grid         kind = "GRID"
+	gridEC2      kind = "GRID_EC2"
+	autoclusters kind = "AUTOCLUSTER"
+)
+
+// constraint picks the jobs that belong in the table, or is nil for all.
+func (k kind) constraint(forScripts bool) *classad.Expr {
 	switch {
+	case k == running, k == inputOutput && !forScripts:
+		return classad.MustParse(fmt.Sprintf("JobStatus == %d || JobStatus == %d || JobStatus == %d", job.Running, job.TransferringOutput, job.Suspended))
+	case k == held, k == holdCodes:
+		return classad.MustParse(fmt.Sprintf("JobStatus == %d", job.Held))
+	case k == idle:
+		return classad.MustParse(fmt.Sprintf("JobStatus == %d", job.Idle))
+	case k == grid, k == gridEC2:
+		return classad.MustParse("JobUniverse == 9")
+	}
+	return nil
+}
+
+// batches reports whether -batch can fold the table's jobs.
+func (k kind) batches() bool { return k == plain || k == running || k == held || k == idle }
+
+// printer returns what prints the jobs. The lines of wider follow its totals.
+func (l *listing) printer(origin, wider string) report.Printer {
+	l.output.Title = l.title(origin)
+	printer, counted := l.output.Printer(l.out), l.output.Layout().Summary && !l.output.ForScripts()
+	switch {
+	case printer != nil:
 	case l.totals:
-		return newCounter(l.out, silent{}, style.Title, wider)
-	case byBatch:
+		return newCounter(l.out, silent{}, l.output.Title, wider)
+	default:
+		printer, counted = l.table(), l.byBatch || l.kind == plain || l.kind == held || l.kind == inputOutput
+	}
+	if l.grouped() {
+		printer = l.newGroups(printer)
+	}
+	if counted {
+		return newCounter(l.out, printer, "\n", wider)
+	}
+	return printer
+}
+
+// table returns the tool's own table.
+func (l *listing) table() report.Printer {
+	style := report.Plain()
+	style.Title, style.Trim = l.output.Title, true
+	style.MaxWidth = max(l.output.Width-1, 0)
+	switch {
+	case l.byBatch:
 		namesJob := slices.ContainsFunc(l.IDs, func(id job.ID) bool { return id.Proc != job.AllProcs })
-		table := newBatches(l.out, style, l.Constraint == nil && l.limit == 0 && !namesJob)
-		l.Selection = withNodes(l.Selection)
-		return newCounter(l.out, table, "\n", wider)
-	case l.state == 0: // a long command may be cut, but not a host or a hold reason
+		return newBatches(l.out, style, l.Constraint == nil && l.limit == 0 && !namesJob)
+	case l.grouped():
+		return l.output.Table(l.out, style, l.groupColumns()...)
+	case l.kind == plain && l.output.Appended() == nil: // a long command may be cut, but not a host or a hold reason
 		style.MaxWidth = max(style.MaxWidth, l.output.TerminalWidth(l.call.Stdout)-1)
 	}
-	table := report.NewTable(l.out, style, slices.Concat(report.AlignedJobID(), []report.AdColumn{report.Owner()}, l.columns())...)
-	if l.state == job.Running || l.state == job.Idle {
-		return table
-	}
-	return newCounter(l.out, table, "\n", wider)
+	return l.output.Table(l.out, style, slices.Concat(report.AlignedJobID(), []report.AdColumn{report.Owner()}, l.columns())...)
 }
 
 // columns returns those that follow a job's id and owner.
 func (l *listing) columns() []report.AdColumn {
 	type layout = report.AdColumn
-	switch l.state {
-	case job.Running:
+	switch l.kind {
+	case running:
 		return []layout{
 			report.Submitted(report.Unknown), l.runTime(report.Unknown),
 			report.Of("RemoteHost", report.Text, layout{Heading: "HOST(S)"}),
 		}
-	case job.Held:
+	case held:
+		return []layout{heldSince(), codes(), report.Of("HoldReason", report.Any, layout{Heading: "HOLD_REASON"})}
+	case idle:
 		return []layout{
-			report.Of("EnteredCurrentStatus", report.Date, layout{Heading: "HELD_SINCE", Width: 11, Missing: report.Unknown}),
-			holdCodes(),
-			report.Of("HoldReason", report.Any, layout{Heading: "HOLD_REASON"}),
-		}
-	case job.Idle:
-		return []layout{
-			report.Of("JobUniverse", universe, layout{Heading: "UNIVERSE", Width: 9}),
+			report.Of("JobUniverse", report.Universe, layout{Heading: "UNIVERSE", Width: 9}),
 			report.Of("RequestCpus", report.Integer, layout{Heading: "CPUS", Right: true, Grow: true}),
 			report.Of("RequestMemory", report.Integer, layout{Heading: "MEMORY", Right: true, Grow: true}),
 			report.Of("NumShadowStarts ?: 0", report.Integer, layout{Heading: "STARTS", Right: true, Grow: true}),
 			report.Of("LastRemoteHost", report.Any, layout{Heading: "LAST_HOST"}),
 		}
+	case inputOutput:
+		return report.Columns(
+			"NumJobStarts AS RUNS PRINTF %4d OR ?", "JobStatus AS ST PRINTAS JOB_STATUS",
+			"BytesRecvd AS ' INPUT'", "BytesSent AS ' OUTPUT'", "BytesRecvd + BytesSent AS ' RATE'", "JobUniverse AS MISC")
+	case goodput:
+		const wall = "(RemoteWallClockTime > 0 ? RemoteWallClockTime : undefined)"
+		return append([]layout{report.Submitted(report.Unknown), l.runTime(report.Unknown)}, report.Columns(
+			"100.0 * (CommittedTime ?: 0) / "+wall+" AS GOODPUT WIDTH 8 PRINTF %.1f OR ??",
+			"RemoteUserCpu AS CPU_UTIL WIDTH 9 PRINTAS CPU_UTIL OR ??",
+			"(BytesSent + BytesRecvd) * 8.0 / 1048576 / "+wall+" AS Mb/s WIDTH 7 PRINTF %.2f OR ??")...)
+	case grid:
+		return report.Columns(
+			"GridJobStatus AS STATUS WIDTH -10 PRINTAS GRID_STATUS",
+			"GridResource AS 'GRID->MANAGER    HOST' WIDTH -27 PRINTAS GRID_RESOURCE", "GridJobId AS GRID_JOB_ID PRINTAS GRID_JOB_ID")
+	case gridEC2:
+		return append(report.Columns(
+			"GridJobStatus AS STATUS WIDTH -10 PRINTAS GRID_STATUS", "GridJobId AS 'INSTANCE ID' PRINTAS GRID_JOB_ID"), report.Command())
 	}
 	return []layout{
 		report.Submitted(""), l.runTime(""), report.JobState(),
@@ -78,15 +135,17 @@ func (l *listing) runTime(missing string) report.AdColumn {
 		column.Heading = "    CPU_TIME"
 		return report.Of("RemoteUserCpu", report.Duration, column)
 	}
-	const running = "(JobStatus == 2 || JobStatus == 6 || JobStatus == 7) && (ShadowBday ?: 0) > 0"
-	return report.Of(running+" ? (ServerTime ?: time()) - ShadowBday : 0", report.Duration, column)
+	return report.Of(report.RunTime(l.output.Cumulative), report.Duration, column)
+}
+
+func heldSince() report.AdColumn {
+	return report.Of("EnteredCurrentStatus", report.Date, report.AdColumn{Heading: "HELD_SINCE", Width: 11, Missing: report.Unknown})
 }
 
 // size is in megabytes. MemoryUsage is a whole number, and its ".0" does not widen the column.
 func size() report.AdColumn {
-	const megabytes = "MemoryUsage ?: (ImageSize / 1024.0)"
-	column := report.Of(megabytes, report.Fixed(1), report.AdColumn{Heading: "SIZE", Right: true, Grow: true, Truncate: true})
-	expr, text := classad.MustParse(megabytes), []byte(nil)
+	column := report.Of(report.Megabytes, report.Fixed(1), report.AdColumn{Heading: "SIZE", Right: true, Grow: true, Truncate: true})
+	expr, text := classad.MustParse(report.Megabytes), []byte(nil)
 	column.Claim = func(ad *classad.Ad) int {
 		v := classad.Eval(expr, ad)
 		if text, _ = report.Fixed(1)(text[:0], v); v.Kind() == classad.IntKind {
@@ -97,7 +156,7 @@ func size() report.AdColumn {
 	return column
 }
 
-func holdCodes() report.AdColumn {
+func codes() report.AdColumn {
 	var needs report.Attrs
 	code, subcode := needs.Add("HoldReasonCode"), needs.Add("HoldReasonSubCode")
 	return report.AdColumn{
@@ -106,18 +165,6 @@ func holdCodes() report.AdColumn {
 			return fmt.Appendf(dst, "%4d/%d", code.Int(ad), subcode.Int(ad)), !code.Value(ad).IsUndefined()
 		},
 	}
-}
-
-func universe(dst []byte, v classad.Value) ([]byte, bool) {
-	names := [...]string{
-		"Unknown", "Standard", "Pipe", "Linda", "PVM", "Vanilla", "PVMD",
-		"Scheduler", "MPI", "Grid", "Java", "Parallel", "Local", "VM",
-	}
-	number, ok := v.AsInt()
-	if number < 0 || number >= int64(len(names)) {
-		number = 0
-	}
-	return append(dst, names[number]...), ok
 }
 
 // A counter follows a table with the number of its jobs in each state.
@@ -131,12 +178,12 @@ type counter struct {
 }
 
 func newCounter(out *bufio.Writer, table report.Printer, before, after string) *counter {
-	c := &counter{table: table, out: out, before: before, after: after, needs: table.Needs()}
+	c := &counter{table: table, out: out, before: before, after: after}
 	c.status, c.universe = c.needs.Add("JobStatus"), c.needs.Add("JobUniverse")
 	return c
 }
 
-func (c *counter) Needs() []string { return c.needs }
+func (c *counter) Needs() []string { return report.NeedsWith(c.table, c.needs...) }
 
 func (c *counter) Add(ad *classad.Ad) {
 	c.table.Add(ad)

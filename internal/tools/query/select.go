@@ -54,17 +54,8 @@ func Expression(text string) (*classad.Expr, error) {
 	return expr, nil
 }
 
-// And returns an expression that is true where both are. The first may be nil.
-func And(a, b *classad.Expr) *classad.Expr {
-	if a == nil {
-		return b
-	}
-	both, err := classad.Parse("(" + a.String() + ") && (" + b.String() + ")")
-	if err != nil {
-		return classad.Literal(classad.Error()) // nested past the limit, which evaluation treats the same way
-	}
-	return both
-}
+// And returns an expression that is true where both are. Either may be nil.
+func And(a, b *classad.Expr) *classad.Expr { return report.And(a, b) }
 
 // AnyOf returns an expression that is true where one of the tests, in the new syntax, is.
 func AnyOf(tests []string) *classad.Expr { return classad.MustParse(strings.Join(tests, " || ")) }

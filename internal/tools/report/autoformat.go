@@ -13,6 +13,8 @@ type operand struct {
 	text string
 	expr *classad.Expr
 	attr *Attr // if the expression is no more than the name of an attribute
+
+	target *classad.Ad // what TARGET means in it, or nil
 }
 
 func parseOperand(text string) (operand, error) {
@@ -33,6 +35,9 @@ func (o operand) value(ad *classad.Ad) classad.Value {
 			return v
 		}
 	}
+	if o.target != nil {
+		return classad.Env{My: ad, Target: o.target}.Eval(o.expr)
+	}
 	return classad.Eval(o.expr, ad)
 }
 
@@ -47,16 +52,19 @@ func (o operand) raw(ad *classad.Ad) string {
 	return "undefined"
 }
 
-const autoformatLetters = "jlhVr,tng"
+const (
+	autoformatLetters = "jlhVrTY,tng"
+	appendedLetters   = "VrTY"
+)
 
 // autoformat is the letters after -af.
 type autoformat string
 
 func (a autoformat) has(letter rune) bool { return strings.ContainsRune(string(a), letter) }
 
-func (a autoformat) check() error {
-	if unknown := strings.Trim(string(a), autoformatLetters); unknown != "" {
-		return fmt.Errorf("%q is not one of the letters %s", []rune(unknown)[0], autoformatLetters)
+func (a autoformat) check(allowed string) error {
+	if unknown := strings.Trim(string(a), allowed); unknown != "" {
+		return fmt.Errorf("%q is not one of the letters %s", []rune(unknown)[0], allowed)
 	}
 	return nil
 }
@@ -96,15 +104,31 @@ func (a autoformat) column(o operand) AdColumn {
 	if a.has('V') {
 		render = Quoted
 	}
+	switch {
+	case a.has('T'):
+		render = either(Duration, render)
+	case a.has('Y'):
+		render = either(Date, render)
+	}
 	column := AdColumn{Heading: o.text, Grow: a.has('h'), Needs: Mentions(o.expr)}
 	column.Cell = func(dst []byte, ad *classad.Ad) ([]byte, bool) { return render(dst, o.value(ad)) }
 	switch {
 	case a.has('r'):
 		column.Cell = func(dst []byte, ad *classad.Ad) ([]byte, bool) { return append(dst, o.raw(ad)...), true }
-	case a.has('h'):
+	case a.has('h') && !a.has('T') && !a.has('Y'):
 		column.Claim = func(ad *classad.Ad) int { return claim(o.value(ad)) }
 	}
 	return a.label(o.text, column)
+}
+
+// either renders a value in the second way if the first cannot show it.
+func either(first, second Render) Render {
+	return func(dst []byte, v classad.Value) ([]byte, bool) {
+		if text, ok := first(dst, v); ok {
+			return text, true
+		}
+		return second(dst, v)
+	}
 }
 
 // claim is the width that HTCondor allows for a value under a heading. Other kinds may overflow.

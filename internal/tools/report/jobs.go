@@ -80,3 +80,16 @@ func Command() AdColumn {
 		return dst, true
 	}}
 }
+
+// Universe renders the number of a universe as its name.
+func Universe(dst []byte, v classad.Value) ([]byte, bool) {
+	names := [...]string{
+		"Unknown", "Standard", "Pipe", "Linda", "PVM", "Vanilla", "PVMD",
+		"Scheduler", "MPI", "Grid", "Java", "Parallel", "Local", "VM",
+	}
+	number, ok := v.AsInt()
+	if number < 0 || number >= int64(len(names)) {
+		number = 0
+	}
+	return append(dst, names[number]...), ok
+}

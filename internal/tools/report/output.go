@@ -3,6 +3,7 @@ package report
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 )
 
@@ -33,7 +35,16 @@ const (
 type Output struct {
 	Tool Tool // set it before parsing
 
+	// These are for the tool to set before it asks for the printer.
+	Title      string // above the table of a print-format file
+	Cumulative bool   // a job's run time includes its earlier runs
+
+	layout    *Layout
+	noDefault bool        // -pr ! was given
+	target    *classad.Ad // filled in by [Output.SetTarget], which may come after the columns
+
 	columns  []AdColumn
+	appended []AdColumn // by -aaf
 	style    Style
 	volatile bool // an expression may read attributes that it does not name
 
@@ -52,8 +63,9 @@ func (o *Output) Flags() []cli.Flag {
 	return []cli.Flag{
 		{
 			Name: "af", Alias: "auto|format", Args: "EXPR...", Options: autoformatLetters, Set: o.addAutoformat,
-			Help: "print values; j: job id, l: labels, h: headings, V: quoted, r: unevaluated, the rest: separators",
+			Help: "print values; j: job id, l: labels, h: headings, V: quoted, r: unevaluated, T: duration, Y: date, the rest: separators",
 		},
+		{Name: "aaf", Args: "EXPR...", Options: appendedLetters, Help: "add columns to the table", Set: o.addAppended},
 		{Name: "f|ormat", Args: "FORMAT EXPR", Help: "print a value as printf would", Set: o.addFormat},
 		{Name: "l|ong", Options: FormNames, Help: "print whole ads", Set: o.setLong},
 		{Name: "x|ml", Help: "print whole ads in XML", Set: whole(classad.XML)},
@@ -64,7 +76,7 @@ func (o *Output) Flags() []cli.Flag {
 			return nil
 		}},
 		{Name: "w|ide", Options: "WIDTH", Help: "do not cut lines to the terminal, or cut them to WIDTH", Set: o.setWide},
-		{Name: "pr|int-format"},
+		{Name: "pr|int-format", Args: "FILE", Help: `lay the table out as this file says; "!" ignores the configured one`, Set: o.setLayout},
 	}
 }
 
@@ -108,7 +120,7 @@ func (o *Output) setWide(use cli.Use) (err error) {
 
 func (o *Output) addAutoformat(use cli.Use) error {
 	letters := autoformat(use.Options)
-	if err := letters.check(); err != nil {
+	if err := letters.check(autoformatLetters); err != nil {
 		return err
 	}
 	letters.punctuate(&o.style)
@@ -116,7 +128,20 @@ func (o *Output) addAutoformat(use cli.Use) error {
 		o.columns = append(o.columns, letters.idColumns()...)
 	}
 	for _, text := range use.Args {
-		if err := o.addColumn(text, letters.column); err != nil {
+		if err := o.addColumn(&o.columns, text, letters.column); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *Output) addAppended(use cli.Use) error {
+	letters := autoformat(use.Options)
+	if err := letters.check(appendedLetters); err != nil {
+		return err
+	}
+	for _, text := range use.Args {
+		if err := o.addColumn(&o.appended, text, (letters + "h").column); err != nil {
 			return err
 		}
 	}
@@ -129,39 +154,124 @@ func (o *Output) addFormat(use cli.Use) error {
 		return err
 	}
 	if format.verb == 0 {
-		return o.addColumn("true", format.column) // scripts pass anything beside a literal, even nothing
+		return o.addColumn(&o.columns, "true", format.column) // scripts pass anything beside a literal, even nothing
 	}
-	return o.addColumn(use.Args[1], format.column)
+	return o.addColumn(&o.columns, use.Args[1], format.column)
 }
 
-func (o *Output) addColumn(text string, column func(operand) AdColumn) error {
+func (o *Output) addColumn(columns *[]AdColumn, text string, column func(operand) AdColumn) error {
 	operand, err := parseOperand(text)
 	if err != nil {
 		return err
 	}
-	o.columns = append(o.columns, column(operand))
+	operand.target = o.targetAd()
+	*columns = append(*columns, column(operand))
 	o.volatile = o.volatile || operand.expr.Volatile()
 	return nil
 }
 
-// Printer returns the printer that the user asked for, or nil for the tool's own table.
-func (o *Output) Printer(out *bufio.Writer) Printer {
-	style := o.style
-	style.Stream, style.MaxWidth = o.Tool == History, o.Width
-	table := NewTable(out, style, o.columns...)
-	switch {
-	case o.format != classad.Auto:
-		attributes := slices.Concat(o.attributes, table.Needs())
-		if o.Tool == Queue && len(o.columns) > 0 {
-			attributes = append(attributes, "ClusterId", "ProcId")
-		}
-		return newAdPrinter(out, o.format, o.Tool, attributes)
-	case len(o.columns) == 0:
+func (o *Output) targetAd() *classad.Ad {
+	if o.target == nil {
+		o.target = classad.NewAd()
+	}
+	return o.target
+}
+
+// SetTarget gives the ad that TARGET means in the user's expressions.
+func (o *Output) SetTarget(ad *classad.Ad) {
+	for name, expr := range ad.All() {
+		o.targetAd().Set(name, expr)
+	}
+}
+
+func (o *Output) setLayout(use cli.Use) error {
+	if o.noDefault = use.Args[0] == "!"; o.noDefault {
 		return nil
-	case o.volatile:
+	}
+	if o.layout != nil {
+		return errors.New("give one print-format file")
+	}
+	return o.readLayout(use.Args[0])
+}
+
+func (o *Output) readLayout(path string) error {
+	text, err := source.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if o.layout, err = ParseLayout(path, text); err != nil {
+		return err
+	}
+	if o.layout.Grouping != Ungrouped && o.Tool != Queue {
+		return fmt.Errorf("%s: SELECT UNIQUE and FROM AUTOCLUSTER are only for condor_q", path)
+	}
+	return nil
+}
+
+// Custom reports whether the tool's own table is replaced.
+func (o *Output) Custom() bool { return o.layout != nil || o.ForScripts() }
+
+// ForScripts reports whether the output is values or whole ads, with no title or totals.
+func (o *Output) ForScripts() bool {
+	return o.format != classad.Auto || o.layout == nil && len(o.columns) > 0
+}
+
+// Format returns the format of whole ads, or [classad.Auto] if the output is not whole ads.
+func (o *Output) Format() classad.Format { return o.format }
+
+// UseDefault reads the print-format file that a knob names, unless the command line has chosen the output.
+func (o *Output) UseDefault(knob string, lookup func(knob string) string) error {
+	path := lookup(knob)
+	if path == "" || o.noDefault || o.Custom() {
+		return nil
+	}
+	if err := o.readLayout(path); err != nil {
+		return fmt.Errorf("%s: %w", knob, err)
+	}
+	return nil
+}
+
+// Layout returns what the print-format file says, which is nothing if there is none.
+func (o *Output) Layout() *Layout { return cmp.Or(o.layout, &Layout{}) }
+
+// Appended returns the columns that the user wants after those of the tool's own table.
+func (o *Output) Appended() []AdColumn { return slices.Clone(o.appended) }
+
+// Table returns one of the tool's own tables, with the appended columns.
+func (o *Output) Table(out *bufio.Writer, style Style, columns ...AdColumn) Printer {
+	if last := len(columns) - 1; o.appended != nil && last >= 0 && columns[last].Width == 0 {
+		columns[last].Grow = true
+	}
+	table := NewTable(out, style, slices.Concat(columns, o.appended)...)
+	if o.volatile {
 		return unprojected{table}
 	}
 	return table
+}
+
+// Printer returns the printer that the user asked for, or nil for the tool's own table.
+func (o *Output) Printer(out *bufio.Writer) Printer {
+	if !o.Custom() {
+		return nil
+	}
+	style, columns := o.style, slices.Clone(o.columns)
+	if o.layout != nil {
+		style, columns = o.layout.style, append(o.layout.columns(o.targetAd(), o.Cumulative), columns...)
+		o.volatile = o.volatile || o.layout.volatile()
+		if !o.layout.noTitle {
+			style.Title = o.Title
+		}
+	}
+	style.Stream, style.MaxWidth = o.Tool == History, o.Width
+	printer := o.Table(out, style, columns...)
+	if o.format != classad.Auto {
+		attributes := slices.Concat(o.attributes, printer.Needs())
+		if o.Tool == Queue && len(columns) > 0 {
+			attributes = append(attributes, "ClusterId", "ProcId")
+		}
+		printer = newAdPrinter(out, o.format, o.Tool, attributes)
+	}
+	return Sorted(printer, o.Layout().keys)
 }
 
 type unprojected struct{ Printer }

@@ -26,7 +26,10 @@ type printf struct {
 }
 
 func parsePrintf(format string) (printf, error) {
-	format = unescape(format)
+	return parseUnescaped(unescape(format))
+}
+
+func parseUnescaped(format string) (printf, error) {
 	before, rest, found := cutConversion(format)
 	if !found {
 		return printf{before: format}, nil // HTCondor leaves even %% alone here
@@ -49,7 +52,7 @@ func parsePrintf(format string) (printf, error) {
 	}
 	p.long, p.verb = length != "", rest[0]
 	if p.after, _, found = cutConversion(rest[1:]); found {
-		return p, errors.New("a format takes one value; give -format once for each")
+		return p, errors.New("a format takes one value; give one for each")
 	}
 	return p, nil
 }

@@ -2,7 +2,8 @@
 //
 // A [Table] lays out rows under [Column] values, and the constructors in cells.go and jobs.go make the usual
 // columns. An [Output] holds the flags by which a user replaces a tool's own table (-af, -format, -long and
-// the like), and gives the [Printer] that they describe.
+// the like), and gives the [Printer] that they describe. A [Layout] is a print-format file: layoutparse.go
+// reads one, layout.go makes its columns, and printas.go has the functions that it may name.
 //
 // Widths count bytes, as HTCondor's do, but no character is ever cut in half.
 package report
@@ -27,6 +28,7 @@ type Printer interface {
 }
 
 // Unknown, as a column's Missing, fills the column with question marks in brackets.
+// Any other character in brackets does likewise.
 const Unknown = "[?]"
 
 // A Column says how to print one thing about each row.
@@ -37,6 +39,9 @@ type Column[Row any] struct {
 	Grow     bool // widen to fit the heading and the cells
 	Truncate bool // cut a cell that does not fit, rather than push the rest of its line aside
 	Glued    bool // put no separator before it
+
+	Label   string // printed before each cell, outside its width
+	Trailer string // printed after the column, unless it is the last
 
 	Needs []string // the attributes that Cell reads
 	// Cell appends the text for a row. If it returns false, Missing is printed instead.
@@ -141,7 +146,7 @@ func (t *Table[Row]) begin() {
 	}
 	t.begun = true
 	fmt.Fprint(t.out, t.style.Title)
-	if !t.style.Headings {
+	if !t.style.Headings || len(t.columns) == 0 {
 		return
 	}
 	for i := range t.columns {
@@ -161,6 +166,7 @@ func (t *Table[Row]) writeRows() {
 			t.separate(i)
 			content := text[:cells[i].length]
 			text = text[len(content):]
+			t.line = append(t.line, c.Label...)
 			switch {
 			case cells[i].missing:
 				t.line = appendPadded(t.line, c.placeholder(), c.Width, false)
@@ -168,6 +174,9 @@ func (t *Table[Row]) writeRows() {
 				t.line = appendPadded(t.line, cut(content, c.Width), c.Width, c.Right)
 			default:
 				t.line = appendPadded(t.line, content, c.Width, c.Right)
+				if c.Grow { // a cell that passed its claim widens the rows below it
+					c.Width = max(c.Width, len(content))
+				}
 			}
 		}
 		t.endLine()
@@ -176,17 +185,22 @@ func (t *Table[Row]) writeRows() {
 }
 
 func (c *Column[Row]) placeholder() []byte {
-	if c.Missing == Unknown {
-		return []byte("[" + strings.Repeat("?", max(c.Width-2, 1)) + "]")
+	switch {
+	case len(c.Missing) != len(Unknown) || c.Missing[0] != '[':
+		return []byte(c.Missing)
+	case c.Width < len(Unknown):
+		return []byte(c.Missing[1:2])
 	}
-	return []byte(c.Missing)
+	return []byte("[" + strings.Repeat(c.Missing[1:2], c.Width-2) + "]")
 }
 
 func (t *Table[Row]) separate(column int) {
-	switch {
-	case column == 0:
+	if column == 0 {
 		t.line = append(t.line[:0], t.style.RowPrefix...)
-	case !t.columns[column].Glued:
+		return
+	}
+	t.line = append(t.line, t.columns[column-1].Trailer...)
+	if !t.columns[column].Glued {
 		t.line = append(t.line, t.style.Separator...)
 	}
 }

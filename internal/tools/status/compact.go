@@ -8,9 +8,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/report"
 )
 
-const shortPlatform = `strcat(Arch == "X86_64" ? "x64" : Arch, "/",
-	OpSys == "WINDOWS" ? OpSysShortName : OpSysAndVer ?: OpSys)`
-
 // A family reads a slot together with the dynamic slots carved from it.
 type family struct{ state, activity, cpus, childStates, childActivities report.Attr }
 
@@ -49,7 +46,7 @@ type machines struct {
 	byName map[string]int
 }
 
-func newMachines(out *bufio.Writer, style report.Style) *machines {
+func newMachines(out *bufio.Writer, style report.Style, appended []layout) *machines {
 	const taken = `State == "Claimed" || State == "Matched" || State == "Preempting"`
 	right := func(heading string) machineColumn { return machineColumn{Heading: heading, Right: true, Grow: true} }
 	slots := func(dst []byte, v classad.Value) ([]byte, bool) {
@@ -58,9 +55,9 @@ func newMachines(out *bufio.Writer, style report.Style) *machines {
 	}
 	rate, largest := right("Jobs/Min"), right("MaxSlotGb")
 	rate.Missing, largest.Missing = "_", "*"
-	table := report.NewTable(out, style,
+	columns := []machineColumn{
 		fold("Machine", first, report.Any, machineColumn{Heading: "Machine", Width: 12, Grow: true}),
-		fold(shortPlatform, first, report.Text, machineColumn{Heading: "Platform", Grow: true}),
+		fold(report.ShortPlatform, first, report.Text, machineColumn{Heading: "Platform", Grow: true}),
 		fold("NumDynamicSlots ?: 1", sum, slots, right("Slots")),
 		fold("TotalSlotCpus", first, report.Integer, right("Cpus")),
 		fold("TotalSlotGPUs", first, report.Integer, right("Gpus")),
@@ -70,7 +67,15 @@ func newMachines(out *bufio.Writer, style report.Style) *machines {
 		fold("TotalLoadAvg / TotalCpus", first, report.Fixed(2), right("CpuLoad")),
 		stateLetters(),
 		fold("RecentJobStarts / 20.0", sum, report.Fixed(2), rate),
-		fold("(PartitionableSlot =?= true ? max(ChildMemory) : Memory) / 1024.0", greatest, report.Fixed(2), largest))
+		fold("(PartitionableSlot =?= true ? max(ChildMemory) : Memory) / 1024.0", greatest, report.Fixed(2), largest),
+	}
+	for _, c := range appended {
+		columns = append(columns, machineColumn{
+			Heading: c.Heading, Grow: true, Needs: c.Needs,
+			Cell: func(dst []byte, slots machine) ([]byte, bool) { return c.Cell(dst, slots[0]) },
+		})
+	}
+	table := report.NewTable(out, style, columns...)
 	return &machines{table: table, name: report.AttrOf("Machine"), byName: map[string]int{}}
 }
 
@@ -139,14 +144,10 @@ func letter(words []string) byte {
 	switch words = slices.Compact(words); {
 	case len(words) > 1:
 		return '*'
-	case len(words) == 0 || words[0] == "":
+	case len(words) == 0:
 		return ' '
-	case words[0] == "Backfill":
-		return 'F'
-	case words[0] == "Benchmarking":
-		return 'E'
 	}
-	return words[0][0]
+	return report.StateLetter(words[0])
 }
 
 // firstOfMachine is what -compact does to the user's own format: it passes one slot of each machine.

@@ -1,16 +1,18 @@
 // Package status is condor_status, which lists the pool's slots: one a line (views.go),
 // by machine (compact.go), or as the user's format says. Its own tables end in totals (totals.go).
+// It can also compare the slots with those of a file (merge.go).
 package status
 
 import (
 	"bufio"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
@@ -24,8 +26,11 @@ type options struct {
 	output   report.Output
 	file     query.File
 	limit    int
-	keys     []*classad.Expr
-	unsorted bool
+	view     view // the zero value is the usual one
+	keys     []report.Key
+
+	merge, targetAd              query.File
+	unsorted, bytewise, diagnose bool
 
 	available, claimed, compact, totals bool
 }
@@ -43,17 +48,62 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			{Name: "t|otals", Help: "print only the totals", Set: cli.On(&o.totals)},
 			{Name: "lim|it", Args: "N", Help: "list at most this many slots", Set: query.Count(&o.limit, 0)},
 			{Name: "so|rt", Args: "EXPR", Help: `order by this; "no" leaves the order alone`, Set: o.addKey},
+			{Name: "na|tural", Options: "off", Help: "order runs of digits as numbers (the default)", Set: o.setNatural},
+			{Name: "dir|ect", Args: "MACHINE", Help: "list this machine's slots", Set: func(use cli.Use) error { return o.addName(use.Args[0]) }},
+			{Name: "subs|ystem", Args: "TYPE", Help: "as the flag with that name", Set: o.setSubsystem},
+			{Name: "dia|gnose", Help: "print the query, and do not make it", Set: cli.On(&o.diagnose)},
 			o.file.Flag("ad|s", "read the slots from a file of ads"),
-		}, o.output.Flags(), []cli.Flag{
+			o.targetAd.Flag("ta|rget", "evaluate with this file's ad as TARGET"),
+			o.merge.Flag("me|rge", "compare the slots with this file's, by their sort keys"),
+		}, o.output.Flags(), o.viewFlags(), []cli.Flag{
+			query.Harmless("star|td", "slots are the default"),
 			query.Harmless("sl|ots", "slots are the default"),
 			query.Harmless("ex|pert", "error messages are always short"),
 			query.DebugFlag(), query.VersionFlag(call),
 			query.PoolFlag("p|ool", &o.target),
-		}, query.Refused("dir|ect", "dia|gnose", "ab|sent", "an|y", "annex-n|ame", "annex-s|lots", "br|oken", "ck|ptsrvr", "cod",
-			"col|lector", "da|ta", "def|rag", "ge|neric", "gp|us", "gr|id", "ja|va", "lic|ense", "m|aster", "me|rge", "na|tural",
-			"ne|gotiator", "of|fline", "sc|hedd", "se|rver", "star|td", "state", "stati|stics", "sto|rage", "subm|itters", "subs|ystem",
-			"ta|rget", "vm")),
+		}, query.Refused("annex-n|ame", "annex-s|lots", "annex", "ck|ptsrvr", "cod", "da|ta", "def|rag", "gr|id", "hea|lthy", "lic|ense", "lv|m",
+			"sn|apshot", "stati|stics", "sto|rage")),
 	}
+}
+
+func (o *options) viewFlags() (flags []cli.Flag) {
+	for _, v := range slices.Concat(slotViews(), daemonViews()) {
+		flags = append(flags, cli.Flag{Name: v.flag, Help: v.help, Set: func(cli.Use) error { return o.setView(v) }})
+	}
+	return flags
+}
+
+func (o *options) setView(v view) error {
+	if o.view.flag != "" && o.view.flag != v.flag {
+		return fmt.Errorf("give only one of -%s and -%s", o.view.name(), v.name())
+	}
+	o.view = v
+	return nil
+}
+
+func (o *options) setSubsystem(use cli.Use) error {
+	name := strings.ToLower(use.Args[0])
+	switch name {
+	case "startd", "machine", "slot":
+		return nil
+	case "scheduler":
+		name = "schedd"
+	case "daemonmaster":
+		name = "master"
+	}
+	for _, v := range daemonViews() {
+		if v.name() == name {
+			return o.setView(v)
+		}
+	}
+	return fmt.Errorf("%q is not one of startd, schedd, master, collector and negotiator", use.Args[0])
+}
+
+func (o *options) setNatural(use cli.Use) error {
+	if o.bytewise = use.Options == "off"; !o.bytewise && use.Options != "" && use.Options != "on" {
+		return fmt.Errorf("%q is not on or off", use.Options)
+	}
+	return nil
 }
 
 // addName takes a slot or a machine, with or without its domain.
@@ -71,12 +121,12 @@ func (o *options) addKey(use cli.Use) error {
 		return nil
 	}
 	key, err := query.Expression(use.Args[0])
-	o.keys = append(o.keys, key)
+	o.keys = append(o.keys, report.Key{Expr: key})
 	return err
 }
 
 func (o *options) constraint() *classad.Expr {
-	all := o.Constraint
+	all := query.And(o.Constraint, o.output.Layout().Where)
 	require := func(when bool, test string) {
 		if when {
 			all = query.And(all, classad.MustParse(test))
@@ -86,7 +136,9 @@ func (o *options) constraint() *classad.Expr {
 		all = query.And(all, query.AnyOf(o.names))
 	}
 	require(o.available, `State == "Unclaimed" && Cpus > 0 && Memory > 0`)
-	require(o.claimed, `State == "Claimed"`)
+	require(o.claimed && !o.compact, `State == "Claimed"`)
+	require(o.claimed && o.compact, `State == "Claimed" || NumDynamicSlots > 0`)
+	require(o.view.test != "", o.view.test)
 	require(o.compact, "DynamicSlot =!= true") // their parent speaks for them
 	return all
 }
@@ -97,40 +149,122 @@ func Run(ctx context.Context, call *cli.Call) error {
 	if err := o.syntax(call).Parse(call); err != nil {
 		return err
 	}
-	if o.compact && o.claimed {
-		return errors.New("-compact with -claimed is not supported yet")
+	cfg, err := config.Load(config.Options{})
+	if err != nil {
+		return err
+	}
+	if err := o.settle(cfg); err != nil {
+		return err
+	}
+	target, err := o.readTarget(call)
+	if err != nil {
+		return err
 	}
 	out := query.Buffer(call)
 	printer := o.printer(out, call)
+	if o.merge.Path != "" {
+		if printer, err = o.newMerger(out, call, printer.Needs()); err != nil {
+			return err
+		}
+	}
 	request := pool.Query{Selection: pool.Selection{Constraint: o.constraint()}, Attributes: printer.Needs(), Limit: o.limit}
+	if o.diagnose {
+		return cmp.Or(describe(out, request), out.Flush())
+	}
+	manager := pool.Open(cfg).At(o.target)
+	defer manager.Close()
+	slots := func(request pool.Query) query.Ads { return manager.Slots(ctx, request) }
 	if o.file.Path != "" {
 		ads, err := o.file.Read(call.Stdin)
 		if err != nil {
 			return err
 		}
-		return query.Print(out, printer, query.Filter(ads, request))
+		slots = func(request pool.Query) query.Ads { return query.Filter(ads, request) }
 	}
-	manager, _, err := query.Connect(o.target)
+	if target != nil {
+		return query.Print(out, printer, against(target, slots(pool.Query{}), request))
+	}
+	return query.Print(out, printer, slots(request))
+}
+
+// settle checks the flags against each other, and adds what the configuration says.
+func (o *options) settle(cfg *config.Config) error {
+	switch {
+	case o.view.daemons && o.file.Path == "":
+		return fmt.Errorf("-%s is not supported yet without -ads: the manager lists only slots", o.view.name())
+	case o.view.flag != "" && o.compact:
+		return fmt.Errorf("give only one of -%s and -compact", o.view.name())
+	}
+	if o.keys == nil {
+		o.keys = []report.Key{{Expr: classad.MustParse("Machine")}, {Expr: classad.MustParse("Name")}}
+	}
+	for i := range o.keys {
+		o.keys[i].Bytewise = o.bytewise
+	}
+	if o.view.flag != "" || o.available || o.claimed || o.compact || o.totals {
+		return nil
+	}
+	return o.output.UseDefault("STATUS_DEFAULT_SLOTS_PRINT_FORMAT_FILE", cfg.Get)
+}
+
+func (o *options) readTarget(call *cli.Call) (*classad.Ad, error) {
+	if o.targetAd.Path == "" {
+		return nil, nil
+	}
+	ads, err := o.targetAd.Read(call.Stdin)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer manager.Close()
-	return query.Print(out, printer, manager.Slots(ctx, request))
+	if len(ads) != 1 {
+		return nil, fmt.Errorf("-target needs a file with one ad, and %s has %d", o.targetAd.Path, len(ads))
+	}
+	o.output.SetTarget(ads[0])
+	return ads[0], nil
+}
+
+// against applies a query here, since the manager knows nothing of the target.
+func against(target *classad.Ad, slots query.Ads, request pool.Query) query.Ads {
+	return func(yield func(*classad.Ad, error) bool) {
+		found := 0
+		for ad, err := range slots {
+			if err == nil && request.Constraint != nil && !(classad.Env{My: ad, Target: target}).Eval(request.Constraint).IsTrue() {
+				continue
+			}
+			if found++; !yield(ad, err) || found == request.Limit {
+				return
+			}
+		}
+	}
+}
+
+// describe prints a query as an ad.
+func describe(out *bufio.Writer, request pool.Query) error {
+	ad := classad.NewAd()
+	ad.SetValue("MyType", classad.String("Query"))
+	ad.SetValue("TargetType", classad.String("Machine"))
+	ad.Set("Requirements", cmp.Or(request.Constraint, classad.Literal(classad.Bool(true))))
+	if request.Attributes != nil {
+		ad.SetValue("Projection", classad.String(strings.Join(slices.Compact(slices.Sorted(slices.Values(request.Attributes))), " ")))
+	}
+	if request.Limit > 0 {
+		ad.SetValue("LimitResults", classad.Int(int64(request.Limit)))
+	}
+	return classad.NewWriter(out, classad.Old).Write(ad)
 }
 
 func (o *options) printer(out *bufio.Writer, call *cli.Call) report.Printer {
 	printer := o.output.Printer(out)
 	switch {
 	case printer == nil:
-		printer = o.view(out, o.output.TerminalWidth(call.Stdout) > 0)
-	case o.compact:
+		printer = &summarised{out: out, wide: o.output.Wide, table: o.table(out, o.output.TerminalWidth(call.Stdout) > 0), totals: o.summary()}
+	case o.output.Layout().Summary && !o.output.ForScripts():
+		printer = &summarised{out: out, wide: o.output.Wide, table: printer, totals: o.summary()}
+	}
+	if o.compact && o.output.Custom() {
 		printer = &firstOfMachine{Printer: printer, machine: report.AttrOf("Machine"), seen: map[string]bool{}}
 	}
 	if o.unsorted {
 		return printer
 	}
-	if o.keys == nil {
-		o.keys = []*classad.Expr{classad.MustParse("Machine"), classad.MustParse("Name")}
-	}
-	return &sorter{next: printer, keys: o.keys}
+	return report.Sorted(printer, o.keys)
 }

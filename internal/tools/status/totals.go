@@ -22,6 +22,13 @@ type tally struct {
 	load         float64
 }
 
+// A summary is the lines under a table.
+type summary interface {
+	reads() []string
+	add(*classad.Ad)
+	print(out io.Writer, wide bool)
+}
+
 // totals counts slots by platform.
 type totals struct {
 	claimed   bool // show speed and load, not states
@@ -39,13 +46,15 @@ type totals struct {
 func newTotals(claimed, compact bool) *totals {
 	t := &totals{claimed: claimed, compact: compact, byLabel: map[string]*tally{}, platform: classad.MustParse(`strcat(Arch, "/", OpSys)`)}
 	if compact {
-		t.platform, t.family = classad.MustParse(shortPlatform), newFamily(&t.needs)
+		t.platform, t.family = classad.MustParse(report.ShortPlatform), newFamily(&t.needs)
 	}
 	t.needs = append(t.needs, report.Mentions(t.platform)...)
 	add := t.needs.Add
 	t.state, t.backfill, t.mips, t.kflops, t.load = add("State"), add("BackfillSlot"), add("Mips"), add("KFlops"), add("LoadAvg")
 	return t
 }
+
+func (t *totals) reads() []string { return t.needs }
 
 func (t *totals) add(ad *classad.Ad) {
 	label, ok := classad.Eval(t.platform, ad).AsString()
@@ -95,7 +104,27 @@ func (t *totals) countStates(line *tally, ad *classad.Ad) (complete bool) {
 }
 
 func (t *totals) print(out io.Writer, wide bool) {
-	labels := slices.Sorted(maps.Keys(t.byLabel))
+	headings := " Total Owner Claimed Unclaimed Matched Preempting  Drain Backfill BkIdle"
+	if t.claimed {
+		headings = " Machines         MIPS       KFLOPS   AvgLoadAvg"
+	}
+	lines := map[string]string{}
+	for label, line := range t.byLabel {
+		lines[label] = t.format(line)
+	}
+	block{headings, lines, t.format(&t.all), t.malformed}.print(out, wide)
+}
+
+// A block is the text of a summary, without the margin that holds its labels.
+type block struct {
+	headings  string
+	byLabel   map[string]string
+	all       string
+	malformed int
+}
+
+func (b block) print(out io.Writer, wide bool) {
+	labels := slices.Sorted(maps.Keys(b.byLabel))
 	width := 14
 	if wide {
 		width = len("Total")
@@ -104,17 +133,16 @@ func (t *totals) print(out io.Writer, wide bool) {
 		}
 	}
 	margin := strings.Repeat(" ", width)
-	headings := "Total Owner Claimed Unclaimed Matched Preempting  Drain Backfill BkIdle"
-	if t.claimed {
-		headings = "Machines         MIPS       KFLOPS   AvgLoadAvg"
-	}
-	fmt.Fprintf(out, "\n%s %s\n\n", margin, headings)
+	fmt.Fprintf(out, "\n%s%s\n\n", margin, b.headings)
 	for _, label := range labels {
-		fmt.Fprintf(out, "%*.*s%s\n", width, width, label, t.format(t.byLabel[label]))
+		fmt.Fprintf(out, "%*.*s%s\n", width, width, label, b.byLabel[label])
 	}
-	fmt.Fprintf(out, "\n%*s%s\n", width, "Total", t.format(&t.all))
-	if t.malformed > 0 {
-		fmt.Fprintf(out, "\n%s(Omitted %d malformed ads in computed attribute totals)\n\n", margin, t.malformed)
+	if labels != nil {
+		fmt.Fprintln(out)
+	}
+	fmt.Fprintf(out, "%*s%s\n", width, "Total", b.all)
+	if b.malformed > 0 {
+		fmt.Fprintf(out, "\n%s(Omitted %d malformed ads in computed attribute totals)\n\n", margin, b.malformed)
 	}
 }
 
@@ -124,4 +152,71 @@ func (t *totals) format(line *tally) string {
 	}
 	s := line.states
 	return fmt.Sprintf(" %5d %5d %7d %9d %7d %10d %6d %8d %6d", line.slots, s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7])
+}
+
+// sums adds up some expressions over the ads that share a label.
+type sums struct {
+	label     *classad.Expr
+	terms     []term
+	byLabel   map[string][]int64
+	all       []int64
+	malformed int
+}
+
+// A term is a column of sums. Its heading sets its width.
+type term struct {
+	heading string
+	expr    *classad.Expr
+}
+
+func sumOf(heading, expr string) term { return term{heading, classad.MustParse(expr)} }
+
+func newSums(label string, terms ...term) *sums {
+	return &sums{label: classad.MustParse(label), terms: terms, byLabel: map[string][]int64{}, all: make([]int64, len(terms))}
+}
+
+func (s *sums) reads() []string {
+	names := report.Mentions(s.label)
+	for _, t := range s.terms {
+		names = append(names, report.Mentions(t.expr)...)
+	}
+	return names
+}
+
+func (s *sums) add(ad *classad.Ad) {
+	label, complete := classad.Eval(s.label, ad).AsString()
+	if complete {
+		if s.byLabel[label] == nil {
+			s.byLabel[label] = make([]int64, len(s.terms))
+		}
+		for i, t := range s.terms {
+			n, ok := classad.Eval(t.expr, ad).AsInt()
+			s.byLabel[label][i] += n
+			s.all[i] += n
+			complete = complete && ok
+		}
+	}
+	if !complete {
+		s.malformed++
+	}
+}
+
+func (s *sums) print(out io.Writer, wide bool) {
+	format := func(line []int64) (text string) {
+		for i, t := range s.terms {
+			text += fmt.Sprintf(" %*d", len(t.heading), line[i])
+		}
+		return text
+	}
+	b := block{byLabel: map[string]string{}, all: format(s.all), malformed: s.malformed}
+	for _, t := range s.terms {
+		b.headings += " " + t.heading
+	}
+	for label, line := range s.byLabel {
+		b.byLabel[label] = format(line)
+	}
+	if _, only := s.label.Constant(); only {
+		b.byLabel = nil
+	}
+	b.print(out, wide)
 }

@@ -2,6 +2,7 @@ package status
 
 import (
 	"bufio"
+	"strings"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/tools/report"
@@ -9,19 +10,150 @@ import (
 
 type layout = report.AdColumn
 
-// view returns the tool's own table, with its totals.
-func (o *options) view(out *bufio.Writer, onTerminal bool) report.Printer {
+// A view is one of the tool's tables.
+type view struct {
+	flag, help string
+	test       string // picks its ads
+	daemons    bool   // they are not slots
+	// columns are lines of a print-format file, which follow the name. Without any, it has the usual columns.
+	columns []string
+	summary func() summary // nil for none
+}
+
+const (
+	platformColumns = "OpSys WIDTH -10 FIT PRINTF %s\nArch WIDTH -8 FIT PRINTF %s"
+	loadColumn      = "CondorLoadAvg AS LoadAv WIDTH 6 PRINTAS LOAD_AVG OR ??"
+	activityColumns = "State\nActivity WIDTH -8 FIT\n" + loadColumn
+	sinceColumn     = "EnteredCurrentActivity AS '  ActvtyTime' WIDTH 12 PRINTAS ACTIVITY_TIME OR - NOPREFIX"
+)
+
+func byState() summary { return newTotals(false, false) }
+
+func slotViews() []view {
+	return []view{
+		{
+			flag: "se|rver", help: "show memory, disk and speed", summary: byCapacity,
+			columns: []string{
+				platformColumns, loadColumn, "Memory WIDTH 8 FIT PRINTF %d OR ??", "Disk WIDTH 9 FIT PRINTF %d OR ??",
+				"Mips WIDTH 7 FIT PRINTF %d OR ??", "KFlops WIDTH 9 FIT PRINTF %d OR ??",
+			},
+		},
+		{
+			flag: "state", help: "show how long each slot has been in its state", summary: byActivity,
+			columns: []string{
+				"Cpus AS Cpu", "Memory AS ' Mem' WIDTH 5 FIT PRINTF %d OR ??", loadColumn, "KeyboardIdle AS '  KbdIdle' WIDTH 12 PRINTAS TIME OR ??",
+				"State WIDTH -7 FIT", "EnteredCurrentState AS '  StateTime' WIDTH 12 PRINTAS ELAPSED_TIME OR ??", "Activity AS Activ",
+				"EnteredCurrentActivity AS '  ActvtyTime' WIDTH 12 PRINTAS ELAPSED_TIME OR -",
+			},
+		},
+		{
+			flag: "gp|us", help: "list the slots that have GPUs", test: "GPUs > 0 || AssignedGPUs isnt undefined", summary: byState,
+			columns: []string{
+				"State AS ST PRINTAS ACTIVITY_CODE", "RemoteUser AS User OR _", "GPUs PRINTF %4d",
+				"GPUs_GlobalMemoryMb AS GPU-Memory PRINTAS READABLE_MB OR _", "GPUs_DeviceName ?: CUDADeviceName AS GPU-Name OR _",
+			},
+		},
+		{
+			flag: "ja|va", help: "list the slots that have Java", test: "HasJava", summary: byState,
+			columns: []string{"JavaVendor WIDTH -10 FIT", "JavaVersion WIDTH -6 FIT", activityColumns, "Memory AS Mem WIDTH 4 FIT PRINTF %d OR ??", sinceColumn},
+		},
+		{
+			flag: "vm", help: "list the slots that run virtual machines", test: "HasVM", summary: byState,
+			columns: []string{
+				"VM_Type AS VmType WIDTH -6 FIT", "VM_Networking_Types AS Network WIDTH -9 FIT PRINTF %s", activityColumns,
+				"VM_Memory AS VMMem WIDTH 5 FIT PRINTF %d OR ??", sinceColumn,
+			},
+		},
+		{
+			flag: "of|fline", help: "list the slots that have a universe offline", test: "size(OfflineUniverses) != 0", summary: byState,
+			columns: []string{"OfflineUniverses AS 'Offline Universes' PRINTAS STRINGS_FROM_LIST"},
+		},
+		{
+			flag: "ab|sent", help: "list the slots marked as absent", test: "Absent", summary: byState,
+			columns: []string{platformColumns, "LastHeardFrom AS 'Went Absent' PRINTAS DATE", "ClassAdLifetime AS 'Will Forget' PRINTAS DUE_DATE"},
+		},
+		{
+			flag: "br|oken", help: "list the broken slots, and why", test: "size(SlotBrokenReason) > 0",
+			columns: []string{"SlotBrokenCode AS Code PRINTF %4d", "SlotBrokenReason AS Reason"},
+		},
+	}
+}
+
+func byCapacity() summary {
+	return newSums(`strcat(Arch, "/", OpSys)`,
+		sumOf("Machines", "1"), sumOf("Avail", `State == "Claimed" || State == "Unclaimed"`), sumOf("     Memory", "Memory"),
+		sumOf("       Disk", "Disk"), sumOf("       MIPS", "Mips ?: 0"), sumOf("     KFLOPS", "KFlops ?: 0"))
+}
+
+func byActivity() summary {
+	in := func(heading, state string) term { return sumOf(heading, `State == "`+state+`"`) }
+	return newSums("Activity", sumOf("Total", "1"), in("Owner", "Owner"), in("Unclaimed", "Unclaimed"), in("Claimed", "Claimed"),
+		in("Preempting", "Preempting"), in("Matched", "Matched"), in(" Drain", "Drained"), in("Backfill", "Backfill"),
+		sumOf("BkIdle", `BackfillSlot =?= true && State == "Unclaimed"`))
+}
+
+func daemonViews() []view {
+	jobs := func(prefix string) []string {
+		return []string{
+			"Machine AS 'Machine     '", prefix + "RunningJobs AS RunningJobs PRINTF %11d",
+			prefix + "IdleJobs AS '  IdleJobs' PRINTF %10d", prefix + "HeldJobs AS '  HeldJobs' PRINTF %10d",
+		}
+	}
+	views := []view{
+		{flag: "sc|hedd", columns: jobs("Total"), summary: func() summary {
+			return newSums(`""`, sumOf(" TotalRunningJobs", "TotalRunningJobs"),
+				sumOf("     TotalIdleJobs", "TotalIdleJobs"), sumOf("     TotalHeldJobs", "TotalHeldJobs"))
+		}},
+		{flag: "subm|itters", columns: jobs(""), summary: func() summary {
+			return newSums("Name", sumOf("RunningJobs", "RunningJobs"), sumOf("  IdleJobs", "IdleJobs"), sumOf("  HeldJobs", "HeldJobs"))
+		}},
+		{flag: "m|aster", columns: []string{
+			"CondorVersion AS Version WIDTH -14 FIT PRINTAS CONDOR_VERSION", "DetectedCpus AS Cpus PRINTF %4d OR ??",
+			"DetectedMemory AS '  Memory' WIDTH 10 PRINTAS READABLE_MB", "DaemonStartTime AS '   Uptime' WIDTH 13 FIT PRINTAS ELAPSED_TIME",
+		}},
+		{flag: "col|lector", columns: append(jobs("")[:3], "HostsTotal PRINTF %10d")},
+		{flag: "ne|gotiator", columns: []string{
+			"LastNegotiationCycleEnd0 AS LastCycleEnd PRINTAS DATE RIGHT", "LastNegotiationCycleDuration0 AS (Sec) PRINTF %d",
+			"LastNegotiationCycleCandidateSlots0 AS '  Slots' PRINTF %d", "LastNegotiationCycleActiveSubmitterCount0 AS Submitrs PRINTF %d",
+			"LastNegotiationCycleNumSchedulers0 AS Schedds PRINTF %d", "LastNegotiationCycleNumIdleJobs0 AS '   Jobs' PRINTF %d",
+			"LastNegotiationCycleMatches0 AS Matches PRINTF %d", "LastNegotiationCycleRejections0 AS Rejections PRINTF %d",
+		}},
+		{flag: "an|y"},
+		{flag: "ge|neric"},
+	}
+	for i := range views {
+		views[i].daemons, views[i].help = true, "show a file's ads as those of that kind"
+	}
+	return views
+}
+
+func (v view) name() string { return strings.Replace(v.flag, "|", "", 1) }
+
+// table returns the tool's own table, or nil for -totals.
+func (o *options) table(out *bufio.Writer, onTerminal bool) report.Printer {
 	style := report.Plain()
 	style.AfterHeader, style.MaxWidth = "\n", max(o.output.Width-1, 0)
-	s := &summarised{out: out, wide: o.output.Wide, totals: newTotals(o.claimed, o.compact && !o.totals)}
 	switch {
 	case o.totals:
+		return nil
+	case o.compact && o.claimed:
+		return o.output.Table(out, style, report.Columns("Machine AS 'Machine     '", "OpSys AS Platform PRINTAS PLATFORM",
+			"NumDynamicSlots ?: 1 AS Slots PRINTF %d", "ChildRemoteUser ?: RemoteUser AS Users PRINTAS UNIQUE")...)
 	case o.compact:
-		s.table = newMachines(out, style)
-	default:
-		s.table = report.NewTable(out, style, o.columns(onTerminal)...)
+		return newMachines(out, style, o.output.Appended())
 	}
-	return s
+	return o.output.Table(out, style, o.columns(onTerminal)...)
+}
+
+// summary returns the totals that belong under the table, or nil.
+func (o *options) summary() summary {
+	switch {
+	case o.view.flag == "":
+		return newTotals(o.claimed, o.compact && !o.totals && !o.claimed)
+	case o.view.summary == nil:
+		return nil
+	}
+	return o.view.summary()
 }
 
 func (o *options) columns(onTerminal bool) []layout {
@@ -32,10 +164,15 @@ func (o *options) columns(onTerminal bool) []layout {
 	}
 	name := layout{Heading: "Name", Width: widestName}
 	switch {
-	case onTerminal:
+	case o.view.daemons && o.view.columns == nil:
+		return report.Columns(`MyType ?: "None" AS MyType WIDTH -18 FIT`, `TargetType ?: "None" AS TargetType WIDTH -18 FIT`, "Name")
+	case onTerminal, o.view.daemons:
 		name.Width, name.Grow = 0, true
 	case o.output.Width > 0:
 		name.Width = min(max(o.output.Width-others, 12), widestName)
+	}
+	if o.view.columns != nil {
+		return append([]layout{report.Of("Name", report.Text, name)}, report.Columns(o.view.columns...)...)
 	}
 	columns := []layout{
 		report.Of("Name", report.Text, name),
@@ -60,25 +197,31 @@ func (o *options) columns(onTerminal bool) []layout {
 		report.Of("(MyCurrentTime ?: LastHeardFrom) - EnteredCurrentActivity", report.Duration, since))
 }
 
-// summarised prints a table, if there is one, and totals. With no slots it prints nothing, not even headings.
+// summarised prints a table and totals, either of which may be nil. With no slots it prints nothing, not even headings.
 type summarised struct {
 	out    *bufio.Writer
 	table  report.Printer
-	totals *totals
+	totals summary
 	wide   bool
 	any    bool
 }
 
 func (s *summarised) Needs() []string {
-	if s.table == nil {
-		return s.totals.needs
+	var needs []string
+	if s.totals != nil {
+		needs = s.totals.reads()
 	}
-	return report.NeedsWith(s.table, s.totals.needs...)
+	if s.table == nil {
+		return append(needs, "Name")
+	}
+	return report.NeedsWith(s.table, needs...)
 }
 
 func (s *summarised) Add(ad *classad.Ad) {
 	s.any = true
-	s.totals.add(ad)
+	if s.totals != nil {
+		s.totals.add(ad)
+	}
 	if s.table != nil {
 		s.table.Add(ad)
 	}
@@ -91,6 +234,8 @@ func (s *summarised) Close() (err error) {
 	if s.table != nil {
 		err = s.table.Close()
 	}
-	s.totals.print(s.out, s.wide)
+	if s.totals != nil {
+		s.totals.print(s.out, s.wide)
+	}
 	return err
 }

@@ -1,4 +1,4 @@
-package status
+package report
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ func TestOrder(t *testing.T) {
 	}
 	for i, a := range ascending {
 		for j, b := range ascending {
-			if got := compareValues(a, b); got != cmp.Compare(i, j) {
+			if got := (Key{}).compare(a, b); got != cmp.Compare(i, j) {
 				t.Errorf("%v against %v: got %d", a, b, got)
 			}
 		}

@@ -1,4 +1,4 @@
-package status
+package report
 
 import (
 	"cmp"
@@ -6,52 +6,79 @@ import (
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/classad"
-	"github.com/kuntur-htc/kuntur/internal/tools/report"
 )
 
-// A sorter holds ads back, and passes them on in the order of some expressions.
+// A Key is something to order ads by.
+type Key struct {
+	Expr       *classad.Expr
+	Descending bool
+	Bytewise   bool // compare digits in strings as text, so that slot10 comes before slot2
+}
+
+// Sorted returns a printer that holds ads back, and passes them on in the order of the keys.
+func Sorted(next Printer, keys []Key) Printer {
+	if len(keys) == 0 {
+		return next
+	}
+	return &sorter{next: next, keys: keys}
+}
+
 type sorter struct {
-	next report.Printer
-	keys []*classad.Expr
+	next Printer
+	keys []Key
 	ads  []keyed
 }
 
 type keyed struct {
-	ad   *classad.Ad
-	keys []classad.Value
+	ad     *classad.Ad
+	values []classad.Value
 }
 
 func (s *sorter) Needs() []string {
 	var names []string
 	for _, key := range s.keys {
-		names = append(names, report.Mentions(key)...)
+		names = append(names, Mentions(key.Expr)...)
 	}
-	return report.NeedsWith(s.next, names...)
+	return NeedsWith(s.next, names...)
 }
 
 func (s *sorter) Add(ad *classad.Ad) {
 	values := make([]classad.Value, len(s.keys))
 	for i, key := range s.keys {
-		values[i] = classad.Eval(key, ad)
+		values[i] = classad.Eval(key.Expr, ad)
 	}
 	s.ads = append(s.ads, keyed{ad, values})
 }
 
 func (s *sorter) Close() error {
-	slices.SortStableFunc(s.ads, func(a, b keyed) int { return slices.CompareFunc(a.keys, b.keys, compareValues) })
+	slices.SortStableFunc(s.ads, func(a, b keyed) int {
+		for i, key := range s.keys {
+			if order := key.compare(a.values[i], b.values[i]); order != 0 {
+				return order
+			}
+		}
+		return 0
+	})
 	for _, each := range s.ads {
 		s.next.Add(each.ad)
 	}
 	return s.next.Close()
 }
 
-// compareValues puts numbers first, then strings, then all else.
-func compareValues(a, b classad.Value) int {
+// compare puts numbers first, then strings, then all else.
+func (k Key) compare(a, b classad.Value) int {
+	if k.Descending {
+		a, b = b, a
+	}
 	x, _ := a.AsReal()
 	y, _ := b.AsReal()
 	s, _ := a.AsString()
 	t, _ := b.AsString()
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(x, y), compareNatural(s, t))
+	compareText := compareNatural
+	if k.Bytewise {
+		compareText = strings.Compare
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(x, y), compareText(s, t))
 }
 
 func rank(v classad.Value) int {
