@@ -28,7 +28,7 @@ type options struct {
 	jobAds, userLog  query.File
 	limit            int
 	kind             kind
-	batch            *bool      // nil if no flag says
+	batch            *bool // nil if no flag says
 	allUsers, totals bool
 	cpuTime          bool
 	currentRun       bool

@@ -21,13 +21,13 @@ import (
 
 type options struct {
 	query.Selector
-	target   pool.Target
-	names    []string // a test for each name on the command line
-	output   report.Output
-	file     query.File
-	limit    int
-	view     view // the zero value is the usual one
-	keys     []report.Key
+	target pool.Target
+	names  []string // a test for each name on the command line
+	output report.Output
+	file   query.File
+	limit  int
+	view   view // the zero value is the usual one
+	keys   []report.Key
 
 	merge, targetAd              query.File
 	unsorted, bytewise, diagnose bool
@@ -256,7 +256,7 @@ func (o *options) printer(out *bufio.Writer, call *cli.Call) report.Printer {
 	printer := o.output.Printer(out)
 	switch {
 	case printer == nil:
-		printer = &summarised{out: out, wide: o.output.Wide, table: o.table(out, o.output.TerminalWidth(call.Stdout) > 0), totals: o.summary()}
+		printer = &summarised{out: out, wide: o.output.Wide || o.view.name() == "submitters", table: o.table(out, o.output.TerminalWidth(call.Stdout) > 0), totals: o.summary()}
 	case o.output.Layout().Summary && !o.output.ForScripts():
 		printer = &summarised{out: out, wide: o.output.Wide, table: printer, totals: o.summary()}
 	}

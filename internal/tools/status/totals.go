@@ -163,13 +163,14 @@ type sums struct {
 	malformed int
 }
 
-// A term is a column of sums. Its heading sets its width.
+// A term is a column of sums.
 type term struct {
 	heading string
+	width   int
 	expr    *classad.Expr
 }
 
-func sumOf(heading, expr string) term { return term{heading, classad.MustParse(expr)} }
+func sumOf(heading, expr string) term { return term{heading, len(heading), classad.MustParse(expr)} }
 
 func newSums(label string, terms ...term) *sums {
 	return &sums{label: classad.MustParse(label), terms: terms, byLabel: map[string][]int64{}, all: make([]int64, len(terms))}
@@ -204,7 +205,7 @@ func (s *sums) add(ad *classad.Ad) {
 func (s *sums) print(out io.Writer, wide bool) {
 	format := func(line []int64) (text string) {
 		for i, t := range s.terms {
-			text += fmt.Sprintf(" %*d", len(t.heading), line[i])
+			text += fmt.Sprintf(" %*d", t.width, line[i])
 		}
 		return text
 	}
@@ -217,6 +218,7 @@ func (s *sums) print(out io.Writer, wide bool) {
 	}
 	if _, only := s.label.Constant(); only {
 		b.byLabel = nil
+		b.headings += "\n"
 	}
 	b.print(out, wide)
 }

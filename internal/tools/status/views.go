@@ -15,6 +15,7 @@ type view struct {
 	flag, help string
 	test       string // picks its ads
 	daemons    bool   // they are not slots
+	narrow     bool   // the name takes no more room than it needs
 	// columns are lines of a print-format file, which follow the name. Without any, it has the usual columns.
 	columns []string
 	summary func() summary // nil for none
@@ -47,7 +48,7 @@ func slotViews() []view {
 			},
 		},
 		{
-			flag: "gp|us", help: "list the slots that have GPUs", test: "GPUs > 0 || AssignedGPUs isnt undefined", summary: byState,
+			flag: "gp|us", help: "list the slots that have GPUs", test: "GPUs > 0 || AssignedGPUs isnt undefined", summary: byActivity, narrow: true,
 			columns: []string{
 				"State AS ST PRINTAS ACTIVITY_CODE", "RemoteUser AS User OR _", "GPUs PRINTF %4d",
 				"GPUs_GlobalMemoryMb AS GPU-Memory PRINTAS READABLE_MB OR _", "GPUs_DeviceName ?: CUDADeviceName AS GPU-Name OR _",
@@ -73,7 +74,7 @@ func slotViews() []view {
 			columns: []string{platformColumns, "LastHeardFrom AS 'Went Absent' PRINTAS DATE", "ClassAdLifetime AS 'Will Forget' PRINTAS DUE_DATE"},
 		},
 		{
-			flag: "br|oken", help: "list the broken slots, and why", test: "size(SlotBrokenReason) > 0",
+			flag: "br|oken", help: "list the broken slots, and why", test: "size(SlotBrokenReason) > 0", narrow: true,
 			columns: []string{"SlotBrokenCode AS Code PRINTF %4d", "SlotBrokenReason AS Reason"},
 		},
 	}
@@ -81,7 +82,7 @@ func slotViews() []view {
 
 func byCapacity() summary {
 	return newSums(`strcat(Arch, "/", OpSys)`,
-		sumOf("Machines", "1"), sumOf("Avail", `State == "Claimed" || State == "Unclaimed"`), sumOf("     Memory", "Memory"),
+		sumOf("Machines", "1"), sumOf("Avail", `State == "Claimed" || State == "Unclaimed"`), term{" Memory", 11, classad.MustParse("Memory")},
 		sumOf("       Disk", "Disk"), sumOf("       MIPS", "Mips ?: 0"), sumOf("     KFLOPS", "KFlops ?: 0"))
 }
 
@@ -105,7 +106,7 @@ func daemonViews() []view {
 				sumOf("     TotalIdleJobs", "TotalIdleJobs"), sumOf("     TotalHeldJobs", "TotalHeldJobs"))
 		}},
 		{flag: "subm|itters", columns: jobs(""), summary: func() summary {
-			return newSums("Name", sumOf("RunningJobs", "RunningJobs"), sumOf("  IdleJobs", "IdleJobs"), sumOf("  HeldJobs", "HeldJobs"))
+			return newSums("Name", term{"RunningJobs", 10, classad.MustParse("RunningJobs")}, sumOf("  IdleJobs", "IdleJobs"), sumOf("  HeldJobs", "HeldJobs"))
 		}},
 		{flag: "m|aster", columns: []string{
 			"CondorVersion AS Version WIDTH -14 FIT PRINTAS CONDOR_VERSION", "DetectedCpus AS Cpus PRINTF %4d OR ??",
@@ -149,7 +150,7 @@ func (o *options) table(out *bufio.Writer, onTerminal bool) report.Printer {
 func (o *options) summary() summary {
 	switch {
 	case o.view.flag == "":
-		return newTotals(o.claimed, o.compact && !o.totals && !o.claimed)
+		return newTotals(o.claimed, o.compact && !o.totals)
 	case o.view.summary == nil:
 		return nil
 	}
@@ -166,7 +167,7 @@ func (o *options) columns(onTerminal bool) []layout {
 	switch {
 	case o.view.daemons && o.view.columns == nil:
 		return report.Columns(`MyType ?: "None" AS MyType WIDTH -18 FIT`, `TargetType ?: "None" AS TargetType WIDTH -18 FIT`, "Name")
-	case onTerminal, o.view.daemons:
+	case onTerminal, o.view.daemons, o.view.narrow:
 		name.Width, name.Grow = 0, true
 	case o.output.Width > 0:
 		name.Width = min(max(o.output.Width-others, 12), widestName)
