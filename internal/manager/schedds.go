@@ -156,6 +156,9 @@ func (m *manager) Locate(ctx context.Context, wanted *wire.ScheddAddress) (*wire
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	names := slices.Sorted(maps.Keys(m.schedds))
+	if wanted.List && len(names) > 0 {
+		return &wire.ScheddAddress{Names: names}, nil
+	}
 	found := m.schedds[wanted.Name]
 	for _, name := range names {
 		if found == nil && (wanted.Name == "" && len(names) == 1 || goesBy(name, wanted.Name)) {

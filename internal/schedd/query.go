@@ -13,6 +13,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+	"github.com/kuntur-htc/kuntur/internal/schedd/store"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -72,13 +73,17 @@ func (s *schedd) History(query *wire.Query, stream grpc.ServerStreamingServer[wi
 			return invalid(fmt.Errorf("-since: %w", err))
 		}
 	}
-	var ids []job.ID
-	if list.selection.ByID() && since == nil && query.ScanLimit == 0 {
-		ids = list.selection.IDs
+	search := store.Search{Forwards: query.Forwards}
+	switch selection := list.selection; {
+	case since != nil || query.ScanLimit > 0: // these look at jobs that are not listed
+	case selection.Within != nil && !selection.ByID():
+		search.IDs = selection.Within
+	default:
+		search.IDs, search.Owners = selection.IDs, selection.Owners
 	}
 	s.settleLogs(ctx, queryLogPatience)
 	scanned := int64(0)
-	for j, err := range s.store.History(ctx, ids, query.Forwards) {
+	for j, err := range s.store.History(ctx, search) {
 		if err != nil {
 			return err
 		}

@@ -12,8 +12,10 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/q"
 	"github.com/kuntur-htc/kuntur/internal/tools/qedit"
 	"github.com/kuntur-htc/kuntur/internal/tools/security"
+	"github.com/kuntur-htc/kuntur/internal/tools/shellrun"
 	"github.com/kuntur-htc/kuntur/internal/tools/status"
 	"github.com/kuntur-htc/kuntur/internal/tools/submit"
+	"github.com/kuntur-htc/kuntur/internal/tools/userlog"
 	"github.com/kuntur-htc/kuntur/internal/tools/wait"
 )
 
@@ -28,6 +30,7 @@ type tool struct {
 var condorTools = []tool{
 	// Jobs.
 	{"condor_submit", "submit", "Queue the jobs of a submit file", submit.Run},
+	{"condor_run", "shell-run", "Run a shell command as a job, and pass on its output", shellrun.Run},
 	{"condor_wait", "wait", "Wait for the jobs in an event log to end", wait.Run},
 	{"condor_rm", "rm", "Remove jobs", act.Remove},
 	{"condor_hold", "hold", "Put jobs on hold", act.Hold},
@@ -37,6 +40,7 @@ var condorTools = []tool{
 	// The queue and the pool.
 	{"condor_q", "q", "List the jobs in the queue", q.Run},
 	{"condor_history", "history", "List the jobs that have left the queue", history.Run},
+	{"condor_userlog", "userlog", "Account for the time of the jobs in an event log", userlog.Run},
 	{"condor_status", "status", "List the slots of the pool", status.Run},
 
 	// Configuration.

@@ -826,8 +826,11 @@ type ScheddAddress struct {
 	// The id in the certificate that it presents, as the manager has verified.
 	Member string `protobuf:"bytes,2,opt,name=member" json:"member,omitempty"`
 	// For callers on the manager's own machine, if the schedd is there too.
-	Socket        string   `protobuf:"bytes,3,opt,name=socket" json:"socket,omitempty"`
-	Addresses     []string `protobuf:"bytes,4,rep,name=addresses" json:"addresses,omitempty"`
+	Socket    string   `protobuf:"bytes,3,opt,name=socket" json:"socket,omitempty"`
+	Addresses []string `protobuf:"bytes,4,rep,name=addresses" json:"addresses,omitempty"`
+	// A request with list set is answered with only the names of all the schedds.
+	List          bool     `protobuf:"varint,5,opt,name=list" json:"list,omitempty"`
+	Names         []string `protobuf:"bytes,6,rep,name=names" json:"names,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -886,6 +889,20 @@ func (x *ScheddAddress) GetSocket() string {
 func (x *ScheddAddress) GetAddresses() []string {
 	if x != nil {
 		return x.Addresses
+	}
+	return nil
+}
+
+func (x *ScheddAddress) GetList() bool {
+	if x != nil {
+		return x.List
+	}
+	return false
+}
+
+func (x *ScheddAddress) GetNames() []string {
+	if x != nil {
+		return x.Names
 	}
 	return nil
 }
@@ -1275,12 +1292,14 @@ const file_pool_proto_rawDesc = "" +
 	"\vRevocations\x12\x18\n" +
 	"\amembers\x18\x01 \x03(\tR\amembers\"\x1e\n" +
 	"\x06Recall\x12\x14\n" +
-	"\x05slots\x18\x01 \x03(\tR\x05slots\"q\n" +
+	"\x05slots\x18\x01 \x03(\tR\x05slots\"\x9b\x01\n" +
 	"\rScheddAddress\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06member\x18\x02 \x01(\tR\x06member\x12\x16\n" +
 	"\x06socket\x18\x03 \x01(\tR\x06socket\x12\x1c\n" +
-	"\taddresses\x18\x04 \x03(\tR\taddresses\"\x96\x01\n" +
+	"\taddresses\x18\x04 \x03(\tR\taddresses\x12\x12\n" +
+	"\x04list\x18\x05 \x01(\bR\x04list\x12\x14\n" +
+	"\x05names\x18\x06 \x03(\tR\x05names\"\x96\x01\n" +
 	"\x05Grant\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12-\n" +
 	"\x06schedd\x18\x02 \x01(\v2\x15.kuntur.ScheddAddressR\x06schedd\x12\x12\n" +

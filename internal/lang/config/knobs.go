@@ -130,6 +130,8 @@ var knobs = []Knob{
 	{"MAX_CONCURRENT_DOWNLOADS", "100", Integer, "likewise for output"},
 	{"CONDOR_Q_ONLY_MY_JOBS", "true", Boolean, "whether plain condor_q leaves out other users' jobs"},
 	{"CONDOR_Q_DASH_BATCH_IS_DEFAULT", "true", Boolean, "whether plain condor_q prints a line for each batch"},
+	{"Q_DEFAULT_PRINT_FORMAT_FILE", "", Path, "the layout of condor_q -nobatch; Q_DEFAULT_RUN_PRINT_FORMAT_FILE is that of -run, and so on"},
+	{"STATUS_DEFAULT_SLOTS_PRINT_FORMAT_FILE", "", Path, "the layout of plain condor_status"},
 	{"SCHEDD_NAME", "", Text, "the schedd's name, instead of user@host"},
 	{"MAX_JOBS_PER_SUBMISSION", "", Integer, "the most jobs in one submit, below the limit of 10,000,000"},
 	{"MAX_JOBS_RUNNING", "MIN({$(DETECTED_MEMORY), 10000})", Integer, "the most jobs that one schedd runs at once"},

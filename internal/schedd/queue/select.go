@@ -14,6 +14,7 @@ import (
 type Selection struct {
 	IDs        []job.ID // sorted
 	Owners     []string
+	Within     []job.ID // unless nil, the constraint is true for no job outside these
 	constraint *classad.Expr
 }
 
@@ -30,6 +31,7 @@ func NewSelection(request *wire.Selection) (Selection, error) {
 		if selection.constraint, err = classad.Parse(text); err != nil {
 			return selection, fmt.Errorf("the constraint: %w", err)
 		}
+		selection.Within = job.Named(selection.constraint)
 	}
 	return selection, nil
 }
@@ -60,6 +62,9 @@ func (s Selection) Picks(now time.Time, j *Job) bool {
 // for the reader to apply with [Selection.Picks], so that no user's expression can hold up the queue.
 // A limit that is not 0 says that the reader will stop after picking so many.
 func (q *Queue) Snapshot(s Selection, limit int) []*Job {
+	if s.Within != nil && !s.ByID() {
+		return slices.DeleteFunc(q.Snapshot(Selection{IDs: s.Within}, 0), func(j *Job) bool { return !s.namesWhole(j.Cluster) && !s.Lists(j.ID()) })
+	}
 	var jobs []*Job
 	for _, cluster := range q.named(s) {
 		if s.namesWhole(cluster.Cluster) {

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -20,43 +22,71 @@ type historyRow struct {
 	own             string
 }
 
-// History yields jobs that have left the queue, newest first unless forwards is set.
-// Given ids, it finds just those jobs and clusters by the index.
-func (s *Store) History(ctx context.Context, ids []job.ID, forwards bool) iter.Seq2[*queue.Job, error] {
+// mostByOwner is the most jobs to find by their owners. Owners with more are met soon enough in a scan.
+const mostByOwner = 50_000
+
+// A Search says which part of the history is wanted: the jobs that any of IDs and Owners names, or with neither, all.
+type Search struct {
+	IDs      []job.ID
+	Owners   []string
+	Forwards bool // oldest first
+}
+
+// History yields jobs that have left the queue. It finds those of a search by the indexes, and may yield others too.
+func (s *Store) History(ctx context.Context, search Search) iter.Seq2[*queue.Job, error] {
 	return func(yield func(*queue.Job, error) bool) {
-		reader, err := s.clusterReader()
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		defer reader.Close()
-		pages := s.allPages(ctx, forwards)
-		if ids != nil {
-			pages = s.indexedPages(ctx, ids, forwards)
-		}
-		clusters := map[int]*queue.Cluster{}
-		for page, err := range pages {
+		var clusters map[int]*queue.Cluster
+		for page, err := range s.pages(ctx, search) {
+			if err == nil {
+				clusters, err = s.clustersOf(ctx, page, clusters)
+			}
 			if err != nil {
 				yield(nil, fmt.Errorf("read the history: %w", err))
 				return
 			}
-			if len(clusters) > pageRows {
-				clear(clusters)
-			}
 			for _, row := range page {
-				id := job.FromKey(row.key).Cluster
-				if clusters[id] == nil {
-					if clusters[id], err = reader.read(id); err != nil {
-						yield(nil, fmt.Errorf("read the history: %w", err))
-						return
-					}
-				}
-				if !yield(decodeRecord(clusters[id], row.key, row.state, row.own, "").Job, nil) {
+				if !yield(decodeRecord(clusters[job.FromKey(row.key).Cluster], row.key, row.state, row.own, "").Job, nil) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// clustersOf returns the clusters of a page's jobs. Those that the page before lacked take one query together.
+func (s *Store) clustersOf(ctx context.Context, page []historyRow, before map[int]*queue.Cluster) (map[int]*queue.Cluster, error) {
+	clusters := map[int]*queue.Cluster{}
+	var missing []int
+	for _, row := range page {
+		id := job.FromKey(row.key).Cluster
+		if _, seen := clusters[id]; !seen {
+			if clusters[id] = before[id]; before[id] == nil {
+				missing = append(missing, id)
+			}
+		}
+	}
+	if missing == nil {
+		return clusters, nil
+	}
+	rows, err := s.db.QueryContext(ctx, "SELECT id, schedd, ad FROM clusters WHERE id IN (SELECT value FROM json_each(?))", jsonList(missing))
+	if err != nil {
+		return nil, err
+	}
+	var id int
+	var schedd, ad string
+	err = each(rows, func() (err error) {
+		clusters[id], err = queue.RestoreCluster(job.Packed(ad), schedd)
+		return err
+	}, &id, &schedd, &ad)
+	if lost := slices.IndexFunc(missing, func(id int) bool { return clusters[id] == nil }); lost >= 0 {
+		return nil, fmt.Errorf("cluster %d: %w", missing[lost], cmp.Or(err, sql.ErrNoRows))
+	}
+	return clusters, err
+}
+
+func jsonList[N int | int64](numbers []N) string {
+	list, _ := json.Marshal(numbers) // numbers always marshal
+	return string(list)
 }
 
 func (s *Store) allPages(ctx context.Context, forwards bool) iter.Seq2[[]historyRow, error] {
@@ -75,45 +105,58 @@ func (s *Store) allPages(ctx context.Context, forwards bool) iter.Seq2[[]history
 	}
 }
 
-func (s *Store) indexedPages(ctx context.Context, ids []job.ID, forwards bool) iter.Seq2[[]historyRow, error] {
+func (s *Store) pages(ctx context.Context, search Search) iter.Seq2[[]historyRow, error] {
+	seqs, indexed, err := s.positions(ctx, search)
+	if err == nil && !indexed {
+		return s.allPages(ctx, search.Forwards)
+	}
 	return func(yield func([]historyRow, error) bool) {
-		seqs, err := s.positions(ctx, ids)
 		if err != nil {
 			yield(nil, err)
 			return
 		}
 		clause := "seq IN (SELECT value FROM json_each(?)) ORDER BY seq"
-		if !forwards {
+		if !search.Forwards {
 			slices.Reverse(seqs)
 			clause += " DESC"
 		}
 		for chunk := range slices.Chunk(seqs, pageRows) {
-			list, _ := json.Marshal(chunk) // numbers always marshal
-			if !yield(s.page(ctx, clause, string(list))) {
+			if !yield(s.page(ctx, clause, jsonList(chunk))) {
 				return
 			}
 		}
 	}
 }
 
-// positions returns where some jobs and clusters are in the history, in order.
-func (s *Store) positions(ctx context.Context, ids []job.ID) (seqs []int64, _ error) {
-	for _, id := range ids {
+// positions returns where the jobs of a search are in the history, in order, unless a scan would serve better.
+func (s *Store) positions(ctx context.Context, search Search) (seqs []int64, indexed bool, _ error) {
+	collect := func(query string, args ...any) error {
+		rows, err := s.db.QueryContext(ctx, query, args...)
+		if err != nil {
+			return err
+		}
+		var seq int64
+		return each(rows, func() error { seqs = append(seqs, seq); return nil }, &seq)
+	}
+	for _, owner := range search.Owners {
+		// A cluster's submit is its owner, a space and a key; and "!" is the character after a space.
+		err := collect(`SELECT seq FROM clusters CROSS JOIN history ON history.id >= clusters.id << 32 AND history.id < (clusters.id + 1) << 32
+			WHERE submit >= ? AND submit < ? LIMIT ?`, owner+" ", owner+"!", mostByOwner+1)
+		if err != nil || len(seqs) > mostByOwner {
+			return nil, false, err
+		}
+	}
+	for _, id := range search.IDs {
 		from, to := id.Key(), id.Key()+1
 		if id.Proc == job.AllProcs {
 			from, to = firstKey(id.Cluster), firstKey(id.Cluster+1)
 		}
-		rows, err := s.db.QueryContext(ctx, "SELECT seq FROM history WHERE id >= ? AND id < ?", from, to)
-		if err != nil {
-			return nil, err
-		}
-		var seq int64
-		if err := each(rows, func() error { seqs = append(seqs, seq); return nil }, &seq); err != nil {
-			return nil, err
+		if err := collect("SELECT seq FROM history WHERE id >= ? AND id < ?", from, to); err != nil {
+			return nil, false, err
 		}
 	}
 	slices.Sort(seqs)
-	return slices.Compact(seqs), nil
+	return slices.Compact(seqs), len(search.IDs)+len(search.Owners) > 0, nil
 }
 
 func (s *Store) page(ctx context.Context, clause string, args ...any) (page []historyRow, _ error) {

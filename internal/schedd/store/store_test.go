@@ -154,7 +154,7 @@ func TestHistoryKeepsTheOrderOfLeavingAcrossPages(t *testing.T) {
 		}
 		for _, forwards := range []bool{true, false} {
 			var got []job.ID
-			for j, err := range f.History(t.Context(), ids, forwards) {
+			for j, err := range f.History(t.Context(), Search{IDs: ids, Forwards: forwards}) {
 				f.must(err)
 				got = append(got, j.ID())
 			}

@@ -27,6 +27,7 @@ type options struct {
 	output           report.Output
 	jobAds, userLog  query.File
 	limit            int
+	global           bool
 	kind             kind
 	batch            *bool // nil if no flag says
 	allUsers, totals bool
@@ -53,7 +54,8 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			{Name: "go|odput", Help: "show how much of each job's time did useful work", Set: o.only(goodput)},
 			{Name: "gr|id", Options: "ec2", Help: "list grid jobs, and where they went", Set: o.onlyGrid},
 			{Name: "autoc|luster", Help: "print a line for the jobs that ask for the same", Set: o.only(autoclusters)},
-			{Name: "s|ubmitter", Args: "USER", Help: "list this user's jobs", Set: o.addSubmitter},
+			{Name: "g|lobal", Help: "list the jobs of every schedd in the pool", Set: cli.On(&o.global)},
+			{Name: "s|ubmitter", Args: "USER", Help: "list this user's jobs, at every schedd", Set: o.addSubmitter},
 			{Name: "lim|it", Args: "N", Help: "list at most this many jobs", Set: query.Count(&o.limit, 0)},
 			{Name: "ba|tch", Help: "print a line for each batch of jobs (the default)", Set: batch(true)},
 			{Name: "nob|atch", Help: "print a line for each job", Set: batch(false)},
@@ -67,7 +69,7 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			query.Harmless("st|ream-results", "output is always streamed where its format allows"),
 			query.Harmless("ex|pert", "error messages are always short"),
 			query.DebugFlag(), query.VersionFlag(call), query.NameFlag(&o.target), query.PoolFlag("p|ool", &o.target),
-		}, query.Refused("g|lobal", "schedd-c|onstraint", "an|alyze", "b|etter-analyze",
+		}, query.Refused("schedd-c|onstraint", "an|alyze", "b|etter-analyze",
 			"rev|erse-analyze", "m|achine", "mc|onstraint", "slot|ads", "userp|rios", "nouserp|rios", "verb|ose", "unm|atchable",
 			"da|g", "fa|ctory", "jobs|et")),
 	}
@@ -95,7 +97,7 @@ func (o *options) onlyGrid(use cli.Use) error {
 
 func (o *options) addSubmitter(use cli.Use) error {
 	owner, _, _ := strings.Cut(use.Args[0], "@")
-	o.Owners = append(o.Owners, owner)
+	o.Owners, o.global = append(o.Owners, owner), true
 	return nil
 }
 
@@ -225,6 +227,9 @@ func (l *listing) fromFile() (err error) {
 func (l *listing) fromSchedd(ctx context.Context) error {
 	queue := pool.Open(l.cfg).At(l.target)
 	defer queue.Close()
+	if l.global && l.target.Schedd == "" {
+		return l.fromAll(ctx, queue)
+	}
 	absence := l.absence()
 	if err := l.list(ctx, queue, absence); err != nil {
 		return err
@@ -233,20 +238,27 @@ func (l *listing) fromSchedd(ctx context.Context) error {
 	return nil
 }
 
-// list prints one schedd's jobs. It takes the listing by value, since the selection depends on the schedd.
-func (l listing) list(ctx context.Context, queue *pool.Pool, absence *query.Absence) error {
-	schedd, err := queue.Schedd(ctx)
-	if err != nil {
-		return err
+// meet asks who the caller is to a schedd, and selects their jobs if the command line names none.
+func (l *listing) meet(ctx context.Context, queue *pool.Pool) (schedd pool.Schedd, onlyMine bool, err error) {
+	if onlyMine, err = l.cfg.Bool("CONDOR_Q_ONLY_MY_JOBS"); err != nil {
+		return schedd, false, err
 	}
-	onlyMine, err := l.cfg.Bool("CONDOR_Q_ONLY_MY_JOBS")
-	if err != nil {
-		return err
+	if schedd, err = queue.Schedd(ctx); err != nil {
+		return schedd, false, err
 	}
 	// Root administers a shared pool and has no jobs there, and nor has a user of another domain.
 	onlyMine = onlyMine && !l.allUsers && len(l.IDs)+len(l.Owners) == 0 && schedd.Caller != "root" && schedd.Caller != ""
 	if onlyMine {
 		l.Owners = []string{schedd.Caller}
+	}
+	return schedd, onlyMine, nil
+}
+
+// list prints one schedd's jobs. It takes the listing by value, since the selection depends on the schedd.
+func (l listing) list(ctx context.Context, queue *pool.Pool, absence *query.Absence) error {
+	schedd, onlyMine, err := l.meet(ctx, queue)
+	if err != nil {
+		return err
 	}
 	var wider string
 	if !l.output.ForScripts() {
