@@ -26,6 +26,9 @@ const remotePatience = 5 * time.Second
 
 // A Pool is the daemons that a configuration points to. It serves one goroutine.
 type Pool struct {
+	// Warn, if set, hears what the site has to say of a submit that it accepted.
+	Warn func(string)
+
 	cfg    *config.Config
 	dirs   layout.Dirs
 	target Target

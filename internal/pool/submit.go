@@ -28,6 +28,11 @@ func (p *Pool) Submit(ctx context.Context, describe func(Sink) error) ([]Submitt
 		return err
 	}
 	err := p.callStarting(ctx, layout.Schedd, OnDemand, try)
+	for _, warning := range reply.GetWarnings() {
+		if p.Warn != nil {
+			p.Warn(warning)
+		}
+	}
 	var submitted []Submitted
 	for _, cluster := range reply.GetClusters() {
 		submitted = append(submitted, Submitted{Cluster: int(cluster.Id), Jobs: int(cluster.Jobs)})

@@ -20,6 +20,9 @@ type Query struct {
 	Attributes []string
 	Limit      int // 0 for none
 
+	// Factories asks for the clusters that materialize late, in place of jobs.
+	Factories bool
+
 	// History is read newest first, unless Forwards is set, and up to the first job for which Since is true.
 	Forwards bool
 	Since    *classad.Expr
@@ -47,6 +50,11 @@ const (
 	Remove
 	ForceRemove
 	Edit
+	Suspend
+	Continue
+	Vacate
+	VacateFast
+	AddPriority
 )
 
 // An Action changes the selected jobs. With no IDs or Owners, it reaches only jobs that the caller may change.
@@ -54,7 +62,7 @@ type Action struct {
 	Verb Verb
 	Selection
 	Reason  string      // the schedd supplies the default, and adds "(by user NAME)"
-	Subcode int         // for Hold
+	Subcode int         // for Hold; for AddPriority, the step
 	Set     *classad.Ad // for Edit; a protected attribute fails the whole action
 	Itemize bool        // fill in Outcome.Jobs
 }
@@ -69,11 +77,12 @@ const (
 	WrongStatus
 	AlreadyDone
 	Denied
+	TooOften // by SYSTEM_MAX_RELEASES
 )
 
 // An Outcome counts the jobs by result. Each id that names no job counts once as NotFound.
 type Outcome struct {
-	Counts [Denied + 1]int
+	Counts [TooOften + 1]int
 	Jobs   map[job.ID]Result
 }
 

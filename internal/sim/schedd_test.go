@@ -52,7 +52,7 @@ type session struct {
 func newSchedd(w *world, name string) *schedd {
 	return &schedd{
 		world: w, host: &host{name: name}, disk: disk{jobs: map[job.ID]queue.Record{}},
-		site: queue.Site{Name: name, UIDDomain: "pool", Policy: &policy.Site{Interval: time.Minute, MaxInterval: time.Hour, StopCount: 1}},
+		site: queue.Site{Name: name, UIDDomain: "pool", Policy: &policy.Site{Interval: time.Minute, MaxInterval: time.Minute, StopCount: 1}},
 	}
 }
 

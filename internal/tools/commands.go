@@ -35,6 +35,10 @@ var condorTools = []tool{
 	{"condor_rm", "rm", "Remove jobs", act.Remove},
 	{"condor_hold", "hold", "Put jobs on hold", act.Hold},
 	{"condor_release", "release", "Release held jobs", act.Release},
+	{"condor_suspend", "suspend", "Freeze running jobs", act.Suspend},
+	{"condor_continue", "continue", "Let suspended jobs go on", act.Continue},
+	{"condor_vacate_job", "vacate-job", "Stop running jobs, to run again", act.Vacate},
+	{"condor_prio", "prio", "Change the priority of jobs", act.Prio},
 	{"condor_qedit", "qedit", "Set attributes of queued jobs", qedit.Run},
 
 	// The queue and the pool.

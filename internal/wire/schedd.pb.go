@@ -104,6 +104,7 @@ const (
 	ActionResult_WRONG_STATUS       ActionResult = 3
 	ActionResult_ALREADY_DONE       ActionResult = 4
 	ActionResult_DENIED             ActionResult = 5
+	ActionResult_TOO_OFTEN          ActionResult = 6
 )
 
 // Enum value maps for ActionResult.
@@ -115,6 +116,7 @@ var (
 		3: "WRONG_STATUS",
 		4: "ALREADY_DONE",
 		5: "DENIED",
+		6: "TOO_OFTEN",
 	}
 	ActionResult_value = map[string]int32{
 		"RESULT_UNSPECIFIED": 0,
@@ -123,6 +125,7 @@ var (
 		"WRONG_STATUS":       3,
 		"ALREADY_DONE":       4,
 		"DENIED":             5,
+		"TOO_OFTEN":          6,
 	}
 )
 
@@ -1089,7 +1092,7 @@ const file_schedd_proto_rawDesc = "" +
 	"\x06VACATE\x10\b\x12\x0f\n" +
 	"\vVACATE_FAST\x10\t\x12\x10\n" +
 	"\fADD_PRIORITY\x10\n" +
-	"*o\n" +
+	"*~\n" +
 	"\fActionResult\x12\x16\n" +
 	"\x12RESULT_UNSPECIFIED\x10\x00\x12\b\n" +
 	"\x04DONE\x10\x01\x12\r\n" +
@@ -1097,7 +1100,8 @@ const file_schedd_proto_rawDesc = "" +
 	"\fWRONG_STATUS\x10\x03\x12\x10\n" +
 	"\fALREADY_DONE\x10\x04\x12\n" +
 	"\n" +
-	"\x06DENIED\x10\x052\xd9\x02\n" +
+	"\x06DENIED\x10\x05\x12\r\n" +
+	"\tTOO_OFTEN\x10\x062\xd9\x02\n" +
 	"\x05Queue\x127\n" +
 	"\bDescribe\x12\x17.kuntur.DescribeRequest\x1a\x12.kuntur.ScheddInfo\x125\n" +
 	"\x06Submit\x12\x12.kuntur.SubmitStep\x1a\x13.kuntur.SubmitReply(\x010\x01\x12(\n" +

@@ -93,6 +93,12 @@ func (s Schedule) Next(after time.Time) (time.Time, bool) {
 	return time.Time{}, false
 }
 
+// Occurs reports whether the schedule's date ever comes.
+func (s Schedule) Occurs() bool {
+	_, ok := s.Next(time.Unix(0, 0).UTC())
+	return ok
+}
+
 // allowsDay follows cron: where both kinds of day are restricted, either will do.
 func (s Schedule) allowsDay(t time.Time) bool {
 	const otherSunday = 7

@@ -176,7 +176,7 @@ func (b *builder) admit(c *command, s setting) bool {
 	case b.options.DryRun:
 		return true
 	case c.support == runs || isAmong(unquote(s.text), c.except):
-		return b.admitText(s)
+		return true
 	case c.support == ignored:
 		b.warn(s, "this has no effect in Kuntur yet", "the jobs run without it")
 	case c.isFamily() && misspelling(s.name) != "":
@@ -187,14 +187,6 @@ func (b *builder) admit(c *command, s setting) bool {
 		b.refuse(s, quote(s.text), "remove it, or write "+strings.Fields(c.except)[0])
 	}
 	return false
-}
-
-func (b *builder) admitText(s setting) bool {
-	if isDeferred(s.text) {
-		b.refuse(s, "$$() substitution", "give the value itself")
-		return false
-	}
-	return true
 }
 
 // refuse fails a real submit that needs what no pool can run yet.

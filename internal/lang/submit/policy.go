@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job/cron"
 )
 
 // exitPolicy folds the retry commands into OnExitRemove.
@@ -33,33 +34,22 @@ func (b *builder) exitPolicy() {
 	b.setDefault("OnExitHold", truth(false))
 }
 
-type cronField struct {
-	command, attribute string
-	low, high          int
-}
-
-func cronFields() [5]cronField {
-	return [...]cronField{
-		{"cron_minute", "CronMinute", 0, 59},
-		{"cron_hour", "CronHour", 0, 23},
-		{"cron_day_of_month", "CronDayOfMonth", 1, 31},
-		{"cron_month", "CronMonth", 1, 12},
-		{"cron_day_of_week", "CronDayOfWeek", 0, 7},
-	}
-}
-
 func (b *builder) deferral() {
 	start := b.get("deferral_time")
 	b.set("DeferralTime", b.seconds(start))
 	if start.given() && b.inUniverse(schedulerUniverse) {
 		b.fail(start, "a job in the scheduler universe cannot be deferred", "use the local universe")
 	}
-	for _, field := range cronFields() {
-		if s := b.get(field.command); s.given() {
-			if err := checkCron(unquote(s.text), field.low, field.high); err != nil {
+	var schedule cron.Schedule
+	for i, field := range cron.Fields() {
+		if s := b.get(field.Command); s.given() {
+			var err error
+			if schedule[i], err = field.Parse(unquote(s.text)); err != nil {
 				b.fail(s, err.Error(), "write *, N or N-M, with /STEP if you like, or several of those with commas between")
+			} else if field.Command == "cron_month" && !b.get("cron_day_of_week").given() && !schedule.Occurs() {
+				b.fail(s, "no such month has the day that cron_day_of_month names", "")
 			}
-			b.set(field.attribute, text(unquote(s.text)))
+			b.set(field.Attribute, text(unquote(s.text)))
 		}
 	}
 	if !b.startsLater() {
@@ -75,8 +65,8 @@ func (b *builder) deferral() {
 }
 
 func (b *builder) startsLater() bool {
-	fields := cronFields()
-	return b.has("DeferralTime") || slices.ContainsFunc(fields[:], func(f cronField) bool { return b.has(f.attribute) })
+	fields := cron.Fields()
+	return b.has("DeferralTime") || slices.ContainsFunc(fields[:], func(f cron.Field) bool { return b.has(f.Attribute) })
 }
 
 // seconds returns an expression for a time, which if it is a constant must be a whole number.

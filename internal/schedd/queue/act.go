@@ -81,7 +81,7 @@ func (q *Queue) Act(now time.Time, picked *Job, by Selection, action Action) wir
 		return q.hold(now, j, action)
 	case wire.Verb_RELEASE:
 		if !action.superuser && j.Status == job.Held && q.site.Policy.ReleasedTooOften(j.at(now)) {
-			return wire.ActionResult_DENIED
+			return wire.ActionResult_TOO_OFTEN
 		}
 		return q.release(now, j, action)
 	case wire.Verb_SUSPEND:

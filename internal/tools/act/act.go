@@ -1,4 +1,4 @@
-// Package act is condor_rm, condor_hold and condor_release, which differ only in their words.
+// Package act is condor_rm, condor_hold, condor_release and their kin, which differ only in their words.
 //
 // Jobs named by their full ids are acted on as given. Clusters and owners add up, and constraints narrow them.
 package act
@@ -28,6 +28,15 @@ func Hold(ctx context.Context, call *cli.Call) error { return run(ctx, call, poo
 // Release is condor_release.
 func Release(ctx context.Context, call *cli.Call) error { return run(ctx, call, pool.Release) }
 
+// Suspend is condor_suspend.
+func Suspend(ctx context.Context, call *cli.Call) error { return run(ctx, call, pool.Suspend) }
+
+// Continue is condor_continue.
+func Continue(ctx context.Context, call *cli.Call) error { return run(ctx, call, pool.Continue) }
+
+// Vacate is condor_vacate_job.
+func Vacate(ctx context.Context, call *cli.Call) error { return run(ctx, call, pool.Vacate) }
+
 type options struct {
 	query.Selector
 	target            pool.Target
@@ -49,6 +58,11 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 	switch o.verb {
 	case pool.Hold:
 		flags = append(flags, cli.Flag{Name: "s|ubcode", Args: "N", Help: "set HoldReasonSubCode", Set: o.setSubcode})
+	case pool.Vacate:
+		flags = append(flags, cli.Flag{Name: "f|ast", Help: "kill them without asking first", Set: func(cli.Use) error {
+			o.verb = pool.VacateFast
+			return nil
+		}})
 	case pool.Remove:
 		flags = append(flags, cli.Flag{Name: "f|orcex", Help: "clear jobs that are removed but still in the queue", Set: func(cli.Use) error {
 			o.verb = pool.ForceRemove
@@ -115,7 +129,7 @@ func (a *actor) act(ctx context.Context, selection pool.Selection, itemize bool)
 func (a *actor) details(out io.Writer, outcome pool.Outcome) {
 	switch c := outcome.Counts; {
 	case a.long:
-		fmt.Fprintf(out, "ActionResult = %d\nActionResultType = 1\nJobAction = %d\n", min(c[pool.Done], 1), a.verb)
+		fmt.Fprintf(out, "ActionResult = %d\nActionResultType = 1\nJobAction = %d\n", min(c[pool.Done], 1), a.number)
 		for _, id := range slices.SortedFunc(maps.Keys(outcome.Jobs), job.ID.Compare) {
 			if id.Proc != job.AllProcs {
 				fmt.Fprintf(out, "job_%d_%d = %d\n", id.Cluster, id.Proc, outcome.Jobs[id])
@@ -124,7 +138,7 @@ func (a *actor) details(out io.Writer, outcome pool.Outcome) {
 		fmt.Fprintln(out)
 	case a.totals:
 		fmt.Fprintf(out, "%d Succeeded, 0 Failed, %d Not Found, %d Bad Status, %d Already Done, %d Permission Denied\n",
-			c[pool.Done], c[pool.NotFound], c[pool.WrongStatus], c[pool.AlreadyDone], c[pool.Denied])
+			c[pool.Done], c[pool.NotFound], c[pool.WrongStatus], c[pool.AlreadyDone], c[pool.Denied]+c[pool.TooOften])
 	}
 }
 
@@ -190,7 +204,7 @@ func (a *actor) complain(ctx context.Context, g group, outcome pool.Outcome) err
 		}
 	}
 	var causes []string
-	for _, result := range [...]pool.Result{pool.AlreadyDone, pool.WrongStatus, pool.Denied} {
+	for _, result := range [...]pool.Result{pool.AlreadyDone, pool.WrongStatus, pool.Denied, pool.TooOften} {
 		if count := outcome.Counts[result]; count > 0 {
 			causes = append(causes, fmt.Sprintf("%d %s", count, a.explain(result)))
 		}

@@ -94,6 +94,7 @@ func (r *request) warn(warnings source.Problems) {
 // queue sends the jobs to the pool. If there is a listing, it takes their whole ads.
 func (r *request) queue(ctx context.Context, description *submit.Description, p *pool.Pool, listing *bytes.Buffer) ([]pool.Submitted, error) {
 	var warnings source.Problems
+	p.Warn = func(warning string) { warnings.Warn(source.Pos{File: r.file}, warning, "") }
 	submitted, err := p.Submit(ctx, func(sink pool.Sink) (err error) {
 		if listing != nil {
 			listing.Reset()
