@@ -64,6 +64,8 @@ type Env struct {
 	Reaper *process.Reaper
 	Guard  *access.Guard
 	Ready  func()
+
+	log *LogFile
 }
 
 // Address returns a daemon's address in the form that HTCondor's ads and events have it. Programs read the alias.
@@ -82,7 +84,8 @@ func (e Env) ListenHost() string {
 // Main runs a daemon until it returns or is stopped, and returns its exit status.
 func Main(name string, run func(context.Context, Env) error) int {
 	process.SetName(name)
-	logger := NewLogger(os.Stderr)
+	log := NewLogFile(os.Stderr)
+	logger := NewLogger(log)
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
 	reconfigure := make(chan struct{}, 1)
@@ -91,7 +94,7 @@ func Main(name string, run func(context.Context, Env) error) int {
 	defer release()
 
 	var serving atomic.Bool
-	err := start(ctx, name, run, reconfigure, Env{Logger: logger, Ready: func() {
+	err := start(ctx, name, run, reconfigure, Env{log: log, Logger: logger, Ready: func() {
 		if !serving.Swap(true) {
 			logger.Info("serving", "version", version.Kuntur, "pid", os.Getpid())
 			fmt.Println(Ready)
@@ -157,6 +160,9 @@ func start(ctx context.Context, name string, run func(context.Context, Env) erro
 		return err
 	}
 	defer lock.Close()
+	if err := env.log.Rotate(env.Config, options.Subsystem, env.Dirs.LogFile(name)); err != nil {
+		return err
+	}
 	go func() {
 		for range reconfigure {
 			env.reload(options)

@@ -19,38 +19,85 @@ import (
 // appendLog adds events to a log and syncs it, and returns where they end. After an error, it returns
 // where to look for those that were written, or nil if it wrote none.
 func appendLog(request *wire.AppendLog) (*wire.LogMark, error) {
-	file, err := os.OpenFile(request.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, 0o666)
+	file, info, err := openLog(request)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	// A delegate of a schedd that has died may still be in its last write. But anyone who can read the log can
-	// hold a lock on it, so one is waited for only then, and not for long.
-	for tries := 0; !tryLock(file) && request.Uncertain && tries < 100; tries++ {
-		time.Sleep(50 * time.Millisecond)
-	}
-	info, err := file.Stat()
 	switch {
-	case err != nil:
-		return nil, err
 	case info.Mode()&fs.ModeCharDevice != 0: // such as /dev/null
 		_, err := file.Write(request.Events)
 		return nil, err
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a regular file", request.Path)
 	}
+	switch site := (siteLog{request.Site, request.Path}); {
+	case site.SiteLog == nil:
+	case info.Size() == 0 && !site.History:
+		err = site.begin(file)
+	case request.Uncertain || !site.due(info, len(request.Events)):
+	case !site.Settled:
+		return &wire.LogMark{Due: true}, nil
+	default:
+		if err := site.rotate(); err != nil {
+			return nil, fmt.Errorf("rotate %s: %w", request.Path, err)
+		}
+		return appendLog(request)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return writeLog(file, info, request)
+}
 
+func openLog(request *wire.AppendLog) (*os.File, fs.FileInfo, error) {
+	file, err := os.OpenFile(request.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, 0o666)
+	if err != nil {
+		return nil, nil, err
+	}
+	// A delegate of a schedd that has died may still be in its last write. But anyone who can read the log can
+	// hold a lock on it, so one is waited for only then, and not for long, or where the site asks for it.
+	locked, mustLock := tryLock(file), request.Site.GetLock()
+	for tries := 0; !locked && (request.Uncertain || mustLock) && tries < 100; tries++ {
+		time.Sleep(50 * time.Millisecond)
+		locked = tryLock(file)
+	}
+	info, err := file.Stat()
+	if err == nil && mustLock && !locked {
+		err = fmt.Errorf("another process has a lock on %s", request.Path)
+	}
+	if err == nil && request.Site != nil {
+		if named, _ := os.Stat(request.Path); !os.SameFile(info, named) {
+			err = fmt.Errorf("%s was rotated by another process", request.Path)
+		}
+	}
+	if err != nil {
+		file.Close()
+		return nil, nil, err
+	}
+	return file, info, nil
+}
+
+func writeLog(file *os.File, info fs.FileInfo, request *wire.AppendLog) (_ *wire.LogMark, err error) {
 	from := &wire.LogMark{File: identity(info), Offset: info.Size()}
 	events, end := request.Events, from.Offset
 	if request.Uncertain {
 		if from.Offset = 0; request.Mark.GetFile() == from.File && request.Mark.GetOffset() <= end {
 			from.Offset = request.Mark.GetOffset()
 		}
-		if events, end, err = unwritten(request.Path, from.Offset, events); err != nil {
-			return nil, err
-		}
-	} else if endsMidLine(request.Path, end) {
+	}
+	switch {
+	case len(events) == 0:
+		return from, nil
+	case request.Site.GetHistory():
+		events, end, err = unwrittenRecords(request.Path, from.Offset, events)
+	case request.Uncertain:
+		events, end, err = unwritten(request.Path, from.Offset, events)
+	case endsMidLine(request.Path, end):
 		events = append([]byte("\n"), events...)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if len(events) > 0 {
 		if _, err := file.Write(events); err != nil {
@@ -60,13 +107,15 @@ func appendLog(request *wire.AppendLog) (*wire.LogMark, error) {
 			return from, err
 		}
 	}
-	if err := file.Sync(); err != nil {
-		return from, err
+	if !request.Site.GetNoSync() {
+		if err := file.Sync(); err != nil {
+			return from, err
+		}
+		if info.Size() == 0 {
+			transfer.SyncDir(filepath.Dir(request.Path))
+		}
 	}
-	if info.Size() == 0 {
-		transfer.SyncDir(filepath.Dir(request.Path))
-	}
-	return &wire.LogMark{File: from.File, Offset: end}, nil
+	return &wire.LogMark{File: from.File, Offset: end, Fresh: len(events) > 0}, nil
 }
 
 // endsMidLine reports whether another writer was cut short. An event joined to its line could be neither read nor found again.
@@ -81,7 +130,10 @@ func endsMidLine(path string, size int64) bool {
 	return err == nil && last[0] != '\n'
 }
 
-var eventEnd = []byte("\n...\n")
+// endsEvent reports whether text ends with the last line of an event, be it text, XML or JSON.
+func endsEvent(text []byte) bool {
+	return bytes.HasSuffix(text, []byte("\n...\n")) || bytes.HasSuffix(text, []byte("\n</c>\n")) || bytes.HasSuffix(text, []byte("\n}\n"))
+}
 
 // unwritten returns what is left to write of some events, given that a first part of them may be in the log
 // after an offset, with other writers' events in between. It also returns where that part ends.
@@ -109,7 +161,7 @@ func unwritten(path string, offset int64, events []byte) (rest []byte, end int64
 		if bytes.HasPrefix(events[matched:], line) {
 			matched += len(line)
 		}
-		if bytes.HasSuffix(events[:matched], eventEnd) {
+		if endsEvent(events[:matched]) {
 			events, matched, end = events[matched:], 0, offset
 		}
 	}

@@ -122,6 +122,8 @@ func (s *server) perform(ctx context.Context, task *wire.Task, files []*os.File)
 	case *wire.Task_AppendLog:
 		mark, err := appendLog(task.AppendLog)
 		return &wire.TaskReply{Mark: mark, Failure: failure(0, err)}
+	case *wire.Task_Mail:
+		return runMailer(ctx, task.Mail)
 	case *wire.Task_Stage:
 		return stage(ctx, task.Stage, peer)
 	case *wire.Task_Collect:

@@ -46,7 +46,7 @@ func problem(cfg *config.Config, knob, cause, remedy string) source.Problem {
 var unheeded = []string{
 	"MAX_JOBS_RUNNING", "MAX_JOBS_PER_OWNER", "MAX_JOBS_SUBMITTED",
 	"USER_JOB_WRAPPER", "STARTER_JOB_ENVIRONMENT", "PREEMPTION_", "KILL", "SUSPEND", "NUM_SLOTS", "SLOT_TYPE_", "MACHINE_RESOURCE_",
-	"GROUP_NAMES", "STARTD_CRON_JOBLIST", "EVENT_LOG", "FLOCK_TO", "RUN_FILETRANSFER_PLUGINS_WITH_ROOT", "ENABLE_HTTP_PUBLIC_FILES",
+	"GROUP_NAMES", "STARTD_CRON_JOBLIST", "FLOCK_TO", "RUN_FILETRANSFER_PLUGINS_WITH_ROOT", "ENABLE_HTTP_PUBLIC_FILES",
 }
 
 // Warnings returns what whoever starts the daemons should know of their configuration.

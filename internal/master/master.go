@@ -63,11 +63,15 @@ func Run(ctx context.Context, cfg *config.Config, ready func() error) error {
 		return err
 	}
 	defer lock.Close()
-	log, err := m.openLog(layout.Master)
+	file, err := m.openLog(layout.Master)
 	if err != nil {
 		return err
 	}
+	log := daemon.NewLogFile(file)
 	defer log.Close()
+	if err := log.Rotate(cfg, "MASTER", file.Name()); err != nil {
+		return err
+	}
 	m.logger = daemon.NewLogger(log)
 	for _, warning := range Warnings(cfg) {
 		m.logger.Warn(warning.Error())

@@ -1,11 +1,22 @@
 package schedd
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/account"
+	"github.com/kuntur-htc/kuntur/internal/delegate"
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
-	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+	"github.com/kuntur-htc/kuntur/internal/schedd/scribe"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
+
+const maxEntryBytes = scribe.MaxEntryBytes
 
 // enqueue numbers entries and puts them in the outbox.
 func (t *turn) enqueue(entries []logwriter.Entry) []logwriter.Entry {
@@ -17,21 +28,114 @@ func (t *turn) enqueue(entries []logwriter.Entry) []logwriter.Entry {
 	return entries
 }
 
-// maxEntryBytes keeps an entry well inside one message to a delegate.
-const maxEntryBytes = 1 << 20
-
-// render turns events into entries for the outbox, as few for each log as their size allows.
-func render(now time.Time, events []queue.Event) (entries []logwriter.Entry) {
-	latest := map[logwriter.Log]int{}
-	for _, event := range events {
-		log := logwriter.Log{Owner: event.Owner, Path: event.Log}
-		at, ok := latest[log]
-		if !ok || entries[at].Size > maxEntryBytes {
-			at, latest[log] = len(entries), len(entries)
-			entries = append(entries, logwriter.Entry{Log: log, Queued: now})
+// release lets the entries of a submit go to their logs, after those of others that were numbered since its first slice.
+// A later schedd must take them in the same order, and goes by the submit's last entry for each log. So a log that
+// has none in this turn gets an empty one.
+func (t *turn) release(entries []logwriter.Entry, lastSlice int) {
+	t.mail = append(t.mail, entries...)
+	ended := map[logwriter.Log]bool{}
+	for i, entry := range slices.Backward(entries) {
+		if !ended[entry.Log] && i < lastSlice {
+			end := logwriter.Entry{Log: entry.Log, Queued: entry.Queued, Cluster: entry.Cluster, Events: []byte{}}
+			t.mail = append(t.mail, t.enqueue([]logwriter.Entry{end})...)
 		}
-		entries[at].Events = event.Append(entries[at].Events)
-		entries[at].Size = len(entries[at].Events)
+		ended[entry.Log] = true
 	}
-	return entries
+}
+
+// openOutbox starts delivering, first what an earlier schedd left.
+func (s *schedd) openOutbox(ctx context.Context) (err error) {
+	if s.writer.scribe, err = scribe.Configure(s.env.Config, s.env.UIDDomain); err != nil {
+		return err
+	}
+	mailers := delegate.NewFiles(s.env.Reaper) // apart from those that write files, which must never fork
+	context.AfterFunc(ctx, mailers.Close)
+	s.logs = logwriter.New(ctx, logwriter.Edges{
+		Append: func(ctx context.Context, owner string, request *wire.AppendLog) (*wire.TaskReply, error) {
+			if owner == logwriter.Mail {
+				return &wire.TaskReply{}, s.sendMail(ctx, mailers, filepath.Dir(request.Path), request.Events)
+			}
+			return s.appendLog(ctx, owner, request)
+		},
+		CallBytes: s.writer.scribe.CallBytes, Load: s.store.Events, Delivered: s.writer.delivered, Logger: s.env.Logger,
+	})
+	s.writer.logs = s.logs
+	var entries []logwriter.Entry
+	marks := map[logwriter.Log]*wire.LogMark{}
+	err = s.store.Undelivered(func(entry logwriter.Entry, mark *wire.LogMark) {
+		s.writer.lastEntry = max(s.writer.lastEntry, entry.ID)
+		entries, marks[entry.Log] = append(entries, entry), mark
+	})
+	if err != nil {
+		return fmt.Errorf("load undelivered events: %w", err)
+	}
+	s.logs.Recover(entries, marks)
+	return nil
+}
+
+func (s *schedd) appendLog(ctx context.Context, owner string, request *wire.AppendLog) (reply *wire.TaskReply, err error) {
+	user := s.env.Self
+	if request.Site = s.writer.scribe.Keeping(owner, time.Now()); request.Site == nil {
+		if user, err = s.accountOf(owner); err != nil {
+			return nil, err
+		}
+	}
+	call := delegate.Call{Task: &wire.Task{Task: &wire.Task_AppendLog{AppendLog: request}}}
+	if reply, err = s.files.Do(ctx, user, call); request.Site == nil || !reply.GetMark().GetDue() {
+		return reply, err
+	}
+	if err := s.writer.do(ctx, (*turn).dropDelivered); err != nil {
+		return nil, err
+	}
+	request.Site.Settled = true
+	return s.files.Do(ctx, user, call)
+}
+
+// dropDelivered has the turn's commit drop all that has been delivered from the outbox.
+func (t *turn) dropDelivered() {
+	t.deliveries.Lock()
+	defer t.deliveries.Unlock()
+	t.batch.Delivered, t.deliveries.list = append(t.batch.Delivered, t.deliveries.list...), nil
+}
+
+const (
+	mailPatience = time.Minute
+	mailTries    = 3
+	// tryLater is the exit status by which a mailer says that the fault will pass.
+	tryLater = 75
+)
+
+// sendMail runs the mailer as the job's owner. A message that cannot go is given up, lest it hold back those behind
+// it, so an error means that the mailer asks to be tried later, or that the schedd is stopping.
+func (s *schedd) sendMail(ctx context.Context, mailers *delegate.Files, owner string, message []byte) error {
+	user, err := s.accountOf(owner)
+	if err != nil {
+		return err
+	}
+	run, err := s.writer.scribe.Mail.Posting(user, message)
+	for tries := 1; run != nil; tries++ {
+		var exit *wire.Exit
+		if exit, err = runMailer(ctx, mailers, user, run); exit.GetCode() == tryLater || ctx.Err() != nil {
+			return err
+		}
+		if exit != nil || tries == mailTries {
+			break
+		}
+		flow.Pause(ctx, time.Second)
+	}
+	if err != nil {
+		s.env.Logger.Error("a mail is not sent", "owner", owner, "error", err)
+	}
+	return nil
+}
+
+// runMailer returns no exit if the mailer did not end by itself.
+func runMailer(ctx context.Context, mailers *delegate.Files, user account.Account, run *wire.Mail) (*wire.Exit, error) {
+	ctx, cancel := context.WithTimeout(ctx, mailPatience)
+	defer cancel()
+	reply, err := mailers.Do(ctx, user, delegate.Call{Task: &wire.Task{Task: &wire.Task_Mail{Mail: run}}})
+	if reply.GetFailure() != nil {
+		err = errors.New(reply.Failure.Reason)
+	}
+	return reply.GetExit(), err
 }

@@ -2,6 +2,7 @@
 //
 //	writer.go    the one goroutine that runs commands and commits them
 //	submit.go    tools' requests; also query.go and act.go
+//	outbox.go    what leaves after a commit: events, history records and mail
 //	workers.go   startds' connections
 //	transfers.go their jobs' files
 //	policy.go    what the queue wants done beside it: judging, materializing, the starter
@@ -151,25 +152,7 @@ func (s *schedd) load(ctx context.Context) error {
 	s.env.Logger.Info("queue loaded", "jobs", jobs, "took", time.Since(began))
 
 	s.writer = newWriter(q, s.store, s.env.Logger)
-	s.logs = logwriter.New(ctx, logwriter.Edges{
-		Append: func(ctx context.Context, owner string, request *wire.AppendLog) (*wire.TaskReply, error) {
-			user, err := s.accountOf(owner)
-			if err != nil {
-				return nil, err
-			}
-			return s.files.Do(ctx, user, delegate.Call{Task: &wire.Task{Task: &wire.Task_AppendLog{AppendLog: request}}})
-		},
-		Load: s.store.Events, Delivered: s.writer.delivered, Logger: s.env.Logger,
-	})
-	s.writer.logs = s.logs
-	err = s.store.Undelivered(func(entry logwriter.Entry, mark *wire.LogMark) {
-		s.writer.lastEntry = entry.ID
-		s.logs.Recover(entry, mark)
-	})
-	if err != nil {
-		return fmt.Errorf("load undelivered events: %w", err)
-	}
-	return nil
+	return s.openOutbox(ctx)
 }
 
 // caller returns the Owner that a call acts as, or "" for a user of another domain.

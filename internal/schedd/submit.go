@@ -16,6 +16,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
+	"github.com/kuntur-htc/kuntur/internal/schedd/mail"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
 	"github.com/kuntur-htc/kuntur/internal/schedd/store"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -44,6 +45,7 @@ type submission struct {
 	unstaged   int          // the bytes of the rest
 	warnings   []string
 	events     []queue.Event // of the rest
+	mails      bool          // a job has asked for mail
 	logPaths   map[string]bool
 	entries    []logwriter.Entry // for the writer alone
 }
@@ -145,8 +147,14 @@ func (sub *submission) add(raw job.Packed) error {
 	} else {
 		return nil // it is announced when it enters the queue
 	}
-	if event := sub.admission.Announcement(j); event.Log != "" {
-		sub.events, sub.logPaths[event.Log] = append(sub.events, event), true
+	if sub.writer.scribe.Logs(j) {
+		sub.events = append(sub.events, sub.admission.Announcement(j))
+	}
+	if !sub.mails && mail.Wanted(job.Of(j)) {
+		sub.mails = true
+		if _, _, err := sub.writer.scribe.Mail.Mailer(); err != nil {
+			sub.warn("notification: no mail will be sent, since " + err.Error())
+		}
 	}
 	return nil
 }
@@ -164,8 +172,9 @@ func (sub *submission) slice() (func(*turn), error) {
 		return nil, status.Errorf(codes.ResourceExhausted,
 			"the disk that holds the queue (%s) is full, so nothing was queued; free some space there", sub.env.Dirs.Spool)
 	}
-	rest, entries := sub.rest, render(sub.now, sub.events)
+	rest, entries := sub.rest, sub.writer.scribe.Render(sub.now, sub.events, nil)
 	for i := range entries {
+		sub.logPaths[entries[i].Path] = true
 		entries[i].Cluster = sub.clusters[0].ID // the clusters commit together, so any of them will do
 	}
 	sub.staged, sub.rest, sub.unstaged, sub.events = sub.count, store.Batch{}, 0, sub.events[:0]
@@ -206,9 +215,10 @@ func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedC
 		if committed, lookup = t.submitted(sub.key); lookup != nil || committed != nil {
 			return
 		}
+		lastSlice := len(sub.entries)
 		stage(t)
 		t.batch.Clusters = append(t.batch.Clusters, sub.clusters...)
-		t.mail = append(t.mail, sub.entries...)
+		t.release(sub.entries, lastSlice)
 		for _, j := range sub.jobs {
 			t.queue.Enter(queue.Record{Job: j})
 		}

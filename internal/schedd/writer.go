@@ -15,6 +15,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+	"github.com/kuntur-htc/kuntur/internal/schedd/scribe"
 	"github.com/kuntur-htc/kuntur/internal/schedd/store"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -36,6 +37,7 @@ type writer struct {
 	queue    *queue.Queue
 	store    *store.Store
 	logs     *logwriter.Writer
+	scribe   *scribe.Scribe
 	logger   *slog.Logger
 	commands chan command
 	stopped  chan struct{}
@@ -213,12 +215,10 @@ func (t *turn) commit(ctx context.Context) error {
 	t.batch.Factories = slices.AppendSeq(t.batch.Factories, maps.Values(effects.Factories))
 	t.batch.Saved = slices.SortedFunc(maps.Values(effects.Saved), func(a, b queue.Record) int { return a.Job.ID().Compare(b.Job.ID()) })
 	t.batch.Archived = effects.Archived
-	t.mail = append(t.mail, t.enqueue(render(t.now, effects.Events))...)
+	t.mail = append(t.mail, t.enqueue(t.scribe.Render(t.now, effects.Events, effects.Archived))...)
 	// A question alone is not made to wait for a sync.
 	if t.batch.Size() > 0 || len(t.after) == 0 {
-		t.deliveries.Lock()
-		t.batch.Delivered, t.deliveries.list = t.deliveries.list, nil
-		t.deliveries.Unlock()
+		t.dropDelivered()
 	} else {
 		defer t.remindOfDeliveries()
 	}

@@ -36,6 +36,7 @@ type Task struct {
 	//	*Task_Empty
 	//	*Task_Serve
 	//	*Task_Measure
+	//	*Task_Mail
 	//	*Task_Rewrite
 	//	*Task_Urls
 	//	*Task_Errand
@@ -171,6 +172,15 @@ func (x *Task) GetMeasure() string {
 	return ""
 }
 
+func (x *Task) GetMail() *Mail {
+	if x != nil {
+		if x, ok := x.Task.(*Task_Mail); ok {
+			return x.Mail
+		}
+	}
+	return nil
+}
+
 func (x *Task) GetRewrite() *Rewrite {
 	if x != nil {
 		if x, ok := x.Task.(*Task_Rewrite); ok {
@@ -250,6 +260,10 @@ type Task_Measure struct {
 	Measure string `protobuf:"bytes,10,opt,name=measure,oneof"`
 }
 
+type Task_Mail struct {
+	Mail *Mail `protobuf:"bytes,47,opt,name=mail,oneof"`
+}
+
 type Task_Rewrite struct {
 	Rewrite *Rewrite `protobuf:"bytes,30,opt,name=rewrite,oneof"`
 }
@@ -279,6 +293,8 @@ func (*Task_Empty) isTask_Task() {}
 func (*Task_Serve) isTask_Task() {}
 
 func (*Task_Measure) isTask_Task() {}
+
+func (*Task_Mail) isTask_Task() {}
 
 func (*Task_Rewrite) isTask_Task() {}
 
@@ -613,9 +629,13 @@ func (x *Header) GetEnd() bool {
 
 // A LogMark is a place in one file.
 type LogMark struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	File          uint64                 `protobuf:"varint,1,opt,name=file" json:"file,omitempty"`
-	Offset        int64                  `protobuf:"varint,2,opt,name=offset" json:"offset,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	File   uint64                 `protobuf:"varint,1,opt,name=file" json:"file,omitempty"`
+	Offset int64                  `protobuf:"varint,2,opt,name=offset" json:"offset,omitempty"`
+	// Some of the events were not there before, so no later ones are.
+	Fresh bool `protobuf:"varint,3,opt,name=fresh" json:"fresh,omitempty"`
+	// This is no place: nothing was written, since the log must be rotated first and is not settled.
+	Due           bool `protobuf:"varint,4,opt,name=due" json:"due,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -664,13 +684,29 @@ func (x *LogMark) GetOffset() int64 {
 	return 0
 }
 
+func (x *LogMark) GetFresh() bool {
+	if x != nil {
+		return x.Fresh
+	}
+	return false
+}
+
+func (x *LogMark) GetDue() bool {
+	if x != nil {
+		return x.Due
+	}
+	return false
+}
+
 type AppendLog struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Path   string                 `protobuf:"bytes,1,opt,name=path" json:"path,omitempty"`
 	Events []byte                 `protobuf:"bytes,2,opt,name=events" json:"events,omitempty"`
 	// Some of the events may have been written already, after the mark.
-	Uncertain     bool     `protobuf:"varint,3,opt,name=uncertain" json:"uncertain,omitempty"`
-	Mark          *LogMark `protobuf:"bytes,4,opt,name=mark" json:"mark,omitempty"`
+	Uncertain bool     `protobuf:"varint,3,opt,name=uncertain" json:"uncertain,omitempty"`
+	Mark      *LogMark `protobuf:"bytes,4,opt,name=mark" json:"mark,omitempty"`
+	// Absent for a user's log.
+	Site          *SiteLog `protobuf:"bytes,5,opt,name=site" json:"site,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -729,6 +765,13 @@ func (x *AppendLog) GetUncertain() bool {
 func (x *AppendLog) GetMark() *LogMark {
 	if x != nil {
 		return x.Mark
+	}
+	return nil
+}
+
+func (x *AppendLog) GetSite() *SiteLog {
+	if x != nil {
+		return x.Site
 	}
 	return nil
 }
@@ -1307,7 +1350,8 @@ var File_delegate_proto protoreflect.FileDescriptor
 const file_delegate_proto_rawDesc = "" +
 	"\n" +
 	"\x0edelegate.proto\x12\x06kuntur\x1a\fattach.proto\x1a\fclaims.proto\x1a\n" +
-	"urls.proto\"\xef\x03\n" +
+	"logs.proto\x1a\n" +
+	"urls.proto\"\x93\x04\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\x06cancel\x18\x02 \x01(\x04H\x00R\x06cancel\x122\n" +
@@ -1320,7 +1364,8 @@ const file_delegate_proto_rawDesc = "" +
 	"\x05empty\x18\b \x01(\tH\x00R\x05empty\x12%\n" +
 	"\x05serve\x18\t \x01(\v2\r.kuntur.ServeH\x00R\x05serve\x12\x1a\n" +
 	"\ameasure\x18\n" +
-	" \x01(\tH\x00R\ameasure\x12+\n" +
+	" \x01(\tH\x00R\ameasure\x12\"\n" +
+	"\x04mail\x18/ \x01(\v2\f.kuntur.MailH\x00R\x04mail\x12+\n" +
 	"\arewrite\x18\x1e \x01(\v2\x0f.kuntur.RewriteH\x00R\arewrite\x12%\n" +
 	"\x04urls\x18( \x01(\v2\x0f.kuntur.URLTaskH\x00R\x04urls\x12(\n" +
 	"\x06errand\x18\x14 \x01(\v2\x0e.kuntur.ErrandH\x00R\x06errand\x12\x14\n" +
@@ -1352,15 +1397,18 @@ const file_delegate_proto_rawDesc = "" +
 	"\x04size\x18\x05 \x01(\x03R\x04size\x12%\n" +
 	"\x0emodified_nanos\x18\x06 \x01(\x03R\rmodifiedNanos\x12\x16\n" +
 	"\x06digest\x18\a \x01(\fR\x06digest\x12\x10\n" +
-	"\x03end\x18\b \x01(\bR\x03end\"5\n" +
+	"\x03end\x18\b \x01(\bR\x03end\"]\n" +
 	"\aLogMark\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\x04R\x04file\x12\x16\n" +
-	"\x06offset\x18\x02 \x01(\x03R\x06offset\"z\n" +
+	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x14\n" +
+	"\x05fresh\x18\x03 \x01(\bR\x05fresh\x12\x10\n" +
+	"\x03due\x18\x04 \x01(\bR\x03due\"\x9f\x01\n" +
 	"\tAppendLog\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06events\x18\x02 \x01(\fR\x06events\x12\x1c\n" +
 	"\tuncertain\x18\x03 \x01(\bR\tuncertain\x12#\n" +
-	"\x04mark\x18\x04 \x01(\v2\x0f.kuntur.LogMarkR\x04mark\"\xb2\x04\n" +
+	"\x04mark\x18\x04 \x01(\v2\x0f.kuntur.LogMarkR\x04mark\x12#\n" +
+	"\x04site\x18\x05 \x01(\v2\x0f.kuntur.SiteLogR\x04site\"\xb2\x04\n" +
 	"\fTransferPlan\x12\x10\n" +
 	"\x03iwd\x18\x01 \x01(\tR\x03iwd\x12\x1e\n" +
 	"\n" +
@@ -1450,15 +1498,17 @@ var file_delegate_proto_goTypes = []any{
 	(*Launched)(nil),        // 13: kuntur.Launched
 	nil,                     // 14: kuntur.TransferPlan.RemapsEntry
 	nil,                     // 15: kuntur.Staged.FilesEntry
-	(*URLTask)(nil),         // 16: kuntur.URLTask
-	(*Errand)(nil),          // 17: kuntur.Errand
-	(*Failure)(nil),         // 18: kuntur.Failure
-	(*Exit)(nil),            // 19: kuntur.Exit
-	(*Usage)(nil),           // 20: kuntur.Usage
-	(*URLReply)(nil),        // 21: kuntur.URLReply
-	(*TransferRequest)(nil), // 22: kuntur.TransferRequest
-	(*URLPlan)(nil),         // 23: kuntur.URLPlan
-	(*Session)(nil),         // 24: kuntur.Session
+	(*Mail)(nil),            // 16: kuntur.Mail
+	(*URLTask)(nil),         // 17: kuntur.URLTask
+	(*Errand)(nil),          // 18: kuntur.Errand
+	(*Failure)(nil),         // 19: kuntur.Failure
+	(*Exit)(nil),            // 20: kuntur.Exit
+	(*Usage)(nil),           // 21: kuntur.Usage
+	(*URLReply)(nil),        // 22: kuntur.URLReply
+	(*TransferRequest)(nil), // 23: kuntur.TransferRequest
+	(*SiteLog)(nil),         // 24: kuntur.SiteLog
+	(*URLPlan)(nil),         // 25: kuntur.URLPlan
+	(*Session)(nil),         // 26: kuntur.Session
 }
 var file_delegate_proto_depIdxs = []int32{
 	6,  // 0: kuntur.Task.append_log:type_name -> kuntur.AppendLog
@@ -1466,32 +1516,34 @@ var file_delegate_proto_depIdxs = []int32{
 	12, // 2: kuntur.Task.launch:type_name -> kuntur.Launch
 	11, // 3: kuntur.Task.collect:type_name -> kuntur.Collect
 	3,  // 4: kuntur.Task.serve:type_name -> kuntur.Serve
-	2,  // 5: kuntur.Task.rewrite:type_name -> kuntur.Rewrite
-	16, // 6: kuntur.Task.urls:type_name -> kuntur.URLTask
-	17, // 7: kuntur.Task.errand:type_name -> kuntur.Errand
-	18, // 8: kuntur.TaskReply.failure:type_name -> kuntur.Failure
-	5,  // 9: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
-	10, // 10: kuntur.TaskReply.staged:type_name -> kuntur.Staged
-	13, // 11: kuntur.TaskReply.launched:type_name -> kuntur.Launched
-	19, // 12: kuntur.TaskReply.exit:type_name -> kuntur.Exit
-	20, // 13: kuntur.TaskReply.usage:type_name -> kuntur.Usage
-	21, // 14: kuntur.TaskReply.urls:type_name -> kuntur.URLReply
-	7,  // 15: kuntur.Serve.plan:type_name -> kuntur.TransferPlan
-	22, // 16: kuntur.Serve.request:type_name -> kuntur.TransferRequest
-	5,  // 17: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
-	14, // 18: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
-	23, // 19: kuntur.TransferPlan.urls:type_name -> kuntur.URLPlan
-	7,  // 20: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
-	15, // 21: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
-	7,  // 22: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
-	10, // 23: kuntur.Collect.staged:type_name -> kuntur.Staged
-	24, // 24: kuntur.Launch.session:type_name -> kuntur.Session
-	9,  // 25: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	16, // 5: kuntur.Task.mail:type_name -> kuntur.Mail
+	2,  // 6: kuntur.Task.rewrite:type_name -> kuntur.Rewrite
+	17, // 7: kuntur.Task.urls:type_name -> kuntur.URLTask
+	18, // 8: kuntur.Task.errand:type_name -> kuntur.Errand
+	19, // 9: kuntur.TaskReply.failure:type_name -> kuntur.Failure
+	5,  // 10: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
+	10, // 11: kuntur.TaskReply.staged:type_name -> kuntur.Staged
+	13, // 12: kuntur.TaskReply.launched:type_name -> kuntur.Launched
+	20, // 13: kuntur.TaskReply.exit:type_name -> kuntur.Exit
+	21, // 14: kuntur.TaskReply.usage:type_name -> kuntur.Usage
+	22, // 15: kuntur.TaskReply.urls:type_name -> kuntur.URLReply
+	7,  // 16: kuntur.Serve.plan:type_name -> kuntur.TransferPlan
+	23, // 17: kuntur.Serve.request:type_name -> kuntur.TransferRequest
+	5,  // 18: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
+	24, // 19: kuntur.AppendLog.site:type_name -> kuntur.SiteLog
+	14, // 20: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
+	25, // 21: kuntur.TransferPlan.urls:type_name -> kuntur.URLPlan
+	7,  // 22: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
+	15, // 23: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
+	7,  // 24: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
+	10, // 25: kuntur.Collect.staged:type_name -> kuntur.Staged
+	26, // 26: kuntur.Launch.session:type_name -> kuntur.Session
+	9,  // 27: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_delegate_proto_init() }
@@ -1501,6 +1553,7 @@ func file_delegate_proto_init() {
 	}
 	file_attach_proto_init()
 	file_claims_proto_init()
+	file_logs_proto_init()
 	file_urls_proto_init()
 	file_delegate_proto_msgTypes[0].OneofWrappers = []any{
 		(*Task_Cancel)(nil),
@@ -1512,6 +1565,7 @@ func file_delegate_proto_init() {
 		(*Task_Empty)(nil),
 		(*Task_Serve)(nil),
 		(*Task_Measure)(nil),
+		(*Task_Mail)(nil),
 		(*Task_Rewrite)(nil),
 		(*Task_Urls)(nil),
 		(*Task_Errand)(nil),

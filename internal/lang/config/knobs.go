@@ -61,7 +61,7 @@ var knobs = []Knob{
 	{"SBIN", "$(RELEASE_DIR)/sbin", Path, "the daemons and the administrator's tools"},
 	{"LIB", "$(RELEASE_DIR)/lib", Path, "libraries"},
 	{"LIBEXEC", "$(RUN)/libexec", Path, "programs for jobs and daemons; a startd keeps condor_chirp in the default one"},
-	{"HISTORY", "$(SPOOL)/history", Path, "the record of finished jobs"},
+	{"HISTORY", "$(SPOOL)/history", Path, "where finished jobs are also written as text, if this is set at all"},
 
 	// The pool.
 	{"DAEMON_LIST", "MASTER, COLLECTOR, NEGOTIATOR, SCHEDD, STARTD", List, "the roles of this machine; adding to it starts from MASTER"},
@@ -158,6 +158,40 @@ var knobs = []Knob{
 	{"SUBMIT_REQUIREMENT_NAMES", "", List, "the SUBMIT_REQUIREMENT_<name> that jobs must meet; also with _REASON and _IS_WARNING"},
 	{"IMMUTABLE_JOB_ATTRS", "", List, "attributes that nobody may edit"},
 	{"PROTECTED_JOB_ATTRS", "", List, "attributes that only a superuser of the queue may edit"},
+
+	// Logs.
+	{"DEFAULT_USERLOG_FORMAT_OPTIONS", "", List, "the form of jobs' logs: XML or JSON, and ISO_DATE, UTC, SUB_SECOND or LEGACY"},
+	{"EVENT_LOG", "", Path, "a log of every job's events"},
+	{"EVENT_LOG_FORMAT_OPTIONS", "", List, "its form, in the words of DEFAULT_USERLOG_FORMAT_OPTIONS"},
+	{"EVENT_LOG_USE_XML", "false", Boolean, "whether it is XML"},
+	{"EVENT_LOG_JOB_AD_INFORMATION_ATTRS", "", List, "attributes of the job to write there after each event"},
+	{"EVENT_LOG_MAX_SIZE", "$(MAX_EVENT_LOG:1000000)", Text, "the size at which it is rotated; 0 for never"},
+	{"MAX_EVENT_LOG", "", Text, "an older name of EVENT_LOG_MAX_SIZE"},
+	{"EVENT_LOG_MAX_ROTATIONS", "1", Integer, "how many of its earlier files are kept"},
+	{"EVENT_LOG_FSYNC", "false", Boolean, "whether its events are synced, and so outlast a power loss"},
+	{"EVENT_LOG_LOCKING", "false", Boolean, "whether its events wait while another process has a lock on it"},
+	{"ENABLE_HISTORY_ROTATION", "true", Boolean, "whether HISTORY is rotated"},
+	{"MAX_HISTORY_LOG", "20971520", Text, "the size at which it is; 0 for any"},
+	{"ROTATE_HISTORY_DAILY", "false", Boolean, "whether it also is on each new day"},
+	{"ROTATE_HISTORY_MONTHLY", "false", Boolean, "whether it also is in each new month"},
+	{"MAX_HISTORY_ROTATIONS", "2", Integer, "how many of its earlier files are kept"},
+	{"MAX_DEFAULT_LOG", "10 Mb", Text, "the size, or an age such as 1 Day, at which a daemon's log is rotated; 0 for never"},
+	{"MAX_MASTER_LOG", "$(MAX_DEFAULT_LOG)", Text, "likewise for MasterLog"},
+	{"MAX_COLLECTOR_LOG", "$(MAX_DEFAULT_LOG)", Text, "likewise for CollectorLog"},
+	{"MAX_SCHEDD_LOG", "$(MAX_DEFAULT_LOG)", Text, "likewise for SchedLog"},
+	{"MAX_STARTD_LOG", "$(MAX_DEFAULT_LOG)", Text, "likewise for StartLog"},
+	{"MAX_NUM_MASTER_LOG", "1", Integer, "how many earlier files of MasterLog are kept"},
+	{"MAX_NUM_COLLECTOR_LOG", "1", Integer, "likewise of CollectorLog"},
+	{"MAX_NUM_SCHEDD_LOG", "1", Integer, "likewise of SchedLog"},
+	{"MAX_NUM_STARTD_LOG", "1", Integer, "likewise of StartLog"},
+
+	// Mail.
+	{"SENDMAIL", "sendmail", Path, "a mailer that takes -t -i, and the message with its headers"},
+	{"MAIL", "/usr/bin/mail", Path, "a mailer that takes -s SUBJECT and addresses, and the body"},
+	{"MAIL_FROM", "", Text, "the From header, with SENDMAIL"},
+	{"EMAIL_DOMAIN", "", Text, "completes an address that has no domain, instead of UID_DOMAIN"},
+	{"EMAIL_SIGNATURE", "", Text, "the last line of each mail"},
+	{"CONDOR_SUPPORT_EMAIL", "", Text, "the address in the usual signature, instead of CONDOR_ADMIN"},
 
 	// Slots.
 	{"NUM_CPUS", "$(DETECTED_CPUS_LIMIT)", Integer, "the processors on offer"},

@@ -1,6 +1,7 @@
 package logwriter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -42,7 +43,7 @@ func (w *Writer) courier(u *user) {
 
 // deliver makes one call for a log, without the lock.
 func (w *Writer) deliver(u *user, l *log) {
-	batch := slices.Clone(l.next())
+	batch := slices.Clone(l.next(w.callBytes(l.Owner)))
 	request := &wire.AppendLog{Path: l.Path, Uncertain: l.uncertain, Mark: l.mark}
 	returned := w.watch(u, l)
 	w.mu.Unlock()
@@ -58,7 +59,7 @@ func (w *Writer) deliver(u *user, l *log) {
 	case err == nil:
 		delete(w.troubles, l.Log)
 		// After a crash, more than one batch may be in the log already: so may the next, if this one was to its end.
-		l.uncertain = l.uncertain && len(batch) < len(l.entries)
+		l.uncertain = l.uncertain && !mark.GetFresh() && len(batch) < len(l.entries)
 		w.drop(l, len(batch))
 	case age > giveUpAfter:
 		w.edges.Logger.Error("events dropped after a week of tries", "owner", l.Owner, "log", l.Path, "error", err)
@@ -72,11 +73,18 @@ func (w *Writer) deliver(u *user, l *log) {
 	time.AfterFunc(delay, func() { w.resume(u, l) })
 }
 
+func (w *Writer) callBytes(owner string) int {
+	if w.edges.CallBytes == nil {
+		return maxCallBytes
+	}
+	return min(cmp.Or(w.edges.CallBytes(owner), maxCallBytes), maxCallBytes)
+}
+
 // next returns the entries for one call.
-func (l *log) next() []Entry {
+func (l *log) next(limit int) []Entry {
 	size := 0
 	for i, entry := range l.entries {
-		if size += entry.Size; size > maxCallBytes && i > 0 {
+		if size += entry.Size; size > limit && i > 0 {
 			return l.entries[:i]
 		}
 	}

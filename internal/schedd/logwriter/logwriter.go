@@ -1,4 +1,5 @@
-// Package logwriter carries events from the outbox to users' logs.
+// Package logwriter carries events from the outbox to users' logs. The site's logs and mail travel the same way,
+// under owners that are no users.
 //
 // Each log gets one call at a time, with all that has gathered for it. Each user has a few couriers that
 // make the calls. One that is stuck is replaced, so a log that hangs or fails delays no other, and its
@@ -26,6 +27,15 @@ const (
 	giveUpAfter     = 7 * 24 * time.Hour
 	// pace is the rest between two calls for one log. It lets a busy log's events share a sync.
 	pace = 3 * time.Millisecond
+	// sitePatience bounds a tool's wait for the site's logs, which are behind everyone's events.
+	sitePatience = 250 * time.Millisecond
+)
+
+// The owners of what is not a user's log. Each has its own couriers.
+const (
+	EventLog = ":events"
+	History  = ":history"
+	Mail     = ":mail"
 )
 
 // A Log is a file, and the user in whose name it is written.
@@ -51,7 +61,9 @@ type Delivery struct {
 // Edges is the writer's contact with the world.
 type Edges struct {
 	// Append writes and syncs. A reply with a Failure has a Mark if some of the events may have been written.
-	Append    func(ctx context.Context, owner string, request *wire.AppendLog) (*wire.TaskReply, error)
+	Append func(ctx context.Context, owner string, request *wire.AppendLog) (*wire.TaskReply, error)
+	// CallBytes, if set, may return a lower limit on one call for an owner than the usual, or else 0.
+	CallBytes func(owner string) int
 	Load      func(entry int64) ([]byte, error)
 	Delivered func(Delivery)
 	Logger    *slog.Logger
@@ -101,14 +113,13 @@ func (w *Writer) Add(entries []Entry) {
 	}
 }
 
-// Recover takes an entry that an earlier schedd may have written, in whole or in part, after the mark.
-func (w *Writer) Recover(entry Entry, mark *wire.LogMark) {
+// Recover takes all the entries that an earlier schedd left. It may have written some, after their logs' marks.
+func (w *Writer) Recover(entries []Entry, marks map[Log]*wire.LogMark) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	l := w.add(entry)
-	l.uncertain = true
-	if l.mark == nil {
-		l.mark = mark
+	for _, entry := range entries {
+		l := w.add(entry)
+		l.uncertain, l.mark = true, marks[entry.Log]
 	}
 }
 
@@ -153,8 +164,16 @@ func (w *Writer) Idle() bool {
 }
 
 // Settle waits, for as long as the context allows, until those of an owner's logs that are healthy have the
-// events added so far. Paths limits it to some logs, unless it is nil.
+// events added so far. Paths limits it to some logs, unless it is nil. It also waits, briefly, for the site's logs.
 func (w *Writer) Settle(ctx context.Context, owner string, paths map[string]bool) {
+	w.settle(ctx, owner, paths, true)
+	ctx, cancel := context.WithTimeout(ctx, sitePatience)
+	defer cancel()
+	w.settle(ctx, EventLog, nil, false)
+	w.settle(ctx, History, nil, false)
+}
+
+func (w *Writer) settle(ctx context.Context, owner string, paths map[string]bool, evenIfSlow bool) {
 	type goal struct {
 		log   *log
 		count int
@@ -170,7 +189,7 @@ func (w *Writer) Settle(ctx context.Context, owner string, paths map[string]bool
 		}
 	}
 	for _, g := range goals {
-		for g.log.delivered < g.count && (w.troubles[g.log.Log] == "" || g.log.slow) && ctx.Err() == nil {
+		for g.log.delivered < g.count && (w.troubles[g.log.Log] == "" || g.log.slow && evenIfSlow) && ctx.Err() == nil {
 			progress := w.progress
 			w.mu.Unlock()
 			select {

@@ -210,7 +210,7 @@ func TestABacklogIsReadBackAndSentInBoundedCalls(t *testing.T) {
 		for i := range 20 {
 			events := strings.Repeat(string(rune('a'+i)), 1<<20)
 			want.WriteString(events)
-			w.Recover(w.commit("ann", "/hung/log", events), &wire.LogMark{})
+			w.Recover([]Entry{w.commit("ann", "/hung/log", events)}, nil)
 		}
 		if w.after(time.Second, "/hung/log", "", 20); w.cached > maxCachedBytes {
 			t.Errorf("%d bytes are kept in memory", w.cached)

@@ -106,13 +106,9 @@ func (c *Cluster) Seal(jobs int) {
 	c.ad.SetValue("TotalSubmitProcs", classad.Int(int64(jobs)))
 }
 
-// Announcement returns the job's first event. Its Log is "" if the job has none.
+// Announcement returns the job's first event.
 func (a *Admission) Announcement(j *Job) Event {
-	log := j.Log()
-	if log == "" {
-		return Event{}
-	}
-	return Event{a.Cluster.Owner, log, j.event(a.now, a.site.submitted(j))}
+	return Event{Event: j.event(a.now, a.site.submitted(j)), Job: j}
 }
 
 // submitted returns the first event of a job, or of a factory.

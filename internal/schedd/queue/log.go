@@ -3,17 +3,23 @@ package queue
 import (
 	"time"
 
+	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/eventlog"
 )
 
-// An Event is bound for one user's log.
+// An Event is something that happened to a job. Package scribe decides who hears of it.
 type Event struct {
-	Owner, Log string
 	eventlog.Event
+	Job  *Job
+	Slot classad.Scope // for the start of a run, if its claim is known
 }
 
 func (q *Queue) log(now time.Time, j *Job, body eventlog.Body) {
-	if path := j.Log(); path != "" {
-		q.effects.Events = append(q.effects.Events, Event{j.Cluster.Owner, path, j.event(now, body)})
+	event := Event{Event: j.event(now, body), Job: j}
+	if r := q.runs[j.ID()]; r != nil && body.Type() == eventlog.TypeExecute {
+		if c := r.worker.busy[r.attempt]; c != nil {
+			event.Slot = c.slot
+		}
 	}
+	q.effects.Events = append(q.effects.Events, event)
 }

@@ -90,9 +90,12 @@ func (s *Store) Submitted(submit string) (clusters []*wire.SubmittedCluster, err
 }
 
 // Undelivered passes each entry of the outbox to add, without its events, and with the last mark of its log.
+// They come in the order in which they were let go, which for those of a submit is when its last one was.
 func (s *Store) Undelivered(add func(logwriter.Entry, *wire.LogMark)) error {
 	rows, err := s.db.Query(`SELECT id, owner, log, queued, length(events), coalesce(file, 0), coalesce(offset, 0)
-		FROM outbox LEFT JOIN log_marks USING (owner, log) ORDER BY id`)
+		FROM outbox LEFT JOIN log_marks USING (owner, log)
+		LEFT JOIN (SELECT cluster, owner, log, max(id) AS last FROM outbox WHERE cluster > 0 GROUP BY 1, 2, 3) USING (cluster, owner, log)
+		ORDER BY coalesce(last, id), id`)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,9 @@
+package daemon
+
+import (
+	"errors"
+	"os"
+)
+
+// becomeStderr is not reached, since Windows does not rename an open file.
+func becomeStderr(*os.File) error { return errors.ErrUnsupported }
