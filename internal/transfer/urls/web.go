@@ -24,7 +24,6 @@ import (
 )
 
 const (
-	firstPause   = time.Second
 	longestPause = time.Minute
 	// askFirstFrom is the size from which an upload asks for leave, so that a refusal is heard as one.
 	askFirstFrom = 1 << 20
@@ -33,12 +32,13 @@ const (
 type web struct {
 	client  *http.Client
 	timeout time.Duration
+	pause   time.Duration // before the first retry
 	retries int
 }
 
 func newWeb(task *wire.URLTask) (*web, error) {
 	client, err := newClient(task.Env, task.Scratch)
-	return &web{client, time.Duration(task.TimeoutSeconds) * time.Second, int(task.Retries)}, err
+	return &web{client, time.Duration(task.TimeoutSeconds) * time.Second, time.Second, int(task.Retries)}, err
 }
 
 func (w *web) downloadAll(ctx context.Context, task *wire.URLTask) (bytes int64, _ error) {
@@ -82,7 +82,7 @@ func (w *web) persist(ctx context.Context, try func(ctx context.Context, alive f
 			failures = 1
 		}
 		refused, _ := errors.AsType[refusal](err)
-		if failures > w.retries || !flow.Pause(ctx, min(max(firstPause<<min(failures-1, 10), refused.retryAfter), longestPause)) {
+		if failures > w.retries || !flow.Pause(ctx, min(max(w.pause<<min(failures-1, 10), refused.retryAfter), longestPause)) {
 			if tries > 1 {
 				err = fmt.Errorf("%w (tried %d times)", err, tries)
 			}
