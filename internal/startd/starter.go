@@ -25,6 +25,7 @@ func RunStarter(ctx context.Context, env daemon.Env) (err error) {
 		return err
 	}
 	settings.starter, settings.eviction, settings.cacheBytes, settings.threadVariables = true, eviction{}, 0, nil
+	settings.urls = urlSettings{} // its jobs transfer nothing, so no plug-in is asked
 	settings.ad = settings.ad.With(job.Packed("Start = true\n").Changes())
 	return serve(ctx, env, settings, func(s *startd) error {
 		s.mu.Lock()

@@ -193,6 +193,17 @@ var knobs = []Knob{
 	{"EMAIL_SIGNATURE", "", Text, "the last line of each mail"},
 	{"CONDOR_SUPPORT_EMAIL", "", Text, "the address in the usual signature, instead of CONDOR_ADMIN"},
 
+	// Transfers.
+	{"MAX_TRANSFER_INPUT_MB", "-1", Expression, "max_transfer_input_mb for a job that gives none; negative for no limit"},
+	{"MAX_TRANSFER_OUTPUT_MB", "-1", Expression, "likewise for output"},
+	{"ENABLE_URL_TRANSFERS", "true", Boolean, "whether a job's files may be named by URLs"},
+	{"SIGN_S3_URLS", "true", Boolean, "whether s3:// and gs:// URLs are signed on the access point"},
+	{"URL_TRANSFER_TIMEOUT", "60", Seconds, "how long an HTTP server may be silent"},
+	{"URL_TRANSFER_RETRIES", "3", Integer, "how often an HTTP transfer is tried again after a failure that may pass"},
+	{"FILETRANSFER_PLUGINS", "", List, "the absolute paths of programs that transfer URLs"},
+	{"FILETRANSFER_PLUGIN_CLASSAD_TIMEOUT", "20", Seconds, "how long a plug-in may take to describe itself"},
+	{"MAX_FILE_TRANSFER_PLUGIN_LIFETIME", "72000", Seconds, "how long a plug-in, or a batch of HTTP transfers, may take"},
+
 	// Slots.
 	{"NUM_CPUS", "$(DETECTED_CPUS_LIMIT)", Integer, "the processors on offer"},
 	{"COUNT_HYPERTHREAD_CPUS", "true", Boolean, "whether DETECTED_CPUS counts threads rather than cores"},
