@@ -17,7 +17,6 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
-	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 )
 
@@ -64,12 +63,13 @@ func newClient(env environment, scratch string) (*http.Client, error) {
 
 // authorities returns the certificates that the job trusts, or nil for the machine's.
 func authorities(env environment, scratch string) (*x509.CertPool, error) {
+	const maxBundle = 16 << 20
 	name := env.first("CURL_CA_BUNDLE", "SSL_CERT_FILE")
 	if name == "" {
 		return nil, nil
 	}
 	roots := x509.NewCertPool()
-	text, err := source.ReadFile(transfer.Resolve(scratch, name))
+	text, err := readStart(transfer.Resolve(scratch, name), maxBundle)
 	if err != nil || !roots.AppendCertsFromPEM([]byte(text)) {
 		return nil, fmt.Errorf("the job's environment names %s as its certificate authorities: %w", name, cmp.Or(err, errors.New("it holds none")))
 	}

@@ -3,7 +3,6 @@ package urls
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -17,7 +16,6 @@ import (
 	v4 "github.com/aws/smithy-go/aws-http-auth/v4"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -56,16 +54,11 @@ func readKey(name, command string) (string, error) {
 	if name == "" {
 		return "", fmt.Errorf("the job has no %s: %w", command, syscall.EINVAL)
 	}
-	var text []byte
-	file, _, err := open(name)
-	if err == nil {
-		defer file.Close()
-		text, err = io.ReadAll(source.NewReader(io.LimitReader(file, maxKeyBytes)))
-	}
+	text, err := readStart(name, maxKeyBytes)
 	if err != nil {
 		return "", fmt.Errorf("%s, on the access point: %w", command, err)
 	}
-	key := strings.TrimSpace(string(text))
+	key := strings.TrimSpace(text)
 	if key == "" || len(text) >= maxKeyBytes || strings.ContainsFunc(key, unicode.IsSpace) {
 		return "", fmt.Errorf("%s, the %s, must hold the key and nothing else: %w", name, command, syscall.EINVAL)
 	}

@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,6 +22,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -98,7 +100,7 @@ func move(ctx context.Context, task *wire.URLTask) (bytes int64, _ error) {
 	return w.downloadAll(ctx, task)
 }
 
-// open returns a file that the job has left. If it has left a FIFO, that is an error and not a wait.
+// open returns a file that a user names. If it is a FIFO, that is an error and not a wait.
 func open(name string) (*os.File, fs.FileInfo, error) {
 	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -113,6 +115,17 @@ func open(name string) (*os.File, fs.FileInfo, error) {
 		return nil, nil, err
 	}
 	return file, info, nil
+}
+
+// readStart returns the text of a file, up to a limit.
+func readStart(name string, limit int64) (string, error) {
+	file, _, err := open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(source.NewReader(io.LimitReader(file, limit)))
+	return string(text), err
 }
 
 // settle lets the executable run, and dates each download well before the job, so that any change shows.
