@@ -61,6 +61,7 @@ func startS3(t *testing.T) string {
 		}
 	}
 	testpool.Await(t, "the bucket", answers(lender.Client(), http.MethodPost, "http://127.0.0.1:8888/buckets/lab/", http.StatusCreated))
+	testpool.Await(t, "a volume", answers(lender.Client(), http.MethodGet, "http://127.0.0.1:9333/dir/assign?collection=lab", http.StatusOK))
 	testpool.Await(t, "a stranger to be refused", answers(lender.Client(), http.MethodGet, "https://"+s3Host+"/lab/a", http.StatusForbidden))
 	return string(certificate)
 }
