@@ -107,7 +107,7 @@ func (l *listing) columns() []report.AdColumn {
 	case inputOutput:
 		return report.Columns(
 			"NumJobStarts AS RUNS PRINTF %4d OR ?", "JobStatus AS ST PRINTAS JOB_STATUS",
-			"BytesRecvd AS ' INPUT'", "BytesSent AS ' OUTPUT '", "BytesRecvd + BytesSent AS ' RATE' WIDTH -9 FIT", "JobUniverse AS MISC")
+			"BytesRecvd AS ' INPUT'", "BytesSent AS ' OUTPUT'", "BytesRecvd + BytesSent AS ' RATE' WIDTH 10 FIT", "JobUniverse AS MISC")
 	case goodput:
 		const wall = "(RemoteWallClockTime > 0 ? RemoteWallClockTime : undefined)"
 		return append([]layout{report.Submitted(report.Unknown), l.runTime(report.Unknown)}, report.Columns(

@@ -26,7 +26,11 @@ func Harmless(name, why string) cli.Flag {
 }
 
 // DebugFlag returns -debug.
-func DebugFlag() cli.Flag { return Harmless("d|ebug", "errors always give their cause") }
+func DebugFlag() cli.Flag {
+	flag := Harmless("d|ebug", "errors always give their cause")
+	flag.Options = "LEVELS"
+	return flag
+}
 
 // VersionFlag returns -version.
 func VersionFlag(call *cli.Call) cli.Flag {

@@ -121,7 +121,13 @@ func (o *options) addKey(use cli.Use) error {
 		return nil
 	}
 	key, err := query.Expression(use.Args[0])
+	if err != nil {
+		return err
+	}
 	o.keys = append(o.keys, report.Key{Expr: key})
+	// As in HTCondor, a slot that lacks the key is left out.
+	hasKey, err := classad.Parse("(" + key.String() + ") isnt undefined")
+	o.Constraint = query.And(o.Constraint, hasKey)
 	return err
 }
 

@@ -15,7 +15,7 @@ type view struct {
 	flag, help string
 	test       string // picks its ads
 	daemons    bool   // they are not slots
-	narrow     bool   // the name takes no more room than it needs
+	nameWidth  int    // the least; 0 for the usual, fixed width
 	// columns are lines of a print-format file, which follow the name. Without any, it has the usual columns.
 	columns []string
 	summary func() summary // nil for none
@@ -48,7 +48,7 @@ func slotViews() []view {
 			},
 		},
 		{
-			flag: "gp|us", help: "list the slots that have GPUs", test: "GPUs > 0 || AssignedGPUs isnt undefined", summary: byActivity, narrow: true,
+			flag: "gp|us", help: "list the slots that have GPUs", test: "GPUs > 0 || AssignedGPUs isnt undefined", summary: byActivity, nameWidth: 4,
 			columns: []string{
 				"State AS ST PRINTAS ACTIVITY_CODE", "RemoteUser AS User OR _", "GPUs PRINTF %4d",
 				"GPUs_GlobalMemoryMb AS GPU-Memory PRINTAS READABLE_MB OR _", "GPUs_DeviceName ?: CUDADeviceName AS GPU-Name OR _",
@@ -74,7 +74,7 @@ func slotViews() []view {
 			columns: []string{platformColumns, "LastHeardFrom AS 'Went Absent' PRINTAS DATE", "ClassAdLifetime AS 'Will Forget' PRINTAS DUE_DATE"},
 		},
 		{
-			flag: "br|oken", help: "list the broken slots, and why", test: "size(SlotBrokenReason) > 0", narrow: true,
+			flag: "br|oken", help: "list the broken slots, and why", test: "size(SlotBrokenReason) > 0", nameWidth: 4,
 			columns: []string{"SlotBrokenCode AS Code PRINTF %4d", "SlotBrokenReason AS Reason"},
 		},
 	}
@@ -101,19 +101,19 @@ func daemonViews() []view {
 		}
 	}
 	views := []view{
-		{flag: "sc|hedd", columns: jobs("Total"), summary: func() summary {
+		{flag: "sc|hedd", nameWidth: 15, columns: jobs("Total"), summary: func() summary {
 			return newSums(`""`, sumOf(" TotalRunningJobs", "TotalRunningJobs"),
 				sumOf("     TotalIdleJobs", "TotalIdleJobs"), sumOf("     TotalHeldJobs", "TotalHeldJobs"))
 		}},
-		{flag: "subm|itters", columns: jobs(""), summary: func() summary {
+		{flag: "subm|itters", nameWidth: 15, columns: jobs(""), summary: func() summary {
 			return newSums("Name", term{"RunningJobs", 10, classad.MustParse("RunningJobs")}, sumOf("  IdleJobs", "IdleJobs"), sumOf("  HeldJobs", "HeldJobs"))
 		}},
-		{flag: "m|aster", columns: []string{
+		{flag: "m|aster", nameWidth: 12, columns: []string{
 			"CondorVersion AS Version WIDTH -14 FIT PRINTAS CONDOR_VERSION", "DetectedCpus AS Cpus PRINTF %4d OR ??",
 			"DetectedMemory AS '  Memory' WIDTH 10 PRINTAS READABLE_MB", "DaemonStartTime AS '   Uptime' WIDTH 13 FIT PRINTAS ELAPSED_TIME",
 		}},
-		{flag: "col|lector", columns: append(jobs("")[:3], "HostsTotal PRINTF %10d")},
-		{flag: "ne|gotiator", columns: []string{
+		{flag: "col|lector", nameWidth: 4, columns: append(jobs("")[:3], "HostsTotal PRINTF %10d")},
+		{flag: "ne|gotiator", nameWidth: 12, columns: []string{
 			"LastNegotiationCycleEnd0 AS LastCycleEnd PRINTAS DATE RIGHT", "LastNegotiationCycleDuration0 AS (Sec) PRINTF %d",
 			"LastNegotiationCycleCandidateSlots0 AS '  Slots' PRINTF %d", "LastNegotiationCycleActiveSubmitterCount0 AS Submitrs PRINTF %d",
 			"LastNegotiationCycleNumSchedulers0 AS Schedds PRINTF %d", "LastNegotiationCycleNumIdleJobs0 AS '   Jobs' PRINTF %d",
@@ -167,8 +167,8 @@ func (o *options) columns(onTerminal bool) []layout {
 	switch {
 	case o.view.daemons && o.view.columns == nil:
 		return report.Columns(`MyType ?: "None" AS MyType WIDTH -18 FIT`, `TargetType ?: "None" AS TargetType WIDTH -18 FIT`, "Name")
-	case onTerminal, o.view.daemons, o.view.narrow:
-		name.Width, name.Grow = 0, true
+	case onTerminal, o.view.nameWidth > 0:
+		name.Width, name.Grow = o.view.nameWidth, true
 	case o.output.Width > 0:
 		name.Width = min(max(o.output.Width-others, 12), widestName)
 	}
