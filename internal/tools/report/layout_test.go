@@ -46,7 +46,7 @@ func laidOut(text string, ads ...string) (string, error) {
 func TestLayouts(t *testing.T) {
 	for text, want := range map[string]string{
 		"# note\r\n\r\nSELECT\r\n\tOwner\r\nProcId + 1 AS 'P 1'\r\n":                                               "title\nOwner       P 1\nalice       1  \nbartholomew 12 \n",
-		"SELECT NOHEADER\nProcId PRINTF <%03d>":                                                                    "title\n <000>\n <011>\n",
+		"SELECT NOHEADER\rProcId PRINTF <%03d>":                                                                    "title\n <000>\n <011>\n",
 		"SELECT BARE\nOwner WIDTH 7\nOwner WIDTH -7\nOwner WIDTH 7 FIT":                                            "  alice alice     alice\nbarthol barthol bartholomew\n",
 		"SELECT BARE\nOwner RIGHT\nOwner WIDTH 6 LEFT":                                                             "      alice alice \nbartholomew bartho\n",
 		"SELECT BARE\nLoad WIDTH 5 OR ?\nLoad WIDTH 5 PRINTF %.2f OR --":                                           "  0.5  0.50\n    ? [---]\n",

@@ -21,7 +21,7 @@ const (
 // ParseLayout reads the text of a print-format file. Its error is a [source.Problems].
 func ParseLayout(file, text string) (*Layout, error) {
 	p := layoutParser{Layout: &Layout{style: Plain()}, pos: source.Pos{File: file}}
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)) {
 		p.pos.Line++
 		if line = strings.Trim(line, blanks); line == "" || line[0] == '#' {
 			continue

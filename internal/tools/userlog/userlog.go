@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -111,8 +112,13 @@ func read(path string, warnings io.Writer, see func(eventlog.Raw)) error {
 		return err
 	}
 	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
 	var skipped source.Problems
-	for events, count := eventlog.NewReader(source.NewReader(file)), 0; ; {
+	text := io.MultiReader(source.NewReader(file), strings.NewReader("\n")) // an editor may have dropped the last one
+	for events, count := eventlog.NewReader(text), 0; ; {
 		raw, err := events.Next()
 		syntax, damaged := errors.AsType[*eventlog.SyntaxError](err)
 		switch {
@@ -123,10 +129,10 @@ func read(path string, warnings io.Writer, see func(eventlog.Raw)) error {
 			skipped.Warn(source.Pos{File: path, Line: syntax.Line}, "skipped text that is not a whole event", "")
 		case !errors.Is(err, io.EOF):
 			return fmt.Errorf("read %s: %w", path, err)
+		case count == 0 && (skipped != nil || info.Size() > 0):
+			return fmt.Errorf("%s is not a job event log: it has no whole event", path)
 		case skipped == nil:
 			return nil
-		case count == 0:
-			return fmt.Errorf("%s is not a job event log", path)
 		default:
 			fmt.Fprintln(warnings, skipped)
 			return nil
