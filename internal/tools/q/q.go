@@ -106,11 +106,10 @@ func explainCodes(call *cli.Call, err error) error {
 	if !errors.Is(err, cli.Exit(0)) {
 		return err
 	}
-	switch topic := strings.ToLower(call.Args[len(call.Args)-1]); {
-	case topic == "":
-	case strings.HasPrefix("universe", topic):
+	switch strings.ToLower(call.Args[len(call.Args)-1]) {
+	case "universe":
 		fmt.Fprintln(call.Stdout, "\nJobUniverse: 5 vanilla, 7 scheduler, 9 grid, 10 java, 11 parallel, 12 local, 13 vm")
-	case strings.HasPrefix("state", topic), topic == "status":
+	case "state", "status":
 		fmt.Fprintln(call.Stdout, "\nJobStatus: 1 I idle, 2 R running, 3 X removed, 4 C completed, 5 H held, 6 > transferring output, 7 S suspended")
 	}
 	return err
