@@ -28,6 +28,7 @@ var layers = []string{
 	"client",
 	"internal/pool",
 	"internal/delegate",
+	"internal/spool",
 	"internal/transfer",
 	"internal/access",
 	"internal/wire",

@@ -49,7 +49,10 @@ func openStreams(request *wire.Launch, program *process.Program) *wire.Failure {
 	if _, err := os.Stat(request.Dir + "/."); err != nil {
 		return failure(job.HoldBadDirectory, fmt.Errorf("%w %s: %w", transfer.ErrNoDirectory, request.Dir, errors.Unwrap(err)))
 	}
-	const writing = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
+	writing := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
+	if request.Append {
+		writing ^= os.O_TRUNC | os.O_APPEND
+	}
 	var err error
 	if program.Stdin, err = openStream(request.Stdin, "input", os.O_RDONLY); err != nil {
 		return failure(job.HoldCannotOpenIn, err)

@@ -132,6 +132,8 @@ func (s *server) perform(ctx context.Context, task *wire.Task, files []*os.File)
 		return serveTransfer(ctx, task.Serve, peer, &s.digests)
 	case *wire.Task_Urls:
 		return stepURLs(ctx, task.Urls)
+	case *wire.Task_Spool:
+		return spoolStep(ctx, task.Spool, peer)
 	case *wire.Task_Empty:
 		return &wire.TaskReply{Failure: failure(0, empty(task.Empty))}
 	case *wire.Task_Measure:

@@ -45,7 +45,8 @@ type submission struct {
 	stream grpc.BidiStreamingClient[wire.SubmitStep, wire.SubmitReply]
 	step   *wire.SubmitStep // being filled
 	size   int
-	broken error // kept, because describe may report it in its own words
+	area   string // in the spool
+	broken error  // kept, because describe may report it in its own words
 }
 
 func (s *submission) run(describe func(Sink) error) (*wire.SubmitReply, error) {
@@ -63,6 +64,7 @@ func (s *submission) run(describe func(Sink) error) (*wire.SubmitReply, error) {
 func (s *submission) NewCluster() (int, error) {
 	s.step.Reserve = true
 	reply, err := s.ask()
+	s.area = reply.GetArea()
 	return int(reply.GetReserved()), err
 }
 

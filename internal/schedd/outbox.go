@@ -55,7 +55,8 @@ func (s *schedd) openOutbox(ctx context.Context) (err error) {
 			if owner == logwriter.Mail {
 				return &wire.TaskReply{}, s.sendMail(ctx, mailers, filepath.Dir(request.Path), request.Events)
 			}
-			return s.appendLog(ctx, owner, request)
+			reply, err := s.appendLog(ctx, owner, request)
+			return s.excuseSpooledLog(owner, request.Path, reply), err
 		},
 		CallBytes: s.writer.scribe.CallBytes, Load: s.store.Events, Delivered: s.writer.delivered, Logger: s.env.Logger,
 	})

@@ -6,6 +6,7 @@
 //	workers.go   startds' connections
 //	transfers.go their jobs' files
 //	policy.go    what the queue wants done beside it: judging, materializing, the starter
+//	spool.go     files that it keeps for jobs; also checkpoints.go
 //	door.go      the port, and the relay
 //	demand.go    the connection to the manager
 package schedd
@@ -27,6 +28,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/schedd/keeper"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
@@ -38,6 +40,7 @@ import (
 type schedd struct {
 	wire.UnimplementedQueueServer
 	wire.UnimplementedClaimsServer
+	wire.UnimplementedSpoolServer
 
 	env    daemon.Env
 	site   queue.Site
@@ -47,11 +50,13 @@ type schedd struct {
 	files  *delegate.Files
 	uplink *daemon.Uplink
 	door   *door
+	spool  *keeper.Keeper
 
 	uploads, downloads *throttle.Gate
 	maxPerSubmit       int
 	firstUserUID       int
 
+	checkpointing  jobLocks
 	lastCluster    atomic.Int64
 	lastConnection atomic.Int64
 	lastCall       atomic.Int64 // when a tool last called, in Unix nanoseconds
@@ -63,7 +68,7 @@ func rules() map[string]access.Rule {
 	return map[string]access.Rule{
 		wire.Queue_Describe_FullMethodName: read, wire.Queue_Jobs_FullMethodName: read, wire.Queue_History_FullMethodName: read,
 		wire.Queue_Totals_FullMethodName: read, wire.Queue_Watch_FullMethodName: read, wire.Manager_Slots_FullMethodName: read,
-		wire.Queue_Submit_FullMethodName: write, wire.Queue_Act_FullMethodName: write,
+		wire.Queue_Submit_FullMethodName: write, wire.Queue_Act_FullMethodName: write, wire.Spool_Fetch_FullMethodName: write,
 		wire.Claims_Work_FullMethodName: startd, wire.Claims_Transfer_FullMethodName: startd, wire.Claims_Sign_FullMethodName: startd,
 	}
 }
@@ -97,6 +102,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	})
 	wire.RegisterQueueServer(server, s)
 	wire.RegisterClaimsServer(server, s)
+	wire.RegisterSpoolServer(server, s)
 	wire.RegisterAccessServer(server, env.Guard)
 	wire.RegisterManagerServer(server, slotsProxy{uplink: s.uplink})
 	context.AfterFunc(ctx, server.Stop)
@@ -152,6 +158,9 @@ func (s *schedd) load(ctx context.Context) error {
 	s.env.Logger.Info("queue loaded", "jobs", jobs, "took", time.Since(began))
 
 	s.writer = newWriter(q, s.store, s.env.Logger)
+	if err := s.openSpool(ctx); err != nil {
+		return err
+	}
 	return s.openOutbox(ctx)
 }
 

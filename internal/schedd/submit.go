@@ -47,6 +47,7 @@ type submission struct {
 	events     []queue.Event // of the rest
 	mails      bool          // a job has asked for mail
 	logPaths   map[string]bool
+	upload     *upload           // or nil
 	entries    []logwriter.Entry // for the writer alone
 }
 
@@ -62,6 +63,7 @@ func (s *schedd) Submit(stream grpc.BidiStreamingServer[wire.SubmitStep, wire.Su
 	if _, err := s.accountOf(sub.owner); err != nil {
 		return status.Error(codes.PermissionDenied, err.Error())
 	}
+	defer sub.abandonFiles(ctx)
 	defer sub.abandon(context.WithoutCancel(ctx))
 	for {
 		step, err := stream.Recv()
@@ -83,7 +85,7 @@ func (s *schedd) Submit(stream grpc.BidiStreamingServer[wire.SubmitStep, wire.Su
 		}
 		if step.Reserve {
 			sub.reserved = int(s.lastCluster.Add(1))
-			if err := stream.Send(&wire.SubmitReply{Reserved: int64(sub.reserved)}); err != nil {
+			if err := stream.Send(&wire.SubmitReply{Reserved: int64(sub.reserved), Area: s.spool.Area(sub.owner)}); err != nil {
 				return err
 			}
 		}
@@ -98,6 +100,9 @@ func (sub *submission) take(ctx context.Context, step *wire.SubmitStep) (err err
 			return invalid(errors.New("a submit must start with a key of up to 256 bytes"))
 		}
 		sub.key = sub.owner + " " + step.Key
+	}
+	if err := sub.takeFiles(ctx, step.Files); err != nil {
+		return err
 	}
 	if step.Shared != "" {
 		if sub.reserved == 0 {
@@ -203,6 +208,9 @@ func (sub *submission) stageSlice(ctx context.Context) error {
 }
 
 func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedCluster, _ error) {
+	if err := sub.placeFiles(ctx); err != nil {
+		return nil, err
+	}
 	stage, err := sub.slice()
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package schedd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -30,6 +31,9 @@ func (s *schedd) Transfer(server grpc.BidiStreamingServer[wire.Parcel, wire.Parc
 		return err
 	}
 	request := first.Request
+	if request.GetCheckpoint() != nil {
+		return s.checkpoint(ctx, stream, request)
+	}
 	var j *queue.Job
 	var c *connection
 	startd := startdOf(ctx)
@@ -76,12 +80,18 @@ func (s *schedd) awaitTurn(ctx context.Context, owner string, outputs bool, aliv
 }
 
 func (s *schedd) carry(ctx context.Context, stream wire.ParcelStream, j *queue.Job, request *wire.TransferRequest, alive func()) (*wire.TransferResult, error) {
-	user, err := s.accountOf(j.Cluster.Owner)
+	task := &wire.Task{Task: &wire.Task_Serve{Serve: &wire.Serve{Plan: planFor(job.Of(j), request), Request: request}}}
+	transfer.Bound(task.GetServe().Plan, s.site.Ceilings, job.Of(j))
+	reply, err := s.join(ctx, stream, j.Cluster.Owner, task, alive)
+	return &wire.TransferResult{Failure: reply.GetFailure(), LeftBehind: reply.GetLeftBehind()}, err
+}
+
+// join has an owner's delegate do a task with the stream's other end as its peer.
+func (s *schedd) join(ctx context.Context, stream wire.ParcelStream, owner string, task *wire.Task, alive func()) (*wire.TaskReply, error) {
+	user, err := s.accountOf(owner)
 	if err != nil {
 		return nil, err
 	}
-	task := &wire.Task{Task: &wire.Task_Serve{Serve: &wire.Serve{Plan: planFor(job.Of(j), request), Request: request}}}
-	transfer.Bound(task.GetServe().Plan, s.site.Ceilings, job.Of(j))
 	channel, answer, err := s.files.Over(ctx, user, task, alive)
 	if err != nil {
 		return nil, err
@@ -94,12 +104,11 @@ func (s *schedd) carry(ctx context.Context, stream wire.ParcelStream, j *queue.J
 	if err := wire.Pump(&wire.Parcels{Stream: stream}, channel); err != nil && !errors.Is(err, syscall.ECONNRESET) {
 		return nil, err
 	}
-	reply, err := answer()
-	return &wire.TransferResult{Failure: reply.GetFailure(), LeftBehind: reply.GetLeftBehind()}, err
+	return answer()
 }
 
 func planFor(has job.Attributes, request *wire.TransferRequest) *wire.TransferPlan {
-	plan := transfer.StreamsOf(has)
+	plan := cmp.Or(transfer.InPlace(has, request.Foreign), transfer.StreamsOf(has))
 	if mode := strings.ToUpper(has.Text("ShouldTransferFiles")); !request.StreamsOnly && (mode == "YES" || mode == "IF_NEEDED") {
 		plan = transfer.PlanOf(has)
 	}

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/schedd/keeper"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
 	"github.com/kuntur-htc/kuntur/internal/schedd/scribe"
@@ -38,6 +39,7 @@ type writer struct {
 	store    *store.Store
 	logs     *logwriter.Writer
 	scribe   *scribe.Scribe
+	spool    *keeper.Keeper
 	logger   *slog.Logger
 	commands chan command
 	stopped  chan struct{}
@@ -230,6 +232,7 @@ func (t *turn) commit(ctx context.Context) error {
 		t.workers[name].orders.Put(orders...)
 	}
 	t.logs.Add(t.mail)
+	t.tidySpool()
 	t.sendDemand()
 	t.followUp(ctx)
 	for _, f := range t.after {

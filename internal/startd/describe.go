@@ -84,6 +84,7 @@ CondorLoadAvg = 0.0
 HasFileTransfer = true
 HasPerFileEncryption = true
 HasReconnect = true
+HasSelfCheckpointTransfers = true
 HasJobDeferral = true
 MachineResources = "Cpus Memory Disk"
 Requirements = START && WithinResourceLimits

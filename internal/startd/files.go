@@ -39,7 +39,7 @@ func (r *run) stage() (reply *wire.TaskReply, err error) {
 
 // collect sends the outputs back. A startd that is stopping lets it finish, within the grace.
 func (r *run) collect(staged *wire.Staged) (*wire.TaskReply, error) {
-	plan, watch := r.setup.stage.Plan, r.watch("The transfer of its output files is not moving")
+	plan, watch := r.outputs(), r.watch("The transfer of its output files is not moving")
 	defer watch.end()
 	task := &wire.Task{Task: &wire.Task_Collect{Collect: &wire.Collect{Scratch: r.setup.stage.Scratch, Plan: plan, Staged: staged}}}
 	if r.direct() {
@@ -83,6 +83,7 @@ func (r *run) exchangeOnce(ctx context.Context, task *wire.Task, watch *watch, c
 	if err == nil {
 		err = stream.Send(&wire.Parcel{Request: &wire.TransferRequest{
 			Run: r.ID, Outputs: task.GetCollect() != nil, StreamsOnly: r.setup.streamsOnly, Caches: r.link.cache != nil, Foreign: !r.as.owner,
+			Checkpoint: task.GetSpool().GetCheckpoint(),
 		}})
 	}
 	if err != nil {

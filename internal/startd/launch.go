@@ -35,8 +35,8 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setu
 	launch := &wire.Launch{Dir: iwd, Path: transfer.Resolve(iwd, has.Text("Cmd"))}
 	if !s.starter && transfers(has, slot) {
 		stage.Plan, launch.Dir = transfer.PlanOf(has), dir
-	} else if !as.owner {
-		stage.Plan = transfer.StreamsOf(has)
+	} else {
+		stage.Plan = transfer.InPlace(has, !as.owner)
 	}
 	stream := func(name string) string { return transfer.Resolve(launch.Dir, cmp.Or(has.Text(name), os.DevNull)) }
 	launch.Stdin, launch.Stdout, launch.Stderr = stream("In"), stream("Out"), stream("Err")

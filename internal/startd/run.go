@@ -1,6 +1,7 @@
 package startd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -20,10 +21,11 @@ import (
 // A run is one try of a job. It has a goroutine, and no thread or process of the system's.
 type run struct {
 	*claims.Run
-	link   *link
-	schedd *wire.ScheddAddress
-	as     runner
-	setup  setup
+	link    *link
+	schedd  *wire.ScheddAddress
+	as      runner
+	setup   setup
+	history history
 
 	// Stopping ends asked, and then, after the grace, forced. It ends wanted too, if the result is of no more use.
 	asked, forced, wanted context.Context
@@ -65,7 +67,7 @@ func (r *run) execute() *wire.Finished {
 	switch err := r.inScratch(finished); {
 	case r.asked.Err() != nil && (err != nil || finished.Failure != nil):
 		order := r.stopped.Load()
-		finished.Stopped, finished.Failure, finished.Interruption, finished.VacateCode = true, order.Failure, order.Why, int32(order.Code)
+		finished.Stopped, finished.Failure, finished.Interruption, finished.VacateCode = true, cmp.Or(order.Failure, r.history.unsaved), order.Why, int32(order.Code)
 		finished.ClaimEnded = order.Code == job.VacatePreempted
 	case err != nil:
 		// The fault is this machine's, so the job goes back to the queue, though not so fast as to spin.
@@ -109,11 +111,12 @@ func (r *run) inScratch(finished *wire.Finished) error {
 	if finished.Failure = r.awaitDeferral(); finished.Failure != nil {
 		return nil
 	}
-	if err := r.process(dir, finished); err != nil || finished.Failure != nil || r.setup.stage.Plan == nil {
+	if err := r.carryOn(dir, staged.Staged, finished); err != nil || finished.Failure != nil || r.setup.stage.Plan == nil {
 		return err
 	}
 	collected, err := r.deliver(r.collect(staged.Staged))
-	finished.Usage.BytesOut, finished.Usage.DiskKb = collected.GetUsage().GetBytesOut(), max(finished.Usage.DiskKb, collected.GetUsage().GetDiskKb())
+	finished.Usage.BytesOut += collected.GetUsage().GetBytesOut()
+	finished.Usage.DiskKb = max(finished.Usage.DiskKb, collected.GetUsage().GetDiskKb())
 	finished.LeftBehind, finished.Failure = collected.GetLeftBehind(), collected.GetFailure()
 	return err
 }
@@ -127,7 +130,7 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 	end := sync.OnceFunc(func() { m.end(r.asked.Err() != nil) })
 	defer end()
 	watch := r.watch("Its directory, executable or standard streams do not respond")
-	launched, err := r.link.launchers.Launch(r.asked, r.as.Account, delegate.Call{Task: &wire.Task{Task: &wire.Task_Launch{Launch: r.setup.launch}}}, m.enclosure())
+	launched, err := r.link.launchers.Launch(r.asked, r.as.Account, delegate.Call{Task: &wire.Task{Task: &wire.Task_Launch{Launch: r.launch()}}}, m.enclosure())
 	if watch.end() {
 		r.link.update(func() { r.link.book.Resumed(r.Run) }) // it is running already, so it cannot wait for room
 	}

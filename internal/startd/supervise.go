@@ -83,7 +83,7 @@ func (r *run) await(launched delegate.Launched, m *meter) (stopped bool) {
 				Code: int32(job.HoldExecuteDuration), Reason: "The job exceeded allowed execute duration of " + job.Clock(allowed),
 			}})
 		case <-report:
-			measured := &wire.Measured{Run: r.ID, Usage: m.progress()}
+			measured := &wire.Measured{Run: r.ID, Usage: r.withEarlier(m.progress())}
 			r.link.update(func() { r.link.book.Tell(&wire.Report{Report: &wire.Report_Measured{Measured: measured}}) })
 			silence = min(2*silence, longestSilence, max(settings.update, settings.polling))
 			report = time.After(silence)

@@ -15,6 +15,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/shellrun"
 	"github.com/kuntur-htc/kuntur/internal/tools/status"
 	"github.com/kuntur-htc/kuntur/internal/tools/submit"
+	"github.com/kuntur-htc/kuntur/internal/tools/transferdata"
 	"github.com/kuntur-htc/kuntur/internal/tools/userlog"
 	"github.com/kuntur-htc/kuntur/internal/tools/wait"
 )
@@ -40,6 +41,7 @@ var condorTools = []tool{
 	{"condor_vacate_job", "vacate-job", "Stop running jobs, to run again", act.Vacate},
 	{"condor_prio", "prio", "Change the priority of jobs", act.Prio},
 	{"condor_qedit", "qedit", "Set attributes of queued jobs", qedit.Run},
+	{"condor_transfer_data", "transfer-data", "Fetch the outputs of spooled jobs", transferdata.Run},
 
 	// The queue and the pool.
 	{"condor_q", "q", "List the jobs in the queue", q.Run},

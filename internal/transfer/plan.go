@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"path/filepath"
@@ -28,6 +29,7 @@ func PlanOf(has job.Attributes) *wire.TransferPlan {
 		return ""
 	}
 	plan.Executable, plan.Stdin = travels("Cmd", "TransferExecutable"), travels("In", "TransferIn")
+	plan.Executable = cmp.Or(SpooledExecutable(has), plan.Executable)
 	plan.Stdout, plan.Stderr = travels("Out", "TransferOut"), travels("Err", "TransferErr")
 	planURLs(plan, has)
 	return plan

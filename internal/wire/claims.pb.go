@@ -206,7 +206,9 @@ type TransferRequest struct {
 	// The worker has a cache, and wants to be offered large files by their digest.
 	Caches bool `protobuf:"varint,4,opt,name=caches" json:"caches,omitempty"`
 	// The job runs under another account than its owner's.
-	Foreign       bool `protobuf:"varint,5,opt,name=foreign" json:"foreign,omitempty"`
+	Foreign bool `protobuf:"varint,5,opt,name=foreign" json:"foreign,omitempty"`
+	// The transfer is of a checkpoint.
+	Checkpoint    *Checkpointing `protobuf:"bytes,70,opt,name=checkpoint" json:"checkpoint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -276,6 +278,76 @@ func (x *TransferRequest) GetForeign() bool {
 	return false
 }
 
+func (x *TransferRequest) GetCheckpoint() *Checkpointing {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return nil
+}
+
+type Checkpointing struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The job's last checkpoint is wanted. Otherwise a new one follows.
+	Restore bool `protobuf:"varint,1,opt,name=restore" json:"restore,omitempty"`
+	// The job did not ask for it.
+	Evicted bool `protobuf:"varint,2,opt,name=evicted" json:"evicted,omitempty"`
+	// The job works in its own directory, where its state stays.
+	InPlace       bool `protobuf:"varint,3,opt,name=in_place,json=inPlace" json:"in_place,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Checkpointing) Reset() {
+	*x = Checkpointing{}
+	mi := &file_claims_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Checkpointing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Checkpointing) ProtoMessage() {}
+
+func (x *Checkpointing) ProtoReflect() protoreflect.Message {
+	mi := &file_claims_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Checkpointing.ProtoReflect.Descriptor instead.
+func (*Checkpointing) Descriptor() ([]byte, []int) {
+	return file_claims_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Checkpointing) GetRestore() bool {
+	if x != nil {
+		return x.Restore
+	}
+	return false
+}
+
+func (x *Checkpointing) GetEvicted() bool {
+	if x != nil {
+		return x.Evicted
+	}
+	return false
+}
+
+func (x *Checkpointing) GetInPlace() bool {
+	if x != nil {
+		return x.InPlace
+	}
+	return false
+}
+
 type TransferResult struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Failure       *Failure               `protobuf:"bytes,1,opt,name=failure" json:"failure,omitempty"`
@@ -286,7 +358,7 @@ type TransferResult struct {
 
 func (x *TransferResult) Reset() {
 	*x = TransferResult{}
-	mi := &file_claims_proto_msgTypes[4]
+	mi := &file_claims_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -298,7 +370,7 @@ func (x *TransferResult) String() string {
 func (*TransferResult) ProtoMessage() {}
 
 func (x *TransferResult) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[4]
+	mi := &file_claims_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -311,7 +383,7 @@ func (x *TransferResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferResult.ProtoReflect.Descriptor instead.
 func (*TransferResult) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{4}
+	return file_claims_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *TransferResult) GetFailure() *Failure {
@@ -337,7 +409,7 @@ type Reports struct {
 
 func (x *Reports) Reset() {
 	*x = Reports{}
-	mi := &file_claims_proto_msgTypes[5]
+	mi := &file_claims_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -349,7 +421,7 @@ func (x *Reports) String() string {
 func (*Reports) ProtoMessage() {}
 
 func (x *Reports) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[5]
+	mi := &file_claims_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -362,7 +434,7 @@ func (x *Reports) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reports.ProtoReflect.Descriptor instead.
 func (*Reports) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{5}
+	return file_claims_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Reports) GetReports() []*Report {
@@ -381,7 +453,7 @@ type Orders struct {
 
 func (x *Orders) Reset() {
 	*x = Orders{}
-	mi := &file_claims_proto_msgTypes[6]
+	mi := &file_claims_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -393,7 +465,7 @@ func (x *Orders) String() string {
 func (*Orders) ProtoMessage() {}
 
 func (x *Orders) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[6]
+	mi := &file_claims_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -406,7 +478,7 @@ func (x *Orders) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Orders.ProtoReflect.Descriptor instead.
 func (*Orders) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{6}
+	return file_claims_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Orders) GetOrders() []*Order {
@@ -436,7 +508,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_claims_proto_msgTypes[7]
+	mi := &file_claims_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -448,7 +520,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[7]
+	mi := &file_claims_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -461,7 +533,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{7}
+	return file_claims_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Report) GetReport() isReport_Report {
@@ -631,7 +703,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_claims_proto_msgTypes[8]
+	mi := &file_claims_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -643,7 +715,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[8]
+	mi := &file_claims_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -656,7 +728,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{8}
+	return file_claims_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Order) GetOrder() isOrder_Order {
@@ -805,7 +877,7 @@ type RunId struct {
 
 func (x *RunId) Reset() {
 	*x = RunId{}
-	mi := &file_claims_proto_msgTypes[9]
+	mi := &file_claims_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -817,7 +889,7 @@ func (x *RunId) String() string {
 func (*RunId) ProtoMessage() {}
 
 func (x *RunId) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[9]
+	mi := &file_claims_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -830,7 +902,7 @@ func (x *RunId) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunId.ProtoReflect.Descriptor instead.
 func (*RunId) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{9}
+	return file_claims_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RunId) GetJob() int64 {
@@ -860,7 +932,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_claims_proto_msgTypes[10]
+	mi := &file_claims_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -872,7 +944,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[10]
+	mi := &file_claims_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -885,7 +957,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{10}
+	return file_claims_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Hello) GetName() string {
@@ -926,7 +998,7 @@ type HeldRun struct {
 
 func (x *HeldRun) Reset() {
 	*x = HeldRun{}
-	mi := &file_claims_proto_msgTypes[11]
+	mi := &file_claims_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -938,7 +1010,7 @@ func (x *HeldRun) String() string {
 func (*HeldRun) ProtoMessage() {}
 
 func (x *HeldRun) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[11]
+	mi := &file_claims_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -951,7 +1023,7 @@ func (x *HeldRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeldRun.ProtoReflect.Descriptor instead.
 func (*HeldRun) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{11}
+	return file_claims_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *HeldRun) GetRun() *RunId {
@@ -980,7 +1052,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_claims_proto_msgTypes[12]
+	mi := &file_claims_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1064,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[12]
+	mi := &file_claims_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1077,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{12}
+	return file_claims_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Claim) GetId() uint64 {
@@ -1040,7 +1112,7 @@ type Granted struct {
 
 func (x *Granted) Reset() {
 	*x = Granted{}
-	mi := &file_claims_proto_msgTypes[13]
+	mi := &file_claims_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1124,7 @@ func (x *Granted) String() string {
 func (*Granted) ProtoMessage() {}
 
 func (x *Granted) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[13]
+	mi := &file_claims_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1137,7 @@ func (x *Granted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Granted.ProtoReflect.Descriptor instead.
 func (*Granted) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{13}
+	return file_claims_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Granted) GetGrant() uint64 {
@@ -1103,7 +1175,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_claims_proto_msgTypes[14]
+	mi := &file_claims_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1115,7 +1187,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[14]
+	mi := &file_claims_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1128,7 +1200,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{14}
+	return file_claims_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Start) GetClaim() uint64 {
@@ -1172,7 +1244,7 @@ type Stop struct {
 
 func (x *Stop) Reset() {
 	*x = Stop{}
-	mi := &file_claims_proto_msgTypes[15]
+	mi := &file_claims_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1184,7 +1256,7 @@ func (x *Stop) String() string {
 func (*Stop) ProtoMessage() {}
 
 func (x *Stop) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[15]
+	mi := &file_claims_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1197,7 +1269,7 @@ func (x *Stop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stop.ProtoReflect.Descriptor instead.
 func (*Stop) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{15}
+	return file_claims_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Stop) GetRun() *RunId {
@@ -1233,7 +1305,7 @@ type Freeze struct {
 
 func (x *Freeze) Reset() {
 	*x = Freeze{}
-	mi := &file_claims_proto_msgTypes[16]
+	mi := &file_claims_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1245,7 +1317,7 @@ func (x *Freeze) String() string {
 func (*Freeze) ProtoMessage() {}
 
 func (x *Freeze) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[16]
+	mi := &file_claims_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1258,7 +1330,7 @@ func (x *Freeze) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Freeze.ProtoReflect.Descriptor instead.
 func (*Freeze) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{16}
+	return file_claims_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Freeze) GetRun() *RunId {
@@ -1293,7 +1365,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_claims_proto_msgTypes[17]
+	mi := &file_claims_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1305,7 +1377,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[17]
+	mi := &file_claims_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1318,7 +1390,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{17}
+	return file_claims_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Update) GetRun() *RunId {
@@ -1346,7 +1418,7 @@ type Started struct {
 
 func (x *Started) Reset() {
 	*x = Started{}
-	mi := &file_claims_proto_msgTypes[18]
+	mi := &file_claims_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1358,7 +1430,7 @@ func (x *Started) String() string {
 func (*Started) ProtoMessage() {}
 
 func (x *Started) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[18]
+	mi := &file_claims_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1371,7 +1443,7 @@ func (x *Started) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Started.ProtoReflect.Descriptor instead.
 func (*Started) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{18}
+	return file_claims_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Started) GetRun() *RunId {
@@ -1406,7 +1478,7 @@ type Stalled struct {
 
 func (x *Stalled) Reset() {
 	*x = Stalled{}
-	mi := &file_claims_proto_msgTypes[19]
+	mi := &file_claims_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1418,7 +1490,7 @@ func (x *Stalled) String() string {
 func (*Stalled) ProtoMessage() {}
 
 func (x *Stalled) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[19]
+	mi := &file_claims_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1431,7 +1503,7 @@ func (x *Stalled) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stalled.ProtoReflect.Descriptor instead.
 func (*Stalled) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{19}
+	return file_claims_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Stalled) GetRun() *RunId {
@@ -1462,7 +1534,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_claims_proto_msgTypes[20]
+	mi := &file_claims_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1474,7 +1546,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[20]
+	mi := &file_claims_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1487,7 +1559,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{20}
+	return file_claims_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Usage) GetUserMicros() int64 {
@@ -1542,7 +1614,7 @@ type Measured struct {
 
 func (x *Measured) Reset() {
 	*x = Measured{}
-	mi := &file_claims_proto_msgTypes[21]
+	mi := &file_claims_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1554,7 +1626,7 @@ func (x *Measured) String() string {
 func (*Measured) ProtoMessage() {}
 
 func (x *Measured) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[21]
+	mi := &file_claims_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1567,7 +1639,7 @@ func (x *Measured) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Measured.ProtoReflect.Descriptor instead.
 func (*Measured) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{21}
+	return file_claims_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Measured) GetRun() *RunId {
@@ -1596,7 +1668,7 @@ type Exit struct {
 
 func (x *Exit) Reset() {
 	*x = Exit{}
-	mi := &file_claims_proto_msgTypes[22]
+	mi := &file_claims_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1608,7 +1680,7 @@ func (x *Exit) String() string {
 func (*Exit) ProtoMessage() {}
 
 func (x *Exit) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[22]
+	mi := &file_claims_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1621,7 +1693,7 @@ func (x *Exit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exit.ProtoReflect.Descriptor instead.
 func (*Exit) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{22}
+	return file_claims_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Exit) GetBySignal() bool {
@@ -1657,7 +1729,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_claims_proto_msgTypes[23]
+	mi := &file_claims_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1669,7 +1741,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[23]
+	mi := &file_claims_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1682,7 +1754,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{23}
+	return file_claims_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Failure) GetCode() int32 {
@@ -1727,7 +1799,7 @@ type Finished struct {
 
 func (x *Finished) Reset() {
 	*x = Finished{}
-	mi := &file_claims_proto_msgTypes[24]
+	mi := &file_claims_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1739,7 +1811,7 @@ func (x *Finished) String() string {
 func (*Finished) ProtoMessage() {}
 
 func (x *Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[24]
+	mi := &file_claims_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1752,7 +1824,7 @@ func (x *Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finished.ProtoReflect.Descriptor instead.
 func (*Finished) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{24}
+	return file_claims_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Finished) GetRun() *RunId {
@@ -1834,13 +1906,20 @@ const file_claims_proto_rawDesc = "" +
 	"\x06Parcel\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x121\n" +
 	"\arequest\x18\x02 \x01(\v2\x17.kuntur.TransferRequestR\arequest\x12.\n" +
-	"\x06result\x18\x03 \x01(\v2\x16.kuntur.TransferResultR\x06result\"\xa1\x01\n" +
+	"\x06result\x18\x03 \x01(\v2\x16.kuntur.TransferResultR\x06result\"\xd8\x01\n" +
 	"\x0fTransferRequest\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x18\n" +
 	"\aoutputs\x18\x02 \x01(\bR\aoutputs\x12!\n" +
 	"\fstreams_only\x18\x03 \x01(\bR\vstreamsOnly\x12\x16\n" +
 	"\x06caches\x18\x04 \x01(\bR\x06caches\x12\x18\n" +
-	"\aforeign\x18\x05 \x01(\bR\aforeign\"\\\n" +
+	"\aforeign\x18\x05 \x01(\bR\aforeign\x125\n" +
+	"\n" +
+	"checkpoint\x18F \x01(\v2\x15.kuntur.CheckpointingR\n" +
+	"checkpoint\"^\n" +
+	"\rCheckpointing\x12\x18\n" +
+	"\arestore\x18\x01 \x01(\bR\arestore\x12\x18\n" +
+	"\aevicted\x18\x02 \x01(\bR\aevicted\x12\x19\n" +
+	"\bin_place\x18\x03 \x01(\bR\ainPlace\"\\\n" +
 	"\x0eTransferResult\x12)\n" +
 	"\afailure\x18\x01 \x01(\v2\x0f.kuntur.FailureR\afailure\x12\x1f\n" +
 	"\vleft_behind\x18\x02 \x03(\tR\n" +
@@ -1961,84 +2040,86 @@ func file_claims_proto_rawDescGZIP() []byte {
 	return file_claims_proto_rawDescData
 }
 
-var file_claims_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_claims_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_claims_proto_goTypes = []any{
 	(*SignRequest)(nil),     // 0: kuntur.SignRequest
 	(*Signed)(nil),          // 1: kuntur.Signed
 	(*Parcel)(nil),          // 2: kuntur.Parcel
 	(*TransferRequest)(nil), // 3: kuntur.TransferRequest
-	(*TransferResult)(nil),  // 4: kuntur.TransferResult
-	(*Reports)(nil),         // 5: kuntur.Reports
-	(*Orders)(nil),          // 6: kuntur.Orders
-	(*Report)(nil),          // 7: kuntur.Report
-	(*Order)(nil),           // 8: kuntur.Order
-	(*RunId)(nil),           // 9: kuntur.RunId
-	(*Hello)(nil),           // 10: kuntur.Hello
-	(*HeldRun)(nil),         // 11: kuntur.HeldRun
-	(*Claim)(nil),           // 12: kuntur.Claim
-	(*Granted)(nil),         // 13: kuntur.Granted
-	(*Start)(nil),           // 14: kuntur.Start
-	(*Stop)(nil),            // 15: kuntur.Stop
-	(*Freeze)(nil),          // 16: kuntur.Freeze
-	(*Update)(nil),          // 17: kuntur.Update
-	(*Started)(nil),         // 18: kuntur.Started
-	(*Stalled)(nil),         // 19: kuntur.Stalled
-	(*Usage)(nil),           // 20: kuntur.Usage
-	(*Measured)(nil),        // 21: kuntur.Measured
-	(*Exit)(nil),            // 22: kuntur.Exit
-	(*Failure)(nil),         // 23: kuntur.Failure
-	(*Finished)(nil),        // 24: kuntur.Finished
-	(*URLFile)(nil),         // 25: kuntur.URLFile
+	(*Checkpointing)(nil),   // 4: kuntur.Checkpointing
+	(*TransferResult)(nil),  // 5: kuntur.TransferResult
+	(*Reports)(nil),         // 6: kuntur.Reports
+	(*Orders)(nil),          // 7: kuntur.Orders
+	(*Report)(nil),          // 8: kuntur.Report
+	(*Order)(nil),           // 9: kuntur.Order
+	(*RunId)(nil),           // 10: kuntur.RunId
+	(*Hello)(nil),           // 11: kuntur.Hello
+	(*HeldRun)(nil),         // 12: kuntur.HeldRun
+	(*Claim)(nil),           // 13: kuntur.Claim
+	(*Granted)(nil),         // 14: kuntur.Granted
+	(*Start)(nil),           // 15: kuntur.Start
+	(*Stop)(nil),            // 16: kuntur.Stop
+	(*Freeze)(nil),          // 17: kuntur.Freeze
+	(*Update)(nil),          // 18: kuntur.Update
+	(*Started)(nil),         // 19: kuntur.Started
+	(*Stalled)(nil),         // 20: kuntur.Stalled
+	(*Usage)(nil),           // 21: kuntur.Usage
+	(*Measured)(nil),        // 22: kuntur.Measured
+	(*Exit)(nil),            // 23: kuntur.Exit
+	(*Failure)(nil),         // 24: kuntur.Failure
+	(*Finished)(nil),        // 25: kuntur.Finished
+	(*URLFile)(nil),         // 26: kuntur.URLFile
 }
 var file_claims_proto_depIdxs = []int32{
-	9,  // 0: kuntur.SignRequest.run:type_name -> kuntur.RunId
-	25, // 1: kuntur.SignRequest.files:type_name -> kuntur.URLFile
-	23, // 2: kuntur.Signed.failure:type_name -> kuntur.Failure
+	10, // 0: kuntur.SignRequest.run:type_name -> kuntur.RunId
+	26, // 1: kuntur.SignRequest.files:type_name -> kuntur.URLFile
+	24, // 2: kuntur.Signed.failure:type_name -> kuntur.Failure
 	3,  // 3: kuntur.Parcel.request:type_name -> kuntur.TransferRequest
-	4,  // 4: kuntur.Parcel.result:type_name -> kuntur.TransferResult
-	9,  // 5: kuntur.TransferRequest.run:type_name -> kuntur.RunId
-	23, // 6: kuntur.TransferResult.failure:type_name -> kuntur.Failure
-	7,  // 7: kuntur.Reports.reports:type_name -> kuntur.Report
-	8,  // 8: kuntur.Orders.orders:type_name -> kuntur.Order
-	10, // 9: kuntur.Report.hello:type_name -> kuntur.Hello
-	13, // 10: kuntur.Report.granted:type_name -> kuntur.Granted
-	18, // 11: kuntur.Report.started:type_name -> kuntur.Started
-	21, // 12: kuntur.Report.measured:type_name -> kuntur.Measured
-	24, // 13: kuntur.Report.finished:type_name -> kuntur.Finished
-	19, // 14: kuntur.Report.stalled:type_name -> kuntur.Stalled
-	16, // 15: kuntur.Report.frozen:type_name -> kuntur.Freeze
-	14, // 16: kuntur.Order.start:type_name -> kuntur.Start
-	15, // 17: kuntur.Order.stop:type_name -> kuntur.Stop
-	9,  // 18: kuntur.Order.ack:type_name -> kuntur.RunId
-	16, // 19: kuntur.Order.freeze:type_name -> kuntur.Freeze
-	17, // 20: kuntur.Order.update:type_name -> kuntur.Update
-	12, // 21: kuntur.Hello.claims:type_name -> kuntur.Claim
-	11, // 22: kuntur.Hello.runs:type_name -> kuntur.HeldRun
-	9,  // 23: kuntur.HeldRun.run:type_name -> kuntur.RunId
-	12, // 24: kuntur.Granted.claims:type_name -> kuntur.Claim
-	9,  // 25: kuntur.Start.run:type_name -> kuntur.RunId
-	9,  // 26: kuntur.Stop.run:type_name -> kuntur.RunId
-	9,  // 27: kuntur.Freeze.run:type_name -> kuntur.RunId
-	9,  // 28: kuntur.Update.run:type_name -> kuntur.RunId
-	9,  // 29: kuntur.Started.run:type_name -> kuntur.RunId
-	9,  // 30: kuntur.Stalled.run:type_name -> kuntur.RunId
-	9,  // 31: kuntur.Measured.run:type_name -> kuntur.RunId
-	20, // 32: kuntur.Measured.usage:type_name -> kuntur.Usage
-	9,  // 33: kuntur.Finished.run:type_name -> kuntur.RunId
-	22, // 34: kuntur.Finished.exit:type_name -> kuntur.Exit
-	23, // 35: kuntur.Finished.failure:type_name -> kuntur.Failure
-	20, // 36: kuntur.Finished.usage:type_name -> kuntur.Usage
-	5,  // 37: kuntur.Claims.Work:input_type -> kuntur.Reports
-	2,  // 38: kuntur.Claims.Transfer:input_type -> kuntur.Parcel
-	0,  // 39: kuntur.Claims.Sign:input_type -> kuntur.SignRequest
-	6,  // 40: kuntur.Claims.Work:output_type -> kuntur.Orders
-	2,  // 41: kuntur.Claims.Transfer:output_type -> kuntur.Parcel
-	1,  // 42: kuntur.Claims.Sign:output_type -> kuntur.Signed
-	40, // [40:43] is the sub-list for method output_type
-	37, // [37:40] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	5,  // 4: kuntur.Parcel.result:type_name -> kuntur.TransferResult
+	10, // 5: kuntur.TransferRequest.run:type_name -> kuntur.RunId
+	4,  // 6: kuntur.TransferRequest.checkpoint:type_name -> kuntur.Checkpointing
+	24, // 7: kuntur.TransferResult.failure:type_name -> kuntur.Failure
+	8,  // 8: kuntur.Reports.reports:type_name -> kuntur.Report
+	9,  // 9: kuntur.Orders.orders:type_name -> kuntur.Order
+	11, // 10: kuntur.Report.hello:type_name -> kuntur.Hello
+	14, // 11: kuntur.Report.granted:type_name -> kuntur.Granted
+	19, // 12: kuntur.Report.started:type_name -> kuntur.Started
+	22, // 13: kuntur.Report.measured:type_name -> kuntur.Measured
+	25, // 14: kuntur.Report.finished:type_name -> kuntur.Finished
+	20, // 15: kuntur.Report.stalled:type_name -> kuntur.Stalled
+	17, // 16: kuntur.Report.frozen:type_name -> kuntur.Freeze
+	15, // 17: kuntur.Order.start:type_name -> kuntur.Start
+	16, // 18: kuntur.Order.stop:type_name -> kuntur.Stop
+	10, // 19: kuntur.Order.ack:type_name -> kuntur.RunId
+	17, // 20: kuntur.Order.freeze:type_name -> kuntur.Freeze
+	18, // 21: kuntur.Order.update:type_name -> kuntur.Update
+	13, // 22: kuntur.Hello.claims:type_name -> kuntur.Claim
+	12, // 23: kuntur.Hello.runs:type_name -> kuntur.HeldRun
+	10, // 24: kuntur.HeldRun.run:type_name -> kuntur.RunId
+	13, // 25: kuntur.Granted.claims:type_name -> kuntur.Claim
+	10, // 26: kuntur.Start.run:type_name -> kuntur.RunId
+	10, // 27: kuntur.Stop.run:type_name -> kuntur.RunId
+	10, // 28: kuntur.Freeze.run:type_name -> kuntur.RunId
+	10, // 29: kuntur.Update.run:type_name -> kuntur.RunId
+	10, // 30: kuntur.Started.run:type_name -> kuntur.RunId
+	10, // 31: kuntur.Stalled.run:type_name -> kuntur.RunId
+	10, // 32: kuntur.Measured.run:type_name -> kuntur.RunId
+	21, // 33: kuntur.Measured.usage:type_name -> kuntur.Usage
+	10, // 34: kuntur.Finished.run:type_name -> kuntur.RunId
+	23, // 35: kuntur.Finished.exit:type_name -> kuntur.Exit
+	24, // 36: kuntur.Finished.failure:type_name -> kuntur.Failure
+	21, // 37: kuntur.Finished.usage:type_name -> kuntur.Usage
+	6,  // 38: kuntur.Claims.Work:input_type -> kuntur.Reports
+	2,  // 39: kuntur.Claims.Transfer:input_type -> kuntur.Parcel
+	0,  // 40: kuntur.Claims.Sign:input_type -> kuntur.SignRequest
+	7,  // 41: kuntur.Claims.Work:output_type -> kuntur.Orders
+	2,  // 42: kuntur.Claims.Transfer:output_type -> kuntur.Parcel
+	1,  // 43: kuntur.Claims.Sign:output_type -> kuntur.Signed
+	41, // [41:44] is the sub-list for method output_type
+	38, // [38:41] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_claims_proto_init() }
@@ -2047,7 +2128,7 @@ func file_claims_proto_init() {
 		return
 	}
 	file_urls_proto_init()
-	file_claims_proto_msgTypes[7].OneofWrappers = []any{
+	file_claims_proto_msgTypes[8].OneofWrappers = []any{
 		(*Report_Hello)(nil),
 		(*Report_Machine)(nil),
 		(*Report_Granted)(nil),
@@ -2058,7 +2139,7 @@ func file_claims_proto_init() {
 		(*Report_Stalled)(nil),
 		(*Report_Frozen)(nil),
 	}
-	file_claims_proto_msgTypes[8].OneofWrappers = []any{
+	file_claims_proto_msgTypes[9].OneofWrappers = []any{
 		(*Order_Start)(nil),
 		(*Order_Stop)(nil),
 		(*Order_Ack)(nil),
@@ -2074,7 +2155,7 @@ func file_claims_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_claims_proto_rawDesc), len(file_claims_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

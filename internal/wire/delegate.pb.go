@@ -36,6 +36,7 @@ type Task struct {
 	//	*Task_Empty
 	//	*Task_Serve
 	//	*Task_Measure
+	//	*Task_Spool
 	//	*Task_Mail
 	//	*Task_Rewrite
 	//	*Task_Urls
@@ -172,6 +173,15 @@ func (x *Task) GetMeasure() string {
 	return ""
 }
 
+func (x *Task) GetSpool() *SpoolTask {
+	if x != nil {
+		if x, ok := x.Task.(*Task_Spool); ok {
+			return x.Spool
+		}
+	}
+	return nil
+}
+
 func (x *Task) GetMail() *Mail {
 	if x != nil {
 		if x, ok := x.Task.(*Task_Mail); ok {
@@ -260,6 +270,10 @@ type Task_Measure struct {
 	Measure string `protobuf:"bytes,10,opt,name=measure,oneof"`
 }
 
+type Task_Spool struct {
+	Spool *SpoolTask `protobuf:"bytes,70,opt,name=spool,oneof"`
+}
+
 type Task_Mail struct {
 	Mail *Mail `protobuf:"bytes,47,opt,name=mail,oneof"`
 }
@@ -294,6 +308,8 @@ func (*Task_Serve) isTask_Task() {}
 
 func (*Task_Measure) isTask_Task() {}
 
+func (*Task_Spool) isTask_Task() {}
+
 func (*Task_Mail) isTask_Task() {}
 
 func (*Task_Rewrite) isTask_Task() {}
@@ -315,6 +331,7 @@ type TaskReply struct {
 	// This is not the answer: the task is still moving.
 	Progress      bool      `protobuf:"varint,9,opt,name=progress" json:"progress,omitempty"`
 	Urls          *URLReply `protobuf:"bytes,40,opt,name=urls" json:"urls,omitempty"`
+	Names         []string  `protobuf:"bytes,70,rep,name=names" json:"names,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -419,6 +436,99 @@ func (x *TaskReply) GetUrls() *URLReply {
 	return nil
 }
 
+func (x *TaskReply) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+// A SpoolTask is a step on spooled files or a checkpoint. Its peer, if it has one, is the task's file.
+type SpoolTask struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Step   SpoolStep              `protobuf:"varint,1,opt,name=step,enum=kuntur.SpoolStep" json:"step,omitempty"`
+	Dir    string                 `protobuf:"bytes,2,opt,name=dir" json:"dir,omitempty"`
+	Names  []string               `protobuf:"bytes,3,rep,name=names" json:"names,omitempty"`
+	Plan   *TransferPlan          `protobuf:"bytes,4,opt,name=plan" json:"plan,omitempty"`
+	Staged *Staged                `protobuf:"bytes,5,opt,name=staged" json:"staged,omitempty"`
+	// What a startd asks of the schedd meanwhile.
+	Checkpoint    *Checkpointing `protobuf:"bytes,6,opt,name=checkpoint" json:"checkpoint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SpoolTask) Reset() {
+	*x = SpoolTask{}
+	mi := &file_delegate_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SpoolTask) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SpoolTask) ProtoMessage() {}
+
+func (x *SpoolTask) ProtoReflect() protoreflect.Message {
+	mi := &file_delegate_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SpoolTask.ProtoReflect.Descriptor instead.
+func (*SpoolTask) Descriptor() ([]byte, []int) {
+	return file_delegate_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SpoolTask) GetStep() SpoolStep {
+	if x != nil {
+		return x.Step
+	}
+	return SpoolStep_SPOOL_STEP_UNSPECIFIED
+}
+
+func (x *SpoolTask) GetDir() string {
+	if x != nil {
+		return x.Dir
+	}
+	return ""
+}
+
+func (x *SpoolTask) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *SpoolTask) GetPlan() *TransferPlan {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+func (x *SpoolTask) GetStaged() *Staged {
+	if x != nil {
+		return x.Staged
+	}
+	return nil
+}
+
+func (x *SpoolTask) GetCheckpoint() *Checkpointing {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return nil
+}
+
 // Rewrite replaces a file of a sandbox in one step.
 type Rewrite struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -430,7 +540,7 @@ type Rewrite struct {
 
 func (x *Rewrite) Reset() {
 	*x = Rewrite{}
-	mi := &file_delegate_proto_msgTypes[2]
+	mi := &file_delegate_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -442,7 +552,7 @@ func (x *Rewrite) String() string {
 func (*Rewrite) ProtoMessage() {}
 
 func (x *Rewrite) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[2]
+	mi := &file_delegate_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -455,7 +565,7 @@ func (x *Rewrite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rewrite.ProtoReflect.Descriptor instead.
 func (*Rewrite) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{2}
+	return file_delegate_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Rewrite) GetPath() string {
@@ -482,7 +592,7 @@ type Serve struct {
 
 func (x *Serve) Reset() {
 	*x = Serve{}
-	mi := &file_delegate_proto_msgTypes[3]
+	mi := &file_delegate_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -494,7 +604,7 @@ func (x *Serve) String() string {
 func (*Serve) ProtoMessage() {}
 
 func (x *Serve) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[3]
+	mi := &file_delegate_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -507,7 +617,7 @@ func (x *Serve) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Serve.ProtoReflect.Descriptor instead.
 func (*Serve) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{3}
+	return file_delegate_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Serve) GetPlan() *TransferPlan {
@@ -543,7 +653,7 @@ type Header struct {
 
 func (x *Header) Reset() {
 	*x = Header{}
-	mi := &file_delegate_proto_msgTypes[4]
+	mi := &file_delegate_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -555,7 +665,7 @@ func (x *Header) String() string {
 func (*Header) ProtoMessage() {}
 
 func (x *Header) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[4]
+	mi := &file_delegate_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -568,7 +678,7 @@ func (x *Header) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Header.ProtoReflect.Descriptor instead.
 func (*Header) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{4}
+	return file_delegate_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Header) GetItem() string {
@@ -642,7 +752,7 @@ type LogMark struct {
 
 func (x *LogMark) Reset() {
 	*x = LogMark{}
-	mi := &file_delegate_proto_msgTypes[5]
+	mi := &file_delegate_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -654,7 +764,7 @@ func (x *LogMark) String() string {
 func (*LogMark) ProtoMessage() {}
 
 func (x *LogMark) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[5]
+	mi := &file_delegate_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -667,7 +777,7 @@ func (x *LogMark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogMark.ProtoReflect.Descriptor instead.
 func (*LogMark) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{5}
+	return file_delegate_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *LogMark) GetFile() uint64 {
@@ -713,7 +823,7 @@ type AppendLog struct {
 
 func (x *AppendLog) Reset() {
 	*x = AppendLog{}
-	mi := &file_delegate_proto_msgTypes[6]
+	mi := &file_delegate_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +835,7 @@ func (x *AppendLog) String() string {
 func (*AppendLog) ProtoMessage() {}
 
 func (x *AppendLog) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[6]
+	mi := &file_delegate_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +848,7 @@ func (x *AppendLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendLog.ProtoReflect.Descriptor instead.
 func (*AppendLog) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{6}
+	return file_delegate_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *AppendLog) GetPath() string {
@@ -807,7 +917,7 @@ type TransferPlan struct {
 
 func (x *TransferPlan) Reset() {
 	*x = TransferPlan{}
-	mi := &file_delegate_proto_msgTypes[7]
+	mi := &file_delegate_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -819,7 +929,7 @@ func (x *TransferPlan) String() string {
 func (*TransferPlan) ProtoMessage() {}
 
 func (x *TransferPlan) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[7]
+	mi := &file_delegate_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -832,7 +942,7 @@ func (x *TransferPlan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferPlan.ProtoReflect.Descriptor instead.
 func (*TransferPlan) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{7}
+	return file_delegate_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TransferPlan) GetIwd() string {
@@ -961,7 +1071,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_delegate_proto_msgTypes[8]
+	mi := &file_delegate_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -973,7 +1083,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[8]
+	mi := &file_delegate_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -986,7 +1096,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{8}
+	return file_delegate_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Stage) GetScratch() string {
@@ -1028,7 +1138,7 @@ type Stamp struct {
 
 func (x *Stamp) Reset() {
 	*x = Stamp{}
-	mi := &file_delegate_proto_msgTypes[9]
+	mi := &file_delegate_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1040,7 +1150,7 @@ func (x *Stamp) String() string {
 func (*Stamp) ProtoMessage() {}
 
 func (x *Stamp) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[9]
+	mi := &file_delegate_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1053,7 +1163,7 @@ func (x *Stamp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stamp.ProtoReflect.Descriptor instead.
 func (*Stamp) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{9}
+	return file_delegate_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Stamp) GetSize() int64 {
@@ -1081,7 +1191,7 @@ type Staged struct {
 
 func (x *Staged) Reset() {
 	*x = Staged{}
-	mi := &file_delegate_proto_msgTypes[10]
+	mi := &file_delegate_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1093,7 +1203,7 @@ func (x *Staged) String() string {
 func (*Staged) ProtoMessage() {}
 
 func (x *Staged) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[10]
+	mi := &file_delegate_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1106,7 +1216,7 @@ func (x *Staged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Staged.ProtoReflect.Descriptor instead.
 func (*Staged) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{10}
+	return file_delegate_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Staged) GetFiles() map[string]*Stamp {
@@ -1134,7 +1244,7 @@ type Collect struct {
 
 func (x *Collect) Reset() {
 	*x = Collect{}
-	mi := &file_delegate_proto_msgTypes[11]
+	mi := &file_delegate_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1146,7 +1256,7 @@ func (x *Collect) String() string {
 func (*Collect) ProtoMessage() {}
 
 func (x *Collect) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[11]
+	mi := &file_delegate_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1159,7 +1269,7 @@ func (x *Collect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Collect.ProtoReflect.Descriptor instead.
 func (*Collect) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{11}
+	return file_delegate_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Collect) GetScratch() string {
@@ -1195,13 +1305,15 @@ type Launch struct {
 	// Of the cgroup that the task's files lead into, or 0 for none.
 	CgroupVersion int32    `protobuf:"varint,8,opt,name=cgroup_version,json=cgroupVersion" json:"cgroup_version,omitempty"`
 	Session       *Session `protobuf:"bytes,14,opt,name=session" json:"session,omitempty"`
+	// Standard output and error keep what they hold.
+	Append        bool `protobuf:"varint,70,opt,name=append" json:"append,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Launch) Reset() {
 	*x = Launch{}
-	mi := &file_delegate_proto_msgTypes[12]
+	mi := &file_delegate_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1213,7 +1325,7 @@ func (x *Launch) String() string {
 func (*Launch) ProtoMessage() {}
 
 func (x *Launch) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[12]
+	mi := &file_delegate_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1226,7 +1338,7 @@ func (x *Launch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launch.ProtoReflect.Descriptor instead.
 func (*Launch) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{12}
+	return file_delegate_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Launch) GetPath() string {
@@ -1292,6 +1404,13 @@ func (x *Launch) GetSession() *Session {
 	return nil
 }
 
+func (x *Launch) GetAppend() bool {
+	if x != nil {
+		return x.Append
+	}
+	return false
+}
+
 type Launched struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Pid   int64                  `protobuf:"varint,1,opt,name=pid" json:"pid,omitempty"`
@@ -1303,7 +1422,7 @@ type Launched struct {
 
 func (x *Launched) Reset() {
 	*x = Launched{}
-	mi := &file_delegate_proto_msgTypes[13]
+	mi := &file_delegate_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1315,7 +1434,7 @@ func (x *Launched) String() string {
 func (*Launched) ProtoMessage() {}
 
 func (x *Launched) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[13]
+	mi := &file_delegate_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1328,7 +1447,7 @@ func (x *Launched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launched.ProtoReflect.Descriptor instead.
 func (*Launched) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{13}
+	return file_delegate_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Launched) GetPid() int64 {
@@ -1349,9 +1468,9 @@ var File_delegate_proto protoreflect.FileDescriptor
 
 const file_delegate_proto_rawDesc = "" +
 	"\n" +
-	"\x0edelegate.proto\x12\x06kuntur\x1a\fattach.proto\x1a\fclaims.proto\x1a\n" +
+	"\x0edelegate.proto\x12\x06kuntur\x1a\fattach.proto\x1a\fclaims.proto\x1a\vspool.proto\x1a\n" +
 	"logs.proto\x1a\n" +
-	"urls.proto\"\x93\x04\n" +
+	"urls.proto\"\xbe\x04\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\x06cancel\x18\x02 \x01(\x04H\x00R\x06cancel\x122\n" +
@@ -1364,13 +1483,14 @@ const file_delegate_proto_rawDesc = "" +
 	"\x05empty\x18\b \x01(\tH\x00R\x05empty\x12%\n" +
 	"\x05serve\x18\t \x01(\v2\r.kuntur.ServeH\x00R\x05serve\x12\x1a\n" +
 	"\ameasure\x18\n" +
-	" \x01(\tH\x00R\ameasure\x12\"\n" +
+	" \x01(\tH\x00R\ameasure\x12)\n" +
+	"\x05spool\x18F \x01(\v2\x11.kuntur.SpoolTaskH\x00R\x05spool\x12\"\n" +
 	"\x04mail\x18/ \x01(\v2\f.kuntur.MailH\x00R\x04mail\x12+\n" +
 	"\arewrite\x18\x1e \x01(\v2\x0f.kuntur.RewriteH\x00R\arewrite\x12%\n" +
 	"\x04urls\x18( \x01(\v2\x0f.kuntur.URLTaskH\x00R\x04urls\x12(\n" +
 	"\x06errand\x18\x14 \x01(\v2\x0e.kuntur.ErrandH\x00R\x06errand\x12\x14\n" +
 	"\x05files\x18\x0f \x01(\x05R\x05filesB\x06\n" +
-	"\x04task\"\xeb\x02\n" +
+	"\x04task\"\x81\x03\n" +
 	"\tTaskReply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12)\n" +
 	"\afailure\x18\x02 \x01(\v2\x0f.kuntur.FailureR\afailure\x12#\n" +
@@ -1382,7 +1502,17 @@ const file_delegate_proto_rawDesc = "" +
 	"\vleft_behind\x18\b \x03(\tR\n" +
 	"leftBehind\x12\x1a\n" +
 	"\bprogress\x18\t \x01(\bR\bprogress\x12$\n" +
-	"\x04urls\x18( \x01(\v2\x10.kuntur.URLReplyR\x04urls\"7\n" +
+	"\x04urls\x18( \x01(\v2\x10.kuntur.URLReplyR\x04urls\x12\x14\n" +
+	"\x05names\x18F \x03(\tR\x05names\"\xe3\x01\n" +
+	"\tSpoolTask\x12%\n" +
+	"\x04step\x18\x01 \x01(\x0e2\x11.kuntur.SpoolStepR\x04step\x12\x10\n" +
+	"\x03dir\x18\x02 \x01(\tR\x03dir\x12\x14\n" +
+	"\x05names\x18\x03 \x03(\tR\x05names\x12(\n" +
+	"\x04plan\x18\x04 \x01(\v2\x14.kuntur.TransferPlanR\x04plan\x12&\n" +
+	"\x06staged\x18\x05 \x01(\v2\x0e.kuntur.StagedR\x06staged\x125\n" +
+	"\n" +
+	"checkpoint\x18\x06 \x01(\v2\x15.kuntur.CheckpointingR\n" +
+	"checkpoint\"7\n" +
 	"\aRewrite\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\fR\acontent\"d\n" +
@@ -1453,7 +1583,7 @@ const file_delegate_proto_rawDesc = "" +
 	"\aCollect\x12\x18\n" +
 	"\ascratch\x18\x01 \x01(\tR\ascratch\x12(\n" +
 	"\x04plan\x18\x02 \x01(\v2\x14.kuntur.TransferPlanR\x04plan\x12&\n" +
-	"\x06staged\x18\x03 \x01(\v2\x0e.kuntur.StagedR\x06staged\"\xec\x01\n" +
+	"\x06staged\x18\x03 \x01(\v2\x0e.kuntur.StagedR\x06staged\"\x84\x02\n" +
 	"\x06Launch\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\tR\x04argv\x12\x10\n" +
@@ -1463,7 +1593,8 @@ const file_delegate_proto_rawDesc = "" +
 	"\x06stdout\x18\x06 \x01(\tR\x06stdout\x12\x16\n" +
 	"\x06stderr\x18\a \x01(\tR\x06stderr\x12%\n" +
 	"\x0ecgroup_version\x18\b \x01(\x05R\rcgroupVersion\x12)\n" +
-	"\asession\x18\x0e \x01(\v2\x0f.kuntur.SessionR\asession\"?\n" +
+	"\asession\x18\x0e \x01(\v2\x0f.kuntur.SessionR\asession\x12\x16\n" +
+	"\x06append\x18F \x01(\bR\x06append\"?\n" +
 	"\bLaunched\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12!\n" +
 	"\finherited_kb\x18\x02 \x01(\x03R\vinheritedKbB3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
@@ -1480,70 +1611,78 @@ func file_delegate_proto_rawDescGZIP() []byte {
 	return file_delegate_proto_rawDescData
 }
 
-var file_delegate_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_delegate_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_delegate_proto_goTypes = []any{
 	(*Task)(nil),            // 0: kuntur.Task
 	(*TaskReply)(nil),       // 1: kuntur.TaskReply
-	(*Rewrite)(nil),         // 2: kuntur.Rewrite
-	(*Serve)(nil),           // 3: kuntur.Serve
-	(*Header)(nil),          // 4: kuntur.Header
-	(*LogMark)(nil),         // 5: kuntur.LogMark
-	(*AppendLog)(nil),       // 6: kuntur.AppendLog
-	(*TransferPlan)(nil),    // 7: kuntur.TransferPlan
-	(*Stage)(nil),           // 8: kuntur.Stage
-	(*Stamp)(nil),           // 9: kuntur.Stamp
-	(*Staged)(nil),          // 10: kuntur.Staged
-	(*Collect)(nil),         // 11: kuntur.Collect
-	(*Launch)(nil),          // 12: kuntur.Launch
-	(*Launched)(nil),        // 13: kuntur.Launched
-	nil,                     // 14: kuntur.TransferPlan.RemapsEntry
-	nil,                     // 15: kuntur.Staged.FilesEntry
-	(*Mail)(nil),            // 16: kuntur.Mail
-	(*URLTask)(nil),         // 17: kuntur.URLTask
-	(*Errand)(nil),          // 18: kuntur.Errand
-	(*Failure)(nil),         // 19: kuntur.Failure
-	(*Exit)(nil),            // 20: kuntur.Exit
-	(*Usage)(nil),           // 21: kuntur.Usage
-	(*URLReply)(nil),        // 22: kuntur.URLReply
-	(*TransferRequest)(nil), // 23: kuntur.TransferRequest
-	(*SiteLog)(nil),         // 24: kuntur.SiteLog
-	(*URLPlan)(nil),         // 25: kuntur.URLPlan
-	(*Session)(nil),         // 26: kuntur.Session
+	(*SpoolTask)(nil),       // 2: kuntur.SpoolTask
+	(*Rewrite)(nil),         // 3: kuntur.Rewrite
+	(*Serve)(nil),           // 4: kuntur.Serve
+	(*Header)(nil),          // 5: kuntur.Header
+	(*LogMark)(nil),         // 6: kuntur.LogMark
+	(*AppendLog)(nil),       // 7: kuntur.AppendLog
+	(*TransferPlan)(nil),    // 8: kuntur.TransferPlan
+	(*Stage)(nil),           // 9: kuntur.Stage
+	(*Stamp)(nil),           // 10: kuntur.Stamp
+	(*Staged)(nil),          // 11: kuntur.Staged
+	(*Collect)(nil),         // 12: kuntur.Collect
+	(*Launch)(nil),          // 13: kuntur.Launch
+	(*Launched)(nil),        // 14: kuntur.Launched
+	nil,                     // 15: kuntur.TransferPlan.RemapsEntry
+	nil,                     // 16: kuntur.Staged.FilesEntry
+	(*Mail)(nil),            // 17: kuntur.Mail
+	(*URLTask)(nil),         // 18: kuntur.URLTask
+	(*Errand)(nil),          // 19: kuntur.Errand
+	(*Failure)(nil),         // 20: kuntur.Failure
+	(*Exit)(nil),            // 21: kuntur.Exit
+	(*Usage)(nil),           // 22: kuntur.Usage
+	(*URLReply)(nil),        // 23: kuntur.URLReply
+	(SpoolStep)(0),          // 24: kuntur.SpoolStep
+	(*Checkpointing)(nil),   // 25: kuntur.Checkpointing
+	(*TransferRequest)(nil), // 26: kuntur.TransferRequest
+	(*SiteLog)(nil),         // 27: kuntur.SiteLog
+	(*URLPlan)(nil),         // 28: kuntur.URLPlan
+	(*Session)(nil),         // 29: kuntur.Session
 }
 var file_delegate_proto_depIdxs = []int32{
-	6,  // 0: kuntur.Task.append_log:type_name -> kuntur.AppendLog
-	8,  // 1: kuntur.Task.stage:type_name -> kuntur.Stage
-	12, // 2: kuntur.Task.launch:type_name -> kuntur.Launch
-	11, // 3: kuntur.Task.collect:type_name -> kuntur.Collect
-	3,  // 4: kuntur.Task.serve:type_name -> kuntur.Serve
-	16, // 5: kuntur.Task.mail:type_name -> kuntur.Mail
-	2,  // 6: kuntur.Task.rewrite:type_name -> kuntur.Rewrite
-	17, // 7: kuntur.Task.urls:type_name -> kuntur.URLTask
-	18, // 8: kuntur.Task.errand:type_name -> kuntur.Errand
-	19, // 9: kuntur.TaskReply.failure:type_name -> kuntur.Failure
-	5,  // 10: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
-	10, // 11: kuntur.TaskReply.staged:type_name -> kuntur.Staged
-	13, // 12: kuntur.TaskReply.launched:type_name -> kuntur.Launched
-	20, // 13: kuntur.TaskReply.exit:type_name -> kuntur.Exit
-	21, // 14: kuntur.TaskReply.usage:type_name -> kuntur.Usage
-	22, // 15: kuntur.TaskReply.urls:type_name -> kuntur.URLReply
-	7,  // 16: kuntur.Serve.plan:type_name -> kuntur.TransferPlan
-	23, // 17: kuntur.Serve.request:type_name -> kuntur.TransferRequest
-	5,  // 18: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
-	24, // 19: kuntur.AppendLog.site:type_name -> kuntur.SiteLog
-	14, // 20: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
-	25, // 21: kuntur.TransferPlan.urls:type_name -> kuntur.URLPlan
-	7,  // 22: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
-	15, // 23: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
-	7,  // 24: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
-	10, // 25: kuntur.Collect.staged:type_name -> kuntur.Staged
-	26, // 26: kuntur.Launch.session:type_name -> kuntur.Session
-	9,  // 27: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	7,  // 0: kuntur.Task.append_log:type_name -> kuntur.AppendLog
+	9,  // 1: kuntur.Task.stage:type_name -> kuntur.Stage
+	13, // 2: kuntur.Task.launch:type_name -> kuntur.Launch
+	12, // 3: kuntur.Task.collect:type_name -> kuntur.Collect
+	4,  // 4: kuntur.Task.serve:type_name -> kuntur.Serve
+	2,  // 5: kuntur.Task.spool:type_name -> kuntur.SpoolTask
+	17, // 6: kuntur.Task.mail:type_name -> kuntur.Mail
+	3,  // 7: kuntur.Task.rewrite:type_name -> kuntur.Rewrite
+	18, // 8: kuntur.Task.urls:type_name -> kuntur.URLTask
+	19, // 9: kuntur.Task.errand:type_name -> kuntur.Errand
+	20, // 10: kuntur.TaskReply.failure:type_name -> kuntur.Failure
+	6,  // 11: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
+	11, // 12: kuntur.TaskReply.staged:type_name -> kuntur.Staged
+	14, // 13: kuntur.TaskReply.launched:type_name -> kuntur.Launched
+	21, // 14: kuntur.TaskReply.exit:type_name -> kuntur.Exit
+	22, // 15: kuntur.TaskReply.usage:type_name -> kuntur.Usage
+	23, // 16: kuntur.TaskReply.urls:type_name -> kuntur.URLReply
+	24, // 17: kuntur.SpoolTask.step:type_name -> kuntur.SpoolStep
+	8,  // 18: kuntur.SpoolTask.plan:type_name -> kuntur.TransferPlan
+	11, // 19: kuntur.SpoolTask.staged:type_name -> kuntur.Staged
+	25, // 20: kuntur.SpoolTask.checkpoint:type_name -> kuntur.Checkpointing
+	8,  // 21: kuntur.Serve.plan:type_name -> kuntur.TransferPlan
+	26, // 22: kuntur.Serve.request:type_name -> kuntur.TransferRequest
+	6,  // 23: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
+	27, // 24: kuntur.AppendLog.site:type_name -> kuntur.SiteLog
+	15, // 25: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
+	28, // 26: kuntur.TransferPlan.urls:type_name -> kuntur.URLPlan
+	8,  // 27: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
+	16, // 28: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
+	8,  // 29: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
+	11, // 30: kuntur.Collect.staged:type_name -> kuntur.Staged
+	29, // 31: kuntur.Launch.session:type_name -> kuntur.Session
+	10, // 32: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_delegate_proto_init() }
@@ -1553,6 +1692,7 @@ func file_delegate_proto_init() {
 	}
 	file_attach_proto_init()
 	file_claims_proto_init()
+	file_spool_proto_init()
 	file_logs_proto_init()
 	file_urls_proto_init()
 	file_delegate_proto_msgTypes[0].OneofWrappers = []any{
@@ -1565,6 +1705,7 @@ func file_delegate_proto_init() {
 		(*Task_Empty)(nil),
 		(*Task_Serve)(nil),
 		(*Task_Measure)(nil),
+		(*Task_Spool)(nil),
 		(*Task_Mail)(nil),
 		(*Task_Rewrite)(nil),
 		(*Task_Urls)(nil),
@@ -1576,7 +1717,7 @@ func file_delegate_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_delegate_proto_rawDesc), len(file_delegate_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -258,10 +258,12 @@ type SubmitStep struct {
 	// The first step names the submit, so that a second try of one that committed queues nothing.
 	Key string `protobuf:"bytes,1,opt,name=key" json:"key,omitempty"`
 	// The ad of the cluster reserved last.
-	Shared        string   `protobuf:"bytes,2,opt,name=shared" json:"shared,omitempty"`
-	Jobs          []string `protobuf:"bytes,3,rep,name=jobs" json:"jobs,omitempty"`
-	Reserve       bool     `protobuf:"varint,4,opt,name=reserve" json:"reserve,omitempty"`
-	Commit        bool     `protobuf:"varint,5,opt,name=commit" json:"commit,omitempty"`
+	Shared  string   `protobuf:"bytes,2,opt,name=shared" json:"shared,omitempty"`
+	Jobs    []string `protobuf:"bytes,3,rep,name=jobs" json:"jobs,omitempty"`
+	Reserve bool     `protobuf:"varint,4,opt,name=reserve" json:"reserve,omitempty"`
+	Commit  bool     `protobuf:"varint,5,opt,name=commit" json:"commit,omitempty"`
+	// The next bytes of the files that the schedd is to keep (see package spool). They apply first.
+	Files         []byte `protobuf:"bytes,70,opt,name=files" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -331,6 +333,13 @@ func (x *SubmitStep) GetCommit() bool {
 	return false
 }
 
+func (x *SubmitStep) GetFiles() []byte {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
 // A reply answers a step that reserves or commits.
 type SubmitReply struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -338,7 +347,9 @@ type SubmitReply struct {
 	Committed bool                   `protobuf:"varint,2,opt,name=committed" json:"committed,omitempty"`
 	Clusters  []*SubmittedCluster    `protobuf:"bytes,3,rep,name=clusters" json:"clusters,omitempty"`
 	// From the site's submit requirements.
-	Warnings      []string `protobuf:"bytes,8,rep,name=warnings" json:"warnings,omitempty"`
+	Warnings []string `protobuf:"bytes,8,rep,name=warnings" json:"warnings,omitempty"`
+	// With a reservation: the caller's area in the spool.
+	Area          string `protobuf:"bytes,70,opt,name=area" json:"area,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -399,6 +410,13 @@ func (x *SubmitReply) GetWarnings() []string {
 		return x.Warnings
 	}
 	return nil
+}
+
+func (x *SubmitReply) GetArea() string {
+	if x != nil {
+		return x.Area
+	}
+	return ""
 }
 
 type SubmittedCluster struct {
@@ -1017,19 +1035,21 @@ const file_schedd_proto_rawDesc = "" +
 	"ScheddInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x16\n" +
-	"\x06caller\x18\x03 \x01(\tR\x06caller\"|\n" +
+	"\x06caller\x18\x03 \x01(\tR\x06caller\"\x92\x01\n" +
 	"\n" +
 	"SubmitStep\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x16\n" +
 	"\x06shared\x18\x02 \x01(\tR\x06shared\x12\x12\n" +
 	"\x04jobs\x18\x03 \x03(\tR\x04jobs\x12\x18\n" +
 	"\areserve\x18\x04 \x01(\bR\areserve\x12\x16\n" +
-	"\x06commit\x18\x05 \x01(\bR\x06commit\"\x99\x01\n" +
+	"\x06commit\x18\x05 \x01(\bR\x06commit\x12\x14\n" +
+	"\x05files\x18F \x01(\fR\x05files\"\xad\x01\n" +
 	"\vSubmitReply\x12\x1a\n" +
 	"\breserved\x18\x01 \x01(\x03R\breserved\x12\x1c\n" +
 	"\tcommitted\x18\x02 \x01(\bR\tcommitted\x124\n" +
 	"\bclusters\x18\x03 \x03(\v2\x18.kuntur.SubmittedClusterR\bclusters\x12\x1a\n" +
-	"\bwarnings\x18\b \x03(\tR\bwarnings\"6\n" +
+	"\bwarnings\x18\b \x03(\tR\bwarnings\x12\x12\n" +
+	"\x04area\x18F \x01(\tR\x04area\"6\n" +
 	"\x10SubmittedCluster\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x12\n" +
 	"\x04jobs\x18\x02 \x01(\x03R\x04jobs\"U\n" +

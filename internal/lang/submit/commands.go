@@ -59,8 +59,9 @@ var commands = []command{
 
 	// File transfer.
 	{name: "should_transfer_files", attribute: "ShouldTransferFiles"},
-	{name: "when_to_transfer_output", attribute: "WhenToTransferOutput", support: refused, except: "ON_EXIT NEVER"},
-	{name: "transfer_files", support: refused, except: "ONEXIT ON_EXIT NEVER"},
+	{name: "when_to_transfer_output", attribute: "WhenToTransferOutput"},
+	{name: "transfer_files"},
+	{name: "copy_to_spool", attribute: "CopyToSpool"},
 	{name: "transfer_executable", attribute: "TransferExecutable"},
 	{name: "transfer_input_files", aliases: "TransferInputFiles", attribute: "TransferInput", notAlias: true},
 	{name: "transfer_output_files", aliases: "TransferOutputFiles", attribute: "TransferOutput", notAlias: true},
@@ -79,14 +80,14 @@ var commands = []command{
 	{name: "max_transfer_input_mb", attribute: "MaxTransferInputMB", kind: expression},
 	{name: "max_transfer_output_mb", attribute: "MaxTransferOutputMB", kind: expression},
 	{name: "skip_if_dataflow", attribute: "SkipIfDataflow", kind: boolean, support: refused, except: "false"},
-	{name: "erase_output_and_error_on_restart", attribute: "EraseOutputAndErrorOnRestart", kind: boolean, support: ignored, except: "true"},
+	{name: "erase_output_and_error_on_restart", attribute: "EraseOutputAndErrorOnRestart", kind: boolean},
 	{name: "encrypt_input_files", attribute: "EncryptInputFiles", kind: verbatim},
 	{name: "encrypt_output_files", attribute: "EncryptOutputFiles", kind: verbatim},
 	{name: "dont_encrypt_input_files", attribute: "DontEncryptInputFiles", kind: verbatim, support: ignored},
 	{name: "dont_encrypt_output_files", attribute: "DontEncryptOutputFiles", kind: verbatim, support: ignored},
 	{name: "encrypt_execute_directory", attribute: "EncryptExecuteDirectory", kind: boolean, support: refused, except: "false"},
-	{name: "checkpoint_exit_code", attribute: "SuccessCheckpointExitCode", kind: integer, support: refused},
-	{name: "transfer_checkpoint_files", attribute: "TransferCheckpoint", kind: label, support: refused},
+	{name: "checkpoint_exit_code", attribute: "SuccessCheckpointExitCode", kind: integer},
+	{name: "transfer_checkpoint_files", attribute: "TransferCheckpoint", kind: label},
 	{name: "checkpoint_destination", attribute: "CheckpointDestination", kind: verbatim, support: refused},
 	{name: "manifest", attribute: "ManifestDesired", kind: boolean, support: refused, except: "false"},
 	{name: "manifest_dir", attribute: "ManifestDir", kind: verbatim, support: refused},
@@ -258,7 +259,6 @@ var commands = []command{
 	{name: "xen_kernel_params", attribute: "VMPARAM_Xen_Kernel_Params", kind: label, only: "vm"},
 
 	// Condor 6 and 7. Most of these tuned the standard universe.
-	{name: "copy_to_spool", kind: obsolete, support: ignored, except: "false"},
 	{name: "allow_startup_script", kind: obsolete, support: ignored},
 	{name: "want_remote_io", kind: obsolete, support: ignored},
 	{name: "buffer_size", attribute: "BufferSize", kind: expression, support: ignored},

@@ -129,11 +129,13 @@ func (b *builder) supervision() {
 	notification := b.get("notification").or(b.knob("JOB_DEFAULT_NOTIFICATION", "Never"))
 	b.set("JobNotification", number(int64(b.choice(notification, "Never", "Always", "Complete", "Error", "Start"))))
 	if !b.get("leave_in_queue").given() {
-		b.setDefault("LeaveJobInQueue", truth(false))
+		b.setDefault("LeaveJobInQueue", b.leaveInQueue())
 	}
 	if !b.get("kill_sig").given() && !b.inUniverse(vanillaUniverse) {
 		b.setDefault("KillSig", text("SIGTERM"))
 	}
+	b.copyToSpool()
+	b.checkOnSuccess()
 	if b.has("SuccessCheckpointExitCode") {
 		b.set("WantFTOnCheckpoint", truth(true))
 	}

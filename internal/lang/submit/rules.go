@@ -108,7 +108,7 @@ func (b *builder) commandBehind(attribute string) *command {
 		return &command{} // they are false for every job without such a file
 	case c != nil:
 		return c
-	case isAmong(attribute, "WantDocker WantContainer WantParallelScheduling WantFTOnCheckpoint InteractiveJob"):
+	case isAmong(attribute, "WantDocker WantContainer WantParallelScheduling InteractiveJob"):
 		return &command{support: refused, except: "false"}
 	case isRequest && isResource(resource) && b.matchesCustomResources():
 		return findCommand("request_*")
@@ -164,12 +164,19 @@ func (b *builder) initialDir() {
 	b.set("Iwd", text(dir))
 }
 
+const spoolingInput = 16 // a hold code
+
 func (b *builder) status() {
 	status := job.Idle
 	if b.boolean(b.get("hold"), false) {
 		status = job.Held
 		b.set("HoldReason", text("submitted on hold at user's request"))
 		b.set("HoldReasonCode", number(int64(job.HoldSubmitted)))
+	}
+	if b.options.Spool && b.options.DryRun && status == job.Idle { // as HTCondor queues it, before it has the files
+		status = job.Held
+		b.set("HoldReason", text("Spooling input data files"))
+		b.set("HoldReasonCode", number(spoolingInput))
 	}
 	b.set("JobStatus", number(int64(status)))
 	if priority, ok := b.integer(b.get("priority")); ok {

@@ -50,6 +50,7 @@ type Options struct {
 	DryRun         bool
 	MaxJobs        int // 0 for no limit but [job.MaxPerSubmit]
 	SingleCluster  bool
+	Spool          bool // the schedd keeps the inputs and outputs
 	AllowCRLF      bool // in the #! line of the executable
 	SkipFileChecks bool
 	ToggleUnused   bool // reverses WARN_ON_UNUSED_SUBMIT_FILE_MACROS

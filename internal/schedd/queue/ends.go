@@ -83,9 +83,7 @@ func (q *Queue) logEnd(now time.Time, r *run, before, after *Job, end *wire.Fini
 }
 
 func (e *edit) afterExit(verdict policy.Verdict, leftBehind []string) {
-	wall := wallSeconds(e.was)
-	e.count("CommittedTime", wall)
-	e.sum("CommittedSlotTime", float64(wall)*e.was.Real("MachineAttrSlotWeight0"))
+	e.commitTime()
 	if suspended := e.was.Int("UncommittedSuspensionTime"); suspended > 0 {
 		e.count("CommittedSuspensionTime", suspended)
 	}

@@ -96,12 +96,15 @@ func (r *request) queue(ctx context.Context, description *submit.Description, p 
 	var warnings source.Problems
 	p.Warn = func(warning string) { warnings.Warn(source.Pos{File: r.file}, warning, "") }
 	submitted, err := p.Submit(ctx, func(sink pool.Sink) (err error) {
-		if listing != nil {
+		spooling := r.spooling(ctx, sink)
+		if sink = spooling; listing != nil {
 			listing.Reset()
 			sink = &verboseSink{Sink: sink, out: listing}
 		}
-		warnings, err = description.Generate(ctx, sink)
-		return err
+		if warnings, err = description.Generate(ctx, sink); err != nil {
+			return err
+		}
+		return spooling.finish()
 	})
 	r.warn(warnings)
 	return submitted, err

@@ -1,0 +1,134 @@
+package spool
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/transfer"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// original starts the name of an attribute that keeps what another was before the job was spooled.
+const original = "SUBMIT_"
+
+// Spooled reports whether a job was submitted with -spool.
+func Spooled(has job.Attributes) bool { return has.Text(original+"Iwd") != "" }
+
+// Original returns a spooled job's ad with the paths of the machine that it was submitted from.
+func Original(ad *classad.Ad) *classad.Ad {
+	restored := ad.Child()
+	for name, expr := range ad.All() {
+		if name, ok := strings.CutPrefix(name, original); ok {
+			restored.Set(name, expr)
+		}
+	}
+	return restored
+}
+
+// A rewrite gathers the attributes in which a job differs once its files are in the spool.
+type rewrite struct {
+	*classad.Ad
+	was job.Attributes
+}
+
+// move gives an attribute a new text, or none for "", and keeps the old one.
+func (r rewrite) move(name, text string) {
+	if old := r.was.Text(name); old != text {
+		r.SetValue(original+name, classad.String(old))
+		if r.SetValue(name, classad.String(text)); text == "" {
+			r.SetValue(name, classad.Undefined())
+		}
+	}
+}
+
+// CopyProgram adds the executable of a job that has copy_to_spool, and returns the attributes that say so.
+func (p *Packer) CopyProgram(ctx context.Context, area string, id job.ID, has job.Attributes) (*classad.Ad, error) {
+	changes := classad.NewAd()
+	if !has.Bool("CopyToSpool", false) || !has.Bool("TransferExecutable", true) || job.IsURL(has.Text("Cmd")) {
+		return changes, nil
+	}
+	name, err := p.program(ctx, id.Cluster, transfer.Resolve(has.Text("Iwd"), has.Text("Cmd")))
+	changes.SetValue("SpooledExecutable", classad.String(area+"/"+name))
+	changes.SetValue(original+"Cmd", has.Value("Cmd"))
+	return changes, err
+}
+
+// Spool adds all of a job's inputs, and returns the attributes that make it use them.
+func (p *Packer) Spool(ctx context.Context, area string, id job.ID, has job.Attributes, now time.Time) (*classad.Ad, error) {
+	r, plan := rewrite{classad.NewAd(), has}, transfer.PlanOf(has)
+	for _, name := range []string{"Iwd", "Cmd", "In", "TransferInput", "Out", "Err", "TransferOutput", "TransferOutputRemaps"} {
+		if strings.Contains(has.Text(name), "$$(") {
+			return nil, fmt.Errorf("with -spool, the names of files must be known at the submit, but %s is %q", name, has.Text(name))
+		}
+	}
+	inputs, err := p.inputs(ctx, id, plan)
+	if err != nil {
+		return nil, err
+	}
+	r.move("Iwd", area+"/"+JobDir(id))
+	for _, download := range plan.Urls.GetDownloads() { // which the worker fetches itself
+		if !download.Executable && !download.Stdin {
+			inputs = append(inputs, download.Url)
+		}
+	}
+	r.move("TransferInput", strings.Join(inputs, ","))
+	r.move("PublicInputFiles", "")
+	r.move("TransferPlugins", pluginsByName(has.Text("TransferPlugins"), plan))
+	if plan.Executable != "" {
+		r.move("Cmd", filepath.Base(plan.Executable))
+	}
+	if plan.Stdin != "" {
+		r.move("In", transfer.NameInSandbox(plan, transfer.Entry{Item: plan.Stdin}))
+	}
+	if plan.Stdout != "" && !job.IsURL(plan.Stdout) && has.Text("OutputDestination") == "" {
+		r.move("Out", transfer.StdoutName)
+	}
+	if plan.Stderr != "" && !job.IsURL(plan.Stderr) && has.Text("OutputDestination") == "" {
+		r.move("Err", transfer.StderrIn("", plan))
+	}
+	r.move("TransferOutputRemaps", remapsToURLs(plan.Remaps))
+	r.move("OutputDirectory", "")
+	if log := has.Text("UserLog"); log != "" && log != os.DevNull {
+		// Jobs that share a log share it in the spool too, so that it tells of them all.
+		key := clusterFile{id.Cluster, filepath.Clean(transfer.Resolve(plan.Iwd, log))}
+		p.logs[key] = cmp.Or(p.logs[key], fmt.Sprintf("../log.%d", id.Proc))
+		r.move("UserLog", p.logs[key])
+	}
+	if has.Int("JobUniverse") == job.Vanilla {
+		r.move("ShouldTransferFiles", "YES") // so that it never writes to an input that it shares with other jobs
+	}
+	r.SetValue("StageInStart", classad.Int(now.Unix()))
+	r.SetValue("StageInFinish", classad.Int(now.Unix()))
+	return r.Ad, nil
+}
+
+func remapsToURLs(remaps map[string]string) string {
+	var rules []string
+	escape := strings.NewReplacer(";", `\;`, "=", `\=`)
+	for from, to := range remaps {
+		if job.IsURL(to) {
+			rules = append(rules, escape.Replace(from)+"="+escape.Replace(to))
+		}
+	}
+	slices.Sort(rules)
+	return strings.Join(rules, ";")
+}
+
+// pluginsByName rewrites "methods = program; ..." with the names that the programs have in the sandbox.
+func pluginsByName(plugins string, plan *wire.TransferPlan) string {
+	var entries []string
+	for entry := range strings.SplitSeq(strings.Trim(plugins, `"`), ";") {
+		if methods, program, ok := strings.Cut(entry, "="); ok {
+			entries = append(entries, methods+"="+transfer.NameInSandbox(plan, transfer.Entry{Item: strings.TrimSpace(program)}))
+		}
+	}
+	return strings.Join(entries, ";")
+}

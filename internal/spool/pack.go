@@ -1,0 +1,117 @@
+package spool
+
+import (
+	"archive/tar"
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/transfer"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// In an upload, each file's bytes come once, under filesDir, and every name that a job has for it is a link.
+const (
+	filesDir      = "files"
+	endName       = "end" // tar takes a stream that stops between two files for a whole one
+	programRecord = "KUNTUR.program"
+)
+
+// A Packer writes a submit's upload.
+type Packer struct {
+	out      *bufio.Writer
+	archive  *tar.Writer
+	sent     map[source]string
+	programs map[clusterFile]string
+	logs     map[clusterFile]string
+}
+
+type source struct {
+	path    string
+	program bool
+}
+
+type clusterFile struct {
+	cluster int
+	path    string
+}
+
+// NewPacker returns a packer that has written nothing.
+func NewPacker(to io.Writer) *Packer {
+	out := bufio.NewWriterSize(to, wire.ParcelBytes)
+	return &Packer{out: out, archive: tar.NewWriter(out), sent: map[source]string{}, programs: map[clusterFile]string{}, logs: map[clusterFile]string{}}
+}
+
+// Close ends the upload.
+func (p *Packer) Close() error {
+	return cmp.Or(p.archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: endName}), p.archive.Close(), p.out.Flush())
+}
+
+type sinkFunc func(context.Context, transfer.Entry, io.Reader) error
+
+func (f sinkFunc) Put(ctx context.Context, entry transfer.Entry, content io.Reader) error {
+	return f(ctx, entry, content)
+}
+
+// inputs fills a job's directory as its sandbox would be filled. It returns the names at the top that
+// stand for the plan's list of inputs.
+func (p *Packer) inputs(ctx context.Context, id job.ID, plan *wire.TransferPlan) ([]string, error) {
+	dir, top := JobDir(id), map[string]bool{}
+	if err := p.add(ctx, dir, transfer.Entry{Mode: fs.ModeDir | 0o700}, nil, false); err != nil {
+		return nil, err
+	}
+	_, err := transfer.SendInputs(ctx, plan, sinkFunc(func(ctx context.Context, entry transfer.Entry, content io.Reader) error {
+		name := transfer.NameInSandbox(plan, entry)
+		first, _, _ := strings.Cut(name, "/")
+		if implied := entry.Item == plan.Executable || entry.Item == plan.Stdin; name != "." && (!implied || slices.Contains(plan.Inputs, entry.Item)) {
+			if top[first] = true; strings.Contains(first, ",") || strings.TrimSpace(first) != first {
+				return fmt.Errorf("cannot spool %q, since a list of files cannot hold that name; rename it, or list %s without the slash", first, entry.Item)
+			}
+		}
+		return p.add(ctx, path.Join(dir, name), entry, content, entry.Item == plan.Executable)
+	}))
+	return slices.Sorted(maps.Keys(top)), err
+}
+
+// program adds an executable for the jobs of a cluster, and returns its name below the area.
+func (p *Packer) program(ctx context.Context, cluster int, file string) (string, error) {
+	key := clusterFile{cluster, file}
+	if name, ok := p.programs[key]; ok {
+		return name, nil
+	}
+	name := fmt.Sprintf("%s/executable.%d/%s", ClusterDir(cluster), len(p.programs), filepath.Base(file))
+	p.programs[key] = name
+	return name, transfer.SendFile(ctx, file, file, sinkFunc(func(ctx context.Context, entry transfer.Entry, content io.Reader) error {
+		return p.add(ctx, path.Join(name, entry.Below), entry, content, true)
+	}))
+}
+
+func (p *Packer) add(ctx context.Context, name string, entry transfer.Entry, content io.Reader, program bool) error {
+	file, ok := content.(*os.File)
+	if !ok {
+		return p.archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name, Mode: int64(entry.Mode.Perm())})
+	}
+	from := source{file.Name(), program}
+	if p.sent[from] == "" {
+		p.sent[from] = filesDir + "/" + strconv.Itoa(len(p.sent))
+		header := &tar.Header{Typeflag: tar.TypeReg, Name: p.sent[from], Mode: int64(entry.Mode.Perm()), Size: entry.Size, ModTime: entry.Modified, Format: tar.FormatPAX}
+		if program {
+			header.Mode, header.PAXRecords = 0o755, map[string]string{programRecord: "true"}
+		}
+		if err := cmp.Or(p.archive.WriteHeader(header), transfer.Copy(ctx, p.archive, file, entry.Size)); err != nil {
+			return fmt.Errorf("cannot spool %s: %w", file.Name(), err)
+		}
+	}
+	return p.archive.WriteHeader(&tar.Header{Typeflag: tar.TypeLink, Name: name, Linkname: p.sent[from]})
+}

@@ -1,0 +1,111 @@
+package submit
+
+import (
+	"context"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/spool"
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+)
+
+// A spoolingSink sends the files that the schedd is to keep, and points the ads at them: all inputs with
+// -spool, and otherwise the executables of copy_to_spool.
+type spoolingSink struct {
+	pool.Sink
+	ctx    context.Context
+	to     pool.Uploader
+	all    bool
+	began  time.Time
+	packer *spool.Packer // nil until there is a file
+
+	next     job.ID
+	shared   *classad.Ad // as the description has it
+	changed  *classad.Ad // what spooling has changed of that
+	involved bool        // some job of the cluster has files so far
+}
+
+// changes sends a job's files, and returns what that changes in its ad.
+func (s *spoolingSink) changes(ad *classad.Ad) (*classad.Ad, error) {
+	if s.packer == nil {
+		s.packer = spool.NewPacker(s.to)
+	}
+	if s.all {
+		return s.packer.Spool(s.ctx, s.to.Area(), s.next, job.Of(ad), s.began)
+	}
+	return s.packer.CopyProgram(s.ctx, s.to.Area(), s.next, job.Of(ad))
+}
+
+func (s *spoolingSink) Cluster(id int, shared *classad.Ad) (err error) {
+	s.next, s.shared, s.changed = job.ID{Cluster: id}, shared.Clone(), classad.NewAd()
+	if s.involved = s.all || job.Of(shared).Bool("CopyToSpool", false); !s.involved {
+		return s.Sink.Cluster(id, shared)
+	}
+	if s.changed, err = s.changes(shared); err != nil {
+		return err
+	}
+	spooled := shared.Clone()
+	for name, expr := range s.changed.All() {
+		spooled.Set(name, expr)
+	}
+	return s.Sink.Cluster(id, spooled)
+}
+
+func (s *spoolingSink) Job(own *classad.Ad) error {
+	defer func() { s.next.Proc++ }()
+	if !s.involved && own.Get("CopyToSpool") == nil {
+		return s.Sink.Job(own)
+	}
+	whole, changes := s.shared.Child(), s.changed
+	for name, expr := range own.Own() {
+		whole.Set(name, expr)
+	}
+	if s.next.Proc > 0 { // the first job's files went with the cluster's ad
+		var err error
+		if changes, err = s.changes(whole); err != nil {
+			return err
+		}
+	}
+	return s.Sink.Job(s.differences(own, whole, changes))
+}
+
+// differences returns how a job, with its changes, differs from its cluster's ad with its own.
+func (s *spoolingSink) differences(own, whole, changes *classad.Ad) *classad.Ad {
+	result := classad.NewAd()
+	for name, expr := range own.Own() {
+		result.Set(name, expr)
+	}
+	for name := range s.changed.All() {
+		if result.SetValue(name, classad.Undefined()); whole.Get(name) != nil {
+			result.Set(name, whole.Get(name))
+		}
+	}
+	for name, expr := range changes.All() {
+		if shared := s.changed.Get(name); shared != nil && shared.String() == expr.String() {
+			result.Delete(name)
+		} else {
+			result.Set(name, expr)
+		}
+	}
+	return result
+}
+
+// finish ends the upload, if there is one.
+func (s *spoolingSink) finish() error {
+	if s.packer == nil {
+		return nil
+	}
+	return s.packer.Close()
+}
+
+// spooling puts a spoolingSink before the pool's own sink.
+func (r *request) spooling(ctx context.Context, sink pool.Sink) *spoolingSink {
+	return &spoolingSink{Sink: sink, ctx: ctx, to: sink.(pool.Uploader), all: r.options.Spool, began: time.Now()}
+}
+
+func (r *request) setRemote(use cli.Use) error {
+	r.target.Schedd, r.options.Spool = use.Args[0], true
+	return nil
+}
