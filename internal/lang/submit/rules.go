@@ -183,5 +183,8 @@ func (b *builder) status() {
 		b.set("JobPrio", number(priority))
 	}
 	b.setDefault("JobPrio", number(0))
-	b.integer(b.get("max_materialize"))
+	// HTCondor's dry run leaves the limit out, since its schedd is told of it in another way.
+	if limit, ok := b.integer(b.get("max_materialize")); ok && !b.options.DryRun {
+		b.set("JobMaterializeLimit", number(limit))
+	}
 }

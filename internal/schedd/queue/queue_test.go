@@ -175,7 +175,7 @@ func TestAdmission(t *testing.T) {
 	for own, want := range map[job.Packed]string{
 		"JobStatus = 2\n": "starts idle", "JobUniverse = 1\n": "JobUniverse", "Cmd = 1\n": "Cmd", "Iwd = \"here\"\n": "absolute",
 	} {
-		admission, err := Admit(Site{}, time.Time{}, "ann", 1, sharedAd)
+		admission, err := Admit(Site{Policy: &policy.Site{}}, time.Time{}, "ann", 1, sharedAd)
 		if err == nil {
 			_, err = admission.Next(own)
 		}

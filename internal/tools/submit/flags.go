@@ -42,7 +42,7 @@ func (r *request) syntax() cli.Syntax {
 			{Name: "v|erbose", Help: "print each job's ad", Set: cli.On(&r.verbose)},
 			{Name: "dr|y-run", Options: "cluster=N", Args: "FILE", Help: "write the ads to FILE, or to - for standard output, and queue nothing", Set: r.setDryRun},
 			{Name: "du|mp", Args: "FILE", Help: "the same as -dry-run", Set: func(use cli.Use) error { r.dump = true; return r.setDryRun(use) }},
-			{Name: "fa|ctory", Help: "in a dry run, show the ad of a job factory", Set: cli.On(&r.factory)},
+			{Name: "fa|ctory", Help: "have the jobs enter the queue late, as with max_materialize", Set: cli.On(&r.factory)},
 			{Name: "max|jobs", Args: "N", Help: "refuse to queue more than N jobs", Set: r.setMaxJobs},
 			{Name: "si|ngle-cluster", Help: "refuse to queue more than one cluster", Set: cli.On(&r.options.SingleCluster)},
 			{Name: "di|sable", Help: "do not check the job's input and output files", Set: cli.On(&r.options.SkipFileChecks)},
@@ -69,7 +69,7 @@ func (r *request) parseFlags() error {
 	case r.options.DryRun && r.adFile != "-" && (r.file == "" || r.file == r.adFile):
 		return fmt.Errorf("%s would be overwritten with the ads; name the submit file after it, or - for standard input", r.adFile)
 	case r.factory && !r.options.DryRun:
-		return errors.New("-factory is not supported yet; without it, all the jobs are queued at once")
+		r.options.Before = append([]string{"max_materialize=0"}, r.options.Before...) // no limit, unless the file sets one
 	}
 	return nil
 }

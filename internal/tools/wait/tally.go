@@ -18,6 +18,24 @@ const (
 type tally struct {
 	states         map[int64]state // by [job.ID.Key]
 	pending, ended int
+	factories      map[int]bool // clusters that may still get jobs
+}
+
+func (t *tally) noteFactory(event eventlog.Raw) {
+	switch event.Type {
+	case eventlog.TypeClusterSubmit:
+		if t.factories == nil {
+			t.factories = map[int]bool{}
+		}
+		t.factories[event.Cluster] = true
+	case eventlog.TypeClusterRemove:
+		delete(t.factories, event.Cluster)
+	}
+}
+
+// allDone is for a wait for every job, or for one alone.
+func (t *tally) allDone(one bool) bool {
+	return t.pending == 0 && (len(t.factories) == 0 || one && t.ended > 0)
 }
 
 func (t *tally) note(event eventlog.Raw) {

@@ -114,7 +114,7 @@ func (w *waiter) wait(ctx context.Context) error {
 		case w.hasEnough():
 			fmt.Fprintf(w.out, "Specifed number of jobs (%d) done.\n", w.enough) // HTCondor's spelling
 			return nil
-		case w.enough == 0 && !w.allEvents && w.jobs.pending == 0:
+		case w.enough == 0 && !w.allEvents && w.jobs.allDone(len(w.only) > 1):
 			if len(w.jobs.states) == 0 {
 				fmt.Fprintf(w.call.Stderr, "%s: warning: %s mentions no job to wait for\n", w.call.Name, w.path)
 			}
@@ -161,6 +161,9 @@ func (w *waiter) catchUp() error {
 
 func (w *waiter) take(raw eventlog.Raw) error {
 	id := [...]int{raw.Cluster, raw.Proc, raw.Subproc}
+	if len(w.only) == 0 || w.only[0] == raw.Cluster {
+		w.jobs.noteFactory(raw)
+	}
 	for i, part := range w.only {
 		if id[i] != part {
 			return nil
