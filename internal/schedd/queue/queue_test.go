@@ -22,6 +22,7 @@ type stage struct {
 	*Queue
 	now    time.Time
 	claims uint64
+	opened []*Hearing
 }
 
 var firstRun = attempt{job.ID{Cluster: 1}, 1}.message()
@@ -71,6 +72,17 @@ func (s *stage) play(step string) {
 		report(&wire.Report{Report: &wire.Report_Stalled{Stalled: &wire.Stalled{Run: firstRun, Reason: "hung"}}})
 	case "exit":
 		finish(&wire.Finished{Exit: &wire.Exit{}})
+	case "stopped":
+		finish(&wire.Finished{Stopped: true})
+	case "frozen":
+		report(&wire.Report{Report: &wire.Report_Frozen{Frozen: &wire.Freeze{Run: firstRun, Frozen: true}}})
+	case "judge":
+		s.judge()
+	case "open":
+		s.opened = s.Hearings()
+	case "conclude":
+		s.opened[0].Judge(s.now)
+		s.Conclude(s.now, s.opened[0], 0)
 	case "fail":
 		finish(&wire.Finished{Failure: &wire.Failure{Code: int32(job.HoldInputTransfer)}})
 	default:
