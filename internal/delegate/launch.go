@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -25,6 +26,10 @@ type jobStarter struct {
 
 func (s *jobStarter) launch(request *wire.Launch, files []*os.File) *wire.TaskReply {
 	program := process.Program{Path: request.Path, Argv: request.Argv, Env: request.Env, Dir: request.Dir, Session: true}
+	if request.Session != nil {
+		program.Stdin, program.Stdout, program.Stderr, files = files[0], files[1], files[2], files[3:]
+		chooseShell(request.Session, &program)
+	}
 	program.ForParent, program.Cgroup = handsOver(request), entranceOf(request, files)
 	defer func() {
 		for _, file := range []*os.File{program.Stdin, program.Stdout, program.Stderr} {
@@ -39,15 +44,29 @@ func (s *jobStarter) launch(request *wire.Launch, files []*os.File) *wire.TaskRe
 		return &wire.TaskReply{Failure: failure(0, err)}
 	}
 	if err != nil {
-		return &wire.TaskReply{Failure: failure(job.HoldCannotExecute, explainExec(request.Path, err))}
+		return &wire.TaskReply{Failure: failure(job.HoldCannotExecute, explainExec(program.Path, err))}
 	}
 	return &wire.TaskReply{Launched: &wire.Launched{Pid: int64(pid), InheritedKb: process.OwnPeakKB()}}
+}
+
+// chooseShell makes a program the first of a visitor's shells that can be run here, if any can.
+func chooseShell(session *wire.Session, program *process.Program) {
+	program.Terminal = session.Terminal
+	for _, shell := range session.Shells {
+		if info, err := os.Stat(shell); err == nil && filepath.IsAbs(shell) && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			program.Path, program.Argv[0] = shell, filepath.Base(shell)
+			return
+		}
+	}
 }
 
 func openStreams(request *wire.Launch, program *process.Program) *wire.Failure {
 	// The trailing dot asks for the right to enter as well.
 	if _, err := os.Stat(request.Dir + "/."); err != nil {
 		return failure(job.HoldBadDirectory, fmt.Errorf("%w %s: %w", transfer.ErrNoDirectory, request.Dir, errors.Unwrap(err)))
+	}
+	if request.Session != nil {
+		return nil
 	}
 	writing := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
 	if request.Append {

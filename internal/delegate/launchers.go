@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,7 +56,7 @@ type Launched struct {
 }
 
 // Launch starts a job as a user, in a session of its own. The error is about the delegate.
-// The call's task must be a launch. The enclosure may be nil.
+// The call's task must be a launch, and it has files only for a visitor's shell. The enclosure may be nil.
 func (ls *Launchers) Launch(ctx context.Context, user account.Account, call Call, in Enclosure) (Launched, error) {
 	c := ls.join(user.UID)
 	defer ls.leave(user.UID)
@@ -153,9 +154,11 @@ type refused struct{ *wire.Failure }
 func (r refused) Error() string { return r.Reason }
 
 func (l *launcher) launch(ctx context.Context, reaper *process.Reaper, uid int, call Call, in Enclosure) (launched Launched, err error) {
-	if call.Files, err = l.enclose(call.Task.GetLaunch(), in); err != nil {
+	entrance, err := l.enclose(call.Task.GetLaunch(), in)
+	if err != nil {
 		return launched, err
 	}
+	call.Files = slices.Concat(call.Files, entrance)
 	ask := func() (int, error) {
 		reply, err := l.do(ctx, call)
 		if launched.Failure, launched.InheritedKB = reply.GetFailure(), reply.GetLaunched().GetInheritedKb(); launched.Failure != nil {

@@ -140,6 +140,8 @@ func (s *server) perform(ctx context.Context, task *wire.Task, files []*os.File)
 		return &wire.TaskReply{Usage: &wire.Usage{DiskKb: diskKB(ctx, task.Measure)}}
 	case *wire.Task_Rewrite:
 		return &wire.TaskReply{Failure: failure(0, rewrite(task.Rewrite))}
+	case *wire.Task_Errand:
+		return runErrand(ctx, task.Errand, peer)
 	case *wire.Task_Wait:
 		return s.launcher.wait(int(task.Wait))
 	}

@@ -3,7 +3,7 @@ package process
 import "syscall"
 
 func attributes(program Program) *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setsid: program.Session}
+	return &syscall.SysProcAttr{Setsid: program.Session, Setctty: program.Terminal}
 }
 
 // next waits for a child to end. If it reaps one, it returns with the lock held.

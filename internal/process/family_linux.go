@@ -14,7 +14,7 @@ import (
 const CanHandOver = true
 
 func attributes(program Program) *syscall.SysProcAttr {
-	attributes := &syscall.SysProcAttr{Setsid: program.Session}
+	attributes := &syscall.SysProcAttr{Setsid: program.Session, Setctty: program.Terminal}
 	if program.ForParent {
 		attributes.Cloneflags = syscall.CLONE_PARENT
 	}

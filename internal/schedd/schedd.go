@@ -7,6 +7,7 @@
 //	transfers.go their jobs' files
 //	policy.go    what the queue wants done beside it: judging, materializing, the starter
 //	spool.go     files that it keeps for jobs; also checkpoints.go
+//	attach.go    tools that reach into those jobs; chirp.go is the other way
 //	door.go      the port, and the relay
 //	demand.go    the connection to the manager
 package schedd
@@ -69,6 +70,8 @@ func rules() map[string]access.Rule {
 		wire.Queue_Describe_FullMethodName: read, wire.Queue_Jobs_FullMethodName: read, wire.Queue_History_FullMethodName: read,
 		wire.Queue_Totals_FullMethodName: read, wire.Queue_Watch_FullMethodName: read, wire.Manager_Slots_FullMethodName: read,
 		wire.Queue_Submit_FullMethodName: write, wire.Queue_Act_FullMethodName: write, wire.Spool_Fetch_FullMethodName: write,
+		wire.Attach_Open_FullMethodName: write, wire.Attach_Answer_FullMethodName: startd,
+		wire.Attach_Mirror_FullMethodName: startd, wire.Attach_Chirp_FullMethodName: startd,
 		wire.Claims_Work_FullMethodName: startd, wire.Claims_Transfer_FullMethodName: startd, wire.Claims_Sign_FullMethodName: startd,
 	}
 }
@@ -105,6 +108,9 @@ func Run(ctx context.Context, env daemon.Env) error {
 	wire.RegisterSpoolServer(server, s)
 	wire.RegisterAccessServer(server, env.Guard)
 	wire.RegisterManagerServer(server, slotsProxy{uplink: s.uplink})
+	if err := s.serveAttach(server); err != nil {
+		return err
+	}
 	context.AfterFunc(ctx, server.Stop)
 	if s.door, err = openDoor(ctx, env, server); err != nil {
 		return err

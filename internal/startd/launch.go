@@ -18,6 +18,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/startd/tracking"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
+	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -117,6 +118,7 @@ func (s *startd) environment(declared []string, slot job.Attributes, home, dir, 
 	for _, name := range []string{tracking.ScratchVariable, "TMPDIR", "TMP", "TEMP"} {
 		variables[name] = dir
 	}
+	variables[chirp.Variable] = s.reach.program
 	variables["BATCH_SYSTEM"] = "HTCondor"
 	variables["_CONDOR_JOB_IWD"] = iwd
 	variables["_CONDOR_JOB_AD"] = filepath.Join(dir, transfer.JobAdName)

@@ -25,6 +25,7 @@ type link struct {
 
 	// While there is a connection:
 	claims  wire.ClaimsClient
+	attach  wire.AttachClient
 	reports *flow.Mailbox[*wire.Report]
 }
 
@@ -139,7 +140,7 @@ func (l *link) session(ctx context.Context) error {
 	}
 	l.update(func() {
 		if ctx.Err() == nil { // or it has just been dropped
-			l.claims, l.reports = client, reports
+			l.claims, l.attach, l.reports = client, wire.NewAttachClient(conn), reports
 			l.book.Connected(now(), schedd.GetSocket() != "")
 		}
 	})
@@ -169,6 +170,9 @@ func (l *link) dial(ctx context.Context, schedd *wire.ScheddAddress) (*grpc.Clie
 func (l *link) obey(orders *wire.Orders) (err error) {
 	l.update(func() {
 		for i := 0; i < len(orders.Orders) && err == nil && l.claims != nil; i++ {
+			if number := orders.Orders[i].GetAnswer(); number != 0 {
+				go l.answer(l.attach, number)
+			}
 			err = l.book.Obey(now(), orders.Orders[i])
 		}
 	})

@@ -26,6 +26,7 @@ type run struct {
 	as      runner
 	setup   setup
 	history history
+	door    door
 
 	// Stopping ends asked, and then, after the grace, forced. It ends wanted too, if the result is of no more use.
 	asked, forced, wanted context.Context
@@ -111,9 +112,11 @@ func (r *run) inScratch(finished *wire.Finished) error {
 	if finished.Failure = r.awaitDeferral(); finished.Failure != nil {
 		return nil
 	}
+	defer r.openDoor(dir)()
 	if err := r.carryOn(dir, staged.Staged, finished); err != nil || finished.Failure != nil || r.setup.stage.Plan == nil {
 		return err
 	}
+	r.endMirrors(true)
 	collected, err := r.deliver(r.collect(staged.Staged))
 	finished.Usage.BytesOut += collected.GetUsage().GetBytesOut()
 	finished.Usage.DiskKb = max(finished.Usage.DiskKb, collected.GetUsage().GetDiskKb())
@@ -145,7 +148,9 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 		return nil
 	}
 	m.Launched(launched.Pid)
+	dismissed := r.admit(launched, m)
 	stopped := r.await(launched, m)
+	interactive := dismissed()
 
 	end()
 	if overrun := m.settle(launched, finished.Usage); overrun != nil && !stopped {
@@ -153,6 +158,9 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 		return nil
 	}
 	exit := launched.Wait()
+	if interactive {
+		exit.BySignal, exit.Code = false, 0
+	}
 	finished.Exit = &wire.Exit{BySignal: exit.BySignal, Code: int32(exit.Code), UnixTime: time.Now().Unix()}
 	if stopped {
 		return r.asked.Err()

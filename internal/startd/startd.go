@@ -13,6 +13,9 @@
 //	files.go       how its files come and go
 //	urls.go        and those that have URLs
 //	plugins.go     the programs that transfer URLs, and how one is run
+//	attach.go      tools that reach into it; also shell.go
+//	mirror.go      its output, streamed
+//	chirp.go       its own calls to the schedd
 //
 // It only dials out. One lock guards the machine, the links and their books; no I/O happens under it.
 package startd
@@ -58,6 +61,7 @@ type startd struct {
 	running    sync.WaitGroup
 	catalogue  atomic.Pointer[catalogue]
 	catalogued chan struct{} // closed when every plug-in has answered, or failed to
+	reach      reach
 	// Runs that had stalled take their slots back one at a time, or each could wait for the others.
 	resuming chan struct{}
 
@@ -100,6 +104,9 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 		return err
 	}
 	s.findPlugins()
+	if err := s.serveChirp(); err != nil {
+		return err
+	}
 	gauge := diskGauge{s.freeDiskKB()}
 	if s.machine, err = slots.New(time.Now(), s.name, s.describe(time.Now(), gauge.unclaimedKB)); err != nil {
 		return err

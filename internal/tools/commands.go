@@ -4,6 +4,8 @@ package tools
 
 import (
 	"github.com/kuntur-htc/kuntur/internal/tools/act"
+	"github.com/kuntur-htc/kuntur/internal/tools/attach"
+	"github.com/kuntur-htc/kuntur/internal/tools/chirp"
 	"github.com/kuntur-htc/kuntur/internal/tools/classadeval"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/configval"
@@ -42,6 +44,11 @@ var condorTools = []tool{
 	{"condor_prio", "prio", "Change the priority of jobs", act.Prio},
 	{"condor_qedit", "qedit", "Set attributes of queued jobs", qedit.Run},
 	{"condor_transfer_data", "transfer-data", "Fetch the outputs of spooled jobs", transferdata.Run},
+
+	// Running jobs.
+	{"condor_tail", "tail", "Print the end of a running job's output", attach.Tail},
+	{"condor_ssh_to_job", "ssh-to-job", "Run a shell or a command inside a running job", attach.SSH},
+	{"condor_chirp", "chirp", "From inside a job, reach its ad, log and directory", chirp.Run},
 
 	// The queue and the pool.
 	{"condor_q", "q", "List the jobs in the queue", q.Run},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kuntur-htc/kuntur/internal/tools/attach"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
 	"github.com/kuntur-htc/kuntur/internal/tools/join"
@@ -66,7 +67,7 @@ func kuntur(ctx context.Context, call *cli.Call) error {
 // ownCommands are those that HTCondor lacks. They take GNU-style flags.
 func ownCommands(call *cli.Call) []*cobra.Command {
 	return []*cobra.Command{
-		run.Command(call), daemons.Up(call), daemons.Down(call),
+		run.Command(call), attach.Logs(call), daemons.Up(call), daemons.Down(call),
 		security.Invite(call), join.Command(call), security.Revoke(call), linksCommand(call),
 	}
 }

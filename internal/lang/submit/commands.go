@@ -71,8 +71,8 @@ var commands = []command{
 	{name: "transfer_output", attribute: "TransferOut"},
 	{name: "transfer_error", attribute: "TransferErr"},
 	{name: "stream_input", attribute: "StreamIn", support: refused, except: "false"},
-	{name: "stream_output", attribute: "StreamOut", support: ignored, except: "false"},
-	{name: "stream_error", attribute: "StreamErr", support: ignored, except: "false"},
+	{name: "stream_output", attribute: "StreamOut"},
+	{name: "stream_error", attribute: "StreamErr"},
 	{name: "output_destination", attribute: "OutputDestination"},
 	{name: "output_directory", attribute: "OutputDirectory", kind: localPath},
 	{name: "transfer_plugins", attribute: "TransferPlugins", kind: verbatim},
@@ -154,7 +154,7 @@ var commands = []command{
 	{name: "primary_unix_group", attribute: "PrimaryUnixGroup", kind: verbatim, support: refused},
 	{name: "run_as_owner", attribute: "RunAsOwner", kind: boolean, support: refused, except: "true"},
 	{name: "load_profile", attribute: "LoadProfile", kind: boolean, support: ignored, except: "false"},
-	{name: "want_io_proxy", attribute: "WantIOProxy", support: refused, except: "false"},
+	{name: "want_io_proxy", attribute: "WantIOProxy"},
 	{name: "rendezvousdir", kind: obsolete, support: ignored},
 
 	// Credentials.

@@ -23,6 +23,7 @@ type request struct {
 	terse, verbose bool
 	adFile         string // of a dry run; "-" for standard output
 	dump           bool
+	interactive    bool
 	factory        bool
 	firstCluster   int
 }
@@ -50,7 +51,7 @@ func (r *request) syntax() cli.Syntax {
 			{Name: "al|low-crlf-script", Help: "accept a script whose #! line has a Windows line end", Set: cli.On(&r.options.AllowCRLF)},
 			{Name: "de|bug", Options: "LEVELS", Help: "accepted for scripts; there is no debugging output", Set: r.debug},
 			{Name: "s|pool", Help: "send the inputs now, and leave the outputs for condor_transfer_data", Set: cli.On(&r.options.Spool)},
-			{Name: "i|nteractive"},
+			{Name: "i|nteractive", Help: "queue one job that is a shell, and open that", Set: cli.On(&r.interactive)},
 			query.NameFlag(&r.target),
 			{Name: "r|emote", Args: "SCHEDD", Help: "the same as -name SCHEDD -spool", Set: r.setRemote},
 			{Name: "ad|dress"},
@@ -64,6 +65,11 @@ func (r *request) syntax() cli.Syntax {
 func (r *request) parseFlags() error {
 	if err := r.syntax().Parse(r.call); err != nil {
 		return err
+	}
+	if r.interactive {
+		if err := r.makeInteractive(); err != nil {
+			return err
+		}
 	}
 	switch r.verbose = (r.verbose || r.file == "-") && !r.terse; {
 	case r.options.DryRun && r.adFile != "-" && (r.file == "" || r.file == r.adFile):

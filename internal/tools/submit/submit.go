@@ -101,6 +101,9 @@ func (r *request) queue(ctx context.Context, description *submit.Description, p 
 			listing.Reset()
 			sink = &verboseSink{Sink: sink, out: listing}
 		}
+		if r.interactive {
+			sink = &firstOnly{Sink: sink}
+		}
 		if warnings, err = description.Generate(ctx, sink); err != nil {
 			return err
 		}
@@ -130,5 +133,8 @@ func (r *request) submit(ctx context.Context, description *submit.Description, p
 		}
 	}
 	out.end(submitted, "submitted")
+	if r.interactive {
+		return r.enter(ctx, p, submitted, out)
+	}
 	return nil
 }

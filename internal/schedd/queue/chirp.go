@@ -1,0 +1,73 @@
+package queue
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/eventlog"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// Locate returns a job, if it is in the queue, and the startd and the id of its run, if it has one.
+// That may be one that is being stopped.
+func (q *Queue) Locate(id job.ID) (_ *Job, startd string, _ *wire.RunId) {
+	if r := q.runs[id]; r != nil {
+		return q.find(id), r.Worker, r.attempt.message()
+	}
+	return q.find(id), "", nil
+}
+
+// Current returns the job of a run that a startd has. Unlike [Queue.Running] it counts a run that is being
+// stopped, which may have last words.
+func (q *Queue) Current(startd string, id *wire.RunId) *Job {
+	if j, at, run := q.Locate(job.FromKey(id.GetJob())); run != nil && at == startd && run.Attempt == id.GetAttempt() {
+		return j
+	}
+	return nil
+}
+
+// ChirpSet sets the attributes that a running job may, of those that it asks to, and returns the first refusal.
+// The job is its current state, and the attributes have been checked for their syntax.
+func (q *Queue) ChirpSet(now time.Time, j *Job, set job.Packed) (refusal error) {
+	guard := chirp.GuardOf(j, func(yield func(string) bool) {
+		for name := range (j.Cluster.Packed + j.Own).All() {
+			if !yield(name) {
+				return
+			}
+		}
+	})
+	change := j.edit(now)
+	for name, text := range set.All() {
+		err := guard.Permit(name, text)
+		if err == nil && protected(name) {
+			err = fmt.Errorf("a job may not set %s", name)
+		}
+		if refusal = cmp.Or(refusal, err); err == nil {
+			change.Raw(name, text)
+		}
+	}
+	edited := change.done()
+	if size := len(edited.Own); size > len(j.Own) && (size > chirp.MaxOwnBytes || size+len(j.Cluster.Packed) > job.MaxAdBytes) {
+		return fmt.Errorf("the job's own attributes would be past the limit of %d KiB", chirp.MaxOwnBytes>>10)
+	}
+	if edited.Own != j.Own {
+		q.save(now, edited)
+	}
+	return refusal
+}
+
+// ChirpLog puts a running job's message in its log, if it has one.
+func (q *Queue) ChirpLog(now time.Time, j *Job, message string) error {
+	if len(message) > chirp.MaxMessageBytes {
+		return fmt.Errorf("the message is past the limit of %d KiB", chirp.MaxMessageBytes>>10)
+	}
+	if r := q.runs[j.ID()]; r.Logged {
+		return errors.New("the log already has the end of this run")
+	}
+	q.log(now, j, eventlog.Generic{Info: message})
+	return nil
+}

@@ -1,0 +1,253 @@
+package startd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// reach is what this machine allows into and out of its jobs.
+type reach struct {
+	shells   *classad.Expr
+	chirping chirp.Site
+	program  string // condor_chirp
+}
+
+// serveChirp puts condor_chirp where jobs can run it, and listens beside it until the startd ends.
+func (s *startd) serveChirp() (err error) {
+	var failures [3]error
+	s.reach.shells, failures[0] = s.env.Config.Expr("ENABLE_SSH_TO_JOB")
+	s.reach.chirping, failures[1] = chirp.LoadSite(s.env.Config)
+	s.reach.program = filepath.Join(s.env.Dirs.Run, "libexec", "condor_chirp")
+	failures[2] = layout.MakeDir(filepath.Dir(s.reach.program), s.env.Shared)
+	if err := errors.Join(failures[:]...); err != nil {
+		return err
+	}
+	if err := linkSelf(s.reach.program); err != nil {
+		s.env.Logger.Warn("jobs must find condor_chirp by themselves", "error", err)
+	}
+	listener, err := wire.Listen(chirp.Socket(s.reach.program, s.env.Dirs.Execute))
+	if err != nil {
+		return err
+	}
+	// Anyone here may call. The kernel says who that is, and the call is only for a run under that account.
+	server := wire.NewServer(nil, func(ctx context.Context, _ string) (context.Context, func(), error) { return ctx, func() {}, nil })
+	wire.RegisterAttachServer(server, chirpServer{startd: s})
+	context.AfterFunc(s.ctx, server.Stop)
+	go server.Serve(listener) //nolint:errcheck // it ends with the server
+	return nil
+}
+
+func linkSelf(link string) error {
+	binary, err := os.Executable()
+	if old, _ := os.Readlink(link); err != nil || old == binary {
+		return err
+	}
+	_ = os.Remove(link) // if it stays, making the new one fails
+	if err := os.Symlink(binary, link); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+type chirpServer struct {
+	wire.UnimplementedAttachServer
+	*startd
+}
+
+// Chirp serves a job's condor_chirp.
+func (s chirpServer) Chirp(caller grpc.BidiStreamingServer[wire.Frame, wire.Frame]) error {
+	ctx, cancel := context.WithCancel(caller.Context())
+	defer cancel()
+	err := errors.New("the caller is not a job that is running here")
+	if r := s.runIn(wire.Metadata(ctx, chirp.ScratchKey)); r != nil && r.as.UID == wire.ProofOf(ctx).UID {
+		defer context.AfterFunc(r.door.over, cancel)()
+		var first *wire.Frame
+		if first, err = caller.Recv(); err == nil {
+			err = r.chirp(ctx, caller, first.GetChirp())
+		}
+	}
+	return caller.Send(&wire.Frame{Outro: wire.OutroOf(err)})
+}
+
+// runIn returns the run that has a scratch directory, or nil.
+func (s *startd) runIn(scratch string) *run {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.links {
+		for _, r := range l.runs {
+			r.door.mu.Lock()
+			found := scratch != "" && r.door.scratch == scratch
+			r.door.mu.Unlock()
+			if found {
+				return r
+			}
+		}
+	}
+	return nil
+}
+
+func (r *run) chirp(ctx context.Context, caller wire.Frames, request *wire.ChirpRequest) error {
+	site := r.link.reach.chirping
+	if err := site.Permit(job.Of(r.Job), request.GetCommand()); err != nil {
+		return err
+	}
+	switch request.GetCommand() {
+	case chirp.SetDelayed:
+		return r.delay(job.Packed(request.Text))
+	case chirp.GetDelayed:
+		if err := site.PermitDelayed(request.Name); err != nil {
+			return err
+		}
+		if expr := r.door.delayed.lookup(request.Name); expr != nil {
+			_, err := fmt.Fprintln(wire.FrameWriter{Frames: caller}, expr.OldString())
+			return err
+		}
+	case chirp.Set:
+		r.door.delayed.sending.Lock()
+		defer r.door.delayed.sending.Unlock()
+		r.door.delayed.drop(job.Packed(request.Text), true) // or an earlier update that was delayed would undo it
+		return r.setAttributes(ctx, request)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	schedd, err := r.call(ctx, wire.AttachClient.Chirp, &wire.Frame{Chirp: request})
+	if err != nil {
+		return err
+	}
+	outro, err := wire.Join(caller, schedd, cancel)
+	if err != nil {
+		return fmt.Errorf("%w, so the command may be done in part", errBroken)
+	}
+	return outro.Err()
+}
+
+// setAttributes outlasts a restart of the schedd, since to set an attribute twice does no harm.
+func (r *run) setAttributes(ctx context.Context, request *wire.ChirpRequest) error {
+	return persist(ctx, func() error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		schedd, err := r.call(ctx, wire.AttachClient.Chirp, &wire.Frame{Chirp: request})
+		if err != nil {
+			return err
+		}
+		frame, err := schedd.Recv()
+		if err != nil {
+			return errBroken
+		}
+		return frame.Outro.Err()
+	})
+}
+
+// delayed is the updates that a job has made and its schedd has yet to commit.
+type delayed struct {
+	sending sync.Mutex // keeps updates in order
+	mu      sync.Mutex
+	waiting map[string]job.Packed // by the name in lower case; nil until there has been one
+	due     bool                  // a timer will send them
+}
+
+func (d *delayed) lookup(name string) *classad.Expr {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.waiting[strings.ToLower(name)].Lookup(classad.NameOf(name))
+}
+
+// drop forgets attributes: whatever their value, or only if that is still the given one.
+func (d *delayed) drop(set job.Packed, whatever bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for name, text := range set.All() {
+		if now, _ := d.waiting[strings.ToLower(name)].Text(name); whatever || now == text {
+			delete(d.waiting, strings.ToLower(name))
+		}
+	}
+}
+
+// delay takes one update, and says at once what the schedd would refuse later.
+func (r *run) delay(set job.Packed) error {
+	site, d := r.link.reach.chirping, &r.door.delayed
+	if set.Check() != nil || strings.Count(string(set), "\n") != 1 {
+		return errors.New("that is not one attribute")
+	}
+	guard := chirp.GuardOf(r.Job, func(yield func(string) bool) {
+		r.Job.All()(func(name string, _ *classad.Expr) bool { return yield(name) })
+	})
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for name, text := range set.All() {
+		key, size := strings.ToLower(name), len(set)
+		for other, line := range d.waiting {
+			if other != key {
+				size += len(line)
+			}
+		}
+		if err := errors.Join(site.PermitDelayed(name), guard.Permit(name, text)); err != nil {
+			return err
+		}
+		if d.waiting[key] == "" && len(d.waiting) >= site.MaxDelayed || size > chirp.MaxOwnBytes/2 {
+			return fmt.Errorf("too many updates are waiting: the limits are CHIRP_DELAYED_UPDATE_MAX_ATTRS, which is %d, and %d KiB", site.MaxDelayed, chirp.MaxOwnBytes>>11)
+		}
+		if d.waiting == nil {
+			d.waiting = map[string]job.Packed{}
+		}
+		d.waiting[key] = set
+	}
+	if !d.due {
+		d.due = true
+		time.AfterFunc(r.link.polling, func() { r.sendUpdates(r.door.over) })
+	}
+	return nil
+}
+
+func (r *run) sendUpdates(ctx context.Context) {
+	d := &r.door.delayed
+	d.sending.Lock()
+	defer d.sending.Unlock()
+	d.mu.Lock()
+	var set job.Packed
+	for _, name := range slices.Sorted(maps.Keys(d.waiting)) {
+		set += d.waiting[name]
+	}
+	d.due = false
+	d.mu.Unlock()
+	if set == "" {
+		return
+	}
+	if err := r.setAttributes(ctx, &wire.ChirpRequest{Command: chirp.SetDelayed, Text: string(set)}); ctx.Err() != nil {
+		return
+	} else if err != nil {
+		r.link.env.Logger.Warn("a job's delayed updates were refused", "job", job.FromKey(r.ID.Job), "why", err)
+	}
+	d.drop(set, false)
+}
+
+// lastUpdates has what is waiting committed before the run's end is, so that policy and history see it.
+func (r *run) lastUpdates() {
+	r.door.delayed.mu.Lock()
+	used := r.door.delayed.waiting != nil
+	r.door.delayed.mu.Unlock()
+	if !used {
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(r.asked, func() { time.AfterFunc(lastWords, cancel) })()
+	r.sendUpdates(ctx)
+}
