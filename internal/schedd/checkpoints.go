@@ -87,8 +87,11 @@ func (c *checkpointCall) find(ctx context.Context) (*connection, error) {
 	if err := c.writer.do(ctx, func(t *turn) { j, worker = t.queue.Resumable(c.startd, c.request.Run), t.workers[c.startd] }); err != nil {
 		return nil, err
 	}
-	if j == nil || worker == nil {
+	if j == nil {
 		return nil, errNotItsRun
+	}
+	if worker == nil { // the call has overtaken its startd's hello
+		return nil, status.Error(codes.Unavailable, "this machine is not connected yet")
 	}
 	c.job, c.dir = j, filepath.Join(c.spool.Area(j.Cluster.Owner), spool.CheckpointsDir(j.ID()))
 	return worker, nil
