@@ -48,8 +48,8 @@ func (b *builder) plugins() {
 	for _, m := range mentions {
 		scheme := m.url.Scheme()
 		method := scheme[strings.LastIndexByte(scheme, '+')+1:] // what comes before names a credential
-		// A dry run prints what HTCondor's does, which asks nothing of a machine for these four.
-		if slices.Contains(brought, m.url.Method()) || b.options.DryRun && isAmong(m.command, "executable input output error") {
+		// A dry run prints what HTCondor's does, which asks nothing of a machine for these.
+		if slices.Contains(brought, m.url.Method()) || b.options.DryRun && isAmong(m.command, "executable input output error public_input_files") {
 			continue
 		}
 		if wanted = append(wanted, method); m.url.InBucket() && b.knobIsTrue("SIGN_S3_URLS", true) {

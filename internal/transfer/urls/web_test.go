@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -199,6 +200,14 @@ func TestTheJobsVariablesChooseTheProxy(t *testing.T) {
 		request, _ := newRequest(t.Context(), http.MethodGet, address)
 		if got, _ := client.Transport.(*http.Transport).Proxy(request); fmt.Sprint(got) != want {
 			t.Errorf("%v would go through %v", address, got)
+		}
+	}
+}
+
+func TestWhichAddressesAreAMetadataService(t *testing.T) {
+	for address, want := range map[string]bool{"169.254.169.254": true, "::ffff:169.254.169.254": true, "fd00:ec2::254%eth0": true, "169.254.20.10": false, "::1": false} {
+		if isMetadata(netip.MustParseAddr(address)) != want {
+			t.Errorf("%s: want %v", address, want)
 		}
 	}
 }
