@@ -35,6 +35,9 @@ func (s *schedd) Jobs(query *wire.Query, stream grpc.ServerStreamingServer[wire.
 	}
 	var jobs []*queue.Job
 	err = s.writer.do(ctx, func(t *turn) {
+		if !query.Projected || list.attributes.Has("JobMaterializeNextProcId") {
+			list.made = t.queue.Made()
+		}
 		if !query.Factories {
 			jobs = t.queue.Snapshot(list.selection, int(query.Limit))
 			return
@@ -117,8 +120,10 @@ type listing struct {
 	room       int64 // how many more to send; with no limit it starts at 0 and never comes back there
 	sender     wire.AdSender
 
-	stamp           string // added to what jobs share
+	stamp           string      // added to what jobs share
+	made            map[int]int // for each factory, the jobs that have entered the queue
 	shared, stamped string
+	next            int // what stamped says of that
 }
 
 func (s *schedd) newListing(query *wire.Query, stream grpc.ServerStreamingServer[wire.AdBatch]) (*listing, error) {
@@ -143,8 +148,10 @@ func (l *listing) offer(ctx context.Context, j *queue.Job) (more bool, _ error) 
 		return true, ctx.Err()
 	}
 	shared, own := l.projection.Of(j)
-	if string(shared) != l.shared || l.stamped == "" {
-		l.shared, l.stamped = string(shared), string(shared)+l.stamp
+	if next := l.made[j.Cluster.ID]; string(shared) != l.shared || l.stamped == "" || next != l.next {
+		if l.shared, l.stamped, l.next = string(shared), string(shared)+l.stamp, next; next > 0 {
+			l.stamped += fmt.Sprintf("JobMaterializeNextProcId = %d\n", next)
+		}
 	}
 	l.room--
 	return l.room != 0, l.sender.Add(l.stamped, string(own))

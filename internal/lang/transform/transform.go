@@ -140,14 +140,13 @@ func (t *Transform) interpret(ad *classad.Ad, env classad.Env) error {
 	table := &macro.Table{
 		Default: func(name string) (string, bool) { value := t.cfg.Get(name); return value, value != "" },
 		Live: func(name string) (string, bool) {
-			if attribute, ok := strings.CutPrefix(name, valuePrefix); ok {
-				return ad.Eval(attribute).OldString(), ad.Get(attribute) != nil
-			}
-			if attribute, ok := strings.CutPrefix(name, "my."); ok && ad.Get(attribute) != nil {
-				return unquoted(ad.Get(attribute)), true
-			}
 			value, ok := evaluated[name]
-			return value, ok
+			if attribute, wanted := strings.CutPrefix(name, valuePrefix); wanted && ad.Get(attribute) != nil {
+				value, ok = env.Attr(classad.NameOf(attribute)).OldString(), true
+			} else if attribute, wanted := strings.CutPrefix(name, "my."); wanted && ad.Get(attribute) != nil {
+				value, ok = unquoted(ad.Get(attribute)), true
+			}
+			return strings.ReplaceAll(value, "$", "$(DOLLAR)"), ok
 		},
 	}
 	reader := &macro.Reader{Table: table, Assigned: func(d *macro.Definition) { delete(evaluated, strings.ToLower(d.Name)) }}

@@ -61,6 +61,7 @@ func TestTransforms(t *testing.T) {
 		{"EVALMACRO big Sum > 2 / if $(big) / SET B 1 / else / SET B 2 / endif", "B=1"},
 		{"if ! defined MY.B / SET B 1 / endif / if defined MY.B / SET C 1 / endif", "B=1 C=1"},
 		{`SET B "$(MY.Trap)"`, `B="$(SECRET)"`},
+		{`EVALMACRO x Trap / SET B "$(x) $STRING(MY.Trap) $Fn(MY.Trap) $SUBSTR(MY.Trap,0)"`, `B="$(SECRET) $(SECRET) $(SECRET) $(SECRET)"`},
 		{`[ Requirements = TARGET.A == 1; eval_set_C = B + 1; set_B = 2; copy_A = "Z"; delete_A = true ]`, "-A B=2 C=3 Z=1"},
 	} {
 		if got := change(t, c[0]); got != c[1] {

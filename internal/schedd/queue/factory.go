@@ -46,7 +46,7 @@ func (f Factory) Job() *Job {
 // Open adds a factory that is already stored.
 func (q *Queue) Open(f Factory) {
 	cluster := q.members(f.Cluster)
-	cluster.factory, q.hungry[cluster.ID] = &f, cluster
+	cluster.factory, q.factories[cluster.ID], q.hungry[cluster.ID] = &f, cluster, cluster
 }
 
 // A Want asks for the latent jobs of a cluster.
@@ -117,19 +117,29 @@ func (q *Queue) closeFactory(now time.Time, cluster *members) bool {
 	}
 	q.log(now, f.Job(), eventlog.ClusterRemove{Jobs: f.Next, Items: f.Next, Completion: completion})
 	f.Closed = true
+	delete(q.factories, cluster.ID)
 	q.saveFactory(cluster, f)
 	return true
 }
 
 // Factories returns those whose clusters a selection names whole. Its constraint is left to the reader.
 func (q *Queue) Factories(s Selection) (factories []Factory) {
-	for _, cluster := range q.named(s) {
-		if cluster.factory != nil && !cluster.factory.Closed && s.namesWhole(cluster.Cluster) {
+	for _, id := range slices.Sorted(maps.Keys(q.factories)) {
+		if cluster := q.factories[id]; s.namesWhole(cluster.Cluster) {
 			factories = append(factories, *cluster.factory)
 			factories[len(factories)-1].Counts = cluster.counts
 		}
 	}
 	return factories
+}
+
+// Made returns how many jobs each factory has made.
+func (q *Queue) Made() map[int]int {
+	made := make(map[int]int, len(q.factories))
+	for id, cluster := range q.factories {
+		made[id] = cluster.factory.Next
+	}
+	return made
 }
 
 // PicksFactory reports whether a constraint holds for a cluster as such, whatever a job's state or number.

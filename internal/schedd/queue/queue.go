@@ -40,19 +40,20 @@ type Site struct {
 
 // A Queue holds every job that has not gone to history. One goroutine uses it.
 type Queue struct {
-	site     Site
-	clusters map[int]*members
-	order    []*members // by id; may still hold some that have emptied
-	counts   map[string]*job.Counts
-	runs     map[job.ID]*run
-	workers  map[string]*worker
-	kinds    kinds
-	locals   locals
-	dockets  map[string]*docket // by owner
-	alarms   alarms
-	stops    stops
-	hungry   map[int]*members // factories that may have room
-	effects  Effects
+	site      Site
+	clusters  map[int]*members
+	order     []*members // by id; may still hold some that have emptied
+	counts    map[string]*job.Counts
+	runs      map[job.ID]*run
+	workers   map[string]*worker
+	kinds     kinds
+	locals    locals
+	dockets   map[string]*docket // by owner
+	alarms    alarms
+	stops     stops
+	factories map[int]*members
+	hungry    map[int]*members // those that may have room
+	effects   Effects
 }
 
 // members is a cluster's jobs by proc. Those that have left are nil.
@@ -85,7 +86,8 @@ func New(site Site) *Queue {
 	return &Queue{
 		site: site, clusters: map[int]*members{}, counts: map[string]*job.Counts{},
 		runs: map[job.ID]*run{}, workers: map[string]*worker{},
-		kinds: newKinds(match.JobRoots()), locals: newLocals(site), dockets: map[string]*docket{}, hungry: map[int]*members{},
+		kinds: newKinds(match.JobRoots()), locals: newLocals(site), dockets: map[string]*docket{},
+		factories: map[int]*members{}, hungry: map[int]*members{},
 		alarms: alarms{at: map[job.ID]int{}}, stops: stops{byOwner: map[string][]*run{}},
 	}
 }

@@ -52,6 +52,7 @@ type batch struct {
 	total       int // submitted, or the nodes of the DAG
 	isDAG       bool
 	nodesDone   int
+	latent      int // of the total, those that have yet to enter the queue
 }
 
 // batches folds jobs, which come in the order of their ids, into the rows of the default table.
@@ -65,10 +66,10 @@ type batches struct {
 	byName map[[2]string]*batch // by owner and name
 	byDAG  map[int]*batch       // by DAGMan's cluster
 
-	needs                             report.Attrs
-	idOf                              func(*classad.Ad) job.ID
-	owner, name, submitted, status    report.Attr
-	universe, procs, dag, nodes, done report.Attr
+	needs                                   report.Attrs
+	idOf                                    func(*classad.Ad) job.ID
+	owner, name, submitted, status          report.Attr
+	universe, procs, made, dag, nodes, done report.Attr
 }
 
 func newBatches(out *bufio.Writer, style report.Style, whole bool) *batches {
@@ -78,7 +79,7 @@ func newBatches(out *bufio.Writer, style report.Style, whole bool) *batches {
 	}
 	add := b.needs.Add
 	b.owner, b.name, b.submitted, b.status = add("Owner"), add("JobBatchName"), add("QDate"), add("JobStatus")
-	b.universe, b.procs = add("JobUniverse"), add("TotalSubmitProcs")
+	b.universe, b.procs, b.made = add("JobUniverse"), add("TotalSubmitProcs"), add("JobMaterializeNextProcId")
 	b.dag, b.nodes, b.done = add("DAGManJobId"), add("DAG_NodesTotal"), add("DAG_NodesDone")
 	return b
 }
@@ -99,6 +100,9 @@ func (b *batches) Add(ad *classad.Ad) {
 	}
 	if dag == 0 && (row.jobs == 0 || row.last.Cluster != id.Cluster) {
 		row.total += b.procs.Int(ad)
+		if made := b.made.Int(ad); made > 0 {
+			row.latent += b.procs.Int(ad) - made
+		}
 	}
 	if row.jobs++; row.jobs == 1 {
 		row.first = id
@@ -175,7 +179,7 @@ func (b *batches) finished(row *batch) int {
 	if row.isDAG || !b.whole {
 		return row.nodesDone
 	}
-	return row.total - row.jobs
+	return row.total - row.jobs - row.latent
 }
 
 func number(heading string, of func(*batch) int) batchColumn {

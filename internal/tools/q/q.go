@@ -54,6 +54,7 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			{Name: "go|odput", Help: "show how much of each job's time did useful work", Set: o.only(goodput)},
 			{Name: "gr|id", Options: "ec2", Help: "list grid jobs, and where they went", Set: o.onlyGrid},
 			{Name: "autoc|luster", Help: "print a line for the jobs that ask for the same", Set: o.only(autoclusters)},
+			{Name: "fa|ctory", Help: "list the clusters whose jobs enter the queue late", Set: o.only(factories)},
 			{Name: "g|lobal", Help: "list the jobs of every schedd in the pool", Set: cli.On(&o.global)},
 			{Name: "s|ubmitter", Args: "USER", Help: "list this user's jobs, at every schedd", Set: o.addSubmitter},
 			{Name: "lim|it", Args: "N", Help: "list at most this many jobs", Set: query.Count(&o.limit, 0)},
@@ -71,7 +72,7 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			query.DebugFlag(), query.VersionFlag(call), query.NameFlag(&o.target), query.PoolFlag("p|ool", &o.target),
 		}, query.Refused("schedd-c|onstraint", "an|alyze", "b|etter-analyze",
 			"rev|erse-analyze", "m|achine", "mc|onstraint", "slot|ads", "userp|rios", "nouserp|rios", "verb|ose", "unm|atchable",
-			"da|g", "fa|ctory", "jobs|et")),
+			"da|g", "jobs|et")),
 	}
 }
 
@@ -182,7 +183,7 @@ func (l *listing) formatKnob() string {
 }
 
 func (l *listing) query(printer report.Printer) pool.Query {
-	request := pool.Query{Selection: l.Selection, Attributes: printer.Needs(), Limit: l.limit}
+	request := pool.Query{Selection: l.Selection, Attributes: printer.Needs(), Limit: l.limit, Factories: l.kind == factories}
 	if l.grouped() {
 		request.Limit = 0 // it counts groups
 	}

@@ -28,6 +28,7 @@ const (
 	grid         kind = "GRID"
 	gridEC2      kind = "GRID_EC2"
 	autoclusters kind = "AUTOCLUSTER"
+	factories    kind = "FACTORY"
 )
 
 // constraint picks the jobs that belong in the table, or is nil for all.
@@ -79,6 +80,12 @@ func (l *listing) table() report.Printer {
 		return newBatches(l.out, style, l.Constraint == nil && l.limit == 0 && !namesJob)
 	case l.grouped():
 		return l.output.Table(l.out, style, l.groupColumns()...)
+	case l.kind == factories:
+		return l.output.Table(l.out, style, slices.Concat(
+			report.Columns("ClusterId AS ' ID' PRINTF '%4d.   '"), []report.AdColumn{report.Owner(), report.Submitted("")}, report.Columns(
+				"JobMaterializeLimit AS LIMIT PRINTF %6d OR _", "JobsPresent?:0 AS PRESNT PRINTF %6d", "JobsRunning?:0 AS RUN PRINTF %6d",
+				"JobsIdle?:0 AS IDLE PRINTF %6d", "JobsHeld?:0 AS HOLD PRINTF %6d", "JobMaterializeNextProcId AS NEXTID PRINTF %6d",
+				"JobMaterializePaused?:0 AS MODE PRINTAS JOB_FACTORY_MODE"))...)
 	case l.kind == plain && l.output.Appended() == nil: // a long command may be cut, but not a host or a hold reason
 		style.MaxWidth = max(style.MaxWidth, l.output.TerminalWidth(l.call.Stdout)-1)
 	}
