@@ -20,6 +20,7 @@ const ExpandedPrefix = "MATCH_EXP_"
 var pathAttributes = []string{
 	"Iwd", "Cmd", "In", "Out", "Err", "TransferInput", "TransferOutput", "TransferOutputRemaps", "TransferCheckpoint",
 	"TransferPlugins", "PublicInputFiles", "OutputDirectory", "OutputDestination", "EC2AccessKeyId", "EC2SecretAccessKey",
+	"EC2SessionToken",
 }
 
 // A Match is a job, and the slot that it is about to start in.
