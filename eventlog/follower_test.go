@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -137,6 +138,31 @@ func TestAFollowerAccountsForEveryEvent(outer *testing.T) {
 			read(t)
 		}
 	})
+}
+
+func TestAFollowerKeepsItsWayWhileFilesAreRenamed(t *testing.T) {
+	const count = 300
+	l := newLog(t)
+	l.keep, l.header.Sequence = count, 1
+	l.begin()
+	f := l.resume(Position{})
+	defer f.Close()
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	writer.Go(func() {
+		for range count / 3 {
+			l.write(3)
+			l.rotate()
+		}
+	})
+	for seen := 0; seen < count && !t.Failed(); {
+		switch raw, err := f.Next(); {
+		case err == nil && raw.Proc == seen:
+			seen++
+		case !errors.Is(err, io.EOF):
+			t.Fatalf("after %d events came %d, %v", seen, raw.Proc, err)
+		}
+	}
 }
 
 func TestAFollowerOfALogWithoutHeaders(t *testing.T) {

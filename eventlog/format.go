@@ -120,5 +120,6 @@ func (f Format) appendAd(b []byte, ad *classad.Ad) []byte {
 	if f.ads == classad.XML {
 		start = xmlStart
 	}
-	return append(b, text.Bytes()[bytes.Index(text.Bytes(), []byte(start)):]...)
+	_, rest, _ := bytes.Cut(text.Bytes(), []byte(start))
+	return append(append(b, start...), rest...)
 }
