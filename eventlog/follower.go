@@ -178,7 +178,8 @@ func sameFile(a, b *os.File) bool {
 // A candidate is a file of the log, and the position at its start.
 type candidate struct {
 	*os.File
-	start Position
+	start    Position
+	wasEmpty bool // before start was read
 }
 
 // move goes to the file in which reading continues, and is false if there is none yet.
@@ -211,7 +212,7 @@ func (f *Follower) move(drained bool) (bool, error) {
 		return f.moveByName()
 	}
 	// A new file gets its header a moment after its name.
-	if next.File == nil || f.at.file != 0 && next.start.file == 0 && isEmpty(next.File) {
+	if next.File == nil || f.at.file != 0 && next.start.file == 0 && next.wasEmpty {
 		next.Close()
 		return false, nil
 	}
@@ -259,7 +260,8 @@ func family(path string) iter.Seq2[candidate, error] {
 			if err != nil {
 				return false, errors.Is(err, fs.ErrNotExist) || yield(candidate{}, err)
 			}
-			return true, yield(candidate{file, opening(file)}, nil)
+			empty := isEmpty(file)
+			return true, yield(candidate{file, opening(file), empty}, nil)
 		}
 		for age, free := 0, 0; free <= holes; age++ {
 			exists, more := try(rotation.Numbered(path, age, 0))

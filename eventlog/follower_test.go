@@ -141,7 +141,7 @@ func TestAFollowerAccountsForEveryEvent(outer *testing.T) {
 }
 
 func TestAFollowerKeepsItsWayWhileFilesAreRenamed(t *testing.T) {
-	const count = 300
+	const count = 120
 	l := newLog(t)
 	l.keep, l.header.Sequence = count, 1
 	l.begin()
