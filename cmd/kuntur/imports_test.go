@@ -27,6 +27,7 @@ var layers = []string{
 	"internal/daemon",
 	"client",
 	"internal/pool",
+	"internal/why",
 	"internal/delegate",
 	"internal/spool",
 	"internal/transfer",

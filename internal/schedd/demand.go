@@ -18,6 +18,7 @@ func (s *schedd) demand(ctx context.Context, manager wire.ManagerClient) error {
 	if err != nil {
 		return err
 	}
+	s.managerFound()
 	demands := flow.NewMailbox[*wire.Demand]()
 	sendAll := command{urgent: true, run: func(t *turn) {
 		all := t.queue.Demand(true)

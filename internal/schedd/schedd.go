@@ -8,6 +8,7 @@
 //	policy.go    what the queue wants done beside it: judging, materializing, the starter
 //	spool.go     files that it keeps for jobs; also checkpoints.go
 //	attach.go    tools that reach into those jobs; chirp.go is the other way
+//	explain.go   the facts for `kuntur why`; prospects.go, the warning for a submit that cannot run
 //	door.go      the port, and the relay
 //	demand.go    the connection to the manager
 package schedd
@@ -58,6 +59,7 @@ type schedd struct {
 	firstUserUID       int
 
 	checkpointing  jobLocks
+	prospects      prospects
 	lastCluster    atomic.Int64
 	lastConnection atomic.Int64
 	lastCall       atomic.Int64 // when a tool last called, in Unix nanoseconds
@@ -69,7 +71,8 @@ func rules() map[string]access.Rule {
 	return map[string]access.Rule{
 		wire.Queue_Describe_FullMethodName: read, wire.Queue_Jobs_FullMethodName: read, wire.Queue_History_FullMethodName: read,
 		wire.Queue_Totals_FullMethodName: read, wire.Queue_Watch_FullMethodName: read, wire.Manager_Slots_FullMethodName: read,
-		wire.Queue_Submit_FullMethodName: write, wire.Queue_Act_FullMethodName: write, wire.Spool_Fetch_FullMethodName: write,
+		wire.Explainer_Explain_FullMethodName: read,
+		wire.Queue_Submit_FullMethodName:      write, wire.Queue_Act_FullMethodName: write, wire.Spool_Fetch_FullMethodName: write,
 		wire.Attach_Open_FullMethodName: write, wire.Attach_Answer_FullMethodName: startd,
 		wire.Attach_Mirror_FullMethodName: startd, wire.Attach_Chirp_FullMethodName: startd,
 		wire.Claims_Work_FullMethodName: startd, wire.Claims_Transfer_FullMethodName: startd, wire.Claims_Sign_FullMethodName: startd,
@@ -105,6 +108,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	})
 	wire.RegisterQueueServer(server, s)
 	wire.RegisterClaimsServer(server, s)
+	wire.RegisterExplainerServer(server, explainer{schedd: s})
 	wire.RegisterSpoolServer(server, s)
 	wire.RegisterAccessServer(server, env.Guard)
 	wire.RegisterManagerServer(server, slotsProxy{uplink: s.uplink})

@@ -44,6 +44,7 @@ type submission struct {
 	rest       store.Batch  // the others
 	unstaged   int          // the bytes of the rest
 	warnings   []string
+	sample     sample
 	events     []queue.Event // of the rest
 	mails      bool          // a job has asked for mail
 	logPaths   map[string]bool
@@ -144,6 +145,7 @@ func (sub *submission) add(raw job.Packed) error {
 		sub.clusters = append(sub.clusters, store.Cluster{Cluster: j.Cluster, Schedd: sub.site.Name, Submit: sub.key})
 	}
 	sub.clusters[len(sub.clusters)-1].Jobs++
+	sub.sample.offer(j)
 	sub.count, sub.unstaged = sub.count+1, sub.unstaged+len(j.Own)
 	if !j.Cluster.IsFactory() {
 		sub.jobs, sub.rest.Staged = append(sub.jobs, j), append(sub.rest.Staged, j)
@@ -219,6 +221,7 @@ func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedC
 		cluster.Seal(cluster.Jobs)
 	}
 	var lookup error
+	hopeless := sub.assess(ctx, sub.sample)
 	err = sub.writer.do(ctx, func(t *turn) {
 		if committed, lookup = t.submitted(sub.key); lookup != nil || committed != nil {
 			return
@@ -244,6 +247,11 @@ func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedC
 	ctx, cancel := context.WithTimeout(ctx, logPatience)
 	defer cancel()
 	sub.logs.Settle(ctx, sub.owner, sub.logPaths)
+	if sub.clusters == nil { // or an earlier try queued the jobs, under other ids
+		if warning := hopeless(); warning != "" {
+			sub.warn(warning)
+		}
+	}
 	return committed, lookup
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/join"
 	"github.com/kuntur-htc/kuntur/internal/tools/run"
 	"github.com/kuntur-htc/kuntur/internal/tools/security"
+	"github.com/kuntur-htc/kuntur/internal/tools/why"
 )
 
 // Main runs the command that argv names, by argv[0] or by subcommand, and returns its exit status.
@@ -67,7 +68,7 @@ func kuntur(ctx context.Context, call *cli.Call) error {
 // ownCommands are those that HTCondor lacks. They take GNU-style flags.
 func ownCommands(call *cli.Call) []*cobra.Command {
 	return []*cobra.Command{
-		run.Command(call), attach.Logs(call), daemons.Up(call), daemons.Down(call),
+		run.Command(call), why.Command(call), attach.Logs(call), daemons.Up(call), daemons.Down(call),
 		security.Invite(call), join.Command(call), security.Revoke(call), linksCommand(call),
 	}
 }

@@ -10,13 +10,13 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unicode"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
+	"github.com/kuntur-htc/kuntur/internal/why"
 )
 
 const (
@@ -63,11 +63,11 @@ func (b *batch) outcome(ctx context.Context) (outcome, error) {
 
 func idOf(ad *classad.Ad) job.ID { return job.Of(ad).ID() }
 
-func (b *batch) report(result outcome) error {
+func (b *batch) report(ctx context.Context, result outcome) error {
 	out, took := b.call.Stderr, time.Since(b.began).Round(10*time.Millisecond)
 	if ad := result.leftBehind; ad != nil {
 		fmt.Fprintf(out, "Job %v made directories that were not brought back (%s); list them in transfer_output_files to keep them.\n",
-			idOf(ad), printable(job.Of(ad).Text("OutputLeftBehind")))
+			idOf(ad), why.Printable(job.Of(ad).Text("OutputLeftBehind")))
 	}
 	if len(result.failed) == 0 {
 		fmt.Fprintf(b.call.Stdout, "%s succeeded in %v.\n", plural(b.total, "job"), took)
@@ -76,9 +76,11 @@ func (b *batch) report(result outcome) error {
 	var others []string
 	held := false
 	for i, ad := range result.failed {
-		held = held || job.Status(job.Of(ad).Int("JobStatus")) == job.Held
-		if i < toldInFull {
-			tell(out, ad)
+		isHeld := job.Status(job.Of(ad).Int("JobStatus")) == job.Held
+		if held = held || isHeld; i < toldInFull {
+			if tell(out, ad); isHeld {
+				fmt.Fprint(out, b.explainHold(ctx, ad))
+			}
 		} else if i < maxNamed {
 			others = append(others, idOf(ad).String())
 		}
@@ -87,7 +89,7 @@ func (b *batch) report(result outcome) error {
 		others = append(others, fmt.Sprintf("and %d more", len(result.failed)-maxNamed))
 	}
 	if others != nil {
-		fmt.Fprintf(out, "Also: %s. See them with `kuntur history %s`, or if held, `kuntur q -hold %[2]s`.\n", strings.Join(others, " "), b.ids())
+		fmt.Fprintf(out, "Also: %s. See them by cause with `kuntur why %s`.\n", strings.Join(others, " "), b.ids())
 	}
 	fmt.Fprintf(out, "%d of %s did not succeed, in %v.\n", len(result.failed), plural(b.total, "job"), took)
 	if held {
@@ -98,7 +100,7 @@ func (b *batch) report(result outcome) error {
 
 func tell(out io.Writer, ad *classad.Ad) {
 	has := job.Of(ad)
-	fmt.Fprintf(out, "Job %v %s\n", idOf(ad), printable(fate(has)))
+	fmt.Fprintf(out, "Job %v %s\n", idOf(ad), why.Printable(fate(has)))
 	file := has.Text("Err")
 	switch {
 	case has.Int("NumJobStarts") == 0:
@@ -108,9 +110,9 @@ func tell(out io.Writer, ad *classad.Ad) {
 		}
 	default:
 		if lines := tail(transfer.Resolve(has.Text("Iwd"), file)); lines != nil {
-			fmt.Fprintf(out, "  The end of %s:\n", printable(file))
+			fmt.Fprintf(out, "  The end of %s:\n", why.Printable(file))
 			for _, line := range lines {
-				fmt.Fprintf(out, "  | %s\n", printable(line))
+				fmt.Fprintf(out, "  | %s\n", why.Printable(line))
 			}
 		}
 	}
@@ -145,14 +147,4 @@ func tail(path string) []string {
 		return nil
 	}
 	return lines[max(len(lines)-tailLines, 0):]
-}
-
-// printable keeps a job's text from driving the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }

@@ -101,7 +101,7 @@ func (b *batch) follow(ctx context.Context) error {
 			return err
 		}
 		if !outcome.unfinished { // someone may have released a job just now
-			return b.report(outcome)
+			return b.report(ctx, outcome)
 		}
 	}
 }

@@ -13,8 +13,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/why"
 )
 
 func TestTheBarNeverWrapsAndIsFullOnlyAtTheEnd(t *testing.T) {
@@ -47,31 +47,6 @@ func TestOffATerminalProgressIsAFewLinesAndAStallIsExplainedOnce(t *testing.T) {
 	})
 }
 
-func TestObstacle(t *testing.T) {
-	unpack := func(text string) *classad.Ad {
-		ad, err := job.Packed(text).Unpack(nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return ad
-	}
-	machine := unpack("Cpus = 4\nMemory = 1000\nDisk = 50\nRequirements = TARGET.Barred =!= true && (TARGET.RequestCpus ?: 1) <= Cpus\n")
-	for text, want := range map[string]string{
-		"Requirements = true\n":                          "busy with other jobs",
-		"Requirements = true\nRequestCpus = 5\n":         "asks for 5 cores, and no machine has more than 4",
-		"Requirements = Disk > 60\nRequestDisk = 60\n":   "lower request_disk",
-		"Requirements = true\nBarred = true\n":           "START expression",
-		"Requirements = HasTelescope\nRequestCpus = 4\n": "no machine meets its requirements, HasTelescope",
-	} {
-		if got := obstacle(unpack(text), []*classad.Ad{machine}); !strings.Contains(got, want) {
-			t.Errorf("%q: %s", text, got)
-		}
-	}
-	if got := obstacle(unpack(""), nil); !strings.Contains(got, "no machine that runs jobs") {
-		t.Errorf("with no machines: %s", got)
-	}
-}
-
 func TestTail(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "err")
 	for text, want := range map[string][]string{
@@ -90,7 +65,7 @@ func TestTail(t *testing.T) {
 }
 
 func TestAJobsTextCannotDriveTheTerminal(t *testing.T) {
-	if got := printable("año\t\x1b[2J\u009b\a"); got != "año\t\ufffd[2J\ufffd\ufffd" {
+	if got := why.Printable("año\t\x1b[2J\u009b\a"); got != "año\t\ufffd[2J\ufffd\ufffd" {
 		t.Errorf("got %q", got)
 	}
 }

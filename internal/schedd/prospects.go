@@ -1,0 +1,164 @@
+package schedd
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+	"github.com/kuntur-htc/kuntur/internal/why"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// A submit is warned if no machine could ever run one of its jobs. The check runs while the submit commits. It tries the
+// machines that suited earlier jobs, and asks the manager only if none of those will do; so a warning rests on a fresh
+// and complete list, and whatever goes wrong costs only the warning.
+
+const (
+	prospectPatience = 200 * time.Millisecond
+	// prospectPause is how long a manager that was too slow is left alone.
+	prospectPause = 10 * time.Second
+	// gathering is how long other machines get to find a manager that has just started.
+	gathering = 10 * time.Second
+	// witnessLife is how long a machine is taken to be in the pool still.
+	witnessLife  = time.Minute
+	maxWitnesses = 32
+	maxSample    = 128
+)
+
+type prospects struct {
+	witnesses  atomic.Pointer[[]witness]
+	quietUntil atomic.Int64 // in Unix nanoseconds
+}
+
+// A witness is a machine that could run some job.
+type witness struct {
+	*why.Machine
+	seen time.Time
+}
+
+func (p *prospects) keepQuiet(pause time.Duration) {
+	p.quietUntil.Store(time.Now().Add(pause).UnixNano())
+}
+
+// managerFound notes a new connection to the manager, which may be new itself.
+func (s *schedd) managerFound() {
+	if s.door.addresses() != nil { // otherwise the pool has no other machine
+		s.prospects.keepQuiet(gathering)
+	}
+}
+
+func (p *prospects) known(now time.Time) []witness {
+	var all []witness
+	if stored := p.witnesses.Load(); stored != nil {
+		all = *stored
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(w witness) bool { return now.Sub(w.seen) > witnessLife })
+}
+
+// A sample is jobs from all through a submit: all of a small one, and always the first and the last.
+type sample struct {
+	jobs          []*queue.Job
+	last          *queue.Job
+	seen, thinned int
+}
+
+func (s *sample) offer(j *queue.Job) {
+	if len(s.jobs) == maxSample {
+		for i := range maxSample / 2 {
+			s.jobs[i] = s.jobs[2*i]
+		}
+		s.jobs, s.thinned = s.jobs[:maxSample/2], s.thinned+1
+	}
+	if s.last = j; s.seen%(1<<s.thinned) == 0 {
+		s.jobs, s.last = append(s.jobs, j), nil
+	}
+	s.seen++
+}
+
+// assess starts the check of a submit whose clusters are sealed. The function that it returns gives the warning, or "".
+func (s *schedd) assess(ctx context.Context, taken sample) (warning func() string) {
+	ctx, cancel := context.WithTimeout(ctx, prospectPatience)
+	result := make(chan string, 1)
+	go func() {
+		defer cancel()
+		result <- s.hopeless(ctx, append(taken.jobs, taken.last))
+	}()
+	return func() string {
+		<-ctx.Done()
+		select {
+		case text := <-result:
+			return text
+		default:
+			return ""
+		}
+	}
+}
+
+func (s *schedd) hopeless(ctx context.Context, jobs []*queue.Job) string {
+	now := time.Now()
+	witnesses := s.prospects.known(now)
+	var doubtful []*classad.Ad
+	for _, j := range jobs {
+		if j == nil || ctx.Err() != nil {
+			break
+		}
+		if ad := j.Whole(); why.SeeksMachine(ad, now) && !slices.ContainsFunc(witnesses, func(w witness) bool { return w.Could(ad, now) }) {
+			doubtful = append(doubtful, ad)
+		}
+	}
+	if len(doubtful) == 0 || ctx.Err() != nil || now.UnixNano() < s.prospects.quietUntil.Load() {
+		return ""
+	}
+	var machines []*why.Machine
+	complete := s.eachMachine(ctx, func(m *why.Machine) bool {
+		before := len(doubtful)
+		machines, doubtful = append(machines, m), slices.DeleteFunc(doubtful, func(ad *classad.Ad) bool { return ctx.Err() == nil && m.Could(ad, now) })
+		if len(doubtful) < before {
+			latest := append([]witness{{m, now}}, witnesses[:min(len(witnesses), maxWitnesses-1)]...)
+			witnesses = latest
+			s.prospects.witnesses.Store(&latest)
+		}
+		return len(doubtful) > 0 && ctx.Err() == nil
+	})
+	if !complete || len(machines) == 0 {
+		return ""
+	}
+	return why.Warning(why.Facts{Now: now, ID: job.Of(doubtful[0]).ID(), Job: doubtful[0], Pool: why.Pool{Machines: machines}})
+}
+
+// eachMachine visits the pool's machines for as long as more are wanted, and reports whether it got to the end.
+func (s *schedd) eachMachine(ctx context.Context, visit func(*why.Machine) (more bool)) (complete bool) {
+	manager, err := s.uplink.Manager()
+	if err != nil {
+		return false
+	}
+	stream, err := manager.Slots(ctx, &wire.Query{Selection: &wire.Selection{Constraint: why.Undivided}})
+	var shared *classad.Ad
+	for err == nil {
+		var batch *wire.AdBatch
+		batch, err = stream.Recv()
+		for _, group := range batch.GetGroups() {
+			if !group.Continued {
+				if shared, err = job.Packed(group.Shared).Unpack(nil); err != nil {
+					return false
+				}
+			}
+			for _, own := range group.Own {
+				if slot, err := job.Packed(own).Unpack(shared); err != nil || !visit(why.NewMachine(slot)) {
+					return false
+				}
+			}
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return true
+	}
+	s.prospects.keepQuiet(prospectPause)
+	return false
+}

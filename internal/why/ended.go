@@ -1,0 +1,104 @@
+package why
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+)
+
+// exit says how the job's program last ended, or "" if it has not.
+func (in *inquiry) exit() string {
+	if signal, ok := in.has.Value("ExitSignal").AsInt(); ok {
+		return fmt.Sprintf("was killed by signal %d (%v)", signal, syscall.Signal(signal))
+	}
+	if code, ok := in.has.Value("ExitCode").AsInt(); ok {
+		return fmt.Sprintf("exited with status %d", code)
+	}
+	return ""
+}
+
+func (in *inquiry) failed() bool {
+	return in.has.Int("ExitSignal") != 0 || in.has.Int("ExitCode") != in.has.Int("JobSuccessExitCode")
+}
+
+// path returns where one of the job's files is on the access point.
+func (in *inquiry) path(file string) string {
+	if filepath.IsAbs(file) {
+		return file
+	}
+	return filepath.Join(in.has.Text("Iwd"), file)
+}
+
+// errorFile returns where the job's standard error is, or "" if it was not kept.
+func (in *inquiry) errorFile() string {
+	if file := in.has.Text("Err"); file != "" && file != os.DevNull {
+		return in.path(file)
+	}
+	return ""
+}
+
+func (in *inquiry) completed() *Explanation {
+	if in.status != job.Completed {
+		return nil
+	}
+	e := in.say(in.exit(), "has completed: it %s", in.exit())
+	if in.has.Bool("IsNoopJob", false) && in.has.Int("NumJobStarts") == 0 {
+		e = in.say("skipped", "has completed without running, as its noop_job asks")
+	} else {
+		e.add("It ended on %s at %s, after %s", in.has.Text("LastRemoteHost"), in.when(in.time("CompletionDate")), span(in.has.Int("LastRemoteWallClockTime")))
+	}
+	if retries, ok := in.has.Value("JobMaxRetries").AsInt(); ok && in.failed() && in.has.Int("NumJobCompletions") > retries {
+		e.add("Its retries are used up: it ran %s, and max_retries is %d", count(in.has.Int("NumJobCompletions"), "time"), retries)
+	} else if ok && in.failed() {
+		e.add("It was not tried again, since %s is true", show(in.Job.Get("OnExitRemove")))
+	}
+	if left := in.has.Text("OutputLeftBehind"); left != "" {
+		e.add("It made directories that were not brought back (%s); list them in transfer_output_files to keep them", brief(left))
+	}
+	switch file := in.errorFile(); {
+	case in.has.Int("StageInFinish") > 0 && in.has.Int("StageOutFinish") == 0 && !in.Standing.GetInHistory():
+		return in.lingers(e.add("Its output waits in the schedd's spool")).fix("To fetch it", in.command("transfer-data"))
+	case !in.failed():
+	case file == "":
+		e.fix("Its standard error was not kept; add `error = FILE` to the submit file to see it")
+	default:
+		e.fix("To see the end of its standard error", []string{"tail", file})
+	}
+	return in.lingers(e)
+}
+
+// lingers adds what keeps an ended job in the queue.
+func (in *inquiry) lingers(e *Explanation) *Explanation {
+	if in.Standing.GetInHistory() || !in.has.Bool("LeaveJobInQueue", false) {
+		return e
+	}
+	e.Cause += ", kept in the queue"
+	e.add("It stays in the queue while its leave_in_queue, %s, is true", show(in.Job.Get("LeaveJobInQueue")))
+	if e.Commands == nil {
+		e.fix("To let it go to the history", in.edit("LeaveJobInQueue", false))
+	}
+	return e
+}
+
+func (in *inquiry) removed() *Explanation {
+	if in.status != job.Removed {
+		return nil
+	}
+	reason, at := in.has.Text("RemoveReason"), in.when(in.time("EnteredCurrentStatus"))
+	e := in.say("removed", "was removed: %s", reason).add("That was at %s", at)
+	if !strings.Contains(reason, " (by user ") {
+		e.Cause = "removed by policy"
+		in.fired(e, reason, "PeriodicRemove")
+	}
+	if held := in.has.Text("LastHoldReason"); held != "" && job.Status(in.has.Int("LastJobStatus")) == job.Held {
+		e.add("Until then it was held: %s", held)
+	}
+	if in.Standing.GetRun() != nil {
+		return e.add("It stays in the queue until its run on %s is gone", in.host()).fix("To drop it without waiting", in.command("rm", "-forcex"))
+	}
+	return in.lingers(e)
+}
