@@ -105,7 +105,7 @@ func (s *startd) runIn(scratch string) *run {
 
 func (r *run) chirp(ctx context.Context, caller wire.Frames, request *wire.ChirpRequest) error {
 	site := r.link.reach.chirping
-	if err := site.Permit(job.Of(r.Job), request.GetCommand()); err != nil {
+	if err := site.Permit(job.Of(r.latest.Load()), request.GetCommand()); err != nil {
 		return err
 	}
 	switch request.GetCommand() {

@@ -83,8 +83,11 @@ func (p *program) count(more int, cutOff bool) {
 
 // shell runs a shell or a command as one of the job's processes.
 func (r *run) shell(ctx context.Context, v visitor, want *wire.Shell) *wire.Outro {
-	if !(classad.Env{My: r.Slot, Target: r.Job, Now: time.Now()}).Eval(r.link.reach.shells).IsTrue() {
+	if !(classad.Env{My: r.Slot, Target: r.latest.Load(), Now: time.Now()}).Eval(r.link.reach.shells).IsTrue() {
 		return &wire.Outro{Error: "its machine allows no shell in that job: ENABLE_SSH_TO_JOB is not true there"}
+	}
+	if r.frozen.Load() {
+		return &wire.Outro{Error: "the job is suspended, as a shell in it would be; condor_continue lets it go on"}
 	}
 	r.door.mu.Lock()
 	p := r.door.program

@@ -55,6 +55,9 @@ func (q *Queue) ChirpSet(now time.Time, j *Job, set job.Packed) (refusal error) 
 		return fmt.Errorf("the job's own attributes would be past the limit of %d KiB", chirp.MaxOwnBytes>>10)
 	}
 	if edited.Own != j.Own {
+		r := q.runs[j.ID()]
+		r.Edited = true
+		q.orderUpdate(r, edited) // the machine's policy may depend on it
 		q.save(now, edited)
 	}
 	return refusal

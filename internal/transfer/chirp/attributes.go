@@ -29,7 +29,9 @@ const reservedNames = ` clusterid procid owner user osuser mytype targettype glo
 	holdreason* lastholdreason* releasereason removereason vacatereason* lastvacatetime lastmatchtime stalledreason
 	exitcode exitsignal exitbysignal exitstatus exitreason completiondate outputleftbehind shadowbday startdipaddr
 	currenthosts minhosts maxhosts cpusprovisioned memoryprovisioned diskprovisioned cpususage memoryusage residentsetsize
-	bytessent bytesrecvd totalsuspensions lastsuspensiontime timerremove stageinstart stageinfinish acctgroup* `
+	bytessent bytesrecvd totalsuspensions lastsuspensiontime timerremove stageinstart stageinfinish acctgroup*
+	transform* periodic* onexit* cron* deferral* defaultrequest* retryrequest* checkpointerror jobcooldown* lastmisseddeferraltime
+	requeuereason uncommitted* executablesize ec2* `
 
 // harmlessNames belong to submit commands, and yet a job may set them: they name no program, file or person.
 const harmlessNames = `requestcpus requestmemory requestdisk jobprio jobbatchname jobdescription`
