@@ -124,7 +124,7 @@ func (b *switchboard) Chirp(stream frameStream) error {
 			refusal = b.checkNames(request)
 		}
 		if refusal != nil {
-			return wire.OutroOf(refusal), nil
+			return wire.OutroOf(refusal), nil //nolint:nilerr // a refusal is the answer, and no fault of the call
 		}
 		var err error
 		switch request.GetCommand() {

@@ -108,7 +108,9 @@ func (l *link) answer(client wire.AttachClient, number uint64) {
 	if first, err := v.Recv(); err == nil {
 		_ = v.Send(&wire.Frame{Outro: l.receive(ctx, v, first.Run, first.Visit)}) // the tool sees it if this fails
 	}
-	for range v.received { // to hang up first would discard what the tool has yet to read
+	// To hang up first would discard what the tool has yet to read.
+	for more := true; more; {
+		_, more = <-v.received
 	}
 }
 

@@ -138,7 +138,7 @@ func (m *mirror) pass(schedd, file wire.Frames) error {
 			_ = schedd.Send(&wire.Frame{Channel: tail.Restart}) // the next send fails too
 		}
 		if end = frame.Offset + int64(len(frame.Data)); schedd.Send(frame) != nil || frame.Eof {
-			return nil
+			return nil //nolint:nilerr // see above
 		}
 		if watch := m.watch.Load(); watch != nil {
 			watch.moved()

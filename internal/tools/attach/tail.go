@@ -12,8 +12,6 @@ import (
 	"fmt"
 	"io"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/pool"
@@ -60,7 +58,7 @@ func Tail(ctx context.Context, call *cli.Call) error {
 		names = append(names, transfer.StderrName)
 	}
 	for _, name := range append(names, operands[1:]...) {
-		visit.Tail.Files = append(visit.Tail.Files, &wire.TailedFile{Name: name, LastBytes: proto.Int64(int64(maxBytes))})
+		visit.Tail.Files = append(visit.Tail.Files, &wire.TailedFile{Name: name, LastBytes: new(int64(maxBytes))})
 	}
 	if len(visit.Tail.Files) == 0 {
 		return errors.New("-no-stdout leaves nothing to print; add -stderr, or name a file")

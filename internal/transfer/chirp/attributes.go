@@ -31,7 +31,8 @@ const reservedNames = ` clusterid procid owner user osuser mytype targettype glo
 	currenthosts minhosts maxhosts cpusprovisioned memoryprovisioned diskprovisioned cpususage memoryusage residentsetsize
 	bytessent bytesrecvd totalsuspensions lastsuspensiontime timerremove stageinstart stageinfinish acctgroup*
 	transform* periodic* onexit* cron* deferral* defaultrequest* retryrequest* checkpointerror jobcooldown* lastmisseddeferraltime
-	requeuereason uncommitted* executablesize ec2* `
+	requeuereason uncommitted* executablesize ec2* maxrequest* nextrequest* container* java* jobvm* jobsubmit* jobrequiressandbox
+	lastmatchname* `
 
 // harmlessNames belong to submit commands, and yet a job may set them: they name no program, file or person.
 const harmlessNames = `requestcpus requestmemory requestdisk jobprio jobbatchname jobdescription`

@@ -195,11 +195,11 @@ func (o *operation) inspect() error {
 	var text string
 	switch o.Command {
 	case "stat", "lstat":
-		text, err = describe(filepath.Join(o.home.real, o.path))
+		text, err = describe(filepath.Join(o.home.resolved, o.path))
 	case "statfs":
-		text, err = describeFileSystem(filepath.Join(o.home.real, o.path))
+		text, err = describeFileSystem(filepath.Join(o.home.resolved, o.path))
 	case "access":
-		err = access(filepath.Join(o.home.real, o.path), o.Text)
+		err = access(filepath.Join(o.home.resolved, o.path), o.Text)
 	case "readlink":
 		text, err = o.home.Readlink(o.path)
 		text += "\n"
@@ -224,7 +224,7 @@ func (o *operation) list() error {
 		if !o.Flag {
 			continue
 		}
-		if details, err := describe(filepath.Join(o.home.real, o.path, entry.Name())); err == nil {
+		if details, err := describe(filepath.Join(o.home.resolved, o.path, entry.Name())); err == nil {
 			fmt.Fprint(o.out, details)
 		}
 	}

@@ -14,16 +14,16 @@ import (
 // and opened through the root, so that no race leads outside.
 type home struct {
 	*os.Root
-	real string // its path, without links
+	resolved string // its path, without links
 }
 
 func openHome(dir string) (home, error) {
-	real, err := filepath.EvalSymlinks(dir)
+	resolved, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return home{}, err
 	}
-	root, err := os.OpenRoot(real)
-	return home{root, real}, err
+	root, err := os.OpenRoot(resolved)
+	return home{root, resolved}, err
 }
 
 var (
@@ -39,10 +39,10 @@ func (h home) resolve(name string, follow bool) (string, error) {
 		return "", syscall.ENOENT
 	}
 	if !filepath.IsAbs(name) {
-		name = filepath.Join(h.real, name)
+		name = filepath.Join(h.resolved, name)
 	}
 	dir, base := filepath.Split(filepath.Clean(name))
-	real, err := filepath.EvalSymlinks(dir)
+	resolved, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		// Whether a directory elsewhere exists is none of the job's business.
 		if _, refusal := h.resolve(dir, true); refusal != nil {
@@ -50,20 +50,20 @@ func (h home) resolve(name string, follow bool) (string, error) {
 		}
 		return "", syscall.ENOENT
 	}
-	real = filepath.Join(real, base)
-	if target, err := filepath.EvalSymlinks(real); err == nil && (follow || target == h.real) {
-		real = target
-	} else if _, unlinked := os.Readlink(real); follow && unlinked == nil {
-		if _, refusal := h.within(real); refusal != nil {
+	resolved = filepath.Join(resolved, base)
+	if target, err := filepath.EvalSymlinks(resolved); err == nil && (follow || target == h.resolved) {
+		resolved = target
+	} else if _, unlinked := os.Readlink(resolved); follow && unlinked == nil {
+		if _, refusal := h.within(resolved); refusal != nil {
 			return "", refusal
 		}
 		return "", syscall.ENOENT // nothing is made through a link that leads nowhere
 	}
-	return h.within(real)
+	return h.within(resolved)
 }
 
-func (h home) within(real string) (string, error) {
-	relative, err := filepath.Rel(h.real, real)
+func (h home) within(resolved string) (string, error) {
+	relative, err := filepath.Rel(h.resolved, resolved)
 	switch {
 	case err != nil || !filepath.IsLocal(relative):
 		return "", errOutside

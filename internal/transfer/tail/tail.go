@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -147,8 +148,8 @@ func Start(file io.ReaderAt, size int64, want *wire.TailedFile) (int64, error) {
 		if _, err := file.ReadAt(piece, end); err != nil {
 			return 0, err
 		}
-		for i := len(piece) - 1; i >= 0; i-- {
-			if piece[i] != '\n' {
+		for i, char := range slices.Backward(piece) {
+			if char != '\n' {
 				continue
 			}
 			if lines--; lines == 0 {
