@@ -12,11 +12,11 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/testpool"
 )
 
-// onTerminal starts a command on a terminal of 24 rows and 80 columns. Wait returns its status.
-func onTerminal(t *testing.T, p *testpool.Pool, name string, args ...string) (_ *screen, wait func() int) {
+// onTerminal starts a command on a terminal of 24 rows. Wait returns its status.
+func onTerminal(t *testing.T, p *testpool.Pool, columns uint16, name string, args ...string) (_ *screen, wait func() int) {
 	command := p.Command(name, args...)
 	command.Env = append(command.Env[:len(command.Env):len(command.Env)], "TERM=vt100", "SHELL=/bin/sh")
-	terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 24, Cols: 80})
+	terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 24, Cols: columns})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +41,7 @@ func (s *screen) answer(t *testing.T, keys, text string) {
 func TestAnInteractiveJobHasARealTerminal(t *testing.T) {
 	t.Parallel()
 	p := testpool.New(t)
-	s, wait := onTerminal(t, p, "condor_submit", "-interactive", "environment=PS1=ready:")
+	s, wait := onTerminal(t, p, 80, "condor_submit", "-interactive", "environment=PS1=ready:")
 	s.await(t, "ready:")
 	s.answer(t, "echo $TERM $(stty size) $(: </dev/tty && echo own)\r", "vt100 24 80 own")
 	if err := pty.Setsize(s.File, &pty.Winsize{Rows: 50, Cols: 132}); err != nil {
@@ -66,7 +66,7 @@ func TestAnInteractiveJobHasARealTerminal(t *testing.T) {
 func TestCtrlCRemovesAnInteractiveJobThatIsWaiting(t *testing.T) {
 	t.Parallel()
 	p := testpool.New(t)
-	s, wait := onTerminal(t, p, "condor_submit", "-i", "requirements=MY.Never")
+	s, wait := onTerminal(t, p, 80, "condor_submit", "-i", "requirements=MY.Never")
 	s.await(t, "Waiting for job 1.0")
 	s.answer(t, "\x03", "job 1.0 is removed")
 	if status, left := wait(), p.Run("condor_q", "-af", "ProcId"); status != 130 || left != "" {
@@ -78,7 +78,7 @@ func TestAShellEndsWithItsTerminalAndTheJobGoesOn(t *testing.T) {
 	t.Parallel()
 	p := testpool.New(t)
 	p.Run("condor_submit", "executable=/bin/sleep", "arguments=1000", "-queue", "1")
-	s, wait := onTerminal(t, p, "condor_ssh_to_job", "-auto-retry", "-t", "1", "trap 'touch hung-up; exit' HUP; tty; sleep 1000 & wait")
+	s, wait := onTerminal(t, p, 80, "condor_ssh_to_job", "-auto-retry", "-t", "1", "trap 'touch hung-up; exit' HUP; tty; sleep 1000 & wait")
 	s.await(t, "/dev/")
 	p.Kill("condor_schedd")
 	s.await(t, "the connection to the job was lost")

@@ -4,10 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf8"
-
-	"github.com/creack/pty"
 
 	"github.com/kuntur-htc/kuntur/internal/testpool"
 )
@@ -36,17 +33,7 @@ func (s *screen) await(t *testing.T, text string) {
 func runOnTerminal(t *testing.T, p *testpool.Pool, columns uint16) (_ *screen, wait func() int) {
 	p.Write("job.sh", "#!/bin/sh\n[ $1 = 0 ] || until [ -e go ]; do sleep 0.05; done\n")
 	p.Write("a.sub", "executable = job.sh\narguments = $(Process)\nqueue 2\n")
-	command := p.Command("kuntur", "run", "a.sub")
-	terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 24, Cols: columns})
-	if err != nil {
-		t.Fatal(err)
-	}
-	watchdog := time.AfterFunc(testpool.Patience, func() { _ = command.Process.Kill() }) // which ends any read
-	t.Cleanup(func() { watchdog.Stop(); terminal.Close() })
-	return &screen{File: terminal}, func() int {
-		_ = command.Wait() // the status tells
-		return command.ProcessState.ExitCode()
-	}
+	return onTerminal(t, p, columns, "kuntur", "run", "a.sub")
 }
 
 func TestRunDrawsABarThatFitsAndErasesIt(t *testing.T) {
