@@ -24,7 +24,7 @@ const (
 	// prospectPause is how long a manager that was too slow is left alone.
 	prospectPause = 10 * time.Second
 	// gathering is how long other machines get to find a manager that has just started.
-	gathering = 10 * time.Second
+	gathering = 5 * time.Second
 	// witnessLife is how long a machine is taken to be in the pool still.
 	witnessLife  = time.Minute
 	maxWitnesses = 32

@@ -27,7 +27,7 @@ func Origins(ad *classad.Ad, knobs map[string]string) map[string]string {
 	return origins
 }
 
-// tokens writes text so that spacing and letter case do not matter, and no word is found inside another.
+// tokens writes text so that spacing, letter case and the spelling of =?= do not matter, and no word is found inside another.
 func tokens(text string) string {
 	var spaced strings.Builder
 	for _, r := range strings.ToLower(text) {
@@ -37,7 +37,7 @@ func tokens(text string) string {
 			spaced.WriteString(" " + string(r) + " ")
 		}
 	}
-	return " " + strings.Join(strings.Fields(spaced.String()), " ") + " "
+	return strings.NewReplacer(" is ", " = ? = ", " isnt ", " = ! = ").Replace(" " + strings.Join(strings.Fields(spaced.String()), " ") + " ")
 }
 
 // implied lists how the clauses begin that a submit adds, and what makes it add them.

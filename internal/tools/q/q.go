@@ -1,5 +1,6 @@
 // Package q is condor_q, which lists the jobs in the queue: by batch (batch.go),
 // one a line (views.go), by what they have in common (groups.go), or as the user's format says.
+// It also says why they do not run (analyze.go, verdicts.go).
 package q
 
 import (
@@ -23,6 +24,7 @@ import (
 
 type options struct {
 	query.Selector
+	analysis
 	target           pool.Target
 	output           report.Output
 	jobAds, userLog  query.File
@@ -66,13 +68,11 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			{Name: "cum|ulative-time", Help: "show the time of all runs", Set: cli.On(&o.output.Cumulative)},
 			o.jobAds.Flag("job|ads", "read the jobs from a file of ads"),
 			o.userLog.Flag("userl|og", "read the jobs from a job event log"),
-		}, o.output.Flags(), []cli.Flag{
+		}, o.output.Flags(), o.analysis.flags(), []cli.Flag{
 			query.Harmless("st|ream-results", "output is always streamed where its format allows"),
 			query.Harmless("ex|pert", "error messages are always short"),
 			query.DebugFlag(), query.VersionFlag(call), query.NameFlag(&o.target), query.PoolFlag("p|ool", &o.target),
-		}, query.Refused("schedd-c|onstraint", "an|alyze", "b|etter-analyze",
-			"rev|erse-analyze", "m|achine", "mc|onstraint", "slot|ads", "userp|rios", "nouserp|rios", "verb|ose", "unm|atchable",
-			"da|g", "jobs|et")),
+		}, query.Refused("schedd-c|onstraint", "userp|rios", "da|g", "jobs|et")),
 	}
 }
 
@@ -127,8 +127,16 @@ func Run(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	l := listing{options: o, call: call, cfg: cfg, out: query.Buffer(call), now: time.Now()}
-	if err := l.settle(); err != nil {
+	if err := cmp.Or(l.checkAnalysis(), l.settle()); err != nil {
 		return err
+	}
+	if l.analysis.wanted() {
+		return l.runAnalysis(ctx)
+	}
+	if l.unmatchable {
+		if err := l.selectUnmatchable(ctx); err != nil {
+			return err
+		}
 	}
 	if o.jobAds.Path != "" || o.userLog.Path != "" {
 		return l.fromFile()

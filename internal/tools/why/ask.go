@@ -35,7 +35,8 @@ func NewAsker(p *pool.Pool) *Asker { return &Asker{pool: p} }
 // Use has the asker take these for the pool's machines.
 func (a *Asker) Use(machines why.Pool) { a.machines = &machines }
 
-func (a *Asker) listMachines(ctx context.Context) why.Pool {
+// Machines returns the pool's machines, or why they are not known.
+func (a *Asker) Machines(ctx context.Context) why.Pool {
 	if a.machines != nil {
 		return *a.machines
 	}
@@ -121,7 +122,7 @@ func (a *Asker) facts(ctx context.Context, lot *wire.Lot) (why.Facts, error) {
 	}
 	seeksMachine := job.Status(has.Int("JobStatus")) == job.Idle && has.Int("JobUniverse") == job.Vanilla && !lot.Standing.GetLatent()
 	if seeksMachine && !lot.Standing.GetUnmanaged() || job.HoldCode(has.Int("HoldReasonCode")) == job.HoldOutOfResources {
-		facts.Pool = a.listMachines(ctx)
+		facts.Pool = a.Machines(ctx)
 	}
 	facts.ID, facts.Now = facts.Alike[0], time.Now()
 	return facts, nil
