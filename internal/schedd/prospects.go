@@ -81,13 +81,20 @@ func (s *sample) offer(j *queue.Job) {
 	s.seen++
 }
 
+func (s *sample) all() []*queue.Job {
+	if s.last == nil {
+		return s.jobs
+	}
+	return append(s.jobs, s.last)
+}
+
 // assess starts the check of a submit whose clusters are sealed. The function that it returns gives the warning, or "".
 func (s *schedd) assess(ctx context.Context, taken sample) (warning func() string) {
 	ctx, cancel := context.WithTimeout(ctx, prospectPatience)
 	result := make(chan string, 1)
 	go func() {
 		defer cancel()
-		result <- s.hopeless(ctx, append(taken.jobs, taken.last))
+		result <- s.hopeless(ctx, taken.all())
 	}()
 	return func() string {
 		<-ctx.Done()
@@ -105,7 +112,7 @@ func (s *schedd) hopeless(ctx context.Context, jobs []*queue.Job) string {
 	witnesses := s.prospects.known(now)
 	var doubtful []*classad.Ad
 	for _, j := range jobs {
-		if j == nil || ctx.Err() != nil {
+		if ctx.Err() != nil {
 			break
 		}
 		if ad := j.Whole(); why.SeeksMachine(ad, now) && !slices.ContainsFunc(witnesses, func(w witness) bool { return w.Could(ad, now) }) {

@@ -24,7 +24,7 @@ type repair struct {
 // mend adds to an explanation the fewest edits that it can find which let a machine run the job.
 func (in *inquiry) mend(e *Explanation) *Explanation {
 	const mostTried = 16
-	nearest := in.nearestMachines()
+	nearest := slices.DeleteFunc(in.nearestMachines(), (*Machine).diskFull)
 	for _, m := range nearest[:min(len(nearest), mostTried)] {
 		r := &repair{inquiry: in, machine: m, ad: in.Job.Child()}
 		if !r.run() {
