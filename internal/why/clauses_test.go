@@ -36,11 +36,11 @@ func TestSplit(t *testing.T) {
 }
 
 func TestSplitIsBoundedWhenAttributesMultiply(t *testing.T) {
-	own := "Requirements = a"
+	own := []string{"Requirements = a"}
 	for name := "a"; len(name) < 60; name += "a" {
-		own += "; " + name + " = " + name + "a && " + name + "a"
+		own = append(own, name+" = "+name+"a && "+name+"a")
 	}
-	if clauses := Split(jobWith(t, own), "Requirements"); len(clauses) > 2*maxClauses {
+	if clauses := Split(jobWith(t, strings.Join(own, ";")), "Requirements"); len(clauses) > 2*maxClauses {
 		t.Error(len(clauses))
 	}
 }

@@ -26,7 +26,7 @@ type analysis struct {
 	slotAds                           query.File
 }
 
-func (a *analysis) flags() []cli.Flag {
+func (a *analysis) analysisFlags() []cli.Flag {
 	const qualifiers = "summary,reverse"
 	return []cli.Flag{
 		{Name: "an|alyze", Options: qualifiers, Help: "say why jobs do not run", Set: a.qualified(&a.analyze)},
@@ -52,12 +52,12 @@ func (a *analysis) qualified(flag *bool) func(cli.Use) error {
 	return func(use cli.Use) error {
 		*flag = true
 		for _, word := range strings.FieldsFunc(strings.ToLower(use.Options), func(r rune) bool { return r == ',' }) {
-			switch {
-			case strings.HasPrefix("summary", word):
+			switch abbreviates := func(whole string) bool { return strings.HasPrefix(whole, word) }; {
+			case abbreviates("summary"):
 				a.summary = true
-			case strings.HasPrefix("reverse", word):
+			case abbreviates("reverse"):
 				a.reverse = true
-			case strings.HasPrefix("priority", word): // users have equal shares, so it changes nothing
+			case abbreviates("priority"): // users have equal shares, so it changes nothing
 			default:
 				return fmt.Errorf("%q is not summary, reverse or priority", word)
 			}
@@ -66,7 +66,7 @@ func (a *analysis) qualified(flag *bool) func(cli.Use) error {
 	}
 }
 
-func (a *analysis) wanted() bool { return a.analyze || a.better || a.reverse }
+func (a *analysis) analyzes() bool { return a.analyze || a.better || a.reverse }
 
 func (a *analysis) narrowed() bool { return a.machineNames != nil || a.machineConstraint != nil }
 
@@ -81,8 +81,8 @@ func (a *analysis) picks(slot *classad.Ad) bool {
 
 // checkAnalysis refuses flags that would have no effect together.
 func (l *listing) checkAnalysis() error {
-	switch wanted := l.analysis.wanted(); {
-	case !wanted && !l.unmatchable && (l.analysis.narrowed() || l.slotAds.Path != "" || l.verbose):
+	switch wanted := l.analyzes(); {
+	case !wanted && !l.unmatchable && (l.narrowed() || l.slotAds.Path != "" || l.verbose):
 		return errors.New("-machine, -mconstraint, -slotads and -verbose go with -analyze or -better-analyze")
 	case wanted && (l.output.Custom() || l.output.ForScripts() || l.totals || l.grouped() || l.kind == factories):
 		return errors.New("an analysis has a layout of its own, so it goes with no other output flag")

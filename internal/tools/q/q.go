@@ -68,7 +68,7 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			{Name: "cum|ulative-time", Help: "show the time of all runs", Set: cli.On(&o.output.Cumulative)},
 			o.jobAds.Flag("job|ads", "read the jobs from a file of ads"),
 			o.userLog.Flag("userl|og", "read the jobs from a job event log"),
-		}, o.output.Flags(), o.analysis.flags(), []cli.Flag{
+		}, o.output.Flags(), o.analysisFlags(), []cli.Flag{
 			query.Harmless("st|ream-results", "output is always streamed where its format allows"),
 			query.Harmless("ex|pert", "error messages are always short"),
 			query.DebugFlag(), query.VersionFlag(call), query.NameFlag(&o.target), query.PoolFlag("p|ool", &o.target),
@@ -130,7 +130,7 @@ func Run(ctx context.Context, call *cli.Call) error {
 	if err := cmp.Or(l.checkAnalysis(), l.settle()); err != nil {
 		return err
 	}
-	if l.analysis.wanted() {
+	if l.analyzes() {
 		return l.runAnalysis(ctx)
 	}
 	if l.unmatchable {
