@@ -54,6 +54,14 @@ func (p Packed) With(changes *Changes) Packed {
 	if len(changes.names) == 0 {
 		return p
 	}
+	const few = 64 // beyond which a search for each name would cost the square of an ad's size
+	if len(changes.names) > few {
+		changed := make(map[string]bool, len(changes.names))
+		for _, name := range changes.names {
+			changed[strings.ToLower(name)] = true
+		}
+		return p.Filter(func(name string) bool { return !changed[strings.ToLower(name)] }) + changes.Packed()
+	}
 	var merged strings.Builder
 	merged.Grow(len(p) + len(changes.text))
 	for line := range strings.Lines(string(p)) {

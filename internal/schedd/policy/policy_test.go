@@ -126,7 +126,7 @@ func TestSubstitute(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, err := Match{Job: ad, Slot: slot, Foreign: true}.Substitute(ad.All())
+		got, err := Match{Job: ad, Slot: slot, Foreign: true}.Substitute()
 		if !strings.Contains(fmt.Sprint(got, err), c[1]) {
 			t.Errorf("%s gives %q, %v; want %s", c[0], got, err, c[1])
 		}

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -23,41 +22,74 @@ var pathAttributes = []string{
 	"EC2SessionToken",
 }
 
+// The whole queue waits while a job's $$() are filled in, so they get few evaluations, and short ones.
+const (
+	maxEvaluations    = 256
+	substitutionSteps = 2_000
+)
+
 // A Match is a job, and the slot that it is about to start in.
 type Match struct {
-	Job, Slot classad.Scope
-	Now       time.Time
+	Job  *classad.Ad
+	Slot classad.Scope
+	Now  time.Time
 	// Foreign is set for another machine, which must not get to choose the access point's files.
 	Foreign bool
 }
 
+type substitution struct {
+	Match
+	found       *classad.Ad
+	ofSlot      map[classad.Name]classad.Value
+	evaluations int
+	size        int
+}
+
+// Substitutable returns the text of an attribute that has a $$() to fill in.
+func Substitutable(name string, expr *classad.Expr) (text string, ok bool) {
+	value, _ := expr.Constant()
+	text, _ = value.AsString()
+	return text, strings.Contains(text, opener) && !strings.HasPrefix(name, "MATCH_") && !strings.HasSuffix(name, "Reason")
+}
+
 // Substitute fills in the $$() of a job's strings. It returns each result, under [ExpandedPrefix], and each
 // value that the slot gave, under MATCH_. An error is a reason to hold the job.
-func (m Match) Substitute(attributes iter.Seq2[string, *classad.Expr]) (job.Packed, error) {
-	found, size := classad.NewAd(), 0
-	for name, expr := range attributes {
-		value, _ := expr.Constant()
-		text, _ := value.AsString()
-		if !strings.Contains(text, opener) || strings.HasPrefix(name, "MATCH_") || strings.HasSuffix(name, "Reason") {
-			continue
-		}
-		var expanded strings.Builder
-		for before, inside, rest, ok := cutReference(text); ; before, inside, rest, ok = cutReference(rest) {
-			if expanded.WriteString(before); !ok {
-				break
-			}
-			piece, err := m.resolve(name, inside, found)
-			if err != nil {
-				return "", fmt.Errorf("$$(%.200s) in %s cannot be expanded: %w", inside, name, err)
-			}
-			if expanded.WriteString(piece); size+expanded.Len() > job.MaxAdBytes/4 {
-				return "", fmt.Errorf("the $$() in %s expand past the limit of %d MiB", name, job.MaxAdBytes>>22)
+func (m Match) Substitute() (job.Packed, error) {
+	s := substitution{Match: m, found: classad.NewAd(), ofSlot: map[classad.Name]classad.Value{}}
+	for name, expr := range m.Job.All() {
+		if text, ok := Substitutable(name, expr); ok {
+			if err := s.expand(name, text); err != nil {
+				return "", err
 			}
 		}
-		size += expanded.Len()
-		found.SetValue(ExpandedPrefix+name, classad.String(expanded.String()))
 	}
-	return job.Pack(found.All()), nil
+	return job.Pack(s.found.All()), nil
+}
+
+func (s *substitution) expand(name, text string) error {
+	var expanded strings.Builder
+	guarded := s.Foreign && s.namesFiles(name)
+	for before, inside, rest, ok := cutReference(text); ; before, inside, rest, ok = cutReference(rest) {
+		if expanded.WriteString(before); !ok {
+			break
+		}
+		piece, fromSlot, err := s.resolve(inside)
+		if err == nil && guarded && fromSlot && (strings.ContainsAny(piece, `/\,;=:`) || strings.HasPrefix(piece, ".") || piece == "") {
+			err = fmt.Errorf("%s gives %.200q, and another machine may supply only a plain part of a name for a file of the access point", s.slotName(), piece)
+		}
+		if err != nil {
+			return fmt.Errorf("$$(%.200s) in %s cannot be expanded: %w", inside, name, err)
+		}
+		if s.evaluations > maxEvaluations {
+			return fmt.Errorf("the job's $$() are past the limit of %d expressions and different names", maxEvaluations)
+		}
+		if expanded.WriteString(piece); s.size+expanded.Len() > job.MaxAdBytes/4 {
+			return fmt.Errorf("the $$() in %s expand past the limit of %d MiB", name, job.MaxAdBytes>>22)
+		}
+	}
+	s.size += expanded.Len()
+	s.found.SetValue(ExpandedPrefix+name, classad.String(expanded.String()))
+	return nil
 }
 
 func cutReference(text string) (before, inside, after string, ok bool) {
@@ -74,38 +106,49 @@ func cutReference(text string) (before, inside, after string, ok bool) {
 	return before, inside, after, true
 }
 
-func (m Match) resolve(attribute, inside string, found *classad.Ad) (string, error) {
-	env := classad.Env{My: m.Slot, Target: m.Job, Now: m.Now, MaxSteps: steps}
-	var value classad.Value
-	fromSlot, slot := true, job.Of(m.Slot).Text("Name")
+func (s *substitution) resolve(inside string) (text string, fromSlot bool, _ error) {
 	if source, computed := strings.CutPrefix(inside, "["); computed {
-		expr, err := classad.ParseOld(strings.TrimSuffix(source, "]"))
-		if err != nil {
-			return "", err
-		}
-		env.My, env.Target = m.Job, m.Slot
-		if value = env.Eval(expr); value.IsUndefined() || value.Kind() == classad.ErrorKind {
-			return "", fmt.Errorf("it is %v on %s", value, slot)
-		}
-		env.Target = nil
-		fromSlot = env.Eval(expr).String() != value.String()
-	} else {
-		name, otherwise, hasDefault := strings.Cut(inside, ":")
-		switch value = env.Attr(classad.NameOf(name)); {
-		case strings.EqualFold(name, "DOLLARDOLLAR"):
-			return "$$", nil
-		case value.IsUndefined() && hasDefault:
-			return otherwise, nil
-		case value.IsUndefined() || !job.IsName(name):
-			return "", fmt.Errorf("%s has no attribute %.200s. Require it, as in requirements = !isUndefined(TARGET.%.200[2]s), or give a default after a colon", slot, name)
-		}
-		found.SetValue("MATCH_"+name, classad.String(plain(value)))
+		return s.compute(strings.TrimSuffix(source, "]"))
 	}
-	if text := plain(value); fromSlot && m.Foreign && m.namesFiles(attribute) && (strings.ContainsAny(text, `/\,;=:`) || strings.HasPrefix(text, ".") || text == "") {
-		return "", fmt.Errorf("%s gives %.200q, and another machine may supply only a plain part of a name for a file of the access point", slot, text)
+	name, otherwise, hasDefault := strings.Cut(inside, ":")
+	if strings.EqualFold(name, "DOLLARDOLLAR") {
+		return "$$", false, nil
 	}
-	return plain(value), nil
+	key := classad.NameOf(name)
+	value, known := s.ofSlot[key]
+	if !known {
+		s.evaluations++
+		if value = (classad.Env{My: s.Slot, Target: s.Job, Now: s.Now, MaxSteps: substitutionSteps}).Attr(key); !value.IsUndefined() {
+			value = classad.String(plain(value))
+		}
+		s.ofSlot[key] = value
+	}
+	switch {
+	case value.IsUndefined() && hasDefault:
+		return otherwise, false, nil
+	case value.IsUndefined() || !job.IsName(name):
+		return "", false, fmt.Errorf("%s has no attribute %.200s. Require it, as in requirements = !isUndefined(TARGET.%.200[2]s), or give a default after a colon", s.slotName(), name)
+	}
+	s.found.SetValue("MATCH_"+name, value)
+	return plain(value), true, nil
 }
+
+func (s *substitution) compute(source string) (text string, fromSlot bool, _ error) {
+	s.evaluations++
+	expr, err := classad.ParseOld(source)
+	if err != nil {
+		return "", false, err
+	}
+	env := classad.Env{My: s.Job, Target: s.Slot, Now: s.Now, MaxSteps: substitutionSteps}
+	value := env.Eval(expr)
+	if value.IsUndefined() || value.Kind() == classad.ErrorKind {
+		return "", false, fmt.Errorf("it is %v on %s", value, s.slotName())
+	}
+	env.Target = nil
+	return plain(value), env.Eval(expr).String() != value.String(), nil
+}
+
+func (m Match) slotName() string { return job.Of(m.Slot).Text("Name") }
 
 func (m Match) namesFiles(attribute string) bool {
 	if strings.EqualFold(attribute, "Cmd") && !job.Of(m.Job).Bool("TransferExecutable", true) {

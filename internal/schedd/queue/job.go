@@ -116,9 +116,10 @@ func (j *Job) expanded() *Job {
 	if (j.Cluster.traits|policy.TraitsOf(j.Own))&policy.Substitutes == 0 {
 		return j
 	}
-	change := j.edit(time.Time{})
+	change, ad := j.edit(time.Time{}), j.whole()
 	for name, text := range j.Own.All() {
-		if name, ok := strings.CutPrefix(name, policy.ExpandedPrefix); ok && editable(name) && strings.Contains(change.was.Text(name), "$$(") {
+		name, isResult := strings.CutPrefix(name, policy.ExpandedPrefix)
+		if _, wanted := policy.Substitutable(name, ad.Get(name)); isResult && wanted && editable(name) {
 			change.Raw(name, text)
 		}
 	}

@@ -18,7 +18,7 @@ const (
 
 // A stage is a queue with one cluster and one startd. Its steps concern the first run of the first job.
 type stage struct {
-	*testing.T
+	testing.TB
 	*Queue
 	now    time.Time
 	claims uint64
@@ -27,8 +27,8 @@ type stage struct {
 
 var firstRun = attempt{job.ID{Cluster: 1}, 1}.message()
 
-func newStage(t *testing.T, jobs ...job.Packed) *stage {
-	s := &stage{T: t, Queue: New(Site{Name: "ap", UIDDomain: "lab", Policy: &policy.Site{Interval: time.Minute, MaxInterval: time.Hour, Timeslice: 0.01}}), now: time.Unix(1000, 0)}
+func newStage(t testing.TB, jobs ...job.Packed) *stage {
+	s := &stage{TB: t, Queue: New(Site{Name: "ap", UIDDomain: "lab", Policy: &policy.Site{Interval: time.Minute, MaxInterval: time.Hour, Timeslice: 0.01}}), now: time.Unix(1000, 0)}
 	admission, err := Admit(s.site, s.now, "ann", 1, sharedAd)
 	s.check(err)
 	for _, own := range jobs {

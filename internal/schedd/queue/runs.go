@@ -46,8 +46,8 @@ func (q *Queue) restoreRun(j *Job, stored Run) *run {
 // start reports false if it had to hold the job instead.
 func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) bool {
 	if idle.traits&policy.Substitutes != 0 {
-		match := policy.Match{Job: idle, Slot: c.slot, Now: now, Foreign: w.name != wire.LocalStartd && w.name != wire.Starter}
-		values, err := match.Substitute(idle.whole().All())
+		match := policy.Match{Job: idle.whole(), Slot: c.slot, Now: now, Foreign: w.name != wire.LocalStartd && w.name != wire.Starter}
+		values, err := match.Substitute()
 		if err != nil {
 			q.hold(now, idle, Action{code: job.HoldUnspecified, reason: err.Error()})
 			return false
@@ -99,12 +99,9 @@ func (e *edit) takeSlot(ad *classad.Ad, site *policy.Site) {
 	e.Int("CpusProvisioned", slot.Int("Cpus"))
 	e.Int("MemoryProvisioned", slot.Int("Memory"))
 	e.Int("DiskProvisioned", slot.Int("Disk"))
-	names, kept := site.MachineAttrs, site.MachineAttrsKept
-	if wanted := e.was.Text("JobMachineAttrs"); wanted != "" {
-		names = slices.Concat(names, strings.FieldsFunc(wanted, func(r rune) bool { return r == ',' || r == ' ' }))
-	}
-	kept = max(kept, e.was.Int("JobMachineAttrsHistoryLength"))
-	for i, name := range names[:min(len(names), longestRecord)] {
+	names := slices.AppendSeq(slices.Clip(site.MachineAttrs), job.NamesIn(e.was.Text("JobMachineAttrs")))
+	kept := min(max(site.MachineAttrsKept, e.was.Int("JobMachineAttrsHistoryLength")), max(mostRemembered/int64(max(len(names), 1)), 1))
+	for i, name := range names {
 		if job.IsName(name) && !slices.ContainsFunc(names[:i], func(earlier string) bool { return strings.EqualFold(earlier, name) }) {
 			e.remember("MachineAttr"+name, kept, slot.Value(name))
 		}
@@ -112,8 +109,11 @@ func (e *edit) takeSlot(ad *classad.Ad, site *policy.Site) {
 	e.remember("LastMatchName", e.was.Int("LastMatchListLength"), slot.Value("Name"))
 }
 
-// longestRecord bounds the attributes of machines that a job remembers, and the runs that it does so for.
-const longestRecord = 64
+// These bound what a job remembers of machines, all of which is written anew at each start.
+const (
+	longestRecord  = 64  // runs
+	mostRemembered = 512 // values
+)
 
 // remember puts a value first in a numbered series.
 func (e *edit) remember(series string, kept int64, value classad.Value) {
