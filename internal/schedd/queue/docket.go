@@ -24,6 +24,7 @@ type docket struct {
 	took    time.Duration
 	next    time.Time // when that begins; zero while it is not planned
 	sitting bool
+	inRound bool // the latest hearing was of the round
 }
 
 // A Hearing is some jobs on their way to a verdict. Nothing in it is shared with the queue.
@@ -33,7 +34,6 @@ type Hearing struct {
 	jobs     []*Job
 	cases    []policy.Case
 	verdicts []policy.Verdict
-	ofRound  bool
 }
 
 func (q *Queue) docketOf(j *Job) *docket {
@@ -66,8 +66,10 @@ func (q *Queue) Hearings() (hearings []*Hearing) {
 }
 
 func (q *Queue) open(d *docket) *Hearing {
-	h, from := &Hearing{policy: q.site.Policy, docket: d, ofRound: len(d.fresh) == 0}, &d.fresh
-	if d.sitting = true; h.ofRound {
+	// The two take turns, or an owner whose jobs keep changing would never have a round.
+	d.inRound = len(d.fresh) == 0 || len(d.round) > 0 && !d.inRound
+	h, from := &Hearing{policy: q.site.Policy, docket: d}, &d.fresh
+	if d.sitting = true; d.inRound {
 		from = &d.round
 	}
 	count := min(len(*from), hearingJobs)
@@ -104,7 +106,7 @@ func (h *Hearing) Judge(now time.Time) {
 // Conclude carries out the verdicts on jobs that have not changed meanwhile. Took is the time that judging them took.
 func (q *Queue) Conclude(now time.Time, h *Hearing, took time.Duration) {
 	d, heard := h.docket, summoned
-	if d.sitting = false; h.ofRound {
+	if d.sitting = false; d.inRound {
 		d.took, heard = d.took+took, timed
 	}
 	for i, j := range h.jobs {
