@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"slices"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/eventlog"
@@ -129,7 +128,10 @@ func (q *Queue) mayStop(now time.Time) bool {
 func (q *Queue) stopDue(now time.Time) {
 	for s := &q.stops; len(s.turns) > 0; {
 		owner := s.turns[0]
-		line := slices.DeleteFunc(s.byOwner[owner], func(r *run) bool { return q.runs[r.attempt.job] != r })
+		line := s.byOwner[owner]
+		for len(line) > 0 && q.runs[line[0].attempt.job] != line[0] {
+			line = line[1:] // it has ended by itself
+		}
 		if s.byOwner[owner] = line; len(line) > 0 {
 			if !q.mayStop(now) {
 				return
