@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -45,9 +46,10 @@ func terminated(running, completed job.Attributes, end *wire.Finished) eventlog.
 }
 
 func remoteError(running job.Attributes, failure *wire.Failure) eventlog.RemoteError {
+	host := running.Text("RemoteHost")
 	return eventlog.RemoteError{
-		Daemon: "starter", Host: running.Text("RemoteHost"),
-		Message: failure.Reason, Code: int(failure.Code), Subcode: int(failure.Subcode),
+		Daemon: "starter", Host: host, Message: strings.TrimPrefix(failure.Reason, "Error from "+host+": "), // as its first line says
+		Code: int(failure.Code), Subcode: int(failure.Subcode),
 	}
 }
 
