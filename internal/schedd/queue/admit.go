@@ -140,7 +140,10 @@ func overrides(own job.Packed, names ...string) bool {
 
 // runnable reports why no startd could ever run a job.
 func runnable(ad classad.Scope) error {
+	_, fixed := ad.Lookup(classad.NameOf("JobUniverse")).Constant()
 	switch has := job.Of(ad); {
+	case !fixed:
+		return errors.New("the attribute JobUniverse must be a number, and not an expression")
 	case !slices.Contains([]int64{job.Vanilla, job.Scheduler, job.Local}, has.Int("JobUniverse")):
 		return fmt.Errorf("JobUniverse is %v, and only the vanilla (5), scheduler (7) and local (12) universes are supported yet", has.Value("JobUniverse"))
 	case has.Text("Cmd") == "":
