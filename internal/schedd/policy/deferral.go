@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -75,6 +76,21 @@ func scheduleOf(has job.Attributes) (schedule cron.Schedule, recurs bool, failur
 		}
 	}
 	return schedule, recurs, failures
+}
+
+// NextStart returns the first occurrence of a job's cron schedule after a time, or false if it has none.
+func NextStart(has job.Attributes, after time.Time) (time.Time, bool) {
+	if schedule, recurs, err := scheduleOf(has); recurs && err == nil {
+		return schedule.Next(after)
+	}
+	return time.Time{}, false
+}
+
+// Reschedules reports whether an edit changes a job's cron schedule, and leaves its DeferralTime to follow.
+func Reschedules(set job.Packed) bool {
+	sets := func(name string) bool { _, ok := set.Text(name); return ok }
+	fields := cron.Fields()
+	return !sets("DeferralTime") && slices.ContainsFunc(fields[:], func(f cron.Field) bool { return sets(f.Attribute) })
 }
 
 // Recurs reports whether a job has a cron schedule.

@@ -37,10 +37,10 @@ type Site struct {
 	MachineAttrsKept int64
 
 	StartLocal, StartScheduler *classad.Expr
+	Immutable, Protected       []string // see [Site.Guards]
 
-	transforms           []*transform.Transform
-	requirements         []requirement
-	immutable, protected []string
+	transforms   []*transform.Transform
+	requirements []requirement
 }
 
 func (s *Site) hasRules() bool { return len(s.Hold)+len(s.Release)+len(s.Remove)+len(s.Vacate) > 0 }
@@ -59,9 +59,9 @@ func (s *Site) Pause(roundTook time.Duration) time.Duration {
 func (s *Site) Guards(attribute string, superuser bool) (knob string) {
 	is := func(name string) bool { return strings.EqualFold(name, attribute) }
 	switch {
-	case slices.ContainsFunc(s.immutable, is):
+	case slices.ContainsFunc(s.Immutable, is):
 		return "IMMUTABLE_JOB_ATTRS"
-	case slices.ContainsFunc(s.protected, is) && !superuser:
+	case slices.ContainsFunc(s.Protected, is) && !superuser:
 		return "PROTECTED_JOB_ATTRS"
 	}
 	return ""
@@ -92,7 +92,7 @@ func Load(cfg *config.Config) (*Site, error) {
 		AbruptRemoval: !read(l, l.Bool, "GRACEFULLY_REMOVE_JOBS"),
 		MachineAttrs:  l.List("SYSTEM_JOB_MACHINE_ATTRS"), MachineAttrsKept: read(l, l.Int, "SYSTEM_JOB_MACHINE_ATTRS_HISTORY_LENGTH"),
 		StartLocal: read(l, l.Expr, "START_LOCAL_UNIVERSE"), StartScheduler: read(l, l.Expr, "START_SCHEDULER_UNIVERSE"),
-		immutable: l.List("IMMUTABLE_JOB_ATTRS"), protected: l.List("PROTECTED_JOB_ATTRS"),
+		Immutable: l.List("IMMUTABLE_JOB_ATTRS"), Protected: l.List("PROTECTED_JOB_ATTRS"),
 	}
 	for _, knob := range l.named("JOB_TRANSFORM") {
 		t, err := transform.Load(cfg, knob)

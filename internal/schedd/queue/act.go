@@ -171,14 +171,19 @@ func (q *Queue) set(now time.Time, j *Job, action Action) wire.ActionResult {
 	for name, text := range action.set.All() {
 		change.Raw(name, text)
 	}
-	if _, given := action.set.Text("DeferralTime"); !given && policy.TraitsOf(action.set)&policy.Deferred != 0 {
-		change.unset("DeferralTime") // it followed from the old schedule
+	edited, r := change.done(), q.runs[j.ID()]
+	if policy.Reschedules(action.set) {
+		// A job that waits in its slot would start at once if it had no time. One that has started gets its next at the end.
+		if _, occurs := policy.NextStart(edited.at(now), now); r == nil || occurs && !r.Started {
+			change = edited.edit(now)
+			change.reschedule(now)
+			edited = change.done()
+		}
 	}
-	edited := change.done()
 	if len(edited.Own)+len(j.Cluster.Packed) > job.MaxAdBytes {
 		return wire.ActionResult_DENIED
 	}
-	if r := q.runs[j.ID()]; r != nil {
+	if r != nil {
 		if job.Lease(edited) < job.Lease(j) {
 			return wire.ActionResult_WRONG_STATUS // the startd counts on the lease that the run began with
 		}

@@ -38,7 +38,7 @@ func (q *Queue) endRun(now time.Time, r *run, end *wire.Finished) {
 		verdict = q.site.Policy.AtExit(now, policy.Case{Ad: left, Status: left.Status, Traits: before.traits})
 		change.afterExit(verdict, end.LeftBehind)
 	case end.Failure != nil:
-		change = afterFailure(change, end.Failure)
+		change = afterFailure(change, end.Failure, q.site.Policy)
 	case r.Vacating:
 		change.requeue(job.HoldCode(change.was.Int("VacateReasonCode")), q.site.Policy)
 	default:
@@ -47,8 +47,9 @@ func (q *Queue) endRun(now time.Time, r *run, end *wire.Finished) {
 		change = change.done().edit(now)
 		change.requeue(code, q.site.Policy)
 	}
-	if r.Started && before.traits&policy.Deferred != 0 && !change.status.Ended() && policy.Recurs(change.was) {
-		change.unset("DeferralTime") // so that it gets its next
+	if missed := end.Failure.GetCode() == int32(job.HoldMissedDeferral); (r.Started || missed) &&
+		before.traits&policy.Deferred != 0 && !change.status.Ended() && policy.Recurs(change.was) {
+		change.passOccurrence(missed)
 	}
 	after := change.done()
 	if !r.Logged {
@@ -105,8 +106,27 @@ func (e *edit) afterExit(verdict policy.Verdict, leftBehind []string) {
 	}
 }
 
+// passOccurrence moves a cron job on from the time that it had. A machine whose clock is ahead may be done with that
+// time before it has come here.
+func (e *edit) passOccurrence(missed bool) {
+	had, _, _ := e.was.Deferral()
+	if missed {
+		e.Int("LastMissedDeferralTime", had.Unix())
+	}
+	e.reschedule(e.was.Now.Add(max(had.Sub(e.was.Now), 0)))
+}
+
+// reschedule sets a job's next start by its cron schedule. What is wrong with that is left to its next hearing.
+func (e *edit) reschedule(after time.Time) {
+	if next, ok := policy.NextStart(e.was, after); ok {
+		e.Int("DeferralTime", next.Unix())
+	} else {
+		e.unset("DeferralTime")
+	}
+}
+
 // afterFailure holds a job, unless it has a transform that answers the failure by asking for more.
-func afterFailure(e *edit, failure *wire.Failure) *edit {
+func afterFailure(e *edit, failure *wire.Failure, site *policy.Site) *edit {
 	code, subcode := job.HoldCode(failure.Code), int64(failure.Subcode)
 	if code == job.HoldMissedDeferral && policy.Recurs(e.was) {
 		e.status = job.Idle
@@ -115,8 +135,8 @@ func afterFailure(e *edit, failure *wire.Failure) *edit {
 	if code == job.HoldOutOfResources || code == job.HoldByMachine {
 		e.explainVacate(code, subcode, failure.Reason)
 		e = e.done().edit(e.was.Now)
-		if more, ok := askForMore(e); ok {
-			e = RestoreJob(e.before.Cluster, int(e.before.proc), e.status, e.before.Entered, e.before.Own.With(more.Changes())).edit(e.was.Now)
+		if more, ok := askForMore(e, site); ok {
+			e = e.before.with(more).edit(e.was.Now)
 			e.requeue(code, nil)
 			return e
 		}
@@ -125,7 +145,8 @@ func afterFailure(e *edit, failure *wire.Failure) *edit {
 	return e
 }
 
-func askForMore(e *edit) (changes job.Packed, ok bool) {
+// askForMore applies a job's own transforms. Its user wrote them, so they may do only what an edit may.
+func askForMore(e *edit, site *policy.Site) (changes job.Packed, ok bool) {
 	if e.was.Text("TransformOnEvict") == "" {
 		return "", false
 	}
@@ -134,6 +155,9 @@ func askForMore(e *edit) (changes job.Packed, ok bool) {
 		return "", false
 	}
 	for name := range ad.Own() {
+		if site.Guards(name, false) != "" {
+			return "", false
+		}
 		ok = ok || strings.HasPrefix(name, "Request") && job.Of(ad).Real(name) > e.was.Real(name)
 	}
 	changes = job.Pack(ad.Own()).Filter(editable)

@@ -105,6 +105,11 @@ func (j *Job) globalID() string {
 // Differences returns all that sets the job apart from its cluster's ad.
 func (j *Job) Differences() job.Packed { return j.fields(nil) + j.Own }
 
+// with returns a copy of the job that has some attributes set.
+func (j *Job) with(set job.Packed) *Job {
+	return RestoreJob(j.Cluster, int(j.proc), j.Status, j.Entered, j.Own.With(set.Changes()))
+}
+
 // whole returns the job's ad, parsed.
 func (j *Job) whole() *classad.Ad {
 	ad, _ := j.Differences().Unpack(j.Cluster.ad) // it was checked when it was admitted

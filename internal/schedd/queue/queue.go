@@ -178,7 +178,7 @@ func (q *Queue) displace(cluster *members, j *Job) {
 func (q *Queue) renew(j *Job) {
 	cluster := q.clusters[j.Cluster.ID]
 	q.displace(cluster, j)
-	q.place(cluster, RestoreJob(j.Cluster, int(j.proc), j.Status, j.Entered, j.Own))
+	q.place(cluster, j.with(""))
 }
 
 // save makes j the current state of its job, which goes to history if nothing keeps it.

@@ -83,6 +83,10 @@ func (s *stage) play(step string) {
 	case "conclude":
 		s.opened[0].Judge(s.now)
 		s.Conclude(s.now, s.opened[0], 0)
+	case "late":
+		finish(&wire.Finished{Failure: &wire.Failure{Code: int32(job.HoldMissedDeferral)}})
+	case "overrun":
+		finish(&wire.Finished{Failure: &wire.Failure{Code: int32(job.HoldOutOfResources)}, ClaimEnded: true})
 	case "fail":
 		finish(&wire.Finished{Failure: &wire.Failure{Code: int32(job.HoldInputTransfer)}})
 	default:

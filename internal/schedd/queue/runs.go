@@ -52,7 +52,7 @@ func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) bool {
 			q.hold(now, idle, Action{code: job.HoldUnspecified, reason: err.Error()})
 			return false
 		}
-		idle = RestoreJob(idle.Cluster, int(idle.proc), idle.Status, idle.Entered, idle.Own.With(values.Changes()))
+		idle = idle.with(values)
 	}
 	change := idle.edit(now)
 	change.status = job.Running
