@@ -74,7 +74,7 @@ func (s *substitution) expand(name, text string) error {
 			break
 		}
 		piece, fromSlot, err := s.resolve(inside)
-		if err == nil && guarded && fromSlot && (strings.ContainsAny(piece, `/\,;=:`) || strings.HasPrefix(piece, ".") || piece == "") {
+		if err == nil && guarded && fromSlot && !isPlainPart(piece) {
 			err = fmt.Errorf("%s gives %.200q, and another machine may supply only a plain part of a name for a file of the access point", s.slotName(), piece)
 		}
 		if err != nil {
@@ -129,7 +129,10 @@ func (s *substitution) resolve(inside string) (text string, fromSlot bool, _ err
 	case value.IsUndefined() || !job.IsName(name):
 		return "", false, fmt.Errorf("%s has no attribute %.200s. Require it, as in requirements = !isUndefined(TARGET.%.200[2]s), or give a default after a colon", s.slotName(), name)
 	}
-	s.found.SetValue("MATCH_"+name, value)
+	// A worker can put a $$() in a job's ad, and so must not get to name an expanded attribute.
+	if noted := "MATCH_" + name; !strings.HasPrefix(strings.ToUpper(noted), ExpandedPrefix) {
+		s.found.SetValue(noted, value)
+	}
 	return plain(value), true, nil
 }
 
@@ -149,6 +152,11 @@ func (s *substitution) compute(source string) (text string, fromSlot bool, _ err
 }
 
 func (m Match) slotName() string { return job.Of(m.Slot).Text("Name") }
+
+// isPlainPart reports whether a text stays one visible name in a path or a list, whose items lose their outer spaces.
+func isPlainPart(text string) bool {
+	return text != "" && text == strings.TrimSpace(text) && text[0] != '.' && !strings.ContainsAny(text, `/\,;=:`)
+}
 
 func (m Match) namesFiles(attribute string) bool {
 	if strings.EqualFold(attribute, "Cmd") && !job.Of(m.Job).Bool("TransferExecutable", true) {
