@@ -30,7 +30,7 @@ func runErrand(ctx context.Context, errand *wire.Errand, channel io.ReadWriter) 
 	case *wire.Errand_Mirror:
 		err = tail.Mirror(ctx, kind.Mirror, peer)
 	case *wire.Errand_Chirp:
-		err = chirp.Perform(errand.Dir, kind.Chirp, peer)
+		err = chirp.Perform(errand.Dir, errand.Spooled, kind.Chirp, peer)
 	}
 	_ = peer.Send(&wire.Frame{Outro: wire.OutroOf(err)}) // if it fails, nobody is left to tell
 	return &wire.TaskReply{}

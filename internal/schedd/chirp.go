@@ -137,11 +137,12 @@ func (b *switchboard) Chirp(stream frameStream) error {
 		case chirp.WhoAmI:
 			_, err = fmt.Fprintln(out, has.Text("User"))
 		case chirp.Set, chirp.SetDelayed:
-			err = call.change(func(t *turn, j *queue.Job) { refusal = t.queue.ChirpSet(t.now, j, job.Packed(request.Text)) })
+			err = call.change(func(t *turn, j *queue.Job) { refusal = t.queue.ChirpSet(t.now, j.ID(), job.Packed(request.Text)) })
 		case chirp.Log:
-			err = call.change(func(t *turn, j *queue.Job) { refusal = t.queue.ChirpLog(t.now, j, request.Text) })
+			err = call.change(func(t *turn, j *queue.Job) { refusal = t.queue.ChirpLog(t.now, j.ID(), request.Text) })
 		default:
-			return call.delegate(ctx, &wire.Errand{Errand: &wire.Errand_Chirp{Chirp: request}, Dir: has.Text("Iwd")})
+			dir := has.Text("Iwd")
+			return call.delegate(ctx, &wire.Errand{Errand: &wire.Errand_Chirp{Chirp: request}, Dir: dir, Spooled: b.spool.Within(call.job.Cluster.Owner, dir)})
 		}
 		if err != nil {
 			return nil, err

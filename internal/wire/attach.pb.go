@@ -729,7 +729,9 @@ type Errand struct {
 	//	*Errand_Chirp
 	Errand isErrand_Errand `protobuf_oneof:"errand"`
 	// The directory that chirp stays beneath.
-	Dir           string `protobuf:"bytes,4,opt,name=dir" json:"dir,omitempty"`
+	Dir string `protobuf:"bytes,4,opt,name=dir" json:"dir,omitempty"`
+	// That directory is in the spool, where jobs share files through hard links.
+	Spooled       bool `protobuf:"varint,5,opt,name=spooled" json:"spooled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -803,6 +805,13 @@ func (x *Errand) GetDir() string {
 		return x.Dir
 	}
 	return ""
+}
+
+func (x *Errand) GetSpooled() bool {
+	if x != nil {
+		return x.Spooled
+	}
+	return false
 }
 
 type isErrand_Errand interface {
@@ -944,12 +953,13 @@ const file_attach_proto_rawDesc = "" +
 	"\x06offset\x18\x06 \x01(\x03R\x06offset\x12#\n" +
 	"\rstride_length\x18\a \x01(\x03R\fstrideLength\x12\x1f\n" +
 	"\vstride_skip\x18\b \x01(\x03R\n" +
-	"strideSkip\"\x90\x01\n" +
+	"strideSkip\"\xaa\x01\n" +
 	"\x06Errand\x12\"\n" +
 	"\x04tail\x18\x01 \x01(\v2\f.kuntur.TailH\x00R\x04tail\x12\x18\n" +
 	"\x06mirror\x18\x02 \x01(\tH\x00R\x06mirror\x12,\n" +
 	"\x05chirp\x18\x03 \x01(\v2\x14.kuntur.ChirpRequestH\x00R\x05chirp\x12\x10\n" +
-	"\x03dir\x18\x04 \x01(\tR\x03dirB\b\n" +
+	"\x03dir\x18\x04 \x01(\tR\x03dir\x12\x18\n" +
+	"\aspooled\x18\x05 \x01(\bR\aspooledB\b\n" +
 	"\x06errand\"=\n" +
 	"\aSession\x12\x16\n" +
 	"\x06shells\x18\x01 \x03(\tR\x06shells\x12\x1a\n" +

@@ -21,18 +21,19 @@ func (q *Queue) Locate(id job.ID) (_ *Job, startd string, _ *wire.RunId) {
 	return q.find(id), "", nil
 }
 
-// Current returns the job of a run that a startd has. Unlike [Queue.Running] it counts a run that is being
-// stopped, which may have last words.
+// Current returns the job of a run that a startd has, with each $$() filled in. Unlike [Queue.Running] it counts
+// a run that is being stopped, which may have last words.
 func (q *Queue) Current(startd string, id *wire.RunId) *Job {
 	if j, at, run := q.Locate(job.FromKey(id.GetJob())); run != nil && at == startd && run.Attempt == id.GetAttempt() {
-		return j
+		return j.expanded()
 	}
 	return nil
 }
 
 // ChirpSet sets the attributes that a running job may, of those that it asks to, and returns the first refusal.
-// The job is its current state, and the attributes have been checked for their syntax.
-func (q *Queue) ChirpSet(now time.Time, j *Job, set job.Packed) (refusal error) {
+// The attributes have been checked for their syntax.
+func (q *Queue) ChirpSet(now time.Time, id job.ID, set job.Packed) (refusal error) {
+	j := q.find(id)
 	guard := chirp.GuardOf(j, func(yield func(string) bool) {
 		for name := range (j.Cluster.Packed + j.Own).All() {
 			if !yield(name) {
@@ -55,7 +56,7 @@ func (q *Queue) ChirpSet(now time.Time, j *Job, set job.Packed) (refusal error) 
 		return fmt.Errorf("the job's own attributes would be past the limit of %d KiB", chirp.MaxOwnBytes>>10)
 	}
 	if edited.Own != j.Own {
-		r := q.runs[j.ID()]
+		r := q.runs[id]
 		r.Edited = true
 		q.orderUpdate(r, edited) // the machine's policy may depend on it
 		q.save(now, edited)
@@ -64,13 +65,13 @@ func (q *Queue) ChirpSet(now time.Time, j *Job, set job.Packed) (refusal error) 
 }
 
 // ChirpLog puts a running job's message in its log, if it has one.
-func (q *Queue) ChirpLog(now time.Time, j *Job, message string) error {
+func (q *Queue) ChirpLog(now time.Time, id job.ID, message string) error {
 	if len(message) > chirp.MaxMessageBytes {
 		return fmt.Errorf("the message is past the limit of %d KiB", chirp.MaxMessageBytes>>10)
 	}
-	if r := q.runs[j.ID()]; r.Logged {
+	if r := q.runs[id]; r.Logged {
 		return errors.New("the log already has the end of this run")
 	}
-	q.log(now, j, eventlog.Generic{Info: message})
+	q.log(now, q.find(id), eventlog.Generic{Info: message})
 	return nil
 }

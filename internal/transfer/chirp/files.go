@@ -18,6 +18,13 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
+const (
+	// notFollowing are the commands that are about a symbolic link, and not about what it leads to.
+	notFollowing = "remove rmdir readlink lstat lchown"
+	// changing are those that change a file under all its names, or give it a name that an output could be written through.
+	changing = "put write truncate chmod chown lchown utime link"
+)
+
 // An operation is one command for files, under way.
 type operation struct {
 	*wire.ChirpRequest
@@ -28,7 +35,8 @@ type operation struct {
 }
 
 // Perform carries out a command on the files beneath a directory. Its input and output travel as frames.
-func Perform(dir string, request *wire.ChirpRequest, peer wire.Frames) error {
+// In a spooled job's directory, a file is first parted from the other jobs that share it.
+func Perform(dir string, spooled bool, request *wire.ChirpRequest, peer wire.Frames) error {
 	home, err := openHome(dir)
 	if err != nil {
 		return fmt.Errorf("the job's initial directory: %w", err)
@@ -36,7 +44,11 @@ func Perform(dir string, request *wire.ChirpRequest, peer wire.Frames) error {
 	defer home.Close()
 	out := bufio.NewWriterSize(wire.FrameWriter{Frames: peer}, wire.FrameBytes)
 	o := &operation{ChirpRequest: request, home: home, in: &wire.FrameReader{Frames: peer}, out: out}
-	if o.path, err = home.resolve(request.Name, !listed("remove rmdir readlink lstat lchown", request.Command)); err == nil {
+	o.path, err = home.resolve(request.Name, !listed(notFollowing, request.Command))
+	if err == nil && spooled && listed(changing, request.Command) {
+		err = home.unshare(o.path)
+	}
+	if err == nil {
 		err = cmp.Or(o.run(), out.Flush())
 	}
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {

@@ -106,7 +106,7 @@ func TestCommandsForFiles(t *testing.T) {
 		{&request{Command: "read", Name: "data", StrideLength: 1}, "!stride"},
 	} {
 		var w worker
-		err := Perform(top+"/via", c.request, &w)
+		err := Perform(top+"/via", false, c.request, &w)
 		if want, fails := strings.CutPrefix(c.want, "!"); fails != (err != nil) || !strings.Contains(w.String()+wire.OutroOf(err).Error, want) {
 			t.Errorf("%v: got %q and %v, want %q", c.request, &w, err, c.want)
 		}
@@ -128,7 +128,7 @@ func FuzzPathsStayInside(f *testing.F) {
 		before := guarded(top)
 		r := &request{Command: commands[int(command)%len(commands)], Name: name, Text: text, Numbers: []int64{0o700}}
 		r.Flag = r.Command == "rmdir"
-		err := Perform(top+"/iwd", r, w)
+		err := Perform(top+"/iwd", false, r, w)
 		if guarded(top) != before || strings.Contains(w.String(), "secret") {
 			t.Errorf("%v has reached too far: %q, %v", r, w, err)
 		}

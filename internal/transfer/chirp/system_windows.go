@@ -10,3 +10,5 @@ var errNoPool = fmt.Errorf("be an access point on Windows: %w", errors.ErrUnsupp
 func describe(string) (string, error)           { return "", errNoPool }
 func describeFileSystem(string) (string, error) { return "", errNoPool }
 func access(string, string) error               { return errNoPool }
+
+func (home) unshare(string) error { return errors.ErrUnsupported }
