@@ -1,6 +1,7 @@
 package attach
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,8 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
+	"github.com/kuntur-htc/kuntur/internal/spool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/transfer/tail"
@@ -112,12 +116,23 @@ func (l *logs) run(ctx context.Context) error {
 func (l *logs) find(ctx context.Context) (job.Attributes, error) {
 	query := pool.Query{Selection: pool.Selection{IDs: []job.ID{l.id}}, Limit: 1}
 	for ad, err := range l.pool.Jobs(ctx, query) {
-		return job.Of(ad), err
+		return asRun(ad), err
 	}
 	for ad, err := range l.pool.History(ctx, query) {
-		return job.Of(ad), err
+		return asRun(spool.Original(ad)), err // what was spooled has gone, unless it was fetched
 	}
 	return job.Attributes{}, fmt.Errorf("job %v is neither in the queue nor in the history", l.id)
+}
+
+// asRun returns a job's attributes as its latest run had them, with each $$() filled in.
+func asRun(ad *classad.Ad) job.Attributes {
+	run := ad.Child()
+	for name, expr := range ad.All() {
+		if _, ok := policy.Substitutable(name, expr); ok {
+			run.Set(name, cmp.Or(ad.Get(policy.ExpandedPrefix+name), expr))
+		}
+	}
+	return job.Of(run)
 }
 
 // finish prints what is left of the output of a job that is not running.
