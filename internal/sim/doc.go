@@ -7,6 +7,7 @@
 //	schedd_test.go    the daemons' edges, as stand-ins; also startd_test.go and manager_test.go
 //	faults_test.go    what goes wrong, and what users do
 //	oracle_test.go    what must hold regardless
+//	policy_test.go    jobs' policies and the steering of runs, and what must hold of them
 //
 // A seed replays exactly at the same commit:
 //

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -18,7 +19,7 @@ func (w *world) storm() {
 		}
 	}
 	plan(8, w.submit)
-	plan(w.IntN(12), w.command)
+	plan(w.IntN(20), w.command)
 	for _, fault := range []func(){
 		w.crashSchedd, w.crashStartd, w.restartManager, w.breakConnection, w.delayMessages, w.flap, w.isolate, w.sleep,
 	} {
@@ -157,10 +158,11 @@ Shuns = %q
 	must(err)
 	s.do(func() {
 		for range 1 + w.IntN(4) {
-			j, err := admission.Next(job.Packed(fmt.Sprintf("JobStatus = %d\n", pick(w, 1, 1, 1, 1, 1, 1, 1, 5))))
+			terms := w.terms()
+			j, err := admission.Next(job.Packed(fmt.Sprintf("JobStatus = %d\n%s", pick(w, 1, 1, 1, 1, 1, 1, 1, 5), terms.attributes())))
 			must(err)
 			s.turn.staged, s.turn.events = append(s.turn.staged, j), append(s.turn.events, admission.Announcement(j))
-			s.turn.replies = append(s.turn.replies, func() { w.oracle.submitted(s, j) })
+			s.turn.replies = append(s.turn.replies, func() { w.oracle.submitted(s, j, terms) })
 			s.queue.Enter(queue.Record{Job: j})
 		}
 	})
@@ -178,6 +180,9 @@ func (w *world) command() {
 		[]wire.Verb{wire.Verb_HOLD, wire.Verb_REMOVE}, []wire.Verb{wire.Verb_REMOVE, wire.Verb_FORCE_REMOVE},
 		[]wire.Verb{wire.Verb_REMOVE, wire.Verb_RELEASE}, []wire.Verb{wire.Verb_RELEASE, wire.Verb_FORCE_REMOVE},
 		[]wire.Verb{wire.Verb_EDIT, wire.Verb_EDIT}, []wire.Verb{wire.Verb_EDIT, wire.Verb_HOLD, wire.Verb_EDIT, wire.Verb_RELEASE},
+		[]wire.Verb{wire.Verb_VACATE, wire.Verb_VACATE_FAST}, []wire.Verb{wire.Verb_VACATE, wire.Verb_HOLD, wire.Verb_RELEASE},
+		[]wire.Verb{wire.Verb_SUSPEND, wire.Verb_CONTINUE, wire.Verb_SUSPEND}, []wire.Verb{wire.Verb_SUSPEND, wire.Verb_EDIT, wire.Verb_CONTINUE},
+		[]wire.Verb{wire.Verb_SUSPEND, wire.Verb_VACATE, wire.Verb_CONTINUE}, []wire.Verb{wire.Verb_SUSPEND, wire.Verb_HOLD, wire.Verb_RELEASE},
 	) {
 		request := &wire.Action{Verb: verb}
 		if verb == wire.Verb_EDIT {
@@ -198,7 +203,7 @@ func (s *schedd) act(id job.ID, request *wire.Action) {
 		selection := queue.Selection{IDs: []job.ID{id}}
 		for _, j := range s.queue.Snapshot(selection, 0) {
 			if s.queue.Act(s.wall(), j, selection, action) == wire.ActionResult_DONE {
-				s.turn.replies = append(s.turn.replies, func() { s.oracle.acted(s, id, request) })
+				s.turn.replies = append(s.turn.replies, func() { s.oracle.acted(s, j, request) })
 			}
 		}
 	})
@@ -211,6 +216,10 @@ func (w *world) unblockJobs() {
 			switch j := s.disk.jobs[id].Job; {
 			case j.Status == job.Held:
 				s.act(id, &wire.Action{Verb: wire.Verb_RELEASE})
+			case j.Status == job.Suspended:
+				if slices.ContainsFunc(w.oracle.alive, func(p *process) bool { return p.fate.jobKey == jobKey{s, id} && p.still }) {
+					s.act(id, &wire.Action{Verb: wire.Verb_CONTINUE})
+				}
 			case job.Of(j).Int("RequestCpus") == tooManyCores && !j.Status.Ended():
 				s.act(id, &wire.Action{Verb: wire.Verb_REMOVE})
 			case j.Status.Ended() && j.Cluster.Ad().Get("LeaveJobInQueue").String() == "true":

@@ -42,7 +42,11 @@ type jobKey struct {
 type fate struct {
 	jobKey
 	held, removed, forced bool  // by its user
-	interrupted           int32 // the latest run that a hold was meant for
+	interrupted           int32 // the latest run that a hold or a vacate was meant for
+	vacated, suspended    int32 // the run that is to be, or 0
+	submitted             time.Duration
+	terms                 terms
+	retried               int
 	edits                 map[string]string
 	processes             []*process
 	log                   logState
@@ -110,23 +114,30 @@ func (o *oracle) excuseByLease(p *process) {
 	}
 }
 
-func (o *oracle) submitted(s *schedd, j *queue.Job) {
+func (o *oracle) submitted(s *schedd, j *queue.Job, t terms) {
 	key, held := jobKey{s, j.ID()}, j.Status == job.Held
 	require(o.fates[key] == nil, "%s gave out the id %v twice", s.name, key.id)
-	o.fates[key] = &fate{jobKey: key, held: held, edits: map[string]string{}, log: logState{held: held}}
+	o.fates[key] = &fate{
+		jobKey: key, held: held, submitted: o.now, terms: t, edits: map[string]string{},
+		log: logState{held: held, policed: t.holds || t.expires},
+	}
 	o.count("job submitted", o.fates[key])
 }
 
-func (o *oracle) acted(s *schedd, id job.ID, request *wire.Action) {
-	f := o.fates[jobKey{s, id}]
+func (o *oracle) acted(s *schedd, j *queue.Job, request *wire.Action) {
+	f, attempt := o.fates[jobKey{s, j.ID()}], int32(job.Of(j).Int("JobRunCount"))
 	o.count("command "+strings.ToLower(request.Verb.String()), f, strings.TrimSpace(request.Set))
 	switch request.Verb {
 	case wire.Verb_HOLD:
 		f.held = true
-		for _, p := range f.processes {
-			p.excused = true
-		}
-		f.interrupted = f.attempts()
+		f.interrupt(attempt)
+	case wire.Verb_VACATE, wire.Verb_VACATE_FAST:
+		f.vacated = attempt
+		f.interrupt(attempt)
+	case wire.Verb_SUSPEND:
+		f.suspended = attempt
+	case wire.Verb_CONTINUE:
+		f.suspended = 0
 	case wire.Verb_RELEASE:
 		f.held = false
 	case wire.Verb_REMOVE:
@@ -138,12 +149,12 @@ func (o *oracle) acted(s *schedd, id job.ID, request *wire.Action) {
 	}
 }
 
-// attempts returns how many runs of the job have been ordered.
-func (f *fate) attempts() int32 {
-	if j := f.schedd.disk.jobs[f.id].Job; j != nil {
-		return int32(job.Of(j).Int("JobRunCount"))
+// interrupt excuses the runs up to one.
+func (f *fate) interrupt(attempt int32) {
+	f.interrupted = attempt
+	for _, p := range f.processes {
+		p.excused = p.excused || p.run.ID.Attempt <= attempt
 	}
-	return 0
 }
 
 // launched checks promise 3: nothing runs again without a cause.
@@ -162,6 +173,7 @@ func (o *oracle) launched(p *process) {
 	asks, slot := job.Of(p.run.Job), match.Of(p.run.Slot)
 	require(asks.Int("RequestCpus") <= slot.Cpus && asks.Int("RequestMemory") <= slot.Memory, "%v does not fit its slot", p)
 	p.excused = p.run.ID.Attempt <= f.interrupted // held while the order was under way
+	p.excused = p.excused || p.run.ID.Attempt == 1 && (f.terms.holds || f.terms.vacates)
 	o.excuseByLease(p)
 	f.processes, o.processes, o.alive = append(f.processes, p), append(o.processes, p), append(o.alive, p)
 }
@@ -195,11 +207,7 @@ func (o *oracle) committed(s *schedd, events []queue.Event, archived []*queue.Jo
 		f := o.fates[jobKey{s, job.ID{Cluster: event.Cluster, Proc: event.Proc}}]
 		o.count(fmt.Sprintf("event %03d", event.Body.Type()), f)
 		require(f.archived == nil && f.log.accept(event.Body.Type()), "promise 2: the log of %v has the events %v", f, f.log.types)
-		if end, ok := event.Body.(eventlog.Terminated); ok {
-			require(len(f.processes) > 0, "promise 4: %v has a result and never ran", f)
-			last := f.processes[len(f.processes)-1]
-			require(last.exited && int(last.code) == end.Code, "promise 4: the result of %v is not that of %v", f, last)
-		}
+		f.checkEvent(event.Body)
 	}
 	for _, j := range archived {
 		f := o.fates[jobKey{s, j.ID()}]
@@ -214,6 +222,7 @@ func (o *oracle) committed(s *schedd, events []queue.Event, archived []*queue.Jo
 		require(stored.Job != nil && stored.Job.Status == j.Status && stored.Job.Own == j.Own, "promise 1: a crash would change %v", f)
 		require(f.archived == nil && !f.forced, "promise 2: %v should have left the queue", f)
 		f.checkCommands(j)
+		f.checkPolicy(j)
 		if stored.Run.Worker == "" {
 			require(f.log.ended == j.Status.Ended() && (f.log.ended || f.log.held == (j.Status == job.Held)) && !f.log.running,
 				"promise 2: %v has status %d and the events %v", f, j.Status, f.log.types)
@@ -229,9 +238,11 @@ func (o *oracle) committed(s *schedd, events []queue.Event, archived []*queue.Jo
 }
 
 func (f *fate) checkCommands(j *queue.Job) {
-	require(f.removed == (j.Status == job.Removed) && (!f.held || j.Status == job.Held), "promise 1: %v has status %d, against its user's word", f, j.Status)
-	if j.Status == job.Held && !f.held {
-		require(job.HoldCode(job.Of(j).Int("HoldReasonCode")) == job.HoldInputTransfer, "promise 1: the release of %v is lost", f)
+	has, expired := job.Of(j), j.Status == job.Removed && f.overdue() > 0
+	require(expired || f.removed == (j.Status == job.Removed) && (!f.held || j.Status == job.Held), "promise 1: %v has status %d, against its user's word", f, j.Status)
+	require(!j.Status.Active() || (j.Status == job.Suspended) == (int64(f.suspended) == has.Int("JobRunCount")), "promise 1: a suspension of %v, or its end, is lost", f)
+	if code := job.HoldCode(has.Int("HoldReasonCode")); j.Status == job.Held && !f.held {
+		require(code == job.HoldInputTransfer || code == job.HoldByJobPolicy, "promise 1: the release of %v is lost", f)
 	}
 	for name, want := range f.edits {
 		got, _ := j.Own.Text(name)
@@ -243,6 +254,8 @@ func (f *fate) checkCommands(j *queue.Job) {
 type logState struct {
 	types                              []eventlog.Type
 	running, disconnected, held, ended bool
+	suspended                          bool
+	policed                            bool // a verdict may end its run, which logs no eviction
 }
 
 // accept reports whether an event may come next.
@@ -253,7 +266,10 @@ func (l *logState) accept(next eventlog.Type) (legal bool) {
 	case eventlog.TypeSubmit:
 		return len(was.types) == 0
 	case eventlog.TypeExecute:
-		l.running, legal = true, !was.running && !was.held
+		l.running, l.suspended, legal = true, false, !was.running && !was.held
+	case eventlog.TypeSuspended, eventlog.TypeUnsuspended:
+		l.suspended = next == eventlog.TypeSuspended
+		legal = was.running && !was.disconnected && l.suspended != was.suspended
 	case eventlog.TypeImageSize:
 		legal = was.running && !was.disconnected
 	case eventlog.TypeDisconnected:
@@ -267,9 +283,9 @@ func (l *logState) accept(next eventlog.Type) (legal bool) {
 	case eventlog.TypeTerminated:
 		l.running, l.ended, legal = false, true, was.running && !was.disconnected
 	case eventlog.TypeAborted:
-		l.ended, legal = true, !was.running
+		l.running, l.ended, legal = false, true, !was.running || was.policed
 	case eventlog.TypeHeld:
-		l.held, legal = true, !was.running
+		l.running, l.disconnected, l.held, legal = false, false, true, !was.running || was.policed
 	case eventlog.TypeReleased:
 		l.held, legal = false, was.held
 	default:

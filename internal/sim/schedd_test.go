@@ -26,6 +26,7 @@ type schedd struct {
 	lastCluster    int
 	uplink         *demander
 	alarm          time.Time
+	booted         time.Duration
 	doomed         bool // to crash in its next commit
 }
 
@@ -52,7 +53,9 @@ type session struct {
 func newSchedd(w *world, name string) *schedd {
 	return &schedd{
 		world: w, host: &host{name: name}, disk: disk{jobs: map[job.ID]queue.Record{}},
-		site: queue.Site{Name: name, UIDDomain: "pool", Policy: &policy.Site{Interval: time.Minute, MaxInterval: time.Minute, StopCount: 1}},
+		site: queue.Site{Name: name, UIDDomain: "pool", Policy: &policy.Site{
+			Interval: policyInterval, MaxInterval: policyInterval, StopCount: 1, StopDelay: pick(w, 0, 0, 3*time.Second),
+		}},
 	}
 }
 
@@ -61,6 +64,7 @@ func (s *schedd) stored() []job.ID { return slices.SortedFunc(maps.Keys(s.disk.j
 func (s *schedd) boot() {
 	s.queue, s.turn, s.uplink, s.alarm, s.doomed = queue.New(s.site), nil, nil, time.Time{}, false
 	s.workers, s.latest, s.lastConnection, s.lastCluster = map[string]*session{}, map[string]int{}, 0, s.disk.lastCluster
+	s.booted = s.now
 	var cluster *queue.Cluster
 	for _, id := range s.stored() {
 		record := s.disk.jobs[id]

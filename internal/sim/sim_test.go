@@ -55,6 +55,7 @@ func TestPromises(t *testing.T) {
 	for _, what := range []string{
 		"event 005", "event 009", "event 023", "event 024", "lease ran out on a startd", "rerun", "turn lost",
 		"messages of a commit lost", "connection replaced", "report on a stale connection", "run resumed", "slot recalled",
+		"event 010", "event 011", "command vacate", "command vacate_fast", "retry", "hold by policy", "removal by policy",
 	} {
 		if happened[what] == 0 && *seeds >= 100 && !t.Failed() {
 			t.Errorf("no seed led to: %s", what)

@@ -51,6 +51,9 @@ type process struct {
 	stopped bool
 	gone    bool
 	exited  bool // by itself
+	counted bool // and the schedd has accepted that
+
+	executing, still, toldStill bool
 
 	excused bool          // something happened that allows its job to run again
 	frozen  time.Duration // until when it may overlap with another
@@ -183,6 +186,12 @@ func (l *link) act() {
 	for _, stop := range effects.Stop {
 		l.runs[stop.Run].stop(stop)
 	}
+	for _, steer := range effects.Steer {
+		if p := l.runs[steer.Run]; steer.Job == nil {
+			p.toldStill = steer.Frozen
+			p.then(50*time.Millisecond, p.freeze)
+		}
+	}
 	if effects.Resized || effects.Changed {
 		l.advertise(false)
 	}
@@ -241,23 +250,32 @@ func (p *process) resume() {
 
 func (p *process) execute() {
 	l := p.link
-	p.working = true
+	p.working, p.executing = true, true
 	l.book.Started(l.moment(), p.run, "/scratch")
-	p.then(pick(l.world, 20*time.Millisecond, 10*time.Second, time.Minute, 3*time.Minute), func() {
-		exit := func() {
-			p.exited = true
-			p.finish(&wire.Finished{Exit: &wire.Exit{Code: p.code}})
-		}
-		l.book.Tell(&wire.Report{Report: &wire.Report_Measured{Measured: &wire.Measured{Run: p.run.ID, Usage: &wire.Usage{PeakMemoryKb: 2048}}}})
-		if !l.mishap(15) {
-			exit()
-			return
-		}
-		l.count("run stalled", p)
-		p.working = false
-		l.book.Stalled(p.run, "Its output is not moving")
-		p.then(time.Minute, exit)
-	})
+	p.freeze()
+	p.then(pick(l.world, 20*time.Millisecond, 10*time.Second, time.Minute, 3*time.Minute), p.end)
+}
+
+func (p *process) end() {
+	l := p.link
+	if p.still || p.awaitsOrder() {
+		p.then(20*time.Second, p.end)
+		return
+	}
+	exit := func() {
+		p.exited = true
+		p.finish(&wire.Finished{Exit: &wire.Exit{Code: p.code}})
+	}
+	p.executing = false
+	l.book.Tell(&wire.Report{Report: &wire.Report_Measured{Measured: &wire.Measured{Run: p.run.ID, Usage: &wire.Usage{PeakMemoryKb: 2048}}}})
+	if !l.mishap(15) {
+		exit()
+		return
+	}
+	l.count("run stalled", p)
+	p.working = false
+	l.book.Stalled(p.run, "Its output is not moving")
+	p.then(time.Minute, exit)
 }
 
 func (p *process) stop(order claims.Stop) {
