@@ -91,7 +91,7 @@ func (q *Queue) Act(now time.Time, picked *Job, by Selection, action Action) wir
 	case wire.Verb_VACATE, wire.Verb_VACATE_FAST:
 		return q.vacate(now, j, action)
 	case wire.Verb_ADD_PRIORITY:
-		action.set = priorityOf(j, action)
+		action.set = stepped(j, "JobPrio", action.subcode)
 		return q.set(now, j, action)
 	case wire.Verb_REMOVE:
 		return q.remove(now, j, action)
@@ -102,10 +102,11 @@ func (q *Queue) Act(now time.Time, picked *Job, by Selection, action Action) wir
 	}
 }
 
-func priorityOf(j *Job, add Action) job.Packed {
+// stepped returns the edit that adds to a priority, within its range.
+func stepped(ad classad.Scope, name string, step int64) job.Packed {
 	const most = math.MaxInt32
 	within := func(n int64) int64 { return min(max(n, -most), most) }
-	return job.Packed(fmt.Sprintf("JobPrio = %d\n", within(within(job.Of(j).Int("JobPrio"))+within(add.subcode))))
+	return job.Packed(fmt.Sprintf("%s = %d\n", name, within(within(job.Of(ad).Int(name))+within(step))))
 }
 
 func (q *Queue) hold(now time.Time, j *Job, action Action) wire.ActionResult {

@@ -13,9 +13,6 @@ import (
 // Only those whose policy mentions time are judged again as they stand. The judging happens beside the queue,
 // owner by owner, so that nobody's expressions hold up anybody else.
 
-// hearingJobs is how many verdicts are carried out in one command.
-const hearingJobs = 2048
-
 // A docket is one owner's jobs that are to be judged. Those that have changed since are passed over.
 type docket struct {
 	fresh   []*Job // that have changed, or whose time has come
@@ -72,7 +69,7 @@ func (q *Queue) open(d *docket) *Hearing {
 	if d.sitting = true; d.inRound {
 		from = &d.round
 	}
-	count := min(len(*from), hearingJobs)
+	count := min(len(*from), commandJobs)
 	if h.jobs, *from = (*from)[:count], (*from)[count:]; len(*from) == 0 {
 		*from = nil
 	}

@@ -22,6 +22,9 @@ type Factory struct {
 	Closed      bool       // it has left the queue
 }
 
+// priorityStep is among a factory's edits: what condor_prio has added, to whichever priority each job has.
+const priorityStep = "JobMaterializePrioStep"
+
 // IsFactory reports whether a cluster asks for late materialization.
 func (c *Cluster) IsFactory() bool {
 	return c.ad.Get("JobMaterializeLimit") != nil || c.ad.Get("JobMaterializeMaxIdle") != nil
@@ -57,10 +60,10 @@ type Want struct {
 
 // Wants returns what the factories have room for. Each is to be answered with [Queue.Materialize].
 func (q *Queue) Wants() (wants []Want) {
-	room := hearingJobs
+	room := commandJobs
 	for _, id := range slices.Sorted(maps.Keys(q.hungry)) {
 		cluster := q.hungry[id]
-		if count := min(cluster.appetite(), max(room, 1)); count > 0 {
+		if count := min(cluster.appetite(), max(min(room, commandBytes/(len(cluster.factory.Edits)+1)), 1)); count > 0 {
 			wants, room = append(wants, Want{cluster.Cluster, cluster.factory.Next, count}), room-count
 		} else {
 			delete(q.hungry, id)
@@ -90,8 +93,12 @@ func (q *Queue) Materialize(now time.Time, want Want, latent []*Job) {
 	f := *cluster.factory
 	f.Next += len(latent)
 	q.saveFactory(cluster, f)
+	edits, step := f.Edits.Filter(func(name string) bool { return name != priorityStep }).Changes(), job.Of(f.Edits).Int(priorityStep)
 	for _, stored := range latent {
-		j := RestoreJob(cluster.Cluster, int(stored.proc), stored.Status, now.Unix(), stored.Own.With(f.Edits.Changes()))
+		j := RestoreJob(cluster.Cluster, int(stored.proc), stored.Status, now.Unix(), stored.Own.With(edits))
+		if step != 0 {
+			j = j.with(stepped(j, "JobPrio", step))
+		}
 		q.Enter(Record{Job: j})
 		q.log(now, j, q.site.submitted(j))
 		q.record(Record{Job: j})
@@ -176,10 +183,14 @@ func (q *Queue) ActOnFactory(now time.Time, id int, action Action) bool {
 		q.saveFactory(cluster, f)
 		q.dropIfEmpty(now, cluster)
 	case action.verb == wire.Verb_EDIT && len(f.Edits)+len(action.set) < job.MaxAdBytes/4:
-		f.Edits = f.Edits.With(action.set.Changes())
+		changes := action.set.Changes()
+		if _, anew := action.set.Text("JobPrio"); anew {
+			changes.Delete(priorityStep)
+		}
+		f.Edits = f.Edits.With(changes)
 		q.saveFactory(cluster, f)
 	case action.verb == wire.Verb_ADD_PRIORITY:
-		f.Edits = f.Edits.With(priorityOf(f.Job(), action).Changes())
+		f.Edits = f.Edits.With(stepped(f.Edits, priorityStep, action.subcode).Changes())
 		q.saveFactory(cluster, f)
 	default:
 		return false

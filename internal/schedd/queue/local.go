@@ -15,8 +15,8 @@ import (
 // is a startd that serves only this schedd, runs whichever it is sent.
 type locals struct {
 	kinds
-	running [2]int    // of the local universe, and of the scheduler universe
-	due     time.Time // of the next look at those that wait; zero for none
+	running map[int64]int64 // by universe
+	due     time.Time       // of the next look at those that wait; zero for none
 }
 
 func newLocals(site Site) locals {
@@ -25,17 +25,12 @@ func newLocals(site Site) locals {
 	starts.Set("Scheduler", site.Policy.StartScheduler)
 	significant.Add(match.FollowAll(starts).Target)
 	significant.Add(match.NamesOf("JobUniverse"))
-	return locals{kinds: newKinds(significant)}
+	return locals{kinds: newKinds(significant), running: map[int64]int64{}}
 }
 
-func isScheduler(ad classad.Scope) bool { return job.Of(ad).Int("JobUniverse") == job.Scheduler }
-
-func (l *locals) count(j *Job, more int) {
-	if l.urgent = true; isScheduler(j) {
-		l.running[1] += more
-	} else {
-		l.running[0] += more
-	}
+func (l *locals) count(j *Job, more int64) {
+	l.running[job.Of(j).Int("JobUniverse")] += more
+	l.urgent = true
 }
 
 // NeedsStarter reports whether there is work for the starter, and it is not connected.
@@ -52,8 +47,8 @@ func (q *Queue) ScheddAd() *classad.Ad {
 		return nil
 	}
 	ad := q.site.ad(w.machine)
-	ad.SetValue("TotalLocalJobsRunning", classad.Int(int64(q.locals.running[0])))
-	ad.SetValue("TotalSchedulerJobsRunning", classad.Int(int64(q.locals.running[1])))
+	ad.SetValue("TotalLocalJobsRunning", classad.Int(q.locals.running[job.Local]))
+	ad.SetValue("TotalSchedulerJobsRunning", classad.Int(q.locals.running[job.Scheduler]))
 	ad.SetValue("TotalRunningJobs", classad.Int(int64(len(q.runs)-len(w.runs))))
 	ad.Set("StartLocalUniverse", q.site.Policy.StartLocal)
 	ad.Set("StartSchedulerUniverse", q.site.Policy.StartScheduler)
@@ -76,7 +71,7 @@ func (q *Queue) startLocals(now time.Time) {
 	}
 	l.due = time.Time{}
 	for users := slices.Sorted(maps.Keys(l.byUser)); len(users) > 0 && q.ScheddAd() != nil; {
-		if q.Pending() > hearingJobs {
+		if q.Pending() > commandJobs {
 			l.due = now
 			break
 		}

@@ -29,6 +29,12 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
+// What the queue does of its own accord, it does in commands of about this size, so that others get their turn.
+const (
+	commandJobs  = 2048
+	commandBytes = 1 << 20
+)
+
 // Site is what the queue knows of its schedd.
 type Site struct {
 	Name      string
