@@ -32,12 +32,12 @@ func (t *turn) enqueue(entries []logwriter.Entry) []logwriter.Entry {
 // A later schedd must take them in the same order, and goes by the submit's last entry for each log. So a log that
 // has none in this turn gets an empty one.
 func (t *turn) release(entries []logwriter.Entry, lastSlice int) {
-	t.mail = append(t.mail, entries...)
+	t.forLogs = append(t.forLogs, entries...)
 	ended := map[logwriter.Log]bool{}
 	for i, entry := range slices.Backward(entries) {
 		if !ended[entry.Log] && i < lastSlice {
 			end := logwriter.Entry{Log: entry.Log, Queued: entry.Queued, Cluster: entry.Cluster, Events: []byte{}}
-			t.mail = append(t.mail, t.enqueue([]logwriter.Entry{end})...)
+			t.forLogs = append(t.forLogs, t.enqueue([]logwriter.Entry{end})...)
 		}
 		ended[entry.Log] = true
 	}

@@ -77,12 +77,12 @@ type command struct {
 // A turn is the commands that share one commit.
 type turn struct {
 	*writer
-	now    time.Time
-	batch  store.Batch
-	mail   []logwriter.Entry // for the logs, after the commit
-	after  []func()
-	urgent bool
-	judged bool
+	now     time.Time
+	batch   store.Batch
+	forLogs []logwriter.Entry // after the commit
+	after   []func()
+	urgent  bool
+	judged  bool
 }
 
 func newWriter(q *queue.Queue, s *store.Store, logger *slog.Logger) *writer {
@@ -217,7 +217,7 @@ func (t *turn) commit(ctx context.Context) error {
 	t.batch.Factories = slices.AppendSeq(t.batch.Factories, maps.Values(effects.Factories))
 	t.batch.Saved = slices.SortedFunc(maps.Values(effects.Saved), func(a, b queue.Record) int { return a.Job.ID().Compare(b.Job.ID()) })
 	t.batch.Archived = effects.Archived
-	t.mail = append(t.mail, t.enqueue(t.scribe.Render(t.now, effects.Events, effects.Archived))...)
+	t.forLogs = append(t.forLogs, t.enqueue(t.scribe.Render(t.now, effects.Events, effects.Archived))...)
 	// A question alone is not made to wait for a sync.
 	if t.batch.Size() > 0 || len(t.after) == 0 {
 		t.dropDelivered()
@@ -231,7 +231,7 @@ func (t *turn) commit(ctx context.Context) error {
 	for name, orders := range effects.Orders {
 		t.workers[name].orders.Put(orders...)
 	}
-	t.logs.Add(t.mail)
+	t.logs.Add(t.forLogs)
 	t.tidySpool()
 	t.sendDemand()
 	t.followUp(ctx)
