@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,8 +56,8 @@ func (p *Packer) CopyProgram(ctx context.Context, area string, id job.ID, has jo
 	if !has.Bool("CopyToSpool", false) || !has.Bool("TransferExecutable", true) || job.IsURL(has.Text("Cmd")) {
 		return changes, nil
 	}
-	name, err := p.program(ctx, id.Cluster, transfer.Resolve(has.Text("Iwd"), has.Text("Cmd")))
-	changes.SetValue("SpooledExecutable", classad.String(area+"/"+name))
+	name, err := p.beside(ctx, clusterFile{id.Cluster, transfer.Resolve(has.Text("Iwd"), has.Text("Cmd"))}, programKind)
+	changes.SetValue("SpooledExecutable", classad.String(path.Join(area, ClusterDir(id.Cluster), name)))
 	changes.SetValue(original+"Cmd", has.Value("Cmd"))
 	return changes, err
 }
@@ -73,7 +74,8 @@ func (p *Packer) Spool(ctx context.Context, area string, id job.ID, has job.Attr
 	if err != nil {
 		return nil, err
 	}
-	r.move("Iwd", area+"/"+JobDir(id))
+	dir := area + "/" + JobDir(id)
+	r.move("Iwd", dir)
 	for _, download := range plan.Urls.GetDownloads() { // which the worker fetches itself
 		if !download.Executable && !download.Stdin {
 			inputs = append(inputs, download.Url)
@@ -88,14 +90,10 @@ func (p *Packer) Spool(ctx context.Context, area string, id job.ID, has job.Attr
 	if plan.Stdin != "" {
 		r.move("In", transfer.NameInSandbox(plan, transfer.Entry{Item: plan.Stdin}))
 	}
-	if plan.Stdout != "" && !job.IsURL(plan.Stdout) && has.Text("OutputDestination") == "" {
-		r.move("Out", transfer.StdoutName)
+	r.keepOutputs(plan, dir)
+	if err := p.keys(ctx, id.Cluster, r, plan); err != nil {
+		return nil, err
 	}
-	if plan.Stderr != "" && !job.IsURL(plan.Stderr) && has.Text("OutputDestination") == "" {
-		r.move("Err", transfer.StderrIn("", plan))
-	}
-	r.move("TransferOutputRemaps", remapsToURLs(plan.Remaps))
-	r.move("OutputDirectory", "")
 	if log := has.Text("UserLog"); log != "" && log != os.DevNull {
 		// Jobs that share a log share it in the spool too, so that it tells of them all.
 		key := clusterFile{id.Cluster, filepath.Clean(transfer.Resolve(plan.Iwd, log))}
@@ -110,16 +108,44 @@ func (p *Packer) Spool(ctx context.Context, area string, id job.ID, has job.Attr
 	return r.Ad, nil
 }
 
-func remapsToURLs(remaps map[string]string) string {
+// keepOutputs has each output that is not bound for a URL land in the job's directory, under its name in the sandbox.
+func (r rewrite) keepOutputs(plan *wire.TransferPlan, dir string) {
+	stream := func(attribute, file, spooled string) {
+		if file == "" || job.IsURL(file) {
+			return
+		}
+		if to := transfer.StreamDestination(plan, file); job.IsURL(to) { // by a remap
+			spooled = to
+		}
+		r.move(attribute, spooled)
+	}
+	stream("Out", plan.Stdout, transfer.StdoutName)
+	stream("Err", plan.Stderr, transfer.StderrIn("", plan))
+
 	var rules []string
 	escape := strings.NewReplacer(";", `\;`, "=", `\=`)
-	for from, to := range remaps {
-		if job.IsURL(to) {
-			rules = append(rules, escape.Replace(from)+"="+escape.Replace(to))
-		}
+	for from, to := range transfer.RemapsInSpool(plan, dir) {
+		rules = append(rules, escape.Replace(from)+"="+escape.Replace(to))
 	}
 	slices.Sort(rules)
-	return strings.Join(rules, ";")
+	r.move("TransferOutputRemaps", strings.Join(rules, ";"))
+	if r.move("OutputDirectory", ""); !job.IsURL(plan.OutputBase) {
+		r.move("OutputDestination", "")
+	}
+}
+
+// keys adds the files with which a job's URLs are signed. They lie beside its directory, where no worker reaches.
+func (p *Packer) keys(ctx context.Context, cluster int, r rewrite, plan *wire.TransferPlan) error {
+	for _, attribute := range []string{"EC2AccessKeyId", "EC2SecretAccessKey", "EC2SessionToken"} {
+		if file := r.was.Text(attribute); file != "" && plan.Urls != nil {
+			name, err := p.beside(ctx, clusterFile{cluster, transfer.Resolve(plan.Iwd, file)}, keyKind)
+			if err != nil {
+				return err
+			}
+			r.move(attribute, "../"+name)
+		}
+	}
+	return nil
 }
 
 // pluginsByName rewrites "methods = program; ..." with the names that the programs have in the sandbox.

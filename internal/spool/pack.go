@@ -30,11 +30,11 @@ const (
 
 // A Packer writes a submit's upload.
 type Packer struct {
-	out      *bufio.Writer
-	archive  *tar.Writer
-	sent     map[source]string
-	programs map[clusterFile]string
-	logs     map[clusterFile]string
+	out     *bufio.Writer
+	archive *tar.Writer
+	sent    map[source]string
+	shared  map[clusterFile]string
+	logs    map[clusterFile]string
 }
 
 type source struct {
@@ -50,7 +50,7 @@ type clusterFile struct {
 // NewPacker returns a packer that has written nothing.
 func NewPacker(to io.Writer) *Packer {
 	out := bufio.NewWriterSize(to, wire.ParcelBytes)
-	return &Packer{out: out, archive: tar.NewWriter(out), sent: map[source]string{}, programs: map[clusterFile]string{}, logs: map[clusterFile]string{}}
+	return &Packer{out: out, archive: tar.NewWriter(out), sent: map[source]string{}, shared: map[clusterFile]string{}, logs: map[clusterFile]string{}}
 }
 
 // Close ends the upload.
@@ -84,16 +84,21 @@ func (p *Packer) inputs(ctx context.Context, id job.ID, plan *wire.TransferPlan)
 	return slices.Sorted(maps.Keys(top)), err
 }
 
-// program adds an executable for the jobs of a cluster, and returns its name below the area.
-func (p *Packer) program(ctx context.Context, cluster int, file string) (string, error) {
-	key := clusterFile{cluster, file}
-	if name, ok := p.programs[key]; ok {
+// The kinds of file that a cluster has beside its jobs' directories.
+const (
+	programKind = "executable"
+	keyKind     = "key"
+)
+
+// beside adds a file for the jobs of a cluster, and returns its name below the cluster's directory.
+func (p *Packer) beside(ctx context.Context, file clusterFile, kind string) (string, error) {
+	if name, ok := p.shared[file]; ok {
 		return name, nil
 	}
-	name := fmt.Sprintf("%s/executable.%d/%s", ClusterDir(cluster), len(p.programs), filepath.Base(file))
-	p.programs[key] = name
-	return name, transfer.SendFile(ctx, file, file, sinkFunc(func(ctx context.Context, entry transfer.Entry, content io.Reader) error {
-		return p.add(ctx, path.Join(name, entry.Below), entry, content, true)
+	name := fmt.Sprintf("%s.%d/%s", kind, len(p.shared), filepath.Base(file.path))
+	p.shared[file] = name
+	return name, transfer.SendFile(ctx, file.path, file.path, sinkFunc(func(ctx context.Context, entry transfer.Entry, content io.Reader) error {
+		return p.add(ctx, path.Join(ClusterDir(file.cluster), name, entry.Below), entry, content, kind == programKind)
 	}))
 }
 

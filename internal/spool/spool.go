@@ -5,6 +5,7 @@
 //	7/0.checkpoints/NAME/   its checkpoint; the job's ad says which name is the whole one
 //	7/log.0                 the event log that job 7.0 was the first of its cluster to name
 //	7/executable.0/PROGRAM  a program of copy_to_spool
+//	7/key.1/FILE            an S3 key of its spooled jobs
 //	7/inputs                the times of the spooled inputs, which tell them from outputs
 //	executables/SHA256      a hard link to each program, by which the next submit finds it
 //	incoming.NAME/          a submit's upload, until it is whole

@@ -46,6 +46,9 @@ func (l *Landing) destination(entry Entry) (place, error) {
 		return place{}, fmt.Errorf("%q is not among the job's outputs: %w", path.Join(entry.Item, entry.Below), syscall.EPERM)
 	}
 	to := place{target(plan, name, entry), chosen && plan.Remaps[name] == ""}
+	if job.IsURL(to.path) && entry.Mode.IsDir() {
+		return place{}, errDeclined // it comes for the sake of something in it that has a remap of its own
+	}
 	if job.IsURL(to.path) {
 		return place{}, fmt.Errorf("%q is bound for a URL, and not for this machine: %w", path.Join(entry.Item, entry.Below), syscall.EPERM)
 	}

@@ -47,6 +47,23 @@ func Confined(plan *wire.TransferPlan, dir string) *wire.TransferPlan {
 	return confined
 }
 
+// RemapsInSpool returns the rules that a plan needs once its job has a directory in the spool: those that decide
+// which outputs go to URLs, and under what names. The others are for whoever fetches from there.
+func RemapsInSpool(plan *wire.TransferPlan, dir string) map[string]string {
+	if !plan.Urls.GetUploads() {
+		return nil
+	}
+	rules := map[string]string{}
+	for from := range plan.Remaps {
+		to := remap(plan.Remaps, from, true)
+		if !job.IsURL(to) && (!job.IsURL(plan.OutputBase) || filepath.IsAbs(to)) {
+			to = path.Join(dir, path.Clean("/"+from)) // with no rule, it might go to the URL of a directory above it
+		}
+		rules[from] = to
+	}
+	return rules
+}
+
 // Copy copies size bytes, reporting progress, until the context ends.
 func Copy(ctx context.Context, to io.Writer, from io.Reader, size int64) error {
 	return fill(ctx, to, from, size)

@@ -95,6 +95,13 @@ func TestObjectsInS3(t *testing.T) {
 		s.expect(s.outcome())
 		s.expect(s.sh("cat out"), "odd")
 
+		// A spooled job takes its keys along, to where its worker cannot reach them.
+		s.alice.Write("spooled.sub", common+"shell = cat; $KUNTUR_CHIRP getdir .\nwant_io_proxy = true\ninput = $(lab)/run/d/"+odd+"\noutput = out\nhold = true\nqueue\n")
+		s.sh("condor_submit -spool spooled.sub && mv key away && condor_release -all")
+		testpool.Await(t, "the spooled job to end", func() bool { return s.sh("condor_q -af 'JobStatus >= 4'") == "true" })
+		s.expect(s.sh("condor_q -af HoldReason -constraint 'JobStatus == 5'"))
+		s.sh("condor_transfer_data -all && printf 'odd\\nca.pem\\n' | cmp - out && condor_rm -all && mv away key")
+
 		s.submit(common + "shell = true\ntransfer_input_files = ca.pem, $(lab)/absent")
 		s.expect(s.outcome(), "13 404 ", "s3://"+s3Host+"/lab/absent", "NoSuchKey")
 		s.submit(common + "shell = seq 400000\noutput = $(lab)/refused\ns3_secret_access_key_file = wrong")
