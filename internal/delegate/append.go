@@ -51,7 +51,7 @@ func appendLog(request *wire.AppendLog) (*wire.LogMark, error) {
 }
 
 func openLog(request *wire.AppendLog) (*os.File, fs.FileInfo, error) {
-	file, err := os.OpenFile(request.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, 0o666)
+	file, err := os.OpenFile(request.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, logMode(request))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/eventlog"
@@ -22,6 +23,19 @@ import (
 type siteLog struct {
 	*wire.SiteLog
 	path string
+}
+
+// logMode returns the mode for a new log. A site's tells of everyone's jobs, so only those who may list its
+// directory may read it: all users pass through the spool.
+func logMode(request *wire.AppendLog) fs.FileMode {
+	if request.Site == nil {
+		return 0o666
+	}
+	dir, err := os.Stat(filepath.Dir(request.Path))
+	if err != nil {
+		return 0o600
+	}
+	return 0o600 | dir.Mode()&0o044
 }
 
 func (s siteLog) due(info fs.FileInfo, coming int) bool {

@@ -25,7 +25,7 @@ import (
 )
 
 func (s *schedd) openSpool(ctx context.Context) (err error) {
-	s.spool, err = keeper.New(ctx, s.env.Dirs.Spool, s.env.Shared, keeper.Edges{
+	s.spool, err = keeper.New(ctx, s.env.Dirs.Spool, s.env.Shared, int(s.lastCluster.Load()), keeper.Edges{
 		Account: s.accountOf, Do: s.inSpool, Logger: s.env.Logger,
 		Queued: func(ctx context.Context, owner string) (keeper.Queued, error) {
 			return s.queued(ctx, queue.Selection{Owners: []string{owner}})

@@ -2,11 +2,10 @@
 // removed. The daemon never looks inside one. Package spool says what is there.
 //
 // Each area has a goroutine, so a slow removal delays neither the queue nor another owner. It starts with a
-// sweep of what an earlier schedd left, and nothing new goes into the area until that is over.
+// sweep of what an earlier schedd left, and nothing new goes into the area until that has been sorted out.
 package keeper
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +23,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
 	"github.com/kuntur-htc/kuntur/internal/spool"
-	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -42,7 +40,9 @@ type Keeper struct {
 	ctx    context.Context
 	dir    string
 	shared bool
-	edges  Edges
+	// lastCluster is the highest that an earlier schedd committed. It may have given out higher ones, as this one will.
+	lastCluster int
+	edges       Edges
 
 	mu    sync.Mutex
 	areas map[string]*area
@@ -59,8 +59,8 @@ type area struct {
 }
 
 // New returns the keeper of the areas in a spool directory, and starts to sweep them.
-func New(ctx context.Context, spoolDir string, shared bool, edges Edges) (*Keeper, error) {
-	k := &Keeper{ctx: ctx, dir: filepath.Join(spoolDir, "jobs"), shared: shared, edges: edges, areas: map[string]*area{}}
+func New(ctx context.Context, spoolDir string, shared bool, lastCluster int, edges Edges) (*Keeper, error) {
+	k := &Keeper{ctx: ctx, dir: filepath.Join(spoolDir, "jobs"), shared: shared, lastCluster: lastCluster, edges: edges, areas: map[string]*area{}}
 	entries, err := os.ReadDir(k.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -113,7 +113,7 @@ func (k *Keeper) Open(ctx context.Context, owner string, clusters ...int) error 
 		return ctx.Err()
 	}
 	if !made {
-		if err := k.make(a.dir, user); err != nil {
+		if err := k.create(a.dir, user); err != nil {
 			return fmt.Errorf("cannot make a place in the spool: %w", err)
 		}
 	}
@@ -124,21 +124,6 @@ func (k *Keeper) Open(ctx context.Context, owner string, clusters ...int) error 
 		a.clusters[spool.ClusterDir(cluster)] = true
 	}
 	return nil
-}
-
-func (k *Keeper) make(dir string, user account.Account) error {
-	err := os.MkdirAll(dir, 0o700)
-	if err == nil && k.shared {
-		err = os.Lchown(dir, user.UID, user.GID)
-	}
-	for _, above := range []string{k.dir, filepath.Dir(k.dir)} {
-		// Users may pass through, and list nothing. Each of the daemons' own files is closed by its own mode.
-		if info, failed := os.Stat(above); k.shared && failed == nil {
-			err = cmp.Or(err, os.Chmod(above, info.Mode()|0o011))
-		}
-		transfer.SyncDir(above)
-	}
-	return err
 }
 
 // Holds reports whether a cluster may have files in the spool.
@@ -190,7 +175,6 @@ func (k *Keeper) sweep(a *area) {
 		k.edges.Logger.Error("an owner's part of the spool is not swept", "owner", a.owner, "error", err)
 		return
 	}
-	stale := []string{"incoming"} // even with nothing else to remove, programs may have lost their last job
 	k.mu.Lock()
 	a.listed = true
 	for _, name := range reply.Names {
@@ -199,10 +183,15 @@ func (k *Keeper) sweep(a *area) {
 		}
 	}
 	k.mu.Unlock()
+	// Only what a new submit could take for its own must go before the area opens.
+	var inTheWay, stale []string
 	for _, name := range reply.Names {
-		if !queued.wants(name) {
+		if held, _ := spool.HoldingOf(name); held.Cluster > k.lastCluster {
+			inTheWay = append(inTheWay, spool.ClusterDir(held.Cluster))
+		} else if !queued.wants(name) {
 			stale = append(stale, name)
 		}
 	}
-	k.remove(a, stale)
+	k.remove(a, inTheWay)
+	a.unwanted.Put(append(stale, "incoming")...) // even with nothing else to remove, programs may have lost their last job
 }
