@@ -18,8 +18,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-var errNotItsRun = errors.New("that is not a run that this machine has now")
-
 // A checkpointCall is a worker's call to save a run's checkpoint, or to have the last one.
 type checkpointCall struct {
 	*schedd
@@ -35,8 +33,8 @@ func (s *schedd) checkpoint(ctx context.Context, stream wire.ParcelStream, reque
 	c := &checkpointCall{schedd: s, stream: stream, request: request, startd: startdOf(ctx)}
 	reply, err := c.serve(ctx)
 	switch _, worded := status.FromError(err); {
-	case errors.Is(err, errNotItsRun):
-		reply = &wire.TaskReply{Failure: &wire.Failure{Reason: err.Error()}}
+	case errors.Is(err, errNoSuchRun):
+		reply = &wire.TaskReply{Failure: &wire.Failure{Reason: status.Convert(err).Message()}}
 	case !worded:
 		s.env.Logger.Error("a checkpoint's transfer failed", "job", job.FromKey(request.Run.GetJob()), "error", err)
 		return status.Error(codes.Internal, err.Error())
@@ -88,7 +86,7 @@ func (c *checkpointCall) find(ctx context.Context) (*connection, error) {
 		return nil, err
 	}
 	if j == nil {
-		return nil, errNotItsRun
+		return nil, errNoSuchRun
 	}
 	if worker == nil { // the call has overtaken its startd's hello
 		return nil, status.Error(codes.Unavailable, "this machine is not connected yet")
@@ -136,7 +134,7 @@ func (c *checkpointCall) save(ctx context.Context) (*wire.TaskReply, error) {
 		return nil, err // it may commit yet, so both stay
 	}
 	if !current {
-		name, err = c.job.Checkpoint(), errNotItsRun
+		name, err = c.job.Checkpoint(), errNoSuchRun
 	}
 	prune := &wire.SpoolTask{Step: wire.SpoolStep_SPOOL_PRUNE_CHECKPOINTS, Dir: c.dir, Names: []string{name}}
 	if _, failed := c.inSpool(context.WithoutCancel(ctx), owner, prune); failed != nil {

@@ -4,10 +4,11 @@
 //	submit.go    tools' requests; also query.go and act.go
 //	outbox.go    what leaves after a commit: events, history records and mail
 //	workers.go   startds' connections
-//	transfers.go their jobs' files
+//	transfers.go their jobs' files; sign.go, those in S3
 //	policy.go    what the queue wants done beside it: judging, materializing, the starter
-//	spool.go     files that it keeps for jobs; also checkpoints.go
-//	attach.go    tools that reach into those jobs; chirp.go is the other way
+//	spool.go     files that it keeps for jobs; also upload.go and checkpoints.go
+//	attach.go    tools that reach into those jobs
+//	runcall.go   the other way: their streams, and chirp.go; pacer.go bounds both
 //	explain.go   the facts for `kuntur why`; prospects.go, the warning for a submit that cannot run
 //	door.go      the port, and the relay
 //	demand.go    the connection to the manager

@@ -22,7 +22,7 @@ func (s *schedd) Sign(ctx context.Context, request *wire.SignRequest) (*wire.Sig
 		return nil, err
 	}
 	if j == nil {
-		return nil, status.Error(codes.PermissionDenied, "that is not a run that this machine has now")
+		return nil, errNoSuchRun
 	}
 	has := job.Of(j)
 	if !transfer.MaySign(transfer.PlanOf(has), request.Files, request.Upload) {

@@ -20,6 +20,8 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
+var errNoSuchRun = status.Error(codes.PermissionDenied, "that is not a run that this machine has now")
+
 // Transfer joins a worker to the delegate of a job's owner. Which files that reads or writes follows from
 // the job's own ad, whatever the worker says, and the daemon only passes bytes along.
 func (s *schedd) Transfer(server grpc.BidiStreamingServer[wire.Parcel, wire.Parcel]) error {
@@ -41,7 +43,7 @@ func (s *schedd) Transfer(server grpc.BidiStreamingServer[wire.Parcel, wire.Parc
 		return err
 	}
 	if j == nil || c == nil {
-		return status.Error(codes.PermissionDenied, "that is not a run that this machine has now")
+		return errNoSuchRun
 	}
 	// A run can go to another machine only after this connection has ended, so no two ever deliver at once.
 	defer context.AfterFunc(c.ctx, cancel)()

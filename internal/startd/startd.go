@@ -12,7 +12,7 @@
 //	meter.go       what it does use
 //	files.go       how its files come and go
 //	urls.go        and those that have URLs
-//	plugins.go     the programs that transfer URLs, and how one is run
+//	plugins.go     the programs that transfer URLs; porter.go, how one is run
 //	attach.go      tools that reach into it; also shell.go
 //	mirror.go      its output, streamed
 //	chirp.go       its own calls to the schedd
