@@ -18,12 +18,12 @@ func packed(attributes string) job.Packed {
 
 func describe(v Verdict) string {
 	told := []string{[...]string{"", "hold", "release", "remove", "vacate", "requeue", "skip", "leave", "edit"}[v.Action]}
-	switch {
-	case v.Action == Hold:
+	switch v.Action {
+	case Hold:
 		told = append(told, fmt.Sprintf("%d/%d", v.Code, v.Subcode))
-	case v.Action == Edit:
+	case Edit:
 		told = append(told, strings.ReplaceAll(string(v.Set), "\n", ";"))
-	case v.Action == None:
+	case None:
 		for _, part := range []struct {
 			is   bool
 			text string

@@ -37,9 +37,10 @@ func (s Site) NewAction(request *wire.Action, caller string, superuser bool) (Ac
 		verb: request.Verb, code: job.VacateByUser, subcode: request.Subcode, set: job.Packed(request.Set), superuser: superuser,
 		reason: fmt.Sprintf("%s (by user %s)", cmp.Or(request.Reason, "via "+tool), caller),
 	}
-	if request.Verb == wire.Verb_HOLD {
+	switch request.Verb {
+	case wire.Verb_HOLD:
 		action.code = job.HoldByUser
-	} else if request.Verb == wire.Verb_ADD_PRIORITY {
+	case wire.Verb_ADD_PRIORITY:
 		action.set = "JobPrio = 0\n" // for the checks below
 	}
 	if !known {
