@@ -53,17 +53,17 @@ func (m *meter) update(counts job.Counts) {
 	m.counts, m.changed = counts, time.Now()
 }
 
-// animate draws until the context ends. When the jobs stall, it shows what explain has to say, once.
-func (m *meter) animate(ctx context.Context, explain func() string) {
+// animate draws until the context ends. When no count changes, it shows what explain has to say, once.
+func (m *meter) animate(ctx context.Context, explain func(running bool) string) {
 	var asked time.Time
 	var said string
 	for flow.Pause(ctx, frame) {
 		m.mu.Lock()
 		counts, changed := m.counts, m.changed
 		m.mu.Unlock()
-		if counts[job.Running] == 0 && counts[job.Idle] > 0 && time.Since(changed) > stalledAfter && changed != asked {
+		if counts[job.Running]+counts[job.Idle] > 0 && time.Since(changed) > stalledAfter && changed != asked {
 			asked = changed
-			if why := explain(); why != "" && why != said {
+			if why := explain(counts[job.Running] > 0); why != "" && why != said {
 				said = why
 				m.close()
 				fmt.Fprintln(m.out, why)

@@ -114,7 +114,7 @@ func (b *batch) wait(ctx context.Context) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer cancel()
-	background.Go(func() { meter.animate(ctx, func() string { return b.explainWait(ctx) }) })
+	background.Go(func() { meter.animate(ctx, func(running bool) string { return b.explainWait(ctx, running) }) })
 	return b.pool.Watch(ctx, b.clusters, meter.update)
 }
 

@@ -40,7 +40,7 @@ func TestOffATerminalProgressIsAFewLinesAndAStallIsExplainedOnce(t *testing.T) {
 				time.Sleep(time.Minute + frame/4)
 			}
 		}()
-		m.animate(ctx, func() string { return "why" })
+		m.animate(ctx, func(running bool) string { return map[bool]string{false: "why"}[running] })
 		if want := "0/3 done, 1 running, 2 idle\n1/3 done, 1 idle, 1 held\nwhy\n"; out.String() != want {
 			t.Errorf("got\n%swant\n%s", &out, want)
 		}

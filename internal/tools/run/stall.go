@@ -9,16 +9,23 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/why"
 )
 
-// explainWait says why the first idle job does not run, or "" if that cannot be found out.
-func (b *batch) explainWait(ctx context.Context) string {
+// explainWait says why the first waiting job does not run. It is "" if some job does run, or if that cannot be found out.
+func (b *batch) explainWait(ctx context.Context, running bool) string {
 	p := pool.Open(b.cfg) // the batch's own is busy watching
 	defer p.Close()
-	idle := pool.Query{Selection: b.selection(), Attributes: []string{"ClusterId", "ProcId"}, Limit: 1}
-	idle.Constraint = classad.MustParse("JobStatus == 1")
-	var waiting *classad.Ad
-	for ad := range p.Jobs(ctx, idle) {
-		waiting = ad
+	first := func(constraint string) (found *classad.Ad) {
+		query := pool.Query{Selection: b.selection(), Attributes: []string{"ClusterId", "ProcId"}, Limit: 1}
+		query.Constraint = classad.MustParse(constraint)
+		for ad := range p.Jobs(ctx, query) {
+			found = ad
+		}
+		return found
 	}
+	// One that waits in its slot for its time counts as running.
+	if running && first("JobStatus == 2 && (DeferralTime > time()) isnt true") != nil {
+		return ""
+	}
+	waiting := first("JobStatus == 1 || JobStatus == 2 && DeferralTime > time()")
 	if waiting == nil {
 		return ""
 	}
