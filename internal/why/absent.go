@@ -44,6 +44,9 @@ func (in *inquiry) notMade() *Explanation {
 	case limit > 0 && in.has.Int("JobsPresent") >= limit:
 		e = in.say("max_materialize", unmade+"its cluster has %s there, and max_materialize is %d", count(in.has.Int("JobsPresent"), "job"), limit).
 			fix("To let them all in", lift("JobMaterializeLimit"))
+		if in.has.Int("JobsPresent") > idle+in.has.Int("JobsRunning") && in.Job.Get("LeaveJobInQueue") != nil {
+			e.add("A job that has completed counts for as long as it stays in the queue, as one does with -spool or leave_in_queue")
+		}
 	case limited && idle >= mostIdle:
 		e = in.say("max_idle", unmade+"its cluster has %s idle or held, and max_idle is %d", count(idle, "job"), mostIdle).
 			fix("To let them all in", lift("JobMaterializeMaxIdle"))

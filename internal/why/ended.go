@@ -2,7 +2,6 @@ package why
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -25,20 +24,14 @@ func (in *inquiry) failed() bool {
 	return in.has.Int("ExitSignal") != 0 || in.has.Int("ExitCode") != in.has.Int("JobSuccessExitCode")
 }
 
-// path returns where one of the job's files is on the access point.
-func (in *inquiry) path(file string) string {
+// path returns where the file that an attribute names was on the access point, in the job's latest run.
+func (in *inquiry) path(attribute string) string {
+	has := job.AsRun(in.Job)
+	file := has.Text(attribute)
 	if filepath.IsAbs(file) {
 		return file
 	}
-	return filepath.Join(in.has.Text("Iwd"), file)
-}
-
-// errorFile returns where the job's standard error is, or "" if it was not kept.
-func (in *inquiry) errorFile() string {
-	if file := in.has.Text("Err"); file != "" && file != os.DevNull {
-		return in.path(file)
-	}
-	return ""
+	return filepath.Join(has.Text("Iwd"), file)
 }
 
 func (in *inquiry) completed() *Explanation {
@@ -59,14 +52,16 @@ func (in *inquiry) completed() *Explanation {
 	if left := in.has.Text("OutputLeftBehind"); left != "" {
 		e.add("It made directories that were not brought back (%s); list them in transfer_output_files to keep them", brief(left))
 	}
-	switch file := in.errorFile(); {
+	switch stream := in.standardError(); {
 	case in.has.Int("StageInFinish") > 0 && in.has.Int("StageOutFinish") == 0 && !in.Standing.GetInHistory():
 		return in.lingers(e.add("Its output waits in the schedd's spool")).fix("To fetch it", in.command("transfer-data"))
 	case !in.failed():
-	case file == "":
+	case stream.Fate == Discarded:
 		e.fix("Its standard error was not kept; add `error = FILE` to the submit file to see it")
+	case stream.Fate == InFile:
+		e.fix("To see the end of its standard error", []string{"tail", stream.Path})
 	default:
-		e.fix("To see the end of its standard error", []string{"tail", file})
+		e.add("Its standard error %v", stream)
 	}
 	return in.lingers(e)
 }
@@ -90,7 +85,9 @@ func (in *inquiry) removed() *Explanation {
 	}
 	reason, at := in.has.Text("RemoveReason"), in.when(in.time("EnteredCurrentStatus"))
 	e := in.say("removed", "was removed: %s", reason).add("That was at %s", at)
-	if !strings.Contains(reason, " (by user ") {
+	if in.has.HadCompleted() {
+		e = in.say(in.exit()+", then removed", "has completed: it %s", in.exit()).add("It was removed from the queue afterwards, at %s: %s", at, reason)
+	} else if !strings.Contains(reason, " (by user ") {
 		e.Cause = "removed by policy"
 		in.fired(e, reason, "PeriodicRemove")
 	}

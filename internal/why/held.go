@@ -46,12 +46,13 @@ func (h *hold) diagnose() {
 	case job.HoldByMachine:
 		h.add("The policy of %s did that, by its PREEMPT and WANT_HOLD", h.has.Text("LastRemoteHost")).fix("Once the job is within that policy")
 	case job.HoldCannotExecute:
-		if h.fix("Once its executable, " + h.path(h.has.Text("Cmd")) + ", can be run"); strings.Contains(h.reason, "chmod +x") {
-			h.fix("To mark it as executable and try again", []string{"chmod", "+x", h.path(h.has.Text("Cmd"))})
+		if h.fix("Once its executable, " + h.path("Cmd") + ", can be run"); strings.Contains(h.reason, "chmod +x") {
+			h.fix("To mark it as executable and try again", []string{"chmod", "+x", h.path("Cmd")})
 		}
 	case job.HoldBadDirectory:
-		if h.fix("Once its user can enter " + h.has.Text("Iwd")); h.errno == syscall.ENOENT {
-			h.fix("To make the directory and try again", []string{"mkdir", "-p", h.has.Text("Iwd")})
+		directory := job.AsRun(h.Job).Text("Iwd")
+		if h.fix("Once its user can enter " + directory); h.errno == syscall.ENOENT {
+			h.fix("To make the directory and try again", []string{"mkdir", "-p", directory})
 		}
 	case job.HoldCannotOpenIn, job.HoldInputTransfer:
 		h.fix("Once that input is in place and can be read")
@@ -156,11 +157,7 @@ func (h *hold) byJobPolicy() {
 }
 
 func (h *hold) lastRun() {
-	if file := h.errorFile(); file != "" {
-		h.add("Its program %s, and its standard error is in %s", h.exit(), file)
-	} else {
-		h.add("Its program %s, and its standard error was not kept", h.exit())
-	}
+	h.add("Its program %s, and its standard error %v", h.exit(), h.standardError())
 }
 
 func (h *hold) badOutput() {
@@ -179,7 +176,7 @@ func (h *hold) badOutput() {
 		return
 	}
 	for _, attribute := range []string{"Out", "Err"} {
-		path := h.path(h.has.Text(attribute))
+		path := h.path(attribute)
 		if cut := strings.LastIndexAny(path, `/\`); h.errno == syscall.ENOENT && cut > 0 && strings.Contains(h.reason, path) {
 			h.fix("To make the directory for it and run it again", []string{"mkdir", "-p", path[:cut]})
 		}

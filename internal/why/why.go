@@ -4,6 +4,7 @@
 //	idle.go      jobs that wait; refusals.go, those that no machine will run
 //	held.go      holds, by their code
 //	running.go   runs; ended.go, their outcomes; absent.go, jobs that are not there
+//	streams.go   where a run's standard output and error went
 //	notes.go     evidence that goes with any cause
 //	machines.go  the pool, and how each machine stands to a job
 //	clauses.go   an expression as a list of conditions; origin.go, who wrote each

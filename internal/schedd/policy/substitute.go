@@ -12,9 +12,6 @@ import (
 
 const opener = "$$("
 
-// ExpandedPrefix starts the name under which a job keeps an attribute with its $$() filled in.
-const ExpandedPrefix = "MATCH_EXP_"
-
 // pathAttributes name files that the access point reads or writes for a worker.
 var pathAttributes = []string{
 	"Iwd", "Cmd", "In", "Out", "Err", "TransferInput", "TransferOutput", "TransferOutputRemaps", "TransferCheckpoint",
@@ -45,19 +42,12 @@ type substitution struct {
 	size        int
 }
 
-// Substitutable returns the text of an attribute that has a $$() to fill in.
-func Substitutable(name string, expr *classad.Expr) (text string, ok bool) {
-	value, _ := expr.Constant()
-	text, _ = value.AsString()
-	return text, strings.Contains(text, opener) && !strings.HasPrefix(name, "MATCH_") && !strings.HasSuffix(name, "Reason")
-}
-
-// Substitute fills in the $$() of a job's strings. It returns each result, under [ExpandedPrefix], and each
+// Substitute fills in the $$() of a job's strings. It returns each result, under [job.ExpandedPrefix], and each
 // value that the slot gave, under MATCH_. An error is a reason to hold the job.
 func (m Match) Substitute() (job.Packed, error) {
 	s := substitution{Match: m, found: classad.NewAd(), ofSlot: map[classad.Name]classad.Value{}}
 	for name, expr := range m.Job.All() {
-		if text, ok := Substitutable(name, expr); ok {
+		if text, ok := job.Substitutable(name, expr); ok {
 			if err := s.expand(name, text); err != nil {
 				return "", err
 			}
@@ -88,7 +78,7 @@ func (s *substitution) expand(name, text string) error {
 		}
 	}
 	s.size += expanded.Len()
-	s.found.SetValue(ExpandedPrefix+name, classad.String(expanded.String()))
+	s.found.SetValue(job.ExpandedPrefix+name, classad.String(expanded.String()))
 	return nil
 }
 
@@ -130,7 +120,7 @@ func (s *substitution) resolve(inside string) (text string, fromSlot bool, _ err
 		return "", false, fmt.Errorf("%s has no attribute %.200s. Require it, as in requirements = !isUndefined(TARGET.%.200[2]s), or give a default after a colon", s.slotName(), name)
 	}
 	// A worker can put a $$() in a job's ad, and so must not get to name an expanded attribute.
-	if noted := "MATCH_" + name; !strings.HasPrefix(strings.ToUpper(noted), ExpandedPrefix) {
+	if noted := "MATCH_" + name; !strings.HasPrefix(strings.ToUpper(noted), job.ExpandedPrefix) {
 		s.found.SetValue(noted, value)
 	}
 	return plain(value), true, nil

@@ -123,8 +123,8 @@ func (j *Job) expanded() *Job {
 	}
 	change, ad := j.edit(time.Time{}), j.whole()
 	for name, text := range j.Own.All() {
-		name, isResult := strings.CutPrefix(name, policy.ExpandedPrefix)
-		if _, wanted := policy.Substitutable(name, ad.Get(name)); isResult && wanted && editable(name) {
+		name, isResult := strings.CutPrefix(name, job.ExpandedPrefix)
+		if _, wanted := job.Substitutable(name, ad.Get(name)); isResult && wanted && editable(name) {
 			change.Raw(name, text)
 		}
 	}

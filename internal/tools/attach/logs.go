@@ -1,24 +1,24 @@
 package attach
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/pool"
-	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
-	"github.com/kuntur-htc/kuntur/internal/spool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/transfer/tail"
+	"github.com/kuntur-htc/kuntur/internal/why"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -87,16 +87,21 @@ func (l *logs) say(format string, values ...any) {
 // run looks at the job, and reads from wherever its output is, until nothing more can come.
 func (l *logs) run(ctx context.Context) error {
 	for follow := l.visit.Tail.Follow; ; {
-		has, err := l.find(ctx)
+		ad, inHistory, err := l.await(ctx)
 		if err != nil {
 			return err
 		}
-		if file := has.Text(l.attribute); file == "" || file == os.DevNull {
+		if ad == nil {
+			l.say("has not run, and is not in the queue yet; see `kuntur why %v`", l.id)
+			return nil
+		}
+		has, place := job.Of(ad), why.StreamOf(ad, l.attribute, inHistory)
+		if place.Fate == why.Discarded {
 			return fmt.Errorf("job %v keeps no standard %s, since its submit file has no `%[2]s` line; add one such as `%[2]s = %s`", l.id, l.command, l.example)
 		}
 		status := job.Status(has.Int("JobStatus"))
 		if status == job.Held || status.Ended() || status == job.Idle && !follow {
-			return l.finish(has)
+			return l.finish(has, place)
 		}
 		if status == job.Idle {
 			l.say("is idle; waiting for it to start")
@@ -112,37 +117,40 @@ func (l *logs) run(ctx context.Context) error {
 	}
 }
 
-// find returns the job's ad. The queue is asked first, since a job enters the history as it leaves that.
-func (l *logs) find(ctx context.Context) (job.Attributes, error) {
-	query := pool.Query{Selection: pool.Selection{IDs: []job.ID{l.id}}, Limit: 1}
-	for ad, err := range l.pool.Jobs(ctx, query) {
-		return asRun(ad), err
-	}
-	for ad, err := range l.pool.History(ctx, query) {
-		return asRun(spool.Original(ad)), err // what was spooled has gone, unless it was fetched
-	}
-	return job.Attributes{}, fmt.Errorf("job %v is neither in the queue nor in the history", l.id)
-}
-
-// asRun returns a job's attributes as its latest run had them, with each $$() filled in.
-func asRun(ad *classad.Ad) job.Attributes {
-	run := ad.Child()
-	for name, expr := range ad.All() {
-		if _, ok := policy.Substitutable(name, expr); ok {
-			run.Set(name, cmp.Or(ad.Get(policy.ExpandedPrefix+name), expr))
+// await returns the job's ad. One that its factory has yet to make has none, unless it is followed until it has.
+func (l *logs) await(ctx context.Context) (ad *classad.Ad, inHistory bool, _ error) {
+	const pause = 500 * time.Millisecond
+	for said := false; ; said = true {
+		lots, _, err := l.pool.Explain(ctx, l.id, true)
+		switch {
+		case err != nil:
+			return nil, false, err
+		case len(lots) == 0:
+			return nil, false, fmt.Errorf("job %v is neither in the queue nor in the history", l.id)
+		case !lots[0].Standing.GetLatent():
+			ad, err = job.Packed(lots[0].Job).Unpack(nil)
+			return ad, lots[0].Standing.GetInHistory(), err
+		case !l.visit.Tail.Follow:
+			return nil, false, nil
+		case job.Of(job.Packed(lots[0].Job)).Int("JobMaterializePaused") != 0:
+			return nil, false, fmt.Errorf("job %v is not in the queue yet, and its cluster is held", l.id)
+		case !said:
+			l.say("is not in the queue yet; waiting for its turn")
+		}
+		if !flow.Pause(ctx, pause) {
+			return nil, false, ctx.Err()
 		}
 	}
-	return job.Of(run)
 }
 
 // finish prints what is left of the output of a job that is not running.
-func (l *logs) finish(has job.Attributes) error {
+func (l *logs) finish(has job.Attributes, place why.Stream) error {
 	status, attempt := job.Status(has.Int("JobStatus")), int32(has.Int("JobRunCount"))
 	switch {
 	case attempt == 0:
 		l.say("has not run")
 	case attempt != l.attempt || !l.whole:
-		if err := l.printFile(has, attempt); err != nil {
+		if err := l.printFile(has, place, attempt); err != nil {
 			return err
 		}
 	}
@@ -155,8 +163,11 @@ func (l *logs) finish(has job.Attributes) error {
 	return nil
 }
 
-func (l *logs) printFile(has job.Attributes, attempt int32) error {
-	file, err := os.Open(transfer.StreamDestination(transfer.PlanOf(has), has.Text(l.attribute)))
+func (l *logs) printFile(has job.Attributes, place why.Stream, attempt int32) error {
+	if place.Fate == why.AtURL || place.Fate == why.Unfetched {
+		return fmt.Errorf("the standard %s of job %v %v", l.command, l.id, place)
+	}
+	file, err := os.Open(place.Path)
 	var info fs.FileInfo
 	if err == nil {
 		defer file.Close()
@@ -164,10 +175,13 @@ func (l *logs) printFile(has job.Attributes, attempt int32) error {
 	}
 	// A run that was stopped has sent nothing back, and the file may be an earlier job's.
 	const clockError = 2
-	stopped := job.Status(has.Int("JobStatus")) != job.Completed
+	stopped := !has.HadCompleted()
 	if stopped && (errors.Is(err, fs.ErrNotExist) || err == nil && info.ModTime().Unix() < has.Int("JobCurrentStartDate")-clockError) {
 		l.say("was stopped before its output came back; stream_%s = true would have kept it", l.command)
 		return nil
+	}
+	if err != nil && place.Fate == why.InSpool {
+		return fmt.Errorf("the standard %s of job %v %v: %w", l.command, l.id, place, err)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read the output of job %v: %w", l.id, err)

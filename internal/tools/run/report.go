@@ -15,7 +15,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
-	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/why"
 )
 
@@ -37,7 +36,9 @@ type outcome struct {
 // outcome finds the jobs that need a word. The queue is read first, so that one on its way to history is in either.
 func (b *batch) outcome(ctx context.Context) (outcome, error) {
 	query := pool.Query{Selection: b.selection(), Attributes: []string{
-		"ClusterId", "ProcId", "JobStatus", "ExitCode", "ExitSignal", "HoldReason", "RemoveReason", "Iwd", "Err", "NumJobStarts", "OutputLeftBehind",
+		"ClusterId", "ProcId", "JobStatus", "ExitCode", "ExitSignal", "HoldReason", "RemoveReason", "NumJobStarts", "OutputLeftBehind",
+		"Iwd", "Err", "TransferOutputRemaps", "OutputDestination",
+		job.ExpandedPrefix + "Iwd", job.ExpandedPrefix + "Err", job.ExpandedPrefix + "TransferOutputRemaps",
 	}}
 	query.Constraint = classad.MustParse("!(" + succeeded + ") || OutputLeftBehind isnt undefined")
 	success, seen := classad.MustParse(succeeded), map[job.ID]bool{}
@@ -101,16 +102,17 @@ func (b *batch) report(ctx context.Context, result outcome) error {
 func tell(out io.Writer, ad *classad.Ad) {
 	has := job.Of(ad)
 	fmt.Fprintf(out, "Job %v %s\n", idOf(ad), why.Printable(fate(has)))
-	file := has.Text("Err")
-	switch {
+	switch stream := why.StreamOf(ad, "Err", false); {
 	case has.Int("NumJobStarts") == 0:
-	case file == "" || file == os.DevNull:
+	case stream.Fate == why.Discarded:
 		if job.Status(has.Int("JobStatus")) == job.Completed {
 			fmt.Fprintln(out, "  Its standard error was not kept; add `error = FILE` to the submit file to see it.")
 		}
+	case stream.Fate == why.AtURL:
+		fmt.Fprintf(out, "  Its standard error %s.\n", why.Printable(stream.String()))
 	default:
-		if lines := tail(transfer.Resolve(has.Text("Iwd"), file)); lines != nil {
-			fmt.Fprintf(out, "  The end of %s:\n", why.Printable(file))
+		if lines := tail(stream.Path); lines != nil {
+			fmt.Fprintf(out, "  The end of %s:\n", why.Printable(stream.Name))
 			for _, line := range lines {
 				fmt.Fprintf(out, "  | %s\n", why.Printable(line))
 			}

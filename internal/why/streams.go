@@ -1,0 +1,64 @@
+package why
+
+import (
+	"os"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/spool"
+	"github.com/kuntur-htc/kuntur/internal/transfer"
+)
+
+// A Stream says where the standard output or error of a job's latest run went.
+type Stream struct {
+	Fate Fate
+	Name string // as the job's ad has it
+	Path string // for one that is in a file or in the spool
+	URL  job.URL
+}
+
+// A Fate is the kind of place that a stream went to.
+type Fate int
+
+// The fates of a stream.
+const (
+	Discarded Fate = iota // the job names no file for it
+	InFile
+	AtURL
+	InSpool   // it waits there to be fetched
+	Unfetched // it was deleted with the job's spool
+)
+
+// StreamOf finds the stream that an attribute, Out or Err, names.
+func StreamOf(ad *classad.Ad, attribute string, inHistory bool) Stream {
+	has, s := job.AsRun(ad), Stream{Fate: InFile}
+	switch {
+	case !spool.Spooled(has):
+	case has.Int("StageOutFinish") > 0 && (inHistory || has.Int("StageOutFinish") >= has.Int("JobCurrentStartDate")):
+		has = job.AsRun(spool.Original(ad))
+	case inHistory:
+		s.Fate = Unfetched
+	default:
+		s.Fate = InSpool
+	}
+	if s.Name = has.Text(attribute); s.Name == "" || s.Name == os.DevNull {
+		return Stream{}
+	}
+	if s.Path = transfer.StreamDestination(transfer.PlanOf(has), s.Name); job.IsURL(s.Path) {
+		return Stream{Fate: AtURL, URL: job.URL(s.Path)}
+	}
+	return s
+}
+
+// String completes a sentence whose subject is the stream.
+func (s Stream) String() string {
+	return [...]string{
+		Discarded: "was not kept",
+		InFile:    "is in " + s.Path,
+		AtURL:     "goes to " + s.URL.String(),
+		InSpool:   "waits in the schedd's spool for `kuntur transfer-data`",
+		Unfetched: "was never fetched from the schedd's spool, and was deleted when the job left the queue",
+	}[s.Fate]
+}
+
+func (in *inquiry) standardError() Stream { return StreamOf(in.Job, "Err", in.Standing.GetInHistory()) }
