@@ -22,6 +22,7 @@ const (
 	Schedd  = "condor_schedd"
 	Startd  = "condor_startd"
 	Starter = "condor_starter"
+	DAGMan  = "condor_dagman"
 )
 
 // Dirs are the configured directories.

@@ -12,10 +12,7 @@ import (
 
 // Act changes jobs. What it reports as done is on disk.
 func (p *Pool) Act(ctx context.Context, action Action) (Outcome, error) {
-	request := &wire.Action{
-		Verb: wire.Verb(action.Verb), Selection: action.message(), Reason: action.Reason,
-		Subcode: int64(action.Subcode), Set: string(job.Pack(action.Set.All())), Itemize: action.Itemize,
-	}
+	request := action.request()
 	var reply *wire.Outcome
 	err := p.call(ctx, layout.Schedd, func(ctx context.Context, conn *grpc.ClientConn) (err error) {
 		client := wire.NewQueueClient(conn)
@@ -37,4 +34,11 @@ func (p *Pool) Act(ctx context.Context, action Action) (Outcome, error) {
 		outcome.Jobs[job.FromKey(key)] = Result(result)
 	}
 	return outcome, err
+}
+
+func (action Action) request() *wire.Action {
+	return &wire.Action{
+		Verb: wire.Verb(action.Verb), Selection: action.message(), Reason: action.Reason,
+		Subcode: int64(action.Subcode), Set: string(job.Pack(action.Set.All())), Itemize: action.Itemize,
+	}
 }

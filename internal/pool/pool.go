@@ -49,6 +49,9 @@ func (p *Pool) At(target Target) *Pool {
 	return p
 }
 
+// Remote reports whether the schedd is another machine's.
+func (p *Pool) Remote() bool { return p.remote(layout.Schedd) }
+
 // Close drops the connections.
 func (p *Pool) Close() {
 	for daemon, conn := range p.conns {

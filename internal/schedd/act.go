@@ -16,11 +16,14 @@ import (
 
 // Act changes the jobs that a selection picked when the request arrived.
 func (s *schedd) Act(ctx context.Context, request *wire.Action) (*wire.Outcome, error) {
+	return s.act(ctx, request, access.CallerOf(ctx))
+}
+
+func (s *schedd) act(ctx context.Context, request *wire.Action, caller access.Caller) (*wire.Outcome, error) {
 	selection, err := queue.NewSelection(request.Selection)
 	if err != nil {
 		return nil, invalid(err)
 	}
-	caller := access.CallerOf(ctx)
 	action, err := s.site.NewAction(request, cmp.Or(caller.Owner, caller.User), caller.Superuser)
 	if err != nil {
 		return nil, invalid(err)

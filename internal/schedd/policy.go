@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -22,6 +23,11 @@ func (t *turn) followUp(ctx context.Context) {
 				t.judged = true
 			}})
 		}()
+	}
+	for _, j := range t.batch.Archived {
+		if j.Status == job.Removed && j.Lookup(otherJobs) != nil {
+			go t.removed(j)
+		}
 	}
 	if t.queue.NeedsStarter() {
 		flow.Signal(t.starter)

@@ -10,6 +10,7 @@
 //	attach.go    tools that reach into those jobs
 //	runcall.go   the other way: their streams, and chirp.go; pacer.go bounds both
 //	explain.go   the facts for `kuntur why`; prospects.go, the warning for a submit that cannot run
+//	workflows.go what DAGMan needs
 //	door.go      the port, and the relay
 //	demand.go    the connection to the manager
 package schedd
@@ -43,6 +44,7 @@ import (
 type schedd struct {
 	wire.UnimplementedQueueServer
 	wire.UnimplementedClaimsServer
+	wire.UnimplementedWorkflowsServer
 	wire.UnimplementedSpoolServer
 
 	env    daemon.Env
@@ -56,6 +58,7 @@ type schedd struct {
 	spool  *keeper.Keeper
 
 	uploads, downloads *throttle.Gate
+	scripts            *throttle.Gate
 	maxPerSubmit       int
 	firstUserUID       int
 
@@ -76,6 +79,7 @@ func rules() map[string]access.Rule {
 		wire.Queue_Submit_FullMethodName:      write, wire.Queue_Act_FullMethodName: write, wire.Spool_Fetch_FullMethodName: write,
 		wire.Attach_Open_FullMethodName: write, wire.Attach_Answer_FullMethodName: startd,
 		wire.Attach_Mirror_FullMethodName: startd, wire.Attach_Chirp_FullMethodName: startd,
+		wire.Workflows_Follow_FullMethodName: write, wire.Workflows_Turn_FullMethodName: write,
 		wire.Claims_Work_FullMethodName: startd, wire.Claims_Transfer_FullMethodName: startd, wire.Claims_Sign_FullMethodName: startd,
 	}
 }
@@ -109,6 +113,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	})
 	wire.RegisterQueueServer(server, s)
 	wire.RegisterClaimsServer(server, s)
+	wire.RegisterWorkflowsServer(server, s)
 	wire.RegisterExplainerServer(server, explainer{schedd: s})
 	wire.RegisterSpoolServer(server, s)
 	wire.RegisterAccessServer(server, env.Guard)
@@ -139,6 +144,7 @@ func configure(env daemon.Env) (*schedd, error) {
 	s := &schedd{
 		env: env, files: delegate.NewFiles(env.Reaper), uplink: daemon.NewUplink(env),
 		uploads: throttle.New(number("MAX_CONCURRENT_UPLOADS")), downloads: throttle.New(number("MAX_CONCURRENT_DOWNLOADS")),
+		scripts:      throttle.New(number("MAX_CONCURRENT_DAG_SCRIPTS")),
 		maxPerSubmit: number("MAX_JOBS_PER_SUBMISSION"), firstUserUID: number("FIRST_USER_UID"),
 	}
 	s.lastCall.Store(time.Now().UnixNano())
@@ -169,6 +175,7 @@ func (s *schedd) load(ctx context.Context) error {
 	s.env.Logger.Info("queue loaded", "jobs", jobs, "took", time.Since(began))
 
 	s.writer = newWriter(q, s.store, s.env.Logger)
+	s.writer.removed = func(j *queue.Job) { s.removeDependants(ctx, j) }
 	if err := s.openSpool(ctx); err != nil {
 		return err
 	}

@@ -34,6 +34,7 @@ const (
 type submission struct {
 	*schedd
 	owner, key string
+	hurried    bool
 	now        time.Time
 	reserved   int              // the cluster id that has no ad yet
 	admission  *queue.Admission // of the latest cluster
@@ -100,7 +101,7 @@ func (sub *submission) take(ctx context.Context, step *wire.SubmitStep) (err err
 		if step.Key == "" || len(step.Key) > 256 {
 			return invalid(errors.New("a submit must start with a key of up to 256 bytes"))
 		}
-		sub.key = sub.owner + " " + step.Key
+		sub.key, sub.hurried = sub.owner+" "+step.Key, step.Hurried
 	}
 	if err := sub.takeFiles(ctx, step.Files); err != nil {
 		return err
@@ -243,6 +244,8 @@ func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedC
 	})
 	if err != nil {
 		return nil, err
+	} else if sub.hurried {
+		return committed, lookup
 	}
 	ctx, cancel := context.WithTimeout(ctx, logPatience)
 	defer cancel()

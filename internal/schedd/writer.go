@@ -54,6 +54,8 @@ type writer struct {
 
 	// For commands alone.
 	workers     map[string]*connection
+	followers   map[workflow]*follower
+	removed     func(*queue.Job)            // is told of each removed job that has left the queue
 	latest      map[string]int64            // the number of each startd's last connection
 	manager     *flow.Mailbox[*wire.Demand] // nil while there is none
 	demandSent  time.Time
@@ -88,7 +90,7 @@ type turn struct {
 func newWriter(q *queue.Queue, s *store.Store, logger *slog.Logger) *writer {
 	w := &writer{
 		queue: q, store: s, logger: logger, commands: make(chan command, 8192), stopped: make(chan struct{}), starter: make(chan struct{}, 1),
-		workers: map[string]*connection{}, latest: map[string]int64{}, changed: make(chan struct{}),
+		workers: map[string]*connection{}, latest: map[string]int64{}, followers: map[workflow]*follower{}, changed: make(chan struct{}),
 	}
 	w.jam.Store(&jam{begun: make(chan struct{})})
 	w.deliveries.some = make(chan struct{}, 1)
@@ -233,6 +235,7 @@ func (t *turn) commit(ctx context.Context) error {
 	}
 	t.logs.Add(t.forLogs)
 	t.tidySpool()
+	t.tellFollowers(effects.Events)
 	t.sendDemand()
 	t.followUp(ctx)
 	for _, f := range t.after {

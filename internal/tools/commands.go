@@ -10,6 +10,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/configval"
 	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
+	"github.com/kuntur-htc/kuntur/internal/tools/dagtools"
 	"github.com/kuntur-htc/kuntur/internal/tools/history"
 	"github.com/kuntur-htc/kuntur/internal/tools/q"
 	"github.com/kuntur-htc/kuntur/internal/tools/qedit"
@@ -49,6 +50,10 @@ var condorTools = []tool{
 	{"condor_tail", "tail", "Print the end of a running job's output", attach.Tail},
 	{"condor_ssh_to_job", "ssh-to-job", "Run a shell or a command inside a running job", attach.SSH},
 	{"condor_chirp", "chirp", "From inside a job, reach its ad, log and directory", chirp.Run},
+
+	// Workflows.
+	{"condor_submit_dag", "submit-dag", "Check a DAG, and queue it", dagtools.SubmitDAG},
+	{"condor_dagman", "dagman", "Run a DAG, as the job that submit-dag queues", dagtools.DAGMan},
 
 	// The queue and the pool.
 	{"condor_q", "q", "List the jobs in the queue", q.Run},

@@ -262,6 +262,8 @@ type SubmitStep struct {
 	Jobs    []string `protobuf:"bytes,3,rep,name=jobs" json:"jobs,omitempty"`
 	Reserve bool     `protobuf:"varint,4,opt,name=reserve" json:"reserve,omitempty"`
 	Commit  bool     `protobuf:"varint,5,opt,name=commit" json:"commit,omitempty"`
+	// In the first step: the reply is not to wait for the jobs' logs.
+	Hurried bool `protobuf:"varint,12,opt,name=hurried" json:"hurried,omitempty"`
 	// The next bytes of the files that the schedd is to keep (see package spool). They apply first.
 	Files         []byte `protobuf:"bytes,70,opt,name=files" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -329,6 +331,13 @@ func (x *SubmitStep) GetReserve() bool {
 func (x *SubmitStep) GetCommit() bool {
 	if x != nil {
 		return x.Commit
+	}
+	return false
+}
+
+func (x *SubmitStep) GetHurried() bool {
+	if x != nil {
+		return x.Hurried
 	}
 	return false
 }
@@ -1035,14 +1044,15 @@ const file_schedd_proto_rawDesc = "" +
 	"ScheddInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x16\n" +
-	"\x06caller\x18\x03 \x01(\tR\x06caller\"\x92\x01\n" +
+	"\x06caller\x18\x03 \x01(\tR\x06caller\"\xac\x01\n" +
 	"\n" +
 	"SubmitStep\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x16\n" +
 	"\x06shared\x18\x02 \x01(\tR\x06shared\x12\x12\n" +
 	"\x04jobs\x18\x03 \x03(\tR\x04jobs\x12\x18\n" +
 	"\areserve\x18\x04 \x01(\bR\areserve\x12\x16\n" +
-	"\x06commit\x18\x05 \x01(\bR\x06commit\x12\x14\n" +
+	"\x06commit\x18\x05 \x01(\bR\x06commit\x12\x18\n" +
+	"\ahurried\x18\f \x01(\bR\ahurried\x12\x14\n" +
 	"\x05files\x18F \x01(\fR\x05files\"\xad\x01\n" +
 	"\vSubmitReply\x12\x1a\n" +
 	"\breserved\x18\x01 \x01(\x03R\breserved\x12\x1c\n" +

@@ -285,3 +285,21 @@ func (e *Engine) Since() int {
 	}
 	return since
 }
+
+// EventName returns HTCondor's name for the event behind an update, without its ULOG_, or "" if workflows take no note of it.
+func (u Update) EventName() string {
+	switch {
+	case u.Status == job.Completed:
+		return "JOB_TERMINATED"
+	case u.Status == job.Removed:
+		return "JOB_ABORTED"
+	case u.Status == job.Held:
+		return "JOB_HELD"
+	case u.Event == eventlog.TypeExecute || u.Event == NoEvent && u.Status == job.Running:
+		return "EXECUTE"
+	}
+	return map[eventlog.Type]string{
+		eventlog.TypeEvicted: "JOB_EVICTED", eventlog.TypeReleased: "JOB_RELEASED", eventlog.TypeSuspended: "JOB_SUSPENDED",
+		eventlog.TypeUnsuspended: "JOB_UNSUSPENDED", eventlog.TypeReconnectFailed: "JOB_RECONNECT_FAILED",
+	}[u.Event]
+}

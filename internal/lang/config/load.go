@@ -28,6 +28,8 @@ type Options struct {
 	LocalName string
 	// Root, if set, is the root file, whatever CONDOR_CONFIG says.
 	Root string
+	// Last, if set, is a file that is read after all else.
+	Last string
 	// Assigned, if set, hears of each definition as it is made.
 	Assigned func(*macro.Definition)
 }
@@ -54,6 +56,9 @@ func load(options Options, isRoot bool) (*Config, error) {
 		}
 	}
 	l.readEnvironment()
+	if options.Last != "" {
+		l.reader.Include(options.Last, false, source.Pos{})
+	}
 	return l.finish()
 }
 

@@ -11,9 +11,11 @@ package submit
 
 import (
 	"io"
+	"os"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 )
 
 // A Sink takes the jobs of a description.
@@ -38,6 +40,19 @@ type Host struct {
 	Knob func(name string) string
 	// RawKnob is Knob without expansion, which templates need.
 	RawKnob func(name string) string
+}
+
+// HostOf returns this machine, as it is now, with no standard input.
+func HostOf(cfg *config.Config, dir string) Host {
+	return Host{
+		Dir: dir, Environ: os.Environ(), Now: time.Now(), Files: LocalFiles(), Knob: cfg.Get,
+		RawKnob: func(name string) string {
+			if d, ok := cfg.Definition(name); ok {
+				return d.Raw()
+			}
+			return ""
+		},
+	}
 }
 
 // Options holds what the command line adds to a file.

@@ -48,6 +48,7 @@ type Syntax struct {
 	Summary  string // one sentence
 	Operands string // as the usage line shows them
 	Flags    []Flag
+	AnyCase  bool // the flags, whose names are then in lower case, may be written in any
 	// Operand takes each word that is not a flag, in order. Without it there may be none.
 	Operand func(word string) error
 }
@@ -79,6 +80,9 @@ func isFlag(word string) bool { return len(word) > 1 && word[0] == '-' }
 // apply handles one flag and returns the words that it left.
 func (s Syntax) apply(call *Call, word string, rest []string) ([]string, error) {
 	name, options, hasOptions := strings.Cut(strings.TrimPrefix(word[1:], "-"), ":")
+	if s.AnyCase {
+		name = strings.ToLower(name)
+	}
 	row := slices.IndexFunc(s.Flags, func(f Flag) bool {
 		return abbreviates(name, f.Name) || abbreviates(name, f.Alias)
 	})

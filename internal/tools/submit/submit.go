@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
@@ -60,15 +59,8 @@ func (r *request) read(ctx context.Context, cfg *config.Config) (*submit.Descrip
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the working directory: %w", err)
 	}
-	host := submit.Host{
-		Dir: dir, Environ: os.Environ(), Now: time.Now(), Files: submit.LocalFiles(), Stdin: r.call.Stdin, Knob: cfg.Get,
-		RawKnob: func(name string) string {
-			if d, ok := cfg.Definition(name); ok {
-				return d.Raw()
-			}
-			return ""
-		},
-	}
+	host := submit.HostOf(cfg, dir)
+	host.Stdin = r.call.Stdin
 	file, text := r.file, ""
 	switch {
 	case file == "-" || file == "" && r.options.Queue == "":

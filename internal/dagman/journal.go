@@ -1,0 +1,170 @@
+package dagman
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
+	"github.com/kuntur-htc/kuntur/internal/transfer"
+)
+
+const (
+	journalSuffix = ".journal"
+	journalFormat = 1
+)
+
+// A Record is one line of a DAG's journal, with one of its fields set. The journal has what the schedd cannot
+// know: the outcomes of scripts and of submits that failed. The rest is there for tools.
+type Record struct {
+	Begin   *Begin   `json:"begin,omitempty"`
+	Step    *Stepped `json:"step,omitempty"`
+	Failed  *Failed  `json:"failed,omitempty"`
+	Warning string   `json:"warning,omitempty"`
+	End     *End     `json:"end,omitempty"`
+}
+
+// Begin is the first record. Another follows when a new job takes the run over.
+type Begin struct {
+	Format int    `json:"format"`
+	Run    string `json:"run"`
+	Job    string `json:"job"`              // the GlobalJobId of its DAGMan
+	Rescue string `json:"rescue,omitempty"` // that the run began with
+}
+
+// Stepped is the outcome of a step.
+type Stepped struct {
+	Node   []byte `json:"node"` // which need not be UTF-8
+	Try    int    `json:"try"`
+	Part   string `json:"part"`
+	Status int    `json:"status"`
+	Cause  string `json:"cause,omitempty"`
+	Stderr string `json:"stderr,omitempty"` // the end of a failed script's
+}
+
+// Failed says that a node has used up its tries.
+type Failed struct {
+	Node  []byte `json:"node"`
+	Tries int    `json:"tries"`
+	Part  string `json:"part"`
+	Cause string `json:"cause"`
+	Job   string `json:"job,omitempty"` // the first of its jobs that failed
+}
+
+// End is the last record.
+type End struct {
+	Exit   int    `json:"exit"`
+	Rescue string `json:"rescue,omitempty"`
+	Cause  string `json:"cause,omitempty"` // if no node ran
+}
+
+// A Journal is what a DAG's latest run has recorded.
+type Journal struct {
+	Begin    // empty if there is none
+	Steps    []Stepped
+	Failed   []Failed
+	Warnings []string
+	End      *End
+
+	whole int64 // the bytes of the lines that are complete
+}
+
+// ReadJournal returns an empty one for a DAG that has never run.
+func (o *Options) ReadJournal() (*Journal, error) {
+	j := &Journal{}
+	file, err := os.Open(o.At(journalSuffix))
+	if errors.Is(err, fs.ErrNotExist) {
+		return j, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	for lines := bufio.NewReader(file); ; {
+		// A line that a crash cut short was never acted on, and nor was any after it.
+		var record Record
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) || err == nil && json.Unmarshal(line, &record) != nil {
+			return j, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if j.add(record); j.Format > journalFormat {
+			return nil, fmt.Errorf("%s has format %d, and this Kuntur reads up to format %d; use the newer Kuntur that wrote it", o.Path(journalSuffix), j.Format, journalFormat)
+		}
+		j.whole += int64(len(line))
+	}
+}
+
+func (j *Journal) add(record Record) {
+	switch {
+	case record.Begin != nil:
+		j.Begin = *record.Begin
+	case record.Step != nil:
+		j.Steps = append(j.Steps, *record.Step)
+	case record.Failed != nil:
+		j.Failed = append(j.Failed, *record.Failed)
+	case record.End != nil:
+		j.End = record.End
+	default:
+		j.Warnings = append(j.Warnings, record.Warning)
+	}
+}
+
+func (j *Journal) past() engine.Past {
+	past := engine.Past{}
+	for _, s := range j.Steps {
+		past[engine.Step{Node: string(s.Node), Try: s.Try, Part: s.Part}] = engine.Outcome{Status: s.Status, Cause: s.Cause}
+	}
+	return past
+}
+
+// A journalist appends records. Any goroutine may call add: a script's outcome is written the moment that it is known.
+type journalist struct {
+	file    *os.File
+	unsaved atomic.Bool
+	named   bool // its directory has been synced
+	failure atomic.Pointer[error]
+}
+
+// openJournal goes on after the lines of an earlier one, if any.
+func (o *Options) openJournal(earlier *Journal) (*journalist, error) {
+	file, err := os.OpenFile(o.At(journalSuffix), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	if err == nil {
+		err = os.Truncate(file.Name(), earlier.whole)
+	}
+	return &journalist{file: file}, err
+}
+
+func (j *journalist) add(record Record) {
+	line, err := json.Marshal(record)
+	if err == nil {
+		_, err = j.file.Write(append(line, '\n'))
+	}
+	if err != nil {
+		j.failure.CompareAndSwap(nil, &err)
+	}
+	if record.Step != nil || record.End != nil || record.Begin != nil && record.Begin.Rescue != "" {
+		j.unsaved.Store(true)
+	}
+}
+
+// sync makes the outcomes durable, before anything is done on the strength of them.
+func (j *journalist) sync() error {
+	if failure := j.failure.Load(); failure != nil {
+		return *failure
+	}
+	if !j.unsaved.Swap(false) {
+		return nil
+	}
+	if !j.named {
+		transfer.SyncDir(filepath.Dir(j.file.Name()))
+		j.named = true
+	}
+	return j.file.Sync()
+}

@@ -1,0 +1,269 @@
+package dagman
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/eventlog"
+	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+const (
+	// reportPace is the least time between two updates of the job's ad and of the summary in dagman.out.
+	reportPace = 200 * time.Millisecond
+	// haltPace is how often a halted DAG looks whether it still is. Directories on network file systems cannot be watched.
+	haltPace = 250 * time.Millisecond
+)
+
+// loop is the part of a run that its goroutines share. Only functions that come through the inbox touch the engine.
+type loop struct {
+	inbox    chan func()
+	done     <-chan struct{}
+	failure  error
+	scripts  context.Context // ends when those that run are to be killed
+	kill     context.CancelFunc
+	running  sync.WaitGroup // scripts
+	removals sync.WaitGroup
+	warned   map[string]bool
+	halted   bool
+	reporter
+}
+
+func (l *loop) post(f func()) {
+	select {
+	case l.inbox <- f:
+	case <-l.done:
+	}
+}
+
+// follow feeds the engine until the DAG has ended.
+func (r *run) follow(ctx context.Context, earlier *Journal) (*End, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer r.running.Wait() // so that any that has just finished is in the journal
+	defer cancel()
+	r.inbox, r.done, r.warned = make(chan func(), 1024), ctx.Done(), map[string]bool{}
+	r.scripts, r.kill = context.WithCancel(ctx)
+	for _, warning := range r.Warnings {
+		r.warn(warning.Error())
+	}
+	go r.listen(ctx, earlier.past())
+	alarm := time.NewTimer(time.Hour)
+	for removed := false; ; {
+		select {
+		case f := <-r.inbox:
+			f()
+		case <-r.self.Removed:
+			r.out.printf("Received SIGUSR1")
+			removed = true
+		case <-alarm.C:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		for range len(r.inbox) {
+			(<-r.inbox)()
+		}
+		if r.failure != nil {
+			return nil, r.failure
+		} else if r.engine == nil {
+			continue
+		} else if removed {
+			r.engine.Remove()
+		}
+		now := time.Now()
+		if err := r.advance(ctx, now); err != nil {
+			return nil, err
+		}
+		if end, over := r.engine.Ended(); over {
+			return r.conclude(ctx, end)
+		}
+		alarm.Reset(r.nextWake(now))
+	}
+}
+
+func (r *run) nextWake(now time.Time) time.Duration {
+	wait := time.Hour
+	for _, due := range []time.Time{r.engine.NextWake(), r.nextReport()} {
+		if !due.IsZero() {
+			wait = min(wait, due.Sub(now))
+		}
+	}
+	if r.halted {
+		return min(wait, haltPace)
+	}
+	return wait
+}
+
+func (r *run) advance(ctx context.Context, now time.Time) error {
+	if halted := r.has(".halt"); halted != r.halted {
+		r.out.printf("%s %s", map[bool]string{true: "DAG is halted by", false: "DAG goes on, with no"}[halted], r.Path(".halt"))
+		r.halted = halted
+		r.engine.Halt(halted)
+	}
+	effects := r.engine.Advance(now)
+	for _, note := range effects.Notes {
+		r.tell(now, note)
+	}
+	if err := r.journal.sync(); err != nil {
+		return ownFile(err)
+	}
+	if effects.Interrupt {
+		r.kill()
+		r.scripts, r.kill = context.WithCancel(ctx)
+	}
+	for _, removal := range effects.Remove {
+		r.remove(ctx, removal)
+	}
+	for _, script := range effects.Scripts {
+		r.startScript(script)
+	}
+	for _, id := range effects.Submit {
+		r.startSubmit(ctx, id)
+	}
+	r.report(ctx, now, len(effects.Notes) > 0)
+	r.out.flush()
+	return nil
+}
+
+func (r *run) tell(now time.Time, note engine.Note) {
+	if note.Replayed {
+		return
+	}
+	node := &r.Nodes[note.Node]
+	r.out.note(now, node, note)
+	switch note.What {
+	case engine.NodeBegins:
+		if node.SavePoint != "" {
+			if err := r.writeSavePoint(now, node.SavePoint); err != nil {
+				r.warn(fmt.Sprintf("the save point of node %s is not written: %v", node.Name, err))
+			}
+		}
+	case engine.SubmitFailed:
+		r.journal.add(Record{Step: &Stepped{Node: []byte(node.Name), Try: note.Try, Part: engine.Jobs, Cause: note.Outcome.Cause}})
+	case engine.ScriptEnded:
+		r.logPost(now, node, note)
+	case engine.NodeFailed:
+		failure := r.engine.Node(note.Node).Failure
+		record := &Failed{Node: []byte(node.Name), Tries: note.Try + 1, Part: failure.Part, Cause: failure.Cause}
+		if failure.Job.ID.Cluster != 0 {
+			record.Job = failure.Job.ID.String()
+		}
+		r.journal.add(Record{Failed: record})
+	}
+}
+
+// warn says each thing once, and not too many.
+func (r *run) warn(warning string) {
+	const most = 100
+	if !r.warned[warning] && len(r.warned) < most {
+		r.warned[warning] = true
+		r.out.printf("Warning: %s", warning)
+		r.journal.add(Record{Warning: warning})
+	}
+}
+
+func (r *run) remove(ctx context.Context, removal engine.Removal) {
+	r.out.printf("Removing the jobs of %d nodes: %s", len(removal.IDs), removal.Reason)
+	r.removals.Go(func() {
+		reason := removal.Reason[:min(len(removal.Reason), job.MaxReason)]
+		if err := r.line.Act(ctx, pool.Action{Verb: pool.Remove, Selection: pool.Selection{IDs: removal.IDs}, Reason: reason}); err != nil && ctx.Err() == nil {
+			fmt.Fprintln(os.Stderr, "cannot remove the nodes' jobs:", err)
+		}
+	})
+}
+
+// listen starts the engine once the schedd has told all that it knows of the run, and then passes on its news.
+func (r *run) listen(ctx context.Context, past engine.Past) {
+	var early []engine.Update
+	started := false
+	request := func() *wire.FollowRequest {
+		since := make(chan int, 1)
+		if early = nil; started {
+			r.post(func() { since <- r.engine.Since() })
+		} else {
+			since <- 0
+		}
+		select {
+		case cluster := <-since:
+			return &wire.FollowRequest{Run: r.id, Since: int64(cluster), Self: r.self.ID.Key()}
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	err := r.line.Follow(ctx, request, func(news *wire.News) {
+		if started {
+			r.post(func() { r.hear(ctx, news.Jobs) })
+			return
+		}
+		for _, cluster := range news.Clusters {
+			past[r.stepOf(cluster.Key)] = engine.Outcome{Cluster: int(cluster.Id), Jobs: int(cluster.Jobs)}
+		}
+		for _, j := range news.Jobs {
+			early = append(early, updateOf(j))
+		}
+		if known := early; news.CaughtUp {
+			started = true
+			r.post(func() { r.start(past, known) })
+		}
+	})
+	r.post(func() { r.failure = fmt.Errorf("cannot follow the DAG's jobs: %w", err) })
+}
+
+func (r *run) start(past engine.Past, early []engine.Update) {
+	settings := r.settings.Settings
+	settings.Self, settings.Limits = r.self.ID.Cluster, limitsOf(r.self.Ad, settings.Limits)
+	r.engine = engine.New(time.Now(), r.DAG, settings, past, early)
+	r.stale = true
+}
+
+func (r *run) hear(ctx context.Context, jobs []*wire.JobNews) {
+	for _, news := range jobs {
+		if news.Job == r.self.ID.Key() {
+			r.readLimits(ctx)
+		} else {
+			r.engine.Job(updateOf(news))
+		}
+	}
+}
+
+func updateOf(news *wire.JobNews) engine.Update {
+	return engine.Update{
+		ID: job.FromKey(news.Job), Status: job.Status(news.Status), Event: eventlog.Type(news.Event), BySignal: news.BySignal,
+		Code: int(news.Code), Holds: int(news.Holds), Reason: news.Reason, Provisioned: news.Provisioned,
+	}
+}
+
+// longestKeyedName leaves room for the rest of a submit's key.
+const longestKeyedName = 200
+
+func keyedName(node string) string {
+	if len(node) > longestKeyedName {
+		return fmt.Sprintf("# %x", sha256.Sum256([]byte(node)))
+	}
+	return node
+}
+
+func (r *run) keyOf(step engine.Step) string {
+	return fmt.Sprint(r.id, " ", step.Try, " ", keyedName(step.Node))
+}
+
+func (r *run) stepOf(key string) engine.Step {
+	number, name, _ := strings.Cut(key, " ")
+	try, _ := strconv.Atoi(number) // no node has the step of a key that is not ours
+	if strings.HasPrefix(name, "# ") {
+		for i := range r.Nodes {
+			if node := r.Nodes[i].Name; len(node) > longestKeyedName && keyedName(node) == name {
+				name = node
+			}
+		}
+	}
+	return engine.Step{Node: name, Try: try, Part: engine.Jobs}
+}

@@ -1,0 +1,155 @@
+package dagman
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/eventlog"
+	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
+	"github.com/kuntur-htc/kuntur/internal/lang/dag"
+	"github.com/kuntur-htc/kuntur/internal/process"
+)
+
+const (
+	// cannotRun is the status of a script that never started, as in a shell.
+	cannotRun   = 127
+	interrupted = -int(syscall.SIGKILL)
+	// keptOutput is how much of the end of a script's output is kept, for its DEBUG file and for the report of its failure.
+	keptOutput, keptForReport = 1 << 20, 1024
+)
+
+func (r *run) startScript(script engine.Script) {
+	ctx, node := r.scripts, &r.Nodes[script.Node]
+	r.running.Go(func() {
+		outcome := engine.Outcome{Status: interrupted}
+		var err error
+		if script.Cluster != 0 {
+			err = r.line.SettleLogs(ctx)
+		}
+		if err == nil {
+			err = r.line.InTurn(ctx, func() { outcome = r.runScript(ctx, node, script) })
+		}
+		if err != nil && ctx.Err() == nil {
+			outcome = engine.Outcome{Status: cannotRun, Cause: err.Error()}
+		}
+		r.post(func() { r.engine.ScriptEnded(time.Now(), script, outcome) })
+	})
+}
+
+// runScript puts the outcome in the journal, unless the script is to run again.
+func (r *run) runScript(ctx context.Context, node *dag.Node, script engine.Script) engine.Outcome {
+	spec, dir := node.Scripts[script.When], filepath.Clean(r.abs(node.Dir))
+	command := exec.CommandContext(ctx, dag.Within(dir, script.Argv[0]), script.Argv[1:]...)
+	stderr, debug := &lastBytes{most: keptForReport}, &lastBytes{most: keptOutput}
+	command.Dir, command.Stderr, command.SysProcAttr = dir, stderr, process.Detached()
+	if spec.DebugOut {
+		command.Stdout = debug
+	}
+	if spec.DebugErr {
+		command.Stderr = io.MultiWriter(stderr, debug)
+	}
+	command.Cancel = func() error { process.KillGroup(command.Process.Pid); return nil }
+	command.WaitDelay = 100 * time.Millisecond // for what it leaves running with its output open
+	outcome := outcomeOf(command, command.Run())
+	if ctx.Err() != nil && (command.ProcessState == nil || outcome.Status < 0) {
+		return engine.Outcome{Status: interrupted}
+	}
+	if deferred := spec.DeferSeconds >= 0 && outcome.Status == spec.DeferStatus && outcome.Cause == ""; !deferred {
+		record := &Stepped{Node: []byte(node.Name), Try: script.Step.Try, Part: script.Step.Part, Status: outcome.Status, Cause: outcome.Cause}
+		if outcome.Status != 0 {
+			record.Stderr = string(stderr.bytes())
+		}
+		r.journal.add(Record{Step: record})
+	}
+	if spec.DebugFile != "" {
+		banner := fmt.Sprintf("*** Node=%s Type=%v Status=%d Completion=%d Cmd='%s'\n", node.Name, script.When, outcome.Status, time.Now().Unix(), strings.Join(script.Argv, " "))
+		if err := appendTo(dag.Within(dir, spec.DebugFile), append([]byte(banner), debug.bytes()...)); err != nil {
+			r.post(func() { r.warn("a script's DEBUG file is not written: " + err.Error()) })
+		}
+	}
+	return outcome
+}
+
+func outcomeOf(command *exec.Cmd, err error) engine.Outcome {
+	if command.ProcessState != nil {
+		if status, ok := command.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+			return engine.Outcome{Status: -int(status.Signal())}
+		}
+		return engine.Outcome{Status: command.ProcessState.ExitCode()}
+	}
+	cause := err.Error()
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		cause = fmt.Sprintf("%s: %v", pathError.Path, pathError.Err)
+	}
+	switch {
+	case !exists(command.Dir):
+		cause = "there is no directory " + command.Dir
+	case errors.Is(err, fs.ErrNotExist) && exists(command.Path):
+		cause = command.Path + ": its #! line names no program, or ends in a carriage return"
+	case errors.Is(err, fs.ErrPermission):
+		cause += "; chmod +x it"
+	case errors.Is(err, syscall.ENOEXEC):
+		cause += "; start it with a line such as #!/bin/sh"
+	}
+	return engine.Outcome{Status: cannotRun, Cause: cause}
+}
+
+// lastBytes keeps the end of what is written to it.
+type lastBytes struct {
+	sync.Mutex
+	most int
+	kept []byte
+}
+
+func (l *lastBytes) Write(data []byte) (int, error) {
+	l.Lock()
+	defer l.Unlock()
+	if l.kept = append(l.kept, data...); len(l.kept) > 2*l.most {
+		l.kept = append(l.kept[:0], l.kept[len(l.kept)-l.most:]...)
+	}
+	return len(data), nil
+}
+
+func (l *lastBytes) bytes() []byte {
+	l.Lock()
+	defer l.Unlock()
+	return l.kept[max(len(l.kept)-l.most, 0):]
+}
+
+func appendTo(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}
+
+// logPost adds the one event that is DAGMan's own to the log of its nodes.
+func (r *run) logPost(now time.Time, node *dag.Node, note engine.Note) {
+	if note.When != dag.Post {
+		return
+	}
+	how := fmt.Sprintf("(1) Normal termination (return value %d)", note.Outcome.Status)
+	if note.Outcome.Status < 0 {
+		how = fmt.Sprintf("(0) Abnormal termination (signal %d)", -note.Outcome.Status)
+	}
+	event := eventlog.Event{Cluster: note.Job.ID.Cluster, Proc: note.Job.ID.Proc, Time: now, Body: eventlog.Other{
+		Number: postScriptTerminated, Text: fmt.Sprintf("POST Script terminated.\n\t%s\n    DAG Node: %s\n", how, node.Name),
+	}}
+	if err := appendTo(r.nodeLog, event.Append(nil)); err != nil {
+		r.warn("an event is not in the log of the nodes: " + err.Error())
+	}
+}
+
+const postScriptTerminated eventlog.Type = 16
