@@ -82,9 +82,22 @@ func Nearest(word string, candidates iter.Seq[string]) (nearest string, ok bool)
 			continue
 		}
 		distance := levenshtein.ComputeDistance(word, strings.ToLower(candidate))
+		if distance == 2 && swapped(word, strings.ToLower(candidate)) {
+			distance = 1
+		}
 		if distance < best || ok && distance == best && candidate < nearest {
 			best, nearest, ok = distance, candidate, true
 		}
 	}
 	return nearest, ok
+}
+
+// swapped reports whether two words differ only in the order of two neighbours, the commonest slip of all.
+func swapped(a, b string) bool {
+	for i := 0; len(a) == len(b) && i+1 < len(a); i++ {
+		if a[i] != b[i] {
+			return a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:]
+		}
+	}
+	return false
 }
