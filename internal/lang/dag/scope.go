@@ -41,9 +41,15 @@ type scope struct {
 	spliced      bool
 	own          []ID // without those of its splices
 	descriptions map[string]*Description
-	later        []command // those that need the nodes
+	later        []postponed // the commands that need the nodes
 	first, last  []ID      // of a splice: its nodes with no parent, and with no child
 	pins         [2]map[int][]ID
+}
+
+type postponed struct {
+	pos  source.Pos
+	rest string
+	*keyword
 }
 
 // Load reads DAG files as one workflow. An error is a [source.Problems], with all that is wrong.
@@ -95,9 +101,10 @@ func (s *scope) load(file string, from source.Pos) {
 			node.Inline = s.descriptions[node.Submit]
 		}
 	}
-	for i := 0; i < len(s.later); i++ {
-		c := &s.later[i]
-		lookUp(c.word("")).apply(s, c)
+	for i, c := 0, new(command); i < len(s.later); i++ {
+		p := s.later[i]
+		*c = command{pos: p.pos, rest: p.rest, usage: p.usage}
+		p.apply(s, c)
 		s.conclude(c)
 	}
 	s.later = nil
@@ -131,24 +138,43 @@ func (s *scope) read(file string, from source.Pos) {
 	}
 	s.reading = append(s.reading, filepath.Clean(path))
 	defer func() { s.reading = s.reading[:len(s.reading)-1] }()
-	for in := (&lines{source.Pos{File: path}, text}); s.lines < maxLines && len(s.Nodes) <= MaxNodes; s.lines++ {
-		c, ok := in.next()
-		if !ok {
+	s.makeRoom(text)
+	for in, c := (&lines{source.Pos{File: path}, text}), new(command); s.lines < maxLines && len(s.Nodes) <= MaxNodes; s.lines++ {
+		var ok bool
+		if *c, ok = in.next(); !ok {
 			return
 		}
-		s.take(&c, in)
+		s.take(c, in)
 	}
 	s.problems.Add(source.Pos{File: path}, fmt.Sprintf("a DAG may have %d nodes and %d lines", MaxNodes, maxLines), "")
 }
 
+// makeRoom guesses what a file holds, since growing to a million nodes step by step would take most of the time.
+func (s *scope) makeRoom(text string) {
+	var nodes, links, others int
+	for line := range strings.Lines(text) {
+		switch line[0] | 0x20 {
+		case 'j':
+			nodes++
+		case 'p':
+			links++
+		case 'v', 'r', 's', 'c':
+			others++
+		}
+	}
+	if nodes = min(nodes, MaxNodes); len(s.byName) == 0 {
+		s.byName = make(map[string]ID, nodes)
+	}
+	s.Nodes, s.Links, s.later = slices.Grow(s.Nodes, nodes), slices.Grow(s.Links, links), slices.Grow(s.later, links+others)
+}
+
 func (s *scope) take(c *command, in *lines) {
-	k := lookUp(c.peek())
-	if k == nil {
+	if k := lookUp(c.peek()); k == nil {
 		c.fail(unknownKeyword(c), "%.40q is not a DAG command", c.peek())
-	} else if c.usage = k.usage; k.apply != nil {
-		s.later = append(s.later, *c)
+	} else if c.word(""); k.apply != nil {
+		s.later = append(s.later, postponed{c.pos, c.rest, k})
 	} else {
-		c.word("")
+		c.usage = k.usage
 		s.define(k.name, c, in)
 	}
 	s.conclude(c)
