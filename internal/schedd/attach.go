@@ -69,7 +69,8 @@ func (b *switchboard) Open(tool frameStream) error {
 	if first.Visit.Shell != nil && !(classad.Env{My: at.job, Now: time.Now()}).Eval(b.shells).IsTrue() {
 		return status.Error(codes.PermissionDenied, "this access point allows no shell in that job: SCHEDD_ENABLE_SSH_TO_JOB is not true")
 	}
-	startd, err := b.summon(ctx, at.connection)
+	number := rand.Uint64() | 1
+	startd, err := b.summon(ctx, at.connection, number)
 	if err == nil {
 		err = startd.Send(&wire.Frame{Run: at.run, Visit: first.Visit})
 	}
@@ -78,6 +79,7 @@ func (b *switchboard) Open(tool frameStream) error {
 		outro, err = wire.Join(tool, startd, end)
 	}
 	if err != nil {
+		at.connection.orders.Put(&wire.Order{Order: &wire.Order_HangUp{HangUp: number}})
 		return status.Error(codes.Unavailable, "the connection to the job's machine broke")
 	}
 	return tool.Send(&wire.Frame{Outro: outro})
@@ -144,8 +146,8 @@ func absence(j *queue.Job) string {
 }
 
 // summon has a startd call back. The call lasts as long as the context.
-func (b *switchboard) summon(ctx context.Context, c *connection) (frameStream, error) {
-	number, s := rand.Uint64()|1, &summons{startd: c.name, answered: make(chan frameStream, 1), over: ctx.Done()}
+func (b *switchboard) summon(ctx context.Context, c *connection, number uint64) (frameStream, error) {
+	s := &summons{startd: c.name, answered: make(chan frameStream, 1), over: ctx.Done()}
 	b.summoned.Store(number, s)
 	defer b.summoned.Delete(number)
 	c.orders.Put(&wire.Order{Order: &wire.Order_Answer{Answer: number}})

@@ -89,10 +89,26 @@ func (v visitor) Recv() (*wire.Frame, error) {
 	return nil, errors.New("the visitor has gone")
 }
 
+// attend carries out an order if it is about a visitor. It is called with the lock held.
+func (l *link) attend(order *wire.Order) {
+	if hangUp := l.visits[order.GetHangUp()]; hangUp != nil {
+		hangUp()
+	}
+	if number, client := order.GetAnswer(), l.attach; number != 0 {
+		ctx, hangUp := context.WithCancel(l.ctx)
+		l.visits[number] = hangUp
+		go func() {
+			l.answer(ctx, client, number)
+			hangUp()
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			delete(l.visits, number)
+		}()
+	}
+}
+
 // answer calls the schedd back for a tool that waits there.
-func (l *link) answer(client wire.AttachClient, number uint64) {
-	ctx, cancel := context.WithCancel(l.ctx)
-	defer cancel()
+func (l *link) answer(ctx context.Context, client wire.AttachClient, number uint64) {
 	stream, err := client.Answer(ctx)
 	if err != nil || stream.Send(&wire.Frame{Number: number}) != nil {
 		return // the connection has ended, as the tool will hear
@@ -103,10 +119,10 @@ func (l *link) answer(client wire.AttachClient, number uint64) {
 			v.received <- frame
 		}
 		close(v.received)
-		cancel()
 	}()
 	if first, err := v.Recv(); err == nil {
-		_ = v.Send(&wire.Frame{Outro: l.receive(ctx, v, first.Run, first.Visit)}) // the tool sees it if this fails
+		// The stream's context ends with the call, and with the connection even while nobody reads.
+		_ = v.Send(&wire.Frame{Outro: l.receive(stream.Context(), v, first.Run, first.Visit)}) // the tool sees it if this fails
 	}
 	// To hang up first would discard what the tool has yet to read.
 	for more := true; more; {
@@ -151,8 +167,14 @@ func (r *run) tail(ctx context.Context, v visitor, request *wire.Tail) *wire.Out
 		}
 		file.Name, paths.Files = found, append(paths.Files, file)
 	}
+	// The reading may outlast the run, and its user id must not go to another's job meanwhile.
+	giveBack, kept := r.link.keepRunner(r.as, r.Claim)
+	if !kept {
+		return runOver
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	context.AfterFunc(ctx, giveBack)
 	files, err := r.link.files.Errand(ctx, r.as.Account, &wire.Errand{Errand: &wire.Errand_Tail{Tail: paths}})
 	if err != nil {
 		return wire.OutroOf(err)

@@ -18,7 +18,8 @@ type link struct {
 	*startd
 	schedd *wire.ScheddAddress
 	book   *claims.Book
-	runs   map[*claims.Run]*run // that have not finished
+	runs   map[*claims.Run]*run          // that have not finished
+	visits map[uint64]context.CancelFunc // by the number that the schedd gave
 	end    context.CancelFunc
 	alarm  *time.Timer
 	due    time.Duration // what that is set for
@@ -51,7 +52,7 @@ func (s *startd) linkTo(schedd *wire.ScheddAddress) *link {
 		l.schedd = schedd
 		return l
 	}
-	l := &link{startd: s, schedd: schedd, book: claims.New(s.machine, name, s.claimWorklife), runs: map[*claims.Run]*run{}}
+	l := &link{startd: s, schedd: schedd, book: claims.New(s.machine, name, s.claimWorklife), runs: map[*claims.Run]*run{}, visits: map[uint64]context.CancelFunc{}}
 	l.book.Unbounded = s.starter
 	l.alarm = time.AfterFunc(time.Hour, func() { l.update(func() { l.due = 0; l.book.Tick(now()) }) })
 	if s.links[key] = l; s.stopping {
@@ -170,9 +171,7 @@ func (l *link) dial(ctx context.Context, schedd *wire.ScheddAddress) (*grpc.Clie
 func (l *link) obey(orders *wire.Orders) (err error) {
 	l.update(func() {
 		for i := 0; i < len(orders.Orders) && err == nil && l.claims != nil; i++ {
-			if number := orders.Orders[i].GetAnswer(); number != 0 {
-				go l.answer(l.attach, number)
-			}
+			l.attend(orders.Orders[i])
 			err = l.book.Obey(now(), orders.Orders[i])
 		}
 	})

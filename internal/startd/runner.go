@@ -59,6 +59,21 @@ type loan struct {
 	runs  int // that may have a file or a process left
 }
 
+// keepRunner extends the loan of a claim's user id, unless that is over.
+func (s *startd) keepRunner(as runner, claim uint64) (over func(), ok bool) {
+	if !as.Transient {
+		return func() {}, true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	lent := s.slotUsers[as.UID]
+	if lent == nil || lent.claim != claim {
+		return nil, false
+	}
+	lent.runs++
+	return func() { s.takeBack(as.UID) }, true
+}
+
 func (s *startd) takeBack(uid int) {
 	const lastSweep = 500 * time.Millisecond // for what a short job left running
 	time.AfterFunc(lastSweep, func() {

@@ -696,6 +696,7 @@ type Order struct {
 	//	*Order_Freeze
 	//	*Order_Update
 	//	*Order_Answer
+	//	*Order_HangUp
 	Order         isOrder_Order `protobuf_oneof:"order"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -810,6 +811,15 @@ func (x *Order) GetAnswer() uint64 {
 	return 0
 }
 
+func (x *Order) GetHangUp() uint64 {
+	if x != nil {
+		if x, ok := x.Order.(*Order_HangUp); ok {
+			return x.HangUp
+		}
+	}
+	return 0
+}
+
 type isOrder_Order interface {
 	isOrder_Order()
 }
@@ -850,6 +860,11 @@ type Order_Answer struct {
 	Answer uint64 `protobuf:"varint,14,opt,name=answer,oneof"`
 }
 
+type Order_HangUp struct {
+	// That tool has gone. The call itself cannot say so while input that nobody reads is backed up in it.
+	HangUp uint64 `protobuf:"varint,15,opt,name=hang_up,json=hangUp,oneof"`
+}
+
 func (*Order_Start) isOrder_Order() {}
 
 func (*Order_Stop) isOrder_Order() {}
@@ -865,6 +880,8 @@ func (*Order_Freeze) isOrder_Order() {}
 func (*Order_Update) isOrder_Order() {}
 
 func (*Order_Answer) isOrder_Order() {}
+
+func (*Order_HangUp) isOrder_Order() {}
 
 // A RunId names one try of a job.
 type RunId struct {
@@ -1938,7 +1955,7 @@ const file_claims_proto_rawDesc = "" +
 	"\x04ping\x18\a \x01(\x03H\x00R\x04ping\x12+\n" +
 	"\astalled\x18\b \x01(\v2\x0f.kuntur.StalledH\x00R\astalled\x12(\n" +
 	"\x06frozen\x18\f \x01(\v2\x0e.kuntur.FreezeH\x00R\x06frozenB\b\n" +
-	"\x06report\"\x9e\x02\n" +
+	"\x06report\"\xb9\x02\n" +
 	"\x05Order\x12%\n" +
 	"\x05start\x18\x01 \x01(\v2\r.kuntur.StartH\x00R\x05start\x12\"\n" +
 	"\x04stop\x18\x02 \x01(\v2\f.kuntur.StopH\x00R\x04stop\x12!\n" +
@@ -1947,7 +1964,8 @@ const file_claims_proto_rawDesc = "" +
 	"\x04pong\x18\x05 \x01(\x03H\x00R\x04pong\x12(\n" +
 	"\x06freeze\x18\f \x01(\v2\x0e.kuntur.FreezeH\x00R\x06freeze\x12(\n" +
 	"\x06update\x18\r \x01(\v2\x0e.kuntur.UpdateH\x00R\x06update\x12\x18\n" +
-	"\x06answer\x18\x0e \x01(\x04H\x00R\x06answerB\a\n" +
+	"\x06answer\x18\x0e \x01(\x04H\x00R\x06answer\x12\x19\n" +
+	"\ahang_up\x18\x0f \x01(\x04H\x00R\x06hangUpB\a\n" +
 	"\x05order\"3\n" +
 	"\x05RunId\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x03R\x03job\x12\x18\n" +
@@ -2148,6 +2166,7 @@ func file_claims_proto_init() {
 		(*Order_Freeze)(nil),
 		(*Order_Update)(nil),
 		(*Order_Answer)(nil),
+		(*Order_HangUp)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

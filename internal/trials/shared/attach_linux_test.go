@@ -44,6 +44,28 @@ func TestOnlyItsOwnerReachesIntoAJob(t *testing.T) {
 	}
 }
 
+// A reader may go on for a while after a run's end, under the run's user id.
+func TestASlowReaderNeverSeesTheNextJobOfAUserID(t *testing.T) {
+	isolated(t, func(t *testing.T) {
+		root := testpool.NewShared(t, noStartd)
+		execute := machineOf(t, root.With("_CONDOR_SLOT_UID_COUNT=1"), "foreign").Config().Get("EXECUTE")
+		alice, bob := root.As("alice"), root.As("bob")
+		submit(t, alice, shellJob("foreign", "seq 9000000; exec sleep 1000")+"should_transfer_files = yes\ntransfer_output_files = "+execute+"\noutput = out\nqueue\n")
+		next := sh(t, alice, `condor_ssh_to_job -auto-retry 1 'until tail -1 _condor_stdout | grep -q 9000000; do sleep 0.1; done; echo ${PWD%_*}_$((${PWD##*_} + 1))'`)
+		reader := alice.Shell("condor_tail -maxbytes 99999999 1 " + next + "/secret | { read line; touch reading; until [ -e go ]; do sleep 0.1; done; tail -1 >seen; }")
+		check(t, reader.Start())
+		testpool.Await(t, "the reader", func() bool { return describe(alice.Dir+"/reading") != "absent" })
+		sh(t, alice, "condor_rm 1")
+		submit(t, bob, shellJob("foreign", "exec sleep 1000")+"should_transfer_files = yes\nqueue\n")
+		testpool.Await(t, "bob's job", func() bool { return bob.Shell("condor_ssh_to_job 2 'echo bobs >secret'").Run() == nil })
+		sh(t, alice, "touch go")
+		check(t, reader.Wait())
+		if sh(t, alice, "cat seen") == "bobs" {
+			t.Error("alice read a file of bob's job")
+		}
+	})
+}
+
 // ask makes a call as a worker would, with "forged" as its data, and returns the answer or the refusal.
 func ask(t *testing.T, stream wire.Frames, first *wire.Frame) string {
 	t.Helper()
