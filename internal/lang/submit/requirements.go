@@ -183,6 +183,8 @@ func (c *conjunction) files() {
 	case c.mentioned("HasFileTransfer"):
 	case mode == "YES" || c.mentioned("FileSystemDomain"):
 		c.add(true, c.transfer())
+	case c.has("WantTransferPluginMethods") && !c.options.DryRun: // its URLs are transferred wherever it runs
+		c.add(true, c.transfer())
 	default:
 		c.add(true, "("+shared+" || "+c.transfer()+")")
 	}
