@@ -34,6 +34,30 @@ func (b *builder) exitPolicy() {
 	b.setDefault("OnExitHold", truth(false))
 }
 
+// idlePolicy warns of policy that is accepted, and then can never act or never lets a job start.
+func (b *builder) idlePolicy() {
+	for _, command := range [...]string{"on_exit_hold", "on_exit_remove", "periodic_hold", "periodic_release", "periodic_remove", "periodic_vacate", "retry_until"} {
+		if s := b.get(command); strings.HasPrefix(s.text, `"`) && b.literal(s).Kind() == classad.StringKind {
+			b.warn(s, "in quotes it is text, and not a condition", "remove the quotes")
+		}
+	}
+	for _, command := range [...]string{"allowed_execute_duration", "allowed_job_duration"} {
+		if s := b.get(command); strings.HasPrefix(s.text, `"`) && b.literal(s).Kind() == classad.StringKind {
+			b.warn(s, "text sets no limit", "write a number of seconds")
+		}
+	}
+	if s := b.get("max_idle"); s.text == "0" {
+		b.warn(s, "with 0, none of the jobs is ever made", "write 1 or more")
+	}
+}
+
+// literal returns the value of a setting that is one constant.
+func (b *builder) literal(s setting) classad.Value {
+	e, _ := classad.ParseOld(s.text) // a mistake is reported by the command's own rule
+	value, _ := e.Constant()
+	return value
+}
+
 func (b *builder) deferral() {
 	start := b.get("deferral_time")
 	b.set("DeferralTime", b.seconds(start))

@@ -49,6 +49,7 @@ func orderedRules() []step {
 		(*builder).retryRequests,
 		(*builder).exitPolicy,
 		(*builder).deferral,
+		(*builder).idlePolicy,
 		(*builder).accounting,
 		(*builder).concurrencyLimits,
 		(*builder).supervision,

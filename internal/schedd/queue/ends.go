@@ -100,9 +100,18 @@ func (e *edit) afterExit(verdict policy.Verdict, leftBehind []string) {
 	case policy.Requeue:
 		e.status = job.Idle
 		e.Text("RequeueReason", verdict.Reason)
+		e.paceReruns()
 	default:
 		e.status = job.Completed
 		e.Int("CompletionDate", e.was.Now.Unix())
+	}
+}
+
+// paceReruns keeps a job that ends at once, time after time, from filling its log and keeping the pool busy.
+func (e *edit) paceReruns() {
+	const burst = 10
+	if next := e.was.Int("JobCurrentStartDate") + 1; e.was.Int("NumJobCompletions") > burst && next > e.was.Now.Unix() {
+		e.Int("JobCoolDownExpiration", next)
 	}
 }
 
