@@ -36,6 +36,10 @@ func (in *inquiry) coolingDown() *Explanation {
 	if in.status != job.Idle || !in.Now.Before(until) {
 		return nil
 	}
+	if in.has.Int("LastVacateTime") < in.has.Int("JobCurrentStartDate") {
+		return in.say("rerunning", waiting+"it has ended %s, last within a second of its start, so its runs are paced to about one a second",
+			count(in.has.Int("NumJobCompletions"), "time")).fix("To stop it until that is mended", in.command("hold"))
+	}
 	return in.say("cooling down", waiting+"after an eviction, the site's SYSTEM_ON_VACATE_COOL_DOWN keeps it idle until %s", in.when(until)).
 		fix("To let it start now", in.edit("JobCoolDownExpiration", 0))
 }
@@ -56,6 +60,12 @@ func schedule(ad *classad.Ad) (commands []string) {
 func (in *inquiry) deferred() *Explanation {
 	start, _, deferred := in.has.Deferral()
 	seeks := start.Add(-job.Seconds(in.has.Int("DeferralPrepTime")))
+	if expr := in.Job.Get("DeferralTime"); in.status == job.Idle && !deferred && expr != nil && !recurs(in.Job) && len(in.survey()[Free])+len(in.survey()[Busy]) == 0 {
+		if value, constant := expr.Constant(); !constant || !value.IsUndefined() {
+			return in.say("bad deferral_time", waiting+"its deferral_time, %s, is not a number of seconds since 1970", show(expr)).
+				fix("To start it now", in.startNow())
+		}
+	}
 	if in.status != job.Idle || !deferred || !in.Now.Before(seeks) {
 		return nil
 	}
@@ -63,13 +73,16 @@ func (in *inquiry) deferred() *Explanation {
 }
 
 func (in *inquiry) awaitsMoment(state string, start time.Time) *Explanation {
-	const ampleWindow = 3600
 	e := in.say("deferred", "%sits deferral_time is %s", state, in.when(start))
 	if recurs(in.Job) {
 		e = in.say("cron schedule", "%sthe next time on its cron schedule is %s", state, in.when(start)).add("It has %s", list(schedule(in.Job)))
 	}
-	window := max(in.has.Int("DeferralWindow"), ampleWindow)
-	return e.fix("To start it now", in.command("qedit", "DeferralTime", "time()", "DeferralWindow", fmt.Sprint(window)))
+	return e.fix("To start it now", in.startNow())
+}
+
+func (in *inquiry) startNow() []string {
+	const ampleWindow = 3600
+	return in.command("qedit", "DeferralTime", "time()", "DeferralWindow", fmt.Sprint(max(in.has.Int("DeferralWindow"), ampleWindow)))
 }
 
 func (in *inquiry) local() *Explanation {

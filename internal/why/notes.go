@@ -1,6 +1,8 @@
 package why
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -9,6 +11,7 @@ import (
 // notes add what is worth knowing whatever the cause.
 var notes = []func(*inquiry, *Explanation){
 	(*inquiry).noteStop, (*inquiry).noteRetry, (*inquiry).noteEviction, (*inquiry).noteRelease, (*inquiry).noteForecast, (*inquiry).noteLog,
+	(*inquiry).noteGuards,
 }
 
 func (in *inquiry) noteStop(e *Explanation) {
@@ -37,7 +40,11 @@ func (in *inquiry) noteRetry(e *Explanation) {
 
 func (in *inquiry) noteEviction(e *Explanation) {
 	if times := in.has.Int("NumVacates"); times > 0 && !in.Standing.GetRun().GetStopping() {
-		e.add("It has been evicted %s, last for this: %s", count(times, "time"), in.has.Text("VacateReason"))
+		reason := in.has.Text("VacateReason")
+		if job.HoldCode(in.has.Int("VacateReasonCode")) == job.HoldOutOfResources {
+			reason, _, _ = strings.Cut(reason, ". ") // the advice that follows is for a job that was not retried
+		}
+		e.add("It has been evicted %s, last for this: %s", count(times, "time"), reason)
 	}
 }
 
@@ -60,5 +67,24 @@ func (in *inquiry) noteForecast(e *Explanation) {
 func (in *inquiry) noteLog(e *Explanation) {
 	if trouble := in.has.Text("UserLogError"); trouble != "" {
 		e.add("Its events are not reaching its log, and are kept until they can: %s", trouble)
+	}
+}
+
+// noteGuards keeps an edit that the site forbids from being offered as if it would work.
+func (in *inquiry) noteGuards(e *Explanation) {
+	edited := func(attributes []string) string {
+		for _, command := range e.Commands {
+			for _, attribute := range attributes {
+				if slices.Equal(command[:2], []string{"kuntur", "qedit"}) && slices.ContainsFunc(command[2:], func(word string) bool { return strings.EqualFold(word, attribute) }) {
+					return attribute
+				}
+			}
+		}
+		return ""
+	}
+	if attribute := edited(in.Standing.GetImmutable()); attribute != "" {
+		e.fix(sentence(e.Remedy) + " That takes a new submit, since the site's IMMUTABLE_JOB_ATTRS lists " + attribute)
+	} else if attribute := edited(in.Standing.GetProtected()); attribute != "" {
+		e.add("Only a superuser of the queue can edit %s, since the site's PROTECTED_JOB_ATTRS lists it", attribute)
 	}
 }

@@ -65,6 +65,8 @@ var implied = [][2]string{
 	{"CUDAVersion <= TARGET.CUDAMaxSupportedVersion", "cuda_version"},
 }
 
+const namesURL = "a URL among its files"
+
 // impliedBy returns the part of a submit file that adds a clause, or "".
 func impliedBy(text string) string {
 	for _, known := range implied {
@@ -76,7 +78,7 @@ func impliedBy(text string) string {
 		return "request_" + strings.ToLower(resource)
 	}
 	if strings.HasPrefix(text, "stringListIMember(") && strings.HasSuffix(text, ",TARGET.HasFileTransferPluginMethods)") {
-		return "a URL among its files"
+		return namesURL
 	}
 	return ""
 }

@@ -36,6 +36,11 @@ func (in *inquiry) mend(e *Explanation) *Explanation {
 		}
 		return e.fix("To let "+m.Name+" run it, "+list(r.changes), in.command("qedit", words...))
 	}
+	if len(nearest) > 0 && slices.ContainsFunc(pair{in.Job, nearest[0].whole, in.Now}.failing(Split(in.Job, "Requirements")), func(c Clause) bool {
+		return impliedBy(c.Expr.String()) == namesURL
+	}) {
+		return e.fix("Submit it again with a kind of URL that a machine knows, or with a plug-in for it in transfer_plugins")
+	}
 	return e
 }
 
@@ -124,6 +129,8 @@ func (r *repair) run() bool {
 			slot = r.machine.carve(r.ad, slot, r.Now)
 		}
 		switch jobs, machines := r.machine.obstacles(r.ad, Split(r.ad, "Requirements"), slot, r.Now); {
+		case len(jobs) > 0 && impliedBy(jobs[0].Expr.String()) == namesURL:
+			return false // without the clause it would start, only to be held
 		case len(jobs) > 0:
 			r.relax(jobs[0], pair{r.ad, slot, r.Now})
 		case len(machines) == 0 || !r.comply(machines[0], pair{slot, r.ad, r.Now}):

@@ -190,7 +190,10 @@ type Standing struct {
 	// The job transforms that mention Requirements.
 	Rewriters []string `protobuf:"bytes,15,rep,name=rewriters" json:"rewriters,omitempty"`
 	// Set while this schedd cannot reach the manager.
-	Unmanaged     bool `protobuf:"varint,16,opt,name=unmanaged" json:"unmanaged,omitempty"`
+	Unmanaged bool `protobuf:"varint,16,opt,name=unmanaged" json:"unmanaged,omitempty"`
+	// The attributes that nobody may edit, and those that only a superuser of the queue may.
+	Immutable     []string `protobuf:"bytes,17,rep,name=immutable" json:"immutable,omitempty"`
+	Protected     []string `protobuf:"bytes,18,rep,name=protected" json:"protected,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -328,6 +331,20 @@ func (x *Standing) GetUnmanaged() bool {
 		return x.Unmanaged
 	}
 	return false
+}
+
+func (x *Standing) GetImmutable() []string {
+	if x != nil {
+		return x.Immutable
+	}
+	return nil
+}
+
+func (x *Standing) GetProtected() []string {
+	if x != nil {
+		return x.Protected
+	}
+	return nil
 }
 
 // A RunState lasts until the run's processes are known to be gone.
@@ -562,7 +579,7 @@ const file_explain_proto_rawDesc = "" +
 	"\x03job\x18\x03 \x01(\tR\x03job\x12,\n" +
 	"\bstanding\x18\x04 \x01(\v2\x10.kuntur.StandingR\bstanding\x12%\n" +
 	"\x0elatest_cluster\x18\x05 \x01(\x03R\rlatestCluster\x12!\n" +
-	"\fcluster_size\x18\x06 \x01(\x03R\vclusterSize\"\xa0\x06\n" +
+	"\fcluster_size\x18\x06 \x01(\x03R\vclusterSize\"\xdc\x06\n" +
 	"\bStanding\x12\x1d\n" +
 	"\n" +
 	"in_history\x18\x01 \x01(\bR\tinHistory\x12\x16\n" +
@@ -582,7 +599,9 @@ const file_explain_proto_rawDesc = "" +
 	"\rsite_releases\x18\r \x03(\v2\".kuntur.Standing.SiteReleasesEntryR\fsiteReleases\x127\n" +
 	"\aorigins\x18\x0e \x03(\v2\x1d.kuntur.Standing.OriginsEntryR\aorigins\x12\x1c\n" +
 	"\trewriters\x18\x0f \x03(\tR\trewriters\x12\x1c\n" +
-	"\tunmanaged\x18\x10 \x01(\bR\tunmanaged\x1a<\n" +
+	"\tunmanaged\x18\x10 \x01(\bR\tunmanaged\x12\x1c\n" +
+	"\timmutable\x18\x11 \x03(\tR\timmutable\x12\x1c\n" +
+	"\tprotected\x18\x12 \x03(\tR\tprotected\x1a<\n" +
 	"\x0eSiteRulesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a?\n" +

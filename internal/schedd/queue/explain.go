@@ -107,7 +107,7 @@ func (d *Dossier) Standing(now time.Time, j *Job, left bool) *wire.Standing {
 	if left {
 		return standing
 	}
-	standing.Run = d.runs[j.ID()]
+	standing.Run, standing.Immutable, standing.Protected = d.runs[j.ID()], d.policy.Immutable, d.policy.Protected
 	standing.Forecast = d.forecast(now, j, standing.Run)
 	switch j.Status {
 	case job.Held:
