@@ -14,7 +14,8 @@ var typeNames = [...]struct{ ad, constant string }{
 	0: {"Submit", "SUBMIT"}, 1: {"Execute", "EXECUTE"}, 4: {"JobEvicted", "JOB_EVICTED"}, 5: {"JobTerminated", "JOB_TERMINATED"},
 	6: {"JobImageSize", "IMAGE_SIZE"}, 7: {"ShadowException", "SHADOW_EXCEPTION"}, 8: {"Generic", "GENERIC"},
 	9: {"JobAborted", "JOB_ABORTED"}, 10: {"JobSuspended", "JOB_SUSPENDED"}, 11: {"JobUnsuspended", "JOB_UNSUSPENDED"},
-	12: {"JobHeld", "JOB_HELD"}, 13: {"JobRelease", "JOB_RELEASED"}, 21: {"RemoteError", "REMOTE_ERROR"},
+	12: {"JobHeld", "JOB_HELD"}, 13: {"JobRelease", "JOB_RELEASED"},
+	16: {"PostScriptTerminated", "POST_SCRIPT_TERMINATED"}, 21: {"RemoteError", "REMOTE_ERROR"},
 	22: {"JobDisconnected", "JOB_DISCONNECTED"}, 23: {"JobReconnected", "JOB_RECONNECTED"},
 	24: {"JobReconnectFailed", "JOB_RECONNECT_FAILED"}, 28: {"JobAdInformation", "JOB_AD_INFORMATION"},
 	35: {"ClusterSubmit", "CLUSTER_SUBMIT"}, 36: {"ClusterRemove", "CLUSTER_REMOVE"},
@@ -148,6 +149,9 @@ func (f fields) body(body Body) {
 		f.holdCodes(b.Code, b.Subcode)
 	case Released:
 		f.text("Reason", b.Reason)
+	case PostScript:
+		f.exit(b.BySignal, b.Code, "")
+		f.text("DAGNodeName", b.Node)
 	case RemoteError:
 		f.remoteError(b)
 	case Disconnected:

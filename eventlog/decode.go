@@ -106,6 +106,11 @@ func decodeBody(kind Type, text string) (Body, bool) {
 	case TypeUnsuspended:
 		_, ok := l.take("Job was unsuspended")
 		return Unsuspended{}, ok
+	case TypePostScript:
+		l.next()
+		bySignal, code, _, ok := l.exit()
+		node, _ := l.take("DAG Node:")
+		return PostScript{Node: node, BySignal: bySignal, Code: code}, ok
 	case TypeRemoteError:
 		return l.remoteError()
 	case TypeInformation:

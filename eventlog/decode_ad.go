@@ -75,6 +75,9 @@ func (v values) body(kind Type) Body {
 		return Held{Reason: v.text("HoldReason"), Code: v.number("HoldReasonCode"), Subcode: v.number("HoldReasonSubCode")}
 	case TypeReleased:
 		return Released{Reason: v.text("Reason")}
+	case TypePostScript:
+		bySignal, code, _ := v.exit()
+		return PostScript{Node: v.text("DAGNodeName"), BySignal: bySignal, Code: code}
 	case TypeRemoteError:
 		return RemoteError{
 			Daemon: v.text("Daemon"), Host: v.text("ExecuteHost"), Message: v.text("ErrorMsg"),

@@ -35,6 +35,7 @@ const (
 	TypeUnsuspended     Type = 11
 	TypeHeld            Type = 12
 	TypeReleased        Type = 13
+	TypePostScript      Type = 16
 	TypeRemoteError     Type = 21
 	TypeDisconnected    Type = 22
 	TypeReconnected     Type = 23
@@ -136,6 +137,13 @@ type Held struct {
 
 // Released says that the job's hold was lifted.
 type Released struct{ Reason string }
+
+// PostScript says that the POST script of a DAG's node has ended.
+type PostScript struct {
+	Node     string
+	BySignal bool
+	Code     int // the exit status, or the signal
+}
 
 // RemoteError reports a fault on the execute machine.
 type RemoteError struct {
@@ -239,6 +247,9 @@ func (Suspended) Type() Type { return TypeSuspended }
 
 // Type returns [TypeUnsuspended].
 func (Unsuspended) Type() Type { return TypeUnsuspended }
+
+// Type returns [TypePostScript].
+func (PostScript) Type() Type { return TypePostScript }
 
 // Type returns [TypeRemoteError].
 func (RemoteError) Type() Type { return TypeRemoteError }

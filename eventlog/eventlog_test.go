@@ -130,6 +130,7 @@ func events(text *rapid.Generator[string]) *rapid.Generator[Event] {
 			func() Body { return ShadowException{s(), big(), big()} },
 			func() Body { return Aborted{s()} },
 			func() Body { return Held{s(), n(), -n()} },
+			func() Body { return PostScript{s(), n()%2 == 0, n()} },
 			func() Body { return Released{s()} },
 			func() Body { return Disconnected{s(), s(), s()} },
 			func() Body { return Reconnected{s(), s(), s()} },

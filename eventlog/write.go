@@ -129,6 +129,11 @@ func (s Suspended) appendText(b []byte) []byte {
 
 func (Unsuspended) appendText(b []byte) []byte { return append(b, "Job was unsuspended.\n"...) }
 
+func (p PostScript) appendText(b []byte) []byte {
+	b = appendEnding(append(b, "POST Script terminated.\n"...), p.BySignal, p.Code)
+	return appendOptional(b, "    DAG Node: ", p.Node)
+}
+
 func (r RemoteError) appendText(b []byte) []byte {
 	kind := "Error from "
 	if r.Warning {
@@ -207,11 +212,17 @@ func orUnspecified(reason string) string {
 	return reason
 }
 
-func appendExit(b []byte, bySignal bool, code int, coreFile string) []byte {
+func appendEnding(b []byte, bySignal bool, code int) []byte {
 	if !bySignal {
 		return appendNumber(b, "\t(1) Normal termination (return value ", int64(code), ")\n")
 	}
-	b = appendNumber(b, "\t(0) Abnormal termination (signal ", int64(code), ")\n")
+	return appendNumber(b, "\t(0) Abnormal termination (signal ", int64(code), ")\n")
+}
+
+func appendExit(b []byte, bySignal bool, code int, coreFile string) []byte {
+	if b = appendEnding(b, bySignal, code); !bySignal {
+		return b
+	}
 	if coreFile == "" {
 		return append(b, "\t(0) No core file\n"...)
 	}
