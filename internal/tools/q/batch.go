@@ -3,44 +3,15 @@ package q
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
 	"github.com/kuntur-htc/kuntur/internal/tools/report"
 )
-
-// dagsAmong returns the ids that name a DAG. Only their nodes are worth a search of the whole queue.
-func dagsAmong(ctx context.Context, queue *pool.Pool, ids []job.ID) (dags []job.ID, _ error) {
-	isDAGMan, idOf := classad.MustParse("JobUniverse == "+strconv.Itoa(schedulerUniverse)), query.IDs()
-	for ad, err := range queue.Jobs(ctx, pool.Query{Selection: pool.Selection{IDs: ids, Constraint: isDAGMan}, Attributes: []string{"ClusterId", "ProcId"}}) {
-		if err != nil {
-			return nil, err
-		}
-		dags = append(dags, idOf(ad))
-	}
-	return dags, nil
-}
-
-// withNodes adds the nodes of some DAGs to a selection.
-func withNodes(s pool.Selection, dags []job.ID) pool.Selection {
-	if dags == nil {
-		return s
-	}
-	tests := query.OwnedBy(s.Owners)
-	for _, id := range s.IDs {
-		tests = append(tests, query.IsJob(id))
-	}
-	for _, id := range dags {
-		tests = append(tests, "DAGManJobId =?= "+strconv.Itoa(id.Cluster))
-	}
-	return pool.Selection{Constraint: query.And(s.Constraint, query.AnyOf(tests))}
-}
 
 // A batch is one user's jobs that share a batch name, a DAG or a cluster.
 type batch struct {

@@ -1,5 +1,5 @@
 // Package q is condor_q, which lists the jobs in the queue: by batch (batch.go),
-// one a line (views.go), by what they have in common (groups.go), or as the user's format says.
+// one a line (views.go), under their DAGs (dags.go), by what they have in common (groups.go), or as the user's format says.
 // It also says why they do not run (analyze.go, verdicts.go).
 package q
 
@@ -33,6 +33,7 @@ type options struct {
 	kind             kind
 	batch            *bool // nil if no flag says
 	allUsers, totals bool
+	tree             bool
 	cpuTime          bool
 	currentRun       bool
 }
@@ -62,6 +63,7 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			{Name: "lim|it", Args: "N", Help: "list at most this many jobs", Set: query.Count(&o.limit, 0)},
 			{Name: "ba|tch", Help: "print a line for each batch of jobs (the default)", Set: batch(true)},
 			{Name: "nob|atch", Help: "print a line for each job", Set: batch(false)},
+			{Name: "da|g", Help: "with -nobatch, list the nodes of a DAG under it, by name", Set: cli.On(&o.tree)},
 			{Name: "tot|als", Help: "print only the number of jobs in each state", Set: cli.On(&o.totals)},
 			{Name: "cp|utime", Help: "show processor time in place of run time", Set: cli.On(&o.cpuTime)},
 			{Name: "cu|rrentrun", Help: "show the time of the current run (the default)", Set: cli.On(&o.currentRun)},
@@ -72,7 +74,7 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			query.Harmless("st|ream-results", "output is always streamed where its format allows"),
 			query.Harmless("ex|pert", "error messages are always short"),
 			query.DebugFlag(), query.VersionFlag(call), query.NameFlag(&o.target), query.PoolFlag("p|ool", &o.target),
-		}, query.Refused("schedd-c|onstraint", "userp|rios", "da|g", "jobs|et")),
+		}, query.Refused("schedd-c|onstraint", "userp|rios", "jobs|et")),
 	}
 }
 
@@ -222,8 +224,12 @@ func (l *listing) fromFile() (err error) {
 	slices.SortStableFunc(ads, func(a, b *classad.Ad) int { return idOf(a).Compare(idOf(b)) })
 	absence := l.absence()
 	printer := l.printer(origin, "")
-	if l.byBatch {
-		l.Selection = withNodes(l.Selection, l.IDs)
+	if l.byBatch || l.tree {
+		dags, err := withSubDAGs(l.IDs, query.Filter(ads, pool.Query{}))
+		if err != nil {
+			return err
+		}
+		l.Selection = withNodes(l.Selection, dags)
 	}
 	if err := query.Print(l.out, printer, absence.Watch(query.Filter(ads, l.query(printer)))); err != nil {
 		return err
@@ -285,7 +291,7 @@ func (l listing) list(ctx context.Context, queue *pool.Pool, absence *query.Abse
 		}
 	}
 	printer := l.printer(describe(schedd), wider)
-	if l.byBatch && l.IDs != nil {
+	if (l.byBatch || l.tree) && l.IDs != nil {
 		dags, err := dagsAmong(ctx, queue, l.IDs)
 		if err != nil {
 			return err

@@ -58,7 +58,7 @@ func (l *listing) printer(origin, wider string) report.Printer {
 	case l.totals:
 		return newCounter(l.out, silent{}, l.output.Title, wider)
 	default:
-		printer, counted = l.table(), l.byBatch || l.kind == plain || l.kind == held || l.kind == inputOutput
+		printer, counted = l.table(), l.byBatch || l.nested() || l.kind == plain || l.kind == held || l.kind == inputOutput
 	}
 	if l.grouped() {
 		printer = l.newGroups(printer)
@@ -67,6 +67,11 @@ func (l *listing) printer(origin, wider string) report.Printer {
 		return newCounter(l.out, printer, "\n", wider)
 	}
 	return printer
+}
+
+// nested reports whether -dag replaces the table.
+func (l *listing) nested() bool {
+	return l.tree && (l.kind == plain || l.kind == running || l.kind == idle)
 }
 
 // table returns the tool's own table.
@@ -78,6 +83,11 @@ func (l *listing) table() report.Printer {
 	case l.byBatch:
 		namesJob := slices.ContainsFunc(l.IDs, func(id job.ID) bool { return id.Proc != job.AllProcs })
 		return newBatches(l.out, style, l.Constraint == nil && l.limit == 0 && !namesJob)
+	case l.nested():
+		style.MaxWidth = max(style.MaxWidth, l.output.TerminalWidth(l.call.Stdout)-1)
+		t := newTree()
+		t.Printer = l.output.Table(l.out, style, slices.Concat(report.AlignedJobID(), []report.AdColumn{t.column()}, l.usualColumns())...)
+		return t
 	case l.grouped():
 		return l.output.Table(l.out, style, l.groupColumns()...)
 	case l.kind == factories:
@@ -129,9 +139,13 @@ func (l *listing) columns() []report.AdColumn {
 		return append(report.Columns(
 			"GridJobStatus AS STATUS WIDTH -10 PRINTAS GRID_STATUS", "GridJobId AS 'INSTANCE ID' PRINTAS GRID_JOB_ID"), report.Command())
 	}
-	return []layout{
+	return l.usualColumns()
+}
+
+func (l *listing) usualColumns() []report.AdColumn {
+	return []report.AdColumn{
 		report.Submitted(""), l.runTime(""), report.JobState(),
-		report.Of("JobPrio", report.Integer, layout{Heading: "PRI", Grow: true, Missing: "undefined"}),
+		report.Of("JobPrio", report.Integer, report.AdColumn{Heading: "PRI", Grow: true, Missing: "undefined"}),
 		size(), report.Command(),
 	}
 }
