@@ -7,6 +7,8 @@
 //	submit.go    a node's jobs; script.go, its scripts
 //	journal.go   what is kept for recovery, and for tools
 //	outlog.go    the dagman.out file; jobad.go, the attributes of DAGMan's own job
+//	files.go     the files that only others read, which package shown words
+//	check.go     what condor_dag_checker finds in the files that a DAG names
 //
 // The schedd is the record of a DAG's jobs: each is submitted under a key that names its run, node and try.
 // No log is ever read.
@@ -165,7 +167,7 @@ func (r *run) conduct(ctx context.Context, earlier *Journal, abandoned bool) (_ 
 		return nil, ownFile(err)
 	}
 	r.out.begin(r, begin.Rescue, recovers)
-	return r.follow(ctx, earlier)
+	return r.follow(ctx, earlier, begin.Rescue, recovers)
 }
 
 func (r *run) read(begin *Begin, recovers bool) error {
@@ -231,7 +233,7 @@ func (r *run) conclude(ctx context.Context, ended engine.End) (*End, error) {
 	} else if err != nil {
 		r.out.printf("Warning: %v", err)
 	}
-	if end.Exit == 0 {
+	if r.endFiles(ended); end.Exit == 0 {
 		r.out.printf("All jobs Completed!")
 	}
 	return r.finish(end)

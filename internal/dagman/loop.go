@@ -36,6 +36,7 @@ type loop struct {
 	warned   map[string]bool
 	halted   bool
 	reporter
+	files
 }
 
 func (l *loop) post(f func()) {
@@ -46,7 +47,7 @@ func (l *loop) post(f func()) {
 }
 
 // follow feeds the engine until the DAG has ended.
-func (r *run) follow(ctx context.Context, earlier *Journal) (*End, error) {
+func (r *run) follow(ctx context.Context, earlier *Journal, rescue string, recovers bool) (*End, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer r.running.Wait() // so that any that has just finished is in the journal
 	defer cancel()
@@ -55,6 +56,7 @@ func (r *run) follow(ctx context.Context, earlier *Journal) (*End, error) {
 	for _, warning := range r.Warnings {
 		r.warn(warning.Error())
 	}
+	r.beginFiles(rescue, recovers)
 	go r.listen(ctx, earlier.past())
 	alarm := time.NewTimer(time.Hour)
 	for removed := false; ; {
@@ -91,7 +93,7 @@ func (r *run) follow(ctx context.Context, earlier *Journal) (*End, error) {
 
 func (r *run) nextWake(now time.Time) time.Duration {
 	wait := time.Hour
-	for _, due := range []time.Time{r.engine.NextWake(), r.nextReport()} {
+	for _, due := range []time.Time{r.engine.NextWake(), r.nextReport(), r.nextView()} {
 		if !due.IsZero() {
 			wait = min(wait, due.Sub(now))
 		}
@@ -128,6 +130,7 @@ func (r *run) advance(ctx context.Context, now time.Time) error {
 	for _, id := range effects.Submit {
 		r.startSubmit(ctx, id)
 	}
+	r.show(now, effects.Notes)
 	r.report(ctx, now, len(effects.Notes) > 0)
 	r.out.flush()
 	return nil

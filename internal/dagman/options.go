@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
+	"github.com/kuntur-htc/kuntur/internal/dagman/shown"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
@@ -94,6 +95,7 @@ type settings struct {
 	autoRescue, resetRetries, appendVars bool
 	quiet, noJobLogs, oneJob, makeSubDAG bool
 	maxRescue, verbosity, priority       int
+	metrics                              shown.Metrics
 	nodeLog                              string
 }
 
@@ -156,6 +158,7 @@ func (w *Workflow) readSettings() error {
 		makeSubDAG: truth("DAGMAN_GENERATE_SUBDAG_SUBMITS"), maxRescue: min(number("DAGMAN_MAX_RESCUE_NUM"), 999),
 		verbosity: number("DAGMAN_VERBOSITY"), priority: cmp.Or(w.Priority, number("DAGMAN_DEFAULT_PRIORITY")),
 		nodeLog: w.Config.Get("DAGMAN_DEFAULT_NODE_LOG"),
+		metrics: shown.Metrics{Version: number("DAGMAN_METRICS_FILE_VERSION"), Graph: truth("DAGMAN_REPORT_GRAPH_METRICS")},
 	}
 	if truth("DAGMAN_PUT_FAILED_JOBS_ON_HOLD") {
 		w.Warnings.Warn(source.Pos{}, "DAGMAN_PUT_FAILED_JOBS_ON_HOLD has no effect", "use on_exit_hold in the nodes' submit files")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
+	"github.com/kuntur-htc/kuntur/internal/dagman/shown"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
 	"github.com/kuntur-htc/kuntur/internal/version"
@@ -97,21 +98,29 @@ func (l *outLog) note(now time.Time, node *dag.Node, note engine.Note) {
 	case engine.ScriptDeferred:
 		l.printf("Deferring %v script of Node %s for %d seconds (exit status was %d)...", note.When, name, node.Scripts[note.When].DeferSeconds, outcome.Status)
 	case engine.ScriptEnded:
-		l.scriptEnded(now, name, note)
+		if l.scriptEnded(now, name, note); shown.Skips(node, note) {
+			l.printf("PRE_SKIP return value %d indicates we are done (successfully) with node %s", outcome.Status, name)
+			l.event(now, "PRESKIP", name, shown.NoJob)
+		}
 	case engine.Submitting:
 		l.printf("Submitting HTCondor Node %s job(s)...", name)
 	case engine.Submitted:
 		l.printf("\tassigned HTCondor ID (%d.0.0)", outcome.Cluster)
 		for proc := 0; proc < outcome.Jobs && !l.terse; proc++ {
-			l.printf("Event: ULOG_SUBMIT for HTCondor Node %s (%d.%d.0) {%s}", name, outcome.Cluster, proc, now.Format(stamp))
+			l.event(now, "SUBMIT", name, job.ID{Cluster: outcome.Cluster, Proc: proc}.String())
 		}
 	case engine.SubmitRefused:
-		l.printf("Submit attempt %d of node %s failed, and will be tried again: %s", outcome.Status, name, outcome.Cause)
+		l.printf("ERROR: submit attempt failed for node %s, and will be made again: %s", name, outcome.Cause)
 	case engine.SubmitFailed:
-		l.printf("ERROR: Job submit failed for node %s: %s", name, outcome.Cause)
+		l.printf("ERROR: submit attempt failed for node %s: %s\nJob submit failed for the last time.", name, outcome.Cause)
 	case engine.JobChanged:
 		l.jobChanged(now, name, note.Job)
 	case engine.JobsEnded:
+		if node.Noop && !l.terse {
+			l.event(now, "SUBMIT", name, shown.NoJob)
+			l.event(now, "JOB_TERMINATED", name, shown.NoJob)
+			l.printf("Node %s job proc (%s.0) completed successfully.", name, shown.NoJob)
+		}
 		if outcome.Status == 0 {
 			l.printf("Node %s job completed", name)
 		}
@@ -122,9 +131,18 @@ func (l *outLog) note(now time.Time, node *dag.Node, note engine.Note) {
 	}
 }
 
+func (l *outLog) event(now time.Time, event, node, id string) {
+	if !l.terse {
+		l.printf("Event: ULOG_%s for HTCondor Node %s (%s.0) {%s}", event, node, id, now.Format(stamp))
+	}
+}
+
 func (l *outLog) scriptEnded(now time.Time, name string, note engine.Note) {
-	if note.When == dag.Post && !l.terse {
-		l.printf("Event: ULOG_POST_SCRIPT_TERMINATED for HTCondor Node %s (%v.0) {%s}", name, note.Job.ID, now.Format(stamp))
+	if id := note.Job.ID.String(); note.When == dag.Post {
+		if note.Job.ID.Cluster == 0 {
+			id = shown.NoJob
+		}
+		l.event(now, "POST_SCRIPT_TERMINATED", name, id)
 	}
 	switch outcome := note.Outcome; {
 	case outcome.Status == 0:
@@ -140,8 +158,8 @@ func (l *outLog) scriptEnded(now time.Time, name string, note engine.Note) {
 }
 
 func (l *outLog) jobChanged(now time.Time, name string, update engine.Update) {
-	if event := update.EventName(); event != "" && !l.terse {
-		l.printf("Event: ULOG_%s for HTCondor Node %s (%v.0) {%s}", event, name, update.ID, now.Format(stamp))
+	if event := update.EventName(); event != "" {
+		l.event(now, event, name, update.ID.String())
 	}
 	switch {
 	case update.Status == job.Held:

@@ -140,16 +140,12 @@ func (r *run) logPost(now time.Time, node *dag.Node, note engine.Note) {
 	if note.When != dag.Post {
 		return
 	}
-	how := fmt.Sprintf("(1) Normal termination (return value %d)", note.Outcome.Status)
-	if note.Outcome.Status < 0 {
-		how = fmt.Sprintf("(0) Abnormal termination (signal %d)", -note.Outcome.Status)
+	status := note.Outcome.Status
+	event := eventlog.Event{
+		Cluster: note.Job.ID.Cluster, Proc: note.Job.ID.Proc, Time: now,
+		Body: eventlog.PostScript{Node: node.Name, BySignal: status < 0, Code: max(status, -status)},
 	}
-	event := eventlog.Event{Cluster: note.Job.ID.Cluster, Proc: note.Job.ID.Proc, Time: now, Body: eventlog.Other{
-		Number: postScriptTerminated, Text: fmt.Sprintf("POST Script terminated.\n\t%s\n    DAG Node: %s\n", how, node.Name),
-	}}
 	if err := appendTo(r.nodeLog, event.Append(nil)); err != nil {
 		r.warn("an event is not in the log of the nodes: " + err.Error())
 	}
 }
-
-const postScriptTerminated eventlog.Type = 16

@@ -53,6 +53,7 @@ var condorTools = []tool{
 
 	// Workflows.
 	{"condor_submit_dag", "submit-dag", "Check a DAG, and queue it", dagtools.SubmitDAG},
+	{"condor_dag_checker", "dag-checker", "Say what is wrong with a DAG, and run nothing", dagtools.Checker},
 	{"condor_dagman", "dagman", "Run a DAG, as the job that submit-dag queues", dagtools.DAGMan},
 
 	// The queue and the pool.

@@ -27,6 +27,9 @@ func Main(argv []string) int {
 	if status, ok := daemons.Main(call.Name); ok {
 		return status
 	}
+	if strings.HasPrefix(call.Name, "condor_scheduniv_exec.") { // as Pegasus starts DAGMan
+		call.Name = "condor_dagman"
+	}
 	for _, tool := range condorTools {
 		if tool.link == call.Name {
 			return cli.Run(ctx, tool.run, call)

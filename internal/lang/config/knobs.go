@@ -234,6 +234,8 @@ var knobs = []Knob{
 	{"DAGMAN_MANAGER_JOB_APPEND_GETENV", "", List, "further variables that DAGMan gets from its submitter"},
 	{"DAGMAN_INSERT_SUB_FILE", "", Path, "lines for every DAGMan's submit file"},
 	{"DAGMAN_CONFIG_FILE", "", Path, "the configuration of a DAG that names none"},
+	{"DAGMAN_METRICS_FILE_VERSION", "2", Integer, "with 1, the metrics file calls nodes jobs"},
+	{"DAGMAN_REPORT_GRAPH_METRICS", "false", Boolean, "whether it has the graph's height, width and edges"},
 	{"DAGMAN_VERBOSITY", "3", Integer, "below 3, the dagman.out file leaves out single events"},
 
 	// Slots.

@@ -183,6 +183,9 @@ func (d *DAG) Ordered() []ID {
 	return order
 }
 
+// CycleCause starts the problem of a DAG with a cycle, and its path follows.
+const CycleCause = "the dependencies form a cycle: "
+
 // findCycle walks back from a node that can never start, until it meets itself.
 func (l *loader) findCycle() {
 	order := l.Ordered()
@@ -216,7 +219,7 @@ func (l *loader) findCycle() {
 	}
 	cycle, last := append(walk[visited[id]-1:], id), slices.Max(through[visited[id]-1:])
 	slices.Reverse(cycle)
-	l.problems.Add(l.Links[last].Pos, "the dependencies form a cycle: "+l.path(cycle), "remove one of them")
+	l.problems.Add(l.Links[last].Pos, CycleCause+l.path(cycle), "remove one of them")
 }
 
 func (d *DAG) path(ids []ID) string {

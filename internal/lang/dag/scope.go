@@ -42,7 +42,7 @@ type scope struct {
 	own          []ID // without those of its splices
 	descriptions map[string]*Description
 	later        []postponed // the commands that need the nodes
-	first, last  []ID      // of a splice: its nodes with no parent, and with no child
+	first, last  []ID        // of a splice: its nodes with no parent, and with no child
 	pins         [2]map[int][]ID
 }
 

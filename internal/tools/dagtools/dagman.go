@@ -38,6 +38,7 @@ func DAGMan(ctx context.Context, call *cli.Call) error {
 			{Name: "l", Args: "DIR", Help: "has no effect: its files are beside the DAG's", Set: passOver},
 			{Name: "p", Args: "PORT", Help: "has no effect: it opens no port", Set: passOver},
 			{Name: "csd|version", Args: "VERSION", Help: "has no effect: no version is compared", Set: passOver},
+			{Name: "dump|rescue", Help: "has no effect: a rescue file is written only when the DAG fails", Set: passOver},
 			{Name: "fo|rce", Help: "submit sub-DAGs with -force", Set: cli.On(&o.Force)},
 			{Name: "depth", Args: "N", Help: "how many DAGs this one is within", Set: integer(&o.Depth, 0)},
 		}, sharedFlags(call, o)),
