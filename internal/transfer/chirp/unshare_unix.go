@@ -19,7 +19,7 @@ import (
 func (h home) unshare(name string) error {
 	info, err := h.Lstat(name)
 	if err != nil || !info.Mode().IsRegular() || info.Sys().(*syscall.Stat_t).Nlink == 1 {
-		return nil //nolint:nilerr // the command itself will meet the error, if it is one
+		return nil // the command itself will meet the error, if it is one
 	}
 	shared, err := h.Open(name)
 	if err != nil {
