@@ -44,7 +44,7 @@ func (q *Queue) ChirpSet(now time.Time, id job.ID, set job.Packed) (refusal erro
 	change := j.edit(now)
 	for name, text := range set.All() {
 		err := guard.Permit(name, text)
-		if err == nil && protected(name) {
+		if err == nil && (protected(name) || q.site.Policy.Guards(name, false) != "") {
 			err = fmt.Errorf("a job may not set %s", name)
 		}
 		if refusal = cmp.Or(refusal, err); err == nil {

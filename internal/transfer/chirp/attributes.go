@@ -22,7 +22,7 @@ const (
 // A job may set attributes of its own invention. Those that Kuntur reads or keeps are those of the submit
 // commands and these, in which a final * stands for any ending.
 const reservedNames = ` clusterid procid owner user osuser mytype targettype globaljobid qdate servertime
-	args env iwd userlog* transfer* want* stream* spool* submit* orig* match_* machineattr* dagman* dagnode* dagparent*
+	args env iwd userlog* transfer* want* stream* spool* submit* orig* match_* machineattr* dag* otherjobremoverequirements
 	notify* email* interactive* filesystemdomain checkpointnumber successcheckpoint* totalsubmit* x509*
 	jobstatus lastjobstatus enteredcurrentstatus jobruncount jobcurrent* joblast* jobstart* jobmaterialize* jobuniverse
 	remote* lastremote* cumulative* committed* numjob* numshadow* numholds* numvacates* numrestarts numckpts numsystemholds
