@@ -78,13 +78,16 @@ func (l *outLog) begin(r *run, rescue string, recovers bool) {
 	if rescue != "" {
 		l.printf("USING RESCUE DAG %s", rescue)
 	}
-	done := 0
+	done, total := 0, 0
 	for i := range r.Nodes {
 		if r.Nodes[i].Done {
 			done++
 		}
+		if r.Nodes[i].Kind != dag.Service {
+			total++
+		}
 	}
-	l.printf("Dag contains %d total jobs\nBootstrapping...\nNumber of pre-completed nodes: %d", len(r.Nodes), done)
+	l.printf("Dag contains %d total jobs\nBootstrapping...\nNumber of pre-completed nodes: %d", total, done)
 	if recovers {
 		l.printf("Running in RECOVERY mode... >>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>\n    ...done with RECOVERY mode <<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<")
 	}

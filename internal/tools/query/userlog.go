@@ -36,7 +36,7 @@ func (f File) Replay(call *cli.Call) (ads []*classad.Ad, _ error) {
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", f.Path, err)
 		}
-		if raw.Cluster < 0 || raw.Proc < 0 { // about the log, or about a cluster
+		if raw.Cluster < 0 || raw.Proc < 0 || raw.Type == eventlog.TypePostScript { // about the log, a cluster or a node
 			continue
 		}
 		id := job.ID{Cluster: raw.Cluster, Proc: raw.Proc}
