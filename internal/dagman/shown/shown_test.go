@@ -142,10 +142,14 @@ func FuzzAnyLogIsFollowedByWholeLines(f *testing.F) {
 func BenchmarkMillionNodes(b *testing.B) {
 	e := engine.New(time.Now(), load(b, dense(1000, 999_000)), engine.Settings{}, nil, nil)
 	s := Take(time.Now(), e, nil)
+	b.Run("snapshot", func(b *testing.B) {
+		for b.Loop() {
+			Take(s.Time, e, nil)
+		}
+	})
 	for name, step := range map[string]func() error{
-		"snapshot": func() error { Take(s.Time, e, nil); return nil },
-		"status":   func() error { return s.WriteStatus(io.Discard, time.Minute) },
-		"dot":      func() error { return s.WriteDot(io.Discard, "") },
+		"status": func() error { return s.WriteStatus(io.Discard, time.Minute) },
+		"dot":    func() error { return s.WriteDot(io.Discard, "") },
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

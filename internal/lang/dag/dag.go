@@ -5,6 +5,7 @@
 //	commands.go    all that is said of nodes once they exist
 //	workflow.go    all that is said of the DAG as a whole
 //	graph.go       dependencies, and cycles among them
+//	shape.go       the number of edges, and of nodes at each depth
 //	rescue.go      rescue and save point files
 //
 // A PARENT line stays one [Link], however many nodes it names, so time and memory follow the size of the text.

@@ -3,6 +3,7 @@ package dag
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -11,27 +12,27 @@ import (
 func TestShapeIsThatOfEveryPairSpeltOut(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const nodes = 8
-		var text string
+		var text strings.Builder
 		for id := range nodes {
-			text += fmt.Sprintf("JOB %d s\n", id)
+			fmt.Fprintf(&text, "JOB %d s\n", id)
 		}
 		pairs := map[[2]int]bool{}
 		for range rapid.IntRange(0, 6).Draw(t, "links") {
 			split := rapid.IntRange(1, nodes-1).Draw(t, "split")
 			parents := rapid.SliceOfN(rapid.IntRange(0, split-1), 1, 4).Draw(t, "parents")
 			children := rapid.SliceOfN(rapid.IntRange(split, nodes-1), 1, 4).Draw(t, "children")
-			text += "PARENT"
+			text.WriteString("PARENT")
 			for _, parent := range parents {
-				text += fmt.Sprint(" ", parent)
+				fmt.Fprint(&text, " ", parent)
 			}
-			text += " CHILD"
+			text.WriteString(" CHILD")
 			for _, child := range children {
-				text += fmt.Sprint(" ", child)
+				fmt.Fprint(&text, " ", child)
 				for _, parent := range parents {
 					pairs[[2]int{parent, child}] = true
 				}
 			}
-			text += "\n"
+			text.WriteString("\n")
 		}
 		var depths [nodes]int
 		widths := make([]int, nodes)
@@ -44,12 +45,12 @@ func TestShapeIsThatOfEveryPairSpeltOut(t *testing.T) {
 			widths[depths[child]]++
 		}
 		widths = widths[:slices.Max(depths[:])+1]
-		d, err := Load([]string{"w.dag"}, Options{Read: func(string) (string, error) { return text, nil }})
+		d, err := Load([]string{"w.dag"}, Options{Read: func(string) (string, error) { return text.String(), nil }})
 		if err != nil {
 			t.Fatal(err)
 		}
 		if got := d.Shape(false); got.Edges != len(pairs) || !slices.Equal(got.Widths, widths) {
-			t.Fatalf("%sgives %+v, want %d edges and widths %v", text, got, len(pairs), widths)
+			t.Fatalf("%sgives %+v, want %d edges and widths %v", &text, got, len(pairs), widths)
 		}
 	})
 }
