@@ -6,6 +6,7 @@
 //	node.go      one node's way through its scripts and retries
 //	jobs.go      its submit, and the fates of its jobs
 //	throttle.go  who waits for what, and in which order
+//	past.go      what an earlier process did
 //	macros.go    what scripts are told
 //
 // Recovery is a replay. The engine starts from the beginning with a [Past], and takes from it each step that
@@ -39,26 +40,6 @@ type Settings struct {
 	KeepFailedLists bool // a node's other jobs run on after it has failed
 }
 
-// A Step names one part of one try of a node.
-type Step struct {
-	Node string
-	Try  int
-	Part string // PRE, POST, or [Jobs]
-}
-
-// Jobs is the Part of a step that submits.
-const Jobs = "JOB"
-
-// An Outcome is how a step went: a cluster, a script's status, or the cause of a failure.
-type Outcome struct {
-	Cluster, Jobs int
-	Status        int
-	Cause         string
-}
-
-// Past is the outcomes of an earlier process that ran the same DAG. The engine empties it.
-type Past map[Step]Outcome
-
 // Status is the value of DAG_Status.
 type Status int
 
@@ -91,8 +72,9 @@ type Engine struct {
 	early     map[int][]Update // of clusters whose submit has not been answered
 
 	status      Status
-	exit        int  // after an abort
-	stopping    bool // nothing more starts but the FINAL node
+	exit        int    // after an abort
+	abortedBy   string // the node
+	stopping    bool   // nothing more starts but the FINAL node
 	halted      bool
 	provisioned bool
 	finalBegun  bool
@@ -162,6 +144,9 @@ func New(now time.Time, d *dag.DAG, settings Settings, past Past, early []Update
 		DAG: d, Settings: settings, past: past, now: now, nodes: make([]node, len(d.Nodes)), lacks: make([]int32, len(d.Links)),
 		byCluster: map[int]dag.ID{}, early: map[int][]Update{}, throttles: newThrottles(d), replaying: len(past) > 0,
 	}
+	if e.replaying {
+		past.infer(d)
+	}
 	for _, update := range early {
 		e.early[update.ID.Cluster] = append(e.early[update.ID.Cluster], update)
 	}
@@ -182,9 +167,28 @@ func New(now time.Time, d *dag.DAG, settings Settings, past Past, early []Update
 	} else {
 		e.open()
 	}
+	e.replay()
+	return e
+}
+
+// replay stops the DAG only when it has met every job of the past, since it meets them in another order than they ran in.
+func (e *Engine) replay() {
+	e.beginAll()
+	if e.abortedBy != "" {
+		e.stopForAbort()
+	} else if final, ok := e.DAG.Special(dag.Final); ok && e.past.began(&e.DAG.Nodes[final]) {
+		e.halted = true // if any node could still start, a halt kept it from that
+		e.stopForFinal()
+	}
 	e.work()
 	e.replaying = false
-	return e
+}
+
+func (e *Engine) beginAll() {
+	for i := 0; i < len(e.agenda); i++ {
+		e.begin(e.agenda[i])
+	}
+	e.agenda = e.agenda[:0]
 }
 
 // open begins the services, and then the nodes that wait for nothing.
@@ -207,16 +211,12 @@ func (e *Engine) open() {
 // work is a loop and not a recursion, since a chain of nodes that finish at once may be of any length.
 func (e *Engine) work() {
 	for {
-		for i := 0; i < len(e.agenda); i++ {
-			e.begin(e.agenda[i])
-		}
-		e.agenda = e.agenda[:0]
+		e.beginAll()
 		final, ok := e.DAG.Special(dag.Final)
 		if !ok || e.finalBegun || e.status == StatusError || !e.stuck() {
 			return
 		}
-		e.settleStatus()
-		e.stop("DAG is running its FINAL node", false)
+		e.stopForFinal()
 		e.finalBegun, e.halted, e.agenda = true, false, append(e.agenda, final)
 	}
 }
@@ -235,7 +235,7 @@ func (e *Engine) stuck() bool {
 }
 
 func (e *Engine) settleStatus() {
-	if c := &e.counts.Nodes; e.halted && e.status <= StatusNodeFailed && c[Ready]+c[Prerun] > 0 {
+	if c := &e.counts.Nodes; e.halted && e.status <= StatusNodeFailed && (c[Ready]+c[Prerun] > 0 || !e.provisioned) {
 		e.status = StatusHalted
 	}
 }
@@ -245,8 +245,8 @@ func (e *Engine) Advance(now time.Time) Effects {
 	e.now = now
 	e.wake()
 	e.work()
+	e.startSubmit() // first, since a NOOP node may lead to scripts
 	e.startScripts()
-	e.startSubmit()
 	effects := e.out
 	e.out = Effects{}
 	return effects
@@ -259,27 +259,33 @@ func (e *Engine) Halt(halted bool) { e.halted = halted && !e.finalBegun }
 func (e *Engine) Remove() {
 	if e.status != StatusRemoved {
 		e.status, e.exit = StatusRemoved, 2
-		e.stop("DAG is being removed", true)
+		e.interrupt("DAG is being removed")
 	}
 }
 
 func (e *Engine) abort(id dag.ID, status Status, exit int) {
-	if !e.stopping {
-		e.status, e.exit = status, exit
-		e.note(id, Note{What: Aborted, Outcome: Outcome{Status: exit}})
-		e.stop("DAG was aborted by node "+e.DAG.Nodes[id].Name, true)
+	if e.stopping || e.abortedBy != "" {
+		return
+	}
+	e.status, e.exit, e.abortedBy = status, exit, e.DAG.Nodes[id].Name
+	if e.note(id, Note{What: Aborted, Outcome: Outcome{Status: exit}}); !e.replaying {
+		e.stopForAbort()
 	}
 }
 
-// stop lets nothing more start, and if asked ends what is under way.
-func (e *Engine) stop(reason string, interrupt bool) {
+func (e *Engine) stopForAbort() { e.interrupt("DAG was aborted by node " + e.abortedBy) }
+
+func (e *Engine) stopForFinal() {
+	e.settleStatus()
+	e.stopping = true
+}
+
+// interrupt lets nothing more start, and ends what is under way.
+func (e *Engine) interrupt(reason string) {
 	if e.stopping {
 		return
 	}
-	if e.stopping = true; !interrupt {
-		return
-	}
-	e.out.Interrupt = true
+	e.stopping, e.out.Interrupt = true, true
 	e.removeWhere(reason, func(n *dag.Node) bool { return n.Kind == dag.Work })
 }
 
@@ -318,7 +324,10 @@ func (e *Engine) Ended() (end End, over bool) {
 			end.Exit = e.exit
 		}
 	// With no FINAL node, nothing needs the removed jobs to be gone.
-	case e.stopping && e.scripts == [3]int{}:
+	case e.stopping:
+		if e.scripts != [3]int{} {
+			return end, false
+		}
 		end.Exit = e.exit
 	case !e.stuck():
 		return end, false

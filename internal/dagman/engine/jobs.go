@@ -130,7 +130,7 @@ func (e *Engine) SubmitFailed(now time.Time, id dag.ID, cause string) {
 	if a.refusals++; a.refusals < e.SubmitAttempts {
 		e.set(id, Ready)
 		e.note(id, Note{What: SubmitRefused, Outcome: Outcome{Cause: cause, Status: a.refusals}})
-		e.sleep(id, submitAgain, firstSubmitPause<<min(a.refusals-1, 16))
+		e.sleep(Script{Node: id, When: submitAgain}, firstSubmitPause<<min(a.refusals-1, 16))
 		return
 	}
 	e.submitFailed(id, Outcome{Cause: cause})
@@ -209,13 +209,13 @@ func (e *Engine) held(id dag.ID, update Update) {
 	if e.MaxHolds > 0 && update.Holds >= e.MaxHolds {
 		e.out.Remove = append(e.out.Remove, Removal{[]job.ID{update.ID}, fmt.Sprintf("it was held %d times (DAGMAN_MAX_JOB_HOLDS), last because: %.2000s", update.Holds, update.Reason)})
 	}
-	if _, ran := e.recall(id, HoldPart(update)); !ran && e.DAG.Nodes[id].Scripts[dag.Hold] != nil {
-		e.waiting[dag.Hold] = append(e.waiting[dag.Hold], Script{Node: id, When: dag.Hold, Step: e.Step(id, HoldPart(update))})
+	if _, ran := e.recall(id, holdPart(update)); !ran && e.DAG.Nodes[id].Scripts[dag.Hold] != nil {
+		e.queueScript(Script{Node: id, When: dag.Hold, Step: e.Step(id, holdPart(update))})
 	}
 }
 
-// HoldPart names the step that is the HOLD script for one hold of one job.
-func HoldPart(update Update) string { return fmt.Sprintf("HOLD %d %d", update.ID.Proc, update.Holds) }
+// holdPart names the step that is the HOLD script for one hold of one job.
+func holdPart(update Update) string { return fmt.Sprintf("HOLD %d %d", update.ID.Proc, update.Holds) }
 
 func returnOf(update Update) int {
 	switch {
@@ -281,6 +281,11 @@ func (e *Engine) Since() int {
 	for id := range e.nodes {
 		if a := e.nodes[id].attempt; a != nil && e.nodes[id].state == Queued {
 			since = min(since, max(a.cluster, a.floor))
+		}
+	}
+	for _, outcome := range e.past {
+		if outcome.Cluster != 0 {
+			since = min(since, outcome.Cluster)
 		}
 	}
 	return since

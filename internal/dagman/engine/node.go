@@ -28,6 +28,7 @@ const (
 	ReturnSubmitFailed = -1001
 	ReturnRemoved      = -1002
 	ReturnPreFailed    = -1004
+	returnUnknown      = -1005 // of a step whose failure is only inferred
 )
 
 type node struct {
@@ -109,7 +110,7 @@ func (e *Engine) wantScript(id dag.ID, when dag.When) {
 	if outcome, known := e.recall(id, when.String()); known {
 		e.afterScript(id, when, outcome)
 	} else {
-		e.queueScript(id, when)
+		e.queueScript(Script{Node: id, When: when, Step: e.Step(id, when.String())})
 	}
 }
 
@@ -127,7 +128,7 @@ func (e *Engine) ScriptEnded(now time.Time, script Script, outcome Outcome) {
 	case !e.mayStart(id) && outcome.Status < 0: // it was interrupted
 	case s.DeferSeconds >= 0 && outcome.Status == s.DeferStatus && outcome.Cause == "":
 		e.note(id, Note{What: ScriptDeferred, When: when, Outcome: outcome})
-		e.sleep(id, when, max(time.Duration(s.DeferSeconds)*time.Second, shortestDeferral))
+		e.sleep(script, max(time.Duration(s.DeferSeconds)*time.Second, shortestDeferral))
 	default:
 		e.afterScript(id, when, outcome)
 	}

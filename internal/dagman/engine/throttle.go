@@ -49,8 +49,7 @@ type category struct {
 
 type sleeper struct {
 	until time.Time
-	node  dag.ID
-	what  dag.When
+	Script
 }
 
 // submitAgain is what a sleeper wakes for, if not for a script.
@@ -150,11 +149,11 @@ func (e *Engine) occupy(id dag.ID, more int) {
 	}
 }
 
-func (e *Engine) queueScript(id dag.ID, when dag.When) {
-	if when == dag.Post {
+func (e *Engine) queueScript(script Script) {
+	if script.When == dag.Post {
 		e.waitingPost++
 	}
-	e.waiting[when] = append(e.waiting[when], Script{Node: id, When: when, Step: e.Step(id, when.String())})
+	e.waiting[script.When] = append(e.waiting[script.When], script)
 }
 
 func (e *Engine) startScripts() {
@@ -185,10 +184,10 @@ func (e *Engine) startScript(script Script) {
 	e.out.Scripts = append(e.out.Scripts, script)
 }
 
-func (e *Engine) sleep(id dag.ID, what dag.When, pause time.Duration) {
-	s := sleeper{e.now.Add(pause), id, what}
+func (e *Engine) sleep(script Script, pause time.Duration) {
+	s := sleeper{e.now.Add(pause), script}
 	at, _ := slices.BinarySearchFunc(e.sleepers, s, func(a, b sleeper) int { return cmp.Or(a.until.Compare(b.until), -1) })
-	if e.sleepers = slices.Insert(e.sleepers, at, s); what == dag.Post {
+	if e.sleepers = slices.Insert(e.sleepers, at, s); s.When == dag.Post {
 		e.waitingPost++
 	}
 }
@@ -196,13 +195,13 @@ func (e *Engine) sleep(id dag.ID, what dag.When, pause time.Duration) {
 func (e *Engine) wake() {
 	for ; len(e.sleepers) > 0 && !e.now.Before(e.sleepers[0].until); e.sleepers = e.sleepers[1:] {
 		s := e.sleepers[0]
-		if s.what == dag.Post {
+		if s.When == dag.Post {
 			e.waitingPost--
 		}
-		if s.what == submitAgain {
-			e.queueSubmit(s.node, true)
+		if s.When == submitAgain {
+			e.queueSubmit(s.Node, true)
 		} else {
-			e.queueScript(s.node, s.what)
+			e.queueScript(s.Script)
 		}
 	}
 }
