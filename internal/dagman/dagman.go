@@ -5,7 +5,7 @@
 //	dagman.go    how a run starts, or recovers, and ends
 //	loop.go      the one goroutine that feeds the engine and obeys it
 //	submit.go    a node's jobs; script.go, its scripts
-//	journal.go   what is kept for recovery, and for tools
+//	journal.go   what is kept for recovery; survey.go, how tools see a run
 //	outlog.go    the dagman.out file; jobad.go, the attributes of DAGMan's own job
 //	files.go     the files that only others read, which package shown words
 //	check.go     what condor_dag_checker finds in the files that a DAG names

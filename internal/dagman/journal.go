@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"sync/atomic"
 
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
+	"github.com/kuntur-htc/kuntur/internal/lang/dag"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 )
 
@@ -24,6 +26,8 @@ const (
 // know: the outcomes of scripts and of submits that failed. The rest is there for tools.
 type Record struct {
 	Begin   *Begin   `json:"begin,omitempty"`
+	Script  *Started `json:"script,omitempty"`
+	Aborted []byte   `json:"aborted,omitempty"` // by this node
 	Step    *Stepped `json:"step,omitempty"`
 	Failed  *Failed  `json:"failed,omitempty"`
 	Warning string   `json:"warning,omitempty"`
@@ -38,6 +42,13 @@ type Begin struct {
 	Rescue string `json:"rescue,omitempty"` // that the run began with
 }
 
+// Started says that a PRE or POST script runs, or has asked to be run again later.
+type Started struct {
+	Node     []byte `json:"node"`
+	At       int64  `json:"at"`
+	Deferred bool   `json:"deferred,omitempty"`
+}
+
 // Stepped is the outcome of a step.
 type Stepped struct {
 	Node   []byte `json:"node"` // which need not be UTF-8
@@ -48,7 +59,7 @@ type Stepped struct {
 	Stderr string `json:"stderr,omitempty"` // the end of a failed script's
 }
 
-// Failed says that a node has used up its tries.
+// Failed says that a node has used up its tries. A recovery says so again.
 type Failed struct {
 	Node  []byte `json:"node"`
 	Tries int    `json:"tries"`
@@ -69,6 +80,8 @@ type Journal struct {
 	Begin    // empty if there is none
 	Steps    []Stepped
 	Failed   []Failed
+	Scripts  map[string]Started // by node, those with no outcome yet
+	Aborted  string             // by this node
 	Warnings []string
 	End      *End
 
@@ -77,7 +90,11 @@ type Journal struct {
 
 // ReadJournal returns an empty one for a DAG that has never run.
 func (o *Options) ReadJournal() (*Journal, error) {
-	j := &Journal{}
+	return o.ReadOn(&Journal{})
+}
+
+// ReadOn adds to a journal what has been recorded since it was read.
+func (o *Options) ReadOn(j *Journal) (*Journal, error) {
 	file, err := os.Open(o.At(journalSuffix))
 	if errors.Is(err, fs.ErrNotExist) {
 		return j, nil
@@ -85,7 +102,7 @@ func (o *Options) ReadJournal() (*Journal, error) {
 		return nil, err
 	}
 	defer file.Close()
-	for lines := bufio.NewReader(file); ; {
+	for lines := bufio.NewReader(io.NewSectionReader(file, j.whole, math.MaxInt64-j.whole)); ; {
 		// A line that a crash cut short was never acted on, and nor was any after it.
 		var record Record
 		line, err := lines.ReadBytes('\n')
@@ -104,8 +121,15 @@ func (o *Options) ReadJournal() (*Journal, error) {
 func (j *Journal) add(record Record) {
 	switch {
 	case record.Begin != nil:
-		j.Begin = *record.Begin
+		j.Begin, j.Scripts = *record.Begin, map[string]Started{}
+	case record.Script != nil && j.Scripts != nil:
+		j.Scripts[string(record.Script.Node)] = *record.Script
+	case record.Aborted != nil:
+		j.Aborted = string(record.Aborted)
 	case record.Step != nil:
+		if record.Step.Part == dag.Pre.String() || record.Step.Part == dag.Post.String() {
+			delete(j.Scripts, string(record.Step.Node))
+		}
 		j.Steps = append(j.Steps, *record.Step)
 	case record.Failed != nil:
 		j.Failed = append(j.Failed, *record.Failed)

@@ -137,7 +137,7 @@ func (r *run) advance(ctx context.Context, now time.Time) error {
 }
 
 func (r *run) tell(now time.Time, note engine.Note) {
-	if note.Replayed {
+	if r.noteFailure(note); note.Replayed {
 		return
 	}
 	node := &r.Nodes[note.Node]
@@ -153,13 +153,6 @@ func (r *run) tell(now time.Time, note engine.Note) {
 		r.journal.add(Record{Step: &Stepped{Node: []byte(node.Name), Try: note.Try, Part: engine.Jobs, Cause: note.Outcome.Cause}})
 	case engine.ScriptEnded:
 		r.logPost(now, node, note)
-	case engine.NodeFailed:
-		failure := r.engine.Node(note.Node).Failure
-		record := &Failed{Node: []byte(node.Name), Tries: note.Try + 1, Part: failure.Part, Cause: failure.Cause}
-		if failure.Job.ID.Cluster != 0 {
-			record.Job = failure.Job.ID.String()
-		}
-		r.journal.add(Record{Failed: record})
 	}
 }
 

@@ -60,6 +60,7 @@ func (r *run) runScript(ctx context.Context, node *dag.Node, script engine.Scrip
 	}
 	command.Cancel = func() error { process.KillGroup(command.Process.Pid); return nil }
 	command.WaitDelay = 100 * time.Millisecond // for what it leaves running with its output open
+	r.noteScript(node, script.When, false)
 	outcome := outcomeOf(command, command.Run())
 	if ctx.Err() != nil && (command.ProcessState == nil || outcome.Status < 0) {
 		return engine.Outcome{Status: interrupted}
@@ -70,6 +71,8 @@ func (r *run) runScript(ctx context.Context, node *dag.Node, script engine.Scrip
 			record.Stderr = string(stderr.bytes())
 		}
 		r.journal.add(Record{Step: record})
+	} else {
+		r.noteScript(node, script.When, true)
 	}
 	if spec.DebugFile != "" {
 		banner := fmt.Sprintf("*** Node=%s Type=%v Status=%d Completion=%d Cmd='%s'\n", node.Name, script.When, outcome.Status, time.Now().Unix(), strings.Join(script.Argv, " "))

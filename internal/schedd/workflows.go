@@ -51,6 +51,8 @@ func (s *schedd) Follow(request *wire.FollowRequest, stream grpc.ServerStreaming
 	w, f := workflow{s.caller(ctx), request.Run}, &follower{self: job.FromKey(request.Self), news: flow.NewMailbox[*wire.JobNews](), end: end}
 	if w.owner == "" || w.run == "" {
 		return invalid(errors.New("only a user of this access point can follow a run"))
+	} else if request.Look {
+		return s.catchUp(ctx, w, request.Since, stream)
 	}
 	// If this cannot be posted the schedd is stopping, and has no followers any more.
 	defer s.writer.post(context.WithoutCancel(ctx), command{run: func(t *turn) { //nolint:errcheck

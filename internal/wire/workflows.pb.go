@@ -28,7 +28,9 @@ type FollowRequest struct {
 	// The first cluster of interest.
 	Since int64 `protobuf:"varint,2,opt,name=since" json:"since,omitempty"`
 	// The follower's own job, whose edits it wants to hear of.
-	Self          int64 `protobuf:"varint,3,opt,name=self" json:"self,omitempty"`
+	Self int64 `protobuf:"varint,3,opt,name=self" json:"self,omitempty"`
+	// End once all that is known has been told, and leave the run's follower in its place.
+	Look          bool `protobuf:"varint,4,opt,name=look" json:"look,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -82,6 +84,13 @@ func (x *FollowRequest) GetSelf() int64 {
 		return x.Self
 	}
 	return 0
+}
+
+func (x *FollowRequest) GetLook() bool {
+	if x != nil {
+		return x.Look
+	}
+	return false
 }
 
 type News struct {
@@ -312,11 +321,12 @@ var File_workflows_proto protoreflect.FileDescriptor
 const file_workflows_proto_rawDesc = "" +
 	"\n" +
 	"\x0fworkflows.proto\x12\x06kuntur\x1a\n" +
-	"pool.proto\"K\n" +
+	"pool.proto\"_\n" +
 	"\rFollowRequest\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x14\n" +
 	"\x05since\x18\x02 \x01(\x03R\x05since\x12\x12\n" +
-	"\x04self\x18\x03 \x01(\x03R\x04self\"z\n" +
+	"\x04self\x18\x03 \x01(\x03R\x04self\x12\x12\n" +
+	"\x04look\x18\x04 \x01(\bR\x04look\"z\n" +
 	"\x04News\x120\n" +
 	"\bclusters\x18\x01 \x03(\v2\x14.kuntur.KeyedClusterR\bclusters\x12#\n" +
 	"\x04jobs\x18\x02 \x03(\v2\x0f.kuntur.JobNewsR\x04jobs\x12\x1b\n" +
