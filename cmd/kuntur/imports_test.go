@@ -28,6 +28,7 @@ var layers = []string{
 	"client",
 	"internal/pool",
 	"internal/why",
+	"internal/dagman/engine",
 	"internal/delegate",
 	"internal/spool",
 	"internal/transfer",

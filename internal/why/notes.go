@@ -10,7 +10,7 @@ import (
 
 // notes add what is worth knowing whatever the cause.
 var notes = []func(*inquiry, *Explanation){
-	(*inquiry).noteStop, (*inquiry).noteRetry, (*inquiry).noteEviction, (*inquiry).noteRelease, (*inquiry).noteForecast, (*inquiry).noteLog,
+	(*inquiry).noteNode, (*inquiry).noteStop, (*inquiry).noteRetry, (*inquiry).noteEviction, (*inquiry).noteRelease, (*inquiry).noteForecast, (*inquiry).noteLog,
 	(*inquiry).noteGuards,
 }
 

@@ -5,6 +5,7 @@
 //	held.go      holds, by their code
 //	running.go   runs; ended.go, their outcomes; absent.go, jobs that are not there
 //	streams.go   where a run's standard output and error went
+//	dag.go       a workflow; nodes.go, one of its nodes; delays.go, what they wait for
 //	notes.go     evidence that goes with any cause
 //	machines.go  the pool, and how each machine stands to a job
 //	clauses.go   an expression as a list of conditions; origin.go, who wrote each

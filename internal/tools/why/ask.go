@@ -27,6 +27,7 @@ type Asker struct {
 
 	pool     *pool.Pool
 	machines *why.Pool
+	depth    int // of the sub-DAG that is being explained
 }
 
 // NewAsker returns an asker that uses a pool, which stays the caller's to close.
@@ -105,7 +106,7 @@ func (a *Asker) Ask(ctx context.Context, id job.ID) (Answer, error) {
 		} else if lot.Count > int64(len(ids)) {
 			facts.Alike = nil
 		}
-		answer.add(facts, Group{why.Explain(facts), lot.Count, ids})
+		answer.add(facts, Group{a.explain(ctx, facts), lot.Count, ids})
 	}
 	slices.SortStableFunc(answer.Groups, func(a, b Group) int { return cmp.Compare(b.Count, a.Count) })
 	return answer, nil

@@ -25,16 +25,22 @@ import (
 func Command(call *cli.Call) *cobra.Command {
 	var target pool.Target
 	var onlyFix bool
+	var node string
 	command := &cobra.Command{
-		Use:   "why JOB...",
-		Short: "Say why a job waits, is held or has failed, and what to do about it",
+		Use:   "why JOB|FILE.dag...",
+		Short: "Say why a job or a DAG waits, is held or has failed, and what to do about it",
 		Long: "Say why a job is as it is: the root cause, the evidence, and a command that would change it.\n" +
 			"A job may be in the queue or the history. For a cluster, its jobs are grouped by cause.",
-		Example: "  kuntur why 12.3\n  kuntur why 12",
+		Example: "  kuntur why 12.3\n  kuntur why 12\n  kuntur why pipeline.dag --node align",
 	}
 	command.Flags().StringVar(&target.Schedd, "name", "", "ask the schedd with that `NAME`")
+	command.Flags().StringVar(&node, "node", "", "explain the DAG's node with that `NAME`")
 	command.Flags().BoolVar(&onlyFix, "command", false, "print only the suggested command")
 	return query.Command(command, &target, func(ctx context.Context, p *pool.Pool, _ *config.Config, words []string) error {
+		words, err := dagsToIDs(ctx, p, words)
+		if err != nil {
+			return err
+		}
 		ids, err := parseIDs(words)
 		if err != nil {
 			return err
@@ -42,7 +48,7 @@ func Command(call *cli.Call) *cobra.Command {
 		asker, out := NewAsker(p), query.Buffer(call)
 		var failure error
 		for i, id := range ids {
-			answer, err := asker.Ask(ctx, id)
+			answer, err := asker.askOf(ctx, id, node)
 			switch {
 			case err != nil:
 				return cmp.Or(out.Flush(), err)
