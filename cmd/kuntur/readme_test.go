@@ -11,10 +11,14 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/testpool"
 )
 
-// TestReadme replays the README's first transcript, in a copy of the examples.
-func TestReadme(t *testing.T) {
+func TestReadme(t *testing.T) { replayReadme(t, ".") }
+
+func TestFloodsExample(t *testing.T) { replayReadme(t, "examples/floods") }
+
+// replayReadme replays the first transcript of a directory's README, in a copy of the examples.
+func replayReadme(t *testing.T, dir string) {
 	p := testpool.New(t)
-	readme, err := os.ReadFile("../../README.md")
+	readme, err := os.ReadFile(filepath.Join("../..", dir, "README.md"))
 	if err == nil {
 		err = os.CopyFS(filepath.Join(p.Dir, "examples"), os.DirFS("../../examples"))
 	}
@@ -32,7 +36,7 @@ func TestReadme(t *testing.T) {
 	for _, step := range steps {
 		command, want, _ := strings.Cut(step+"\n", "\n")
 		shell := exec.Command("sh", "-c", strings.Replace(command, "go run ./cmd/kuntur", "kuntur", 1))
-		shell.Dir, shell.Env = p.Dir, p.Env
+		shell.Dir, shell.Env = filepath.Join(p.Dir, dir), p.Env
 		got, err := shell.CombinedOutput()
 		if err != nil || timing.ReplaceAllString(string(got), "") != timing.ReplaceAllString(want, "") {
 			t.Fatalf("$ %s\n%s(error: %v), but the README has\n%s", command, got, err, want)

@@ -84,6 +84,10 @@ func (m *meter) draw(counts job.Counts) {
 			text += fmt.Sprintf(", %d %s", count, state.name)
 		}
 	}
+	m.show(done, text)
+}
+
+func (m *meter) show(done int, text string) {
 	switch {
 	case m.terminal != nil:
 		width, _, _ := term.GetSize(int(m.terminal.Fd()))

@@ -100,8 +100,12 @@ func (b *batch) report(ctx context.Context, result outcome) error {
 }
 
 func tell(out io.Writer, ad *classad.Ad) {
+	fmt.Fprintf(out, "Job %v %s\n", idOf(ad), why.Printable(fate(job.Of(ad))))
+	tellErrorFile(out, ad)
+}
+
+func tellErrorFile(out io.Writer, ad *classad.Ad) {
 	has := job.Of(ad)
-	fmt.Fprintf(out, "Job %v %s\n", idOf(ad), why.Printable(fate(has)))
 	switch stream := why.StreamOf(ad, "Err", false); {
 	case has.Int("NumJobStarts") == 0:
 	case stream.Fate == why.Discarded:
@@ -111,12 +115,16 @@ func tell(out io.Writer, ad *classad.Ad) {
 	case stream.Fate == why.AtURL:
 		fmt.Fprintf(out, "  Its standard error %s.\n", why.Printable(stream.String()))
 	default:
-		if lines := tail(stream.Path); lines != nil {
-			fmt.Fprintf(out, "  The end of %s:\n", why.Printable(stream.Name))
-			for _, line := range lines {
-				fmt.Fprintf(out, "  | %s\n", why.Printable(line))
-			}
-		}
+		quoteEnd(out, stream.Name, tail(stream.Path))
+	}
+}
+
+func quoteEnd(out io.Writer, of string, lines []string) {
+	if lines != nil {
+		fmt.Fprintf(out, "  The end of %s:\n", why.Printable(of))
+	}
+	for _, line := range lines {
+		fmt.Fprintf(out, "  | %s\n", why.Printable(line))
 	}
 }
 
@@ -144,7 +152,11 @@ func tail(path string) []string {
 	}
 	defer file.Close()
 	end, _ := io.ReadAll(io.NewSectionReader(file, max(info.Size()-tailBytes, 0), tailBytes))
-	lines := strings.FieldsFunc(string(end), func(r rune) bool { return r == '\n' || r == '\r' })
+	return lastLines(string(end))
+}
+
+func lastLines(text string) []string {
+	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
 	if len(lines) == 0 {
 		return nil
 	}

@@ -1,4 +1,4 @@
-// Package run is "kuntur run": submit, wait, and say how it went.
+// Package run is "kuntur run": submit, wait, and say how it went. The files named dag*.go do so for a workflow.
 package run
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/submit"
+	"github.com/kuntur-htc/kuntur/internal/tools/why"
 )
 
 // interrupted is the status of a program that Ctrl-C ended.
@@ -26,19 +27,28 @@ const interrupted = 130
 
 // Command returns "kuntur run".
 func Command(call *cli.Call) *cobra.Command {
-	return &cobra.Command{
-		Use:   "run FILE.sub [KEY=VALUE...]",
-		Short: "Run the jobs of a submit file and wait for them",
+	var flags dagFlags
+	command := &cobra.Command{
+		Use:   "run FILE.sub [KEY=VALUE...] | FILE.dag",
+		Short: "Run the jobs of a submit file, or a DAG, and wait for them",
 		Long: "Run the jobs of a submit file and wait for them. With no configuration, it starts a personal pool.\n" +
-			"It exits 0 only if every job succeeded. Each KEY=VALUE is read as if it stood at the top of the file.",
-		Example: "  kuntur run sweep.sub\n  kuntur run sweep.sub samples=1000",
+			"It exits 0 only if every job succeeded. Each KEY=VALUE is read as if it stood at the top of the file.\n" +
+			"A DAG that has failed resumes where it stopped, and one that is still in the queue is followed.",
+		Example: "  kuntur run sweep.sub\n  kuntur run sweep.sub samples=1000\n  kuntur run pipeline.dag --max-jobs 50",
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("name a submit file, as in `kuntur run sweep.sub`")
 			}
+			if why.NamesDAG(args[0]) {
+				return runDAG(command.Context(), call, &flags, args)
+			} else if given := flags.given(); given != nil {
+				return fmt.Errorf("%s is for a DAG, and the name %s does not end in .dag", given[0], args[0])
+			}
 			return run(command.Context(), call, args[0], args[1:])
 		},
 	}
+	flags.declare(command)
+	return command
 }
 
 // A batch is the jobs of one submit.
@@ -52,9 +62,6 @@ type batch struct {
 }
 
 func run(ctx context.Context, call *cli.Call, file string, assignments []string) error {
-	if strings.HasSuffix(strings.ToLower(file), ".dag") {
-		return fmt.Errorf("%s is a DAG, and DAGs are not supported yet", file)
-	}
 	for _, word := range assignments {
 		if !strings.Contains(word, "=") {
 			return fmt.Errorf("%q is not KEY=VALUE; run takes one submit file", word)

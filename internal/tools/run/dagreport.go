@@ -1,0 +1,117 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/dagman"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	ask "github.com/kuntur-htc/kuntur/internal/tools/why"
+	"github.com/kuntur-htc/kuntur/internal/why"
+)
+
+// nodesInFull is how many failed nodes get more than a line.
+const nodesInFull = 10
+
+func tellWarning(out io.Writer, warning string) {
+	if !strings.Contains(warning, "warning: ") {
+		warning = "warning: " + warning
+	}
+	fmt.Fprintln(out, why.Printable(warning))
+}
+
+// report reads the DAG's file again only if something went wrong.
+func (w *workflow) report(ctx context.Context, self *classad.Ad) error {
+	has, out, took := job.Of(self), w.call.Stderr, time.Since(w.began).Round(10*time.Millisecond)
+	done, total := int(has.Int("DAG_NodesDone")), int(has.Int("DAG_NodesTotal"))
+	success := classad.Eval(classad.MustParse(succeeded), self).IsTrue()
+	if success && done == total {
+		fmt.Fprintf(w.call.Stdout, "%s succeeded in %v.\n", plural(total, "node"), took)
+		return nil
+	}
+	r := &failureReport{out: out, asker: ask.NewAsker(w.pool)}
+	dag, err := r.asker.Workflow(ctx, w.id)
+	if err != nil {
+		return err
+	}
+	r.tell(ctx, dag, "")
+	if r.told > why.MaxFailures {
+		fmt.Fprintf(out, "%s failed too; %s names them.\n", plural(r.told-why.MaxFailures, "other node"), w.options.Path(".dagman.out"))
+	}
+	_, verdict := dag.Verdict()
+	fmt.Fprintf(out, "%s %s.\n", w.file, why.Printable(strings.TrimSuffix(verdict, ".")))
+	if total > 0 && statusOf(self) != job.Removed {
+		fmt.Fprintf(out, "%d of %s succeeded and %d failed, in %v.\n", done, plural(total, "node"), has.Int("DAG_NodesFailed"), took)
+	}
+	if success {
+		return nil
+	} else if dag.Rescue != "" {
+		fmt.Fprintf(out, "Run this command again to resume from %s.\n", dag.Rescue)
+	}
+	return cli.Exit(1)
+}
+
+// A failureReport names the failed nodes of a DAG and of its sub-DAGs.
+type failureReport struct {
+	out   io.Writer
+	asker *ask.Asker
+	told  int
+}
+
+func (r *failureReport) tell(ctx context.Context, dag *why.Workflow, within string) {
+	if dag.Trouble != "" && len(dag.Failures) == 0 && job.Of(dag.Job).Int("DAG_NodesFailed") > 0 {
+		fmt.Fprintf(r.out, "The failed nodes of %s are not known: %s.\n", why.Printable(dag.Name), why.Printable(dag.Trouble))
+	}
+	for _, f := range dag.Failures {
+		inner, fate := r.subDAG(ctx, f), f.Fate()
+		if inner != nil {
+			r.tell(ctx, inner, " of "+inner.Name)
+			_, verdict := inner.Verdict()
+			fate += fmt.Sprintf("; it ran %s, which %s", inner.Name, verdict)
+		}
+		if r.told++; r.told > why.MaxFailures {
+			continue
+		}
+		fmt.Fprintln(r.out, why.Printable(fmt.Sprintf("Node %s%s %s.", f.Node, within, strings.TrimSuffix(fate, "."))))
+		if r.told > nodesInFull {
+			continue
+		}
+		if f.Job != nil && inner == nil {
+			tellErrorFile(r.out, f.Job)
+		}
+		quoteEnd(r.out, "the script's standard error", lastLines(f.Stderr))
+		if stranded := dag.Stranded(f.Node); stranded != "" {
+			fmt.Fprintf(r.out, "  %s\n", why.Printable(stranded))
+		}
+	}
+}
+
+// subDAG returns nil unless the node's job ran one, and there is room to tell of it.
+func (r *failureReport) subDAG(ctx context.Context, f why.Failure) *why.Workflow {
+	if _, ok := dagman.OptionsOf(f.Job); !ok || r.told >= why.MaxFailures {
+		return nil
+	}
+	inner, _ := r.asker.Workflow(ctx, idOf(f.Job)) // without it, the node is told as any other
+	return inner
+}
+
+func (w *workflow) reportHolds(ctx context.Context, held []job.ID) error {
+	out, asker := w.call.Stderr, ask.NewAsker(w.pool)
+	for _, id := range held[:min(len(held), toldInFull)] {
+		answer, err := asker.Ask(ctx, id)
+		if err != nil {
+			return err
+		}
+		fmt.Fprint(out, answer.Groups[0].Text())
+	}
+	if len(held) > toldInFull {
+		fmt.Fprintln(out, "More of its nodes are held; `kuntur q -hold` lists them.")
+	}
+	fmt.Fprintf(out, "The DAG stays queued. Once the hold is released, run this command again to follow it; or drop it with `kuntur rm %d`.\n", w.id.Cluster)
+	return cli.Exit(1)
+}
