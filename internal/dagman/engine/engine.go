@@ -77,9 +77,19 @@ type Engine struct {
 	stopping    bool   // nothing more starts but the FINAL node
 	halted      bool
 	provisioned bool
-	finalBegun  bool
+	final       finalStage
 	replaying   bool
 }
+
+// A finalStage is how far the FINAL node has come.
+type finalStage uint8
+
+const (
+	finalAhead finalStage = iota
+	finalDue              // nothing of it has been ordered yet
+	finalUnderWay
+	finalCancelled // the DAG was removed while it was under way
+)
 
 // Counts sums up a DAG. Service nodes are left out of Nodes.
 type Counts struct {
@@ -173,14 +183,18 @@ func New(now time.Time, d *dag.DAG, settings Settings, past Past, early []Update
 
 // replay stops the DAG only when it has met every job of the past, since it meets them in another order than they ran in.
 func (e *Engine) replay() {
+	final, ok := e.DAG.Special(dag.Final)
+	finalRan := ok && e.past.began(&e.DAG.Nodes[final])
 	e.beginAll()
 	if e.abortedBy != "" {
 		e.stopForAbort()
-	} else if final, ok := e.DAG.Special(dag.Final); ok && e.past.began(&e.DAG.Nodes[final]) {
+	} else if finalRan {
 		e.halted = true // if any node could still start, a halt kept it from that
 		e.stopForFinal()
 	}
-	e.work()
+	if e.work(); finalRan && e.final == finalDue {
+		e.final = finalUnderWay
+	}
 	e.replaying = false
 }
 
@@ -213,11 +227,11 @@ func (e *Engine) work() {
 	for {
 		e.beginAll()
 		final, ok := e.DAG.Special(dag.Final)
-		if !ok || e.finalBegun || e.status == StatusError || !e.stuck() {
+		if !ok || e.final != finalAhead || e.status == StatusError || !e.stuck() {
 			return
 		}
 		e.stopForFinal()
-		e.finalBegun, e.halted, e.agenda = true, false, append(e.agenda, final)
+		e.final, e.halted, e.agenda = finalDue, false, append(e.agenda, final)
 	}
 }
 
@@ -247,18 +261,26 @@ func (e *Engine) Advance(now time.Time) Effects {
 	e.work()
 	e.startSubmit() // first, since a NOOP node may lead to scripts
 	e.startScripts()
+	if e.final == finalDue {
+		e.final = finalUnderWay
+	}
 	effects := e.out
 	e.out = Effects{}
 	return effects
 }
 
 // Halt keeps PRE scripts and submits from starting, or lets them again.
-func (e *Engine) Halt(halted bool) { e.halted = halted && !e.finalBegun }
+func (e *Engine) Halt(halted bool) { e.halted = halted && e.final == finalAhead }
 
 // Remove ends the DAG because its job is being removed.
 func (e *Engine) Remove() {
-	if e.status != StatusRemoved {
-		e.status, e.exit = StatusRemoved, 2
+	if e.status == StatusRemoved {
+		return
+	}
+	if e.status, e.exit = StatusRemoved, 2; e.final == finalUnderWay {
+		e.final = finalCancelled
+	}
+	if !e.stopping || e.final == finalCancelled {
 		e.interrupt("DAG is being removed")
 	}
 }
@@ -282,11 +304,8 @@ func (e *Engine) stopForFinal() {
 
 // interrupt lets nothing more start, and ends what is under way.
 func (e *Engine) interrupt(reason string) {
-	if e.stopping {
-		return
-	}
 	e.stopping, e.out.Interrupt = true, true
-	e.removeWhere(reason, func(n *dag.Node) bool { return n.Kind == dag.Work })
+	e.removeWhere(reason, func(n *dag.Node) bool { return n.Kind == dag.Work || n.Kind == dag.Final })
 }
 
 func (e *Engine) removeWhere(reason string, doomed func(*dag.Node) bool) {
@@ -314,14 +333,11 @@ func (e *Engine) Ended() (end End, over bool) {
 	switch {
 	case e.submitting > 0 || e.counts.HoldScripts > 0:
 		return end, false
-	case hasFinal && e.status != StatusError:
+	case hasFinal && e.status != StatusError && e.final != finalCancelled:
 		if state := e.nodes[final].state; state != Done && state != Failed {
 			return end, false
 		} else if state == Failed {
 			end.Exit = 1
-		}
-		if e.status == StatusRemoved {
-			end.Exit = e.exit
 		}
 	// With no FINAL node, nothing needs the removed jobs to be gone.
 	case e.stopping:
@@ -339,7 +355,7 @@ func (e *Engine) Ended() (end End, over bool) {
 	e.removeWhere("DAG has ended", func(n *dag.Node) bool {
 		return n.Kind == dag.Service || n.Kind == dag.Provisioner && e.status == StatusRemoved
 	})
-	end.Rescue, end.Remove = end.Exit != 0, e.out.Remove
+	end.Rescue, end.Remove = end.Exit != 0 || e.status == StatusRemoved, e.out.Remove
 	return end, true
 }
 

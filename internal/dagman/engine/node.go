@@ -104,7 +104,9 @@ func (e *Engine) begin(id dag.ID) {
 }
 
 // mayStart reports whether anything new of a node is still wanted.
-func (e *Engine) mayStart(id dag.ID) bool { return !e.stopping || e.DAG.Nodes[id].Kind == dag.Final }
+func (e *Engine) mayStart(id dag.ID) bool {
+	return !e.stopping || e.DAG.Nodes[id].Kind == dag.Final && e.final != finalCancelled
+}
 
 func (e *Engine) wantScript(id dag.ID, when dag.When) {
 	if outcome, known := e.recall(id, when.String()); known {

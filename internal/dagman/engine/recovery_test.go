@@ -117,3 +117,24 @@ func TestAnAbortKeepsItsStatusWhileAServiceRunsAScript(t *testing.T) {
 		t.Errorf("it ends with %d", end.Exit)
 	}
 }
+
+func TestARemovalRunsTheFinalNodeUnlessThatIsUnderWay(t *testing.T) {
+	for _, c := range []struct {
+		dag     string
+		started bool
+		want    string
+	}{
+		{"JOB a s / FINAL f s", true, "[a f] 0 true []"},
+		{"JOB a s DONE / FINAL f s", false, "[f] 0 true []"},
+		{"JOB a s DONE / FINAL f s / SCRIPT POST f x", true, "[f] 2 true []"},
+	} {
+		w := newWorld(t, c.dag, Settings{})
+		if c.started {
+			w.settle()
+		}
+		w.Remove()
+		if end := w.run(func() {}); fmt.Sprint(w.story, end.Exit, end.Rescue, w.running) != c.want {
+			t.Errorf("%s runs %v, ends with %+v and leaves %v; want %s", c.dag, w.story, end, w.running, c.want)
+		}
+	}
+}
