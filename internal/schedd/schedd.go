@@ -58,7 +58,7 @@ type schedd struct {
 	spool  *keeper.Keeper
 
 	uploads, downloads *throttle.Gate
-	scripts            *throttle.Gate
+	scripts, sweeps    *throttle.Gate
 	maxPerSubmit       int
 	firstUserUID       int
 
@@ -144,7 +144,7 @@ func configure(env daemon.Env) (*schedd, error) {
 	s := &schedd{
 		env: env, files: delegate.NewFiles(env.Reaper), uplink: daemon.NewUplink(env),
 		uploads: throttle.New(number("MAX_CONCURRENT_UPLOADS")), downloads: throttle.New(number("MAX_CONCURRENT_DOWNLOADS")),
-		scripts:      throttle.New(number("MAX_CONCURRENT_DAG_SCRIPTS")),
+		scripts: throttle.New(number("MAX_CONCURRENT_DAG_SCRIPTS")), sweeps: throttle.New(1),
 		maxPerSubmit: number("MAX_JOBS_PER_SUBMISSION"), firstUserUID: number("FIRST_USER_UID"),
 	}
 	s.lastCall.Store(time.Now().UnixNano())

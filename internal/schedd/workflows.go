@@ -200,7 +200,13 @@ func (s *schedd) Turn(_ *wire.Empty, stream grpc.ServerStreamingServer[wire.Empt
 }
 
 // removeDependants obeys OtherJobRemoveRequirements, by which the nodes of a DAG go with it even if its DAGMan was not running.
+// Each call searches its owner's whole queue, so an owner's calls go one at a time.
 func (s *schedd) removeDependants(ctx context.Context, removed *queue.Job) {
+	leave, err := s.sweeps.Enter(ctx, removed.Cluster.Owner)
+	if err != nil {
+		return
+	}
+	defer leave()
 	constraint := removed.Lookup(otherJobs)
 	request := &wire.Action{
 		Verb: wire.Verb_REMOVE, Reason: "removed with job " + removed.ID().String(),
