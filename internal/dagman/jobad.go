@@ -55,6 +55,15 @@ func (r *run) readLimits(ctx context.Context) {
 	}()
 }
 
+// wasRemoved asks the schedd, since a signal that comes while a Go program is starting is lost.
+func (r *run) wasRemoved(ctx context.Context) bool {
+	if r.self.Ad == nil {
+		return false
+	}
+	ad, err := r.line.Attributes(ctx, r.self.ID, "JobStatus")
+	return err == nil && job.Status(job.Of(ad).Int("JobStatus")) == job.Removed
+}
+
 func (r *run) nextReport() time.Time {
 	if !r.stale {
 		return time.Time{}

@@ -35,6 +35,7 @@ type loop struct {
 	removals sync.WaitGroup
 	warned   map[string]bool
 	halted   bool
+	removed  bool // DAGMan's own job
 	reporter
 	files
 }
@@ -59,13 +60,13 @@ func (r *run) follow(ctx context.Context, earlier *Journal, rescue string, recov
 	r.beginFiles(rescue, recovers)
 	go r.listen(ctx, earlier.past())
 	alarm := time.NewTimer(time.Hour)
-	for removed := false; ; {
+	for {
 		select {
 		case f := <-r.inbox:
 			f()
 		case <-r.self.Removed:
 			r.out.printf("Received SIGUSR1")
-			removed = true
+			r.removed = true
 		case <-alarm.C:
 		case <-ctx.Done():
 			return nil, ctx.Err()
@@ -77,7 +78,7 @@ func (r *run) follow(ctx context.Context, earlier *Journal, rescue string, recov
 			return nil, r.failure
 		} else if r.engine == nil {
 			continue
-		} else if removed {
+		} else if r.removed {
 			r.engine.Remove()
 		}
 		now := time.Now()
@@ -178,6 +179,9 @@ func (r *run) remove(ctx context.Context, removal engine.Removal) {
 
 // listen starts the engine once the schedd has told all that it knows of the run, and then passes on its news.
 func (r *run) listen(ctx context.Context, past engine.Past) {
+	if r.wasRemoved(ctx) {
+		r.post(func() { r.removed = true })
+	}
 	var early []engine.Update
 	started := false
 	request := func() *wire.FollowRequest {
