@@ -14,6 +14,11 @@ type lines struct {
 	rest string
 }
 
+// linesOf takes a carriage return alone for a line's end too, or a file that starts with a comment would be all comment.
+func linesOf(file, text string) *lines {
+	return &lines{source.Pos{File: file}, strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")}
+}
+
 func (l *lines) raw() (line string, ok bool) {
 	if l.rest == "" {
 		return "", false
@@ -66,7 +71,7 @@ type command struct {
 	problem *source.Problem
 }
 
-func isBlank(c byte) bool { return c == ' ' || c == '\t' || c == '\r' }
+func isBlank(c byte) bool { return c == ' ' || c == '\t' }
 
 func (c *command) fail(remedy, format string, args ...any) {
 	if c.problem == nil {

@@ -13,7 +13,7 @@ import (
 // Resume applies a rescue or save point file. A node that the DAG no longer has draws a warning.
 func (d *DAG) Resume(file, text string) error {
 	var problems source.Problems
-	for in := (&lines{source.Pos{File: file}, text}); ; {
+	for in := linesOf(file, text); ; {
 		c, ok := in.next()
 		if !ok {
 			break

@@ -139,7 +139,7 @@ func (s *scope) read(file string, from source.Pos) {
 	s.reading = append(s.reading, filepath.Clean(path))
 	defer func() { s.reading = s.reading[:len(s.reading)-1] }()
 	s.makeRoom(text)
-	for in, c := (&lines{source.Pos{File: path}, text}), new(command); s.lines < maxLines && len(s.Nodes) <= MaxNodes; s.lines++ {
+	for in, c := linesOf(path, text), new(command); s.lines < maxLines && len(s.Nodes) <= MaxNodes; s.lines++ {
 		var ok bool
 		if *c, ok = in.next(); !ok {
 			return
