@@ -132,7 +132,7 @@ func (w *workflow) submit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	o.Force = o.Force || last.End != nil && last.End.Exit == 0 && o.RescueFrom == 0
+	o.Force = o.Force || last.End != nil && last.End.Exit == 0 && last.End.Rescue == "" && o.RescueFrom == 0
 	// The old submit file would pass its throttles on.
 	o.UpdateSubmit = true
 	if err := os.Remove(o.At(".condor.sub")); err != nil && !errors.Is(err, fs.ErrNotExist) {
