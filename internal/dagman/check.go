@@ -125,15 +125,9 @@ func (r *run) rehearse(ctx context.Context, id dag.ID) error {
 	if err != nil {
 		return placed(node, err)
 	} else if sink.jobs == 0 {
-		return errors.New("its description queues no jobs")
+		return errNoJobs
 	}
-	var own source.Problems
-	for _, warning := range shift(node, warnings) {
-		if warning.Pos.Line > 0 { // the others are about what DAGMan adds
-			own.Append(warning)
-		}
-	}
-	return own
+	return ownWarnings(node, warnings)
 }
 
 type nowhere struct{}

@@ -23,6 +23,8 @@ import (
 // nodeEvents are those that the DAG's own log of its nodes gets.
 const nodeEvents = "0,1,2,4,5,7,8,9,10,11,12,13,16,17,24,27,35,36"
 
+var errNoJobs = errors.New("its description queues no jobs")
+
 // startSubmit reads a node's description only now, since a parent may have written it.
 func (r *run) startSubmit(ctx context.Context, id dag.ID) {
 	node, step := &r.Nodes[id], r.engine.Step(id, engine.Jobs)
@@ -58,13 +60,11 @@ func (r *run) submit(ctx context.Context, node *dag.Node, step engine.Step, opti
 		}
 		return err
 	})
-	for _, problem := range shift(node, problems) {
-		if problem.Pos.Line > 0 { // the others are about what DAGMan adds
-			warnings = append(warnings, strings.Replace(problem.Error(), "warning: ", "", 1))
-		}
+	for _, problem := range ownWarnings(node, problems) {
+		warnings = append(warnings, strings.Replace(problem.Error(), "warning: ", "", 1))
 	}
 	if err == nil && len(clusters) == 0 {
-		err = errors.New("its description queues no jobs")
+		err = errNoJobs
 	}
 	if err != nil {
 		return pool.Submitted{}, warnings, placed(node, err)
@@ -126,6 +126,11 @@ func shift(node *dag.Node, problems source.Problems) source.Problems {
 		}
 	}
 	return problems
+}
+
+// ownWarnings leaves out those about the lines that DAGMan adds.
+func ownWarnings(node *dag.Node, warnings source.Problems) source.Problems {
+	return slices.DeleteFunc(shift(node, warnings), func(p source.Problem) bool { return p.Pos.Line <= 0 })
 }
 
 func placed(node *dag.Node, err error) error {
