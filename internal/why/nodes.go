@@ -35,7 +35,10 @@ func (w *Workflow) unknownNode(node string) error {
 		return fmt.Errorf("%s has no job of a node %s in the queue, and no more is known of its nodes: %s", w.title(), node, w.Trouble)
 	}
 	meant, near := source.Nearest(node, func(yield func(string) bool) {
-		for id := dag.ID(0); int(id) < len(w.Engine.DAG.Nodes) && yield(w.name(id)); id++ {
+		for id := range dag.ID(len(w.Engine.DAG.Nodes)) {
+			if !yield(w.name(id)) {
+				return
+			}
 		}
 	})
 	if near {

@@ -87,7 +87,7 @@ func runDAG(ctx context.Context, call *cli.Call, flags *dagFlags, args []string)
 // findQueued returns the DAG's job if it is still at work. It waits for one that is being removed to write its rescue file.
 func (w *workflow) findQueued(ctx context.Context) (*classad.Ad, error) {
 	if _, err := os.Lstat(w.options.At(".condor.sub")); err != nil && !w.options.Running(ctx) {
-		return nil, nil //nolint:nilerr // it has never been submitted
+		return nil, nil // it has never been submitted
 	}
 	if w.pool.Personal() && !w.pool.Remote() {
 		if _, err := w.pool.Start(ctx, pool.OnDemand); err != nil {

@@ -61,11 +61,12 @@ func (w *workflow) wait(ctx context.Context) (self *classad.Ad, err error) {
 		if err = w.pool.Watch(ctx, []pool.Submitted{{Cluster: w.id.Cluster}}, func(job.Counts) {}); err == nil {
 			self, err = w.self(ctx, w.pool)
 		}
-		if err == nil && statusOf(self).Ended() {
+		switch {
+		case err == nil && statusOf(self).Ended():
 			return self, nil
-		} else if ctx.Err() != nil || err == nil && !flow.Pause(ctx, lookPace) {
+		case ctx.Err() != nil || err == nil && !flow.Pause(ctx, lookPace):
 			return nil, context.Cause(ctx)
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 	}
@@ -111,18 +112,10 @@ func (l *lookout) draw(has job.Attributes) {
 	if total == 0 {
 		return
 	}
-	text := fmt.Sprintf("%d/%d done", done, total)
-	for _, state := range []struct {
-		count int64
-		name  string
-	}{
-		{has.Int("DAG_NodesFailed"), "failed"}, {has.Int("DAG_NodesFutile"), "futile"}, {has.Int("DAG_JobsRunning"), "running"},
-		{has.Int("DAG_JobsIdle"), "idle"}, {has.Int("DAG_JobsHeld"), "held"}, {has.Int("DAG_NodesPrerun") + has.Int("DAG_NodesPostrun"), "at scripts"},
-	} {
-		if state.count > 0 {
-			text += fmt.Sprintf(", %d %s", state.count, state.name)
-		}
-	}
+	text := progressText(done, total, []tally{
+		{int(has.Int("DAG_NodesFailed")), "failed"}, {int(has.Int("DAG_NodesFutile")), "futile"}, {int(has.Int("DAG_JobsRunning")), "running"},
+		{int(has.Int("DAG_JobsIdle")), "idle"}, {int(has.Int("DAG_JobsHeld")), "held"}, {int(has.Int("DAG_NodesPrerun") + has.Int("DAG_NodesPostrun")), "at scripts"},
+	})
 	if text != l.progress {
 		l.progress, l.changed = text, time.Now()
 	}

@@ -75,16 +75,22 @@ func (m *meter) animate(ctx context.Context, explain func(running bool) string) 
 
 func (m *meter) draw(counts job.Counts) {
 	done := m.total - counts.Total() + counts[job.Completed] + counts[job.Removed]
-	text := fmt.Sprintf("%d/%d done", done, m.total)
-	for _, state := range []struct {
-		status job.Status
-		name   string
-	}{{job.Running, "running"}, {job.Idle, "idle"}, {job.Held, "held"}} {
-		if count := counts[state.status]; count > 0 {
-			text += fmt.Sprintf(", %d %s", count, state.name)
+	m.show(done, progressText(done, m.total, []tally{{counts[job.Running], "running"}, {counts[job.Idle], "idle"}, {counts[job.Held], "held"}}))
+}
+
+type tally struct {
+	count int
+	name  string
+}
+
+func progressText(done, total int, others []tally) string {
+	parts := []string{fmt.Sprintf("%d/%d done", done, total)}
+	for _, other := range others {
+		if other.count > 0 {
+			parts = append(parts, fmt.Sprint(other.count, " ", other.name))
 		}
 	}
-	m.show(done, text)
+	return strings.Join(parts, ", ")
 }
 
 func (m *meter) show(done int, text string) {
