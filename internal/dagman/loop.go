@@ -74,11 +74,12 @@ func (r *run) follow(ctx context.Context, earlier *Journal, rescue string, recov
 		for range len(r.inbox) {
 			(<-r.inbox)()
 		}
-		if r.failure != nil {
+		switch {
+		case r.failure != nil:
 			return nil, r.failure
-		} else if r.engine == nil {
+		case r.engine == nil:
 			continue
-		} else if r.removed {
+		case r.removed:
 			r.engine.Remove()
 		}
 		now := time.Now()

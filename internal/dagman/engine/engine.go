@@ -199,10 +199,11 @@ func (e *Engine) replay() {
 }
 
 func (e *Engine) beginAll() {
-	for i := 0; i < len(e.agenda); i++ {
-		e.begin(e.agenda[i])
+	for len(e.agenda) > 0 {
+		id := e.agenda[0]
+		e.agenda = e.agenda[1:]
+		e.begin(id) // which may add to the agenda
 	}
-	e.agenda = e.agenda[:0]
 }
 
 // open begins the services, and then the nodes that wait for nothing.

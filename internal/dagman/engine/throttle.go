@@ -99,7 +99,8 @@ func (e *Engine) startSubmit() {
 	for len(e.ready) > 0 && e.sizing == none && e.submitting < mostSubmitting && !e.halted && !e.now.Before(e.nextSubmit) {
 		id := e.ready[0].node
 		spec := &e.DAG.Nodes[id]
-		full := reached(e.queued, e.Limits.Jobs) || reached(e.counts.Idle+e.counts.Held+e.expected, e.Limits.Idle)
+		limits := &e.Limits
+		full := reached(e.queued, limits.Jobs) || reached(e.counts.Idle+e.counts.Held+e.expected, limits.Idle)
 		if full && spec.Kind == dag.Work && e.mayStart(id) {
 			return
 		}

@@ -217,7 +217,7 @@ func (l *loader) findCycle() {
 			}
 		}
 	}
-	cycle, last := append(walk[visited[id]-1:], id), slices.Max(through[visited[id]-1:])
+	cycle, last := slices.Concat(walk[visited[id]-1:], []ID{id}), slices.Max(through[visited[id]-1:])
 	slices.Reverse(cycle)
 	l.problems.Add(l.Links[last].Pos, CycleCause+l.path(cycle), "remove one of them")
 }
