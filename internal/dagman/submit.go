@@ -144,7 +144,7 @@ func placed(node *dag.Node, err error) error {
 func (r *run) submitOptions(id dag.ID, try int) submit.Options {
 	node, counts := &r.Nodes[id], r.engine.Counts()
 	text := func(value string) string { return literal(classad.String(value).OldString()) }
-	options := submit.Options{SingleCluster: true}
+	options := submit.Options{SingleCluster: true, Offered: true}
 	options.Before = []string{
 		"JOB = " + literal(node.Name), "NODE_NAME = " + literal(node.Name), "RETRY = " + strconv.Itoa(try), "DAGManJobId = " + strconv.Itoa(r.self.ID.Cluster),
 		fmt.Sprint("DAG_STATUS = ", int(r.engine.Status())), fmt.Sprint("FAILED_COUNT = ", counts.Nodes[engine.Failed]),

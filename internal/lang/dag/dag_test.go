@@ -34,7 +34,8 @@ func outline(d *DAG) string {
 		for parent := range d.Parents(ID(id)) {
 			parents = append(parents, d.Nodes[parent].Name)
 		}
-		text := n.Name
+		var text strings.Builder
+		text.WriteString(n.Name)
 		for _, part := range []struct {
 			has  bool
 			text any
@@ -44,16 +45,16 @@ func outline(d *DAG) string {
 			{n.Category > 0, d.Categories[n.Category]}, {n.SavePoint != "", " " + n.SavePoint},
 		} {
 			if part.has {
-				text += fmt.Sprint(part.text)
+				fmt.Fprint(&text, part.text)
 			}
 		}
 		if n.Inline != nil {
-			text += fmt.Sprintf(" %q", strings.TrimSpace(n.Inline.Text))
+			fmt.Fprintf(&text, " %q", strings.TrimSpace(n.Inline.Text))
 		}
 		if script := n.Scripts[Pre]; script != nil {
-			text += fmt.Sprintf(" %q", script.Argv)
+			fmt.Fprintf(&text, " %q", script.Argv)
 		}
-		nodes = append(nodes, text)
+		nodes = append(nodes, text.String())
 	}
 	return strings.Join(nodes, "; ")
 }

@@ -120,7 +120,7 @@ func (b *builder) warnOfUnused() {
 	told := map[string]bool{}
 	check := func(name string, pos source.Pos) {
 		key := strings.ToLower(name)
-		if b.used[key] || told[key] || len(told) > 100 {
+		if b.used[key] || told[key] || len(told) > 100 || b.options.Offered && pos == commandLine() {
 			return
 		}
 		told[key] = true

@@ -68,5 +68,6 @@ type Options struct {
 	Spool          bool // the schedd keeps the inputs and outputs
 	AllowCRLF      bool // in the #! line of the executable
 	SkipFileChecks bool
+	Offered        bool // the macros of Before and Append need not be used
 	ToggleUnused   bool // reverses WARN_ON_UNUSED_SUBMIT_FILE_MACROS
 }
