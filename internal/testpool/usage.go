@@ -30,7 +30,7 @@ func (p *Pool) PeakMemory(names ...string) (peak int64) {
 func (p *Pool) ProcessorTime(names ...string) (total time.Duration) {
 	p.t.Helper()
 	for _, m := range p.named(names...) {
-		times, err := (&process.Process{Pid: int32(m.Pid)}).Times()
+		times, err := (&process.Process{Pid: m.Pid}).Times()
 		if err != nil {
 			p.t.Fatal(err)
 		}

@@ -23,7 +23,7 @@ func TestEachOwnersSpoolIsTheirOwn(t *testing.T) {
 		equal(t, "copies of the one program", sh(t, root, "find "+spool+" -name job.sh -printf '%i\\n' | sort -u | wc -l"), "2")
 		complete(t, alice, "universe = local\nshell = true\nqueue\n")
 		testpool.Await(t, "the site's logs", func() bool { return root.Shell("cd "+spool+" && test -s history -a -s events").Run() == nil })
-		for _, path := range strings.Fields(sh(t, root, "find "+spool+" ! -path '*/jobs/bob*'")) {
+		for path := range strings.FieldsSeq(sh(t, root, "find "+spool+" ! -path '*/jobs/bob*'")) {
 			refused(t, bob, "test -r "+path+" || { echo closed; false; }", "closed")
 		}
 
