@@ -42,7 +42,8 @@ func (w *Workflow) Prepare(ctx context.Context) error {
 			}
 		}
 	}
-	if rescue != "" && !w.Force {
+	// -force sets aside only the rescue files that were not asked for.
+	if rescue != "" && (!w.Force || w.RescueFile != "" || w.LoadSave != "" || w.RescueFrom > 0) {
 		if err := w.resume(rescue); err != nil {
 			return err
 		}

@@ -9,11 +9,13 @@ import (
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/dagman"
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
 	"github.com/kuntur-htc/kuntur/internal/tools/submit"
+	"github.com/kuntur-htc/kuntur/internal/tools/why"
 )
 
 // SubmitDAG is condor_submit_dag.
@@ -86,10 +88,37 @@ func prepare(ctx context.Context, call *cli.Call, cfg *config.Config, o *dagman.
 			return err
 		}
 	}
+	if queue != nil {
+		if err := checkStart(ctx, queue, o); err != nil {
+			return err
+		}
+	}
 	if err = workflow.Prepare(ctx); len(workflow.Warnings) > 0 {
 		fmt.Fprintln(call.Stderr, workflow.Warnings)
 	}
 	return err
+}
+
+// checkStart refuses a DAGMan that would be held at once, or would share its files with one that waits and so has no lock on them.
+func checkStart(ctx context.Context, queue *pool.Pool, o *dagman.Options) error {
+	if _, err := os.Stat(o.OutfileDir + "/."); o.OutfileDir != "" && err != nil {
+		return fmt.Errorf("-outfile_dir: cannot enter %s: %w", o.OutfileDir, errors.Unwrap(err))
+	}
+	if _, err := os.Lstat(o.At(".dagman.log")); err != nil {
+		return nil // it has never been submitted
+	}
+	ad, err := why.QueuedDAG(ctx, queue, o.At(""))
+	if err != nil || ad == nil {
+		return err
+	}
+	switch has := job.Of(ad); job.Status(has.Int("JobStatus")) {
+	case job.Held:
+		return fmt.Errorf("%s is in the queue already, as job %v, which is held; let it go on with condor_release, or remove it with condor_rm first", o.Files[0], has.ID())
+	case job.Idle:
+		return fmt.Errorf("%s is in the queue already, as job %v, which waits to start; remove it with condor_rm first", o.Files[0], has.ID())
+	default:
+		return nil
+	}
 }
 
 func listFiles(call *cli.Call, o *dagman.Options, last string) {
