@@ -1,7 +1,9 @@
 package dagman
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,8 +15,8 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// OptionsOf reports whether a job is a DAGMan, and returns those of its options that say what it reads and where its
-// files are. The ad must have JobUniverse, Iwd, Arguments and Args.
+// OptionsOf reports whether a job is a DAGMan, and returns those of its options that say what it reads, where its
+// files are, and how a later run would have to be started. The ad must have JobUniverse, Iwd, Arguments and Args.
 func OptionsOf(ad *classad.Ad) (*Options, bool) {
 	has := job.Of(ad)
 	if has.Int("JobUniverse") != job.Scheduler {
@@ -39,10 +41,20 @@ func OptionsOf(ad *classad.Ad) (*Options, bool) {
 			o.OutfileDir = value
 		case "-usedagdir":
 			o.UseDagDir = true
-		case "-alwaysrunpost":
-			o.Knobs["DAGMAN_ALWAYS_RUN_POST"] = "true"
-		case "-dontalwaysrunpost":
-			o.Knobs["DAGMAN_ALWAYS_RUN_POST"] = "false"
+		case "-priority":
+			o.Priority, _ = strconv.Atoi(value) // DAGMan refuses what is no number
+		case "-import_env":
+			o.ImportEnv = true
+		case "-include_env":
+			o.GetEnv = append(o.GetEnv, value)
+		case "-insert_env":
+			entries, _ := dag.SplitEnv(value) // and what is no environment
+			o.SetEnv = append(o.SetEnv, entries...)
+		}
+		for _, k := range KnobFlags() {
+			if strings.EqualFold(flag, "-"+k.Flag) {
+				o.Knobs[k.Knob] = cmp.Or(k.Value, value)
+			}
 		}
 	}
 	return o, o.Files != nil

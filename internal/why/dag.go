@@ -177,7 +177,10 @@ func (w *Workflow) Explain() Explanation {
 	if counts := w.counts(); counts != "" {
 		e.add("%s has %s", w.title(), counts)
 	}
-	if w.Resumed != "" {
+	if w.HaltFile != "" && !w.over() && e.Cause != "halted" {
+		e.add("While its halt file is there, no further node starts: %s", w.HaltFile)
+	}
+	if w.Resumed != "" && w.Refusal == "" {
 		e.add("It resumed from %s", w.Resumed)
 	}
 	if w.Trouble != "" {
@@ -217,7 +220,11 @@ func (w *Workflow) ending() *Explanation {
 	}
 	e := saying(cause, "%s %s", w.title(), words).add("That was at %s", in.when(in.time("EnteredCurrentStatus")))
 	if w.Rescue != "" && w.Rerun != nil && in.has.Int("DAGManJobId") == 0 {
-		if e.fix("Once the cause is mended, to resume from "+w.Rescue, w.Rerun); w.Dir != "" {
+		lead := "To"
+		if in.status != job.Removed && len(w.Failures) > 0 {
+			lead = "Once the cause is mended, to"
+		}
+		if e.fix(lead+" resume from "+w.Rescue, w.Rerun); w.Dir != "" {
 			e.Commands = slices.Insert(e.Commands, 0, []string{"cd", w.Dir})
 		}
 	}

@@ -46,11 +46,20 @@ func QueuedDAG(ctx context.Context, p *pool.Pool, file string) (latest *classad.
 func dagsToIDs(ctx context.Context, p *pool.Pool, words []string) (_ []string, err error) {
 	words = slices.Clone(words)
 	for i := 0; i < len(words) && err == nil; i++ {
-		if NamesDAG(words[i]) {
+		if NamesDAG(words[i]) || hasRun(words[i]) {
 			words[i], err = latestRun(ctx, p, words[i])
 		}
 	}
 	return words, err
+}
+
+// hasRun reports whether a word that is no job's id is a file that was submitted as a DAG, whatever its name ends in.
+func hasRun(word string) bool {
+	if _, err := job.ParseID(word); err == nil || strings.Trim(word, "0123456789") == "" {
+		return false
+	}
+	_, err := os.Lstat(word + ".condor.sub")
+	return err == nil
 }
 
 func latestRun(ctx context.Context, p *pool.Pool, file string) (id string, _ error) {
@@ -144,13 +153,9 @@ func (a *Asker) gather(ctx context.Context, facts why.Facts, options *dagman.Opt
 		}
 		return answer.Groups[0].Explanation
 	}}
-	if len(options.Files) == 1 && NamesDAG(w.Name) {
-		if w.Rerun = []string{"kuntur", "run", w.Name}; options.UseDagDir {
-			w.Rerun = append(w.Rerun, "--use-dag-dir")
-		}
-		if here, _ := os.Getwd(); here != options.Dir {
-			w.Dir = options.Dir
-		}
+	w.Rerun = rerun(options)
+	if here, _ := os.Getwd(); here != options.Dir {
+		w.Dir = options.Dir
 	}
 	if err := errors.Join(a.listJobs(ctx, w), a.readFiles(ctx, w, options)); err != nil {
 		w.Trouble = strings.ReplaceAll(err.Error(), "\n", "; ")
