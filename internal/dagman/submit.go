@@ -49,6 +49,9 @@ func (r *run) startSubmit(ctx context.Context, id dag.ID) {
 
 func (r *run) submit(ctx context.Context, node *dag.Node, step engine.Step, options submit.Options, sized func(int)) (_ pool.Submitted, warnings []string, _ error) {
 	description, err := r.describe(ctx, node, step.Try, options)
+	if err != nil && r.liesBesideDAG(node) {
+		err = fmt.Errorf("%w; it is in the DAG's directory, %s, so start from there or with --use-dag-dir (-usedagdir)", err, filepath.Dir(r.Name()))
+	}
 	if err != nil {
 		return pool.Submitted{}, nil, placed(node, err)
 	}
@@ -70,6 +73,12 @@ func (r *run) submit(ctx context.Context, node *dag.Node, step engine.Step, opti
 		return pool.Submitted{}, warnings, placed(node, err)
 	}
 	return clusters[0], warnings, nil
+}
+
+// liesBesideDAG reports whether a node's file is missing, and would not be if paths were taken from the DAG's directory.
+func (r *run) liesBesideDAG(node *dag.Node) bool {
+	file := dag.Within(node.Dir, node.Submit)
+	return node.Inline == nil && !r.UseDagDir && !exists(r.abs(file)) && exists(dag.Within(filepath.Dir(r.At("")), file))
 }
 
 type countingSink struct {

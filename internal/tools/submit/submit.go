@@ -74,7 +74,11 @@ func (r *request) read(ctx context.Context, cfg *config.Config) (*submit.Descrip
 	if err != nil {
 		return nil, err
 	}
-	return submit.Parse(ctx, file, text, host, r.options)
+	description, err := submit.Parse(ctx, file, text, host, r.options)
+	if err != nil && file != "" && isDAG(file, text) {
+		return nil, fmt.Errorf("%s is a DAG, not a submit file; give it to condor_submit_dag or, with a name that ends in .dag, to `kuntur run`", file)
+	}
+	return description, err
 }
 
 func (r *request) warn(warnings source.Problems) {
