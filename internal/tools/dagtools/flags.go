@@ -67,11 +67,11 @@ func sharedFlags(call *cli.Call, o *dagman.Options) (flags []cli.Flag) {
 		{Name: "dagm|an", Args: "PROGRAM", Help: "run this in place of condor_dagman", Set: cli.Text(&o.Program)},
 		{Name: "up|date_submit", Help: "write the .condor.sub file anew, keeping its throttles", Set: cli.On(&o.UpdateSubmit)},
 		{Name: "im|port_env", Help: "give DAGMan and its scripts the whole environment", Set: cli.On(&o.ImportEnv)},
-		{Name: "inc|lude_env", Args: "NAME,...", Help: "give them these variables", Set: func(use cli.Use) error {
+		{Name: "inc|lude_env", Args: "NAME[,...]", Help: "give them these variables", Set: func(use cli.Use) error {
 			o.GetEnv = append(o.GetEnv, strings.Split(use.Args[0], ",")...)
 			return nil
 		}},
-		{Name: "insert_e|nv", Args: "NAME=VALUE;...", Help: "set these variables for them", Set: func(use cli.Use) error {
+		{Name: "insert_e|nv", Args: "NAME=VALUE[;...]", Help: "set these variables for them", Set: func(use cli.Use) error {
 			entries, err := dag.SplitEnv(use.Args[0])
 			o.SetEnv = append(o.SetEnv, entries...)
 			return err
