@@ -104,7 +104,7 @@ func checkStart(ctx context.Context, queue *pool.Pool, o *dagman.Options) error 
 	if _, err := os.Stat(o.OutfileDir + "/."); o.OutfileDir != "" && err != nil {
 		return fmt.Errorf("-outfile_dir: cannot enter %s: %w", o.OutfileDir, errors.Unwrap(err))
 	}
-	if _, err := os.Lstat(o.At(".dagman.log")); err != nil {
+	if _, err := os.Lstat(o.At(".dagman.log")); errors.Is(err, os.ErrNotExist) {
 		return nil // it has never been submitted
 	}
 	ad, err := why.QueuedDAG(ctx, queue, o.At(""))
