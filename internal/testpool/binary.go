@@ -17,11 +17,14 @@ package testpool
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/kuntur-htc/kuntur/internal/version"
@@ -63,6 +66,18 @@ func build() error {
 	}
 	return os.Chmod(binDir, 0o755) // some tests run it as another user
 }
+
+// dependOnSources has `go test` forget a cached pass when the binary's sources change. It does not see what the
+// build reads, only what a running test does.
+var dependOnSources = sync.OnceFunc(func() {
+	_, self, _, _ := runtime.Caller(0)
+	_ = filepath.WalkDir(filepath.Join(self, "../../.."), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && entry.Name() == ".git" {
+			return fs.SkipDir
+		}
+		return nil
+	})
+})
 
 // Racing reports whether the test binary has the race detector.
 func Racing() bool {

@@ -68,6 +68,7 @@ func Isolated(t *testing.T, body func(t *testing.T)) {
 }
 
 func runIsolated(t *testing.T, temp string) (string, error) {
+	dependOnSources()
 	self, err := os.Executable()
 	if err != nil {
 		return "", err

@@ -40,6 +40,7 @@ func New(t testing.TB, settings ...string) *Pool {
 }
 
 func open(t testing.TB, dir string) *Pool {
+	dependOnSources()
 	return &Pool{t: t, Dir: dir, Env: []string{
 		"PATH=" + binDir + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"HOME=" + filepath.Join(dir, ".home"),
