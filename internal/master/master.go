@@ -92,13 +92,16 @@ func (m *master) serve(ctx context.Context, names []string, ready func() error) 
 	}
 	server := wire.NewServer(nil, onlySelf)
 	wire.RegisterMasterServer(server, m)
+	// Before any daemon starts: one that inherited nohup's deafness to the signal would pass it on to jobs.
+	hangUp := make(chan os.Signal, 1)
+	signal.Notify(hangUp, syscall.SIGHUP)
 	m.spareEarlierChildren()
 	for _, name := range names {
 		m.children = append(m.children, m.supervise(name))
 	}
 	m.reconfiguring.Lock() // until the daemons have answered their start
 	go func() { m.stop(server.Serve(listener)) }()
-	go m.reconfigureOnHangUp(ctx)
+	go m.reconfigureOn(ctx, hangUp)
 	err = awaitReady(ctx, m.children)
 	m.reconfiguring.Unlock()
 	if err == nil && ctx.Err() == nil {
@@ -176,9 +179,7 @@ func (m *master) Reconfigure(ctx context.Context, _ *wire.Empty) (*wire.Empty, e
 	return &wire.Empty{}, nil
 }
 
-func (m *master) reconfigureOnHangUp(ctx context.Context) {
-	hangUp := make(chan os.Signal, 1)
-	signal.Notify(hangUp, syscall.SIGHUP)
+func (m *master) reconfigureOn(ctx context.Context, hangUp <-chan os.Signal) {
 	for range hangUp {
 		_, _ = m.Reconfigure(ctx, nil) // it has logged the error
 	}
