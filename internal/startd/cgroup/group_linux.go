@@ -1,6 +1,7 @@
 package cgroup
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/process"
@@ -16,8 +17,8 @@ type Group struct {
 	shape    Shape
 	dirs     []string
 	entrance process.Cgroup
-	spent    time.Duration // CPU time, by earlier jobs
-	expiry   *time.Timer   // of a spare; under the set's lock
+	spent    atomic.Int64 // CPU time, by earlier jobs
+	expiry   *time.Timer  // of a spare; under the set's lock
 }
 
 // Entrance returns the descriptors by which a launcher starts a process in the group. They carry the startd's
@@ -27,10 +28,10 @@ func (g *Group) Entrance() process.Cgroup { return g.entrance }
 // Admit lets a process of the job's user use the entrances of all that user's groups. Once is enough.
 func (g *Group) Admit(launcher int) error { return g.set.admit(g, launcher) }
 
-// Usage returns what the job has used.
+// Usage returns what the job has used. A reading that overlaps [Group.Release] is safe, but means nothing.
 func (g *Group) Usage() Usage {
 	usage := g.set.usage(g)
-	usage.CPU -= g.spent
+	usage.CPU -= time.Duration(g.spent.Load())
 	return usage
 }
 
@@ -46,7 +47,7 @@ func (g *Group) Members() (pids []int) {
 func (g *Group) Release() Usage {
 	empty := vacant(g.dirs[0])
 	usage := g.Usage()
-	g.spent += usage.CPU
+	g.spent.Add(int64(usage.CPU))
 	if empty && !usage.Killed && usage.MemoryKB <= residueKB {
 		g.set.keep(g)
 		return usage
