@@ -221,3 +221,15 @@ func BenchmarkJob(b *testing.B) {
 		}
 	})
 }
+
+// A job's watcher may be in mid-reading when the job ends. The race detector watches this.
+func TestAReadingMayOverlapTheRelease(t *testing.T) {
+	g := take(t, open(t, t.TempDir()))
+	shell(t, g, "true")
+	late := make(chan Usage)
+	go func() { late <- g.Usage() }()
+	if last := g.Release(); last.CPU <= 0 {
+		t.Errorf("the job used %v of processor time", last.CPU)
+	}
+	<-late
+}
