@@ -17,7 +17,7 @@ type worker struct {
 
 	// While it is connected:
 	machine *classad.Ad
-	busy    map[attempt]*claim // no claim is ever idle: it gets a job at once, or goes back
+	busy    map[attempt]*claim // no claim is ever idle: it gets a job at once, is parked, or goes back
 	misfits map[uint64]bool    // kinds that could not run there even with the machine to themselves
 
 	// While it is not:
@@ -72,6 +72,7 @@ func (q *Queue) Connect(now time.Time, startd string, hello *wire.Hello) error {
 	}
 	w := q.worker(startd)
 	delete(q.effects.Orders, w.name) // they were meant for the old connection
+	q.dropParked(w)
 	q.describe(w, machine)
 	w.busy = map[attempt]*claim{}
 	byID := map[uint64]*claim{}
@@ -176,7 +177,7 @@ func (q *Queue) finished(now time.Time, w *worker, finished *wire.Finished) {
 	q.send(w, &wire.Order{Order: &wire.Order_Ack{Ack: ended.message()}})
 	c := w.busy[ended]
 	delete(w.busy, ended)
-	if c != nil && !finished.ClaimEnded && w.name != wire.Starter {
+	if c != nil && !finished.ClaimEnded && w.name != wire.Starter && !q.park(now, w, c) {
 		q.feed(now, w, c, nil)
 	}
 }

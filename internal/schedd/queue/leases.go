@@ -30,6 +30,7 @@ func (q *Queue) Reloaded(now time.Time) {
 func (q *Queue) lose(now time.Time, w *worker, why string) {
 	w.machine, w.busy, w.misfits, w.lost = nil, nil, nil, now
 	delete(q.effects.Orders, w.name)
+	q.dropParked(w)
 	for _, id := range sortedIDs(w.runs) {
 		r := w.runs[id]
 		if r.stalled || job.Of(q.find(id)).Text("StalledReason") != "" {

@@ -9,7 +9,7 @@
 //	factory.go  jobs that enter a few at a time
 //	local.go    jobs that run on the access point
 //	kinds.go    idle jobs, grouped for matching
-//	claims.go   startds, their claims, and which job goes next
+//	claims.go   startds, their claims, and which job goes next; parked.go, claims that wait for one
 //	runs.go     what a run does to its job; ends.go, when it ends
 //	leases.go   runs whose startd is out of reach
 //	select.go   snapshots for readers
@@ -53,6 +53,7 @@ type Queue struct {
 	runs      map[job.ID]*run
 	workers   map[string]*worker
 	kinds     kinds
+	parked    []parkedClaim // by when they go back
 	locals    locals
 	dockets   map[string]*docket // by owner
 	alarms    alarms
@@ -101,6 +102,7 @@ func New(site Site) *Queue {
 // Take returns the effects so far and starts afresh.
 func (q *Queue) Take(now time.Time) Effects {
 	q.startLocals(now)
+	q.unpark(now)
 	effects := q.effects
 	q.effects = Effects{}
 	return effects
@@ -238,7 +240,7 @@ func (q *Queue) Tick(now time.Time) {
 // NextTick returns when something comes due, or false if nothing will.
 func (q *Queue) NextTick() (due time.Time, ok bool) {
 	due, _ = q.nextExpiry()
-	due = sooner(sooner(due, q.nextSummons()), sooner(q.stops.next(), q.locals.due))
+	due = sooner(sooner(sooner(due, q.nextUnparking()), q.nextSummons()), sooner(q.stops.next(), q.locals.due))
 	return due, !due.IsZero()
 }
 

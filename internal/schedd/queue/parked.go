@@ -1,0 +1,64 @@
+package queue
+
+import (
+	"slices"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// parkedFor is how long the claim of a workflow's node waits for the next node, which then starts in the very
+// commit that queues it. DAGMan needs a few milliseconds.
+const parkedFor = 50 * time.Millisecond
+
+// A parkedClaim is free, and its user has no job waiting.
+type parkedClaim struct {
+	*claim
+	worker *worker
+	until  time.Time
+}
+
+// park reports whether it has kept a claim whose job has just ended.
+func (q *Queue) park(now time.Time, w *worker, c *claim) bool {
+	if c.cluster == nil || job.Of(c.cluster.ad).Text("DAGRunId") == "" || q.foremost(now, w, c.user) != nil {
+		return false
+	}
+	q.parked = append(q.parked, parkedClaim{c, w, now.Add(parkedFor)})
+	return true
+}
+
+// unpark offers each parked claim to its user's next job, if there is one now, and gives up those whose time is over.
+func (q *Queue) unpark(now time.Time) {
+	q.parked = slices.DeleteFunc(q.parked, func(p parkedClaim) bool {
+		next := q.foremost(now, p.worker, p.user)
+		switch {
+		case next == nil && now.Before(p.until):
+			return false
+		// The manager has to choose the machine for a job that has preferences.
+		case next == nil || ranksMachines(next):
+			q.send(p.worker, &wire.Order{Order: &wire.Order_Release{Release: p.id}})
+		default:
+			q.feed(now, p.worker, p.claim, nil)
+		}
+		return true
+	})
+}
+
+func ranksMachines(k *kind) bool {
+	rank := k.ad.Get("Rank")
+	_, constant := rank.Constant()
+	return rank != nil && !constant
+}
+
+// dropParked forgets a startd's free claims, as the startd does when its connection ends.
+func (q *Queue) dropParked(w *worker) {
+	q.parked = slices.DeleteFunc(q.parked, func(p parkedClaim) bool { return p.worker == w })
+}
+
+func (q *Queue) nextUnparking() time.Time {
+	if len(q.parked) == 0 {
+		return time.Time{}
+	}
+	return q.parked[0].until
+}
