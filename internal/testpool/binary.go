@@ -21,7 +21,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -70,8 +69,8 @@ func build() error {
 // dependOnSources has `go test` forget a cached pass when the binary's sources change. It does not see what the
 // build reads, only what a running test does.
 var dependOnSources = sync.OnceFunc(func() {
-	_, self, _, _ := runtime.Caller(0)
-	_ = filepath.WalkDir(filepath.Join(self, "../../.."), func(_ string, entry fs.DirEntry, err error) error {
+	module, _ := exec.Command("go", "env", "GOMOD").Output()
+	_ = filepath.WalkDir(filepath.Dir(string(module)), func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && entry.Name() == ".git" {
 			return fs.SkipDir
 		}
