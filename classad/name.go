@@ -1,6 +1,11 @@
 package classad
 
-import "unique"
+import (
+	"hash/maphash"
+	"strings"
+	"sync/atomic"
+	"unique"
+)
 
 // A Name is an attribute name, folded to lower case and interned, so that comparing two
 // costs one instruction. Make the names that a hot path needs once, with [NameOf].
@@ -8,8 +13,38 @@ type Name struct{ folded unique.Handle[string] }
 
 // NameOf returns the name of an attribute, however its ASCII letters are cased.
 func NameOf(spelling string) Name {
-	var buffer [64]byte
+	first := maphash.String(spellingSeed, spelling)
+	for at := range uint64(3) {
+		place := &spellings[(first+at)%uint64(len(spellings))]
+		known := place.Load()
+		if known == nil && len(spelling) <= longestSpelling {
+			known = &spelled{strings.Clone(spelling), intern(spelling)}
+			place.CompareAndSwap(nil, known)
+		}
+		if known != nil && known.spelling == spelling {
+			return known.name
+		}
+	}
+	return intern(spelling)
+}
+
+func intern(spelling string) Name {
+	var buffer [longestSpelling]byte
 	return Name{unique.Make(string(appendLower(buffer[:0], spelling)))}
+}
+
+// spellings keeps the first names that a program meets, which are its common ones, to spare folding and interning them.
+// Nothing is ever replaced, so a flood of other names can only fill it.
+var (
+	spellings    [4096]atomic.Pointer[spelled]
+	spellingSeed = maphash.MakeSeed()
+)
+
+const longestSpelling = 64
+
+type spelled struct {
+	spelling string
+	name     Name
 }
 
 // String returns the name in lower case.

@@ -36,6 +36,11 @@ func (s *jobStarter) launch(request *wire.Launch, files []*os.File) *wire.TaskRe
 			file.Close()
 		}
 	}()
+	if request.Ads != nil {
+		if err := writeAds(request.Ads); err != nil {
+			return &wire.TaskReply{Failure: inputFailure(err)}
+		}
+	}
 	if failure := openStreams(request, &program); failure != nil {
 		return &wire.TaskReply{Failure: failure}
 	}

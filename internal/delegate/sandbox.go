@@ -41,12 +41,15 @@ func unlessTooLarge(err error, usual, tooLarge job.HoldCode) job.HoldCode {
 	return usual
 }
 
-func fillSandbox(ctx context.Context, request *wire.Stage, peer io.ReadWriter) (*wire.Staged, error) {
-	staged := &wire.Staged{}
-	err := cmp.Or(
+func writeAds(request *wire.Stage) error {
+	return cmp.Or(
 		os.WriteFile(filepath.Join(request.Scratch, transfer.JobAdName), request.JobAd, 0o644),
 		os.WriteFile(filepath.Join(request.Scratch, transfer.MachineAdName), request.MachineAd, 0o644))
-	if err != nil || request.Plan == nil {
+}
+
+func fillSandbox(ctx context.Context, request *wire.Stage, peer io.ReadWriter) (*wire.Staged, error) {
+	staged := &wire.Staged{}
+	if err := writeAds(request); err != nil || request.Plan == nil {
 		return staged, err
 	}
 	sandbox, err := transfer.OpenSandbox(request.Scratch, request.Plan)

@@ -97,6 +97,7 @@ func (t *turn) dropDelivered() {
 	t.deliveries.Lock()
 	defer t.deliveries.Unlock()
 	t.batch.Delivered, t.deliveries.list = append(t.batch.Delivered, t.deliveries.list...), nil
+	t.deliveries.due.Stop()
 }
 
 const (

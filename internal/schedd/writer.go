@@ -25,7 +25,12 @@ const (
 	// sliceJobs is how many jobs a large request handles in one command, so that others get their turn.
 	sliceJobs = 2048
 	// linger is how long changes that nobody waits for may wait for company, to share its commit.
-	linger = 2 * time.Millisecond
+	// A short job's start then shares the commit of its end.
+	linger = 10 * time.Millisecond
+	// longestTurn is how long commands are gathered while more keep coming.
+	longestTurn = 20 * time.Millisecond
+	// deliveryDelay is how long delivered events may stay in the outbox. On a busy schedd they go with another commit before that.
+	deliveryDelay = 50 * time.Millisecond
 	// demandDelay is how long the manager may be left with counts that are too high but do no harm.
 	demandDelay = 100 * time.Millisecond
 )
@@ -49,7 +54,7 @@ type writer struct {
 	deliveries struct {
 		sync.Mutex
 		list []logwriter.Delivery
-		some chan struct{}
+		due  *time.Timer // runs while the list is not empty
 	}
 
 	// For commands alone.
@@ -93,7 +98,7 @@ func newWriter(q *queue.Queue, s *store.Store, logger *slog.Logger) *writer {
 		workers: map[string]*connection{}, latest: map[string]int64{}, followers: map[workflow]*follower{}, changed: make(chan struct{}),
 	}
 	w.jam.Store(&jam{begun: make(chan struct{})})
-	w.deliveries.some = make(chan struct{}, 1)
+	w.deliveries.due = time.NewTimer(deliveryDelay)
 	return w
 }
 
@@ -144,8 +149,7 @@ func (w *writer) delivered(delivery logwriter.Delivery) {
 	defer w.deliveries.Unlock()
 	w.deliveries.list = append(w.deliveries.list, delivery)
 	if len(w.deliveries.list) == 1 {
-		// On a busy schedd they ride along with another commit long before this.
-		time.AfterFunc(50*time.Millisecond, func() { flow.Signal(w.deliveries.some) })
+		w.deliveries.due.Reset(deliveryDelay)
 	}
 }
 
@@ -176,8 +180,8 @@ func (t *turn) await(ctx context.Context, alarm *time.Timer) {
 		t.apply(c)
 	case <-alarm.C:
 		t.apply(command{urgent: true, run: func(t *turn) { t.queue.Tick(t.now) }})
-	case <-t.deliveries.some:
-		t.now, t.urgent = time.Now(), true
+	case <-t.deliveries.due.C:
+		t.apply(command{urgent: true, run: (*turn).dropDelivered})
 	case <-ctx.Done():
 		t.now = time.Now()
 	}
@@ -192,7 +196,7 @@ func (t *turn) apply(c command) {
 // gather runs whatever else is waiting, while the commit stays small enough to be quick.
 func (t *turn) gather() {
 	var patience <-chan time.Time
-	for began := t.now; t.batch.Size()+t.queue.Pending() < 2*sliceJobs && t.now.Sub(began) < 10*linger; {
+	for began := t.now; t.batch.Size()+t.queue.Pending() < 2*sliceJobs && t.now.Sub(began) < longestTurn; {
 		select {
 		case c := <-t.commands:
 			t.apply(c)
@@ -220,11 +224,9 @@ func (t *turn) commit(ctx context.Context) error {
 	t.batch.Saved = slices.SortedFunc(maps.Values(effects.Saved), func(a, b queue.Record) int { return a.Job.ID().Compare(b.Job.ID()) })
 	t.batch.Archived = effects.Archived
 	t.forLogs = append(t.forLogs, t.enqueue(t.scribe.Render(t.now, effects.Events, effects.Archived))...)
-	// A question alone is not made to wait for a sync.
-	if t.batch.Size() > 0 || len(t.after) == 0 {
+	// Nothing is made to wait for a sync that it does not need.
+	if t.batch.Size() > 0 || ctx.Err() != nil {
 		t.dropDelivered()
-	} else {
-		defer t.remindOfDeliveries()
 	}
 	if err := t.write(ctx); err != nil {
 		return err
@@ -249,14 +251,6 @@ func (t *turn) commit(ctx context.Context) error {
 		t.emptySince = t.now
 	}
 	return nil
-}
-
-func (w *writer) remindOfDeliveries() {
-	w.deliveries.Lock()
-	defer w.deliveries.Unlock()
-	if len(w.deliveries.list) > 0 {
-		flow.Signal(w.deliveries.some)
-	}
 }
 
 // write commits the batch. Memory is already ahead of the disk, so after a failure, such as a full disk,

@@ -93,7 +93,7 @@ func (r *run) launch() *wire.Launch {
 		return r.setup.launch
 	}
 	again := proto.CloneOf(r.setup.launch)
-	again.Append = true
+	again.Append, again.Ads = true, nil
 	return again
 }
 

@@ -24,9 +24,13 @@ func (r *run) direct() bool { return r.schedd.GetSocket() != "" && r.as.owner }
 
 // stage fills the sandbox.
 func (r *run) stage() (reply *wire.TaskReply, err error) {
-	plan, watch := r.setup.stage.Plan, r.watch("The transfer of its input files is not moving")
+	if r.setup.stage.Plan == nil {
+		r.setup.launch.Ads = r.setup.stage
+		return &wire.TaskReply{Staged: &wire.Staged{}}, nil
+	}
+	watch := r.watch("The transfer of its input files is not moving")
 	task := &wire.Task{Task: &wire.Task_Stage{Stage: r.setup.stage}}
-	if plan == nil || r.direct() {
+	if r.direct() {
 		reply, err = r.link.files.Do(r.asked, r.as.Account, delegate.Call{Task: task, Moved: watch.moved})
 	} else {
 		reply, err = r.exchange(r.asked, task, watch, r.pull)

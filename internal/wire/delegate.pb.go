@@ -1306,7 +1306,9 @@ type Launch struct {
 	CgroupVersion int32    `protobuf:"varint,8,opt,name=cgroup_version,json=cgroupVersion" json:"cgroup_version,omitempty"`
 	Session       *Session `protobuf:"bytes,14,opt,name=session" json:"session,omitempty"`
 	// Standard output and error keep what they hold.
-	Append        bool `protobuf:"varint,70,opt,name=append" json:"append,omitempty"`
+	Append bool `protobuf:"varint,70,opt,name=append" json:"append,omitempty"`
+	// A sandbox that needs only its ads gets them with the launch, which spares a call to another delegate.
+	Ads           *Stage `protobuf:"bytes,9,opt,name=ads" json:"ads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1409,6 +1411,13 @@ func (x *Launch) GetAppend() bool {
 		return x.Append
 	}
 	return false
+}
+
+func (x *Launch) GetAds() *Stage {
+	if x != nil {
+		return x.Ads
+	}
+	return nil
 }
 
 type Launched struct {
@@ -1583,7 +1592,7 @@ const file_delegate_proto_rawDesc = "" +
 	"\aCollect\x12\x18\n" +
 	"\ascratch\x18\x01 \x01(\tR\ascratch\x12(\n" +
 	"\x04plan\x18\x02 \x01(\v2\x14.kuntur.TransferPlanR\x04plan\x12&\n" +
-	"\x06staged\x18\x03 \x01(\v2\x0e.kuntur.StagedR\x06staged\"\x84\x02\n" +
+	"\x06staged\x18\x03 \x01(\v2\x0e.kuntur.StagedR\x06staged\"\xa5\x02\n" +
 	"\x06Launch\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\tR\x04argv\x12\x10\n" +
@@ -1594,7 +1603,8 @@ const file_delegate_proto_rawDesc = "" +
 	"\x06stderr\x18\a \x01(\tR\x06stderr\x12%\n" +
 	"\x0ecgroup_version\x18\b \x01(\x05R\rcgroupVersion\x12)\n" +
 	"\asession\x18\x0e \x01(\v2\x0f.kuntur.SessionR\asession\x12\x16\n" +
-	"\x06append\x18F \x01(\bR\x06append\"?\n" +
+	"\x06append\x18F \x01(\bR\x06append\x12\x1f\n" +
+	"\x03ads\x18\t \x01(\v2\r.kuntur.StageR\x03ads\"?\n" +
 	"\bLaunched\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12!\n" +
 	"\finherited_kb\x18\x02 \x01(\x03R\vinheritedKbB3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
@@ -1677,12 +1687,13 @@ var file_delegate_proto_depIdxs = []int32{
 	8,  // 29: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
 	11, // 30: kuntur.Collect.staged:type_name -> kuntur.Staged
 	29, // 31: kuntur.Launch.session:type_name -> kuntur.Session
-	10, // 32: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
-	33, // [33:33] is the sub-list for method output_type
-	33, // [33:33] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	9,  // 32: kuntur.Launch.ads:type_name -> kuntur.Stage
+	10, // 33: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_delegate_proto_init() }

@@ -96,6 +96,10 @@ func findCommand(key string) *command {
 		return c
 	}
 	for _, c := range index().families {
+		// Most keys are macros, and this turns them away far sooner than a pattern does.
+		if stem, _, _ := strings.Cut(strings.TrimPrefix(c.name, "*"), "*"); !strings.Contains(key, stem) {
+			continue
+		}
 		if ok, _ := path.Match(c.name, key); ok {
 			return c
 		}
@@ -106,7 +110,7 @@ func findCommand(key string) *command {
 // commandSetting returns the row whose attribute has the given name, or nil.
 func commandSetting(attribute string) *command {
 	for i := range commands {
-		if strings.EqualFold(commands[i].attribute, attribute) {
+		if len(commands[i].attribute) == len(attribute) && strings.EqualFold(commands[i].attribute, attribute) {
 			return &commands[i]
 		}
 	}
