@@ -11,8 +11,8 @@ const (
 	// recheckInterval bounds the delay where notification fails, which on NFS it does silently.
 	recheckInterval = 250 * time.Millisecond
 	// After so many notifications in a row that brought no event, each further one is followed by a pause,
-	// so that a busy file beside the log costs little.
-	falseAlarms, falseAlarmPause = 32, 25 * time.Millisecond
+	// so that a busy file beside the log costs little. It is a hundredth of the wait so far, within these bounds.
+	falseAlarms, shortestPause, longestPause = 32, time.Millisecond, 25 * time.Millisecond
 )
 
 // A follower adds waiting to [eventlog.Follower].
@@ -22,7 +22,8 @@ type follower struct {
 
 	notifier notifier
 	armed    bool
-	alarms   int // since the last event or quiet spell
+	alarms   int       // since the last event or quiet spell
+	heard    time.Time // the last event, or the start
 }
 
 func follow(path string) (*follower, error) {
@@ -30,13 +31,13 @@ func follow(path string) (*follower, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &follower{path: path, events: events}, nil
+	return &follower{path: path, events: events, heard: time.Now()}, nil
 }
 
 func (f *follower) next() (eventlog.Raw, error) {
 	raw, err := f.events.Next()
 	if err == nil {
-		f.alarms = 0
+		f.alarms, f.heard = 0, time.Now()
 	}
 	return raw, err
 }
@@ -53,7 +54,7 @@ func (f *follower) awaitChange(ctx context.Context) {
 		}
 	}
 	if f.alarms > falseAlarms {
-		time.Sleep(falseAlarmPause)
+		time.Sleep(min(max(time.Since(f.heard)/100, shortestPause), longestPause))
 	}
 	// The caller reads after this, so no write falls between its reading and the next notification.
 	_ = f.notifier.arm(f.path) // failure leaves the work to the timer
