@@ -87,6 +87,21 @@ func (ls *Launchers) Launch(ctx context.Context, user account.Account, call Call
 	return launched, nil
 }
 
+// Expect starts a user's first launcher, if there is none, so that it is ready when the first job comes.
+func (ls *Launchers) Expect(user account.Account) {
+	c := ls.join(user.UID)
+	defer ls.leave(user.UID)
+	ls.mu.Lock()
+	alone := c.members == 1
+	ls.mu.Unlock()
+	if !alone {
+		return
+	}
+	if l, err := ls.take(c, user); err == nil { // or else the launch says why not
+		ls.putBack(c, user, l)
+	}
+}
+
 func (ls *Launchers) join(uid int) *crew {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()

@@ -223,7 +223,9 @@ func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedC
 	}
 	var lookup error
 	hopeless := sub.assess(ctx, sub.sample)
-	err = sub.writer.do(ctx, func(t *turn) {
+	err = sub.writer.carryOut(ctx, command{urgent: !sub.hurried, run: func(t *turn) {
+		// Nobody sits waiting for a workflow's submit, so one that only joins a backlog can share the next commit.
+		t.urgent = t.urgent || len(sub.jobs) == 0 || !t.queue.Backlogged(sub.jobs[0])
 		if committed, lookup = t.submitted(sub.key); lookup != nil || committed != nil {
 			return
 		}
@@ -241,7 +243,7 @@ func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedC
 			}
 		}
 		committed, sub.clusters = summary(sub.clusters, sub.key), nil
-	})
+	}})
 	if err != nil {
 		return nil, err
 	} else if sub.hurried {

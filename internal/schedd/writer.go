@@ -105,11 +105,16 @@ func newWriter(q *queue.Queue, s *store.Store, logger *slog.Logger) *writer {
 // do runs a command and returns when its effects are durable. After an error they may or may not become so,
 // and the command may even be running still.
 func (w *writer) do(ctx context.Context, run func(*turn)) error {
-	done, jam := make(chan struct{}), w.jam.Load()
-	c := command{urgent: true, run: func(t *turn) {
+	return w.carryOut(ctx, command{urgent: true, run: run})
+}
+
+// carryOut is do for a command that need not be urgent.
+func (w *writer) carryOut(ctx context.Context, c command) error {
+	done, jam, run := make(chan struct{}), w.jam.Load(), c.run
+	c.run = func(t *turn) {
 		run(t)
 		t.after = append(t.after, func() { close(done) })
-	}}
+	}
 	select {
 	case <-jam.begun:
 		return status.Errorf(codes.ResourceExhausted, "the schedd does nothing until it can write its queue again: %v", jam.cause)

@@ -153,8 +153,9 @@ RequestMemory = %d
 JobLeaseDuration = %d
 LeaveJobInQueue = %s
 Shuns = %q
+DAGRunId = %q
 `, cpus, pick(w, 500, 900, 2000), pick(w, 4, 20, 100, 100, 300, 2400),
-		pick(w, "false", "false", "false", "true", "time() - EnteredCurrentStatus < 30"), pick(w, "", "", "node1", "node2"))))
+		pick(w, "false", "false", "false", "true", "time() - EnteredCurrentStatus < 30"), pick(w, "", "", "node1", "node2"), pick(w, "", "run"))))
 	must(err)
 	s.do(func() {
 		for range 1 + w.IntN(4) {

@@ -54,7 +54,7 @@ func (w *Writer) deliver(u *user, l *log) {
 	if mark != nil {
 		l.mark = mark
 	}
-	delay, age := pace, time.Since(batch[0].Queued)
+	delay, age := min(max(time.Since(l.busySince)/4, shortestRest), longestRest), time.Since(batch[0].Queued)
 	switch {
 	case err == nil:
 		delete(w.troubles, l.Log)
@@ -70,7 +70,9 @@ func (w *Writer) deliver(u *user, l *log) {
 		delay = min(max(age/8, 50*time.Millisecond), time.Minute)
 	}
 	w.announce()
-	time.AfterFunc(delay, func() { w.resume(u, l) })
+	if rest := time.AfterFunc(delay, func() { w.resume(u, l) }); err == nil {
+		l.rest = rest
+	}
 }
 
 func (w *Writer) callBytes(owner string) int {

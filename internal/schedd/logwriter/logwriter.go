@@ -25,8 +25,8 @@ const (
 	maxCallBytes    = 4 << 20
 	maxCachedBytes  = 16 << 20 // past this, events are read back from the outbox when their turn comes
 	giveUpAfter     = 7 * 24 * time.Hour
-	// pace is the rest between two calls for one log. It lets a busy log's events share a sync.
-	pace = 3 * time.Millisecond
+	// A rest between two calls for one log lets its events share a sync. It grows as the log stays busy.
+	shortestRest, longestRest = 3 * time.Millisecond, 25 * time.Millisecond
 	// sitePatience bounds a tool's wait for the site's logs, which are behind everyone's events.
 	sitePatience = 250 * time.Millisecond
 )
@@ -95,6 +95,8 @@ type log struct {
 	entries          []Entry
 	added, delivered int // counts of entries
 	mark             *wire.LogMark
+	busySince        time.Time
+	rest             *time.Timer // after a call that went well
 	uncertain        bool
 	slow             bool // its call is stuck, but not yet for long
 }
@@ -131,7 +133,7 @@ func (w *Writer) add(entry Entry) *log {
 	}
 	l := u.logs[entry.Path]
 	if l == nil {
-		l = &log{Log: entry.Log}
+		l = &log{Log: entry.Log, busySince: time.Now()}
 		u.logs[entry.Path] = l
 		w.schedule(u, l)
 	}
@@ -190,6 +192,9 @@ func (w *Writer) settle(ctx context.Context, owner string, paths map[string]bool
 	}
 	for _, g := range goals {
 		for g.log.delivered < g.count && (w.troubles[g.log.Log] == "" || g.log.slow && evenIfSlow) && ctx.Err() == nil {
+			if g.log.rest != nil && g.log.rest.Stop() {
+				w.schedule(w.users[owner], g.log)
+			}
 			progress := w.progress
 			w.mu.Unlock()
 			select {

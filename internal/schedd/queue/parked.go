@@ -45,6 +45,13 @@ func (q *Queue) unpark(now time.Time) {
 	})
 }
 
+// Backlogged reports whether a job that is about to enter would wait behind many like it.
+func (q *Queue) Backlogged(j *Job) bool {
+	const many = 16
+	b := q.kinds.byUser[j.Cluster.user]
+	return b != nil && len(b.kinds) > 0 && b.kinds[0].idle >= many
+}
+
 func ranksMachines(k *kind) bool {
 	rank := k.ad.Get("Rank")
 	_, constant := rank.Constant()
