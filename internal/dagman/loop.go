@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -57,6 +58,7 @@ func (r *run) follow(ctx context.Context, earlier *Journal, rescue string, recov
 	for _, warning := range r.Warnings {
 		r.warn(warning.Error())
 	}
+	runtime.GOMAXPROCS(1) // from here on, work comes in small steps, and waking another thread for each costs more than it does
 	r.beginFiles(rescue, recovers)
 	go r.listen(ctx, earlier.past())
 	alarm := time.NewTimer(time.Hour)

@@ -87,6 +87,9 @@ type waiter struct {
 func start(reaper *process.Reaper, user account.Account, role string) (*delegate, error) {
 	d := &delegate{waiting: map[uint64]*waiter{}}
 	program := process.Program{Argv: []string{Name, role, user.Name}, Dir: string(os.PathSeparator), Env: runtimeSettings()}
+	if role == "launch" { // it does one thing at a time
+		program.Env = append(program.Env, "GOMAXPROCS=1")
+	}
 	if user.UID != os.Getuid() {
 		as, _ := json.Marshal(process.Credentials{UID: user.UID, GID: user.GID, Groups: user.Groups}) // numbers always can be
 		program.Env = append(program.Env, switchedVariable+"="+string(as))

@@ -14,9 +14,11 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/transfer"
 )
 
 const (
@@ -98,6 +100,13 @@ func (d *Dirs) Remove(dir string, then ...func()) {
 }
 
 func (d *Dirs) remove(dir string) error {
+	// Most jobs leave only the ads that they were given, and those need no delegate.
+	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+		_, _ = os.Remove(filepath.Join(dir, transfer.JobAdName)), os.Remove(filepath.Join(dir, transfer.MachineAdName))
+		if syscall.Rmdir(dir) == nil {
+			return nil
+		}
+	}
 	if err := d.empty(d.ctx, dir); err != nil {
 		return err
 	}

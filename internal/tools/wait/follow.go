@@ -10,9 +10,10 @@ import (
 const (
 	// recheckInterval bounds the delay where notification fails, which on NFS it does silently.
 	recheckInterval = 250 * time.Millisecond
-	// After so many notifications in a row that brought no event, each further one is followed by a pause,
-	// so that a busy file beside the log costs little. It is a hundredth of the wait so far, within these bounds.
-	falseAlarms, shortestPause, longestPause = 32, time.Millisecond, 25 * time.Millisecond
+	// After so many notifications in a row that brought no event, the directory counts as busy, and for some
+	// rounds the log is polled instead, which costs less. The pause is a hundredth of the wait so far, within bounds.
+	falseAlarms, pollRounds     = 8, 64
+	shortestPause, longestPause = 2 * time.Millisecond, 25 * time.Millisecond
 )
 
 // A follower adds waiting to [eventlog.Follower].
@@ -23,6 +24,7 @@ type follower struct {
 	notifier notifier
 	armed    bool
 	alarms   int       // since the last event or quiet spell
+	polls    int       // that are left
 	heard    time.Time // the last event, or the start
 }
 
@@ -44,6 +46,11 @@ func (f *follower) next() (eventlog.Raw, error) {
 
 // awaitChange returns when there may be more to read, or ctx ends.
 func (f *follower) awaitChange(ctx context.Context) {
+	if f.polls > 0 {
+		f.polls--
+		time.Sleep(min(max(time.Since(f.heard)/100, shortestPause), longestPause))
+		return
+	}
 	if f.armed {
 		select {
 		case <-f.notifier.changes:
@@ -54,7 +61,8 @@ func (f *follower) awaitChange(ctx context.Context) {
 		}
 	}
 	if f.alarms > falseAlarms {
-		time.Sleep(min(max(time.Since(f.heard)/100, shortestPause), longestPause))
+		f.polls, f.alarms, f.armed = pollRounds, 0, false
+		return
 	}
 	// The caller reads after this, so no write falls between its reading and the next notification.
 	_ = f.notifier.arm(f.path) // failure leaves the work to the timer
