@@ -125,8 +125,22 @@ func TestEventsThatGatherShareACall(t *testing.T) {
 		w.post("ann", "/log", "c")
 		w.Settle(t.Context(), "ann", nil)
 		w.after(0, "/log", "abc", 0)
-		if w.after(pace, "/log", "abc", 0); len(w.calls) != 2 || !w.Idle() {
+		if w.after(shortestRest, "/log", "abc", 0); len(w.calls) != 2 || !w.Idle() {
 			t.Errorf("%d calls; idle is %v", len(w.calls), w.Idle())
+		}
+	})
+}
+
+func TestABusyLogRestsLongerUnlessSomeoneWaits(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for range 1000 {
+			w.post("ann", "/log", "a")
+			time.Sleep(time.Millisecond)
+		}
+		began := time.Now()
+		w.Settle(t.Context(), "ann", nil)
+		if w.after(0, "/log", strings.Repeat("a", 1000), 0); len(w.calls) > 60 || time.Since(began) > 0 {
+			t.Errorf("%d calls, and a wait of %v", len(w.calls), time.Since(began))
 		}
 	})
 }

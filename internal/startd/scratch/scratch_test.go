@@ -37,6 +37,9 @@ func TestADirectoryThatResistsIsAdvertisedUntilItGoes(t *testing.T) {
 				return removeAll(ctx, dir)
 			}, func() { changes.Add(1) })
 			dir, err := dirs.Make()
+			if err == nil {
+				err = os.WriteFile(filepath.Join(dir, "left"), nil, 0o600)
+			}
 			if err != nil {
 				t.Fatal(err)
 			}
