@@ -104,6 +104,7 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 		return err
 	}
 	s.findPlugins()
+	defer func() { quit(); <-s.catalogued }() // a plug-in that is being asked needs the cgroups
 	if err := s.serveChirp(); err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func (h *v1) setUp() error {
 }
 
 func (h *v1) tearDown() error {
-	// The homes stay open until they are collected, since a launch may still be handing them on.
+	closeAll(h.homes)
 	return demolish(h.dirs)
 }
 
