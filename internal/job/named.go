@@ -106,24 +106,9 @@ func operands(text, operator string) (parts []string) {
 // outermost yields the offset of each byte that follows no open bracket or quote.
 func outermost(text string) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		depth, quote := 0, byte(0)
-		for at := 0; at < len(text); at++ {
-			if depth == 0 && quote == 0 && !yield(at) {
+		for at, depth := range Unquoted(text) {
+			if depth == 0 && !strings.ContainsRune(")]}", rune(text[at])) && !yield(at) {
 				return
-			}
-			switch c := text[at]; {
-			case quote != 0 && c == '\\':
-				at++
-			case quote != 0:
-				if c == quote {
-					quote = 0
-				}
-			case c == '"' || c == '\'':
-				quote = c
-			case c == '(' || c == '[' || c == '{':
-				depth++
-			case c == ')' || c == ']' || c == '}':
-				depth--
 			}
 		}
 	}

@@ -1,12 +1,12 @@
 package why
 
 import (
-	"iter"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
 )
 
 // An expression is taken apart in its printed form, which is exact and puts a blank on each side of an operator.
@@ -73,39 +73,11 @@ func (s *splitter) split(through []string, text string, at, depth int) {
 	s.clauses = append(s.clauses, Clause{expr, through, at, at + len(text)})
 }
 
-// unquoted yields the position of each byte that is outside quotes, and how many brackets enclose it.
-func unquoted(text string) iter.Seq2[int, int] {
-	return func(yield func(int, int) bool) {
-		depth, quote := 0, byte(0)
-		for i := 0; i < len(text); i++ {
-			switch c := text[i]; {
-			case quote != 0 && c == '\\':
-				i++
-			case quote != 0:
-				if c == quote {
-					quote = 0
-				}
-			case c == '"' || c == '\'':
-				quote = c
-			case c == '(' || c == '[' || c == '{':
-				depth++
-			case c == ')' || c == ']' || c == '}':
-				depth--
-				fallthrough
-			default:
-				if !yield(i, depth) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // unwrap takes off the parentheses that enclose the whole text.
 func unwrap(text string) string {
 	pairs := len(text) - len(strings.TrimLeft(text, "("))
-	for i, depth := range unquoted(text) {
-		if depth < pairs && i < len(text)-pairs {
+	for i, depth := range job.Unquoted(text) {
+		if depth < pairs && i >= pairs && i < len(text)-pairs {
 			pairs = depth
 		}
 	}
@@ -115,7 +87,7 @@ func unwrap(text string) string {
 
 // outermost returns where any of some operators stands outside all brackets, counting from the blank before it.
 func outermost(text string, operators ...string) (found []int) {
-	for i, depth := range unquoted(text) {
+	for i, depth := range job.Unquoted(text) {
 		if depth == 0 && text[i] == ' ' && slices.ContainsFunc(operators, func(op string) bool { return strings.HasPrefix(text[i+1:], op+" ") }) {
 			found = append(found, i)
 		}

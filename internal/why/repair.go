@@ -271,7 +271,7 @@ func rename(text, old, to string) string {
 	partOfName := func(i int) bool { return i >= 0 && i < len(text) && job.IsName("a"+text[i:i+1]) }
 	var renamed strings.Builder
 	from := 0
-	for i := range unquoted(text) {
+	for i := range job.Unquoted(text) {
 		if strings.HasPrefix(text[i:], old) && !partOfName(i-1) && !partOfName(i+len(old)) {
 			renamed.WriteString(text[from:i] + to)
 			from = i + len(old)
