@@ -130,6 +130,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	group.Go(func() error { return s.uplink.Run(ctx, s.demand) })
 	group.Go(func() error { return s.leaveWhenIdle(ctx) })
 	group.Go(func() error { return s.keepStarter(ctx) })
+	go s.removeOrphans(ctx)
 	env.Ready()
 	return group.Wait()
 }

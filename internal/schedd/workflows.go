@@ -3,6 +3,7 @@ package schedd
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -217,6 +218,32 @@ func (s *schedd) removeDependants(ctx context.Context, removed *queue.Job) {
 	}
 	if _, err := s.act(ctx, request, access.Caller{Owner: removed.Cluster.Owner}); err != nil && ctx.Err() == nil {
 		s.env.Logger.Warn("the jobs that go with a removed one stay", "job", removed.ID(), "error", err)
+	}
+}
+
+// removeOrphans finishes what the last schedd may not have lived to do: removing the nodes of DAGs that were removed.
+func (s *schedd) removeOrphans(ctx context.Context) {
+	var queued []*queue.Job
+	if s.writer.do(ctx, func(t *turn) { queued = t.queue.Snapshot(queue.Selection{}, 0) }) != nil {
+		return
+	}
+	managers := map[job.ID]bool{}
+	for i, j := range queued {
+		if i == 0 || j.Cluster != queued[i-1].Cluster {
+			managers[job.ID{Cluster: int(job.Of(j).Int("DAGManJobId"))}] = true
+		}
+	}
+	if delete(managers, job.ID{}); len(managers) == 0 {
+		return
+	}
+	var removed []*queue.Job
+	for j, err := range s.store.History(ctx, store.Search{IDs: slices.Collect(maps.Keys(managers))}) {
+		if err == nil && j.Status == job.Removed && j.Lookup(otherJobs) != nil {
+			removed = append(removed, j)
+		}
+	}
+	for _, j := range removed {
+		s.removeDependants(ctx, j)
 	}
 }
 
