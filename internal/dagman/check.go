@@ -115,7 +115,7 @@ func scriptFault(when dag.When, dir, program string) error {
 // rehearse makes a node's jobs, and throws them away. Their inputs are not looked for, since parents make those.
 func (r *run) rehearse(ctx context.Context, id dag.ID) error {
 	node, options := &r.Nodes[id], r.submitOptions(id, 0)
-	options.SkipFileChecks = true
+	options.SkipFileChecks, options.CheckLogs = true, true
 	description, err := r.describe(ctx, node, 0, options)
 	if err != nil {
 		return placed(node, err)

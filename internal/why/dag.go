@@ -38,6 +38,7 @@ type Workflow struct {
 	Resumed  string // the rescue file that it began with
 	Rescue   string // the one that it wrote
 	Refusal  string // why DAGMan ran no node
+	Warnings []string
 }
 
 // A NodeJob is a job of one of a DAG's nodes.
@@ -177,6 +178,7 @@ func (w *Workflow) Explain() Explanation {
 	if counts := w.counts(); counts != "" {
 		e.add("%s has %s", w.title(), counts)
 	}
+	w.warn(e, "")
 	if w.HaltFile != "" && !w.over() && e.Cause != "halted" {
 		e.add("While its halt file is there, no further node starts: %s", w.HaltFile)
 	}
@@ -293,5 +295,17 @@ func (w *Workflow) counts() string {
 func (in *inquiry) noteNode(e *Explanation) {
 	if node, manager := in.has.Text("DAGNodeName"), in.has.Int("DAGManJobId"); node != "" && manager > 0 {
 		e.add("Job %v is try %d of node %s of DAG %d", in.ID, in.has.Int("DAGManNodeRetry")+1, node, manager)
+	}
+}
+
+// warn adds the first few of DAGMan's warnings that start so.
+func (w *Workflow) warn(e *Explanation, prefix string) {
+	const most = 3
+	told := 0
+	for _, warning := range w.Warnings {
+		if strings.HasPrefix(warning, prefix) && told < most {
+			e.add("DAGMan warned: %s", strings.Replace(warning, "warning: ", "", 1))
+			told++
+		}
 	}
 }

@@ -3,6 +3,7 @@ package why
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -24,6 +25,9 @@ func (w *Workflow) ExplainNode(node string) (Explanation, error) {
 		return Explanation{}, w.unknownNode(node)
 	}
 	e := w.node(subject, id)
+	if spec := &w.Engine.DAG.Nodes[id]; spec.Inline == nil {
+		w.warn(e, dag.Within(spec.Dir, spec.Submit)+":")
+	}
 	if view := w.Engine.Node(id); view.Try > 0 && view.State < engine.Done && !w.over() {
 		e.add("This is retry %d of %d; on the try before, the node %s", view.Try, w.Engine.DAG.Nodes[id].Retries, Failure{Cause: view.Failure.Cause}.Fate())
 	}
@@ -33,6 +37,11 @@ func (w *Workflow) ExplainNode(node string) (Explanation, error) {
 func (w *Workflow) unknownNode(node string) error {
 	if w.Engine == nil {
 		return fmt.Errorf("%s has no job of a node %s in the queue, and no more is known of its nodes: %s", w.title(), node, w.Trouble)
+	}
+	for id := range dag.ID(len(w.Engine.DAG.Nodes)) {
+		if strings.HasSuffix(w.name(id), "+"+node) {
+			return fmt.Errorf("%s has no node %q; did you mean %q, of a splice?", w.title(), node, w.name(id))
+		}
 	}
 	meant, near := source.Nearest(node, func(yield func(string) bool) {
 		for id := range dag.ID(len(w.Engine.DAG.Nodes)) {

@@ -46,6 +46,7 @@ type builder struct {
 	sizes    memo[fileSize]
 	dirs     memo[error]
 	writable memo[error]
+	sawLog   bool
 	scripts  memo[bool] // whether the #! line ends in CRLF
 	composed memo[*classad.Expr]
 	imports  memo[[]string]

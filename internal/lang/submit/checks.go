@@ -65,8 +65,10 @@ func (b *builder) reportFile(s setting, cause string) {
 }
 
 func (b *builder) needsCheck(name string) bool {
-	return b.fileChecks() != unchecked && !isNull(name) && !isDeferred(name) && scheme(name) == ""
+	return b.fileChecks() != unchecked && isPlainFile(name)
 }
+
+func isPlainFile(name string) bool { return !isNull(name) && !isDeferred(name) && scheme(name) == "" }
 
 func (b *builder) checkReadable(s setting, name string) {
 	if !b.needsCheck(name) {
@@ -85,13 +87,24 @@ func (b *builder) checkReadable(s setting, name string) {
 // checkWritable looks at the directory of a file, so that a million outputs there cost one check.
 // The file itself is neither opened nor made.
 func (b *builder) checkWritable(s setting, name string) {
-	if !b.needsCheck(name) {
-		return
+	if b.needsCheck(name) {
+		b.checkPlace(s, name, b.fileChecks() == enforced)
 	}
+}
+
+// checkLog also looks at the first log itself, since logs are appended to and not replaced.
+func (b *builder) checkLog(s setting) {
+	if b.needsCheck(s.text) || b.options.CheckLogs && isPlainFile(s.text) {
+		b.checkPlace(s, s.text, b.fileChecks() == enforced || !b.sawLog)
+		b.sawLog = true
+	}
+}
+
+func (b *builder) checkPlace(s setting, name string, itself bool) {
 	dir, _ := filepath.Split(name)
 	dir = b.inJobDir(dir)
 	err := b.writable.get(dir, func() error { return b.host.Files.Access(dir, true) })
-	if err == nil && b.fileChecks() != enforced {
+	if err == nil && !itself {
 		return
 	}
 	name = b.inJobDir(name)

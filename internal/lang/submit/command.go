@@ -163,7 +163,7 @@ func (b *builder) convert(kind valueKind, s setting) *classad.Expr {
 	case fileList:
 		return text(strings.Join(splitFiles(s.text), ","))
 	case logFile:
-		b.checkWritable(s, s.text)
+		b.checkLog(s)
 		return text(b.inJobDir(s.text))
 	case localPath:
 		return text(b.inJobDir(s.text))

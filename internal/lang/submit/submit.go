@@ -68,6 +68,7 @@ type Options struct {
 	Spool          bool // the schedd keeps the inputs and outputs
 	AllowCRLF      bool // in the #! line of the executable
 	SkipFileChecks bool
+	CheckLogs      bool // even so
 	Offered        bool // the macros of Before and Append need not be used
 	ToggleUnused   bool // reverses WARN_ON_UNUSED_SUBMIT_FILE_MACROS
 }

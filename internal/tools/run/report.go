@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -115,8 +116,17 @@ func tellErrorFile(out io.Writer, ad *classad.Ad) {
 	case stream.Fate == why.AtURL:
 		fmt.Fprintf(out, "  Its standard error %s.\n", why.Printable(stream.String()))
 	default:
-		quoteEnd(out, stream.Name, tail(stream.Path))
+		quoteEnd(out, fromHere(stream.Path), tail(stream.Path))
 	}
+}
+
+// fromHere shortens a path that lies under the working directory.
+func fromHere(path string) string {
+	here, _ := os.Getwd() // without it, the path stays whole
+	if short, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(short) {
+		return short
+	}
+	return path
 }
 
 func quoteEnd(out io.Writer, of string, lines []string) {
