@@ -44,8 +44,8 @@ func (s *jobStarter) launch(request *wire.Launch, files []*os.File) *wire.TaskRe
 	if failure := openStreams(request, &program); failure != nil {
 		return &wire.TaskReply{Failure: failure}
 	}
-	pid, err := s.start(program)
-	if errors.Is(err, process.ErrCgroup) {
+	pid, err := process.OnCores(request.Cores, func() (int, error) { return s.start(program) })
+	if errors.Is(err, process.ErrCgroup) || errors.Is(err, process.ErrCores) {
 		return &wire.TaskReply{Failure: failure(0, err)}
 	}
 	if err != nil {

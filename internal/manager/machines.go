@@ -29,6 +29,7 @@ type machine struct {
 	end      context.CancelCauseFunc
 	packed   job.Packed
 	ad       *classad.Ad
+	roots    []*classad.Ad // its static and partitionable slots with no claims, by SlotID less one
 	volatile bool
 	heard    time.Time
 	slots    map[string]*slot
@@ -38,6 +39,7 @@ type machine struct {
 // A slot is never changed: an update replaces it.
 type slot struct {
 	name     string
+	root     int // its SlotID
 	own      job.Packed
 	user     string // whose claim it is, or "" for one that can be carved
 	has      match.Resources
@@ -53,7 +55,7 @@ func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, 
 		if mc.name == "" && (update.Name == "" || update.Ad == "") {
 			return invalid("a machine must start with its name and its ad")
 		}
-		ads := append(slices.Collect(maps.Values(update.Slots)), update.Ad)
+		ads := slices.Concat(slices.Collect(maps.Values(update.Slots)), update.Roots, []string{update.Ad})
 		if err := wire.CheckAds(mc.member, cmp.Or(mc.name, update.Name), ads...); err != nil {
 			return err
 		}
@@ -73,20 +75,19 @@ func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, 
 
 func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
 	if update.Ad != "" {
-		ad, err := job.Packed(update.Ad).Unpack(nil)
-		if err != nil {
-			return invalid("the machine's ad: %v", err)
+		if err := m.describe(mc, job.Packed(update.Ad), update.Roots); err != nil {
+			return err
 		}
-		mentions := match.FollowAll(ad)
-		mc.packed, mc.ad, mc.volatile = job.Packed(update.Ad), ad, mentions.Volatile
-		m.signify(mentions.Target)
 	}
 	for name, own := range update.Slots {
 		ad := job.Packed(own)
 		delete(mc.slots, name)
+		if root := match.RootOf(ad); root < 1 || root > len(mc.roots) {
+			return invalid("the slot %.80q has the SlotID %d, and its machine has no such slot", name, root)
+		}
 		if own != "" {
 			has := job.Of(ad)
-			mc.slots[name] = &slot{name: name, own: ad, user: has.Text("RemoteUser"), has: match.Of(ad), recalled: has.Bool("Recalled", false)}
+			mc.slots[name] = &slot{name: name, root: match.RootOf(ad), own: ad, user: has.Text("RemoteUser"), has: match.Of(ad), recalled: has.Bool("Recalled", false)}
 		}
 	}
 	if len(mc.slots) > maxSlots {
@@ -139,8 +140,8 @@ func (m *manager) Slots(query *wire.Query, stream grpc.ServerStreamingServer[wir
 		}
 		for i, s := range listed.slots {
 			own := s.own
-			if i == 0 && s.user == "" {
-				own = own.With(children(listed.slots, sharedAd))
+			if s.user == "" && !match.Static(own) {
+				own = own.With(children(listed.slots[i:], sharedAd))
 			}
 			if ad, err := own.Unpack(sharedAd); err != nil || !classad.Eval(constraint, ad).IsTrue() {
 				continue
@@ -156,9 +157,13 @@ func (m *manager) Slots(query *wire.Query, stream grpc.ServerStreamingServer[wir
 	return sender.Flush()
 }
 
-// children returns the attributes in which a partitionable slot sums up those carved from it.
+// children returns the attributes in which a partitionable slot sums up those carved from it. It is the first of
+// the slots, and they follow it.
 func children(slots []*slot, machine *classad.Ad) *job.Changes {
 	var summary job.Changes
+	if end := slices.IndexFunc(slots, func(s *slot) bool { return s.root != slots[0].root }); end > 0 {
+		slots = slots[:end]
+	}
 	for _, name := range []string{"Name", "State", "Activity", "Cpus", "Memory", "Disk", "RemoteOwner", "RemoteUser"} {
 		var values []classad.Value
 		for _, s := range slots {
@@ -185,7 +190,7 @@ func (m *manager) list() (machines []listedMachine) {
 		mc := m.machines[name]
 		// Shorter names first puts slot1_2 before slot1_10.
 		slots := slices.SortedFunc(maps.Values(mc.slots), func(a, b *slot) int {
-			return cmp.Or(cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
+			return cmp.Or(cmp.Compare(a.root, b.root), cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
 		})
 		machines = append(machines, listedMachine{mc.packed, mc.heard, slots})
 	}

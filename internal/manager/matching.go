@@ -28,6 +28,7 @@ type grant struct {
 	id      uint64
 	kind    *kind
 	machine *machine
+	slot    int
 	count   int64
 	takes   match.Resources
 	made    time.Time
@@ -110,13 +111,13 @@ func (m *manager) prepare(now time.Time) *round {
 	}
 	names := slices.Sorted(maps.Keys(m.machines))
 	for _, name := range names {
-		r.addOffer(m.machines[name])
+		r.addOffers(m.machines[name])
 	}
 	// Taking claims back is looked at less often than handing them out, since it concerns every machine.
 	if now.Sub(m.recalled) >= recallPace {
 		m.recalled = now
 		for _, name := range names {
-			r.addHolding(m.machines[name])
+			r.addHoldings(m.machines[name])
 		}
 	} else {
 		r.unsteady = true
@@ -147,46 +148,52 @@ func (r *round) addRequests(s *schedd) {
 	}
 }
 
-func (r *round) addOffer(mc *machine) {
-	var free match.Resources
-	var carvable *slot
+// addOffers adds one for each of a machine's static and partitionable slots that has anything free.
+func (r *round) addOffers(mc *machine) {
+	unclaimed, promised := make([]*slot, len(mc.roots)), make([]match.Resources, len(mc.roots))
 	for _, s := range mc.slots {
 		if s.user == "" {
-			carvable, free = s, s.has
+			unclaimed[s.root-1] = s
 		} else if mc.serves(s.user) {
 			r.InUse[s.user] += s.has.Cpus
 		}
 	}
 	for _, g := range mc.unseen {
-		free = free.Minus(g.takes)
+		promised[g.slot-1] = promised[g.slot-1].Plus(g.takes)
 		r.InUse[g.kind.User] += g.takes.Cpus
 	}
-	if r.machines[mc.name] = mc; carvable == nil || free.Exhausted() {
-		return
-	}
-	if ad, err := carvable.own.Unpack(mc.ad); err == nil {
-		r.Offers = append(r.Offers, mc.offer(ad, free))
-		r.unsteady = r.unsteady || mc.volatile
+	r.machines[mc.name] = mc
+	for i, s := range unclaimed {
+		if s == nil || s.has.Minus(promised[i]).Exhausted() {
+			continue
+		}
+		if ad, err := s.own.Unpack(mc.ad); err == nil {
+			r.Offers = append(r.Offers, mc.offer(s.root, ad, s.has.Minus(promised[i])))
+			r.unsteady = r.unsteady || mc.volatile
+		}
 	}
 }
 
-func (mc *machine) offer(ad *classad.Ad, free match.Resources) *negotiator.Offer {
-	offer := &negotiator.Offer{Machine: mc.name, Ad: ad, Free: free}
+func (mc *machine) offer(slotID int, ad *classad.Ad, free match.Resources) *negotiator.Offer {
+	offer := &negotiator.Offer{Machine: mc.name, Slot: slotID, Ad: ad, Free: free}
 	if mc.member != nil {
 		offer.Serves = mc.member.Serves
 	}
 	return offer
 }
 
-func (r *round) addHolding(mc *machine) {
-	holding := negotiator.Holding{Offer: mc.offer(mc.ad, match.Of(mc.ad))}
+// addHoldings adds one for each of those slots that has claims.
+func (r *round) addHoldings(mc *machine) {
+	claims := make([][]negotiator.Claim, len(mc.roots))
 	for _, s := range mc.slots {
 		if s.user != "" && !s.recalled {
-			holding.Claims = append(holding.Claims, negotiator.Claim{Slot: s.name, User: s.user, Cpus: s.has.Cpus})
+			claims[s.root-1] = append(claims[s.root-1], negotiator.Claim{Slot: s.name, User: s.user, Cpus: s.has.Cpus})
 		}
 	}
-	if holding.Claims != nil {
-		r.holdings = append(r.holdings, holding)
+	for i, root := range mc.roots {
+		if claims[i] != nil {
+			r.holdings = append(r.holdings, negotiator.Holding{Offer: mc.offer(i+1, root, match.Of(root)), Claims: claims[i]})
+		}
 	}
 }
 
@@ -199,11 +206,11 @@ func (m *manager) apply(r *round, grants []negotiator.Grant, recalls map[string]
 			continue // it has gone meanwhile, which has asked for another cycle
 		}
 		m.lastGrant++
-		g := &grant{id: m.lastGrant, kind: k, machine: mc, count: proposed.Count, takes: proposed.Takes, made: r.Now}
+		g := &grant{id: m.lastGrant, kind: k, machine: mc, slot: proposed.Offer.Slot, count: proposed.Count, takes: proposed.Takes, made: r.Now}
 		mc.unseen, k.schedd.unsettled[g.id], k.promised, r.unsteady = append(mc.unseen, g), g, k.promised+g.count, true
 		m.served[k.User] = g.id
 		mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Grant{Grant: &wire.Grant{
-			Id: g.id, Schedd: k.schedd.addressFor(mc.member == nil), User: k.User, Kind: k.id, Job: k.packed, Count: g.count,
+			Id: g.id, Schedd: k.schedd.addressFor(mc.member == nil), User: k.User, Kind: k.id, Job: k.packed, Count: g.count, Slot: int32(g.slot),
 		}}})
 	}
 	for name, slots := range recalls {

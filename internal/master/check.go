@@ -45,7 +45,7 @@ func problem(cfg *config.Config, knob, cause, remedy string) source.Problem {
 // unheeded starts the names of knobs by which a site restrains jobs, and which no daemon reads yet.
 var unheeded = []string{
 	"MAX_JOBS_RUNNING", "MAX_JOBS_PER_OWNER", "MAX_JOBS_SUBMITTED",
-	"USER_JOB_WRAPPER", "STARTER_JOB_ENVIRONMENT", "PREEMPTION_", "KILL", "SUSPEND", "NUM_SLOTS", "SLOT_TYPE_", "MACHINE_RESOURCE_",
+	"STARTER_JOB_ENVIRONMENT", "PREEMPTION_", "KILL", "SUSPEND",
 	"GROUP_NAMES", "STARTD_CRON_JOBLIST", "FLOCK_TO", "RUN_FILETRANSFER_PLUGINS_WITH_ROOT", "ENABLE_HTTP_PUBLIC_FILES",
 }
 

@@ -50,9 +50,9 @@ func TestRank(t *testing.T) {
 func TestConsumptionRoundsUpWithinTheSlot(t *testing.T) {
 	slot := ad(t, "Cpus = 4; Memory = 1000; Disk = 50; ConsumptionCpus = RequestCpus; ConsumptionMemory = quantize(RequestMemory, {128}); ConsumptionDisk = RequestDisk")
 	for text, want := range map[string]Resources{
-		"RequestCpus = 2; RequestMemory = 129; RequestDisk = 7":  {2, 256, 7},
-		"RequestCpus = 4; RequestMemory = 999; RequestDisk = 50": {4, 1000, 50},
-		"RequestCpus = 0; RequestDisk = -5":                      {1, 1, 1},
+		"RequestCpus = 2; RequestMemory = 129; RequestDisk = 7":  {2, 256, 7, ""},
+		"RequestCpus = 4; RequestMemory = 999; RequestDisk = 50": {4, 1000, 50, ""},
+		"RequestCpus = 0; RequestDisk = -5":                      {1, 1, 1, ""},
 	} {
 		if got := Consumption(ad(t, text), slot, now); got != want {
 			t.Errorf("%s takes %v, want %v", text, got, want)

@@ -86,9 +86,14 @@ func (m *Mentions) noteVolatile(expr *classad.Expr) {
 }
 
 // FollowAll returns what any attribute of an ad depends on.
-func FollowAll(ad *classad.Ad) Mentions {
+func FollowAll(ad *classad.Ad) Mentions { return followEach(ad, ad.All()) }
+
+// FollowOwn is [FollowAll] for the attributes that an ad does not inherit.
+func FollowOwn(ad *classad.Ad) Mentions { return followEach(ad, ad.Own()) }
+
+func followEach(ad *classad.Ad, attributes iter.Seq2[string, *classad.Expr]) Mentions {
 	roots := Names{}
-	for name, expr := range ad.All() {
+	for name, expr := range attributes {
 		if _, constant := expr.Constant(); !constant {
 			roots[classad.NameOf(name)] = true
 		}

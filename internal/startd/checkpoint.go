@@ -39,6 +39,9 @@ func (r *run) carryOn(dir string, staged *wire.Staged, finished *wire.Finished) 
 	}
 	for {
 		err := r.process(dir, finished)
+		if err == nil {
+			err = r.wrapperFault(dir, finished)
+		}
 		if finished.Failure != nil || finished.Exit == nil {
 			return err
 		}

@@ -4,27 +4,33 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/disk"
 	"github.com/shirou/gopsutil/v4/load"
 
-	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/startd/slots"
 	"github.com/kuntur-htc/kuntur/internal/version"
-	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // settings is what the configuration says of this machine.
 type settings struct {
 	name                                 string
 	ad                                   job.Packed // the attributes that do not change
+	provision                            provision
+	layout                               []slots.Slot
+	copied                               slots.Copied
+	announcements                        []announcement
+	affinity                             affinity
+	wrapper                              string
+	chronicle                            chronicle
 	urls                                 urlSettings
 	ceilings                             job.Ceilings
 	enforce                              enforcement
@@ -48,7 +54,9 @@ type knobs struct {
 
 func read[T any](k *knobs, get func(string) (T, error), name string) T {
 	value, err := get(name)
-	k.failures = append(k.failures, err)
+	if err != nil && !slices.ContainsFunc(k.failures, func(known error) bool { return known != nil && known.Error() == err.Error() }) {
+		k.failures = append(k.failures, err) // once, though a knob is read for each slot
+	}
 	return value
 }
 
@@ -66,8 +74,6 @@ var (
 		{"DetectedCpus", "DETECTED_CPUS"}, {"DetectedMemory", "DETECTED_MEMORY"},
 		{"Start", "START"}, {"Rank", "RANK"}, {"SlotWeight", "SLOT_WEIGHT"},
 		{"MachineMaxVacateTime", "MachineMaxVacateTime"}, {"MaxJobRetirementTime", "MaxJobRetirementTime"},
-		{"ConsumptionCpus", "MODIFY_REQUEST_EXPR_REQUESTCPUS"}, {"ConsumptionMemory", "MODIFY_REQUEST_EXPR_REQUESTMEMORY"},
-		{"ConsumptionDisk", "MODIFY_REQUEST_EXPR_REQUESTDISK"},
 	}
 )
 
@@ -91,13 +97,16 @@ Requirements = START && WithinResourceLimits
 WithinResourceLimits = MY.Cpus > 0 && TARGET.RequestCpus <= MY.Cpus && MY.Memory > 0 && TARGET.RequestMemory <= MY.Memory && MY.Disk > 0 && TARGET.RequestDisk <= MY.Disk
 `
 
-func configure(env daemon.Env) (settings, error) {
+func configure(env daemon.Env, take inventoryTaker) (settings, error) {
 	k := &knobs{Config: env.Config}
 	s := settings{
 		name:            env.Host,
 		urls:            k.urlSettings(),
 		enforce:         k.enforcement(),
 		eviction:        k.eviction(),
+		copied:          k.copied(),
+		wrapper:         k.absolutePath("USER_JOB_WRAPPER"),
+		chronicle:       k.chronicle(),
 		threadVariables: k.List("STARTER_NUM_THREADS_ENV_VARS"),
 		setsHome:        read(k, k.Bool, "STARTER_SETS_HOME_ENV"),
 		reservedDiskKB:  read(k, k.Int, "RESERVED_DISK") * 1024,
@@ -115,6 +124,12 @@ func configure(env daemon.Env) (settings, error) {
 	if name := k.Get("STARTD_NAME"); name != "" {
 		s.name = layout.DaemonName(name, "", env.Host)
 	}
+	s.provision = k.provide(freeKB(env.Dirs.Execute, s.reservedDiskKB), take)
+	s.announcements = k.announcements(s.provision.inventory)
+	var futile []string
+	if s.affinity, futile = k.affinity(s.provision.layout, process.Cores()); futile != nil {
+		env.Logger.Warn("these name no core that the startd may use, so jobs there run on any", "knobs", futile)
+	}
 
 	var ad job.Changes
 	ad.Text("Name", "slot1@"+s.name)
@@ -125,7 +140,7 @@ func configure(env daemon.Env) (settings, error) {
 	ad.Text("CondorVersion", version.Condor())
 	ad.Text("CondorPlatform", version.Platform())
 	ad.Int("DaemonStartTime", time.Now().Unix())
-	cpus, memory := read(k, k.Int, "NUM_CPUS"), read(k, k.Int, "MEMORY")-read(k, k.Int, "RESERVED_MEMORY")
+	cpus, memory := s.provision.has.Cpus, s.provision.has.Memory
 	ad.Real("TotalCpus", float64(cpus))
 	ad.Int("TotalMemory", memory)
 	for _, prefix := range []string{"", "TotalSlot"} {
@@ -135,11 +150,6 @@ func configure(env daemon.Env) (settings, error) {
 	for _, pair := range textKnobs {
 		ad.Text(pair[0], k.Get(pair[1]))
 	}
-	for _, pair := range expressionKnobs {
-		if expr := read(k, k.Expr, pair[1]); expr != nil {
-			ad.Expr(pair[0], expr)
-		}
-	}
 	s.ad = job.Packed(fixedAttributes).With(&ad)
 	// The manager and the schedds see to this whatever the ad says, but it is where people look for a reason.
 	if membership, err := env.Keeper.Current(); err == nil && membership.Member().Serves != "" {
@@ -148,21 +158,8 @@ func configure(env daemon.Env) (settings, error) {
 		kept.Raw("Requirements", "START && WithinResourceLimits && TARGET.User =?= ServesOnly")
 		s.ad = s.ad.With(&kept)
 	}
-	for _, name := range k.List("STARTD_ATTRS") {
-		s.ad = s.ad.With(k.siteAttribute(name))
-	}
+	s.ad, s.layout = k.describeSlots(s.ad, s.provision)
 	return s, errors.Join(k.failures...)
-}
-
-func (k *knobs) siteAttribute(name string) *job.Changes {
-	var attribute job.Changes
-	name = strings.TrimPrefix(name, "+")
-	if !job.IsName(name) {
-		k.failures = append(k.failures, fmt.Errorf("STARTD_ATTRS lists %q, which cannot be the name of an attribute", name))
-	} else if expr := cmp.Or[*classad.Expr](read(k, k.Expr, "SLOT1_"+name), read(k, k.Expr, name)); expr != nil {
-		attribute.Expr(name, expr)
-	}
-	return &attribute
 }
 
 // A diskGauge tells how much scratch space the machine has for all its claims together.
@@ -176,12 +173,14 @@ func (g *diskGauge) read(freeKB, claimedKB int64) int64 {
 	return freeKB + min(max(g.unclaimedKB-freeKB, 0), claimedKB)
 }
 
-func (s *startd) freeDiskKB() int64 {
-	usage, err := disk.Usage(s.env.Dirs.Execute)
+func (s *startd) freeDiskKB() int64 { return freeKB(s.env.Dirs.Execute, s.reservedDiskKB) }
+
+func freeKB(dir string, reservedKB int64) int64 {
+	usage, err := disk.Usage(dir)
 	if err != nil {
 		return 0 // so nothing matches
 	}
-	return max(int64(usage.Free/1024)-s.reservedDiskKB, 0)
+	return max(int64(usage.Free/1024)-reservedKB, 0)
 }
 
 // keepDescribed renews the machine's ad now and then, and soon after its scratch disk fills or empties.
@@ -215,7 +214,7 @@ func (s *startd) publish(ad job.Packed) {
 		s.env.Logger.Error("the machine's ad is out of date", "error", err)
 	}
 	for _, l := range s.links {
-		l.book.Tell(&wire.Report{Report: &wire.Report_Machine{Machine: string(s.machine.Ad())}})
+		l.book.Describe()
 		l.act()
 	}
 	flow.Signal(s.urgent)

@@ -26,6 +26,7 @@ import (
 type setup struct {
 	stage       *wire.Stage
 	launch      *wire.Launch
+	wrapper     string
 	streamsOnly bool // the job works in its own directory, but its standard streams travel
 }
 
@@ -58,8 +59,13 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setu
 	if s.starter {
 		declared = append(declared, "CONDOR_ID="+has.ID().String())
 	}
-	launch.Env = s.environment(declared, slot, cmp.Or(as.Home, dir), dir, launch.Dir)
-	return setup{stage, launch, stage.Plan != nil && launch.Dir != dir}, nil
+	launch.Env = s.environment(declared, jobAd, slotAd, cmp.Or(as.Home, dir), dir, launch.Dir)
+	prepared := setup{stage: stage, launch: launch, streamsOnly: stage.Plan != nil && launch.Dir != dir}
+	if s.wrapper != "" && has.Int("JobUniverse") != job.Scheduler {
+		prepared.wrapper = s.wrapper
+		wrap(launch, s.wrapper, has, dir)
+	}
+	return prepared, nil
 }
 
 // transfers reports whether the job works in its scratch directory, and not in its own.
@@ -103,8 +109,8 @@ func wordsOf(has job.Attributes, quoted string, split func(string) ([]string, er
 }
 
 // environment returns the job's declared variables, over the defaults and under those that tell it where it is.
-func (s *startd) environment(declared []string, slot job.Attributes, home, dir, iwd string) []string {
-	variables := map[string]string{}
+func (s *startd) environment(declared []string, jobAd, slotAd *classad.Ad, home, dir, iwd string) []string {
+	variables, slot := map[string]string{}, job.Of(slotAd)
 	for _, name := range s.threadVariables {
 		variables[name] = strconv.FormatInt(slot.Int("Cpus"), 10)
 	}
@@ -117,6 +123,9 @@ func (s *startd) environment(declared []string, slot job.Attributes, home, dir, 
 	}
 	for _, name := range []string{tracking.ScratchVariable, "TMPDIR", "TMP", "TEMP"} {
 		variables[name] = dir
+	}
+	for _, a := range s.announcements {
+		a.announce(variables, jobAd, slotAd)
 	}
 	variables[chirp.Variable] = s.reach.program
 	variables["BATCH_SYSTEM"] = "HTCondor"

@@ -147,7 +147,7 @@ func (r *run) launchShell(p *program, want *wire.Shell, streams []*os.File) (*pr
 		}
 	}
 	launch := &wire.Launch{
-		Path: "/bin/sh", Argv: []string{"sh"}, Dir: r.setup.launch.Dir, Session: &wire.Session{Shells: want.Shells, Terminal: want.Window != nil},
+		Path: "/bin/sh", Argv: []string{"sh"}, Dir: r.setup.launch.Dir, Cores: r.setup.launch.Cores, Session: &wire.Session{Shells: want.Shells, Terminal: want.Window != nil},
 		Env: withVariable(r.setup.launch.Env, "_CONDOR_JOB_PIDS", strconv.Itoa(p.Pid)),
 	}
 	if want.Command != "" {

@@ -1,13 +1,15 @@
 // Package startd is the daemon that runs jobs on one machine: the edge around packages slots and claims.
 //
 //	describe.go    the machine's ad
+//	provision.go   its slots; inventory.go, its custom resources; slotads.go, what the configuration adds to their ads
 //	advertise.go   the connection to the manager
 //	link.go        the connection to one schedd
 //	run.go         one run of a job, from its scratch directory to its result
 //	supervise.go   what may happen to it meanwhile; eviction.go, by the machine's policy
 //	starter.go     the same daemon, for the jobs that run on an access point
 //	runner.go      the account that it runs under
-//	launch.go      what it is started with
+//	launch.go      what it is started with; also assigned.go, affinity.go and wrapper.go
+//	chronicle.go   the record that the machine keeps of it
 //	limits.go      what it may use, and why it is held for using more
 //	meter.go       what it does use
 //	files.go       how its files come and go
@@ -32,6 +34,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/startd/cache"
 	"github.com/kuntur-htc/kuntur/internal/startd/cgroup"
 	"github.com/kuntur-htc/kuntur/internal/startd/scratch"
@@ -62,6 +65,8 @@ type startd struct {
 	catalogue  atomic.Pointer[catalogue]
 	catalogued chan struct{} // closed when every plug-in has answered, or failed to
 	reach      reach
+	cores      coreLedger
+	recording  chan struct{} // has a token while a run is being recorded
 	// Runs that had stalled take their slots back one at a time, or each could wait for the others.
 	resuming chan struct{}
 
@@ -81,7 +86,8 @@ type startd struct {
 
 // Run serves until the context ends, and then stops its jobs.
 func Run(ctx context.Context, env daemon.Env) error {
-	settings, err := configure(env)
+	stock := newStocktaker(env)
+	settings, err := configure(env, stock.take)
 	if err != nil {
 		return err
 	}
@@ -96,7 +102,8 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 	s := &startd{
 		settings: settings, env: env, ctx: work, uplink: daemon.NewUplink(env), links: map[string]*link{}, slotUsers: map[int]*loan{},
 		files: delegate.NewFiles(env.Reaper), launchers: delegate.NewLaunchers(env.Reaper), grace: math.MaxInt64,
-		urgent: signal(), routine: signal(), redescribe: signal(), resuming: signal(),
+		urgent: signal(), routine: signal(), redescribe: signal(), resuming: signal(), recording: signal(),
+		cores: coreLedger{cores: process.Cores(), jobs: map[int32]int{}},
 	}
 	s.openCgroups()
 	defer s.closeCgroups()
@@ -109,7 +116,10 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 		return err
 	}
 	gauge := diskGauge{s.freeDiskKB()}
-	if s.machine, err = slots.New(time.Now(), s.name, s.describe(time.Now(), gauge.unclaimedKB)); err != nil {
+	if s.machine, err = slots.New(time.Now(), s.name, s.describe(time.Now(), gauge.unclaimedKB), s.layout...); err != nil {
+		return err
+	}
+	if err := s.machine.Configure(s.layout, s.copied); err != nil {
 		return err
 	}
 	go s.keepDescribed(ctx, gauge)

@@ -7,6 +7,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/startd/slots"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -20,11 +21,12 @@ func RunStarter(ctx context.Context, env daemon.Env) (err error) {
 	if err != nil {
 		return err
 	}
-	settings, err := configure(env)
+	settings, err := configure(env, nil)
 	if err != nil {
 		return err
 	}
 	settings.starter, settings.eviction, settings.cacheBytes, settings.threadVariables = true, eviction{}, 0, nil
+	settings.affinity, settings.chronicle, settings.layout = affinity{}, chronicle{}, slots.Undivided()
 	settings.urls = urlSettings{} // its jobs transfer nothing, so no plug-in is asked
 	settings.ad = settings.ad.With(job.Packed("Start = true\n").Changes())
 	return serve(ctx, env, settings, func(s *startd) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/configval"
 	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
 	"github.com/kuntur-htc/kuntur/internal/tools/dagtools"
+	"github.com/kuntur-htc/kuntur/internal/tools/gpudiscovery"
 	"github.com/kuntur-htc/kuntur/internal/tools/history"
 	"github.com/kuntur-htc/kuntur/internal/tools/q"
 	"github.com/kuntur-htc/kuntur/internal/tools/qedit"
@@ -61,6 +62,7 @@ var condorTools = []tool{
 	{"condor_history", "history", "List the jobs that have left the queue", history.Run},
 	{"condor_userlog", "userlog", "Account for the time of the jobs in an event log", userlog.Run},
 	{"condor_status", "status", "List the slots of the pool", status.Run},
+	{"condor_gpu_discovery", "gpu-discovery", "Print this machine's GPUs as an ad", gpudiscovery.Run},
 
 	// Configuration.
 	{"condor_config_val", "config-val", "Print configuration values", configval.Run},

@@ -151,9 +151,9 @@ func (in *inquiry) busy() *Explanation {
 			cores[user] += used
 		}
 	}
-	e := in.say("machines busy", waiting+"the %d machines that could run it are busy", len(machines))
+	e := in.say("machines busy", waiting+"the %d %ss that could run it are busy", len(machines), noun(machines))
 	if len(machines) == 1 {
-		e = in.say("machines busy", waiting+"%s, the one machine that could run it, is busy", machines[0].Name)
+		e = in.say("machines busy", waiting+"%s, the one %s that could run it, is busy", machines[0].Name, noun(machines))
 	}
 	var shares []string
 	for _, user := range slices.SortedFunc(maps.Keys(cores), func(a, b string) int { return cmp.Or(cmp.Compare(cores[b], cores[a]), cmp.Compare(a, b)) }) {
@@ -169,6 +169,7 @@ func (in *inquiry) busy() *Explanation {
 		asks := job.Attributes{My: in.Job, Target: emptiest.whole, Now: in.Now}
 		e.add("It asks for %s; %s has %s free", amounts(match.Resources{Cpus: asks.Int("RequestCpus"), Memory: asks.Int("RequestMemory"), Disk: asks.Int("RequestDisk")}),
 			emptiest.Name, amounts(match.Of(emptiest.free)))
+		in.customInUse(e, emptiest)
 	}
 	return in.line(in.tally(e), machines)
 }

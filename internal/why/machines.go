@@ -25,15 +25,23 @@ type Machine struct {
 	Name        string
 	free, whole *classad.Ad // with what it has left, and as if it ran nothing
 	divisible   bool
+	partial     bool // its computer has other such slots
 	clauses     func() []Clause
 }
 
 // NewMachine takes the ad of a slot that meets [Undivided].
 func NewMachine(slot *classad.Ad) *Machine {
 	has := job.Of(slot)
-	m := &Machine{Name: strings.TrimPrefix(has.Text("Name"), "slot1@"), free: slot, whole: slot, divisible: has.Bool("PartitionableSlot", false)}
+	m := &Machine{Name: has.Text("Name"), free: slot, whole: slot, divisible: has.Bool("PartitionableSlot", false)}
+	if m.partial = has.Int("TotalSlots")-has.Int("NumDynamicSlots") > 1; !m.partial {
+		m.Name = strings.TrimPrefix(m.Name, "slot1@")
+	}
 	if m.divisible {
-		m.whole = match.Resources{Cpus: has.Int("TotalSlotCpus"), Memory: has.Int("TotalSlotMemory"), Disk: has.Int("TotalSlotDisk")}.Over(slot)
+		m.whole = match.Whole(slot).Over(slot)
+	} else if has.Text("RemoteUser") != "" {
+		m.whole = slot.Child()
+		m.whole.SetValue("State", classad.String("Unclaimed"))
+		m.whole.SetValue("Activity", classad.String("Idle"))
 	}
 	m.clauses = sync.OnceValue(func() []Clause { return Split(m.whole, "Requirements") })
 	return m
@@ -48,10 +56,9 @@ func (m *Machine) carve(ad, from *classad.Ad, now time.Time) *classad.Ad {
 		return from
 	}
 	takes := match.Consumption(ad, from, now)
-	slot := takes.Over(from)
-	slot.SetValue("TotalSlotCpus", classad.Int(takes.Cpus))
-	slot.SetValue("TotalSlotMemory", classad.Int(takes.Memory))
-	slot.SetValue("TotalSlotDisk", classad.Int(takes.Disk))
+	var totals job.Changes
+	takes.AsWhole(&totals, from)
+	slot, _ := totals.Packed().Unpack(takes.Over(from)) // it was packed just above
 	slot.SetValue("SlotType", classad.String("Dynamic"))
 	slot.SetValue("DynamicSlot", classad.Bool(true))
 	slot.Delete("PartitionableSlot")

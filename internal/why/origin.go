@@ -61,7 +61,7 @@ var implied = [][2]string{
 	{"TARGET.HasContainer", "its container image"},
 	{"TARGET.HasSIF", "its container image"},
 	{"TARGET.HasSandboxImage", "its container image"},
-	{"countMatches(MY.RequireGPUs,", "require_gpus"},
+	{"countMatches(MY.RequireGPUs,", requiresGPUs},
 	{"CUDAVersion <= TARGET.CUDAMaxSupportedVersion", "cuda_version"},
 }
 

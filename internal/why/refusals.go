@@ -64,7 +64,7 @@ func (in *inquiry) tally(e *Explanation) *Explanation {
 			parts = append(parts, fmt.Sprintf("%d %s", len(machines), label))
 		}
 	}
-	return e.add("The pool has %d machines: %s", len(in.Pool.Machines), list(parts))
+	return e.add("The pool has %d %ss: %s", len(in.Pool.Machines), noun(in.Pool.Machines), list(parts))
 }
 
 func (in *inquiry) diskFull(machines []*Machine) *Explanation {
@@ -111,7 +111,7 @@ func (in *inquiry) refused(machines []*Machine) *Explanation {
 		}
 	}
 	slices.SortStableFunc(refusals, mostFirst)
-	e := in.say("refused by machines", waiting+"every machine that suits it refuses it")
+	e := in.say("refused by machines", waiting+"every %s that suits it refuses it", noun(machines))
 	for i, r := range refusals[:min(len(refusals), 4)] {
 		p, rule := pair{r.machines[0].whole, in.Job, in.Now}, "Requirements"
 		ref, isRef := reference(r.Expr)
@@ -153,9 +153,9 @@ func (in *inquiry) rejected(machines []*Machine) *Explanation {
 		}
 	}
 	slices.SortStableFunc(exclusions, mostFirst)
-	none := "no machine"
+	none := "no " + noun(machines)
 	if len(machines) < len(in.Pool.Machines) {
-		none = "no machine with room on its scratch disk"
+		none += " with room on its scratch disk"
 	}
 	var e *Explanation
 	switch conflict := cover(exclusions, len(machines)); len(conflict) {
@@ -163,6 +163,7 @@ func (in *inquiry) rejected(machines []*Machine) *Explanation {
 		return in.say("unmet requirements", waiting+"%s meets its requirements, %s", none, show(in.Job.Get("Requirements")))
 	case 1:
 		e = in.unmet(conflict[0], none)
+		in.tooDivided(e, conflict[0])
 	default:
 		var clauses []string
 		for _, x := range conflict {
@@ -171,7 +172,7 @@ func (in *inquiry) rejected(machines []*Machine) *Explanation {
 		e = in.say("conflicting clauses", waiting+"%s meets %s at once, though each is met somewhere", none, list(clauses))
 	}
 	for _, x := range exclusions[:min(len(exclusions), 5)] {
-		e.add("%s excludes %d of %s; it comes from %s", show(x.Expr), len(x.machines), count(len(machines), "machine"), in.origin(x.Clause))
+		e.add("%s excludes %d of %s; it comes from %s", show(x.Expr), len(x.machines), count(len(machines), noun(machines)), in.origin(x.Clause))
 		in.particulars(e, x)
 	}
 	return e
@@ -205,6 +206,9 @@ var units = [][2]string{{"request_cpus", "cores"}, {"request_memory", "MiB of me
 
 // unmet explains a clause that excludes every machine by itself.
 func (in *inquiry) unmet(x exclusion, none string) *Explanation {
+	if e := in.lacksCustom(x, none); e != nil {
+		return e
+	}
 	p := pair{in.Job, x.machines[0].whole, in.Now}
 	d, _ := p.demand(x.Clause, false)
 	asked, isNumber := p.eval(d.right).AsReal()

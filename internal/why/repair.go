@@ -131,6 +131,7 @@ func (r *repair) run() bool {
 		switch jobs, machines := r.machine.obstacles(r.ad, Split(r.ad, "Requirements"), slot, r.Now); {
 		case len(jobs) > 0 && impliedBy(jobs[0].Expr.String()) == namesURL:
 			return false // without the clause it would start, only to be held
+		case len(jobs) > 0 && r.acceptAnyGPU(jobs[0], slot):
 		case len(jobs) > 0:
 			r.relax(jobs[0], pair{r.ad, slot, r.Now})
 		case len(machines) == 0 || !r.comply(machines[0], pair{slot, r.ad, r.Now}):

@@ -1062,7 +1062,9 @@ type Claim struct {
 	Id    uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
 	User  string                 `protobuf:"bytes,2,opt,name=user" json:"user,omitempty"`
 	// How the slot's ad differs from the machine's.
-	Slot          string `protobuf:"bytes,3,opt,name=slot" json:"slot,omitempty"`
+	Slot string `protobuf:"bytes,3,opt,name=slot" json:"slot,omitempty"`
+	// Likewise for the static or partitionable slot that it came from, with no claims.
+	Root          string `protobuf:"bytes,20,opt,name=root" json:"root,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1114,6 +1116,13 @@ func (x *Claim) GetUser() string {
 func (x *Claim) GetSlot() string {
 	if x != nil {
 		return x.Slot
+	}
+	return ""
+}
+
+func (x *Claim) GetRoot() string {
+	if x != nil {
+		return x.Root
 	}
 	return ""
 }
@@ -1977,11 +1986,12 @@ const file_claims_proto_rawDesc = "" +
 	"\x04runs\x18\x04 \x03(\v2\x0f.kuntur.HeldRunR\x04runs\"@\n" +
 	"\aHeldRun\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x14\n" +
-	"\x05claim\x18\x02 \x01(\x04R\x05claim\"?\n" +
+	"\x05claim\x18\x02 \x01(\x04R\x05claim\"S\n" +
 	"\x05Claim\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x12\n" +
-	"\x04slot\x18\x03 \x01(\tR\x04slot\"Z\n" +
+	"\x04slot\x18\x03 \x01(\tR\x04slot\x12\x12\n" +
+	"\x04root\x18\x14 \x01(\tR\x04root\"Z\n" +
 	"\aGranted\x12\x14\n" +
 	"\x05grant\x18\x01 \x01(\x04R\x05grant\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\x04R\x04kind\x12%\n" +

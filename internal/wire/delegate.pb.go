@@ -1308,7 +1308,9 @@ type Launch struct {
 	// Standard output and error keep what they hold.
 	Append bool `protobuf:"varint,70,opt,name=append" json:"append,omitempty"`
 	// A sandbox that needs only its ads gets them with the launch, which spares a call to another delegate.
-	Ads           *Stage `protobuf:"bytes,9,opt,name=ads" json:"ads,omitempty"`
+	Ads *Stage `protobuf:"bytes,9,opt,name=ads" json:"ads,omitempty"`
+	// The cores that it is kept to; none for any.
+	Cores         []int32 `protobuf:"varint,21,rep,packed,name=cores" json:"cores,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1416,6 +1418,13 @@ func (x *Launch) GetAppend() bool {
 func (x *Launch) GetAds() *Stage {
 	if x != nil {
 		return x.Ads
+	}
+	return nil
+}
+
+func (x *Launch) GetCores() []int32 {
+	if x != nil {
+		return x.Cores
 	}
 	return nil
 }
@@ -1592,7 +1601,7 @@ const file_delegate_proto_rawDesc = "" +
 	"\aCollect\x12\x18\n" +
 	"\ascratch\x18\x01 \x01(\tR\ascratch\x12(\n" +
 	"\x04plan\x18\x02 \x01(\v2\x14.kuntur.TransferPlanR\x04plan\x12&\n" +
-	"\x06staged\x18\x03 \x01(\v2\x0e.kuntur.StagedR\x06staged\"\xa5\x02\n" +
+	"\x06staged\x18\x03 \x01(\v2\x0e.kuntur.StagedR\x06staged\"\xbb\x02\n" +
 	"\x06Launch\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\tR\x04argv\x12\x10\n" +
@@ -1604,7 +1613,8 @@ const file_delegate_proto_rawDesc = "" +
 	"\x0ecgroup_version\x18\b \x01(\x05R\rcgroupVersion\x12)\n" +
 	"\asession\x18\x0e \x01(\v2\x0f.kuntur.SessionR\asession\x12\x16\n" +
 	"\x06append\x18F \x01(\bR\x06append\x12\x1f\n" +
-	"\x03ads\x18\t \x01(\v2\r.kuntur.StageR\x03ads\"?\n" +
+	"\x03ads\x18\t \x01(\v2\r.kuntur.StageR\x03ads\x12\x14\n" +
+	"\x05cores\x18\x15 \x03(\x05R\x05cores\"?\n" +
 	"\bLaunched\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12!\n" +
 	"\finherited_kb\x18\x02 \x01(\x03R\vinheritedKbB3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"

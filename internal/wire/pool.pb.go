@@ -552,7 +552,9 @@ type MachineUpdate struct {
 	// By slot name. An empty ad withdraws the slot.
 	Slots map[string]string `protobuf:"bytes,3,rep,name=slots" json:"slots,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The latest grant that these slots reflect.
-	Grant         uint64 `protobuf:"varint,4,opt,name=grant" json:"grant,omitempty"`
+	Grant uint64 `protobuf:"varint,4,opt,name=grant" json:"grant,omitempty"`
+	// With the ad: how each static or partitionable slot would differ from it with no claims, in the order of their SlotIDs.
+	Roots         []string `protobuf:"bytes,5,rep,name=roots" json:"roots,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -613,6 +615,13 @@ func (x *MachineUpdate) GetGrant() uint64 {
 		return x.Grant
 	}
 	return 0
+}
+
+func (x *MachineUpdate) GetRoots() []string {
+	if x != nil {
+		return x.Roots
+	}
+	return nil
 }
 
 type MachineOrder struct {
@@ -909,13 +918,15 @@ func (x *ScheddAddress) GetNames() []string {
 
 // A Grant tells a startd to carve claims for a kind of job and bring them to its schedd.
 type Grant struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
-	Schedd        *ScheddAddress         `protobuf:"bytes,2,opt,name=schedd" json:"schedd,omitempty"`
-	User          string                 `protobuf:"bytes,3,opt,name=user" json:"user,omitempty"`
-	Kind          uint64                 `protobuf:"varint,4,opt,name=kind" json:"kind,omitempty"`
-	Job           string                 `protobuf:"bytes,5,opt,name=job" json:"job,omitempty"`
-	Count         int64                  `protobuf:"varint,6,opt,name=count" json:"count,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Id     uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
+	Schedd *ScheddAddress         `protobuf:"bytes,2,opt,name=schedd" json:"schedd,omitempty"`
+	User   string                 `protobuf:"bytes,3,opt,name=user" json:"user,omitempty"`
+	Kind   uint64                 `protobuf:"varint,4,opt,name=kind" json:"kind,omitempty"`
+	Job    string                 `protobuf:"bytes,5,opt,name=job" json:"job,omitempty"`
+	Count  int64                  `protobuf:"varint,6,opt,name=count" json:"count,omitempty"`
+	// The SlotID of the static or partitionable slot that they are to come from. Without one, it is the first.
+	Slot          int32 `protobuf:"varint,20,opt,name=slot" json:"slot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -988,6 +999,13 @@ func (x *Grant) GetJob() string {
 func (x *Grant) GetCount() int64 {
 	if x != nil {
 		return x.Count
+	}
+	return 0
+}
+
+func (x *Grant) GetSlot() int32 {
+	if x != nil {
+		return x.Slot
 	}
 	return 0
 }
@@ -1273,12 +1291,13 @@ const file_pool_proto_rawDesc = "" +
 	"\tPingReply\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\tR\bidentity\x12\x16\n" +
 	"\x06method\x18\x02 \x01(\tR\x06method\x12\x1a\n" +
-	"\brefusals\x18\x03 \x03(\tR\brefusals\"\xbb\x01\n" +
+	"\brefusals\x18\x03 \x03(\tR\brefusals\"\xd1\x01\n" +
 	"\rMachineUpdate\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02ad\x18\x02 \x01(\tR\x02ad\x126\n" +
 	"\x05slots\x18\x03 \x03(\v2 .kuntur.MachineUpdate.SlotsEntryR\x05slots\x12\x14\n" +
-	"\x05grant\x18\x04 \x01(\x04R\x05grant\x1a8\n" +
+	"\x05grant\x18\x04 \x01(\x04R\x05grant\x12\x14\n" +
+	"\x05roots\x18\x05 \x03(\tR\x05roots\x1a8\n" +
 	"\n" +
 	"SlotsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -1299,14 +1318,15 @@ const file_pool_proto_rawDesc = "" +
 	"\x06socket\x18\x03 \x01(\tR\x06socket\x12\x1c\n" +
 	"\taddresses\x18\x04 \x03(\tR\taddresses\x12\x12\n" +
 	"\x04list\x18\x05 \x01(\bR\x04list\x12\x14\n" +
-	"\x05names\x18\x06 \x03(\tR\x05names\"\x96\x01\n" +
+	"\x05names\x18\x06 \x03(\tR\x05names\"\xaa\x01\n" +
 	"\x05Grant\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12-\n" +
 	"\x06schedd\x18\x02 \x01(\v2\x15.kuntur.ScheddAddressR\x06schedd\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12\x12\n" +
 	"\x04kind\x18\x04 \x01(\x04R\x04kind\x12\x10\n" +
 	"\x03job\x18\x05 \x01(\tR\x03job\x12\x14\n" +
-	"\x05count\x18\x06 \x01(\x03R\x05count\"\xe8\x01\n" +
+	"\x05count\x18\x06 \x01(\x03R\x05count\x12\x12\n" +
+	"\x04slot\x18\x14 \x01(\x05R\x04slot\"\xe8\x01\n" +
 	"\x06Demand\x12-\n" +
 	"\x06schedd\x18\x01 \x01(\v2\x15.kuntur.ScheddAddressR\x06schedd\x12\"\n" +
 	"\x05kinds\x18\x02 \x03(\v2\f.kuntur.KindR\x05kinds\x125\n" +

@@ -76,8 +76,10 @@ func (b *builder) customResources() {
 			b.warn(s, "there is no such command", remedy)
 			continue
 		}
-		if _, isSize := parseSize(s.text, 1); remedy != "" && isSize && strings.Trim(s.text, "0123456789.") != "" {
-			b.fail(s, "there is no such command", remedy) // a custom resource takes no unit
+		// A custom resource takes no unit. Its name may be near Cpus, as TPUs is, but hardly near Memory.
+		_, isSize := parseSize(s.text, 1)
+		if hasUnit := isSize && strings.Trim(s.text, "0123456789.") != ""; remedy != "" && hasUnit || !b.options.DryRun && misspelling(s.name) == "request_memory" {
+			b.fail(s, "there is no such command", remedy)
 			continue
 		}
 		if remedy != "" && b.options.DryRun {

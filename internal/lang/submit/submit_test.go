@@ -77,7 +77,7 @@ func TestMessages(t *testing.T) {
 		{file: "universe = standard / queue", want: []string{"a.sub:2: universe: the standard universe has been retired; use vanilla"}},
 		{file: "globusscheduler = x / queue", options: Options{DryRun: true}, want: []string{"a.sub:2: globusscheduler: the system behind"}},
 		{file: "cron_day_of_month = 30 / cron_month = 2 / queue", want: []string{"a.sub:3: cron_month: no such month"}},
-		{file: "request_fpgas = 1 / +RequestDsps = 2 / queue", want: []string{"a.sub:2: request_fpgas: Kuntur does not", "a.sub:3: +RequestDsps: Kuntur does not"}},
+		{file: "request_fpgas = 1 / +RequestDsps = 2 / queue"},
 		{file: "request_memroy = 1 / queue", want: []string{"a.sub:2: request_memroy: there is no such command; did you mean request_memory?"}},
 		{file: "request_memroy = 4GB / queue", want: []string{"a.sub:2: request_memroy: there is no such command; did you mean request_memory?"}},
 		{file: "arguments = $(a)$(b) / queue a,b from (1;2)", want: []string{"a.sub:3: warning: semicolons do not separate"}},

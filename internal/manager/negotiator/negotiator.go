@@ -8,6 +8,7 @@ package negotiator
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -27,9 +28,10 @@ type Request struct {
 	Avoid map[string]bool
 }
 
-// An Offer is what one machine has free.
+// An Offer is what one static or partitionable slot has free.
 type Offer struct {
 	Machine string
+	Slot    int // its SlotID
 	Ad      *classad.Ad
 	Free    match.Resources
 	Serves  string // the one user whose jobs it may have, or "" for anyone's
@@ -129,15 +131,15 @@ func line(snapshot Snapshot) (users []*user) {
 }
 
 func (c *cycle) classify(snapshot Snapshot) {
-	roots := match.NamesOf("Requirements", "ConsumptionCpus", "ConsumptionMemory", "ConsumptionDisk")
+	read := match.Names{}
 	for _, request := range snapshot.Requests {
-		roots.Add(request.Mentions)
+		read.Add(request.Mentions)
 	}
 	for _, offer := range snapshot.Offers {
-		signature := job.Packed(offer.Machine) // unlike any other
+		signature := job.Packed(offer.Machine + " " + strconv.Itoa(offer.Slot)) // unlike any other
 		if len(snapshot.Offers) > 1 {
-			if names := match.Follow(offer.Ad, roots).Own; !names[match.Everything] {
-				signature = job.Pack(match.Select(match.Resources{}.Over(offer.Ad), names.Sorted()))
+			if shared, ok := match.Signature(offer.Ad, read); ok {
+				signature = shared
 			}
 		}
 		c.file(offer, signature, offer.Free)

@@ -7,7 +7,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/match"
 )
 
-// A Holding is a machine, as it would be with no claims, and the claims on it that have not been recalled.
+// A Holding is a static or partitionable slot, as it would be with no claims, and the claims on it that have not been recalled.
 type Holding struct {
 	*Offer
 	Claims []Claim

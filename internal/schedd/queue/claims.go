@@ -17,8 +17,8 @@ type worker struct {
 
 	// While it is connected:
 	machine *classad.Ad
-	busy    map[attempt]*claim // no claim is ever idle: it gets a job at once, is parked, or goes back
-	misfits map[uint64]bool    // kinds that could not run there even with the machine to themselves
+	busy    map[attempt]*claim   // no claim is ever idle: it gets a job at once, is parked, or goes back
+	roots   map[job.Packed]*root // by how they differ from the machine
 
 	// While it is not:
 	lost   time.Time
@@ -40,6 +40,7 @@ type claim struct {
 	id      uint64
 	user    string
 	slot    *classad.Ad
+	root    job.Packed
 	cluster *Cluster // whose ad the startd has, from the last run
 }
 
@@ -93,7 +94,7 @@ func (q *Queue) Connect(now time.Time, startd string, hello *wire.Hello) error {
 }
 
 func (q *Queue) describe(w *worker, machine *classad.Ad) {
-	w.machine, w.misfits = machine, map[uint64]bool{}
+	w.machine, w.roots = machine, map[job.Packed]*root{}
 	if w.name == wire.Starter {
 		q.locals.urgent = true
 	} else {
@@ -108,7 +109,7 @@ func unpackClaims(messages []*wire.Claim, machine *classad.Ad) ([]*claim, error)
 		if err != nil {
 			return nil, fmt.Errorf("the ad of a slot: %w", err)
 		}
-		claims[i] = &claim{id: message.Id, user: message.User, slot: slot}
+		claims[i] = &claim{id: message.Id, user: message.User, slot: slot, root: job.Packed(message.Root)}
 	}
 	return claims, nil
 }
@@ -161,6 +162,9 @@ func (q *Queue) granted(now time.Time, w *worker, granted *wire.Granted) error {
 	if err != nil {
 		return err
 	}
+	for _, c := range claims {
+		q.rootOf(w, c) // which may regroup the jobs
+	}
 	useful := q.kinds.byID[granted.Kind] == nil // then nothing is wrong with the match: the jobs have gone
 	for _, c := range claims {
 		useful = q.feed(now, w, c, q.kinds.byID[granted.Kind]) || useful
@@ -184,7 +188,7 @@ func (q *Queue) finished(now time.Time, w *worker, finished *wire.Finished) {
 
 // feed starts a job on a free claim, or gives the claim back. A new claim names the kind it was made for.
 func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
-	chosen := q.foremost(now, w, c.user)
+	chosen := q.foremost(now, w, c)
 	if chosen != nil && !suits(now, chosen, c) {
 		chosen = nil // so that the manager can put the slot's resources to a better use
 	}
@@ -199,24 +203,17 @@ func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
 	return chosen != nil
 }
 
-// foremost returns the kind of the user's next job, among those that the machine could run.
-func (q *Queue) foremost(now time.Time, w *worker, user string) *kind {
-	if len(w.misfits) > 2*len(q.kinds.byID) {
-		clear(w.misfits)
-	}
-	return q.kinds.byUser[user].foremost(func(k *kind) bool {
-		if !w.misfits[k.id] && !match.Fits(k.ad, w.machine, now) {
-			w.misfits[k.id] = true
-		}
-		return !w.misfits[k.id]
-	})
+// foremost returns the kind of the user's next job, among those that the claim's root slot could run.
+func (q *Queue) foremost(now time.Time, w *worker, c *claim) *kind {
+	root := q.rootOf(w, c)
+	return q.kinds.byUser[c.user].foremost(func(k *kind) bool { return root.couldRun(now, k) })
 }
 
-// suits reports whether a kind fits a claim and leaves no core, and less than half its memory, unused.
+// suits reports whether a kind fits a claim and leaves no core, no custom resource, and less than half its memory, unused.
 func suits(now time.Time, k *kind, c *claim) bool {
 	if !match.Fits(k.ad, c.slot, now) {
 		return false
 	}
 	has, takes := match.Of(c.slot), match.Consumption(k.ad, c.slot, now)
-	return takes.Cpus == has.Cpus && 2*takes.Memory > has.Memory
+	return takes.Cpus == has.Cpus && takes.Custom == has.Custom && 2*takes.Memory > has.Memory
 }

@@ -17,12 +17,12 @@ import (
 func executing(running job.Attributes, scratch string) eventlog.Execute {
 	return eventlog.Execute{
 		Host: running.Text("StartdIpAddr"), SlotName: running.Text("RemoteHost"),
-		Properties: []eventlog.Property{
+		Properties: withCustomProperties([]eventlog.Property{
 			{Name: "CondorScratchDir", Value: classad.String(scratch).String()},
 			{Name: "Cpus", Value: number(running.Int("CpusProvisioned"))},
 			{Name: "Disk", Value: number(running.Int("DiskProvisioned"))},
 			{Name: "Memory", Value: number(running.Int("MemoryProvisioned"))},
-		},
+		}, running),
 	}
 }
 
@@ -82,7 +82,7 @@ func resources(running job.Attributes, end *wire.Finished) []eventlog.Resource {
 		row("Disk", " (KB)", known(end.Usage.GetDiskKb())),
 		row("Memory", " (MB)", number(mebibytes(end.Usage.GetPeakMemoryKb()))),
 	}
-	if end.Exit != nil {
+	if rows = withCustomRows(rows, running); end.Exit != nil {
 		executed := max(end.Exit.UnixTime-running.Int("JobCurrentStartExecutingDate"), 0)
 		rows = append(rows, eventlog.Resource{Name: "TimeExecute (s)", Usage: number(executed)})
 	}

@@ -28,7 +28,7 @@ func (q *Queue) Reloaded(now time.Time) {
 }
 
 func (q *Queue) lose(now time.Time, w *worker, why string) {
-	w.machine, w.busy, w.misfits, w.lost = nil, nil, nil, now
+	w.machine, w.busy, w.roots, w.lost = nil, nil, nil, now
 	delete(q.effects.Orders, w.name)
 	q.dropParked(w)
 	for _, id := range sortedIDs(w.runs) {

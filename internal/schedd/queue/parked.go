@@ -21,7 +21,7 @@ type parkedClaim struct {
 
 // park reports whether it has kept a claim whose job has just ended.
 func (q *Queue) park(now time.Time, w *worker, c *claim) bool {
-	if c.cluster == nil || job.Of(c.cluster.ad).Text("DAGRunId") == "" || q.foremost(now, w, c.user) != nil {
+	if c.cluster == nil || job.Of(c.cluster.ad).Text("DAGRunId") == "" || q.foremost(now, w, c) != nil {
 		return false
 	}
 	q.parked = append(q.parked, parkedClaim{c, w, now.Add(parkedFor)})
@@ -31,7 +31,7 @@ func (q *Queue) park(now time.Time, w *worker, c *claim) bool {
 // unpark offers each parked claim to its user's next job, if there is one now, and gives up those whose time is over.
 func (q *Queue) unpark(now time.Time) {
 	q.parked = slices.DeleteFunc(q.parked, func(p parkedClaim) bool {
-		next := q.foremost(now, p.worker, p.user)
+		next := q.foremost(now, p.worker, p.claim)
 		switch {
 		case next == nil && now.Before(p.until):
 			return false

@@ -99,6 +99,7 @@ func (e *edit) takeSlot(ad *classad.Ad, site *policy.Site) {
 	e.Int("CpusProvisioned", slot.Int("Cpus"))
 	e.Int("MemoryProvisioned", slot.Int("Memory"))
 	e.Int("DiskProvisioned", slot.Int("Disk"))
+	e.takeCustom(ad)
 	names := slices.AppendSeq(slices.Clip(site.MachineAttrs), job.NamesIn(e.was.Text("JobMachineAttrs")))
 	kept := min(max(site.MachineAttrsKept, e.was.Int("JobMachineAttrsHistoryLength")), max(mostRemembered/int64(max(len(names), 1)), 1))
 	for i, name := range names {

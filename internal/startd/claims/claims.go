@@ -40,6 +40,7 @@ type Book struct {
 	connected bool
 	local     bool            // to a schedd on this machine, which would see the connection close at the same moment
 	answered  bool            // the schedd has taken note of this connection
+	told      job.Packed      // the machine's ad, as the schedd has it
 	unbrought []*wire.Granted // for the next connection
 	renewed   time.Duration   // the latest moment at which the schedd is known to have counted on this book
 	pinged    time.Duration
@@ -135,6 +136,14 @@ func (b *Book) Tell(report *wire.Report) {
 	}
 }
 
+// Describe tells the schedd of the machine's ad, if that has changed.
+func (b *Book) Describe() {
+	if ad := b.machine.Ad(); ad != b.told {
+		b.told = ad
+		b.Tell(&wire.Report{Report: &wire.Report_Machine{Machine: string(ad)}})
+	}
+}
+
 // maxStalledPerUser bounds the runs that one user's hung files can pile up on a machine.
 const maxStalledPerUser = 32
 
@@ -145,7 +154,7 @@ func (b *Book) Grant(now Moment, grant *wire.Grant) {
 	jobAd, err := job.Packed(grant.Job).Unpack(nil)
 	welcome := err == nil && !b.closing && b.machine.LentBy(grant.User) < maxStalledPerUser
 	for welcome && int64(len(granted.Claims)) < grant.Count {
-		carved := b.machine.Carve(now.Wall, jobAd, grant.User, b.schedd)
+		carved := b.machine.Carve(now.Wall, max(int(grant.Slot), 1), jobAd, grant.User, b.schedd)
 		if carved == nil {
 			break
 		}
@@ -153,7 +162,7 @@ func (b *Book) Grant(now Moment, grant *wire.Grant) {
 		granted.Claims = append(granted.Claims, carved.Message())
 	}
 	b.effects.Resized = true
-	if !b.connected {
+	if b.Describe(); !b.connected {
 		b.unbrought = append(b.unbrought, granted)
 	}
 	b.Tell(&wire.Report{Report: &wire.Report_Granted{Granted: granted}})
@@ -161,7 +170,7 @@ func (b *Book) Grant(now Moment, grant *wire.Grant) {
 
 // Connected opens a connection, to a schedd that is on this machine or not.
 func (b *Book) Connected(now Moment, local bool) {
-	b.connected, b.local = true, local
+	b.connected, b.local, b.told = true, local, b.machine.Ad()
 	hello := &wire.Hello{Name: b.machine.Name(), Machine: string(b.machine.Ad())}
 	b.Tell(&wire.Report{Report: &wire.Report_Hello{Hello: hello}})
 	for _, r := range b.sortedRuns() {
@@ -192,7 +201,7 @@ func (b *Book) Lost(now Moment) {
 	b.connected, b.answered, b.unbrought, b.effects.Reports = false, false, nil, nil
 	for _, c := range b.claims {
 		if c.run == nil {
-			b.release(c)
+			b.release(now, c)
 		}
 	}
 }
@@ -205,9 +214,9 @@ func (b *Book) Close(why string) {
 	}
 }
 
-func (b *Book) release(c *claim) {
+func (b *Book) release(now Moment, c *claim) {
 	delete(b.claims, c.ID)
-	b.machine.Release(c.Claim)
+	b.machine.Release(now.Wall, c.Claim)
 	b.effects.Resized = true
 }
 
@@ -238,7 +247,7 @@ func (b *Book) Obey(now Moment, order *wire.Order) error {
 		}
 	case *wire.Order_Release:
 		if c := b.claims[order.Release]; c != nil && c.run == nil {
-			b.release(c)
+			b.release(now, c)
 		}
 	case *wire.Order_Pong:
 		b.expire(now) // a lease that ended while the machine slept is past renewing
@@ -334,10 +343,11 @@ func (b *Book) Finish(now Moment, r *Run, finished *wire.Finished) {
 	old := b.worklife >= 0 && c.Age(now.Wall) >= b.worklife
 	if finished.ClaimEnded || c.Recalled || c.Lent || old || b.closing || !b.connected || b.machine.Overdrawn() {
 		finished.ClaimEnded = true
-		b.release(c)
+		b.release(now, c)
 	} else {
 		b.machine.Rest(now.Wall, c.Claim)
 		b.effects.Changed = true
+		b.Describe()
 	}
 	finished.Run, r.finished = r.ID, &wire.Report{Report: &wire.Report_Finished{Finished: finished}}
 	b.Tell(r.finished)

@@ -1,12 +1,20 @@
 // Package slots divides a machine among claims. It touches no disk, clock or network.
 //
-// The machine is one partitionable slot, from which each claim carves a dynamic slot of the size that
-// its first job asks for. A slot's ad is the machine's ad and a few differences.
+// A machine has root slots, by default a single partitionable one. A claim takes a static slot whole, or carves from a
+// partitionable one a dynamic slot of the size that its first job asks for. A slot's ad is the machine's ad and a few
+// differences.
+//
+//	shape.go      what SLOT_TYPE_<N> says; layout.go, the slots that come of it
+//	inventory.go  custom resources
+//	root.go       a root slot
+//	advertise.go  what the manager is told
+//	copied.go     attributes that slots take from jobs, and from each other
 package slots
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,54 +26,90 @@ import (
 
 // A Machine is not safe for concurrent use.
 type Machine struct {
-	name    string
-	packed  job.Packed
-	ad      *classad.Ad // as it would be with no claims
-	booted  time.Time
-	used    match.Resources
-	claims  []*Claim // by slot number less one; nil where that is free
-	count   int
-	lastID  uint64
-	adStale bool
-	stale   map[int]bool // the slots that the manager has not seen as they are; 0 is the partitionable one
+	name              string
+	described, across job.Packed // what it was told of itself, and what its slots know of each other
+	packed            job.Packed // both
+	ad                *classad.Ad
+	roots             []*root // by SlotID less one
+	copied            Copied
+	used              match.Resources
+	overdrawn         int            // how many roots are
+	lent              map[string]int // how many claims have, by user
+	lastID            uint64
+	adStale           bool
+	stale             map[place]bool // the slots that the manager has not seen as they are
 }
 
-// A Claim is a dynamic slot, and the right of one user of one schedd to run jobs in it.
+// A Claim is a static or a dynamic slot, and the right of one user of one schedd to run jobs in it.
 type Claim struct {
 	ID           uint64
 	User, Schedd string
 	Name         string // the slot's, without the machine's
 	Ad           *classad.Ad
 	Recalled     bool // it ends with its run
-	Lent         bool // its run is stuck, so others may have its resources
+	Lent         bool // its run is stuck, so others may have its cores, memory and disk
 
-	number   int
-	size     match.Resources
-	own      job.Packed
-	began    time.Time
-	activity job.Packed
+	root      *root
+	number    int
+	size      match.Resources
+	mine, own job.Packed // how it differs from its root, and from the machine
+	began     time.Time
+	activity  job.Packed
 }
 
-// New returns a machine with no claims. Its ad gives its whole resources.
-func New(now time.Time, name string, ad job.Packed) (*Machine, error) {
+// New returns a machine with no claims. Its ad describes it as one partitionable slot, which it is unless there is a layout.
+func New(now time.Time, name string, ad job.Packed, layout ...Slot) (*Machine, error) {
 	// Ids go on from the time, so that none of an earlier startd's comes again.
-	m := &Machine{name: name, booted: now, lastID: uint64(now.UnixMicro()), stale: map[int]bool{}}
+	m := &Machine{name: name, lastID: uint64(now.UnixMicro()), stale: map[place]bool{}, lent: map[string]int{}}
+	if layout == nil {
+		layout = Undivided()
+	}
+	for _, slot := range layout {
+		m.roots = append(m.roots, &root{Slot: slot, since: now})
+	}
 	return m, m.Describe(ad)
 }
 
 // Describe replaces the machine's ad.
 func (m *Machine) Describe(packed job.Packed) error {
+	if err := m.derive(packed); err != nil {
+		return err
+	}
+	for _, r := range m.roots {
+		m.stale[place{r, 0}] = true
+	}
+	m.copyAcross()
+	return nil
+}
+
+// derive makes every slot's ad anew.
+func (m *Machine) derive(described job.Packed) error {
+	packed := described.With(m.across.Changes())
 	ad, err := packed.Unpack(nil)
 	if err != nil {
 		return err
 	}
-	m.packed, m.ad, m.adStale, m.stale[0] = packed, ad, true, true
-	for _, c := range m.claims {
-		if c != nil {
-			c.Ad, _ = c.own.Unpack(ad) // it was packed here
+	m.described, m.packed, m.ad, m.adStale = described, packed, ad, true
+	for _, r := range m.roots {
+		err = cmp.Or(err, r.describe(m))
+	}
+	return err
+}
+
+// Configure gives the slots of the same layout their attributes anew. Claims on those that change end with their runs,
+// since their schedds know them as they were.
+func (m *Machine) Configure(layout []Slot, copied Copied) error {
+	m.copied = copied
+	for i, r := range m.roots {
+		changed := r.Attributes != layout[i].Attributes
+		r.Attributes = layout[i].Attributes
+		for _, c := range r.claims {
+			if c != nil && changed {
+				c.Recalled, m.stale[c.place()] = true, true
+			}
 		}
 	}
-	return nil
+	return m.Describe(m.described)
 }
 
 // Name returns the name by which the pool knows the machine.
@@ -74,69 +118,85 @@ func (m *Machine) Name() string { return m.name }
 // Ad returns what the machine's slots share.
 func (m *Machine) Ad() job.Packed { return m.packed }
 
-func (m *Machine) free() match.Resources { return match.Of(m.ad).Minus(m.used) }
-
-// Carve makes a claim for a job, or returns nil if what is free does not suit it.
-func (m *Machine) Carve(now time.Time, jobAd classad.Scope, user, schedd string) *Claim {
-	free := m.free()
-	slot := free.Over(m.ad)
-	if free.Exhausted() || !match.Fits(jobAd, slot, now) {
+// Carve makes a claim for a job on the root slot with this SlotID, or returns nil if what is free there does not suit it.
+func (m *Machine) Carve(now time.Time, slotID int, jobAd classad.Scope, user, schedd string) *Claim {
+	if slotID < 1 || slotID > len(m.roots) {
 		return nil
 	}
-	return m.claim(now, match.Consumption(jobAd, slot, now), user, schedd)
+	r := m.roots[slotID-1]
+	free := r.free()
+	slot := free.Over(r.ad)
+	if free.Exhausted() || r.tenant != nil || !match.Fits(jobAd, slot, now) {
+		return nil
+	}
+	return m.claim(now, r, match.Consumption(jobAd, slot, now), user, schedd)
 }
 
 // Annex makes a claim that takes none of the machine's resources, and so sets no limit.
 func (m *Machine) Annex(now time.Time, user, schedd string) *Claim {
-	return m.claim(now, match.Resources{}, user, schedd)
+	return m.claim(now, m.roots[0], match.Resources{}, user, schedd)
 }
 
-func (m *Machine) claim(now time.Time, size match.Resources, user, schedd string) *Claim {
-	at := slices.Index(m.claims, nil)
+func (m *Machine) claim(now time.Time, r *root, size match.Resources, user, schedd string) *Claim {
+	at := slices.Index(r.claims, nil)
 	if at < 0 {
-		at, m.claims = len(m.claims), append(m.claims, nil)
+		at, r.claims = len(r.claims), append(r.claims, nil)
 	}
 	m.lastID++
-	c := &Claim{ID: m.lastID, User: user, Schedd: schedd, Name: slotName(at + 1), number: at + 1, size: size, began: now}
+	c := &Claim{ID: m.lastID, User: user, Schedd: schedd, Name: r.slotName(at + 1), root: r, number: at + 1, size: size, began: now}
 	var own job.Changes
-	own.Text("Name", c.Name+"@"+m.name)
-	own.Int("DSlotId", int64(c.number))
-	own.Int("ParentSlotId", 1)
-	own.Text("SlotType", "Dynamic")
-	own.Bool("DynamicSlot", true)
-	own.Raw("PartitionableSlot", "undefined")
+	if r.Partitionable {
+		own.Text("Name", c.Name+"@"+m.name)
+		own.Int("DSlotId", int64(c.number))
+		own.Int("ParentSlotId", int64(r.ID))
+		own.Text("SlotType", "Dynamic")
+		own.Bool("DynamicSlot", true)
+		own.Raw("PartitionableSlot", "undefined")
+		size.AsWhole(&own, r.ad)
+	} else {
+		c.Name, r.tenant = r.slotName(0), c
+	}
 	own.Text("State", "Claimed")
 	own.Int("EnteredCurrentState", now.Unix())
 	own.Text("RemoteOwner", user)
 	own.Text("RemoteUser", user)
 	own.Text("RemoteScheddName", schedd)
 	own.Text("ClientMachine", schedd[strings.LastIndexByte(schedd, '@')+1:])
-	setResources(&own, "", c.size)
-	setResources(&own, "TotalSlot", c.size)
-	c.own = own.Packed()
-	c.Ad, _ = c.own.Unpack(m.ad) // it was packed just above
-	m.claims[at], m.used, m.count, m.stale[0] = c, m.used.Plus(c.size), m.count+1, true
+	size.AsFree(&own, r.ad)
+	c.mine = own.Packed()
+	c.describe(m)
+	r.claims[at] = c
+	r.count++
+	m.charge(r, size)
 	m.Rest(now, c)
 	return c
 }
 
-func slotName(number int) string {
-	if number == 0 {
-		return "slot1"
+func (c *Claim) describe(m *Machine) {
+	if c.own = c.mine; c.root.own != "" {
+		c.own = c.root.own.With(c.mine.Changes())
 	}
-	return fmt.Sprintf("slot1_%d", number)
+	c.Ad, _ = c.own.Unpack(m.ad) // it was packed here
 }
 
-func setResources(ad *job.Changes, prefix string, resources match.Resources) {
-	ad.Int(prefix+"Cpus", resources.Cpus)
-	ad.Int(prefix+"Memory", resources.Memory)
-	ad.Int(prefix+"Disk", resources.Disk)
+// charge adds to what is used of a root slot.
+func (m *Machine) charge(r *root, amount match.Resources) {
+	if r.overdrawn() {
+		m.overdrawn--
+	}
+	r.used, m.used, m.stale[place{r, 0}] = r.used.Plus(amount), m.used.Plus(amount), true
+	if r.overdrawn() {
+		m.overdrawn++
+	}
 }
 
 // Message returns the claim as its schedd is told of it.
 func (c *Claim) Message() *wire.Claim {
-	return &wire.Claim{Id: c.ID, User: c.User, Slot: string(c.own)}
+	return &wire.Claim{Id: c.ID, User: c.User, Slot: string(c.own), Root: string(c.root.own)}
 }
+
+// SlotID returns that of the root slot.
+func (c *Claim) SlotID() int { return c.root.ID }
 
 // Size returns the slot's resources.
 func (c *Claim) Size() match.Resources { return c.size }
@@ -153,7 +213,9 @@ func (m *Machine) Occupy(now time.Time, c *Claim, running job.Attributes) {
 	activity.Text("JobId", running.ID().String())
 	activity.Text("GlobalJobId", running.Text("GlobalJobId"))
 	activity.Int("JobUniverse", running.Int("JobUniverse"))
-	c.activity, m.stale[c.number] = activity.Packed(), true
+	c.activity = activity.Packed()
+	c.activity += m.copied.ofJob(running, c.Ad, c.activity)
+	m.touch(c.place())
 }
 
 // Current returns the slot's ad, with what it is doing.
@@ -167,100 +229,92 @@ func (m *Machine) Suspend(now time.Time, c *Claim, suspended bool) {
 	var activity job.Changes
 	activity.Text("Activity", map[bool]string{false: "Busy", true: "Suspended"}[suspended])
 	activity.Int("EnteredCurrentActivity", now.Unix())
-	c.activity, m.stale[c.number] = c.activity.With(&activity), true
+	c.activity = c.activity.With(&activity)
+	m.touch(c.place())
 }
 
 // Rest marks a claim as being between jobs.
 func (m *Machine) Rest(now time.Time, c *Claim) {
 	var activity job.Changes
 	activity.Int("EnteredCurrentActivity", now.Unix())
-	c.activity, m.stale[c.number] = activity.Packed(), true
+	c.activity = activity.Packed()
+	m.touch(c.place())
 }
 
 // Release gives a claim's resources back to the machine.
-func (m *Machine) Release(c *Claim) {
-	m.Lend(c)
-	m.claims[c.number-1], m.count = nil, m.count-1
+func (m *Machine) Release(now time.Time, c *Claim) {
+	r, was := c.root, c.place()
+	m.setLent(c, false)
+	m.charge(r, match.Resources{}.Minus(c.size))
+	if r.tenant == c {
+		r.tenant, r.since = nil, now
+	}
+	r.claims[c.number-1] = nil
+	r.count--
+	m.touch(was)
 }
 
-// Lend frees a claim's resources for other claims, while its run cannot use them.
+// Lend frees a claim's resources for other claims, while its run cannot use them. A static slot can then be claimed again.
 func (m *Machine) Lend(c *Claim) {
-	if !c.Lent {
-		c.Lent, m.used = true, m.used.Minus(c.size)
+	if m.setLent(c, true); c.root.tenant == c {
+		c.root.tenant = nil
 	}
-	m.stale[0], m.stale[c.number] = true, true
+	m.touch(c.place())
 }
 
 // Reclaim takes back what a claim lent. The machine may then be [Machine.Overdrawn].
 func (m *Machine) Reclaim(c *Claim) {
-	if c.Lent {
-		c.Lent, m.used = false, m.used.Plus(c.size)
+	r, was := c.root, c.place()
+	if m.setLent(c, false); !r.Partitionable && r.tenant == nil {
+		r.tenant = c
 	}
-	m.stale[0], m.stale[c.number] = true, true
+	c.Recalled = c.Recalled || !r.Partitionable && r.tenant != c
+	m.touch(was)
+}
+
+func (m *Machine) setLent(c *Claim, lent bool) {
+	if c.Lent == lent {
+		return
+	}
+	amount := c.size
+	amount.Custom = "" // the run has been told which devices are its own
+	if c.Lent = lent; lent {
+		m.lent[c.User]++
+		amount = match.Resources{}.Minus(amount)
+	} else if m.lent[c.User]--; m.lent[c.User] == 0 {
+		delete(m.lent, c.User)
+	}
+	m.charge(c.root, amount)
 }
 
 // LentBy returns how many of a user's claims have lent their resources.
-func (m *Machine) LentBy(user string) (count int) {
-	for _, c := range m.claims {
-		if c != nil && c.Lent && c.User == user {
-			count++
-		}
-	}
-	return count
-}
+func (m *Machine) LentBy(user string) int { return m.lent[user] }
 
 // Used returns what the claims add up to.
 func (m *Machine) Used() match.Resources { return m.used }
 
-// Overdrawn reports whether the claims add up to more cores or memory than there are, so that some must end first.
-func (m *Machine) Overdrawn() bool { free := m.free(); return free.Cpus < 0 || free.Memory < 0 }
+// Overdrawn reports whether the claims on some root slot add up to more cores or memory than it has, so that some must end first.
+func (m *Machine) Overdrawn() bool { return m.overdrawn > 0 }
+
+// Find returns the claim on the slot with this full name, or nil.
+func (m *Machine) Find(slot string) *Claim {
+	name, ok := strings.CutSuffix(slot, "@"+m.name)
+	id, number, _ := strings.Cut(strings.TrimPrefix(name, "slot"), "_")
+	slotID, _ := strconv.Atoi(id)
+	if !ok || slotID < 1 || slotID > len(m.roots) {
+		return nil
+	}
+	p := place{root: m.roots[slotID-1]}
+	if p.number, _ = strconv.Atoi(number); p.number < 0 || p.number > len(p.root.claims) || p.root.slotName(p.number) != name {
+		return nil
+	}
+	return p.claim()
+}
 
 // Recall makes the claim on the slot with this full name, if there is one, end with its run.
 func (m *Machine) Recall(slot string) {
-	for _, c := range m.claims {
-		if c != nil && c.Name+"@"+m.name == slot {
-			c.Recalled, m.stale[c.number] = true, true
-		}
+	if c := m.Find(slot); c != nil {
+		c.Recalled = true
+		m.touch(c.place())
 	}
-}
-
-// Update returns what the manager has not seen, or everything for one that has just connected.
-func (m *Machine) Update(everything bool) *wire.MachineUpdate {
-	update := &wire.MachineUpdate{Name: m.name, Slots: map[string]string{}}
-	if everything {
-		for number := range len(m.claims) + 1 {
-			m.stale[number] = true
-		}
-	}
-	if everything || m.adStale {
-		update.Ad = string(m.packed)
-	}
-	for number := range m.stale {
-		var ad job.Packed
-		if number == 0 {
-			ad = m.partitionable()
-		} else if c := m.claims[number-1]; c != nil {
-			if ad = c.own + c.activity; c.Lent {
-				ad += "ResourcesLent = true\n"
-			}
-			if c.Recalled {
-				ad += "Recalled = true\n"
-			}
-		}
-		update.Slots[slotName(number)+"@"+m.name] = string(ad)
-	}
-	m.adStale = false
-	clear(m.stale)
-	return update
-}
-
-func (m *Machine) partitionable() job.Packed {
-	var own job.Changes
-	free := m.free()
-	setResources(&own, "", match.Resources{Cpus: max(free.Cpus, 0), Memory: max(free.Memory, 0), Disk: max(free.Disk, 0)})
-	own.Int("NumDynamicSlots", int64(m.count))
-	own.Int("TotalSlots", int64(m.count)+1)
-	own.Int("EnteredCurrentState", m.booted.Unix())
-	own.Int("EnteredCurrentActivity", m.booted.Unix())
-	return own.Packed()
 }

@@ -58,7 +58,7 @@ func TestSlotsAddUp(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"carve": func(t *rapid.T) {
 				asks := match.Resources{Cpus: rapid.Int64Range(1, 3).Draw(t, "cpus"), Memory: rapid.Int64Range(1, 600).Draw(t, "memory"), Disk: 1}
-				c := m.Carve(now, asking(asks.Cpus, asks.Memory), "ann", "schedd")
+				c := m.Carve(now, 1, asking(asks.Cpus, asks.Memory), "ann", "schedd")
 				if fits := asks.Cpus <= free.Cpus && asks.Memory <= free.Memory; fits != (c != nil) {
 					t.Fatalf("asking %v of %v gave %v", asks, free, c)
 				} else if fits {
@@ -69,7 +69,7 @@ func TestSlotsAddUp(t *testing.T) {
 			"rest":   func(t *rapid.T) { m.Rest(now, claims[pick(t)]) },
 			"release": func(t *rapid.T) {
 				i := pick(t)
-				m.Release(claims[i])
+				m.Release(now, claims[i])
 				free = free.Plus(claims[i].Size())
 				claims = slices.Delete(claims, i, i+1)
 			},
@@ -89,9 +89,9 @@ func TestSlotsAddUp(t *testing.T) {
 
 func TestASlotsNameIsUsedAgainButNotItsClaimsID(t *testing.T) {
 	m := newMachine(t)
-	first, second := m.Carve(now, asking(1, 1), "ann", "schedd"), m.Carve(now, asking(1, 1), "ann", "schedd")
-	m.Release(first)
-	third := m.Carve(now, asking(1, 1), "bob", "schedd")
+	first, second := m.Carve(now, 1, asking(1, 1), "ann", "schedd"), m.Carve(now, 1, asking(1, 1), "ann", "schedd")
+	m.Release(now, first)
+	third := m.Carve(now, 1, asking(1, 1), "bob", "schedd")
 	m.Recall("slot1_2@node")
 	if third.Name != "slot1_1" || third.ID <= second.ID || third.Recalled || !second.Recalled {
 		t.Errorf("the claims are %+v and %+v", second, third)
@@ -100,7 +100,7 @@ func TestASlotsNameIsUsedAgainButNotItsClaimsID(t *testing.T) {
 
 func TestClaimsSeeANewDescriptionAndKeepTheirSize(t *testing.T) {
 	m := newMachine(t)
-	c := m.Carve(now, asking(2, 100), "ann", "schedd")
+	c := m.Carve(now, 1, asking(2, 100), "ann", "schedd")
 	m.Update(false)
 	if err := m.Describe(machineAd + "Room = 204\n"); err != nil {
 		t.Fatal(err)

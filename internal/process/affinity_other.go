@@ -1,0 +1,9 @@
+//go:build !linux
+
+package process
+
+// Cores returns none, since this system cannot keep a process to some.
+func Cores() []int32 { return nil }
+
+// OnCores calls start.
+func OnCores(_ []int32, start func() (pid int, err error)) (int, error) { return start() }

@@ -1,0 +1,108 @@
+package startd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/delegate"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// A chronicle is the file of the runs that have ended on this machine. With no path, none is kept.
+type chronicle struct {
+	path           string
+	maxSize, keep  int64
+	daily, monthly bool
+}
+
+func (k *knobs) chronicle() chronicle {
+	c := chronicle{path: k.absolutePath("STARTD_HISTORY"), keep: min(max(read(k, k.Int, "MAX_HISTORY_ROTATIONS"), 0), 1<<20)}
+	if c.path == "" || !read(k, k.Bool, "ENABLE_HISTORY_ROTATION") {
+		return c
+	}
+	size, _, err := k.LogLimit("MAX_HISTORY_LOG")
+	c.maxSize, k.failures = size, append(k.failures, err)
+	c.daily, c.monthly = read(k, k.Bool, "ROTATE_HISTORY_DAILY"), read(k, k.Bool, "ROTATE_HISTORY_MONTHLY")
+	return c
+}
+
+func (c chronicle) keeping(now time.Time) *wire.SiteLog {
+	keeping := &wire.SiteLog{History: true, Settled: true, NoSync: true, MaxSize: c.maxSize, Keep: int32(c.keep)}
+	switch year, month, day := now.Date(); {
+	case c.daily:
+		keeping.StaleBefore = time.Date(year, month, day, 0, 0, 0, 0, now.Location()).Unix()
+	case c.monthly:
+		keeping.StaleBefore = time.Date(year, month, 1, 0, 0, 0, 0, now.Location()).Unix()
+	}
+	return keeping
+}
+
+// record adds a run to the chronicle before its result is reported. If the file hangs, the record is given up.
+func (r *run) record(c chronicle, began time.Time, finished *wire.Finished) {
+	const patience = 2 * time.Second
+	if c.path == "" {
+		return
+	}
+	s, now := r.link.startd, time.Now()
+	ctx, cancel := context.WithTimeout(s.ctx, patience)
+	defer cancel()
+	var reply *wire.TaskReply
+	var err error
+	select {
+	case s.recording <- struct{}{}:
+		request := &wire.AppendLog{Path: c.path, Events: runRecord(r.latest.Load(), began, now, finished), Site: c.keeping(now)}
+		reply, err = s.files.Do(ctx, s.env.Self, delegate.Call{Task: &wire.Task{Task: &wire.Task_AppendLog{AppendLog: request}}})
+		<-s.recording
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if reply.GetFailure() != nil {
+		err = errors.New(reply.Failure.Reason)
+	}
+	if err != nil {
+		s.env.Logger.Warn("a run is missing from STARTD_HISTORY", "job", job.FromKey(r.ID.Job), "why", err)
+	}
+}
+
+// runRecord returns a job's ad as its run left it, and the banner of a history file, but for the offset.
+func runRecord(jobAd *classad.Ad, began, ended time.Time, finished *wire.Finished) (text []byte) {
+	ad, usage, status := jobAd.Child(), finished.Usage, job.Idle
+	for name, amount := range map[string]int64{"ResidentSetSize": usage.PeakMemoryKb, "MemoryUsage": (usage.PeakMemoryKb + 1023) / 1024, "DiskUsage": usage.DiskKb} {
+		if amount > 0 {
+			ad.SetValue(name, classad.Int(amount))
+		}
+	}
+	ad.SetValue("RemoteUserCpu", classad.Real(float64(usage.UserMicros/1e6)))
+	ad.SetValue("RemoteSysCpu", classad.Real(float64(usage.SystemMicros/1e6)))
+	ad.SetValue("RemoteWallClockTime", classad.Real(float64(ended.Unix()-began.Unix())))
+	ad.SetValue("JobDuration", classad.Real(ended.Sub(began).Seconds()))
+	ad.SetValue("CompletionDate", classad.Int(ended.Unix()))
+	ad.Delete("ExitCode")
+	ad.Delete("ExitSignal")
+	if exit := finished.Exit; exit != nil {
+		ad.SetValue("ExitBySignal", classad.Bool(exit.BySignal))
+		ad.SetValue(map[bool]string{false: "ExitCode", true: "ExitSignal"}[exit.BySignal], classad.Int(int64(exit.Code)))
+	}
+	if reason := cmp.Or(finished.Failure.GetReason(), finished.Interruption); reason != "" {
+		ad.SetValue("VacateReason", classad.String(reason))
+	}
+	if finished.Failure != nil {
+		status = job.Held
+	} else if finished.Exit != nil && !finished.Stopped {
+		status = job.Completed
+	}
+	ad.SetValue("JobStatus", classad.Int(int64(status)))
+	oneLine := strings.NewReplacer("\n", " ", "\r", " ", "\x00", " ") // the old syntax has no way to write these, and one could forge a record
+	for name, expr := range ad.All() {
+		text = fmt.Appendf(text, "%s = %s\n", name, oneLine.Replace(expr.OldString()))
+	}
+	has := job.Of(ad)
+	return fmt.Appendf(text, "*** Offset =  ClusterId = %d ProcId = %d Owner = %s CompletionDate = %d\n",
+		has.ID().Cluster, has.ID().Proc, oneLine.Replace(classad.String(has.Text("Owner")).OldString()), ended.Unix())
+}

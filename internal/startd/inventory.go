@@ -1,0 +1,199 @@
+package startd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/words"
+	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/startd/slots"
+)
+
+const (
+	gpus         = "GPUs"
+	gpuDiscovery = "condor_gpu_discovery"
+
+	resourcePrefix  = "MACHINE_RESOURCE_"
+	inventoryPrefix = resourcePrefix + "INVENTORY_"
+)
+
+// An inventoryTaker returns what a command says of a resource. If the command fails, that is the resource's Problem.
+type inventoryTaker func(name string, argv []string) slots.Resource
+
+// resources returns the machine's custom resources.
+func (p *provisioner) resources(take inventoryTaker) (inventory []slots.Resource) {
+	for _, name := range p.declaredResources() {
+		var resource slots.Resource
+		var err error
+		knob := p.note(resourcePrefix + name)
+		switch command := p.Get(p.note(inventoryPrefix + name)); {
+		case p.Get(knob) != "":
+			resource, err = slots.ParseResource(name, p.Get(knob))
+		case command != "":
+			var argv []string
+			if knob = inventoryPrefix + name; strings.ContainsAny(command, `"'`) {
+				argv, err = words.SplitArguments(strings.ReplaceAll(command, `"`, "'"))
+			} else {
+				argv = strings.Fields(command)
+			}
+			if err == nil && len(argv) > 0 {
+				resource = take(name, argv)
+			}
+		default:
+			resource = take(name, append([]string{gpuDiscovery}, strings.Fields(p.Get("STARTD_DETECT_GPUS"))...))
+			if resource.Devices == nil && resource.Problem == "" {
+				continue
+			}
+		}
+		if _, taken := job.Packed(fixedAttributes).Text(name); taken || hasName(reservedNames, name) || !job.IsName(name) {
+			err = fmt.Errorf("%s cannot be the name of a custom resource", name)
+		}
+		if p.blame(knob, err); err == nil {
+			inventory = append(inventory, p.withOffline(resource))
+		}
+	}
+	return inventory
+}
+
+var reservedNames = []string{"Cpus", "Memory", "Disk", "Swap", "Name", "Machine", "Start", "Arch", "OpSys"}
+
+func (p *provisioner) declaredResources() (names []string) {
+	for _, name := range p.suffixes(resourcePrefix) {
+		if !strings.EqualFold(name, "NAMES") && !strings.HasPrefix(strings.ToUpper(name), "INVENTORY_") {
+			names = append(names, name)
+		}
+	}
+	for _, name := range p.suffixes(inventoryPrefix) {
+		names = appendName(names, name)
+	}
+	if detect := strings.ToLower(p.Get(p.note("STARTD_DETECT_GPUS"))); detect != "" && detect != "false" && detect != "0" {
+		names = appendName(names, gpus)
+	}
+	if enabled := p.List(p.note(resourcePrefix + "NAMES")); len(enabled) > 0 {
+		names = slices.DeleteFunc(names, func(name string) bool { return !hasName(enabled, name) })
+	}
+	for i, name := range names {
+		if strings.EqualFold(name, gpus) {
+			names[i] = gpus
+		}
+	}
+	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(strings.ToLower(a), strings.ToLower(b)) })
+	return names
+}
+
+// withOffline adds the devices that the configuration takes out of use.
+func (k *knobs) withOffline(resource slots.Resource) slots.Resource {
+	resource.Offline = slices.Concat(resource.Offline, slots.SplitIDs(k.Get("OFFLINE_"+resourcePrefix+resource.Name)))
+	return resource
+}
+
+// A stocktaker runs the commands of the inventory at the start, and remembers their answers for a reconfiguration.
+type stocktaker struct {
+	env      daemon.Env
+	patience time.Duration
+	answers  map[string]slots.Resource
+}
+
+func newStocktaker(env daemon.Env) *stocktaker {
+	patience, _ := env.Config.Seconds("STARTD_INVENTORY_TIMEOUT") // the master has checked it
+	return &stocktaker{env, max(patience, time.Second), map[string]slots.Resource{}}
+}
+
+func (s *stocktaker) take(name string, argv []string) slots.Resource {
+	resource := slots.Resource{Name: name}
+	output, err := s.run(name, argv)
+	if err == nil {
+		resource, err = slots.ParseInventory(name, output)
+	}
+	if err != nil {
+		resource.Problem = fmt.Sprintf("%s: %.500v", filepath.Base(argv[0]), err)
+	}
+	if resource.Problem != "" {
+		s.env.Logger.Error("the machine goes without what was not found; restart the startd once that is mended", "resource", name, "why", resource.Problem)
+	}
+	s.answers[name+" "+strings.Join(argv, " ")] = resource
+	return resource
+}
+
+func (s *stocktaker) recall(name string, argv []string) slots.Resource {
+	if resource, ok := s.answers[name+" "+strings.Join(argv, " ")]; ok {
+		return resource
+	}
+	return slots.Resource{Name: name, Problem: "its command runs at the next start"}
+}
+
+func (s *stocktaker) run(name string, argv []string) (output string, err error) {
+	program, patience := process.Program{Argv: argv, Env: os.Environ(), Session: true}, s.patience
+	// HTCondor's own tool is used if the site names one that is there.
+	if program.Path, err = exec.LookPath(argv[0]); argv[0] == gpuDiscovery || err != nil && filepath.Base(argv[0]) == gpuDiscovery {
+		if _, err := exec.LookPath("nvidia-smi"); err != nil && !strings.Contains(strings.Join(argv, " "), " -si") {
+			return "Detected" + name + " = 0", nil
+		}
+		program.Path, err = process.Self()
+		program.Argv = append([]string{gpuDiscovery, "-timeout", strconv.Itoa(int(patience.Seconds()))}, argv[1:]...)
+		patience += 2 * time.Second // so that it can say what hung
+	}
+	if err != nil {
+		return "", err
+	}
+	return capture(s.env.Reaper, program, patience)
+}
+
+// capture returns the output of a program that ends well and in time. It does not wait for one that it has killed.
+func capture(reaper *process.Reaper, program process.Program, patience time.Duration) (string, error) {
+	const mostOutput = 1 << 19 // half of what a manager takes for an ad
+	var stdout, stderr *os.File
+	var failures [3]error
+	program.Stdin, failures[0] = os.Open(os.DevNull)
+	stdout, program.Stdout, failures[1] = os.Pipe()
+	stderr, program.Stderr, failures[2] = os.Pipe()
+	defer closeAll([]*os.File{stdout, stderr})
+	var child *process.Child
+	err := errors.Join(failures[:]...)
+	if err == nil {
+		child, err = reaper.Start(program)
+	}
+	if closeAll([]*os.File{program.Stdin, program.Stdout, program.Stderr}); err != nil {
+		return "", err
+	}
+	gather := func(from *os.File) <-chan string {
+		text := make(chan string, 1)
+		go func() {
+			bytes, _ := io.ReadAll(io.LimitReader(from, mostOutput)) // it ends at the deadline, with what came
+			text <- string(bytes)
+			_, _ = io.Copy(io.Discard, from)
+		}()
+		return text
+	}
+	output, complaint := gather(stdout), gather(stderr)
+	select {
+	case <-child.Done():
+	case <-time.After(patience):
+		process.KillGroup(child.Pid)
+		return "", fmt.Errorf("it did not end within %v (STARTD_INVENTORY_TIMEOUT)", patience)
+	}
+	for _, pipe := range []*os.File{stdout, stderr} {
+		_ = pipe.SetReadDeadline(time.Now().Add(time.Second)) // for what it left running
+	}
+	text, exit := <-output, child.Wait()
+	switch said := strings.TrimPrefix(strings.TrimSpace(<-complaint), gpuDiscovery+": "); {
+	case len(text) == mostOutput:
+		return "", fmt.Errorf("it printed more than the limit of %d KiB", mostOutput>>10)
+	case exit.BySignal:
+		return "", fmt.Errorf("it was killed by signal %d", exit.Code)
+	case exit.Code != 0:
+		return "", errors.New(cmp.Or(said, fmt.Sprintf("it exited with status %d", exit.Code)))
+	}
+	return text, nil
+}

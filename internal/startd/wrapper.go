@@ -1,0 +1,61 @@
+package startd
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// wrapperErrorName is the file of the sandbox by which a wrapper says that the failure is its own, and not the job's.
+const wrapperErrorName = ".job_wrapper_failure"
+
+func (k *knobs) absolutePath(knob string) string {
+	path := k.Get(knob)
+	if path != "" && !filepath.IsAbs(path) {
+		k.blame(knob, fmt.Errorf("%.200s is not an absolute path", path))
+	}
+	return path
+}
+
+// wrap makes a launch start the site's wrapper, with the job's command line as its arguments.
+func wrap(launch *wire.Launch, wrapper string, has job.Attributes, dir string) {
+	if cmd := has.Text("Cmd"); has.Bool("PreserveRelativeExecutable", false) && !filepath.IsAbs(cmd) && !has.Bool("TransferExecutable", true) {
+		launch.Argv[0] = cmd
+	}
+	launch.Path, launch.Argv = wrapper, append([]string{wrapper}, launch.Argv...)
+	launch.Env = withVariable(launch.Env, "_CONDOR_WRAPPER_ERROR_FILE", filepath.Join(dir, wrapperErrorName))
+}
+
+// wrapperFault returns why a run that has just failed, to start or afterwards, did so through its wrapper. The job is not to blame for that.
+func (r *run) wrapperFault(dir string, finished *wire.Finished) error {
+	if r.setup.wrapper == "" {
+		return nil
+	}
+	if failure := finished.Failure; failure.GetCode() == int32(job.HoldCannotExecute) && strings.Contains(failure.Reason, r.setup.wrapper) &&
+		!strings.Contains(failure.Reason, "too long") {
+		return fmt.Errorf("USER_JOB_WRAPPER: %s", failure.Reason)
+	}
+	path := filepath.Join(dir, wrapperErrorName)
+	if _, err := os.Lstat(path); err != nil || finished.Exit.GetCode() == 0 {
+		return nil //nolint:nilerr // it has left no complaint
+	}
+	const longest, patience = 1000, 5 * time.Second
+	ctx, cancel := context.WithTimeout(r.forced, patience)
+	defer cancel()
+	tail := &wire.Tail{Files: []*wire.TailedFile{{Name: path, LastBytes: proto.Int64(longest)}}}
+	var complaint []byte
+	if frames, err := r.link.files.Errand(ctx, r.as.Account, &wire.Errand{Errand: &wire.Errand_Tail{Tail: tail}}); err == nil {
+		complaint, _ = io.ReadAll(io.LimitReader(&wire.FrameReader{Frames: frames}, longest)) // whatever came will do
+	}
+	finished.Exit = nil
+	return fmt.Errorf("USER_JOB_WRAPPER %s failed: %s", r.setup.wrapper, strings.Join(strings.Fields(string(complaint)), " "))
+}
