@@ -155,10 +155,16 @@ func (g *Guard) Check(caller Caller, level Level) error {
 		return fmt.Errorf("%s is for users, and %s is a machine", level, caller.Member.Name)
 	case !forMachines && !g.site.Shared && caller.Owner != g.site.Self.Name:
 		return fmt.Errorf("this pool serves only %s, who started it", g.site.Self.Name)
-	case caller.limits != nil && !slices.ContainsFunc(level.including(), func(l Level) bool { return slices.Contains(caller.limits, string(l)) }):
-		return fmt.Errorf("the token is limited to %s", strings.Join(caller.limits, ", "))
 	}
-	return g.policy.Load().Check(level, caller.Peer)
+	return cmp.Or(level.within(caller.limits), g.policy.Load().Check(level, caller.Peer))
+}
+
+// within returns an error if a token's limits, of which there may be none, leave out the level.
+func (l Level) within(limits []string) error {
+	if limits != nil && !slices.ContainsFunc(l.including(), func(l Level) bool { return slices.Contains(limits, string(l)) }) {
+		return fmt.Errorf("the token is limited to %s", strings.Join(limits, ", "))
+	}
+	return nil
 }
 
 func (g *Guard) identify(ctx context.Context) (Caller, error) {

@@ -9,12 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
-	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
 // A Level is a kind of thing to do.
@@ -78,19 +76,24 @@ type Policy struct {
 	superusers   []string
 	certificates *x509.CertPool // that vouch for users, or nil
 	mapping      mapping
+	// namesAdministrators is set if the configuration does, and ALLOW_ADMINISTRATOR is not just the default.
+	namesAdministrators bool
 }
 
 // LoadPolicy reads the knobs, and the files that they name.
 func LoadPolicy(cfg *config.Config) (*Policy, error) {
 	p := &Policy{allow: map[Level][]pattern{}, deny: map[Level][]pattern{}, superusers: cfg.List("QUEUE_SUPER_USERS")}
+	if d, ok := cfg.Definition("ALLOW_ADMINISTRATOR"); ok {
+		p.namesAdministrators = d.Pos.File != ""
+	}
 	for _, level := range Levels() {
 		p.allow[level], p.deny[level] = patterns(cfg.List("ALLOW_"+string(level))), patterns(cfg.List("DENY_"+string(level)))
 	}
 	if files := cfg.List("AUTH_SSL_SERVER_CAFILE"); len(files) > 0 {
 		p.certificates = x509.NewCertPool()
 		for _, file := range files {
-			text, err := os.ReadFile(file)
-			if err == nil && !p.certificates.AppendCertsFromPEM(text) {
+			text, err := cfg.ReadFile(file)
+			if err == nil && !p.certificates.AppendCertsFromPEM([]byte(text)) {
 				err = errors.New(file + " holds no certificate in PEM form")
 			}
 			if err != nil {
@@ -99,7 +102,7 @@ func LoadPolicy(cfg *config.Config) (*Policy, error) {
 		}
 	}
 	if file := cfg.Get("CERTIFICATE_MAPFILE"); file != "" {
-		text, err := source.ReadFile(file)
+		text, err := cfg.ReadFile(file)
 		if err != nil {
 			return nil, fmt.Errorf("CERTIFICATE_MAPFILE: %w", err)
 		}
@@ -112,10 +115,8 @@ func LoadPolicy(cfg *config.Config) (*Policy, error) {
 
 // Check returns why a peer does not have a level, or nil if it does.
 func (p *Policy) Check(level Level, peer Peer) error {
-	for _, needed := range level.needing() {
-		if slices.ContainsFunc(p.deny[needed], peer.matches) {
-			return fmt.Errorf("DENY_%s covers %s", needed, peer.User)
-		}
+	if err := p.denial(level, peer); err != nil {
+		return err
 	}
 	for _, enough := range level.including() {
 		if slices.ContainsFunc(p.allow[enough], peer.matches) {
@@ -123,6 +124,15 @@ func (p *Policy) Check(level Level, peer Peer) error {
 		}
 	}
 	return fmt.Errorf("ALLOW_%s does not cover %s", level, peer.User)
+}
+
+func (p *Policy) denial(level Level, peer Peer) error {
+	for _, needed := range level.needing() {
+		if slices.ContainsFunc(p.deny[needed], peer.matches) {
+			return fmt.Errorf("DENY_%s covers %s", needed, peer.User)
+		}
+	}
+	return nil
 }
 
 // namesHosts reports whether any entry needs the name of a peer's machine, which takes a look-up.

@@ -1,43 +1,42 @@
-// Package daemon is what the master's children share: how they start, say that they serve, and are stopped.
+// Package daemon is what the daemons share: how they start, are reconfigured and stop, and how they are reached.
 //
-// The master holds the other end of a daemon's standard input. A byte there is an order, and the end of
-// the pipe says that the master is gone. Its standard output answers the start and each [Reconfigure] with
-// one line, [Ready] or why not. Its standard error is its log.
+//	daemon.go       the life of a master's child
+//	env.go          what a daemon starts with
+//	reconfigure.go  a new configuration, for all of a daemon's parts or none
+//	stop.go         the manners of stopping
+//	commands.go     the verbs that a daemon obeys; line.go, the end that sends them
+//	board.go        its ad; uplink.go, the connection to the manager
+//	logfile.go      its log; fetchlog.go, any log for a tool
+//
+// A child's standard input brings its master's commands, of which the first has its configuration, and its standard
+// output takes the answers. The end of the input says that the master is gone. Its standard error is its log.
 package daemon
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"log/slog"
-	"net/netip"
 	"os"
 	"os/signal"
-	"strings"
-	"sync/atomic"
+	"sync"
 	"syscall"
 	"time"
 
-	"github.com/kuntur-htc/kuntur/internal/access"
-	"github.com/kuntur-htc/kuntur/internal/account"
-	"github.com/kuntur-htc/kuntur/internal/flow"
+	"google.golang.org/protobuf/encoding/protodelim"
+
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
-	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/process"
-	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/version"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// Ready is the line by which a daemon says that it serves, or has read its configuration again.
-const Ready = "ready"
-
-// What the master may write to a daemon.
+// What only its master may tell a daemon.
 const (
-	Stop        = 's'
-	Reconfigure = 'r'
+	Start   = "start"   // with this configuration; the answer comes once it serves
+	Prepare = "prepare" // for this one
+	Apply   = "apply"   // the one last prepared for
+	Stop    = "stop"    // in the manner of the argument "manner"
 )
 
 // The exit statuses by which a daemon asks not to be started again, and the master to end.
@@ -55,51 +54,60 @@ var ErrOrphaned = errors.New("the master is gone")
 // predecessorPatience is how long a daemon waits for the one before it to be gone.
 const predecessorPatience = 30 * time.Second
 
-// An Env is what a daemon starts with.
-type Env struct {
-	access.Site
-	Config *config.Config // as it was at the start
-	Dirs   layout.Dirs
-	Logger *slog.Logger
-	Reaper *process.Reaper
-	Guard  *access.Guard
-	Ready  func()
+// Framing reads the messages between a master and its child.
+var Framing = protodelim.UnmarshalOptions{MaxSize: -1}
 
-	log *LogFile
+// A lifeline is a child's connection to its master.
+type lifeline struct {
+	commands *bufio.Reader
+	writing  sync.Mutex
 }
 
-// Address returns a daemon's address in the form that HTCondor's ads and events have it. Programs read the alias.
-func (e Env) Address(daemon string) string {
-	return fmt.Sprintf("<127.0.0.1:0?alias=%s&noUDP&sock=%s>", e.Host, strings.TrimPrefix(daemon, "condor_"))
+func (l *lifeline) receive() (*wire.Command, error) {
+	command := &wire.Command{}
+	return command, Framing.UnmarshalFrom(l.commands, command)
 }
 
-// ListenHost returns the address that NETWORK_INTERFACE limits ports to, or "" for all.
-func (e Env) ListenHost() string {
-	if address, err := netip.ParseAddr(e.Config.Get("NETWORK_INTERFACE")); err == nil {
-		return address.String()
-	}
-	return ""
+func (l *lifeline) answer(answer *wire.Answer) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	_, _ = protodelim.MarshalTo(os.Stdout, answer) // if the master is gone, receive says so
 }
 
 // Main runs a daemon until it returns or is stopped, and returns its exit status.
 func Main(name string, run func(context.Context, Env) error) int {
 	process.SetName(name)
-	log := NewLogFile(os.Stderr)
-	logger := NewLogger(log)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or answering a dead master would be the end
+	master := &lifeline{commands: bufio.NewReader(os.Stdin)}
+	first := &wire.Command{}
+	if info, err := os.Stdin.Stat(); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		first, _ = master.receive() // after an error it has no verb
+	}
+	if first.Verb != Start {
+		fmt.Fprintf(os.Stderr, "%s is started by condor_master; see `kuntur up --help`\n", name)
+		return 1
+	}
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
-	reconfigure := make(chan struct{}, 1)
-	go heedMaster(stop, reconfigure)
 	ctx, release := signal.NotifyContext(ctx, syscall.SIGTERM, os.Interrupt)
 	defer release()
 
-	var serving atomic.Bool
-	err := start(ctx, name, run, reconfigure, Env{log: log, Logger: logger, Ready: func() {
-		if !serving.Swap(true) {
-			logger.Info("serving", "version", version.Kuntur, "pid", os.Getpid())
-			fmt.Println(Ready)
+	log, serving := NewLogFile(os.Stderr), make(chan struct{})
+	logger := log.Logger()
+	var started sync.Once
+	env, err := thaw(name, first.Body, log)
+	if err == nil {
+		env.NegotiatorOff = first.Arguments["negotiator"] == wire.VerbOff
+		env.Ready = func() {
+			started.Do(func() {
+				logger.Info("serving", "version", version.Kuntur, "pid", os.Getpid())
+				close(serving)
+				master.answer(&wire.Answer{Id: first.Id})
+			})
 		}
-	}})
+		go env.heed(master, serving, stop)
+		err = env.alone(ctx, run)
+	}
 	switch {
 	case errors.Is(err, ErrIdle):
 		logger.Info("leaving, since the queue has been empty for long")
@@ -109,108 +117,67 @@ func Main(name string, run func(context.Context, Env) error) int {
 		return RevokedStatus
 	case err != nil && ctx.Err() == nil:
 		logger.Error("failed", "error", err)
-		if !serving.Load() {
-			say(err)
-		}
+		started.Do(func() { master.answer(&wire.Answer{Id: first.Id, Failure: err.Error()}) })
 		return 1
 	}
 	logger.Info("stopped", "why", context.Cause(ctx))
 	return 0
 }
 
-func say(err error) { fmt.Println(strings.ReplaceAll(err.Error(), "\n", "; ")) }
-
-func heedMaster(stop context.CancelCauseFunc, reconfigure chan<- struct{}) {
-	for order := make([]byte, 1); ; {
-		if _, err := os.Stdin.Read(order); err != nil {
-			break
-		}
-		if order[0] == Reconfigure {
-			flow.Signal(reconfigure)
-		} else {
-			stop(errors.New("the master said so"))
-		}
+func thaw(name string, frozen []byte, log *LogFile) (Env, error) {
+	cfg, err := config.Thaw(frozen)
+	if err != nil {
+		return Env{}, err
 	}
-	stop(ErrOrphaned)
-	// With no master, nothing else would end a daemon that is stuck.
-	time.AfterFunc(10*time.Second, func() { os.Exit(1) })
+	return Open(name, cfg, log, process.NewReaper())
 }
 
-func start(ctx context.Context, name string, run func(context.Context, Env) error, reconfigure <-chan struct{}, env Env) error {
-	var err error
-	options := config.Options{Subsystem: strings.ToUpper(strings.TrimPrefix(name, "condor_"))}
-	if env.Config, err = config.Load(options); err != nil {
-		return err
-	}
-	policy, err := access.LoadPolicy(env.Config)
-	if err != nil {
-		return err
-	}
-	env.Dirs, env.Reaper = layout.Of(env.Config), process.NewReaper()
-	env.Site = access.Site{
-		Shared: layout.Shared(env.Config), Self: account.Self(), Host: env.Config.Get("FULL_HOSTNAME"), UIDDomain: env.Config.Get("UID_DOMAIN"),
-		Accounts: account.NewDirectory(env.Reaper), Keeper: trust.NewKeeper(env.Dirs.Membership()),
-	}
-	if err := env.adoptMembership(); err != nil {
-		return err
-	}
-	env.Guard = access.NewGuard(env.Site, policy)
-	lock, err := process.Lock(ctx, env.Dirs.LockFile(name), predecessorPatience)
+// alone runs the daemon once no other has its name.
+func (e Env) alone(ctx context.Context, run func(context.Context, Env) error) error {
+	lock, err := process.Lock(ctx, e.Dirs.LockFile(e.name), predecessorPatience)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	if err := env.log.Rotate(env.Config, options.Subsystem, env.Dirs.LogFile(name)); err != nil {
-		return err
-	}
-	go func() {
-		for range reconfigure {
-			env.reload(options)
+	return run(ctx, e)
+}
+
+// heed obeys the master for as long as it lives.
+func (e Env) heed(master *lifeline, serving <-chan struct{}, stop context.CancelCauseFunc) {
+	var commit func()
+	var changing sync.Mutex
+	obey := func(ctx context.Context, command *wire.Command) *wire.Answer {
+		if command.Sender == nil && command.Verb == Stop {
+			e.stopper.stop(MannerNamed(command.Arguments["manner"]), stop)
+			return &wire.Answer{}
 		}
-	}()
-	return run(ctx, env)
+		select {
+		case <-serving: // and so has registered all its parts
+		case <-ctx.Done():
+			return failed(ctx.Err())
+		}
+		if command.Sender != nil {
+			return e.Obey(ctx, command)
+		}
+		changing.Lock()
+		defer changing.Unlock()
+		if command.Verb == Apply && commit != nil {
+			commit()
+			commit = nil
+			return &wire.Answer{}
+		}
+		cfg, err := config.Thaw(command.Body)
+		answer := &wire.Answer{}
+		if commit = nil; err == nil {
+			commit, answer.Notes, err = e.Prepare(cfg)
+		}
+		if err != nil {
+			return failed(err)
+		}
+		return answer
+	}
+	_ = serveCommands(context.Background(), master.receive, master.answer, obey) // any end is the master's
+	stop(ErrOrphaned)
+	// With no master, nothing else would end a daemon that is stuck.
+	time.AfterFunc(10*time.Second, func() { os.Exit(1) })
 }
-
-// adoptMembership takes the name and the UID domain of a machine that has joined a pool from its certificate.
-func (e *Env) adoptMembership() error {
-	if layout.Runs(e.Config, layout.Manager) {
-		return nil
-	}
-	membership, err := e.Keeper.Current()
-	if errors.Is(err, fs.ErrNotExist) {
-		return errors.New("DAEMON_LIST has no COLLECTOR, and this machine has not joined a pool; see `kuntur join --help`")
-	}
-	if err == nil {
-		e.Host, e.UIDDomain = membership.Member().Name, membership.Member().UIDDomain
-	}
-	return err
-}
-
-func (e Env) reload(options config.Options) {
-	policy, err := ReloadPolicy(e.Reaper, options)
-	if err != nil {
-		e.Logger.Error("the configuration is refused, and the old one stays", "error", err)
-		say(err)
-		return
-	}
-	e.Guard.Use(policy)
-	e.Logger.Info("read again who may do what")
-	fmt.Println(Ready)
-}
-
-// ReloadPolicy reads the configuration again, in a process that has a reaper.
-func ReloadPolicy(reaper *process.Reaper, options config.Options) (*access.Policy, error) {
-	var cfg *config.Config
-	var err error
-	reaper.Aside(func() { cfg, err = config.Load(options) }) // it may run commands
-	if err == nil {
-		err = cfg.Check().Err()
-	}
-	if err != nil {
-		return nil, err
-	}
-	return access.LoadPolicy(cfg)
-}
-
-// NewLogger returns a logger in the daemons' format, which quotes users' text.
-func NewLogger(w io.Writer) *slog.Logger { return slog.New(slog.NewTextHandler(w, nil)) }

@@ -5,54 +5,145 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/ncruces/go-strftime"
+
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/rotation"
 )
 
-// A LogFile is a daemon's own log. It is safe for concurrent use.
-type LogFile struct {
-	mu      sync.Mutex
-	file    *os.File
+const usualStamp = "time=2006-01-02T15:04:05.000Z07:00 "
+
+// logSettings is what the configuration says of a daemon's log.
+type logSettings struct {
 	path    string
+	origin  func(cause string) error // places a problem with the path
 	maxSize int64
 	maxAge  time.Duration
 	keep    int64
-	began   time.Time
+	format  string // for strftime, or "" for the usual stamp
+}
+
+func readLogSettings(cfg *config.Config, daemon string) (logSettings, error) {
+	subsystem := layout.Subsystem(daemon)
+	s := logSettings{path: layout.Of(cfg).LogFile(daemon), format: cfg.Get("DEBUG_TIME_FORMAT")}
+	s.origin = func(cause string) error { return cfg.Problem(subsystem+"_LOG", subsystem+"_LOG: "+cause, "") }
+	limit := "MAX_" + subsystem + "_LOG"
+	if cfg.Get(limit) == "" {
+		limit = "MAX_DEFAULT_LOG"
+	}
+	var seconds bool
+	var failures [3]error
+	s.maxSize, s.maxAge, failures[0] = cfg.LogLimit(limit)
+	s.keep, failures[1] = cfg.Int("MAX_NUM_" + subsystem + "_LOG")
+	if len(s.format) > 1 && s.format[0] == '"' {
+		s.format = strings.TrimSuffix(s.format[1:], `"`)
+	}
+	if seconds, failures[2] = cfg.Bool("LOGS_USE_TIMESTAMP"); seconds {
+		s.format = "%s"
+	}
+	return s, errors.Join(failures[:]...)
+}
+
+// probe reports a path that cannot be written.
+func (s logSettings) probe() error {
+	file, err := OpenLog(s.path)
+	if err != nil {
+		return s.origin(err.Error())
+	}
+	return file.Close()
+}
+
+// stamp returns what a line starts with.
+func (s logSettings) stamp(now time.Time) string {
+	if s.format == "" {
+		return now.Format(usualStamp)
+	}
+	return strings.TrimSuffix(strftime.Format(s.format, now), " ") + " "
+}
+
+// timeOf returns the time that a line starts with, or zero if its stamp does not tell the day.
+func (s logSettings) timeOf(line string) time.Time {
+	const shortestStamp = len("time=2006-01-02T15:04:05.000Z ")
+	word, _, _ := strings.Cut(line, " ")
+	var at time.Time
+	switch seconds, err := strconv.ParseInt(word, 10, 64); {
+	case s.format == "%s" && err == nil:
+		at = time.Unix(seconds, 0)
+	case s.format == "" && len(line) >= shortestStamp:
+		at, _ = time.Parse("time="+time.RFC3339, word)
+	default:
+		stamp, _, _ := strings.Cut(line, " level=")
+		form, _ := strftime.Layout(strings.TrimSuffix(s.format, " ")) // without one, nothing is parsed
+		at, _ = time.ParseInLocation(form, stamp, time.Local)
+	}
+	if at.Year() < 2000 {
+		return time.Time{}
+	}
+	return at
+}
+
+// OpenLog opens a daemon's log to add to it.
+func OpenLog(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+}
+
+// A LogFile is a daemon's own log. It is safe for concurrent use.
+type LogFile struct {
+	mu sync.Mutex
+	logSettings
+	file  *os.File
+	began time.Time
 }
 
 // NewLogFile returns a log that is not rotated yet.
 func NewLogFile(file *os.File) *LogFile { return &LogFile{file: file} }
 
-// Rotate has the log, whose name is path, rotated from now on as a subsystem's knobs say.
-func (l *LogFile) Rotate(cfg *config.Config, subsystem, path string) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	var failures [2]error
-	limit, count := "MAX_"+subsystem+"_LOG", "MAX_NUM_"+subsystem+"_LOG"
-	if cfg.Get(limit) == "" {
-		limit = "MAX_DEFAULT_LOG"
-	}
-	l.maxSize, l.maxAge, failures[0] = cfg.LogLimit(limit)
-	l.keep, failures[1] = cfg.Int(count)
-	l.path, l.began = path, cmp.Or(firstTime(path), time.Now())
-	return errors.Join(failures[:]...)
+// Logger returns a logger that writes to the log, and quotes users' text.
+func (l *LogFile) Logger() *slog.Logger {
+	return slog.New(slog.NewTextHandler(l, &slog.HandlerOptions{ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
+		if attr.Key == slog.TimeKey && attr.Value.Kind() == slog.KindTime {
+			return slog.Attr{} // Write stamps the line
+		}
+		return attr
+	}}))
 }
 
-// firstTime returns the time of a log's first line, or zero.
-func firstTime(path string) time.Time {
-	file, err := os.Open(path)
+func (l *LogFile) use(settings logSettings) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	earlier := l.path
+	if l.logSettings = settings; earlier == l.path {
+		return
+	}
+	if l.began = cmp.Or(l.firstTime(), time.Now()); earlier == "" {
+		return
+	}
+	if err := l.reopen(); err != nil {
+		fmt.Fprintf(l.file, "this log cannot move to %s: %v\n", l.path, err)
+		l.path = earlier
+	}
+}
+
+// firstTime returns the time of the log's first line, or zero.
+func (l *LogFile) firstTime() time.Time {
+	if info, err := os.Stat(l.path); err != nil || !info.Mode().IsRegular() {
+		return time.Time{}
+	}
+	file, err := os.Open(l.path)
 	if err != nil {
 		return time.Time{}
 	}
 	defer file.Close()
-	word, _ := bufio.NewReaderSize(file, 64).ReadSlice(' ')
-	first, _ := time.Parse("time="+time.RFC3339, strings.TrimSpace(string(word)))
-	return first
+	line, _ := bufio.NewReaderSize(file, 256).ReadSlice('\n')
+	return l.timeOf(string(line))
 }
 
 func (l *LogFile) Write(line []byte) (int, error) {
@@ -64,7 +155,10 @@ func (l *LogFile) Write(line []byte) (int, error) {
 			l.maxSize, l.maxAge = 0, 0
 		}
 	}
-	return l.file.Write(line)
+	if _, err := l.file.Write(append([]byte(l.stamp(time.Now())), line...)); err != nil {
+		return 0, err
+	}
+	return len(line), nil
 }
 
 func (l *LogFile) due() bool {
@@ -73,7 +167,7 @@ func (l *LogFile) due() bool {
 		(l.maxSize > 0 && info.Size() >= l.maxSize || l.maxAge > 0 && time.Since(l.began) >= l.maxAge)
 }
 
-// turn starts a new file. A log that is standard error stays so, since the runtime reports a crash there.
+// turn starts a new file.
 func (l *LogFile) turn() (err error) {
 	if l.began = time.Now(); l.keep > 1 {
 		err = rotation.Date(l.path, l.began, int(l.keep))
@@ -83,7 +177,12 @@ func (l *LogFile) turn() (err error) {
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	fresh, err := os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	return l.reopen()
+}
+
+// reopen goes on in the file that now has the path. A log that is standard error stays so, since the runtime reports a crash there.
+func (l *LogFile) reopen() error {
+	fresh, err := OpenLog(l.path)
 	if err != nil {
 		return err
 	}

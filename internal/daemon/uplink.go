@@ -12,6 +12,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -23,6 +24,8 @@ type Uplink struct {
 	current atomic.Pointer[grpc.ClientConn]
 }
 
+var errOutOfReach = errors.New("the pool's manager is out of reach")
+
 // NewUplink returns an uplink that is not connected yet.
 func NewUplink(env Env) *Uplink { return &Uplink{env: env} }
 
@@ -30,15 +33,29 @@ func NewUplink(env Env) *Uplink { return &Uplink{env: env} }
 func (u *Uplink) Manager() (wire.ManagerClient, error) {
 	conn := u.current.Load()
 	if conn == nil {
-		return nil, errors.New("the pool's manager is out of reach")
+		return nil, errOutOfReach
 	}
 	return wire.NewManagerClient(conn), nil
 }
 
-// Run runs a session over each new connection, until the context ends or this machine is revoked.
+// Admin is [Uplink.Manager] for the ads that are not slots.
+func (u *Uplink) Admin() (wire.AdminClient, error) {
+	conn := u.current.Load()
+	if conn == nil {
+		return nil, errOutOfReach
+	}
+	return wire.NewAdminClient(conn), nil
+}
+
+// Run runs a session over each new connection, until the context ends or this machine is revoked. Beside the
+// session, which may be nil, the daemon sends its ad and takes commands.
 func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.ManagerClient) error) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
+	if u.env.name == layout.Startd {
+		offset, _ := u.env.Config.Seconds("UPDATE_OFFSET") // the master has checked it
+		flow.Pause(ctx, offset)
+	}
 	var said string
 	flow.Redial(ctx, func(ctx context.Context) error {
 		conn, err := u.dial(ctx)
@@ -53,6 +70,10 @@ func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.Man
 		}
 		u.current.Store(conn)
 		defer u.current.Store(nil)
+		if session == nil {
+			return u.env.attend(ctx, conn)
+		}
+		go flow.Redial(ctx, func(ctx context.Context) error { return u.env.attend(ctx, conn) }, func(error) {}) // the session reports the same
 		return session(ctx, wire.NewManagerClient(conn))
 	}, func(err error) {
 		if status.Code(err) == status.Code(wire.ErrRevoked) {
@@ -98,6 +119,11 @@ func (u *Uplink) keepCertified(ctx context.Context, conn *grpc.ClientConn) error
 
 // renewIfDue returns how long it is until the certificate is due, or else renews it.
 func (u *Uplink) renewIfDue(ctx context.Context, conn *grpc.ClientConn) (wait time.Duration, _ error) {
+	turn, err := process.Lock(ctx, u.env.Dirs.LockFile("renewal"), time.Minute) // the master and its daemon both look
+	if err != nil {
+		return 0, err
+	}
+	defer turn.Close()
 	membership, err := u.env.Keeper.Current()
 	if err != nil {
 		return 0, err

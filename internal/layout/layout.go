@@ -26,19 +26,27 @@ const (
 )
 
 // Dirs are the configured directories.
-type Dirs struct{ Local, Log, Spool, Execute, Lock, Run string }
+type Dirs struct {
+	Local, Log, Spool, Execute, Lock, Run string
+
+	cfg *config.Config // which names the daemons' logs
+}
 
 // Of reads the directories from the configuration.
 func Of(cfg *config.Config) Dirs {
-	dir := func(knob string) string {
-		path := cfg.Get(knob)
-		if absolute, err := filepath.Abs(path); err == nil {
-			return absolute
-		}
-		return path
-	}
-	return Dirs{dir("LOCAL_DIR"), dir("LOG"), dir("SPOOL"), dir("EXECUTE"), dir("LOCK"), dir("RUN")}
+	dir := func(knob string) string { return absolute(cfg.Get(knob)) }
+	return Dirs{dir("LOCAL_DIR"), dir("LOG"), dir("SPOOL"), dir("EXECUTE"), dir("LOCK"), dir("RUN"), cfg}
 }
+
+func absolute(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
+// Subsystem returns what a daemon is called in the configuration, such as SCHEDD.
+func Subsystem(daemon string) string { return strings.ToUpper(strings.TrimPrefix(daemon, "condor_")) }
 
 // Shared reports whether daemons started now, with this configuration, would serve others than their starter.
 func Shared(cfg *config.Config) bool {
@@ -78,8 +86,10 @@ func (d Dirs) LockFile(daemon string) string { return filepath.Join(d.Lock, daem
 
 // LogFile returns a daemon's log.
 func (d Dirs) LogFile(daemon string) string {
-	names := map[string]string{Master: "MasterLog", Manager: "CollectorLog", Schedd: "SchedLog", Startd: "StartLog", Starter: "StarterLog"}
-	return filepath.Join(d.Log, names[daemon])
+	knob := Subsystem(daemon) + "_LOG"
+	usual, _ := d.cfg.Default(knob)
+	usual, _ = d.cfg.Expand(usual) // it fails only if LOG does, which stops the master
+	return absolute(cmp.Or(d.cfg.Get(knob), usual))
 }
 
 // Queue returns the schedd's database.

@@ -4,6 +4,7 @@
 //	schedds.go     schedds' streams
 //	matching.go    the edge around package negotiator
 //	authority.go   the edge around package registry: invitations, certificates and tokens
+//	attendance.go  every daemon's stream; dispatch.go, the commands on it; ads.go, the ads that are not slots
 //	relay.go       connections to schedds that cannot be reached directly
 //
 // It stores only who belongs to the pool. A machine or a schedd is in it for as long as its stream is
@@ -13,7 +14,9 @@ package manager
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -32,6 +35,9 @@ type manager struct {
 	logger *slog.Logger
 	wake   chan struct{} // something has changed that may allow a match
 
+	idle      atomic.Bool // the negotiator is turned off
+	lastCycle atomic.Pointer[cycleRecord]
+
 	mu          sync.Mutex
 	machines    map[string]*machine
 	schedds     map[string]*schedd
@@ -46,7 +52,7 @@ type manager struct {
 
 func rules() map[string]access.Rule {
 	startd, schedd := access.Needs(access.AdvertiseStartd), access.Needs(access.AdvertiseSchedd)
-	return map[string]access.Rule{
+	rules := map[string]access.Rule{
 		wire.Manager_Advertise_FullMethodName: startd,
 		wire.Manager_Request_FullMethodName:   schedd, wire.Manager_Answer_FullMethodName: schedd,
 		wire.Manager_Slots_FullMethodName:  access.Needs(access.Read, access.AdvertiseSchedd),
@@ -59,6 +65,8 @@ func rules() map[string]access.Rule {
 		wire.Authority_Revoke_FullMethodName:      access.Needs(access.Write),
 		wire.Authority_CreateToken_FullMethodName: access.Needs(access.Write),
 	}
+	maps.Copy(rules, adminRules())
+	return rules
 }
 
 // Run serves until the context ends.
@@ -78,6 +86,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	wire.RegisterManagerServer(server, m)
 	wire.RegisterAuthorityServer(server, keeper)
 	wire.RegisterAccessServer(server, env.Guard)
+	serveAdmin(ctx, keeper)
 	context.AfterFunc(ctx, server.Stop)
 	if err := keeper.start(); err != nil {
 		return err

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/manager/registry"
 	"github.com/kuntur-htc/kuntur/internal/statefile"
@@ -122,15 +123,23 @@ func (a *authority) listen() (err error) {
 	return nil
 }
 
-// bind opens the port. Once machines have been told of one that was picked by chance, it stays.
-func (a *authority) bind() (net.Listener, error) {
-	_, text := layout.ManagerAddress(a.env.Config, a.env.Config.Get("COLLECTOR_HOST"))
+func portOf(cfg *config.Config) (int, error) {
+	_, text := layout.ManagerAddress(cfg, cfg.Get("COLLECTOR_HOST"))
 	port, err := strconv.Atoi(text)
 	if err != nil {
-		return nil, fmt.Errorf("COLLECTOR_HOST names the port %q, which is not a number", text)
+		return 0, cfg.Problem("COLLECTOR_HOST", fmt.Sprintf("COLLECTOR_HOST names the port %q, which is not a number", text), "")
+	}
+	return port, nil
+}
+
+// bind opens the port. Once machines have been told of one that was picked by chance, it stays.
+func (a *authority) bind() (net.Listener, error) {
+	port, err := portOf(a.env.Config)
+	if err != nil {
+		return nil, err
 	}
 	usual, _ := a.env.Config.Default("COLLECTOR_PORT")
-	free := port == 0 || text == usual && !a.env.Shared // another user's pool may have that one
+	free := port == 0 || strconv.Itoa(port) == usual && !a.env.Shared // another user's pool may have that one
 	if free && a.registry.Port != 0 {
 		port, free = a.registry.Port, false
 	}

@@ -1,45 +1,106 @@
 package master
 
 import (
+	"errors"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/kuntur-htc/kuntur/internal/access"
+	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/manager"
+	"github.com/kuntur-htc/kuntur/internal/schedd"
+	"github.com/kuntur-htc/kuntur/internal/startd"
 )
 
-// check returns the daemons to run, in the order in which they are stopped: the startd first, so that the
-// schedd hears how its jobs ended.
-func check(cfg *config.Config) ([]string, error) {
-	if err := cfg.Check().Err(); err != nil {
-		return nil, err
+// stopOrder has the startd first, so that the schedd hears how its jobs ended.
+var stopOrder = []string{layout.Starter, layout.Startd, layout.Schedd, layout.Manager}
+
+// checks has, for each daemon, the function that reads all its own knobs.
+var checks = map[string]func(daemon.Env) error{
+	layout.Master: checkOwn, layout.Manager: manager.Check, layout.Schedd: schedd.Check, layout.Startd: startd.Check, layout.Starter: startd.CheckStarter,
+}
+
+// A plan is the configuration of the master, and of each daemon that it may run, as that daemon sees it.
+type plan map[string]*config.Config
+
+// Check returns every problem for which the master, or any daemon of DAEMON_LIST, would refuse a configuration that
+// was loaded from its files. It starts no daemon, and changes nothing.
+func Check(cfg *config.Config) (problems source.Problems) {
+	_, problems = survey(cfg)
+	return problems
+}
+
+func survey(cfg *config.Config) (plan, source.Problems) {
+	own, err := surveyOne(cfg, layout.Master)
+	if own == nil {
+		return nil, gather(nil, err)
 	}
-	if _, err := access.LoadPolicy(cfg); err != nil {
-		return nil, err
+	p, configs, failures := plan{layout.Master: own}, make([]*config.Config, len(stopOrder)), make([]error, len(stopOrder))
+	var group sync.WaitGroup
+	for i, name := range stopOrder {
+		if layout.Runs(own, name) || name == layout.Starter && layout.Runs(own, layout.Schedd) {
+			group.Go(func() { configs[i], failures[i] = surveyOne(own, name) })
+		}
 	}
+	group.Wait()
+	for i, name := range stopOrder {
+		if configs[i] != nil {
+			p[name] = configs[i]
+		}
+	}
+	return p, gather(nil, errors.Join(err, errors.Join(failures...)))
+}
+
+func surveyOne(cfg *config.Config, name string) (_ *config.Config, err error) {
+	if subsystem := layout.Subsystem(name); cfg.Subsystem() != subsystem {
+		if cfg, err = cfg.As(subsystem); err != nil {
+			return nil, err
+		}
+	}
+	env, err := daemon.Survey(name, cfg)
+	return cfg, errors.Join(err, checks[name](env))
+}
+
+// gather adds an error's problems. A place that has one already gets no other, since the daemons word the same mistake differently.
+func gather(problems source.Problems, err error) source.Problems {
+	switch found := err.(type) { //nolint:errorlint // a wrapped problem has more to say
+	case nil:
+	case interface{ Unwrap() []error }:
+		for _, part := range found.Unwrap() {
+			problems = gather(problems, part)
+		}
+	case source.Problems:
+		for _, part := range found {
+			problems = gather(problems, part)
+		}
+	case source.Problem:
+		if !found.Warning && (found.Pos.Line == 0 || !slices.ContainsFunc(problems, func(p source.Problem) bool { return p.Pos == found.Pos })) {
+			problems.Append(found)
+		}
+	default:
+		problems.Append(source.Problem{Cause: err.Error()})
+	}
+	return problems
+}
+
+func checkOwn(env daemon.Env) error {
+	cfg := env.Config
+	_, err := readSettings(cfg)
 	for _, role := range cfg.List("DAEMON_LIST") {
 		if layout.DaemonFor(role) == "" {
-			return nil, problem(cfg, "DAEMON_LIST", "DAEMON_LIST names "+role+", which Kuntur does not have", "it has MASTER, COLLECTOR, NEGOTIATOR, SCHEDD and STARTD")
+			err = errors.Join(err, cfg.Problem("DAEMON_LIST", "DAEMON_LIST names "+role+", which Kuntur does not have", "it has MASTER, COLLECTOR, NEGOTIATOR, SCHEDD and STARTD"))
 		}
 	}
 	if layout.Shared(cfg) && strings.HasPrefix(cfg.Get("EXECUTE"), cfg.Get("KUNTUR_STATE_DIR")) {
-		return nil, source.Problem{
+		err = errors.Join(err, source.Problem{
 			Pos: source.Pos{File: cfg.File()}, Cause: "a pool that root starts from a file is shared, and its users cannot reach root's home",
 			Remedy: "add LOCAL_DIR = /var/lib/kuntur, or PERSONAL_POOL = true for a pool of root's own",
-		}
+		})
 	}
-	all := []string{layout.Startd, layout.Schedd, layout.Manager}
-	return slices.DeleteFunc(all, func(name string) bool { return !layout.Runs(cfg, name) }), nil
-}
-
-func problem(cfg *config.Config, knob, cause, remedy string) source.Problem {
-	p := source.Problem{Cause: cause, Remedy: remedy}
-	if definition, ok := cfg.Definition(knob); ok {
-		p.Pos = definition.Pos
-	}
-	return p
+	return err
 }
 
 // unheeded starts the names of knobs by which a site restrains jobs, and which no daemon reads yet.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protodelim"
+
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/layout"
@@ -25,44 +27,67 @@ const (
 	stopPatience = 20 * time.Second
 )
 
-// A child is one daemon, through all its restarts.
+// A child is one daemon, through all its restarts, until it is told to stop.
 type child struct {
 	*master
 	name    string
-	started chan error      // how its first start went
-	orders  chan chan error // to reconfigure, each with where to say how it went
+	started chan error // how its first start went
 	cancel  context.CancelFunc
 	ended   chan struct{}
+	harsher chan struct{} // has a token when the manner has changed
+
+	// Guarded by the master's roster.
+	manner  daemon.Manner // 0 while it is to run
+	line    *daemon.Line  // nil between two processes
+	pid     int
+	serving bool
 }
 
+// supervise starts a daemon. It is called with the roster locked.
 func (m *master) supervise(name string) *child {
 	ctx, cancel := context.WithCancel(context.Background())
-	c := &child{master: m, name: name, started: make(chan error, 1), orders: make(chan chan error), cancel: cancel, ended: make(chan struct{})}
-	go c.keepRunning(ctx)
+	c := &child{master: m, name: name, started: make(chan error, 1), cancel: cancel, ended: make(chan struct{}), harsher: make(chan struct{}, 1)}
+	m.children[name] = c
+	go func() {
+		c.keepRunning(ctx)
+		m.change(func() { delete(m.children, name) })
+		close(c.ended)
+	}()
 	return c
 }
 
-func (c *child) stop() {
-	c.cancel()
-	<-c.ended
+// stop orders the daemon to end. As in HTCondor, a graceful order overrides a peaceful one only by force.
+func (c *child) stop(manner daemon.Manner, force bool) {
+	c.roster.Lock()
+	defer c.roster.Unlock()
+	if manner == daemon.Graceful && c.manner == daemon.Peaceful && !force {
+		return
+	}
+	if c.name != layout.Startd && (c.name != layout.Schedd || manner != daemon.Peaceful) {
+		manner = max(manner, daemon.Prompt) // it has no jobs to wait for
+	}
+	if manner > c.manner {
+		c.manner = manner
+		c.cancel()
+		flow.Signal(c.harsher)
+	}
 }
 
 func (c *child) keepRunning(ctx context.Context) {
-	defer close(c.ended)
 	for deaths := 0; flow.Pause(ctx, restartPause(deaths)); deaths++ {
 		began := time.Now()
-		exit, err := c.runOnce(ctx)
+		exit, err := c.runOnce()
 		switch {
 		case ctx.Err() != nil:
 			return
 		case !exit.BySignal && exit.Code == daemon.RevokedStatus:
-			c.master.stop(wire.ErrRevoked)
+			c.end(wire.ErrRevoked)
 			return
 		case err != nil:
 			c.report(err)
 			c.logger.Error("cannot start a daemon", "daemon", c.name, "error", err)
 		case !exit.BySignal && exit.Code == daemon.IdleStatus:
-			c.master.stop(daemon.ErrIdle)
+			c.end(daemon.ErrIdle)
 			return
 		default:
 			c.logger.Warn("a daemon ended", "daemon", c.name, "by_signal", exit.BySignal, "code", exit.Code)
@@ -89,66 +114,98 @@ func (c *child) report(err error) {
 }
 
 // runOnce returns when the daemon has ended and all that it started is dead.
-func (c *child) runOnce(ctx context.Context) (process.Exit, error) {
-	running, lifeline, answer, err := c.start()
+func (c *child) runOnce() (process.Exit, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	line, first := daemon.NewLine(), make(chan error, 1)
+	c.changing.Lock() // so that it starts with the configuration in force, and hears of the next
+	cfg := c.accepted[c.name]
+	running, lifeline, answers, err := c.start(layout.Of(cfg).LogFile(c.name))
+	if err == nil {
+		c.change(func() {
+			c.line, c.pid = line, running.Pid
+			wait := line.Begin(ctx, &wire.Command{Verb: daemon.Start, Body: cfg.Freeze(), Arguments: c.negotiation()})
+			go func() { first <- c.outcome(wait()) }()
+		})
+	}
+	c.changing.Unlock()
 	if err != nil {
 		return process.Exit{}, err
 	}
+	defer c.change(func() { c.line, c.pid, c.serving = nil, 0, false })
 	defer c.killStrays(c.name, running.Pid)
 	defer lifeline.Close()
-	defer answer.Close()
-	defer context.AfterFunc(ctx, func() {
-		_, _ = lifeline.Write([]byte{daemon.Stop}) // it fails only if the daemon has gone anyway
-		time.AfterFunc(stopPatience, running.Kill)
-	})()
+	go carry(ctx, line, lifeline, answers)
 
-	answers := bufio.NewReader(answer)
-	if err := c.hear(answers); err != nil {
-		return running.Wait(), err
-	}
-	c.report(nil)
-	for {
+	var overdue <-chan time.Time
+	for manner := daemon.Manner(0); ; {
 		select {
+		case err := <-first:
+			if err != nil {
+				defer time.AfterFunc(stopPatience, running.Kill).Stop()
+				return running.Wait(), err
+			}
+			first = nil
+			c.change(func() { c.serving = true })
+			c.report(nil)
+		case <-c.harsher:
+			c.change(func() { manner = c.manner })
+			line.Begin(ctx, &wire.Command{Verb: daemon.Stop, Arguments: map[string]string{"manner": manner.String()}})
+			if overdue = time.After(stopPatience); manner == daemon.Graceful {
+				overdue = time.After(c.settings.Load().gracefulTimeout)
+			} else if manner == daemon.Peaceful {
+				overdue = nil
+			}
+		case <-overdue:
+			if manner == daemon.Graceful {
+				c.stop(daemon.Fast, true)
+			} else {
+				running.Kill()
+			}
 		case <-running.Done():
-			return running.Wait(), nil
-		case result := <-c.orders:
-			_, _ = lifeline.Write([]byte{daemon.Reconfigure}) // if that fails, so does the answer
-			result <- c.hear(answers)
+			if first != nil {
+				err = <-first
+			}
+			return running.Wait(), err
 		}
 	}
 }
 
-func (c *child) hear(answers *bufio.Reader) error {
-	switch line, _ := answers.ReadString('\n'); strings.TrimSpace(line) {
-	case daemon.Ready:
-		return nil
-	case "":
-		return fmt.Errorf("%s ended without a word; see %s", c.name, c.dirs.LogFile(c.name))
-	default:
-		return fmt.Errorf("%s: %s", c.name, strings.TrimSpace(line))
+// carry joins a line to a daemon's standard input and output, until the daemon has closed that.
+func carry(ctx context.Context, line *daemon.Line, lifeline, answers *os.File) {
+	defer line.Close()
+	defer answers.Close()
+	go line.Commands.Drain(ctx, flow.OneByOne(func(command *wire.Command) error { //nolint:errcheck // it fails only if the daemon has gone
+		_, err := protodelim.MarshalTo(lifeline, command)
+		return err
+	}))
+	for reader := bufio.NewReader(answers); ; {
+		answer := &wire.Answer{}
+		if daemon.Framing.UnmarshalFrom(reader, answer) != nil {
+			return
+		}
+		line.Hear(answer)
 	}
 }
 
-func (c *child) reconfigure(ctx context.Context) error {
-	result := make(chan error, 1)
-	select {
-	case c.orders <- result:
-		return <-result
-	case <-time.After(time.Second):
-		return nil // it is between two starts, and the next reads the configuration anyway
-	case <-ctx.Done():
-		return ctx.Err()
+// outcome returns how a start went.
+func (c *child) outcome(answer *wire.Answer, err error) error {
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s ended without a word; see %s", c.name, layout.Of(c.env.Current()).LogFile(c.name))
+	case answer.Failure != "":
+		return fmt.Errorf("%s: %s", c.name, strings.ReplaceAll(answer.Failure, "\n", "; "))
 	}
+	return nil
 }
 
 // start returns the daemon with the master's ends of its standard input and output.
-func (c *child) start() (_ *process.Child, lifeline, answer *os.File, err error) {
-	program := process.Program{Argv: []string{c.name}, Env: os.Environ(), Session: true}
-	var failures [4]error
-	program.Path, failures[0] = process.Self()
-	program.Stdin, lifeline, failures[1] = os.Pipe()
-	answer, program.Stdout, failures[2] = os.Pipe()
-	program.Stderr, failures[3] = c.openLog(c.name)
+func (c *child) start(log string) (_ *process.Child, lifeline, answer *os.File, err error) {
+	program := process.Program{Path: c.binary.own, Argv: []string{c.name}, Env: os.Environ(), Session: true}
+	var failures [3]error
+	program.Stdin, lifeline, failures[0] = os.Pipe()
+	answer, program.Stdout, failures[1] = os.Pipe()
+	program.Stderr, failures[2] = daemon.OpenLog(log)
 	defer program.Stdin.Close()
 	defer program.Stdout.Close()
 	defer program.Stderr.Close()

@@ -1,4 +1,13 @@
 // Package master starts a machine's daemons, starts again any that ends, and stops them in order.
+//
+//	master.go       its own life, and its socket
+//	child.go        one daemon's; roster.go, which of them run
+//	orders.go       condor_on, condor_off and condor_restart
+//	check.go        whether a configuration will do
+//	reconfigure.go  a new one, for all the daemons or none
+//	binary.go       a new program
+//
+// Only the master reads the configuration's files. It hands each daemon a copy of what it last accepted.
 package master
 
 import (
@@ -6,16 +15,21 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"net"
 	"os"
 	"os/signal"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
@@ -29,121 +43,195 @@ const predecessorPatience = 3 * time.Second
 // ErrRunning says that the directories have a master.
 var ErrRunning = errors.New("a master is already running")
 
+// A Succession is what a master that restarts leaves to the next, in the same process.
+type Succession struct {
+	Program string
+	Socket  *os.File // on which tools wait in line meanwhile
+	Off     []string // the roles of DAEMON_LIST that stay off
+}
+
+func (*Succession) Error() string { return "to restart" }
+
 type master struct {
 	wire.UnimplementedMasterServer
-	dirs    layout.Dirs
-	logger  *slog.Logger
-	reaper  *process.Reaper
-	stop    context.CancelCauseFunc
-	stopped chan struct{}
+	wire.UnimplementedAdminServer
+	env      daemon.Env
+	logger   *slog.Logger
+	reaper   *process.Reaper
+	binary   binary
+	settings atomic.Pointer[settings]
+	retuned  chan struct{} // has a token when those have been read again
+	end      context.CancelCauseFunc
+	stopped  chan struct{}
 
 	mu       sync.Mutex
 	sessions map[int]bool // of the daemons that are alive
 	scanner  process.Scanner
 
-	reconfiguring sync.Mutex
-	children      []*child
-	stopping      bool
+	changing        sync.Mutex // the configuration; it is taken before the roster
+	accepted, first plan
+
+	roster        sync.Mutex
+	children      map[string]*child
+	wanted        map[string]bool
+	negotiatorOff bool
+	leaving       *departure
 }
 
 // Run supervises the daemons until the context ends or it is told to stop. It calls ready once they all serve.
-func Run(ctx context.Context, cfg *config.Config, ready func() error) error {
-	names, err := check(cfg)
-	if err != nil {
+// If it is told to restart, the error is a [*Succession].
+func Run(ctx context.Context, cfg *config.Config, inherited Succession, ready func() error) error {
+	accepted, problems := survey(cfg)
+	if err := problems.Err(); err != nil {
 		return err
 	}
-	m := &master{dirs: layout.Of(cfg), stopped: make(chan struct{}), sessions: map[int]bool{}}
-	if err := m.dirs.Create(layout.Shared(cfg)); err != nil {
+	dirs := layout.Of(cfg)
+	if err := dirs.Create(layout.Shared(cfg)); err != nil {
 		return err
 	}
-	lock, err := process.Lock(ctx, m.dirs.LockFile(layout.Master), predecessorPatience)
+	lock, err := process.Lock(ctx, dirs.LockFile(layout.Master), predecessorPatience)
 	if errors.Is(err, process.ErrLocked) {
-		return fmt.Errorf("%w for %s; stop it with `kuntur down`", ErrRunning, m.dirs.Lock)
+		return fmt.Errorf("%w for %s; stop it with `kuntur down`", ErrRunning, dirs.Lock)
 	} else if err != nil {
 		return err
 	}
 	defer lock.Close()
-	file, err := m.openLog(layout.Master)
+	file, err := daemon.OpenLog(dirs.LogFile(layout.Master))
 	if err != nil {
 		return err
 	}
 	log := daemon.NewLogFile(file)
 	defer log.Close()
-	if err := log.Rotate(cfg, "MASTER", file.Name()); err != nil {
-		return err
-	}
-	m.logger = daemon.NewLogger(log)
-	for _, warning := range Warnings(cfg) {
-		m.logger.Warn(warning.Error())
-	}
-	return m.serve(ctx, names, ready)
-}
-
-func (m *master) serve(ctx context.Context, names []string, ready func() error) error {
-	ctx, m.stop = context.WithCancelCause(ctx)
-	defer m.stop(nil)
 	if err := process.AdoptOrphans(); err != nil {
 		return err
 	}
-	m.reaper = process.NewReaper()
-	listener, err := wire.Listen(m.dirs.Socket(layout.Master))
+	m := &master{
+		reaper: process.NewReaper(), logger: log.Logger(), retuned: make(chan struct{}, 1), stopped: make(chan struct{}), sessions: map[int]bool{},
+		accepted: accepted, first: maps.Clone(accepted), children: map[string]*child{}, wanted: map[string]bool{},
+	}
+	if err := m.open(accepted[layout.Master], log); err != nil {
+		return err
+	}
+	listener, err := listen(dirs.Socket(layout.Master), inherited.Socket)
 	if err != nil {
 		return err
 	}
-	server := wire.NewServer(nil, onlySelf)
-	wire.RegisterMasterServer(server, m)
-	// Before any daemon starts: one that inherited nohup's deafness to the signal would pass it on to jobs.
-	hangUp := make(chan os.Signal, 1)
-	signal.Notify(hangUp, syscall.SIGHUP)
-	m.spareEarlierChildren()
-	for _, name := range names {
-		m.children = append(m.children, m.supervise(name))
+	return m.serve(ctx, listener, inherited.Off, ready)
+}
+
+func (m *master) open(cfg *config.Config, log *daemon.LogFile) (err error) {
+	if m.env, err = daemon.Open(layout.Master, cfg, log, m.reaper); err != nil {
+		return err
 	}
-	m.reconfiguring.Lock() // until the daemons have answered their start
-	go func() { m.stop(server.Serve(listener)) }()
-	go m.reconfigureOn(ctx, hangUp)
-	err = awaitReady(ctx, m.children)
-	m.reconfiguring.Unlock()
-	if err == nil && ctx.Err() == nil {
-		err = ready()
+	if m.binary, err = findBinary(m.env.Dirs); err != nil {
+		return err
 	}
-	if err == nil {
-		m.logger.Info("serving", "daemons", names, "pid", os.Getpid())
-		<-ctx.Done()
-	}
-	m.logger.Info("stopping", "why", errors.Join(err, context.Cause(ctx)))
-	m.reconfiguring.Lock()
-	m.stopping = true
-	m.reconfiguring.Unlock()
-	for _, c := range m.children {
-		c.stop()
-	}
-	close(m.stopped)
-	// The answer to Stop is let out, but no client gets to keep the master alive.
-	defer time.AfterFunc(time.Second, server.Stop).Stop()
-	server.GracefulStop()
-	if errors.Is(context.Cause(ctx), wire.ErrRevoked) {
-		return errors.New(status.Convert(wire.ErrRevoked).Message())
+	apply, err := m.retune(cfg)
+	apply()
+	m.env.OnReconfigure(m.retune)
+	m.env.Handle(wire.VerbOn, access.Administrator, m.on)
+	m.env.Handle(wire.VerbOff, access.Administrator, m.off)
+	m.env.Handle(wire.VerbRestart, access.Administrator, m.restart)
+	m.env.Handle(wire.VerbReconfigure, access.Administrator, m.reconfigure)
+	m.env.Handle(wire.VerbReadiness, access.Read, m.tellReadiness)
+	for _, warning := range Warnings(cfg) {
+		m.logger.Warn(warning.Error())
 	}
 	return err
 }
 
-func awaitReady(ctx context.Context, children []*child) error {
-	for _, c := range children {
+func listen(path string, inherited *os.File) (net.Listener, error) {
+	if inherited != nil {
+		defer inherited.Close()
+		if listener, err := net.FileListener(inherited); err == nil && listener.Addr().String() == path {
+			return listener, nil
+		} else if err == nil {
+			listener.Close() // RUN has changed
+		}
+	}
+	return wire.Listen(path)
+}
+
+func (m *master) serve(ctx context.Context, listener net.Listener, off []string, ready func() error) error {
+	ctx, m.end = context.WithCancelCause(ctx)
+	defer m.end(nil)
+	server := wire.NewServer(nil, m.admit())
+	wire.RegisterMasterServer(server, m)
+	wire.RegisterAdminServer(server, m)
+	// Before any daemon starts: one that inherited nohup's deafness to the signal would pass it on to jobs.
+	hangUp := make(chan os.Signal, 1)
+	signal.Notify(hangUp, syscall.SIGHUP)
+	m.spareEarlierChildren()
+	first := m.begin(off)
+	go func() { m.end(server.Serve(listener)) }()
+	go m.reconfigureOn(ctx, hangUp)
+	go m.watchBinary(ctx)
+	uplink, hangUpOnManager := context.WithCancel(context.WithoutCancel(ctx))
+	defer hangUpOnManager()
+	err := awaitReady(ctx, first, sync.OnceFunc(func() {
+		go func() { m.end(daemon.NewUplink(m.env).Run(uplink, nil)) }()
+	}))
+	if err == nil && ctx.Err() == nil {
+		err = ready()
+	}
+	if err == nil {
+		m.logger.Info("serving", "daemons", m.env.Config.Get("DAEMON_LIST"), "pid", os.Getpid())
+		<-ctx.Done()
+	}
+	cause, manner := context.Cause(ctx), daemon.Prompt
+	m.logger.Info("stopping", "why", errors.Join(err, cause))
+	if errors.Is(cause, wire.ErrRevoked) {
+		manner, err = daemon.Fast, errors.New(status.Convert(wire.ErrRevoked).Message())
+	}
+	m.change(func() { m.leaving = &departure{} })
+	<-m.halt(stopOrder, manner, true)
+	close(m.stopped)
+	if next, ok := errors.AsType[*Succession](cause); ok {
+		if next.Socket, err = listener.(*net.UnixListener).File(); err == nil {
+			err = next
+		}
+	}
+	// The answer to Stop is let out, but no client gets to keep the master alive.
+	defer time.AfterFunc(time.Second, server.Stop).Stop()
+	server.GracefulStop()
+	return err
+}
+
+// awaitReady returns when the first daemons serve. It calls connect once this machine's manager does, if there is one.
+func awaitReady(ctx context.Context, children []*child, connect func()) error {
+	for _, c := range slices.Backward(children) {
+		if c.name != layout.Manager {
+			connect()
+		}
 		select {
 		case err := <-c.started:
 			if err != nil {
 				return err
 			}
+		case <-c.ended:
 		case <-ctx.Done():
 		}
 	}
+	connect()
 	return nil
+}
+
+func (m *master) admit() wire.Admit {
+	guarded := m.env.Guard.Admitting(map[string]access.Rule{wire.Admin_Send_FullMethodName: access.Needs(access.Read)})
+	return func(ctx context.Context, method string) (context.Context, func(), error) {
+		switch {
+		case method == wire.Admin_Send_FullMethodName:
+			return guarded(ctx, method)
+		case wire.ProofOf(ctx).UID != os.Getuid():
+			return nil, nil, status.Errorf(codes.PermissionDenied, "only the user who started this pool (uid %d) may do that", os.Getuid())
+		}
+		return ctx, func() {}, nil
+	}
 }
 
 // Stop ends the daemons and the master.
 func (m *master) Stop(ctx context.Context, _ *wire.Empty) (*wire.Empty, error) {
-	m.stop(errors.New("told to stop"))
+	m.end(errors.New("told to stop"))
 	select {
 	case <-m.stopped:
 		return &wire.Empty{}, nil
@@ -154,44 +242,27 @@ func (m *master) Stop(ctx context.Context, _ *wire.Empty) (*wire.Empty, error) {
 
 // StartStarter adds the daemon that runs local jobs, unless it is there.
 func (m *master) StartStarter(context.Context, *wire.Empty) (*wire.Empty, error) {
-	m.reconfiguring.Lock()
-	defer m.reconfiguring.Unlock()
-	if !m.stopping && m.children[0].name != layout.Starter {
-		m.children = slices.Insert(m.children, 0, m.supervise(layout.Starter)) // to be stopped before its schedd
-	}
+	m.change(func() { m.wanted[layout.Starter] = m.wanted[layout.Starter] || m.wanted[layout.Schedd] })
 	return &wire.Empty{}, nil
 }
 
-// Reconfigure has the daemons read again who may do what. A configuration that is broken changes nothing.
-func (m *master) Reconfigure(ctx context.Context, _ *wire.Empty) (*wire.Empty, error) {
-	m.reconfiguring.Lock()
-	defer m.reconfiguring.Unlock()
-	_, err := daemon.ReloadPolicy(m.reaper, config.Options{Subsystem: "MASTER"})
-	for _, c := range m.children {
-		if err == nil {
-			err = c.reconfigure(ctx)
-		}
+// Send carries a tool's command to one of this machine's daemons, with no need of the manager.
+func (m *master) Send(dispatch *wire.Dispatch, stream grpc.ServerStreamingServer[wire.Answers]) error {
+	ctx, command := stream.Context(), dispatch.Command
+	if command == nil {
+		return status.Error(codes.InvalidArgument, "there is no command")
 	}
+	command.Sender = m.env.Guard.Vouch(access.CallerOf(ctx), true)
+	if dispatch.Daemon == layout.Master {
+		return stream.Send(&wire.Answers{Answers: []*wire.Answer{m.env.Obey(ctx, command)}})
+	}
+	line, err := m.lineTo(dispatch.Daemon)
 	if err != nil {
-		m.logger.Error("the configuration is refused, and the old one stays", "error", err)
-		return nil, status.Errorf(codes.FailedPrecondition, "the configuration is refused, and the old one stays:\n%v", err)
+		return err
 	}
-	return &wire.Empty{}, nil
-}
-
-func (m *master) reconfigureOn(ctx context.Context, hangUp <-chan os.Signal) {
-	for range hangUp {
-		_, _ = m.Reconfigure(ctx, nil) // it has logged the error
+	answer, err := line.Ask(ctx, command)
+	if err != nil {
+		return status.Error(codes.Unavailable, err.Error())
 	}
-}
-
-func onlySelf(ctx context.Context, _ string) (context.Context, func(), error) {
-	if wire.ProofOf(ctx).UID != os.Getuid() {
-		return nil, nil, status.Errorf(codes.PermissionDenied, "only the user who started this pool (uid %d) may do that", os.Getuid())
-	}
-	return ctx, func() {}, nil
-}
-
-func (m *master) openLog(name string) (*os.File, error) {
-	return os.OpenFile(m.dirs.LogFile(name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	return stream.Send(&wire.Answers{Answers: []*wire.Answer{answer}})
 }

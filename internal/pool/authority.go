@@ -51,11 +51,3 @@ func (p *Pool) Ping(ctx context.Context, daemon string, levels []string) (reply 
 	})
 	return reply, err
 }
-
-// Reconfigure has this machine's daemons read again who may do what.
-func (p *Pool) Reconfigure(ctx context.Context) error {
-	return p.call(ctx, layout.Master, func(ctx context.Context, conn *grpc.ClientConn) error {
-		_, err := wire.NewMasterClient(conn).Reconfigure(ctx, &wire.Empty{})
-		return err
-	})
-}

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -104,7 +103,7 @@ func (p *Pool) startMaster() error {
 	binary, err := os.Executable()
 	if err == nil && p.Personal() {
 		// `go run` deletes the original, and the daemons start it again and again.
-		binary, err = p.dirs.Binary(), copyProgram(binary, p.dirs.Binary())
+		binary, err = p.dirs.Binary(), process.CopyProgram(binary, p.dirs.Binary(), 0o700)
 	}
 	if err != nil {
 		return err
@@ -130,21 +129,13 @@ func (p *Pool) startMaster() error {
 	return master.Process.Release()
 }
 
-func copyProgram(from, to string) error {
-	if from == to {
-		return nil
-	}
-	program, err := os.ReadFile(from)
-	if err != nil {
+// Install makes this program the one that a personal pool, which runs a copy of its own, restarts with.
+func (p *Pool) Install() error {
+	binary, err := os.Executable()
+	if _, missing := os.Stat(p.dirs.Binary()); err != nil || missing != nil || !p.Personal() {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
-		return err
-	}
-	if err := os.WriteFile(to+".new", program, 0o700); err != nil {
-		return err
-	}
-	return os.Rename(to+".new", to)
+	return process.CopyProgram(binary, p.dirs.Binary(), 0o700)
 }
 
 // Stop ends the pool's daemons, and reports whether any were running. Its jobs stay queued.

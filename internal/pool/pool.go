@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -115,6 +116,8 @@ func (p *Pool) expect(ctx context.Context, daemon string, missing time.Duration)
 	switch {
 	case missing > patience:
 		return fmt.Errorf("%s does not answer; see %s and %s", daemon, p.dirs.LogFile(daemon), p.dirs.LogFile(layout.Master))
+	case err == nil && p.turnedOff(ctx, daemon):
+		return fmt.Errorf("%s is turned off; start it with `condor_on -%s`", daemon, strings.ToLower(layout.Subsystem(daemon)))
 	case err == nil:
 		return nil
 	case errors.Is(err, os.ErrPermission):

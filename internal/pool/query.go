@@ -32,13 +32,17 @@ func (p *Pool) History(ctx context.Context, query Query) iter.Seq2[*classad.Ad, 
 
 // Slots yields the pool's slots by machine. Of the query, it heeds Constraint, Attributes and Limit.
 func (p *Pool) Slots(ctx context.Context, query Query) iter.Seq2[*classad.Ad, error] {
-	daemon := layout.Manager
-	if p.target.Pool == "" && !layout.Runs(p.cfg, layout.Manager) && layout.Runs(p.cfg, layout.Schedd) {
-		daemon = layout.Schedd // which asks on behalf of its users
-	}
-	return p.ads(ctx, daemon, func(ctx context.Context, conn *grpc.ClientConn) (adStream, error) {
+	return p.ads(ctx, p.lister(), func(ctx context.Context, conn *grpc.ClientConn) (adStream, error) {
 		return wire.NewManagerClient(conn).Slots(ctx, query.message())
 	})
+}
+
+// lister returns the daemon to ask for the pool's ads.
+func (p *Pool) lister() string {
+	if p.target.Pool == "" && !layout.Runs(p.cfg, layout.Manager) && layout.Runs(p.cfg, layout.Schedd) {
+		return layout.Schedd // which asks on behalf of its users
+	}
+	return layout.Manager
 }
 
 func (p *Pool) ads(ctx context.Context, daemon string, open func(context.Context, *grpc.ClientConn) (adStream, error)) iter.Seq2[*classad.Ad, error] {

@@ -85,3 +85,12 @@ func dated(path string) (stamps []string, _ error) {
 	}
 	return stamps, err
 }
+
+// Dated returns the earlier files that [Date] has left of a log, oldest first.
+func Dated(path string) (paths []string, _ error) {
+	stamps, err := dated(path)
+	for _, stamp := range stamps {
+		paths = append(paths, path+"."+stamp)
+	}
+	return paths, err
+}

@@ -24,7 +24,7 @@ func (s *schedd) act(ctx context.Context, request *wire.Action, caller access.Ca
 	if err != nil {
 		return nil, invalid(err)
 	}
-	action, err := s.site.NewAction(request, cmp.Or(caller.Owner, caller.User), caller.Superuser)
+	action, err := s.now().site.NewAction(request, cmp.Or(caller.Owner, caller.User), caller.Superuser)
 	if err != nil {
 		return nil, invalid(err)
 	}
@@ -36,7 +36,7 @@ func (s *schedd) act(ctx context.Context, request *wire.Action, caller access.Ca
 		}
 	}
 	mayChange := func(cluster *queue.Cluster) bool {
-		return cluster.Owner == caller.Owner || caller.Self || caller.Superuser && s.site.OpenToSuperusers(action)
+		return cluster.Owner == caller.Owner || caller.Self || caller.Superuser && s.now().site.OpenToSuperusers(action)
 	}
 	// Factories come first, so that every job that is made without the change is in the snapshot.
 	factories, err := s.pickFactories(ctx, selection)

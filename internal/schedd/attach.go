@@ -2,7 +2,6 @@ package schedd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"sync"
@@ -17,7 +16,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
-	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -31,8 +29,6 @@ const startdPatience = 30 * time.Second
 type switchboard struct {
 	wire.UnimplementedAttachServer
 	*schedd
-	shells   *classad.Expr // whether a job may have one
-	chirping chirp.Site
 	pacer    pacer
 	summoned sync.Map // of *summons, by number
 }
@@ -42,13 +38,6 @@ type summons struct {
 	startd   string
 	answered chan frameStream
 	over     <-chan struct{}
-}
-
-func (s *schedd) serveAttach(server *grpc.Server) error {
-	shells, err := s.env.Config.Expr("SCHEDD_ENABLE_SSH_TO_JOB")
-	chirping, failed := chirp.LoadSite(s.env.Config)
-	wire.RegisterAttachServer(server, &switchboard{schedd: s, shells: shells, chirping: chirping})
-	return errors.Join(err, failed)
 }
 
 // Open joins a job's owner to its run.
@@ -66,7 +55,7 @@ func (b *switchboard) Open(tool frameStream) error {
 	if at.absence != "" {
 		return tool.Send(&wire.Frame{Outro: &wire.Outro{Over: true, Error: at.absence}})
 	}
-	if first.Visit.Shell != nil && !(classad.Env{My: at.job, Now: time.Now()}).Eval(b.shells).IsTrue() {
+	if first.Visit.Shell != nil && !(classad.Env{My: at.job, Now: time.Now()}).Eval(b.now().shells).IsTrue() {
 		return status.Error(codes.PermissionDenied, "this access point allows no shell in that job: SCHEDD_ENABLE_SSH_TO_JOB is not true")
 	}
 	number := rand.Uint64() | 1

@@ -22,7 +22,7 @@ func (s *schedd) demand(ctx context.Context, manager wire.ManagerClient) error {
 	demands := flow.NewMailbox[*wire.Demand]()
 	sendAll := command{urgent: true, run: func(t *turn) {
 		all := t.queue.Demand(true)
-		all.Schedd = &wire.ScheddAddress{Name: s.site.Name, Socket: s.env.Dirs.Socket(layout.Schedd), Addresses: s.door.addresses()}
+		all.Schedd = &wire.ScheddAddress{Name: s.now().site.Name, Socket: s.env.Dirs.Socket(layout.Schedd), Addresses: s.door.addresses()}
 		demands.Put(all)
 		t.manager = demands
 	}}

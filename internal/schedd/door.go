@@ -148,6 +148,25 @@ func (p slotsProxy) Slots(query *wire.Query, to grpc.ServerStreamingServer[wire.
 		return status.Error(codes.FailedPrecondition, err.Error())
 	}
 	from, err := manager.Slots(to.Context(), query)
+	return passOn(from, err, to)
+}
+
+// adsProxy is the same for the other ads.
+type adsProxy struct {
+	wire.UnimplementedAdminServer
+	uplink *daemon.Uplink
+}
+
+func (p adsProxy) Ads(query *wire.AdQuery, to grpc.ServerStreamingServer[wire.AdBatch]) error {
+	manager, err := p.uplink.Admin()
+	if err != nil {
+		return status.Error(codes.FailedPrecondition, err.Error())
+	}
+	from, err := manager.Ads(to.Context(), query)
+	return passOn(from, err, to)
+}
+
+func passOn(from grpc.ServerStreamingClient[wire.AdBatch], err error, to grpc.ServerStreamingServer[wire.AdBatch]) error {
 	for err == nil {
 		var batch *wire.AdBatch
 		if batch, err = from.Recv(); err == nil {

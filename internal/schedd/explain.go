@@ -146,7 +146,7 @@ func latentLot(id job.ID, f *queue.Factory) *wire.Lot {
 
 // requirementKnobs returns the configuration that puts clauses in jobs' Requirements, and the transforms among it.
 func (s *schedd) requirementKnobs() (knobs map[string]string, rewriters []string) {
-	cfg := s.env.Config
+	cfg := s.env.Current()
 	knobs = map[string]string{
 		"ARCH": "TARGET.Arch == " + strconv.Quote(cfg.Get("ARCH")), "OPSYS": "TARGET.OpSys == " + strconv.Quote(cfg.Get("OPSYS")),
 		"APPEND_REQUIREMENTS": cfg.Get("APPEND_REQUIREMENTS"), "APPEND_REQ_VANILLA": cfg.Get("APPEND_REQ_VANILLA"),

@@ -44,10 +44,8 @@ func (t *turn) release(entries []logwriter.Entry, lastSlice int) {
 }
 
 // openOutbox starts delivering, first what an earlier schedd left.
-func (s *schedd) openOutbox(ctx context.Context) (err error) {
-	if s.writer.scribe, err = scribe.Configure(s.env.Config, s.env.UIDDomain); err != nil {
-		return err
-	}
+func (s *schedd) openOutbox(ctx context.Context) error {
+	s.writer.scribe = s.now().scribe
 	mailers := delegate.NewFiles(s.env.Reaper) // apart from those that write files, which must never fork
 	context.AfterFunc(ctx, mailers.Close)
 	s.logs = logwriter.New(ctx, logwriter.Edges{
@@ -58,12 +56,13 @@ func (s *schedd) openOutbox(ctx context.Context) (err error) {
 			reply, err := s.appendLog(ctx, owner, request)
 			return s.excuseSpooledLog(owner, request.Path, reply), err
 		},
-		CallBytes: s.writer.scribe.CallBytes, Load: s.store.Events, Delivered: s.writer.delivered, Logger: s.env.Logger,
+		CallBytes: func(owner string) int { return s.now().scribe.CallBytes(owner) },
+		Load:      s.store.Events, Delivered: s.writer.delivered, Logger: s.env.Logger,
 	})
 	s.writer.logs = s.logs
 	var entries []logwriter.Entry
 	marks := map[logwriter.Log]*wire.LogMark{}
-	err = s.store.Undelivered(func(entry logwriter.Entry, mark *wire.LogMark) {
+	err := s.store.Undelivered(func(entry logwriter.Entry, mark *wire.LogMark) {
 		s.writer.lastEntry = max(s.writer.lastEntry, entry.ID)
 		entries, marks[entry.Log] = append(entries, entry), mark
 	})
@@ -76,7 +75,7 @@ func (s *schedd) openOutbox(ctx context.Context) (err error) {
 
 func (s *schedd) appendLog(ctx context.Context, owner string, request *wire.AppendLog) (reply *wire.TaskReply, err error) {
 	user := s.env.Self
-	if request.Site = s.writer.scribe.Keeping(owner, time.Now()); request.Site == nil {
+	if request.Site = s.now().scribe.Keeping(owner, time.Now()); request.Site == nil {
 		if user, err = s.accountOf(owner); err != nil {
 			return nil, err
 		}
@@ -114,7 +113,7 @@ func (s *schedd) sendMail(ctx context.Context, mailers *delegate.Files, owner st
 	if err != nil {
 		return err
 	}
-	run, err := s.writer.scribe.Mail.Posting(user, message)
+	run, err := s.now().scribe.Mail.Posting(user, message)
 	for tries := 1; run != nil; tries++ {
 		var exit *wire.Exit
 		if exit, err = runMailer(ctx, mailers, user, run); exit.GetCode() == tryLater || ctx.Err() != nil {

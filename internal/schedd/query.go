@@ -23,7 +23,7 @@ const queryLogPatience = 50 * time.Millisecond
 
 // Describe names the schedd, and the caller.
 func (s *schedd) Describe(ctx context.Context, _ *wire.DescribeRequest) (*wire.ScheddInfo, error) {
-	return &wire.ScheddInfo{Name: s.site.Name, Address: s.site.Address, Caller: s.caller(ctx)}, nil
+	return &wire.ScheddInfo{Name: s.now().site.Name, Address: s.now().site.Address, Caller: s.caller(ctx)}, nil
 }
 
 // Jobs lists the queue as it was at one commit.

@@ -12,12 +12,12 @@
 //	explain.go   the facts for `kuntur why`; prospects.go, the warning for a submit that cannot run
 //	workflows.go what DAGMan needs
 //	door.go      the port, and the relay
+//	settings.go  its knobs, and their change
 //	demand.go    the connection to the manager
 package schedd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"sync/atomic"
@@ -30,11 +30,9 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/flow"
-	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/schedd/keeper"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
-	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
 	"github.com/kuntur-htc/kuntur/internal/schedd/store"
 	"github.com/kuntur-htc/kuntur/internal/schedd/throttle"
@@ -48,7 +46,6 @@ type schedd struct {
 	wire.UnimplementedSpoolServer
 
 	env    daemon.Env
-	site   queue.Site
 	store  *store.Store
 	logs   *logwriter.Writer
 	writer *writer
@@ -59,8 +56,7 @@ type schedd struct {
 
 	uploads, downloads *throttle.Gate
 	scripts, sweeps    *throttle.Gate
-	maxPerSubmit       int
-	firstUserUID       int
+	settings           atomic.Pointer[settings]
 
 	checkpointing  jobLocks
 	prospects      prospects
@@ -75,8 +71,8 @@ func rules() map[string]access.Rule {
 	return map[string]access.Rule{
 		wire.Queue_Describe_FullMethodName: read, wire.Queue_Jobs_FullMethodName: read, wire.Queue_History_FullMethodName: read,
 		wire.Queue_Totals_FullMethodName: read, wire.Queue_Watch_FullMethodName: read, wire.Manager_Slots_FullMethodName: read,
-		wire.Explainer_Explain_FullMethodName: read,
-		wire.Queue_Submit_FullMethodName:      write, wire.Queue_Act_FullMethodName: write, wire.Spool_Fetch_FullMethodName: write,
+		wire.Explainer_Explain_FullMethodName: read, wire.Admin_Ads_FullMethodName: read,
+		wire.Queue_Submit_FullMethodName: write, wire.Queue_Act_FullMethodName: write, wire.Spool_Fetch_FullMethodName: write,
 		wire.Attach_Open_FullMethodName: write, wire.Attach_Answer_FullMethodName: startd,
 		wire.Attach_Mirror_FullMethodName: startd, wire.Attach_Chirp_FullMethodName: startd,
 		wire.Workflows_Follow_FullMethodName: write, wire.Workflows_Turn_FullMethodName: write,
@@ -118,9 +114,9 @@ func Run(ctx context.Context, env daemon.Env) error {
 	wire.RegisterSpoolServer(server, s)
 	wire.RegisterAccessServer(server, env.Guard)
 	wire.RegisterManagerServer(server, slotsProxy{uplink: s.uplink})
-	if err := s.serveAttach(server); err != nil {
-		return err
-	}
+	wire.RegisterAdminServer(server, adsProxy{uplink: s.uplink})
+	wire.RegisterAttachServer(server, &switchboard{schedd: s})
+	s.followReconfiguration(ctx)
 	context.AfterFunc(ctx, server.Stop)
 	if s.door, err = openDoor(ctx, env, server); err != nil {
 		return err
@@ -136,34 +132,18 @@ func Run(ctx context.Context, env daemon.Env) error {
 }
 
 func configure(env daemon.Env) (*schedd, error) {
-	var failures []error
-	number := func(knob string) int {
-		value, err := env.Config.Int(knob)
-		failures = append(failures, err)
-		return int(value)
-	}
+	first, err := readSettings(env)
 	s := &schedd{
 		env: env, files: delegate.NewFiles(env.Reaper), uplink: daemon.NewUplink(env),
-		uploads: throttle.New(number("MAX_CONCURRENT_UPLOADS")), downloads: throttle.New(number("MAX_CONCURRENT_DOWNLOADS")),
-		scripts: throttle.New(number("MAX_CONCURRENT_DAG_SCRIPTS")), sweeps: throttle.New(1),
-		maxPerSubmit: number("MAX_JOBS_PER_SUBMISSION"), firstUserUID: number("FIRST_USER_UID"),
+		uploads: throttle.New(0), downloads: throttle.New(0), scripts: throttle.New(0), sweeps: throttle.New(1),
 	}
+	s.use(first)
 	s.lastCall.Store(time.Now().UnixNano())
-	site, err := policy.Load(env.Config)
-	s.site = queue.Site{
-		Name: layout.DaemonName(env.Config.Get("SCHEDD_NAME"), env.Self.Name, env.Host), Address: env.Address(layout.Schedd),
-		UIDDomain: env.UIDDomain, Policy: site,
-	}
-	ceilings, failed := job.ReadCeilings(env.Config.Expr)
-	s.site.Ceilings, failures = ceilings, append(failures, failed)
-	if !layout.Runs(env.Config, layout.Manager) && env.Config.Get("SCHEDD_NAME") == "" {
-		s.site.Name = env.Host // the name that it joined under
-	}
-	return s, errors.Join(append(failures, err)...)
+	return s, err
 }
 
 func (s *schedd) load(ctx context.Context) error {
-	q, began, jobs := queue.New(s.site), time.Now(), 0
+	q, began, jobs := queue.New(s.now().site), time.Now(), 0
 	last, err := s.store.Load(func(record queue.Record) { q.Enter(record); jobs++ })
 	if err == nil {
 		err = s.store.Factories(q.Open)
@@ -192,7 +172,7 @@ func (s *schedd) accountOf(owner string) (account.Account, error) {
 		return s.env.Self, nil
 	}
 	user, err := s.env.Accounts.ByName(owner)
-	if err == nil && user.System(s.firstUserUID) {
+	if err == nil && user.System(s.now().firstUserUID) {
 		err = fmt.Errorf("a shared pool runs no jobs of %s, a system account (its uid is %d); submit as an ordinary user", owner, user.UID)
 	}
 	return user, err
@@ -200,13 +180,9 @@ func (s *schedd) accountOf(owner string) (account.Account, error) {
 
 // leaveWhenIdle ends a pool that was started on demand, once nothing has been queued or asked for long.
 func (s *schedd) leaveWhenIdle(ctx context.Context) error {
-	patience, err := s.env.Config.Seconds("ON_DEMAND_IDLE_TIME")
-	if err != nil {
-		return err
-	}
-	patience = max(patience, time.Second)
-	for wait := patience; flow.Pause(ctx, wait); {
+	for wait := s.now().idleTime; flow.Pause(ctx, wait); {
 		var busy time.Time
+		patience := s.now().idleTime
 		if wait = patience; s.writer.do(ctx, func(t *turn) { busy = t.lastBusy() }) != nil {
 			continue
 		}

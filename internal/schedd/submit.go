@@ -33,6 +33,7 @@ const (
 // commit that writes their clusters.
 type submission struct {
 	*schedd
+	set        *settings // as they were when it began
 	owner, key string
 	hurried    bool
 	now        time.Time
@@ -58,9 +59,9 @@ func (s *schedd) Submit(stream grpc.BidiStreamingServer[wire.SubmitStep, wire.Su
 	s.submitting.Add(1)
 	defer s.submitting.Add(-1)
 	ctx := stream.Context()
-	sub := &submission{schedd: s, owner: s.caller(ctx), now: time.Now(), logPaths: map[string]bool{}}
+	sub := &submission{schedd: s, set: s.now(), owner: s.caller(ctx), now: time.Now(), logPaths: map[string]bool{}}
 	if sub.owner == "" {
-		return status.Errorf(codes.PermissionDenied, "%s is not a user of this access point, whose UID_DOMAIN is %s", access.CallerOf(ctx).User, s.site.UIDDomain)
+		return status.Errorf(codes.PermissionDenied, "%s is not a user of this access point, whose UID_DOMAIN is %s", access.CallerOf(ctx).User, s.now().site.UIDDomain)
 	}
 	if _, err := s.accountOf(sub.owner); err != nil {
 		return status.Error(codes.PermissionDenied, err.Error())
@@ -110,7 +111,7 @@ func (sub *submission) take(ctx context.Context, step *wire.SubmitStep) (err err
 		if sub.reserved == 0 {
 			return invalid(errors.New("a cluster's ad came before its id was reserved"))
 		}
-		if sub.admission, err = queue.Admit(sub.site, sub.now, sub.owner, sub.reserved, job.Packed(step.Shared)); err != nil {
+		if sub.admission, err = queue.Admit(sub.set.site, sub.now, sub.owner, sub.reserved, job.Packed(step.Shared)); err != nil {
 			return invalid(fmt.Errorf("cluster %d: %w", sub.reserved, err))
 		}
 		sub.reserved, sub.admission.Warn = 0, sub.warn
@@ -135,15 +136,15 @@ func (sub *submission) add(raw job.Packed) error {
 	if sub.count == job.MaxPerSubmit {
 		return status.Errorf(codes.ResourceExhausted, "one submit may queue at most %d jobs", job.MaxPerSubmit)
 	}
-	if sub.maxPerSubmit > 0 && sub.count == sub.maxPerSubmit {
-		return status.Errorf(codes.ResourceExhausted, "one submit may queue at most %d jobs (MAX_JOBS_PER_SUBMISSION)", sub.maxPerSubmit)
+	if sub.set.maxPerSubmit > 0 && sub.count == sub.set.maxPerSubmit {
+		return status.Errorf(codes.ResourceExhausted, "one submit may queue at most %d jobs (MAX_JOBS_PER_SUBMISSION)", sub.set.maxPerSubmit)
 	}
 	j, err := sub.admission.Next(raw)
 	if err != nil {
 		return invalid(fmt.Errorf("cluster %d: %w", sub.admission.Cluster.ID, err))
 	}
 	if j.ID().Proc == 0 {
-		sub.clusters = append(sub.clusters, store.Cluster{Cluster: j.Cluster, Schedd: sub.site.Name, Submit: sub.key})
+		sub.clusters = append(sub.clusters, store.Cluster{Cluster: j.Cluster, Schedd: sub.set.site.Name, Submit: sub.key})
 	}
 	sub.clusters[len(sub.clusters)-1].Jobs++
 	sub.sample.offer(j)
@@ -155,12 +156,12 @@ func (sub *submission) add(raw job.Packed) error {
 	} else {
 		return nil // it is announced when it enters the queue
 	}
-	if sub.writer.scribe.Logs(j) {
+	if sub.set.scribe.Logs(j) {
 		sub.events = append(sub.events, sub.admission.Announcement(j))
 	}
 	if !sub.mails && mail.Wanted(job.Of(j)) {
 		sub.mails = true
-		if _, _, err := sub.writer.scribe.Mail.Mailer(); err != nil {
+		if _, _, err := sub.set.scribe.Mail.Mailer(); err != nil {
 			sub.warn("notification: no mail will be sent, since " + err.Error())
 		}
 	}
@@ -180,7 +181,7 @@ func (sub *submission) slice() (func(*turn), error) {
 		return nil, status.Errorf(codes.ResourceExhausted,
 			"the disk that holds the queue (%s) is full, so nothing was queued; free some space there", sub.env.Dirs.Spool)
 	}
-	rest, entries := sub.rest, sub.writer.scribe.Render(sub.now, sub.events, nil)
+	rest, entries := sub.rest, sub.set.scribe.Render(sub.now, sub.events, nil)
 	for i := range entries {
 		sub.logPaths[entries[i].Path] = true
 		entries[i].Cluster = sub.clusters[0].ID // the clusters commit together, so any of them will do

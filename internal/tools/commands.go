@@ -4,6 +4,7 @@ package tools
 
 import (
 	"github.com/kuntur-htc/kuntur/internal/tools/act"
+	"github.com/kuntur-htc/kuntur/internal/tools/admin"
 	"github.com/kuntur-htc/kuntur/internal/tools/attach"
 	"github.com/kuntur-htc/kuntur/internal/tools/chirp"
 	"github.com/kuntur-htc/kuntur/internal/tools/classadeval"
@@ -73,7 +74,13 @@ var condorTools = []tool{
 	// Who may do what.
 	{"condor_token_create", "token-create", "Make a token for tools on other machines", security.TokenCreate},
 	{"condor_ping", "ping", "Show who a daemon takes you for, and what you may do", security.Ping},
-	{"condor_reconfig", "reconfig", "Have the daemons read again who may do what", daemons.Reconfig},
+
+	// Running a pool.
+	{"condor_reconfig", "reconfig", "Have the daemons read their configuration again", admin.Reconfig},
+	{"condor_on", "on", "Start daemons that are turned off", admin.On},
+	{"condor_off", "off", "Stop daemons until they are turned on", admin.Off},
+	{"condor_restart", "restart", "Stop daemons and start them again", admin.Restart},
+	{"condor_reschedule", "reschedule", "Ask for another round of matching", admin.Reschedule},
 
 	// The installation.
 	{"condor_master", "master", "Start this machine's daemons", daemons.Master},

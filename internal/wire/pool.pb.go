@@ -1347,10 +1347,9 @@ const file_pool_proto_rawDesc = "" +
 	"\x06listen\x18\x02 \x01(\bR\x06listen\x12\x18\n" +
 	"\arevoked\x18\x03 \x03(\tR\arevoked\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\tR\x04call\x12\x16\n" +
-	"\x06caller\x18\x05 \x01(\tR\x06caller2\x89\x01\n" +
+	"\x06caller\x18\x05 \x01(\tR\x06caller2\\\n" +
 	"\x06Master\x12$\n" +
-	"\x04Stop\x12\r.kuntur.Empty\x1a\r.kuntur.Empty\x12+\n" +
-	"\vReconfigure\x12\r.kuntur.Empty\x1a\r.kuntur.Empty\x12,\n" +
+	"\x04Stop\x12\r.kuntur.Empty\x1a\r.kuntur.Empty\x12,\n" +
 	"\fStartStarter\x12\r.kuntur.Empty\x1a\r.kuntur.Empty2\xb6\x02\n" +
 	"\aManager\x12<\n" +
 	"\tAdvertise\x12\x15.kuntur.MachineUpdate\x1a\x14.kuntur.MachineOrder(\x010\x01\x12/\n" +
@@ -1417,37 +1416,35 @@ var file_pool_proto_depIdxs = []int32{
 	16, // 7: kuntur.Demand.kinds:type_name -> kuntur.Kind
 	19, // 8: kuntur.Demand.settled:type_name -> kuntur.Demand.SettledEntry
 	0,  // 9: kuntur.Master.Stop:input_type -> kuntur.Empty
-	0,  // 10: kuntur.Master.Reconfigure:input_type -> kuntur.Empty
-	0,  // 11: kuntur.Master.StartStarter:input_type -> kuntur.Empty
-	9,  // 12: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
-	15, // 13: kuntur.Manager.Request:input_type -> kuntur.Demand
-	20, // 14: kuntur.Manager.Slots:input_type -> kuntur.Query
-	13, // 15: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
-	21, // 16: kuntur.Manager.Relay:input_type -> kuntur.Parcel
-	21, // 17: kuntur.Manager.Answer:input_type -> kuntur.Parcel
-	1,  // 18: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
-	3,  // 19: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
-	0,  // 20: kuntur.Authority.Renew:input_type -> kuntur.Empty
-	5,  // 21: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
-	6,  // 22: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
-	7,  // 23: kuntur.Access.Ping:input_type -> kuntur.PingRequest
-	0,  // 24: kuntur.Master.Stop:output_type -> kuntur.Empty
-	0,  // 25: kuntur.Master.Reconfigure:output_type -> kuntur.Empty
-	0,  // 26: kuntur.Master.StartStarter:output_type -> kuntur.Empty
-	10, // 27: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
-	17, // 28: kuntur.Manager.Request:output_type -> kuntur.Guidance
-	22, // 29: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
-	13, // 30: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
-	21, // 31: kuntur.Manager.Relay:output_type -> kuntur.Parcel
-	21, // 32: kuntur.Manager.Answer:output_type -> kuntur.Parcel
-	2,  // 33: kuntur.Authority.Invite:output_type -> kuntur.Token
-	4,  // 34: kuntur.Authority.Join:output_type -> kuntur.Certificate
-	4,  // 35: kuntur.Authority.Renew:output_type -> kuntur.Certificate
-	0,  // 36: kuntur.Authority.Revoke:output_type -> kuntur.Empty
-	2,  // 37: kuntur.Authority.CreateToken:output_type -> kuntur.Token
-	8,  // 38: kuntur.Access.Ping:output_type -> kuntur.PingReply
-	24, // [24:39] is the sub-list for method output_type
-	9,  // [9:24] is the sub-list for method input_type
+	0,  // 10: kuntur.Master.StartStarter:input_type -> kuntur.Empty
+	9,  // 11: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
+	15, // 12: kuntur.Manager.Request:input_type -> kuntur.Demand
+	20, // 13: kuntur.Manager.Slots:input_type -> kuntur.Query
+	13, // 14: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
+	21, // 15: kuntur.Manager.Relay:input_type -> kuntur.Parcel
+	21, // 16: kuntur.Manager.Answer:input_type -> kuntur.Parcel
+	1,  // 17: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
+	3,  // 18: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
+	0,  // 19: kuntur.Authority.Renew:input_type -> kuntur.Empty
+	5,  // 20: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
+	6,  // 21: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
+	7,  // 22: kuntur.Access.Ping:input_type -> kuntur.PingRequest
+	0,  // 23: kuntur.Master.Stop:output_type -> kuntur.Empty
+	0,  // 24: kuntur.Master.StartStarter:output_type -> kuntur.Empty
+	10, // 25: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
+	17, // 26: kuntur.Manager.Request:output_type -> kuntur.Guidance
+	22, // 27: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
+	13, // 28: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
+	21, // 29: kuntur.Manager.Relay:output_type -> kuntur.Parcel
+	21, // 30: kuntur.Manager.Answer:output_type -> kuntur.Parcel
+	2,  // 31: kuntur.Authority.Invite:output_type -> kuntur.Token
+	4,  // 32: kuntur.Authority.Join:output_type -> kuntur.Certificate
+	4,  // 33: kuntur.Authority.Renew:output_type -> kuntur.Certificate
+	0,  // 34: kuntur.Authority.Revoke:output_type -> kuntur.Empty
+	2,  // 35: kuntur.Authority.CreateToken:output_type -> kuntur.Token
+	8,  // 36: kuntur.Access.Ping:output_type -> kuntur.PingReply
+	23, // [23:37] is the sub-list for method output_type
+	9,  // [9:23] is the sub-list for method input_type
 	9,  // [9:9] is the sub-list for extension type_name
 	9,  // [9:9] is the sub-list for extension extendee
 	0,  // [0:9] is the sub-list for field type_name

@@ -20,7 +20,6 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	Master_Stop_FullMethodName         = "/kuntur.Master/Stop"
-	Master_Reconfigure_FullMethodName  = "/kuntur.Master/Reconfigure"
 	Master_StartStarter_FullMethodName = "/kuntur.Master/StartStarter"
 )
 
@@ -32,8 +31,6 @@ const (
 type MasterClient interface {
 	// Stop returns once the daemons have ended.
 	Stop(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error)
-	// Reconfigure has the daemons read again who may do what.
-	Reconfigure(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error)
 	// StartStarter adds the daemon that runs local jobs, which most access points never need.
 	StartStarter(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error)
 }
@@ -50,16 +47,6 @@ func (c *masterClient) Stop(ctx context.Context, in *Empty, opts ...grpc.CallOpt
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Empty)
 	err := c.cc.Invoke(ctx, Master_Stop_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (c *masterClient) Reconfigure(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Empty, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(Empty)
-	err := c.cc.Invoke(ctx, Master_Reconfigure_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -84,8 +71,6 @@ func (c *masterClient) StartStarter(ctx context.Context, in *Empty, opts ...grpc
 type MasterServer interface {
 	// Stop returns once the daemons have ended.
 	Stop(context.Context, *Empty) (*Empty, error)
-	// Reconfigure has the daemons read again who may do what.
-	Reconfigure(context.Context, *Empty) (*Empty, error)
 	// StartStarter adds the daemon that runs local jobs, which most access points never need.
 	StartStarter(context.Context, *Empty) (*Empty, error)
 	mustEmbedUnimplementedMasterServer()
@@ -100,9 +85,6 @@ type UnimplementedMasterServer struct{}
 
 func (UnimplementedMasterServer) Stop(context.Context, *Empty) (*Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Stop not implemented")
-}
-func (UnimplementedMasterServer) Reconfigure(context.Context, *Empty) (*Empty, error) {
-	return nil, status.Error(codes.Unimplemented, "method Reconfigure not implemented")
 }
 func (UnimplementedMasterServer) StartStarter(context.Context, *Empty) (*Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method StartStarter not implemented")
@@ -146,24 +128,6 @@ func _Master_Stop_Handler(srv interface{}, ctx context.Context, dec func(interfa
 	return interceptor(ctx, in, info, handler)
 }
 
-func _Master_Reconfigure_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(Empty)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(MasterServer).Reconfigure(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: Master_Reconfigure_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(MasterServer).Reconfigure(ctx, req.(*Empty))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
 func _Master_StartStarter_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(Empty)
 	if err := dec(in); err != nil {
@@ -192,10 +156,6 @@ var Master_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Stop",
 			Handler:    _Master_Stop_Handler,
-		},
-		{
-			MethodName: "Reconfigure",
-			Handler:    _Master_Reconfigure_Handler,
 		},
 		{
 			MethodName: "StartStarter",

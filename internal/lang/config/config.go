@@ -32,10 +32,13 @@ type Config struct {
 	file    string
 	sources []string
 	reading bool
-	host    host
+	host    *host
+	given   map[string]string              // facts that another process detected
+	again   func(Options) (*Config, error) // loads it anew; nil for one that was thawed
 
 	mu       sync.Mutex
 	warnings source.Problems
+	files    map[string][]byte
 }
 
 // File returns the root file, or "" if there is none.

@@ -129,6 +129,9 @@ func (c *Config) builtIn(name string, knob func(string) string) (value string, o
 	if knob, ok := FindKnob(name); ok {
 		return knob.Default, knob.Default != ""
 	}
+	if value, ok := c.given[strings.ToLower(name)]; ok {
+		return value, value != ""
+	}
 	if fact, ok := findFact(name); ok {
 		value = fmt.Sprint(fact.detect(probe{c, knob}))
 	}

@@ -30,19 +30,41 @@ type Options struct {
 	Root string
 	// Last, if set, is a file that is read after all else.
 	Last string
+	// Tolerant makes do with the lines that can be read. The errors in the others are then among the warnings.
+	Tolerant bool
 	// Assigned, if set, hears of each definition as it is made.
 	Assigned func(*macro.Definition)
+
+	host *host // whose facts are known already, or nil
 }
 
 // Load reads the root file, the local files, the user's file and the environment.
 // It is normal for none of them to exist. An error is a [source.Problems].
 func Load(options Options) (*Config, error) { return load(options, os.Geteuid() == 0) }
 
-func load(options Options, isRoot bool) (*Config, error) {
-	if options.Environ == nil {
-		options.Environ = os.Environ()
+// As loads the configuration again, as another subsystem sees it.
+func (c *Config) As(subsystem string) (*Config, error) {
+	if c.again == nil {
+		return nil, errors.New("a daemon's copy of the configuration cannot be loaded again")
 	}
-	l := newLoader(options)
+	options := c.options
+	options.Subsystem, options.Assigned, options.Tolerant, options.host = subsystem, nil, false, c.host
+	return c.again(options)
+}
+
+// Subsystem returns who loaded the configuration, such as SCHEDD or TOOL.
+func (c *Config) Subsystem() string { return c.options.Subsystem }
+
+func (o Options) withEnviron() Options {
+	if o.Environ == nil {
+		o.Environ = os.Environ()
+	}
+	return o
+}
+
+func load(options Options, isRoot bool) (*Config, error) {
+	l := newLoader(options.withEnviron())
+	l.again = func(options Options) (*Config, error) { return load(options, isRoot) }
 	if root := cmp.Or(options.Root, l.getenv("CONDOR_CONFIG")); root != "ONLY_ENV" {
 		if l.file = root; root == "" {
 			l.file = findRoot()
@@ -64,8 +86,11 @@ func load(options Options, isRoot bool) (*Config, error) {
 
 // Parse returns the defaults with text read over them, as a file named "config".
 // It looks at no other file and no environment.
-func Parse(text string) (*Config, error) {
-	l := newLoader(Options{Environ: []string{}})
+func Parse(text string) (*Config, error) { return parse(text, Options{Environ: []string{}}) }
+
+func parse(text string, options Options) (*Config, error) {
+	l := newLoader(options)
+	l.again = func(options Options) (*Config, error) { return parse(text, options) }
 	l.reader.Read("config", text)
 	return l.finish()
 }
@@ -77,7 +102,7 @@ type loader struct {
 
 func newLoader(options Options) *loader {
 	options.Subsystem = strings.ToUpper(cmp.Or(options.Subsystem, "TOOL"))
-	c := &Config{options: options, reading: true}
+	c := &Config{options: options, reading: true, host: cmp.Or(options.host, &host{})}
 	subsystem, local := strings.ToLower(options.Subsystem)+".", strings.ToLower(options.LocalName)+"."
 	c.table = macro.Table{Prefixes: []string{subsystem}, Default: c.Default, LookupEnv: c.lookupEnv}
 	if options.LocalName != "" {
@@ -99,7 +124,7 @@ func (l *loader) assigned(d *macro.Definition) {
 
 func (l *loader) finish() (*Config, error) {
 	l.useAutomaticTemplates()
-	if err := l.reader.Problems.Err(); err != nil {
+	if err := l.reader.Problems.Err(); err != nil && !l.options.Tolerant {
 		return nil, err
 	}
 	l.reading, l.sources, l.warnings = false, l.reader.Sources, l.reader.Problems

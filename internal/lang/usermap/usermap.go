@@ -37,7 +37,7 @@ func Load(cfg *config.Config, subsystem string) (Maps, error) {
 		text := cfg.Get(origin)
 		if path := cfg.Get("CLASSAD_USER_MAPFILE_" + set); path != "" {
 			var err error
-			if text, err = source.ReadFile(path); err != nil {
+			if text, err = cfg.ReadFile(path); err != nil {
 				problems.Add(source.Pos{File: path}, err.Error(), "check CLASSAD_USER_MAPFILE_"+set)
 			}
 			origin = path

@@ -107,8 +107,13 @@ func (q *Queue) Conclude(now time.Time, h *Hearing, took time.Duration) {
 		d.took, heard = d.took+took, timed
 	}
 	for i, j := range h.jobs {
-		if j.marks &^= heard; q.find(j.ID()) == j {
+		if j.marks &^= heard; q.find(j.ID()) != j {
+			continue
+		}
+		if h.policy == q.site.Policy {
 			q.enforce(now, j, h.verdicts[i])
+		} else { // the site's rules have changed meanwhile
+			q.summon(j)
 		}
 	}
 	if len(d.round) == 0 && d.next.IsZero() && len(d.timed) > 0 {

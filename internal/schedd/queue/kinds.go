@@ -196,22 +196,24 @@ func (s *signatures) of(j *Job, significant match.Names) job.Packed {
 }
 
 // Signify adds to the job attributes that machines read, and regroups the idle jobs if any is new.
-func (q *Queue) Signify(names match.Names) {
-	if !q.kinds.significant.Add(names) {
+func (q *Queue) Signify(names match.Names) { q.signify(&q.kinds, names) }
+
+func (q *Queue) signify(ks *kinds, names match.Names) {
+	if !ks.significant.Add(names) {
 		return
 	}
-	q.kinds.memo = signatures{}
+	ks.memo = signatures{}
 	var waiting []*Job
 	for _, cluster := range q.order {
 		for _, j := range cluster.jobs {
-			if j != nil && j.kind != nil && j.kind.among == &q.kinds {
+			if j != nil && j.kind != nil && j.kind.among == ks {
 				waiting = append(waiting, j)
 				j.leaveLine()
 			}
 		}
 	}
 	for _, j := range waiting {
-		q.kinds.add(j)
+		ks.add(j)
 	}
 }
 

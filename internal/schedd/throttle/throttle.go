@@ -11,9 +11,8 @@ import (
 // share gets through even when it is full, so another user's transfers can delay nobody, even if they hang.
 // It is safe for concurrent use.
 type Gate struct {
-	limit int
-
 	mu     sync.Mutex
+	limit  int
 	users  map[string]*user // those who are through, or waiting
 	active int
 }
@@ -25,6 +24,14 @@ type user struct {
 
 // New returns a gate. With a limit of 0 it is always open.
 func New(limit int) *Gate { return &Gate{limit: limit, users: map[string]*user{}} }
+
+// SetLimit changes the limit. Those who are through stay so.
+func (g *Gate) SetLimit(limit int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.limit = limit
+	g.admit()
+}
 
 // Enter waits for a user's turn, and returns the function that ends it.
 func (g *Gate) Enter(ctx context.Context, name string) (leave func(), _ error) {

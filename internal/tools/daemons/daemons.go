@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -44,8 +45,9 @@ func Main(name string) (status int, ok bool) {
 
 // Master is condor_master.
 func Master(ctx context.Context, call *cli.Call) error {
-	var foreground, detached bool
-	var pidFile string
+	var foreground, detached, check bool
+	var pidFile, off string
+	var socket int
 	syntax := cli.Syntax{
 		Summary: "Start the daemons in DAEMON_LIST, and start again any that ends.",
 		Flags: []cli.Flag{
@@ -53,6 +55,9 @@ func Master(ctx context.Context, call *cli.Call) error {
 			{Name: "b|ackground", Help: "return once the daemons serve (the default)", Set: func(cli.Use) error { foreground = false; return nil }},
 			{Name: "pidfile", Args: "FILE", Help: "with -f, write the master's process id there", Set: cli.Text(&pidFile)},
 			{Name: "detached", Help: "with -f, close standard error once the daemons serve", Set: cli.On(&detached)},
+			{Name: "check", Help: "say whether the daemons would start with the configuration, and start none", Set: cli.On(&check)},
+			{Name: "resume", Args: "FD", Help: "for a master that restarts: go on with this socket", Set: query.Count(&socket, 3)},
+			{Name: "without", Args: "DAEMONS", Help: "with -resume, leave these off", Set: cli.Text(&off)},
 			{Name: "t"}, {Name: "n"}, {Name: "r|unfor"}, {Name: "k|ill"}, {Name: "p|ort"}, {Name: "l|og"}, {Name: "c|onfig"}, {Name: "local-name"},
 		},
 	}
@@ -63,6 +68,16 @@ func Master(ctx context.Context, call *cli.Call) error {
 	switch {
 	case err != nil:
 		return err
+	case check:
+		if err := master.Check(cfg).Err(); err != nil {
+			return err
+		}
+		warn(call, cfg)
+		fmt.Fprintln(call.Stdout, master.Fit)
+		return nil
+	case socket != 0:
+		inherited := master.Succession{Socket: os.NewFile(uintptr(socket), "socket"), Off: strings.Split(off, ",")}
+		return serve(ctx, cfg, inherited, func() error { return nil })
 	case !foreground && pidFile != "":
 		return errors.New("-pidfile needs -f")
 	case !foreground:
@@ -92,38 +107,28 @@ func Master(ctx context.Context, call *cli.Call) error {
 
 // Foreground makes this process the master, until a signal or `kuntur down` ends it.
 func Foreground(ctx context.Context, cfg *config.Config, ready func() error) error {
+	return serve(ctx, cfg, master.Succession{}, ready)
+}
+
+func serve(ctx context.Context, cfg *config.Config, inherited master.Succession, ready func() error) error {
 	process.SetName(layout.Master)
 	process.WithholdInherited()
 	ctx, release := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGQUIT, os.Interrupt)
 	defer release()
-	return master.Run(ctx, cfg, ready)
+	err := master.Run(ctx, cfg, inherited, ready)
+	if next, ok := errors.AsType[*master.Succession](err); ok && ctx.Err() == nil {
+		argv := []string{layout.Master, "-f", "-resume", fmt.Sprint(next.Socket.Fd()), "-without", strings.Join(next.Off, ",")}
+		return fmt.Errorf("restart as %s: %w", next.Program, process.Replace(next.Program, argv, next.Socket))
+	} else if ok {
+		return nil
+	}
+	return err
 }
 
 func warn(call *cli.Call, cfg *config.Config) {
 	if warnings := master.Warnings(cfg); len(warnings) > 0 {
 		fmt.Fprintln(call.Stderr, warnings)
 	}
-}
-
-// Reconfig is condor_reconfig.
-func Reconfig(ctx context.Context, call *cli.Call) error {
-	syntax := cli.Syntax{
-		Summary: "Have this machine's daemons read again who may do what. Other changes take a restart.",
-		Flags:   query.Refused("n|ame", "p|ool", "ad|dr", "al|l", "c|onstraint", "d|aemon", "su|bsystem", "m|aster", "sc|hedd", "st|artd"),
-	}
-	if err := syntax.Parse(call); err != nil {
-		return err
-	}
-	p, _, err := query.Connect(pool.Target{})
-	if err != nil {
-		return err
-	}
-	defer p.Close()
-	if err := p.Reconfigure(ctx); err != nil {
-		return err
-	}
-	fmt.Fprintln(call.Stdout, `Sent "Reconfig" command to local master`)
-	return nil
 }
 
 // Up returns "kuntur up".

@@ -85,9 +85,8 @@ func TestNobodyActsOnAnothersJobs(t *testing.T) {
 		}
 		refused(t, bob, "condor_hold 1.0", "ermission denied")
 		equal(t, "alice's jobs", sh(t, root, show), before)
-		for _, script := range []string{"kuntur down", "condor_reconfig"} {
-			refused(t, bob, script, "only the user who started")
-		}
+		refused(t, bob, "kuntur down", "only the user who started")
+		refused(t, bob, "condor_reconfig", "ALLOW_ADMINISTRATOR does not cover bob")
 		equal(t, "after her own commands", sh(t, alice, "(condor_hold 1.0 && condor_release 1.1) >/dev/null && condor_q -af JobStatus | xargs"), "5 1")
 	})
 }

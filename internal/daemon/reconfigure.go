@@ -1,0 +1,92 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// parts is what a daemon's parts have said of reconfiguration.
+type parts struct {
+	current atomic.Pointer[config.Config]
+
+	mu       sync.Mutex
+	prepares []func(*config.Config) (apply func(), err error)
+	fixed    []string
+}
+
+// OnReconfigure registers a part of the daemon, before it is ready. Prepare reads a new configuration and must change
+// nothing: only if every part of every daemon on the machine accepts it is each apply called, which may be nil and cannot fail.
+// Parts apply one at a time, in the order in which they were registered.
+func (e Env) OnReconfigure(prepare func(*config.Config) (apply func(), err error)) {
+	e.parts.mu.Lock()
+	defer e.parts.mu.Unlock()
+	e.parts.prepares = append(e.parts.prepares, prepare)
+}
+
+// NeedsRestart names knobs that this daemon cannot change while it runs; * stands for any text. Its parts go on seeing
+// the values that it started with, and whoever changes one is told so.
+func (e Env) NeedsRestart(knobs ...string) {
+	e.parts.mu.Lock()
+	defer e.parts.mu.Unlock()
+	e.parts.fixed = append(e.parts.fixed, knobs...)
+}
+
+// Current returns the configuration that was applied last.
+func (e Env) Current() *config.Config { return e.parts.current.Load() }
+
+// With returns the Env as it would be had the daemon started with another configuration.
+func (e Env) With(cfg *config.Config) Env {
+	e.Config = cfg
+	return e
+}
+
+// Prepare has every part read a configuration that nobody else uses yet. The notes name the knobs that wait for a restart.
+func (e Env) Prepare(cfg *config.Config) (apply func(), notes []string, _ error) {
+	e.parts.mu.Lock()
+	prepares, fixed := slices.Clone(e.parts.prepares), append(slices.Clone(e.parts.fixed), layout.Subsystem(e.name)+"_NAME")
+	e.parts.mu.Unlock()
+	remedy := "condor_restart -" + strings.ToLower(layout.Subsystem(e.name))
+	if e.name == layout.Starter {
+		remedy = "condor_restart"
+	}
+	notes = Pin(cfg, e.Config, cfg.Differences(e.Config, fixed...), remedy)
+	applies, failures := make([]func(), len(prepares)), make([]error, len(prepares))
+	for i, prepare := range prepares {
+		applies[i], failures[i] = prepare(cfg)
+	}
+	if err := errors.Join(failures...); err != nil {
+		return nil, nil, err
+	}
+	return func() {
+		e.parts.current.Store(cfg)
+		for _, apply := range applies {
+			if apply != nil {
+				apply()
+			}
+		}
+		e.Logger.Info("reconfigured")
+	}, notes, nil
+}
+
+// Pin keeps the earlier values of some knobs, and returns a warning for each that names the command which would change it.
+func Pin(cfg, earlier *config.Config, knobs []string, remedy string) (notes []string) {
+	for _, knob := range knobs {
+		note := cfg.Problem(knob, knob+" has changed, and takes effect only after a restart", "run `"+remedy+"`")
+		note.Warning = true
+		notes = append(notes, note.Error())
+	}
+	cfg.Keep(earlier, knobs...)
+	return notes
+}
+
+func (e Env) tellConfig(context.Context, *wire.Command) (*wire.Answer, error) {
+	return &wire.Answer{Result: e.Current().Portrait()}, nil
+}

@@ -1,0 +1,199 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// settlePatience is how long a tool waits to see its order carried out. The order stands after that.
+const settlePatience = 2 * time.Second
+
+// An order is the arguments of a command to turn on, turn off or restart.
+type order struct {
+	role   string   // as DAEMON_LIST has it, or "" for all
+	names  []string // the daemons that it stands for
+	manner daemon.Manner
+	force  bool
+}
+
+// A departure is the master's own end.
+type departure struct {
+	restart  bool
+	staysOff bool // what was turned off is off after the restart too
+}
+
+func (m *master) orderOf(command *wire.Command) (order, error) {
+	o := order{role: strings.ToUpper(command.Arguments["daemon"]), names: m.listed()}
+	manner, force := strings.CutPrefix(command.Arguments["manner"], "force-")
+	o.manner, o.force = daemon.MannerNamed(manner), force
+	switch name := layout.DaemonFor(o.role); {
+	case o.role == "" || o.role == "MASTER":
+	case !slices.Contains(o.names, name):
+		return o, fmt.Errorf("the DAEMON_LIST of %s has no %.40s", m.env.Host, o.role)
+	default:
+		o.names = []string{name}
+	}
+	return o, nil
+}
+
+// settle carries out an order, and waits a little for the channel that it returns. An order that would cut off the
+// answer on its way through the manager is put off until the answer has arrived.
+func (m *master) settle(ctx context.Context, command *wire.Command, cutsOff bool, act func() <-chan struct{}) (notes []string) {
+	if cutsOff && command.Sender.Relayed {
+		context.AfterFunc(ctx, func() { act() })
+		return nil
+	}
+	select {
+	case <-act():
+	case <-m.stopped:
+	case <-time.After(settlePatience):
+		return []string{"a daemon of " + m.env.Host + " is still stopping, and may be waiting for its jobs; -fast would not wait"}
+	}
+	return nil
+}
+
+func (m *master) on(ctx context.Context, command *wire.Command) (*wire.Answer, error) {
+	o, err := m.orderOf(command)
+	if err != nil {
+		return nil, err
+	}
+	var missing []string
+	m.change(func() {
+		if missing = slices.DeleteFunc(slices.Clone(o.names), func(name string) bool { return m.wanted[name] }); m.leaving != nil {
+			err = errors.New("the master is stopping")
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(o.names) > 1 || o.role == negotiator || o.role == "" {
+		m.negotiate(ctx, command, false)
+	}
+	answer := &wire.Answer{Notes: m.refresh(missing)}
+	m.want(missing, true)
+	return answer, m.awaitStart(missing)
+}
+
+func (m *master) want(names []string, wanted bool) {
+	m.change(func() {
+		for _, name := range names {
+			m.wanted[name] = wanted
+		}
+	})
+}
+
+// awaitStart returns why a daemon that has just been started does not serve, if that shows soon.
+func (m *master) awaitStart(names []string) (failure error) {
+	patience, cancel := context.WithTimeout(context.Background(), settlePatience)
+	defer cancel()
+	for _, name := range names {
+		m.roster.Lock()
+		c := m.children[name]
+		starting := c != nil && c.manner == 0 && !c.serving
+		m.roster.Unlock()
+		if !starting {
+			continue
+		}
+		select {
+		case err := <-c.started:
+			failure = errors.Join(failure, err)
+		case <-patience.Done():
+		}
+	}
+	return failure
+}
+
+// negotiate turns the making of matches off or on, which leaves the rest of the manager as it is.
+func (m *master) negotiate(ctx context.Context, cause *wire.Command, off bool) {
+	ctx, cancel := context.WithTimeout(ctx, settlePatience)
+	defer cancel()
+	wait := func() (*wire.Answer, error) { return nil, daemon.ErrGone }
+	m.change(func() {
+		changes := m.negotiatorOff != off
+		if m.negotiatorOff = off; changes && m.children[layout.Manager] != nil && m.children[layout.Manager].line != nil {
+			sender := &wire.Sender{User: cause.Sender.User, Judged: true}
+			wait = m.children[layout.Manager].line.Begin(context.WithoutCancel(ctx), &wire.Command{Verb: wire.VerbNegotiate, Arguments: m.negotiation(), Sender: sender})
+		}
+	})
+	_, _ = wait() // a manager that does not answer is told when it starts again
+}
+
+func (m *master) off(ctx context.Context, command *wire.Command) (*wire.Answer, error) {
+	o, err := m.orderOf(command)
+	switch {
+	case err != nil:
+		return nil, err
+	case o.role == negotiator:
+		m.negotiate(ctx, command, true)
+		return &wire.Answer{}, nil
+	case o.role == "MASTER":
+		_ = os.Remove(m.env.Dirs.OnDemand()) // or the next tool would bring it back; mostly there is none
+		return &wire.Answer{Notes: m.settle(ctx, command, true, func() <-chan struct{} { return m.leave(&departure{}, o.manner, o.force) })}, nil
+	case o.role == "":
+		o.names = append(o.names, layout.Starter)
+	}
+	return &wire.Answer{Notes: m.settle(ctx, command, slices.Contains(o.names, layout.Manager), func() <-chan struct{} {
+		m.want(o.names, false)
+		return m.halt(o.names, o.manner, o.force)
+	})}, nil
+}
+
+func (m *master) restart(ctx context.Context, command *wire.Command) (*wire.Answer, error) {
+	o, err := m.orderOf(command)
+	if err != nil {
+		return nil, err
+	}
+	answer := &wire.Answer{}
+	if o.role == "" || o.role == "MASTER" {
+		if _, answer.Notes, err = m.successor(); err != nil {
+			return nil, fmt.Errorf("nothing is restarted, since the configuration is refused:\n%w", err)
+		}
+		answer.Notes = append(answer.Notes, m.settle(ctx, command, true, func() <-chan struct{} { return m.leave(&departure{restart: true}, o.manner, o.force) })...)
+		return answer, nil
+	}
+	answer.Notes = m.refresh(o.names)
+	answer.Notes = append(answer.Notes, m.settle(ctx, command, o.names[0] == layout.Manager, func() <-chan struct{} {
+		defer m.want(o.names, true)
+		return m.halt(o.names, o.manner, o.force)
+	})...)
+	return answer, m.awaitStart(o.names)
+}
+
+// leave stops every daemon, and then the master. Until then a later departure may take this one's place.
+func (m *master) leave(d *departure, manner daemon.Manner, force bool) <-chan struct{} {
+	m.change(func() { m.leaving = d })
+	halted, left := m.halt(stopOrder, manner, force), make(chan struct{})
+	go func() {
+		defer close(left)
+		<-halted
+		cause, next := errors.New("turned off"), &Succession{}
+		var err error
+		if d.restart { // the files may have changed while the jobs ended
+			next.Program, _, err = m.successor()
+			cause = next
+		}
+		m.change(func() {
+			if d.staysOff {
+				next.Off = m.turnedOff()
+			}
+			switch {
+			case m.leaving != d:
+			case err != nil:
+				m.logger.Error("the configuration is refused, so the daemons start again with the old one", "error", err)
+				m.leaving = nil
+			default:
+				m.end(cause)
+			}
+		})
+	}()
+	return left
+}

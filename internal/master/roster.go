@@ -1,0 +1,156 @@
+package master
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+const negotiator = "NEGOTIATOR"
+
+// change alters the roster, and then starts each daemon that is wanted and has no process.
+func (m *master) change(alter func()) {
+	m.roster.Lock()
+	defer m.roster.Unlock()
+	alter()
+	for _, name := range slices.Backward(stopOrder) {
+		if m.wanted[name] && m.children[name] == nil && m.leaving == nil {
+			m.supervise(name)
+		}
+	}
+	m.env.Post(m.readiness(), nil)
+}
+
+// listed returns the daemons of DAEMON_LIST.
+func (m *master) listed() []string {
+	return slices.DeleteFunc(slices.Clone(stopOrder), func(name string) bool { return !layout.Runs(m.env.Current(), name) })
+}
+
+// begin starts the daemons of DAEMON_LIST, but for some roles.
+func (m *master) begin(off []string) (first []*child) {
+	m.change(func() {
+		m.negotiatorOff = slices.Contains(off, negotiator)
+		for _, name := range m.listed() {
+			if m.settings.Load().startsDaemons && !slices.Contains(off, layout.Subsystem(name)) {
+				m.wanted[name], first = true, append(first, m.supervise(name))
+			}
+		}
+	})
+	return first
+}
+
+// turnedOff returns the roles that someone has turned off. It is called with the roster locked.
+func (m *master) turnedOff() (roles []string) {
+	for _, name := range m.listed() {
+		if !m.wanted[name] {
+			roles = append(roles, layout.Subsystem(name))
+		}
+	}
+	if m.negotiatorOff {
+		roles = append(roles, negotiator)
+	}
+	return roles
+}
+
+// negotiation returns the arguments that tell the manager whether to make matches. It is called with the roster locked.
+func (m *master) negotiation() map[string]string {
+	if m.negotiatorOff {
+		return map[string]string{"negotiator": wire.VerbOff}
+	}
+	return map[string]string{"negotiator": wire.VerbOn}
+}
+
+// halt stops the present processes of some daemons, one after the other. Those that are still wanted start again.
+func (m *master) halt(names []string, manner daemon.Manner, force bool) (done <-chan struct{}) {
+	order := stopOrder
+	if manner < daemon.Prompt { // the workflows that local jobs run go on for as long as the other jobs may
+		order = []string{layout.Startd, layout.Starter, layout.Schedd, layout.Manager}
+	}
+	if manner == daemon.Peaceful {
+		order = []string{layout.Startd, layout.Schedd, layout.Starter, layout.Manager}
+	}
+	var children []*child
+	m.change(func() {
+		for _, name := range order {
+			if c := m.children[name]; c != nil && slices.Contains(names, name) {
+				children = append(children, c)
+			}
+		}
+	})
+	halted := make(chan struct{})
+	go func() {
+		defer close(halted)
+		for _, c := range children {
+			c.stop(manner, force)
+			<-c.ended
+		}
+	}()
+	return halted
+}
+
+// lineTo returns the line to a daemon, or an error that tells a tool whether to try again.
+func (m *master) lineTo(name string) (*daemon.Line, error) {
+	m.roster.Lock()
+	defer m.roster.Unlock()
+	role := strings.ToLower(layout.Subsystem(name))
+	switch c := m.children[name]; {
+	case c != nil && c.line != nil:
+		return c.line, nil
+	case m.wanted[name]:
+		return nil, status.Errorf(codes.Unavailable, "the %s is starting", role)
+	case !layout.Runs(m.env.Current(), name):
+		return nil, status.Errorf(codes.FailedPrecondition, "this machine's DAEMON_LIST has no %.40s; name another machine", role)
+	}
+	return nil, status.Errorf(codes.FailedPrecondition, "this machine's %s is turned off; start it with `condor_on -%[1]s`", role)
+}
+
+// readiness returns the daemons' states in HTCondor's words. It is called with the roster locked.
+func (m *master) readiness() job.Packed {
+	var ad job.Changes
+	counts := map[string]int64{}
+	note := func(role, name, state string, pid int) {
+		counts[state]++
+		ad.Text(role, state)
+		if ad.Int(role+"_PID", int64(pid)); pid != 0 {
+			ad.Text(role+"_Addr", m.env.Address(name))
+		}
+	}
+	for _, name := range m.listed() {
+		state, pid := "Hold", 0
+		if c := m.children[name]; c != nil && c.serving {
+			state, pid = "Alive", c.pid
+		} else if c != nil || m.wanted[name] {
+			state = "Startup"
+		}
+		if note(layout.Subsystem(name), name, state, pid); name == layout.Manager && m.negotiatorOff {
+			note(negotiator, name, "Hold", 0)
+		} else if name == layout.Manager {
+			note(negotiator, name, state, pid)
+		}
+	}
+	ad.Bool("IsReady", counts["Startup"] == 0 && m.leaving == nil)
+	ad.Int("NumDaemons", counts["Alive"]+counts["Startup"]+counts["Hold"])
+	for _, state := range []string{"Alive", "Startup", "Hold", "Dead", "Hung"} {
+		ad.Int("Num"+state, counts[state])
+	}
+	return ad.Packed()
+}
+
+func (m *master) tellReadiness(context.Context, *wire.Command) (*wire.Answer, error) {
+	var own job.Changes
+	own.Text("MASTER", "Alive")
+	own.Text("MASTER_Addr", m.env.Address(layout.Master))
+	own.Int("MASTER_PID", int64(os.Getpid()))
+	m.roster.Lock()
+	defer m.roster.Unlock()
+	return &wire.Answer{Result: []byte(m.readiness().With(&own))}, nil
+}

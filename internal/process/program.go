@@ -1,0 +1,26 @@
+package process
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// CopyProgram puts a copy of a program at a path, where no half of it is ever seen.
+func CopyProgram(from, to string, mode fs.FileMode) error {
+	if from == to {
+		return nil
+	}
+	program, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(to+".new", program, 0o700); err != nil {
+		return err
+	}
+	return cmp.Or(os.Chmod(to+".new", mode), os.Rename(to+".new", to))
+}

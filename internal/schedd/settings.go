@@ -1,0 +1,84 @@
+package schedd
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
+	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+	"github.com/kuntur-htc/kuntur/internal/schedd/scribe"
+	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
+)
+
+// settings is what the configuration says of the schedd. It never changes: a reconfiguration makes another.
+type settings struct {
+	site     queue.Site
+	scribe   *scribe.Scribe
+	shells   *classad.Expr // whether a job may have one
+	chirping chirp.Site
+
+	uploads, downloads, scripts int
+	maxPerSubmit, firstUserUID  int
+	idleTime                    time.Duration
+}
+
+// Check returns all that a schedd would refuse in its configuration.
+func Check(env daemon.Env) error {
+	_, err := readSettings(env)
+	return err
+}
+
+func readSettings(env daemon.Env) (*settings, error) {
+	cfg := env.Config
+	var failures []error
+	number := func(knob string) int {
+		value, err := cfg.Int(knob)
+		failures = append(failures, err)
+		return int(value)
+	}
+	s := &settings{
+		site:    queue.Site{Name: env.Name(), Address: env.Address(layout.Schedd), UIDDomain: env.UIDDomain},
+		uploads: number("MAX_CONCURRENT_UPLOADS"), downloads: number("MAX_CONCURRENT_DOWNLOADS"), scripts: number("MAX_CONCURRENT_DAG_SCRIPTS"),
+		maxPerSubmit: number("MAX_JOBS_PER_SUBMISSION"), firstUserUID: number("FIRST_USER_UID"),
+	}
+	var more [6]error
+	s.site.Policy, more[0] = policy.Load(cfg)
+	s.site.Ceilings, more[1] = job.ReadCeilings(cfg.Expr)
+	s.scribe, more[2] = scribe.Configure(cfg, env.UIDDomain)
+	s.shells, more[3] = cfg.Expr("SCHEDD_ENABLE_SSH_TO_JOB")
+	s.chirping, more[4] = chirp.LoadSite(cfg)
+	s.idleTime, more[5] = cfg.Seconds("ON_DEMAND_IDLE_TIME")
+	s.idleTime = max(s.idleTime, time.Second)
+	return s, errors.Join(append(failures, more[:]...)...)
+}
+
+// now returns the settings in force.
+func (s *schedd) now() *settings { return s.settings.Load() }
+
+func (s *schedd) use(next *settings) {
+	s.settings.Store(next)
+	s.uploads.SetLimit(next.uploads)
+	s.downloads.SetLimit(next.downloads)
+	s.scripts.SetLimit(next.scripts)
+}
+
+func (s *schedd) followReconfiguration(ctx context.Context) {
+	s.env.NeedsRestart("SCHEDD_PORT")
+	s.env.OnReconfigure(func(cfg *config.Config) (func(), error) {
+		next, err := readSettings(s.env.With(cfg))
+		return func() {
+			s.use(next)
+			// If this cannot be posted the schedd is stopping. Commands run in order, so a tool's next one comes after it.
+			_ = s.writer.post(ctx, command{urgent: true, run: func(t *turn) {
+				t.scribe = next.scribe
+				t.queue.Reconfigure(t.now, next.site)
+			}})
+		}, err
+	})
+}

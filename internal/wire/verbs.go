@@ -1,0 +1,39 @@
+package wire
+
+// What a tool may ask of any daemon.
+const (
+	VerbConfig   = "config"   // its configuration, as [config.Config.Portrait] gives it
+	VerbFetchLog = "fetchlog" // a part of a log
+)
+
+// What it may ask of a master. The argument "daemon" narrows the first three to one role of DAEMON_LIST.
+const (
+	VerbOn          = "on"
+	VerbOff         = "off"
+	VerbRestart     = "restart"
+	VerbReconfigure = "reconfigure"
+	VerbReadiness   = "readiness" // an ad of its daemons' states
+)
+
+// VerbNegotiate tells the manager whether to make matches, by the argument "negotiator": [VerbOn] or [VerbOff].
+const VerbNegotiate = "negotiate"
+
+// What it may ask of a schedd, and of a startd.
+const (
+	VerbReschedule = "reschedule"
+	VerbWho        = "who" // its claimed slots' ads, or with the argument "jobs" their jobs', with a blank line after each
+)
+
+// The values of MyType, and the two words for several types.
+const (
+	MachineAd    = "Machine"
+	MasterAd     = "DaemonMaster"
+	ScheddAd     = "Scheduler"
+	StartdAd     = "StartD"
+	SubmitterAd  = "Submitter"
+	CollectorAd  = "Collector"
+	NegotiatorAd = "Negotiator"
+	AccountingAd = "Accounting"
+	GenericAds   = "Generic"
+	AnyAds       = "Any"
+)
