@@ -15,6 +15,7 @@ var typeNames = [...]struct{ ad, constant string }{
 	6: {"JobImageSize", "IMAGE_SIZE"}, 7: {"ShadowException", "SHADOW_EXCEPTION"}, 8: {"Generic", "GENERIC"},
 	9: {"JobAborted", "JOB_ABORTED"}, 10: {"JobSuspended", "JOB_SUSPENDED"}, 11: {"JobUnsuspended", "JOB_UNSUSPENDED"},
 	12: {"JobHeld", "JOB_HELD"}, 13: {"JobRelease", "JOB_RELEASED"},
+	14: {"NodeExecute", "NODE_EXECUTE"}, 15: {"NodeTerminated", "NODE_TERMINATED"},
 	16: {"PostScriptTerminated", "POST_SCRIPT_TERMINATED"}, 21: {"RemoteError", "REMOTE_ERROR"},
 	22: {"JobDisconnected", "JOB_DISCONNECTED"}, 23: {"JobReconnected", "JOB_RECONNECTED"},
 	24: {"JobReconnectFailed", "JOB_RECONNECT_FAILED"}, 28: {"JobAdInformation", "JOB_AD_INFORMATION"},
@@ -130,6 +131,12 @@ func (f fields) body(body Body) {
 		f.evicted(b)
 	case Terminated:
 		f.terminated(b)
+	case NodeExecute:
+		f.body(b.Execute)
+		f.number("Node", b.Node)
+	case NodeTerminated:
+		f.terminated(b.Terminated)
+		f.number("Node", b.Node)
 	case ImageSize:
 		f.known("Size", b.ImageKB)
 		f.known("MemoryUsage", b.MemoryMB)

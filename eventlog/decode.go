@@ -72,6 +72,10 @@ func decodeBody(kind Type, text string) (Body, bool) {
 		return l.evicted()
 	case TypeTerminated:
 		return l.terminated()
+	case TypeNodeExecute:
+		return l.nodeExecute()
+	case TypeNodeTerminated:
+		return l.nodeTerminated()
 	case TypeImageSize:
 		s := ImageSize{MemoryMB: -1, ResidentKB: -1}
 		ok := l.scan("Image size of job updated: %d", &s.ImageKB)

@@ -59,6 +59,10 @@ func (v values) body(kind Type) Body {
 		return v.evicted()
 	case TypeTerminated:
 		return v.terminated()
+	case TypeNodeExecute:
+		return NodeExecute{v.number("Node"), v.body(TypeExecute).(Execute)}
+	case TypeNodeTerminated:
+		return NodeTerminated{v.number("Node"), v.terminated()}
 	case TypeImageSize:
 		return ImageSize{ImageKB: v.count("Size"), MemoryMB: v.countOr("MemoryUsage", -1), ResidentKB: v.countOr("ResidentSetSize", -1)}
 	case TypeShadowException:
@@ -170,7 +174,7 @@ func (v values) resources() (rows []Resource) {
 }
 
 // otherNumbers are those in the ad of a job's end that are no resources, apart from the counts of bytes.
-var otherNumbers = [...]string{"Cluster", "Proc", "Subproc", "EventTypeNumber", "ReturnValue", "TerminatedBySignal"}
+var otherNumbers = [...]string{"Cluster", "Proc", "Subproc", "Node", "EventTypeNumber", "ReturnValue", "TerminatedBySignal"}
 
 func unitOf(resource string) string {
 	switch resource {

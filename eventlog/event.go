@@ -35,6 +35,8 @@ const (
 	TypeUnsuspended     Type = 11
 	TypeHeld            Type = 12
 	TypeReleased        Type = 13
+	TypeNodeExecute     Type = 14
+	TypeNodeTerminated  Type = 15
 	TypePostScript      Type = 16
 	TypeRemoteError     Type = 21
 	TypeDisconnected    Type = 22

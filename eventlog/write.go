@@ -36,8 +36,10 @@ func (s Submit) appendAfter(b []byte) []byte {
 	return append(b, " ]\n"...)
 }
 
-func (e Execute) appendText(b []byte) []byte {
-	b = appendLine(b, "Job executing on host: ", e.Host)
+func (e Execute) appendText(b []byte) []byte { return e.appendAfter(append(b, "Job"...)) }
+
+func (e Execute) appendAfter(b []byte) []byte {
+	b = appendLine(b, " executing on host: ", e.Host)
 	return appendProperties(appendOptional(b, "\tSlotName: ", e.SlotName), e.Properties)
 }
 
@@ -55,18 +57,20 @@ func (e Evicted) appendText(b []byte) []byte {
 	} else {
 		b = append(b, "\t(0) CPU times\n"...)
 	}
-	b = appendBytes(e.Usage.appendLines(b, "Run"), "Run", e.BytesSent, e.BytesReceived)
+	b = appendBytes(e.Usage.appendLines(b, "Run"), "Run", "Job", e.BytesSent, e.BytesReceived)
 	if e.Requeued {
 		b = appendExit(b, e.BySignal, e.Code, e.CoreFile)
 	}
 	return appendResources(appendOptional(b, "\t", e.Reason), e.Resources)
 }
 
-func (t Terminated) appendText(b []byte) []byte {
-	b = appendExit(append(b, "Job terminated.\n"...), t.BySignal, t.Code, t.CoreFile)
+func (t Terminated) appendText(b []byte) []byte { return t.appendAfter(append(b, "Job"...), "Job") }
+
+func (t Terminated) appendAfter(b []byte, who string) []byte {
+	b = appendExit(append(b, " terminated.\n"...), t.BySignal, t.Code, t.CoreFile)
 	b = t.TotalUsage.appendLines(t.RunUsage.appendLines(b, "Run"), "Total")
-	b = appendBytes(b, "Run", t.RunBytesSent, t.RunBytesReceived)
-	b = appendBytes(b, "Total", t.TotalBytesSent, t.TotalBytesReceived)
+	b = appendBytes(b, "Run", who, t.RunBytesSent, t.RunBytesReceived)
+	b = appendBytes(b, "Total", who, t.TotalBytesSent, t.TotalBytesReceived)
 	b = appendResources(b, t.Resources)
 	if t.Ended.IsZero() {
 		return b
@@ -90,7 +94,7 @@ func (s ImageSize) appendText(b []byte) []byte {
 }
 
 func (s ShadowException) appendText(b []byte) []byte {
-	return appendBytes(appendLine(b, "Shadow exception!\n\t", s.Message), "Run", s.BytesSent, s.BytesReceived)
+	return appendBytes(appendLine(b, "Shadow exception!\n\t", s.Message), "Run", "Job", s.BytesSent, s.BytesReceived)
 }
 
 func (a Aborted) appendText(b []byte) []byte {
@@ -246,9 +250,9 @@ func appendDuration(b []byte, d time.Duration) []byte {
 	return appendPadded(b, seconds%60, 2)
 }
 
-func appendBytes(b []byte, span string, sent, received int64) []byte {
-	b = append(append(appendNumber(b, "\t", sent, "  -  "), span...), " Bytes Sent By Job\n"...)
-	return append(append(appendNumber(b, "\t", received, "  -  "), span...), " Bytes Received By Job\n"...)
+func appendBytes(b []byte, span, who string, sent, received int64) []byte {
+	b = appendLine(append(appendNumber(b, "\t", sent, "  -  "), span...), " Bytes Sent By ", who)
+	return appendLine(append(appendNumber(b, "\t", received, "  -  "), span...), " Bytes Received By ", who)
 }
 
 const resourcesTitle = "Partitionable Resources"
