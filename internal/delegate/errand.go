@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 
 	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
@@ -30,6 +31,9 @@ func runErrand(ctx context.Context, errand *wire.Errand, channel io.ReadWriter) 
 	case *wire.Errand_Mirror:
 		err = tail.Mirror(ctx, kind.Mirror, peer)
 	case *wire.Errand_Chirp:
+		if errand.MakeDir {
+			_ = os.MkdirAll(errand.Dir, 0o700) // the command says what is wrong
+		}
 		err = chirp.Perform(errand.Dir, errand.Spooled, kind.Chirp, peer)
 	}
 	_ = peer.Send(&wire.Frame{Outro: wire.OutroOf(err)}) // if it fails, nobody is left to tell

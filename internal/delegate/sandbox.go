@@ -82,8 +82,8 @@ func collect(ctx context.Context, request *wire.Collect, peer io.ReadWriter) *wi
 		err = cmp.Or(err, stream.End())
 	}
 	return &wire.TaskReply{
-		Usage:      &wire.Usage{BytesOut: sent.Bytes, DiskKb: diskKB(ctx, request.Scratch)},
-		LeftBehind: sent.LeftBehind, Urls: &wire.URLReply{Files: sent.ForURLs}, Failure: outputFailure(err),
+		Usage: &wire.Usage{BytesOut: sent.Bytes, DiskKb: diskKB(ctx, request.Scratch)},
+		Names: sent.Files, LeftBehind: sent.LeftBehind, Urls: &wire.URLReply{Files: sent.ForURLs}, Failure: outputFailure(err),
 	}
 }
 

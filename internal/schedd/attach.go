@@ -58,10 +58,15 @@ func (b *switchboard) Open(tool frameStream) error {
 	if first.Visit.Shell != nil && !(classad.Env{My: at.job, Now: time.Now()}).Eval(b.now().shells).IsTrue() {
 		return status.Error(codes.PermissionDenied, "this access point allows no shell in that job: SCHEDD_ENABLE_SSH_TO_JOB is not true")
 	}
+	return b.put(ctx, end, tool, at, &wire.Frame{Run: at.run, Visit: first.Visit})
+}
+
+// put puts a caller through to a run, whose startd gets the given frame first. End must end the context.
+func (b *switchboard) put(ctx context.Context, end func(), tool frameStream, at whereabouts, first *wire.Frame) error {
 	number := rand.Uint64() | 1
 	startd, err := b.summon(ctx, at.connection, number)
 	if err == nil {
-		err = startd.Send(&wire.Frame{Run: at.run, Visit: first.Visit})
+		err = startd.Send(first)
 	}
 	var outro *wire.Outro
 	if err == nil {

@@ -39,8 +39,10 @@ func (b *switchboard) Chirp(stream frameStream) error {
 		case chirp.Log:
 			err = call.change(func(t *turn, j *queue.Job) { refusal = t.queue.ChirpLog(t.now, j.ID(), request.Text) })
 		default:
-			dir := has.Text("Iwd")
-			return call.delegate(ctx, &wire.Errand{Errand: &wire.Errand_Chirp{Chirp: request}, Dir: dir, Spooled: b.spool.Within(call.job.Cluster.Owner, dir)})
+			var errand *wire.Errand
+			if errand, refusal = b.chirpErrand(ctx, call.job, request); refusal == nil {
+				return call.delegate(ctx, errand)
+			}
 		}
 		if err != nil {
 			return nil, err

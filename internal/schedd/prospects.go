@@ -66,9 +66,13 @@ type sample struct {
 	jobs          []*queue.Job
 	last          *queue.Job
 	seen, thinned int
+	parts         []*queue.Job // all those of the first parallel job
 }
 
 func (s *sample) offer(j *queue.Job) {
+	if j.Cluster.IsParallel() && (s.parts == nil || s.parts[0].Cluster == j.Cluster) {
+		s.parts = append(s.parts, j)
+	}
 	if len(s.jobs) == maxSample {
 		for i := range maxSample / 2 {
 			s.jobs[i] = s.jobs[2*i]
@@ -94,7 +98,11 @@ func (s *schedd) assess(ctx context.Context, taken sample) (warning func() strin
 	result := make(chan string, 1)
 	go func() {
 		defer cancel()
-		result <- s.hopeless(ctx, taken.all())
+		warning := s.hopeless(ctx, taken.all())
+		if warning == "" {
+			warning = s.tooWide(ctx, taken.parts)
+		}
+		result <- warning
 	}()
 	return func() string {
 		<-ctx.Done()

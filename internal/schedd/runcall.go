@@ -34,7 +34,11 @@ func (b *switchboard) onRun(stream frameStream, serve func(context.Context, *run
 	if err := call.change(func(_ *turn, j *queue.Job) { call.job = j }); err != nil {
 		return err
 	}
-	leave, err := b.pacer.enter(ctx, call.job.ID())
+	paced := call.job.ID()
+	if node := first.Run.GetNode(); node != 0 {
+		paced.Proc = int(node) // each node of a parallel job counts as a job
+	}
+	leave, err := b.pacer.enter(ctx, paced)
 	if err != nil {
 		return status.Error(codes.OutOfRange, err.Error())
 	}

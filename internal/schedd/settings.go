@@ -3,6 +3,7 @@ package schedd
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -10,9 +11,11 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/schedd/keeper"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
 	"github.com/kuntur-htc/kuntur/internal/schedd/scribe"
+	"github.com/kuntur-htc/kuntur/internal/spool"
 	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
 )
 
@@ -46,6 +49,9 @@ func readSettings(env daemon.Env) (*settings, error) {
 		site:    queue.Site{Name: env.Name(), Address: env.Address(layout.Schedd), UIDDomain: env.UIDDomain},
 		uploads: number("MAX_CONCURRENT_UPLOADS"), downloads: number("MAX_CONCURRENT_DOWNLOADS"), scripts: number("MAX_CONCURRENT_DAG_SCRIPTS"),
 		maxPerSubmit: number("MAX_JOBS_PER_SUBMISSION"), firstUserUID: number("FIRST_USER_UID"),
+	}
+	s.site.NodesDir = func(owner string, cluster int, attempt int64) string {
+		return filepath.Join(keeper.AreaIn(env.Dirs.Spool, owner), spool.NodesDir(cluster, attempt))
 	}
 	var more [6]error
 	s.site.Policy, more[0] = policy.Load(cfg)

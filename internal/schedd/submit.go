@@ -156,7 +156,7 @@ func (sub *submission) add(raw job.Packed) error {
 	} else {
 		return nil // it is announced when it enters the queue
 	}
-	if sub.set.scribe.Logs(j) {
+	if sub.set.scribe.Logs(j) && !j.IsCompanion() {
 		sub.events = append(sub.events, sub.admission.Announcement(j))
 	}
 	if !sub.mails && mail.Wanted(job.Of(j)) {

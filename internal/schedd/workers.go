@@ -101,6 +101,10 @@ func abridge(report *wire.Report) {
 		for i := range end.LeftBehind {
 			texts = append(texts, &end.LeftBehind[i])
 		}
+		end.Outputs = end.Outputs[:min(len(end.Outputs), mostNames)]
+		for i := range end.Outputs {
+			texts = append(texts, &end.Outputs[i])
+		}
 		if end.Failure != nil {
 			texts = append(texts, &end.Failure.Reason)
 		}

@@ -161,6 +161,11 @@ func (t *turn) tellFollowers(events []queue.Event) {
 		kind := event.Body.Type()
 		if f := followerOf(event.Job); f != nil && (event.Proc != job.AllProcs || kind == eventlog.TypeClusterRemove) && isNews(event) {
 			f.tell(newsOf(event.Job, kind))
+			for proc := int64(1); event.Job.Cluster.IsParallel() && proc < job.Of(event.Job).Int("TotalSubmitProcs"); proc++ {
+				news := newsOf(event.Job, kind) // the other parts of a parallel job have no events of their own
+				news.Job += proc
+				f.tell(news)
+			}
 		}
 	}
 	for _, record := range t.batch.Saved {
@@ -177,7 +182,7 @@ func (t *turn) tellFollowers(events []queue.Event) {
 // isNews leaves out measurements, and the eviction that comes just before a hold or a removal.
 func isNews(event queue.Event) bool {
 	switch event.Body.Type() {
-	case eventlog.TypeImageSize, eventlog.TypeRemoteError, eventlog.TypeGeneric:
+	case eventlog.TypeImageSize, eventlog.TypeRemoteError, eventlog.TypeGeneric, eventlog.TypeNodeExecute, eventlog.TypeNodeTerminated:
 		return false
 	case eventlog.TypeEvicted:
 		return event.Job.Status == job.Idle

@@ -3,6 +3,7 @@
 //
 //	7/0/                    the directory of job 7.0, if it was submitted with -spool
 //	7/0.checkpoints/NAME/   its checkpoint; the job's ad says which name is the whole one
+//	7/nodes.2/              what the nodes of parallel job 7 share through chirp in its second run
 //	7/log.0                 the event log that job 7.0 was the first of its cluster to name
 //	7/executable.0/PROGRAM  a program of copy_to_spool
 //	7/key.1/FILE            an S3 key of its spooled jobs
@@ -47,6 +48,9 @@ func JobDir(id job.ID) string { return ClusterDir(id.Cluster) + "/" + strconv.It
 
 // CheckpointsDir returns the name of the directory of a job's checkpoints.
 func CheckpointsDir(id job.ID) string { return JobDir(id) + checkpointsSuffix }
+
+// NodesDir returns the name of the directory that the nodes of a parallel job share in one run.
+func NodesDir(cluster int, attempt int64) string { return fmt.Sprint(cluster, "/nodes.", attempt) }
 
 // A Holding is what a name of [List] stands for.
 type Holding struct {

@@ -122,7 +122,7 @@ func (l *link) answer(ctx context.Context, client wire.AttachClient, number uint
 	}()
 	if first, err := v.Recv(); err == nil {
 		// The stream's context ends with the call, and with the connection even while nobody reads.
-		_ = v.Send(&wire.Frame{Outro: l.receive(stream.Context(), v, first.Run, first.Visit)}) // the tool sees it if this fails
+		_ = v.Send(&wire.Frame{Outro: l.receive(stream.Context(), v, first)}) // the tool sees it if this fails
 	}
 	// To hang up first would discard what the tool has yet to read.
 	for more := true; more; {
@@ -132,11 +132,12 @@ func (l *link) answer(ctx context.Context, client wire.AttachClient, number uint
 
 var runOver = &wire.Outro{Over: true}
 
-func (l *link) receive(ctx context.Context, v visitor, id *wire.RunId, visit *wire.Visit) *wire.Outro {
+func (l *link) receive(ctx context.Context, v visitor, first *wire.Frame) *wire.Outro {
+	id, visit := first.Run, first.Visit
 	var r *run
 	l.mu.Lock()
 	for _, candidate := range l.runs {
-		if candidate.ID.Job == id.GetJob() && candidate.ID.Attempt == id.GetAttempt() {
+		if candidate.ID.Job == id.GetJob() && candidate.ID.Attempt == id.GetAttempt() && candidate.ID.Node == id.GetNode() {
 			r = candidate
 		}
 	}
@@ -148,6 +149,8 @@ func (l *link) receive(ctx context.Context, v visitor, id *wire.RunId, visit *wi
 	switch {
 	case v.Send(&wire.Frame{Intro: intro}) != nil || intro.Pid == 0:
 		return runOver
+	case first.Number != 0 && r.node != nil:
+		return r.rsh(ctx, v, first.Number, visit.GetShell())
 	case visit.GetShell() != nil:
 		return r.shell(ctx, v, visit.Shell)
 	}

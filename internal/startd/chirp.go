@@ -39,8 +39,10 @@ func (s *startd) serveChirp() (err error) {
 	if err := errors.Join(failures[:]...); err != nil {
 		return err
 	}
-	if err := linkSelf(s.reach.program); err != nil {
-		s.env.Logger.Warn("jobs must find condor_chirp by themselves", "error", err)
+	for _, name := range []string{filepath.Base(s.reach.program), chirp.LauncherName, chirp.AgentName} {
+		if err := linkSelf(filepath.Join(filepath.Dir(s.reach.program), name)); err != nil {
+			s.env.Logger.Warn("jobs must find a program by themselves", "program", name, "error", err)
+		}
 	}
 	listener, err := wire.Listen(chirp.Socket(s.reach.program, s.env.Dirs.Execute))
 	if err != nil {
@@ -76,7 +78,7 @@ func (s chirpServer) Chirp(caller grpc.BidiStreamingServer[wire.Frame, wire.Fram
 	ctx, cancel := context.WithCancel(caller.Context())
 	defer cancel()
 	err := errors.New("the caller is not a job that is running here")
-	if r := s.runIn(wire.Metadata(ctx, chirp.ScratchKey)); r != nil && r.as.UID == wire.ProofOf(ctx).UID {
+	if r := s.caller(ctx); r != nil {
 		defer context.AfterFunc(r.door.over, cancel)()
 		var first *wire.Frame
 		if first, err = caller.Recv(); err == nil {
@@ -84,6 +86,14 @@ func (s chirpServer) Chirp(caller grpc.BidiStreamingServer[wire.Frame, wire.Fram
 		}
 	}
 	return caller.Send(&wire.Frame{Outro: wire.OutroOf(err)})
+}
+
+// caller returns the run that a call comes from, or nil.
+func (s chirpServer) caller(ctx context.Context) *run {
+	if r := s.runIn(wire.Metadata(ctx, chirp.ScratchKey)); r != nil && r.as.UID == wire.ProofOf(ctx).UID {
+		return r
+	}
+	return nil
 }
 
 // runIn returns the run that has a scratch directory, or nil.

@@ -59,7 +59,7 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setu
 	if s.starter {
 		declared = append(declared, "CONDOR_ID="+has.ID().String())
 	}
-	launch.Env = s.environment(declared, jobAd, slotAd, cmp.Or(as.Home, dir), dir, launch.Dir)
+	launch.Env = s.environment(append(declared, s.nodeVariables(has)...), jobAd, slotAd, cmp.Or(as.Home, dir), dir, launch.Dir)
 	prepared := setup{stage: stage, launch: launch, streamsOnly: stage.Plan != nil && launch.Dir != dir}
 	if s.wrapper != "" && has.Int("JobUniverse") != job.Scheduler {
 		prepared.wrapper = s.wrapper

@@ -27,6 +27,7 @@ type run struct {
 	setup   setup
 	history history
 	door    door
+	node    *node // nil unless the job is parallel
 
 	// Stopping ends asked, and then, after the grace, forced. It ends wanted too, if the result is of no more use.
 	asked, forced, wanted context.Context
@@ -40,7 +41,7 @@ type run struct {
 }
 
 func newRun(l *link, ordered *claims.Run) *run {
-	r := &run{Run: ordered, link: l, schedd: l.schedd, described: ordered.Job, steered: make(chan struct{}, 1)}
+	r := &run{Run: ordered, link: l, schedd: l.schedd, described: ordered.Job, node: newNode(ordered.ID), steered: make(chan struct{}, 1)}
 	r.latest.Store(r.Job)
 	r.forced, r.force = context.WithCancel(context.Background())
 	r.wanted, r.unwant = context.WithCancel(r.forced)
@@ -116,6 +117,9 @@ func (r *run) inScratch(finished *wire.Finished) error {
 	if finished.Failure = r.awaitDeferral(); finished.Failure != nil {
 		return nil
 	}
+	if err := r.awaitOthers(); err != nil {
+		return err
+	}
 	defer r.openDoor(dir)()
 	if err := r.carryOn(dir, staged.Staged, finished); err != nil || finished.Failure != nil || r.setup.stage.Plan == nil {
 		return err
@@ -124,6 +128,7 @@ func (r *run) inScratch(finished *wire.Finished) error {
 	collected, err := r.deliver(r.collect(staged.Staged))
 	finished.Usage.BytesOut += collected.GetUsage().GetBytesOut()
 	finished.Usage.DiskKb = max(finished.Usage.DiskKb, collected.GetUsage().GetDiskKb())
+	finished.Outputs = collected.GetNames()
 	finished.LeftBehind, finished.Failure = collected.GetLeftBehind(), collected.GetFailure()
 	return err
 }

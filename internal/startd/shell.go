@@ -47,6 +47,9 @@ func (r *run) admit(launched delegate.Launched, m *meter) (end func() (dismissed
 		p.mu.Unlock()
 	}
 	r.door.update(func() { r.door.pid, r.door.program = launched.Pid, p })
+	if r.node != nil {
+		go r.endOnDismissal(p)
+	}
 	return func() bool {
 		r.door.update(func() { r.door.program = nil })
 		ended()

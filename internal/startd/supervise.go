@@ -13,7 +13,9 @@ import (
 )
 
 func (r *run) steer(order claims.Steer) {
-	if order.Job != nil {
+	if order.Cue != 0 {
+		r.node.cue(order.Cue)
+	} else if order.Job != nil {
 		r.latest.Store(order.Job)
 	} else {
 		r.frozen.Store(order.Frozen)

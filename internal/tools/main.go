@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,9 +13,11 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
 	"github.com/kuntur-htc/kuntur/internal/tools/join"
+	"github.com/kuntur-htc/kuntur/internal/tools/mpi"
 	"github.com/kuntur-htc/kuntur/internal/tools/run"
 	"github.com/kuntur-htc/kuntur/internal/tools/security"
 	"github.com/kuntur-htc/kuntur/internal/tools/why"
+	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
 )
 
 // Main runs the command that argv names, by argv[0] or by subcommand, and returns its exit status.
@@ -30,7 +33,7 @@ func Main(argv []string) int {
 	if strings.HasPrefix(call.Name, "condor_scheduniv_exec.") { // as Pegasus starts DAGMan
 		call.Name = "condor_dagman"
 	}
-	for _, tool := range condorTools {
+	for _, tool := range slices.Concat(condorTools, nodeTools) {
 		if tool.link == call.Name {
 			return cli.Run(ctx, tool.run, call)
 		}
@@ -53,7 +56,7 @@ func kuntur(ctx context.Context, call *cli.Call) error {
 		command.GroupID = "own"
 		root.AddCommand(command)
 	}
-	for _, tool := range condorTools {
+	for _, tool := range slices.Concat(condorTools, nodeTools) {
 		command := &cobra.Command{
 			Use: tool.name, Short: tool.summary, GroupID: "condor", DisableFlagParsing: true,
 			RunE: func(_ *cobra.Command, args []string) error {
@@ -61,11 +64,20 @@ func kuntur(ctx context.Context, call *cli.Call) error {
 				return tool.run(ctx, call)
 			},
 		}
+		if strings.HasPrefix(tool.link, "kuntur_") {
+			command.GroupID = "own"
+		}
 		command.SetHelpFunc(func(c *cobra.Command, _ []string) { _ = c.RunE(c, []string{"-help"}) })
 		root.AddCommand(command)
 	}
 	root.SetArgs(call.Args)
 	return root.ExecuteContext(ctx)
+}
+
+// nodeTools are for the nodes of parallel jobs. A startd keeps their links.
+var nodeTools = []tool{
+	{chirp.LauncherName, "mpirun", "From inside a parallel job, start an MPI program across its nodes", mpi.Run},
+	{chirp.AgentName, "rsh", "From inside a parallel job, run a command in another node", mpi.Rsh},
 }
 
 // ownCommands are those that HTCondor lacks. They take GNU-style flags.

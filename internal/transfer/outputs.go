@@ -20,9 +20,11 @@ type Sent struct {
 	LeftBehind []string
 	// ForURLs lists the outputs that are bound for URLs, and were not sent.
 	ForURLs []*wire.URLFile
+	// Files says where the first few files of a parallel job's node go, since another node's may go there too.
+	Files []string
 }
 
-const maxLeftBehind = 20
+const maxLeftBehind, maxNoted = 20, 64
 
 // SendOutputs sends a job's results. Whatever fails, the rest is still sent; the error is the first failure.
 func SendOutputs(ctx context.Context, scratch string, plan *wire.TransferPlan, before map[string]*wire.Stamp, sink Sink) (Sent, error) {
@@ -38,9 +40,13 @@ func SendOutputs(ctx context.Context, scratch string, plan *wire.TransferPlan, b
 	for _, item := range append(streams(plan), items...) {
 		file := Resolve(scratch, item)
 		err := s.send(ctx, file, Entry{Item: item}, nil)
-		if _, absent := os.Lstat(file); errors.Is(err, fs.ErrNotExist) && absent != nil {
-			if isStream(item) {
-				continue // the job has tidied it away
+		info, absent := os.Lstat(file)
+		if plan.Node && absent == nil && info.Mode().IsRegular() && !isStream(item) && len(sent.Files) < maxNoted {
+			sent.Files = append(sent.Files, target(plan, arrival(item, plan.PreservePaths), Entry{Item: item}))
+		}
+		if errors.Is(err, fs.ErrNotExist) && absent != nil {
+			if isStream(item) || plan.Lenient {
+				continue // the job has tidied it away, or need not make it
 			}
 			err = fmt.Errorf("the job did not create %s, which transfer_output_files names: %w", item, errors.Unwrap(absent))
 		}

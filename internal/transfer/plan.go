@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -31,6 +32,10 @@ func PlanOf(has job.Attributes) *wire.TransferPlan {
 	plan.Executable, plan.Stdin = travels("Cmd", "TransferExecutable"), travels("In", "TransferIn")
 	plan.Executable = cmp.Or(SpooledExecutable(has), plan.Executable)
 	plan.Stdout, plan.Stderr = travels("Out", "TransferOut"), travels("Err", "TransferErr")
+	if node := has.Int("Node"); has.Int("JobUniverse") == job.Parallel {
+		// Nodes must not take over each other's partial files. Those that end with node 0 may have had nothing to say.
+		plan.Job, plan.Node, plan.Lenient = fmt.Sprint(plan.Job, "#", node), true, node > 0 && !has.WaitsForAllNodes()
+	}
 	planURLs(plan, has)
 	return plan
 }

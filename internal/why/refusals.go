@@ -17,7 +17,7 @@ const waiting = "is waiting: "
 // SeeksMachine reports whether a new job is to be matched at once, and not held, deferred, skipped or run on the access point.
 func SeeksMachine(ad *classad.Ad, now time.Time) bool {
 	has := job.Of(ad).At(now)
-	return job.Status(has.Int("JobStatus")) == job.Idle && has.Int("JobUniverse") == job.Vanilla &&
+	return job.Status(has.Int("JobStatus")) == job.Idle && has.SeeksSlots() &&
 		ad.Get("DeferralTime") == nil && !recurs(ad) && !has.Bool("IsNoopJob", false)
 }
 

@@ -41,10 +41,10 @@ func StreamOf(ad *classad.Ad, attribute string, inHistory bool) Stream {
 	default:
 		s.Fate = InSpool
 	}
-	if s.Name = has.Text(attribute); s.Name == "" || s.Name == os.DevNull {
+	if s.Name = job.ForNode(has.Text(attribute), 0); s.Name == "" || s.Name == os.DevNull {
 		return Stream{}
 	}
-	if s.Path = transfer.StreamDestination(transfer.PlanOf(has), s.Name); job.IsURL(s.Path) {
+	if s.Path = job.ForNode(transfer.StreamDestination(transfer.PlanOf(has), s.Name), 0); job.IsURL(s.Path) {
 		return Stream{Fate: AtURL, URL: job.URL(s.Path)}
 	}
 	return s

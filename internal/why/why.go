@@ -2,6 +2,7 @@
 // one true sentence, the evidence, and commands that would change matters.
 //
 //	idle.go      jobs that wait; refusals.go, those that no machine will run
+//	parallel.go  jobs that need several slots at once, and those that wait behind them
 //	held.go      holds, by their code
 //	running.go   runs; ended.go, their outcomes; absent.go, jobs that are not there
 //	streams.go   where a run's standard output and error went
@@ -64,7 +65,7 @@ var causes = []func(*inquiry) *Explanation{
 	(*inquiry).completed, (*inquiry).removed, (*inquiry).held,
 	(*inquiry).disconnected, (*inquiry).evicting, (*inquiry).suspended, (*inquiry).stalledRun, (*inquiry).waitsInSlot, (*inquiry).running,
 	(*inquiry).earlierRun, (*inquiry).stalledCluster, (*inquiry).coolingDown, (*inquiry).deferred, (*inquiry).local,
-	(*inquiry).noMachines, (*inquiry).unmatched, (*inquiry).busy, (*inquiry).startable,
+	(*inquiry).noMachines, (*inquiry).unmatched, (*inquiry).tooWide, (*inquiry).awaitsNodes, (*inquiry).behindReservation, (*inquiry).busy, (*inquiry).startable,
 }
 
 func inquire(facts Facts) *inquiry {

@@ -156,9 +156,11 @@ type Visit struct {
 	// If the job is not running but may yet, wait for that.
 	Wait bool `protobuf:"varint,2,opt,name=wait" json:"wait,omitempty"`
 	// Runs up to this attempt do not count.
-	AfterAttempt  int32  `protobuf:"varint,3,opt,name=after_attempt,json=afterAttempt" json:"after_attempt,omitempty"`
-	Shell         *Shell `protobuf:"bytes,4,opt,name=shell" json:"shell,omitempty"`
-	Tail          *Tail  `protobuf:"bytes,5,opt,name=tail" json:"tail,omitempty"`
+	AfterAttempt int32  `protobuf:"varint,3,opt,name=after_attempt,json=afterAttempt" json:"after_attempt,omitempty"`
+	Shell        *Shell `protobuf:"bytes,4,opt,name=shell" json:"shell,omitempty"`
+	Tail         *Tail  `protobuf:"bytes,5,opt,name=tail" json:"tail,omitempty"`
+	// For Reach, the node's number.
+	Node          int32 `protobuf:"varint,6,opt,name=node" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -226,6 +228,13 @@ func (x *Visit) GetTail() *Tail {
 		return x.Tail
 	}
 	return nil
+}
+
+func (x *Visit) GetNode() int32 {
+	if x != nil {
+		return x.Node
+	}
+	return 0
 }
 
 type Shell struct {
@@ -731,7 +740,9 @@ type Errand struct {
 	// The directory that chirp stays beneath.
 	Dir string `protobuf:"bytes,4,opt,name=dir" json:"dir,omitempty"`
 	// That directory is in the spool, where jobs share files through hard links.
-	Spooled       bool `protobuf:"varint,5,opt,name=spooled" json:"spooled,omitempty"`
+	Spooled bool `protobuf:"varint,5,opt,name=spooled" json:"spooled,omitempty"`
+	// It is made if it is not there.
+	MakeDir       bool `protobuf:"varint,6,opt,name=make_dir,json=makeDir" json:"make_dir,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -810,6 +821,13 @@ func (x *Errand) GetDir() string {
 func (x *Errand) GetSpooled() bool {
 	if x != nil {
 		return x.Spooled
+	}
+	return false
+}
+
+func (x *Errand) GetMakeDir() bool {
+	if x != nil {
+		return x.MakeDir
 	}
 	return false
 }
@@ -908,13 +926,14 @@ const file_attach_proto_rawDesc = "" +
 	"\x05visit\x18\t \x01(\v2\r.kuntur.VisitR\x05visit\x12\x16\n" +
 	"\x06number\x18\n" +
 	" \x01(\x04R\x06number\x12*\n" +
-	"\x05chirp\x18\v \x01(\v2\x14.kuntur.ChirpRequestR\x05chirp\"\x99\x01\n" +
+	"\x05chirp\x18\v \x01(\v2\x14.kuntur.ChirpRequestR\x05chirp\"\xad\x01\n" +
 	"\x05Visit\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x03R\x03job\x12\x12\n" +
 	"\x04wait\x18\x02 \x01(\bR\x04wait\x12#\n" +
 	"\rafter_attempt\x18\x03 \x01(\x05R\fafterAttempt\x12#\n" +
 	"\x05shell\x18\x04 \x01(\v2\r.kuntur.ShellR\x05shell\x12 \n" +
-	"\x04tail\x18\x05 \x01(\v2\f.kuntur.TailR\x04tail\"u\n" +
+	"\x04tail\x18\x05 \x01(\v2\f.kuntur.TailR\x04tail\x12\x12\n" +
+	"\x04node\x18\x06 \x01(\x05R\x04node\"u\n" +
 	"\x05Shell\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x16\n" +
 	"\x06shells\x18\x02 \x03(\tR\x06shells\x12&\n" +
@@ -953,22 +972,24 @@ const file_attach_proto_rawDesc = "" +
 	"\x06offset\x18\x06 \x01(\x03R\x06offset\x12#\n" +
 	"\rstride_length\x18\a \x01(\x03R\fstrideLength\x12\x1f\n" +
 	"\vstride_skip\x18\b \x01(\x03R\n" +
-	"strideSkip\"\xaa\x01\n" +
+	"strideSkip\"\xc5\x01\n" +
 	"\x06Errand\x12\"\n" +
 	"\x04tail\x18\x01 \x01(\v2\f.kuntur.TailH\x00R\x04tail\x12\x18\n" +
 	"\x06mirror\x18\x02 \x01(\tH\x00R\x06mirror\x12,\n" +
 	"\x05chirp\x18\x03 \x01(\v2\x14.kuntur.ChirpRequestH\x00R\x05chirp\x12\x10\n" +
 	"\x03dir\x18\x04 \x01(\tR\x03dir\x12\x18\n" +
-	"\aspooled\x18\x05 \x01(\bR\aspooledB\b\n" +
+	"\aspooled\x18\x05 \x01(\bR\aspooled\x12\x19\n" +
+	"\bmake_dir\x18\x06 \x01(\bR\amakeDirB\b\n" +
 	"\x06errand\"=\n" +
 	"\aSession\x12\x16\n" +
 	"\x06shells\x18\x01 \x03(\tR\x06shells\x12\x1a\n" +
-	"\bterminal\x18\x02 \x01(\bR\bterminal2\xb5\x01\n" +
+	"\bterminal\x18\x02 \x01(\bR\bterminal2\xe0\x01\n" +
 	"\x06Attach\x12(\n" +
 	"\x04Open\x12\r.kuntur.Frame\x1a\r.kuntur.Frame(\x010\x01\x12*\n" +
 	"\x06Answer\x12\r.kuntur.Frame\x1a\r.kuntur.Frame(\x010\x01\x12*\n" +
 	"\x06Mirror\x12\r.kuntur.Frame\x1a\r.kuntur.Frame(\x010\x01\x12)\n" +
-	"\x05Chirp\x12\r.kuntur.Frame\x1a\r.kuntur.Frame(\x010\x01B3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x05Chirp\x12\r.kuntur.Frame\x1a\r.kuntur.Frame(\x010\x01\x12)\n" +
+	"\x05Reach\x12\r.kuntur.Frame\x1a\r.kuntur.Frame(\x010\x01B3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_attach_proto_rawDescOnce sync.Once
@@ -1016,12 +1037,14 @@ var file_attach_proto_depIdxs = []int32{
 	0,  // 14: kuntur.Attach.Answer:input_type -> kuntur.Frame
 	0,  // 15: kuntur.Attach.Mirror:input_type -> kuntur.Frame
 	0,  // 16: kuntur.Attach.Chirp:input_type -> kuntur.Frame
-	0,  // 17: kuntur.Attach.Open:output_type -> kuntur.Frame
-	0,  // 18: kuntur.Attach.Answer:output_type -> kuntur.Frame
-	0,  // 19: kuntur.Attach.Mirror:output_type -> kuntur.Frame
-	0,  // 20: kuntur.Attach.Chirp:output_type -> kuntur.Frame
-	17, // [17:21] is the sub-list for method output_type
-	13, // [13:17] is the sub-list for method input_type
+	0,  // 17: kuntur.Attach.Reach:input_type -> kuntur.Frame
+	0,  // 18: kuntur.Attach.Open:output_type -> kuntur.Frame
+	0,  // 19: kuntur.Attach.Answer:output_type -> kuntur.Frame
+	0,  // 20: kuntur.Attach.Mirror:output_type -> kuntur.Frame
+	0,  // 21: kuntur.Attach.Chirp:output_type -> kuntur.Frame
+	0,  // 22: kuntur.Attach.Reach:output_type -> kuntur.Frame
+	18, // [18:23] is the sub-list for method output_type
+	13, // [13:18] is the sub-list for method input_type
 	13, // [13:13] is the sub-list for extension type_name
 	13, // [13:13] is the sub-list for extension extendee
 	0,  // [0:13] is the sub-list for field type_name

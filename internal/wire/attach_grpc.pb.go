@@ -23,6 +23,7 @@ const (
 	Attach_Answer_FullMethodName = "/kuntur.Attach/Answer"
 	Attach_Mirror_FullMethodName = "/kuntur.Attach/Mirror"
 	Attach_Chirp_FullMethodName  = "/kuntur.Attach/Chirp"
+	Attach_Reach_FullMethodName  = "/kuntur.Attach/Reach"
 )
 
 // AttachClient is the client API for Attach service.
@@ -40,6 +41,9 @@ type AttachClient interface {
 	Mirror(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Frame, Frame], error)
 	// Chirp is what a job calls on its startd, and that in turn on the schedd.
 	Chirp(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Frame, Frame], error)
+	// Reach goes the same way, from a node of a parallel job, with a visit to another. Its number names the command,
+	// which a later call with that number finds still running.
+	Reach(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Frame, Frame], error)
 }
 
 type attachClient struct {
@@ -102,6 +106,19 @@ func (c *attachClient) Chirp(ctx context.Context, opts ...grpc.CallOption) (grpc
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Attach_ChirpClient = grpc.BidiStreamingClient[Frame, Frame]
 
+func (c *attachClient) Reach(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Frame, Frame], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Attach_ServiceDesc.Streams[4], Attach_Reach_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Frame, Frame]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Attach_ReachClient = grpc.BidiStreamingClient[Frame, Frame]
+
 // AttachServer is the server API for Attach service.
 // All implementations must embed UnimplementedAttachServer
 // for forward compatibility.
@@ -117,6 +134,9 @@ type AttachServer interface {
 	Mirror(grpc.BidiStreamingServer[Frame, Frame]) error
 	// Chirp is what a job calls on its startd, and that in turn on the schedd.
 	Chirp(grpc.BidiStreamingServer[Frame, Frame]) error
+	// Reach goes the same way, from a node of a parallel job, with a visit to another. Its number names the command,
+	// which a later call with that number finds still running.
+	Reach(grpc.BidiStreamingServer[Frame, Frame]) error
 	mustEmbedUnimplementedAttachServer()
 }
 
@@ -138,6 +158,9 @@ func (UnimplementedAttachServer) Mirror(grpc.BidiStreamingServer[Frame, Frame]) 
 }
 func (UnimplementedAttachServer) Chirp(grpc.BidiStreamingServer[Frame, Frame]) error {
 	return status.Error(codes.Unimplemented, "method Chirp not implemented")
+}
+func (UnimplementedAttachServer) Reach(grpc.BidiStreamingServer[Frame, Frame]) error {
+	return status.Error(codes.Unimplemented, "method Reach not implemented")
 }
 func (UnimplementedAttachServer) mustEmbedUnimplementedAttachServer() {}
 func (UnimplementedAttachServer) testEmbeddedByValue()                {}
@@ -188,6 +211,13 @@ func _Attach_Chirp_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Attach_ChirpServer = grpc.BidiStreamingServer[Frame, Frame]
 
+func _Attach_Reach_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(AttachServer).Reach(&grpc.GenericServerStream[Frame, Frame]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Attach_ReachServer = grpc.BidiStreamingServer[Frame, Frame]
+
 // Attach_ServiceDesc is the grpc.ServiceDesc for Attach service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -217,6 +247,12 @@ var Attach_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Chirp",
 			Handler:       _Attach_Chirp_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Reach",
+			Handler:       _Attach_Reach_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},

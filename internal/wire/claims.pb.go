@@ -21,6 +21,61 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Cue_Stage int32
+
+const (
+	Cue_WAIT Cue_Stage = 0
+	// Every node has its inputs.
+	Cue_BEGIN Cue_Stage = 1
+	// Node 0 has exited.
+	Cue_FIRST_GONE Cue_Stage = 2
+	// And that ends the job: end the program, and send back what it has written.
+	Cue_DISMISSED Cue_Stage = 3
+)
+
+// Enum value maps for Cue_Stage.
+var (
+	Cue_Stage_name = map[int32]string{
+		0: "WAIT",
+		1: "BEGIN",
+		2: "FIRST_GONE",
+		3: "DISMISSED",
+	}
+	Cue_Stage_value = map[string]int32{
+		"WAIT":       0,
+		"BEGIN":      1,
+		"FIRST_GONE": 2,
+		"DISMISSED":  3,
+	}
+)
+
+func (x Cue_Stage) Enum() *Cue_Stage {
+	p := new(Cue_Stage)
+	*p = x
+	return p
+}
+
+func (x Cue_Stage) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Cue_Stage) Descriptor() protoreflect.EnumDescriptor {
+	return file_claims_proto_enumTypes[0].Descriptor()
+}
+
+func (Cue_Stage) Type() protoreflect.EnumType {
+	return &file_claims_proto_enumTypes[0]
+}
+
+func (x Cue_Stage) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Cue_Stage.Descriptor instead.
+func (Cue_Stage) EnumDescriptor() ([]byte, []int) {
+	return file_claims_proto_rawDescGZIP(), []int{27, 0}
+}
+
 type SignRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           *RunId                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
@@ -501,6 +556,7 @@ type Report struct {
 	//	*Report_Ping
 	//	*Report_Stalled
 	//	*Report_Frozen
+	//	*Report_Ready
 	Report        isReport_Report `protobuf_oneof:"report"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -624,6 +680,15 @@ func (x *Report) GetFrozen() *Freeze {
 	return nil
 }
 
+func (x *Report) GetReady() *RunId {
+	if x != nil {
+		if x, ok := x.Report.(*Report_Ready); ok {
+			return x.Ready
+		}
+	}
+	return nil
+}
+
 type isReport_Report interface {
 	isReport_Report()
 }
@@ -666,6 +731,11 @@ type Report_Frozen struct {
 	Frozen *Freeze `protobuf:"bytes,12,opt,name=frozen,oneof"`
 }
 
+type Report_Ready struct {
+	// A node of a parallel job has its inputs, and waits for its cue.
+	Ready *RunId `protobuf:"bytes,50,opt,name=ready,oneof"`
+}
+
 func (*Report_Hello) isReport_Report() {}
 
 func (*Report_Machine) isReport_Report() {}
@@ -684,6 +754,8 @@ func (*Report_Stalled) isReport_Report() {}
 
 func (*Report_Frozen) isReport_Report() {}
 
+func (*Report_Ready) isReport_Report() {}
+
 type Order struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Order:
@@ -697,6 +769,7 @@ type Order struct {
 	//	*Order_Update
 	//	*Order_Answer
 	//	*Order_HangUp
+	//	*Order_Cue
 	Order         isOrder_Order `protobuf_oneof:"order"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -820,6 +893,15 @@ func (x *Order) GetHangUp() uint64 {
 	return 0
 }
 
+func (x *Order) GetCue() *Cue {
+	if x != nil {
+		if x, ok := x.Order.(*Order_Cue); ok {
+			return x.Cue
+		}
+	}
+	return nil
+}
+
 type isOrder_Order interface {
 	isOrder_Order()
 }
@@ -865,6 +947,10 @@ type Order_HangUp struct {
 	HangUp uint64 `protobuf:"varint,15,opt,name=hang_up,json=hangUp,oneof"`
 }
 
+type Order_Cue struct {
+	Cue *Cue `protobuf:"bytes,50,opt,name=cue,oneof"`
+}
+
 func (*Order_Start) isOrder_Order() {}
 
 func (*Order_Stop) isOrder_Order() {}
@@ -883,11 +969,15 @@ func (*Order_Answer) isOrder_Order() {}
 
 func (*Order_HangUp) isOrder_Order() {}
 
+func (*Order_Cue) isOrder_Order() {}
+
 // A RunId names one try of a job.
 type RunId struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           int64                  `protobuf:"varint,1,opt,name=job" json:"job,omitempty"`
-	Attempt       int32                  `protobuf:"varint,2,opt,name=attempt" json:"attempt,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Job     int64                  `protobuf:"varint,1,opt,name=job" json:"job,omitempty"`
+	Attempt int32                  `protobuf:"varint,2,opt,name=attempt" json:"attempt,omitempty"`
+	// For a node of a parallel job, one more than its number.
+	Node          int32 `protobuf:"varint,3,opt,name=node" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -932,6 +1022,13 @@ func (x *RunId) GetJob() int64 {
 func (x *RunId) GetAttempt() int32 {
 	if x != nil {
 		return x.Attempt
+	}
+	return 0
+}
+
+func (x *RunId) GetNode() int32 {
+	if x != nil {
+		return x.Node
 	}
 	return 0
 }
@@ -1128,10 +1225,12 @@ func (x *Claim) GetRoot() string {
 }
 
 type Granted struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Grant         uint64                 `protobuf:"varint,1,opt,name=grant" json:"grant,omitempty"`
-	Kind          uint64                 `protobuf:"varint,2,opt,name=kind" json:"kind,omitempty"`
-	Claims        []*Claim               `protobuf:"bytes,3,rep,name=claims" json:"claims,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As the grant had it.
+	Share         *Share   `protobuf:"bytes,50,opt,name=share" json:"share,omitempty"`
+	Grant         uint64   `protobuf:"varint,1,opt,name=grant" json:"grant,omitempty"`
+	Kind          uint64   `protobuf:"varint,2,opt,name=kind" json:"kind,omitempty"`
+	Claims        []*Claim `protobuf:"bytes,3,rep,name=claims" json:"claims,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1164,6 +1263,13 @@ func (x *Granted) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Granted.ProtoReflect.Descriptor instead.
 func (*Granted) Descriptor() ([]byte, []int) {
 	return file_claims_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Granted) GetShare() *Share {
+	if x != nil {
+		return x.Share
+	}
+	return nil
 }
 
 func (x *Granted) GetGrant() uint64 {
@@ -1806,12 +1912,14 @@ func (x *Failure) GetReason() string {
 
 // A run that was stopped, or has neither an exit nor a failure, was interrupted, and its job may run again.
 type Finished struct {
-	state        protoimpl.MessageState `protogen:"open.v1"`
-	Run          *RunId                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
-	Exit         *Exit                  `protobuf:"bytes,2,opt,name=exit" json:"exit,omitempty"`
-	Failure      *Failure               `protobuf:"bytes,3,opt,name=failure" json:"failure,omitempty"`
-	Interruption string                 `protobuf:"bytes,4,opt,name=interruption" json:"interruption,omitempty"`
-	Usage        *Usage                 `protobuf:"bytes,5,opt,name=usage" json:"usage,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For a node of a parallel job, where the first few of its output files went.
+	Outputs      []string `protobuf:"bytes,50,rep,name=outputs" json:"outputs,omitempty"`
+	Run          *RunId   `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
+	Exit         *Exit    `protobuf:"bytes,2,opt,name=exit" json:"exit,omitempty"`
+	Failure      *Failure `protobuf:"bytes,3,opt,name=failure" json:"failure,omitempty"`
+	Interruption string   `protobuf:"bytes,4,opt,name=interruption" json:"interruption,omitempty"`
+	Usage        *Usage   `protobuf:"bytes,5,opt,name=usage" json:"usage,omitempty"`
 	// New directories that automatic output transfer passed over.
 	LeftBehind []string `protobuf:"bytes,6,rep,name=left_behind,json=leftBehind" json:"left_behind,omitempty"`
 	// The startd has taken the claim back.
@@ -1851,6 +1959,13 @@ func (x *Finished) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Finished.ProtoReflect.Descriptor instead.
 func (*Finished) Descriptor() ([]byte, []int) {
 	return file_claims_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *Finished) GetOutputs() []string {
+	if x != nil {
+		return x.Outputs
+	}
+	return nil
 }
 
 func (x *Finished) GetRun() *RunId {
@@ -1916,6 +2031,122 @@ func (x *Finished) GetVacateCode() int32 {
 	return 0
 }
 
+// A Share marks a grant as one of several that together place a parallel job.
+type Share struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The same in all of them.
+	Placement uint64 `protobuf:"varint,1,opt,name=placement" json:"placement,omitempty"`
+	// Which of the kind's parts the claims are for, and how many there should be.
+	Part          int32 `protobuf:"varint,2,opt,name=part" json:"part,omitempty"`
+	Nodes         int64 `protobuf:"varint,3,opt,name=nodes" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Share) Reset() {
+	*x = Share{}
+	mi := &file_claims_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Share) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Share) ProtoMessage() {}
+
+func (x *Share) ProtoReflect() protoreflect.Message {
+	mi := &file_claims_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Share.ProtoReflect.Descriptor instead.
+func (*Share) Descriptor() ([]byte, []int) {
+	return file_claims_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *Share) GetPlacement() uint64 {
+	if x != nil {
+		return x.Placement
+	}
+	return 0
+}
+
+func (x *Share) GetPart() int32 {
+	if x != nil {
+		return x.Part
+	}
+	return 0
+}
+
+func (x *Share) GetNodes() int64 {
+	if x != nil {
+		return x.Nodes
+	}
+	return 0
+}
+
+// A Cue tells a node how far its parallel job has come. Each stage implies those before it.
+type Cue struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           *RunId                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
+	Stage         Cue_Stage              `protobuf:"varint,2,opt,name=stage,enum=kuntur.Cue_Stage" json:"stage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Cue) Reset() {
+	*x = Cue{}
+	mi := &file_claims_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Cue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Cue) ProtoMessage() {}
+
+func (x *Cue) ProtoReflect() protoreflect.Message {
+	mi := &file_claims_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Cue.ProtoReflect.Descriptor instead.
+func (*Cue) Descriptor() ([]byte, []int) {
+	return file_claims_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *Cue) GetRun() *RunId {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *Cue) GetStage() Cue_Stage {
+	if x != nil {
+		return x.Stage
+	}
+	return Cue_WAIT
+}
+
 var File_claims_proto protoreflect.FileDescriptor
 
 const file_claims_proto_rawDesc = "" +
@@ -1953,7 +2184,7 @@ const file_claims_proto_rawDesc = "" +
 	"\aReports\x12(\n" +
 	"\areports\x18\x01 \x03(\v2\x0e.kuntur.ReportR\areports\"/\n" +
 	"\x06Orders\x12%\n" +
-	"\x06orders\x18\x01 \x03(\v2\r.kuntur.OrderR\x06orders\"\xfc\x02\n" +
+	"\x06orders\x18\x01 \x03(\v2\r.kuntur.OrderR\x06orders\"\xa3\x03\n" +
 	"\x06Report\x12%\n" +
 	"\x05hello\x18\x01 \x01(\v2\r.kuntur.HelloH\x00R\x05hello\x12\x1a\n" +
 	"\amachine\x18\x02 \x01(\tH\x00R\amachine\x12+\n" +
@@ -1963,8 +2194,9 @@ const file_claims_proto_rawDesc = "" +
 	"\bfinished\x18\x06 \x01(\v2\x10.kuntur.FinishedH\x00R\bfinished\x12\x14\n" +
 	"\x04ping\x18\a \x01(\x03H\x00R\x04ping\x12+\n" +
 	"\astalled\x18\b \x01(\v2\x0f.kuntur.StalledH\x00R\astalled\x12(\n" +
-	"\x06frozen\x18\f \x01(\v2\x0e.kuntur.FreezeH\x00R\x06frozenB\b\n" +
-	"\x06report\"\xb9\x02\n" +
+	"\x06frozen\x18\f \x01(\v2\x0e.kuntur.FreezeH\x00R\x06frozen\x12%\n" +
+	"\x05ready\x182 \x01(\v2\r.kuntur.RunIdH\x00R\x05readyB\b\n" +
+	"\x06report\"\xda\x02\n" +
 	"\x05Order\x12%\n" +
 	"\x05start\x18\x01 \x01(\v2\r.kuntur.StartH\x00R\x05start\x12\"\n" +
 	"\x04stop\x18\x02 \x01(\v2\f.kuntur.StopH\x00R\x04stop\x12!\n" +
@@ -1974,11 +2206,13 @@ const file_claims_proto_rawDesc = "" +
 	"\x06freeze\x18\f \x01(\v2\x0e.kuntur.FreezeH\x00R\x06freeze\x12(\n" +
 	"\x06update\x18\r \x01(\v2\x0e.kuntur.UpdateH\x00R\x06update\x12\x18\n" +
 	"\x06answer\x18\x0e \x01(\x04H\x00R\x06answer\x12\x19\n" +
-	"\ahang_up\x18\x0f \x01(\x04H\x00R\x06hangUpB\a\n" +
-	"\x05order\"3\n" +
+	"\ahang_up\x18\x0f \x01(\x04H\x00R\x06hangUp\x12\x1f\n" +
+	"\x03cue\x182 \x01(\v2\v.kuntur.CueH\x00R\x03cueB\a\n" +
+	"\x05order\"G\n" +
 	"\x05RunId\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x03R\x03job\x12\x18\n" +
-	"\aattempt\x18\x02 \x01(\x05R\aattempt\"\x81\x01\n" +
+	"\aattempt\x18\x02 \x01(\x05R\aattempt\x12\x12\n" +
+	"\x04node\x18\x03 \x01(\x05R\x04node\"\x81\x01\n" +
 	"\x05Hello\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\amachine\x18\x02 \x01(\tR\amachine\x12%\n" +
@@ -1991,8 +2225,9 @@ const file_claims_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x12\n" +
 	"\x04slot\x18\x03 \x01(\tR\x04slot\x12\x12\n" +
-	"\x04root\x18\x14 \x01(\tR\x04root\"Z\n" +
-	"\aGranted\x12\x14\n" +
+	"\x04root\x18\x14 \x01(\tR\x04root\"\x7f\n" +
+	"\aGranted\x12#\n" +
+	"\x05share\x182 \x01(\v2\r.kuntur.ShareR\x05share\x12\x14\n" +
 	"\x05grant\x18\x01 \x01(\x04R\x05grant\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\x04R\x04kind\x12%\n" +
 	"\x06claims\x18\x03 \x03(\v2\r.kuntur.ClaimR\x06claims\"j\n" +
@@ -2037,8 +2272,9 @@ const file_claims_proto_rawDesc = "" +
 	"\aFailure\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x18\n" +
 	"\asubcode\x18\x02 \x01(\x05R\asubcode\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xbe\x02\n" +
-	"\bFinished\x12\x1f\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xd8\x02\n" +
+	"\bFinished\x12\x18\n" +
+	"\aoutputs\x182 \x03(\tR\aoutputs\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12 \n" +
 	"\x04exit\x18\x02 \x01(\v2\f.kuntur.ExitR\x04exit\x12)\n" +
 	"\afailure\x18\x03 \x01(\v2\x0f.kuntur.FailureR\afailure\x12\"\n" +
@@ -2050,7 +2286,20 @@ const file_claims_proto_rawDesc = "" +
 	"claimEnded\x12\x18\n" +
 	"\astopped\x18\b \x01(\bR\astopped\x12\x1f\n" +
 	"\vvacate_code\x18\f \x01(\x05R\n" +
-	"vacateCode2\x92\x01\n" +
+	"vacateCode\"O\n" +
+	"\x05Share\x12\x1c\n" +
+	"\tplacement\x18\x01 \x01(\x04R\tplacement\x12\x12\n" +
+	"\x04part\x18\x02 \x01(\x05R\x04part\x12\x14\n" +
+	"\x05nodes\x18\x03 \x01(\x03R\x05nodes\"\x8c\x01\n" +
+	"\x03Cue\x12\x1f\n" +
+	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12'\n" +
+	"\x05stage\x18\x02 \x01(\x0e2\x11.kuntur.Cue.StageR\x05stage\";\n" +
+	"\x05Stage\x12\b\n" +
+	"\x04WAIT\x10\x00\x12\t\n" +
+	"\x05BEGIN\x10\x01\x12\x0e\n" +
+	"\n" +
+	"FIRST_GONE\x10\x02\x12\r\n" +
+	"\tDISMISSED\x10\x032\x92\x01\n" +
 	"\x06Claims\x12+\n" +
 	"\x04Work\x12\x0f.kuntur.Reports\x1a\x0e.kuntur.Orders(\x010\x01\x12.\n" +
 	"\bTransfer\x12\x0e.kuntur.Parcel\x1a\x0e.kuntur.Parcel(\x010\x01\x12+\n" +
@@ -2068,86 +2317,95 @@ func file_claims_proto_rawDescGZIP() []byte {
 	return file_claims_proto_rawDescData
 }
 
-var file_claims_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_claims_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_claims_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_claims_proto_goTypes = []any{
-	(*SignRequest)(nil),     // 0: kuntur.SignRequest
-	(*Signed)(nil),          // 1: kuntur.Signed
-	(*Parcel)(nil),          // 2: kuntur.Parcel
-	(*TransferRequest)(nil), // 3: kuntur.TransferRequest
-	(*Checkpointing)(nil),   // 4: kuntur.Checkpointing
-	(*TransferResult)(nil),  // 5: kuntur.TransferResult
-	(*Reports)(nil),         // 6: kuntur.Reports
-	(*Orders)(nil),          // 7: kuntur.Orders
-	(*Report)(nil),          // 8: kuntur.Report
-	(*Order)(nil),           // 9: kuntur.Order
-	(*RunId)(nil),           // 10: kuntur.RunId
-	(*Hello)(nil),           // 11: kuntur.Hello
-	(*HeldRun)(nil),         // 12: kuntur.HeldRun
-	(*Claim)(nil),           // 13: kuntur.Claim
-	(*Granted)(nil),         // 14: kuntur.Granted
-	(*Start)(nil),           // 15: kuntur.Start
-	(*Stop)(nil),            // 16: kuntur.Stop
-	(*Freeze)(nil),          // 17: kuntur.Freeze
-	(*Update)(nil),          // 18: kuntur.Update
-	(*Started)(nil),         // 19: kuntur.Started
-	(*Stalled)(nil),         // 20: kuntur.Stalled
-	(*Usage)(nil),           // 21: kuntur.Usage
-	(*Measured)(nil),        // 22: kuntur.Measured
-	(*Exit)(nil),            // 23: kuntur.Exit
-	(*Failure)(nil),         // 24: kuntur.Failure
-	(*Finished)(nil),        // 25: kuntur.Finished
-	(*URLFile)(nil),         // 26: kuntur.URLFile
+	(Cue_Stage)(0),          // 0: kuntur.Cue.Stage
+	(*SignRequest)(nil),     // 1: kuntur.SignRequest
+	(*Signed)(nil),          // 2: kuntur.Signed
+	(*Parcel)(nil),          // 3: kuntur.Parcel
+	(*TransferRequest)(nil), // 4: kuntur.TransferRequest
+	(*Checkpointing)(nil),   // 5: kuntur.Checkpointing
+	(*TransferResult)(nil),  // 6: kuntur.TransferResult
+	(*Reports)(nil),         // 7: kuntur.Reports
+	(*Orders)(nil),          // 8: kuntur.Orders
+	(*Report)(nil),          // 9: kuntur.Report
+	(*Order)(nil),           // 10: kuntur.Order
+	(*RunId)(nil),           // 11: kuntur.RunId
+	(*Hello)(nil),           // 12: kuntur.Hello
+	(*HeldRun)(nil),         // 13: kuntur.HeldRun
+	(*Claim)(nil),           // 14: kuntur.Claim
+	(*Granted)(nil),         // 15: kuntur.Granted
+	(*Start)(nil),           // 16: kuntur.Start
+	(*Stop)(nil),            // 17: kuntur.Stop
+	(*Freeze)(nil),          // 18: kuntur.Freeze
+	(*Update)(nil),          // 19: kuntur.Update
+	(*Started)(nil),         // 20: kuntur.Started
+	(*Stalled)(nil),         // 21: kuntur.Stalled
+	(*Usage)(nil),           // 22: kuntur.Usage
+	(*Measured)(nil),        // 23: kuntur.Measured
+	(*Exit)(nil),            // 24: kuntur.Exit
+	(*Failure)(nil),         // 25: kuntur.Failure
+	(*Finished)(nil),        // 26: kuntur.Finished
+	(*Share)(nil),           // 27: kuntur.Share
+	(*Cue)(nil),             // 28: kuntur.Cue
+	(*URLFile)(nil),         // 29: kuntur.URLFile
 }
 var file_claims_proto_depIdxs = []int32{
-	10, // 0: kuntur.SignRequest.run:type_name -> kuntur.RunId
-	26, // 1: kuntur.SignRequest.files:type_name -> kuntur.URLFile
-	24, // 2: kuntur.Signed.failure:type_name -> kuntur.Failure
-	3,  // 3: kuntur.Parcel.request:type_name -> kuntur.TransferRequest
-	5,  // 4: kuntur.Parcel.result:type_name -> kuntur.TransferResult
-	10, // 5: kuntur.TransferRequest.run:type_name -> kuntur.RunId
-	4,  // 6: kuntur.TransferRequest.checkpoint:type_name -> kuntur.Checkpointing
-	24, // 7: kuntur.TransferResult.failure:type_name -> kuntur.Failure
-	8,  // 8: kuntur.Reports.reports:type_name -> kuntur.Report
-	9,  // 9: kuntur.Orders.orders:type_name -> kuntur.Order
-	11, // 10: kuntur.Report.hello:type_name -> kuntur.Hello
-	14, // 11: kuntur.Report.granted:type_name -> kuntur.Granted
-	19, // 12: kuntur.Report.started:type_name -> kuntur.Started
-	22, // 13: kuntur.Report.measured:type_name -> kuntur.Measured
-	25, // 14: kuntur.Report.finished:type_name -> kuntur.Finished
-	20, // 15: kuntur.Report.stalled:type_name -> kuntur.Stalled
-	17, // 16: kuntur.Report.frozen:type_name -> kuntur.Freeze
-	15, // 17: kuntur.Order.start:type_name -> kuntur.Start
-	16, // 18: kuntur.Order.stop:type_name -> kuntur.Stop
-	10, // 19: kuntur.Order.ack:type_name -> kuntur.RunId
-	17, // 20: kuntur.Order.freeze:type_name -> kuntur.Freeze
-	18, // 21: kuntur.Order.update:type_name -> kuntur.Update
-	13, // 22: kuntur.Hello.claims:type_name -> kuntur.Claim
-	12, // 23: kuntur.Hello.runs:type_name -> kuntur.HeldRun
-	10, // 24: kuntur.HeldRun.run:type_name -> kuntur.RunId
-	13, // 25: kuntur.Granted.claims:type_name -> kuntur.Claim
-	10, // 26: kuntur.Start.run:type_name -> kuntur.RunId
-	10, // 27: kuntur.Stop.run:type_name -> kuntur.RunId
-	10, // 28: kuntur.Freeze.run:type_name -> kuntur.RunId
-	10, // 29: kuntur.Update.run:type_name -> kuntur.RunId
-	10, // 30: kuntur.Started.run:type_name -> kuntur.RunId
-	10, // 31: kuntur.Stalled.run:type_name -> kuntur.RunId
-	10, // 32: kuntur.Measured.run:type_name -> kuntur.RunId
-	21, // 33: kuntur.Measured.usage:type_name -> kuntur.Usage
-	10, // 34: kuntur.Finished.run:type_name -> kuntur.RunId
-	23, // 35: kuntur.Finished.exit:type_name -> kuntur.Exit
-	24, // 36: kuntur.Finished.failure:type_name -> kuntur.Failure
-	21, // 37: kuntur.Finished.usage:type_name -> kuntur.Usage
-	6,  // 38: kuntur.Claims.Work:input_type -> kuntur.Reports
-	2,  // 39: kuntur.Claims.Transfer:input_type -> kuntur.Parcel
-	0,  // 40: kuntur.Claims.Sign:input_type -> kuntur.SignRequest
-	7,  // 41: kuntur.Claims.Work:output_type -> kuntur.Orders
-	2,  // 42: kuntur.Claims.Transfer:output_type -> kuntur.Parcel
-	1,  // 43: kuntur.Claims.Sign:output_type -> kuntur.Signed
-	41, // [41:44] is the sub-list for method output_type
-	38, // [38:41] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	11, // 0: kuntur.SignRequest.run:type_name -> kuntur.RunId
+	29, // 1: kuntur.SignRequest.files:type_name -> kuntur.URLFile
+	25, // 2: kuntur.Signed.failure:type_name -> kuntur.Failure
+	4,  // 3: kuntur.Parcel.request:type_name -> kuntur.TransferRequest
+	6,  // 4: kuntur.Parcel.result:type_name -> kuntur.TransferResult
+	11, // 5: kuntur.TransferRequest.run:type_name -> kuntur.RunId
+	5,  // 6: kuntur.TransferRequest.checkpoint:type_name -> kuntur.Checkpointing
+	25, // 7: kuntur.TransferResult.failure:type_name -> kuntur.Failure
+	9,  // 8: kuntur.Reports.reports:type_name -> kuntur.Report
+	10, // 9: kuntur.Orders.orders:type_name -> kuntur.Order
+	12, // 10: kuntur.Report.hello:type_name -> kuntur.Hello
+	15, // 11: kuntur.Report.granted:type_name -> kuntur.Granted
+	20, // 12: kuntur.Report.started:type_name -> kuntur.Started
+	23, // 13: kuntur.Report.measured:type_name -> kuntur.Measured
+	26, // 14: kuntur.Report.finished:type_name -> kuntur.Finished
+	21, // 15: kuntur.Report.stalled:type_name -> kuntur.Stalled
+	18, // 16: kuntur.Report.frozen:type_name -> kuntur.Freeze
+	11, // 17: kuntur.Report.ready:type_name -> kuntur.RunId
+	16, // 18: kuntur.Order.start:type_name -> kuntur.Start
+	17, // 19: kuntur.Order.stop:type_name -> kuntur.Stop
+	11, // 20: kuntur.Order.ack:type_name -> kuntur.RunId
+	18, // 21: kuntur.Order.freeze:type_name -> kuntur.Freeze
+	19, // 22: kuntur.Order.update:type_name -> kuntur.Update
+	28, // 23: kuntur.Order.cue:type_name -> kuntur.Cue
+	14, // 24: kuntur.Hello.claims:type_name -> kuntur.Claim
+	13, // 25: kuntur.Hello.runs:type_name -> kuntur.HeldRun
+	11, // 26: kuntur.HeldRun.run:type_name -> kuntur.RunId
+	27, // 27: kuntur.Granted.share:type_name -> kuntur.Share
+	14, // 28: kuntur.Granted.claims:type_name -> kuntur.Claim
+	11, // 29: kuntur.Start.run:type_name -> kuntur.RunId
+	11, // 30: kuntur.Stop.run:type_name -> kuntur.RunId
+	11, // 31: kuntur.Freeze.run:type_name -> kuntur.RunId
+	11, // 32: kuntur.Update.run:type_name -> kuntur.RunId
+	11, // 33: kuntur.Started.run:type_name -> kuntur.RunId
+	11, // 34: kuntur.Stalled.run:type_name -> kuntur.RunId
+	11, // 35: kuntur.Measured.run:type_name -> kuntur.RunId
+	22, // 36: kuntur.Measured.usage:type_name -> kuntur.Usage
+	11, // 37: kuntur.Finished.run:type_name -> kuntur.RunId
+	24, // 38: kuntur.Finished.exit:type_name -> kuntur.Exit
+	25, // 39: kuntur.Finished.failure:type_name -> kuntur.Failure
+	22, // 40: kuntur.Finished.usage:type_name -> kuntur.Usage
+	11, // 41: kuntur.Cue.run:type_name -> kuntur.RunId
+	0,  // 42: kuntur.Cue.stage:type_name -> kuntur.Cue.Stage
+	7,  // 43: kuntur.Claims.Work:input_type -> kuntur.Reports
+	3,  // 44: kuntur.Claims.Transfer:input_type -> kuntur.Parcel
+	1,  // 45: kuntur.Claims.Sign:input_type -> kuntur.SignRequest
+	8,  // 46: kuntur.Claims.Work:output_type -> kuntur.Orders
+	3,  // 47: kuntur.Claims.Transfer:output_type -> kuntur.Parcel
+	2,  // 48: kuntur.Claims.Sign:output_type -> kuntur.Signed
+	46, // [46:49] is the sub-list for method output_type
+	43, // [43:46] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_claims_proto_init() }
@@ -2166,6 +2424,7 @@ func file_claims_proto_init() {
 		(*Report_Ping)(nil),
 		(*Report_Stalled)(nil),
 		(*Report_Frozen)(nil),
+		(*Report_Ready)(nil),
 	}
 	file_claims_proto_msgTypes[9].OneofWrappers = []any{
 		(*Order_Start)(nil),
@@ -2177,19 +2436,21 @@ func file_claims_proto_init() {
 		(*Order_Update)(nil),
 		(*Order_Answer)(nil),
 		(*Order_HangUp)(nil),
+		(*Order_Cue)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_claims_proto_rawDesc), len(file_claims_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   26,
+			NumEnums:      1,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_claims_proto_goTypes,
 		DependencyIndexes: file_claims_proto_depIdxs,
+		EnumInfos:         file_claims_proto_enumTypes,
 		MessageInfos:      file_claims_proto_msgTypes,
 	}.Build()
 	File_claims_proto = out.File

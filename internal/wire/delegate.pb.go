@@ -905,6 +905,9 @@ type TransferPlan struct {
 	Job string `protobuf:"bytes,11,opt,name=job" json:"job,omitempty"`
 	// It runs under another account than its owner's.
 	Foreign bool `protobuf:"varint,12,opt,name=foreign" json:"foreign,omitempty"`
+	// It is a node of a parallel job, and with the second, one that need not make the listed outputs.
+	Node    bool `protobuf:"varint,13,opt,name=node" json:"node,omitempty"`
+	Lenient bool `protobuf:"varint,14,opt,name=lenient" json:"lenient,omitempty"`
 	// Absent if it has no URL. Those of inputs are there, and not in the fields above.
 	Urls *URLPlan `protobuf:"bytes,40,opt,name=urls" json:"urls,omitempty"`
 	// The directory or the URL that takes the outputs in place of iwd, or "".
@@ -1025,6 +1028,20 @@ func (x *TransferPlan) GetJob() string {
 func (x *TransferPlan) GetForeign() bool {
 	if x != nil {
 		return x.Foreign
+	}
+	return false
+}
+
+func (x *TransferPlan) GetNode() bool {
+	if x != nil {
+		return x.Node
+	}
+	return false
+}
+
+func (x *TransferPlan) GetLenient() bool {
+	if x != nil {
+		return x.Lenient
 	}
 	return false
 }
@@ -1556,7 +1573,7 @@ const file_delegate_proto_rawDesc = "" +
 	"\x06events\x18\x02 \x01(\fR\x06events\x12\x1c\n" +
 	"\tuncertain\x18\x03 \x01(\bR\tuncertain\x12#\n" +
 	"\x04mark\x18\x04 \x01(\v2\x0f.kuntur.LogMarkR\x04mark\x12#\n" +
-	"\x04site\x18\x05 \x01(\v2\x0f.kuntur.SiteLogR\x04site\"\xb2\x04\n" +
+	"\x04site\x18\x05 \x01(\v2\x0f.kuntur.SiteLogR\x04site\"\xe0\x04\n" +
 	"\fTransferPlan\x12\x10\n" +
 	"\x03iwd\x18\x01 \x01(\tR\x03iwd\x12\x1e\n" +
 	"\n" +
@@ -1572,7 +1589,9 @@ const file_delegate_proto_rawDesc = "" +
 	"\x0epreserve_paths\x18\n" +
 	" \x01(\bR\rpreservePaths\x12\x10\n" +
 	"\x03job\x18\v \x01(\tR\x03job\x12\x18\n" +
-	"\aforeign\x18\f \x01(\bR\aforeign\x12#\n" +
+	"\aforeign\x18\f \x01(\bR\aforeign\x12\x12\n" +
+	"\x04node\x18\r \x01(\bR\x04node\x12\x18\n" +
+	"\alenient\x18\x0e \x01(\bR\alenient\x12#\n" +
 	"\x04urls\x18( \x01(\v2\x0f.kuntur.URLPlanR\x04urls\x12\x1f\n" +
 	"\voutput_base\x18) \x01(\tR\n" +
 	"outputBase\x12'\n" +

@@ -192,8 +192,10 @@ type Standing struct {
 	// Set while this schedd cannot reach the manager.
 	Unmanaged bool `protobuf:"varint,16,opt,name=unmanaged" json:"unmanaged,omitempty"`
 	// The attributes that nobody may edit, and those that only a superuser of the queue may.
-	Immutable     []string `protobuf:"bytes,17,rep,name=immutable" json:"immutable,omitempty"`
-	Protected     []string `protobuf:"bytes,18,rep,name=protected" json:"protected,omitempty"`
+	Immutable []string `protobuf:"bytes,17,rep,name=immutable" json:"immutable,omitempty"`
+	Protected []string `protobuf:"bytes,18,rep,name=protected" json:"protected,omitempty"`
+	// Of a parallel job that is idle.
+	Parts         []*Part `protobuf:"bytes,50,rep,name=parts" json:"parts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -343,6 +345,13 @@ func (x *Standing) GetImmutable() []string {
 func (x *Standing) GetProtected() []string {
 	if x != nil {
 		return x.Protected
+	}
+	return nil
+}
+
+func (x *Standing) GetParts() []*Part {
+	if x != nil {
+		return x.Parts
 	}
 	return nil
 }
@@ -569,7 +578,8 @@ var File_explain_proto protoreflect.FileDescriptor
 
 const file_explain_proto_rawDesc = "" +
 	"\n" +
-	"\rexplain.proto\x12\x06kuntur\"0\n" +
+	"\rexplain.proto\x12\x06kuntur\x1a\n" +
+	"pool.proto\"0\n" +
 	"\bQuestion\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x14\n" +
 	"\x05brief\x18\x02 \x01(\bR\x05brief\"\xb7\x01\n" +
@@ -579,7 +589,7 @@ const file_explain_proto_rawDesc = "" +
 	"\x03job\x18\x03 \x01(\tR\x03job\x12,\n" +
 	"\bstanding\x18\x04 \x01(\v2\x10.kuntur.StandingR\bstanding\x12%\n" +
 	"\x0elatest_cluster\x18\x05 \x01(\x03R\rlatestCluster\x12!\n" +
-	"\fcluster_size\x18\x06 \x01(\x03R\vclusterSize\"\xdc\x06\n" +
+	"\fcluster_size\x18\x06 \x01(\x03R\vclusterSize\"\x80\a\n" +
 	"\bStanding\x12\x1d\n" +
 	"\n" +
 	"in_history\x18\x01 \x01(\bR\tinHistory\x12\x16\n" +
@@ -601,7 +611,8 @@ const file_explain_proto_rawDesc = "" +
 	"\trewriters\x18\x0f \x03(\tR\trewriters\x12\x1c\n" +
 	"\tunmanaged\x18\x10 \x01(\bR\tunmanaged\x12\x1c\n" +
 	"\timmutable\x18\x11 \x03(\tR\timmutable\x12\x1c\n" +
-	"\tprotected\x18\x12 \x03(\tR\tprotected\x1a<\n" +
+	"\tprotected\x18\x12 \x03(\tR\tprotected\x12\"\n" +
+	"\x05parts\x182 \x03(\v2\f.kuntur.PartR\x05parts\x1a<\n" +
 	"\x0eSiteRulesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a?\n" +
@@ -655,6 +666,7 @@ var file_explain_proto_goTypes = []any{
 	nil,              // 6: kuntur.Standing.SiteRulesEntry
 	nil,              // 7: kuntur.Standing.SiteReleasesEntry
 	nil,              // 8: kuntur.Standing.OriginsEntry
+	(*Part)(nil),     // 9: kuntur.Part
 }
 var file_explain_proto_depIdxs = []int32{
 	2, // 0: kuntur.Lot.standing:type_name -> kuntur.Standing
@@ -664,13 +676,14 @@ var file_explain_proto_depIdxs = []int32{
 	6, // 4: kuntur.Standing.site_rules:type_name -> kuntur.Standing.SiteRulesEntry
 	7, // 5: kuntur.Standing.site_releases:type_name -> kuntur.Standing.SiteReleasesEntry
 	8, // 6: kuntur.Standing.origins:type_name -> kuntur.Standing.OriginsEntry
-	0, // 7: kuntur.Explainer.Explain:input_type -> kuntur.Question
-	1, // 8: kuntur.Explainer.Explain:output_type -> kuntur.Lot
-	8, // [8:9] is the sub-list for method output_type
-	7, // [7:8] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	9, // 7: kuntur.Standing.parts:type_name -> kuntur.Part
+	0, // 8: kuntur.Explainer.Explain:input_type -> kuntur.Question
+	1, // 9: kuntur.Explainer.Explain:output_type -> kuntur.Lot
+	9, // [9:10] is the sub-list for method output_type
+	8, // [8:9] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_explain_proto_init() }
@@ -678,6 +691,7 @@ func file_explain_proto_init() {
 	if File_explain_proto != nil {
 		return
 	}
+	file_pool_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -918,13 +918,15 @@ func (x *ScheddAddress) GetNames() []string {
 
 // A Grant tells a startd to carve claims for a kind of job and bring them to its schedd.
 type Grant struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Id     uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
-	Schedd *ScheddAddress         `protobuf:"bytes,2,opt,name=schedd" json:"schedd,omitempty"`
-	User   string                 `protobuf:"bytes,3,opt,name=user" json:"user,omitempty"`
-	Kind   uint64                 `protobuf:"varint,4,opt,name=kind" json:"kind,omitempty"`
-	Job    string                 `protobuf:"bytes,5,opt,name=job" json:"job,omitempty"`
-	Count  int64                  `protobuf:"varint,6,opt,name=count" json:"count,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set for a parallel job.
+	Share  *Share         `protobuf:"bytes,50,opt,name=share" json:"share,omitempty"`
+	Id     uint64         `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
+	Schedd *ScheddAddress `protobuf:"bytes,2,opt,name=schedd" json:"schedd,omitempty"`
+	User   string         `protobuf:"bytes,3,opt,name=user" json:"user,omitempty"`
+	Kind   uint64         `protobuf:"varint,4,opt,name=kind" json:"kind,omitempty"`
+	Job    string         `protobuf:"bytes,5,opt,name=job" json:"job,omitempty"`
+	Count  int64          `protobuf:"varint,6,opt,name=count" json:"count,omitempty"`
 	// The SlotID of the static or partitionable slot that they are to come from. Without one, it is the first.
 	Slot          int32 `protobuf:"varint,20,opt,name=slot" json:"slot,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -959,6 +961,13 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
 	return file_pool_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Grant) GetShare() *Share {
+	if x != nil {
+		return x.Share
+	}
+	return nil
 }
 
 func (x *Grant) GetId() uint64 {
@@ -1085,8 +1094,11 @@ func (x *Demand) GetAwaited() []string {
 // A Kind is the idle jobs of one user that no machine can tell apart.
 type Kind struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Id    uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
-	User  string                 `protobuf:"bytes,2,opt,name=user" json:"user,omitempty"`
+	// For parallel jobs, sent with the ad: their nodes, and whether those must be in one ParallelSchedulingGroup.
+	Parts   []*Part `protobuf:"bytes,50,rep,name=parts" json:"parts,omitempty"`
+	Grouped bool    `protobuf:"varint,51,opt,name=grouped" json:"grouped,omitempty"`
+	Id      uint64  `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
+	User    string  `protobuf:"bytes,2,opt,name=user" json:"user,omitempty"`
 	// Sent once.
 	Ad   string `protobuf:"bytes,3,opt,name=ad" json:"ad,omitempty"`
 	Idle int64  `protobuf:"varint,4,opt,name=idle" json:"idle,omitempty"`
@@ -1125,6 +1137,20 @@ func (x *Kind) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Kind.ProtoReflect.Descriptor instead.
 func (*Kind) Descriptor() ([]byte, []int) {
 	return file_pool_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Kind) GetParts() []*Part {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+func (x *Kind) GetGrouped() bool {
+	if x != nil {
+		return x.Grouped
+	}
+	return false
 }
 
 func (x *Kind) GetId() uint64 {
@@ -1250,6 +1276,59 @@ func (x *Guidance) GetCaller() string {
 	return ""
 }
 
+// A Part is some nodes of a parallel job that no machine can tell apart.
+type Part struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ad            string                 `protobuf:"bytes,1,opt,name=ad" json:"ad,omitempty"`
+	Nodes         int64                  `protobuf:"varint,2,opt,name=nodes" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Part) Reset() {
+	*x = Part{}
+	mi := &file_pool_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Part) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Part) ProtoMessage() {}
+
+func (x *Part) ProtoReflect() protoreflect.Message {
+	mi := &file_pool_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Part.ProtoReflect.Descriptor instead.
+func (*Part) Descriptor() ([]byte, []int) {
+	return file_pool_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Part) GetAd() string {
+	if x != nil {
+		return x.Ad
+	}
+	return ""
+}
+
+func (x *Part) GetNodes() int64 {
+	if x != nil {
+		return x.Nodes
+	}
+	return 0
+}
+
 var File_pool_proto protoreflect.FileDescriptor
 
 const file_pool_proto_rawDesc = "" +
@@ -1318,8 +1397,9 @@ const file_pool_proto_rawDesc = "" +
 	"\x06socket\x18\x03 \x01(\tR\x06socket\x12\x1c\n" +
 	"\taddresses\x18\x04 \x03(\tR\taddresses\x12\x12\n" +
 	"\x04list\x18\x05 \x01(\bR\x04list\x12\x14\n" +
-	"\x05names\x18\x06 \x03(\tR\x05names\"\xaa\x01\n" +
-	"\x05Grant\x12\x0e\n" +
+	"\x05names\x18\x06 \x03(\tR\x05names\"\xcf\x01\n" +
+	"\x05Grant\x12#\n" +
+	"\x05share\x182 \x01(\v2\r.kuntur.ShareR\x05share\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12-\n" +
 	"\x06schedd\x18\x02 \x01(\v2\x15.kuntur.ScheddAddressR\x06schedd\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12\x12\n" +
@@ -1334,8 +1414,10 @@ const file_pool_proto_rawDesc = "" +
 	"\aawaited\x18\x04 \x03(\tR\aawaited\x1a:\n" +
 	"\fSettledEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x04R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"\x80\x01\n" +
-	"\x04Kind\x12\x0e\n" +
+	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"\xbe\x01\n" +
+	"\x04Kind\x12\"\n" +
+	"\x05parts\x182 \x03(\v2\f.kuntur.PartR\x05parts\x12\x18\n" +
+	"\agrouped\x183 \x01(\bR\agrouped\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x0e\n" +
 	"\x02ad\x18\x03 \x01(\tR\x02ad\x12\x12\n" +
@@ -1347,7 +1429,10 @@ const file_pool_proto_rawDesc = "" +
 	"\x06listen\x18\x02 \x01(\bR\x06listen\x12\x18\n" +
 	"\arevoked\x18\x03 \x03(\tR\arevoked\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\tR\x04call\x12\x16\n" +
-	"\x06caller\x18\x05 \x01(\tR\x06caller2\\\n" +
+	"\x06caller\x18\x05 \x01(\tR\x06caller\",\n" +
+	"\x04Part\x12\x0e\n" +
+	"\x02ad\x18\x01 \x01(\tR\x02ad\x12\x14\n" +
+	"\x05nodes\x18\x02 \x01(\x03R\x05nodes2\\\n" +
 	"\x06Master\x12$\n" +
 	"\x04Stop\x12\r.kuntur.Empty\x1a\r.kuntur.Empty\x12,\n" +
 	"\fStartStarter\x12\r.kuntur.Empty\x1a\r.kuntur.Empty2\xb6\x02\n" +
@@ -1379,7 +1464,7 @@ func file_pool_proto_rawDescGZIP() []byte {
 	return file_pool_proto_rawDescData
 }
 
-var file_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_pool_proto_goTypes = []any{
 	(*Empty)(nil),         // 0: kuntur.Empty
 	(*InviteRequest)(nil), // 1: kuntur.InviteRequest
@@ -1399,55 +1484,59 @@ var file_pool_proto_goTypes = []any{
 	(*Demand)(nil),        // 15: kuntur.Demand
 	(*Kind)(nil),          // 16: kuntur.Kind
 	(*Guidance)(nil),      // 17: kuntur.Guidance
-	nil,                   // 18: kuntur.MachineUpdate.SlotsEntry
-	nil,                   // 19: kuntur.Demand.SettledEntry
-	(*Query)(nil),         // 20: kuntur.Query
-	(*Parcel)(nil),        // 21: kuntur.Parcel
-	(*AdBatch)(nil),       // 22: kuntur.AdBatch
+	(*Part)(nil),          // 18: kuntur.Part
+	nil,                   // 19: kuntur.MachineUpdate.SlotsEntry
+	nil,                   // 20: kuntur.Demand.SettledEntry
+	(*Share)(nil),         // 21: kuntur.Share
+	(*Query)(nil),         // 22: kuntur.Query
+	(*Parcel)(nil),        // 23: kuntur.Parcel
+	(*AdBatch)(nil),       // 24: kuntur.AdBatch
 }
 var file_pool_proto_depIdxs = []int32{
-	18, // 0: kuntur.MachineUpdate.slots:type_name -> kuntur.MachineUpdate.SlotsEntry
+	19, // 0: kuntur.MachineUpdate.slots:type_name -> kuntur.MachineUpdate.SlotsEntry
 	14, // 1: kuntur.MachineOrder.grant:type_name -> kuntur.Grant
 	13, // 2: kuntur.MachineOrder.contact:type_name -> kuntur.ScheddAddress
 	12, // 3: kuntur.MachineOrder.recall:type_name -> kuntur.Recall
 	11, // 4: kuntur.MachineOrder.revoked:type_name -> kuntur.Revocations
-	13, // 5: kuntur.Grant.schedd:type_name -> kuntur.ScheddAddress
-	13, // 6: kuntur.Demand.schedd:type_name -> kuntur.ScheddAddress
-	16, // 7: kuntur.Demand.kinds:type_name -> kuntur.Kind
-	19, // 8: kuntur.Demand.settled:type_name -> kuntur.Demand.SettledEntry
-	0,  // 9: kuntur.Master.Stop:input_type -> kuntur.Empty
-	0,  // 10: kuntur.Master.StartStarter:input_type -> kuntur.Empty
-	9,  // 11: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
-	15, // 12: kuntur.Manager.Request:input_type -> kuntur.Demand
-	20, // 13: kuntur.Manager.Slots:input_type -> kuntur.Query
-	13, // 14: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
-	21, // 15: kuntur.Manager.Relay:input_type -> kuntur.Parcel
-	21, // 16: kuntur.Manager.Answer:input_type -> kuntur.Parcel
-	1,  // 17: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
-	3,  // 18: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
-	0,  // 19: kuntur.Authority.Renew:input_type -> kuntur.Empty
-	5,  // 20: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
-	6,  // 21: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
-	7,  // 22: kuntur.Access.Ping:input_type -> kuntur.PingRequest
-	0,  // 23: kuntur.Master.Stop:output_type -> kuntur.Empty
-	0,  // 24: kuntur.Master.StartStarter:output_type -> kuntur.Empty
-	10, // 25: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
-	17, // 26: kuntur.Manager.Request:output_type -> kuntur.Guidance
-	22, // 27: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
-	13, // 28: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
-	21, // 29: kuntur.Manager.Relay:output_type -> kuntur.Parcel
-	21, // 30: kuntur.Manager.Answer:output_type -> kuntur.Parcel
-	2,  // 31: kuntur.Authority.Invite:output_type -> kuntur.Token
-	4,  // 32: kuntur.Authority.Join:output_type -> kuntur.Certificate
-	4,  // 33: kuntur.Authority.Renew:output_type -> kuntur.Certificate
-	0,  // 34: kuntur.Authority.Revoke:output_type -> kuntur.Empty
-	2,  // 35: kuntur.Authority.CreateToken:output_type -> kuntur.Token
-	8,  // 36: kuntur.Access.Ping:output_type -> kuntur.PingReply
-	23, // [23:37] is the sub-list for method output_type
-	9,  // [9:23] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	21, // 5: kuntur.Grant.share:type_name -> kuntur.Share
+	13, // 6: kuntur.Grant.schedd:type_name -> kuntur.ScheddAddress
+	13, // 7: kuntur.Demand.schedd:type_name -> kuntur.ScheddAddress
+	16, // 8: kuntur.Demand.kinds:type_name -> kuntur.Kind
+	20, // 9: kuntur.Demand.settled:type_name -> kuntur.Demand.SettledEntry
+	18, // 10: kuntur.Kind.parts:type_name -> kuntur.Part
+	0,  // 11: kuntur.Master.Stop:input_type -> kuntur.Empty
+	0,  // 12: kuntur.Master.StartStarter:input_type -> kuntur.Empty
+	9,  // 13: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
+	15, // 14: kuntur.Manager.Request:input_type -> kuntur.Demand
+	22, // 15: kuntur.Manager.Slots:input_type -> kuntur.Query
+	13, // 16: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
+	23, // 17: kuntur.Manager.Relay:input_type -> kuntur.Parcel
+	23, // 18: kuntur.Manager.Answer:input_type -> kuntur.Parcel
+	1,  // 19: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
+	3,  // 20: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
+	0,  // 21: kuntur.Authority.Renew:input_type -> kuntur.Empty
+	5,  // 22: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
+	6,  // 23: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
+	7,  // 24: kuntur.Access.Ping:input_type -> kuntur.PingRequest
+	0,  // 25: kuntur.Master.Stop:output_type -> kuntur.Empty
+	0,  // 26: kuntur.Master.StartStarter:output_type -> kuntur.Empty
+	10, // 27: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
+	17, // 28: kuntur.Manager.Request:output_type -> kuntur.Guidance
+	24, // 29: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
+	13, // 30: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
+	23, // 31: kuntur.Manager.Relay:output_type -> kuntur.Parcel
+	23, // 32: kuntur.Manager.Answer:output_type -> kuntur.Parcel
+	2,  // 33: kuntur.Authority.Invite:output_type -> kuntur.Token
+	4,  // 34: kuntur.Authority.Join:output_type -> kuntur.Certificate
+	4,  // 35: kuntur.Authority.Renew:output_type -> kuntur.Certificate
+	0,  // 36: kuntur.Authority.Revoke:output_type -> kuntur.Empty
+	2,  // 37: kuntur.Authority.CreateToken:output_type -> kuntur.Token
+	8,  // 38: kuntur.Access.Ping:output_type -> kuntur.PingReply
+	25, // [25:39] is the sub-list for method output_type
+	11, // [11:25] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_pool_proto_init() }
@@ -1469,7 +1558,7 @@ func file_pool_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pool_proto_rawDesc), len(file_pool_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   4,
 		},

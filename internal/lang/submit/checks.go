@@ -74,13 +74,15 @@ func (b *builder) checkReadable(s setting, name string) {
 	if !b.needsCheck(name) {
 		return
 	}
-	name = b.inJobDir(name)
-	err := b.measure(name).err
-	if err == nil && b.fileChecks() == enforced {
-		err = b.host.Files.Access(name, false)
-	}
-	if err != nil {
-		b.reportFile(s, "cannot read "+name+": "+reason(err))
+	for _, name := range b.nodeNames(b.inJobDir(name)) {
+		err := b.measure(name).err
+		if err == nil && b.fileChecks() == enforced {
+			err = b.host.Files.Access(name, false)
+		}
+		if err != nil {
+			b.reportFile(s, "cannot read "+name+": "+reason(err))
+			return
+		}
 	}
 }
 
@@ -101,19 +103,24 @@ func (b *builder) checkLog(s setting) {
 }
 
 func (b *builder) checkPlace(s setting, name string, itself bool) {
+	for _, name := range b.nodeNames(b.inJobDir(name)) {
+		if err := b.unwritable(name, itself); err != nil {
+			b.reportFile(s, "cannot write "+name+": "+reason(err))
+			return
+		}
+	}
+}
+
+func (b *builder) unwritable(name string, itself bool) error {
 	dir, _ := filepath.Split(name)
-	dir = b.inJobDir(dir)
 	err := b.writable.get(dir, func() error { return b.host.Files.Access(dir, true) })
 	if err == nil && !itself {
-		return
+		return nil
 	}
-	name = b.inJobDir(name)
 	if existing := b.host.Files.Access(name, true); !errors.Is(existing, fs.ErrNotExist) {
 		if err = existing; isDirectory(b.host.Files, name) == nil {
 			err = errors.New("is a directory")
 		}
 	}
-	if err != nil {
-		b.reportFile(s, "cannot write "+name+": "+reason(err))
-	}
+	return err
 }

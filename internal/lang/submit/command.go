@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
@@ -164,7 +165,7 @@ func (b *builder) convert(kind valueKind, s setting) *classad.Expr {
 		return text(strings.Join(splitFiles(s.text), ","))
 	case logFile:
 		b.checkLog(s)
-		return text(b.inJobDir(s.text))
+		return text(job.ForNode(b.inJobDir(s.text), 0)) // a parallel job has one log
 	case localPath:
 		return text(b.inJobDir(s.text))
 	default:

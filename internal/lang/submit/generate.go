@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
@@ -61,13 +62,14 @@ func (b *builder) queue(ctx context.Context, s *statement) error {
 				return err
 			}
 			b.proc++
+			b.nextPart()
 		}
 	}
 	return nil
 }
 
 func (b *builder) startCluster() (err error) {
-	b.proc = 0
+	b.proc, b.firstNode = 0, 0
 	b.touchAll()
 	if b.failed {
 		b.cluster++
@@ -91,7 +93,7 @@ func (b *builder) enter(s *statement) {
 	}
 	b.node = ""
 	if universe, _ := b.table.Value("universe", nil); isAmong(universe, "parallel mpi 11") {
-		b.node = nodePlaceholder
+		b.node = job.NodePlaceholder
 	}
 	b.entering = true
 }

@@ -32,7 +32,9 @@ func (b *builder) executable() {
 	case transferred && job.IsURL(s.text):
 	case transferred:
 		s.text = resolve(b.host.Dir, s.text)
-		kilobytes = b.checkExecutable(s)
+		for _, name := range b.nodeNames(s.text) {
+			kilobytes = max(kilobytes, b.checkExecutable(s.withText(name)))
+		}
 	case b.inUniverse(vmUniverse):
 		kilobytes = b.numberOf("JobVMMemory") * 1024
 	case s.given() && !b.inCloud():

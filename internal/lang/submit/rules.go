@@ -38,6 +38,7 @@ func orderedRules() []step {
 		func(b *builder) { b.stream("error", "Err") },
 		(*builder).inputFiles,
 		(*builder).outputFiles,
+		(*builder).parallel,
 		(*builder).plugins,
 		(*builder).diskUsage,
 		func(b *builder) { b.request("request_cpus", "RequestCpus", 0, "1") },
@@ -158,8 +159,11 @@ func (b *builder) initialDir() {
 	s, dir := b.get("initialdir"), b.host.Dir
 	if s.given() {
 		dir = resolve(dir, s.text)
-		if err := b.dirs.get(dir, func() error { return isDirectory(b.host.Files, dir) }); err != nil {
-			b.fail(s, "cannot use "+dir+": "+reason(err), "create the directory first")
+		for _, dir := range b.nodeNames(dir) {
+			if err := b.dirs.get(dir, func() error { return isDirectory(b.host.Files, dir) }); err != nil {
+				b.fail(s, "cannot use "+dir+": "+reason(err), "create the directory first")
+				break
+			}
 		}
 	}
 	b.set("Iwd", text(dir))

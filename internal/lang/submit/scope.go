@@ -9,9 +9,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/macro"
 )
 
-// nodePlaceholder is what $(Node) expands to until the nodes of a parallel job start.
-const nodePlaceholder = "#pArAlLeLnOdE#"
-
 // A scope is the macros of the job being made: the file's own, those of the
 // queue statement, and the automatic ones. Names are in lower case.
 type scope struct {
@@ -23,6 +20,7 @@ type scope struct {
 	variables, fields        []string
 	cluster, proc, step, row int
 	node                     string
+	firstNode                int // of the current part of a parallel job
 }
 
 func newScope(d *Description, used map[string]bool) *scope {

@@ -104,7 +104,6 @@ func (b *builder) stream(command, attribute string) {
 	}
 	b.set("Stream"+attribute, truth(streamed))
 	switch {
-	case b.inUniverse(parallelUniverse) && strings.Contains(s.text, nodePlaceholder):
 	case command == "input":
 		b.checkReadable(s, s.text)
 	case b.textOf("ShouldTransferFiles") != "YES" || b.fileChecks() == enforced: // a transfer makes directories
@@ -188,7 +187,11 @@ func (b *builder) diskUsage() {
 	kilobytes := b.numberOf("ExecutableSize")
 	for _, name := range files {
 		if !isNull(name) && scheme(name) == "" {
-			kilobytes += b.measure(b.inJobDir(name)).kilobytes
+			var most int64
+			for _, path := range b.nodeNames(b.inJobDir(name)) {
+				most = max(most, b.measure(path).kilobytes)
+			}
+			kilobytes += most
 		}
 	}
 	b.set("DiskUsage", number(kilobytes))

@@ -15,7 +15,7 @@ const (
 	schedulerUniverse = 7
 	gridUniverse      = 9
 	javaUniverse      = 10
-	parallelUniverse  = 11
+	parallelUniverse  = job.Parallel
 	localUniverse     = 12
 	vmUniverse        = 13
 )

@@ -60,7 +60,7 @@ type area struct {
 
 // New returns the keeper of the areas in a spool directory, and starts to sweep them.
 func New(ctx context.Context, spoolDir string, shared bool, lastCluster int, edges Edges) (*Keeper, error) {
-	k := &Keeper{ctx: ctx, dir: filepath.Join(spoolDir, "jobs"), shared: shared, lastCluster: lastCluster, edges: edges, areas: map[string]*area{}}
+	k := &Keeper{ctx: ctx, dir: filepath.Join(spoolDir, areasDir), shared: shared, lastCluster: lastCluster, edges: edges, areas: map[string]*area{}}
 	entries, err := os.ReadDir(k.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -74,7 +74,14 @@ func New(ctx context.Context, spoolDir string, shared bool, lastCluster int, edg
 }
 
 // Area returns the path of an owner's area, which may not exist yet.
-func (k *Keeper) Area(owner string) string { return filepath.Join(k.dir, url.PathEscape(owner)) }
+func (k *Keeper) Area(owner string) string { return AreaIn(filepath.Dir(k.dir), owner) }
+
+const areasDir = "jobs"
+
+// AreaIn is [Keeper.Area] for the keeper of a spool directory.
+func AreaIn(spoolDir, owner string) string {
+	return filepath.Join(spoolDir, areasDir, url.PathEscape(owner))
+}
 
 // Within reports whether a path is in an owner's area.
 func (k *Keeper) Within(owner, path string) bool {

@@ -73,6 +73,11 @@ func (s Site) OpenToSuperusers(action Action) bool {
 
 // Act applies an action to a job that a selection picked from a snapshot, if it would pick it still.
 func (q *Queue) Act(now time.Time, picked *Job, by Selection, action Action) wire.ActionResult {
+	if picked.IsCompanion() {
+		if result, done := q.actOnCompanion(now, picked, action); done {
+			return result
+		}
+	}
 	j := q.find(picked.ID())
 	if j == nil || j != picked && !by.Picks(now, j) {
 		return wire.ActionResult_NOT_FOUND
@@ -160,6 +165,7 @@ func (q *Queue) forceRemove(now time.Time, j *Job) wire.ActionResult {
 	}
 	if run := q.runs[j.ID()]; run != nil {
 		q.orderKill(run.worker, run.attempt)
+		q.dropNodes(run)
 		q.endRun(now, run, &wire.Finished{})
 	}
 	if j = q.find(j.ID()); j != nil {

@@ -38,6 +38,9 @@ type Admission struct {
 	now     time.Time
 	status  job.Status // that the cluster's ad asks for
 	jobs    int
+	// Of a parallel cluster:
+	nodes      int
+	leadStatus job.Status
 }
 
 // Admit checks a cluster's ad, and gives it the protected attributes whatever it claimed for them.
@@ -56,7 +59,7 @@ func Admit(site Site, now time.Time, owner string, id int, raw job.Packed) (*Adm
 	set.Int("QDate", now.Unix())
 	set.Text("MyType", "Job")
 	set.Text("TargetType", "Machine")
-	cluster, err := RestoreCluster(raw.Filter(unprotected)+set.Packed(), site.Name)
+	cluster, err := RestoreCluster(site.dedicate(raw).Filter(unprotected)+set.Packed(), site.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +96,9 @@ func (a *Admission) Next(raw job.Packed) (*Job, error) {
 		if err := runnable(j); err != nil {
 			return nil, err
 		}
+	}
+	if err := a.checkPart(j); err != nil {
+		return nil, err
 	}
 	a.jobs++
 	return a.holdIfOversize(j), nil
@@ -144,8 +150,8 @@ func runnable(ad classad.Scope) error {
 	switch has := job.Of(ad); {
 	case !fixed:
 		return errors.New("the attribute JobUniverse must be a number, and not an expression")
-	case !slices.Contains([]int64{job.Vanilla, job.Scheduler, job.Local}, has.Int("JobUniverse")):
-		return fmt.Errorf("JobUniverse is %v, and only the vanilla (5), scheduler (7) and local (12) universes are supported yet", has.Value("JobUniverse"))
+	case !slices.Contains([]int64{job.Vanilla, job.Parallel, job.Scheduler, job.Local}, has.Int("JobUniverse")):
+		return fmt.Errorf("JobUniverse is %v, and only the vanilla (5), scheduler (7), parallel (11) and local (12) universes are supported yet", has.Value("JobUniverse"))
 	case has.Text("Cmd") == "":
 		return errors.New("the attribute Cmd must be a string that names the executable")
 	case !filepath.IsAbs(has.Text("Iwd")):

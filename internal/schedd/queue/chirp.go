@@ -15,6 +15,9 @@ import (
 // Locate returns a job, if it is in the queue, and the startd and the id of its run, if it has one.
 // That may be one that is being stopped.
 func (q *Queue) Locate(id job.ID) (_ *Job, startd string, _ *wire.RunId) {
+	if r := q.runs[job.ID{Cluster: id.Cluster}]; r != nil && r.gang != nil && q.find(id) != nil {
+		return q.locateNode(r, q.find(id))
+	}
 	if r := q.runs[id]; r != nil {
 		return q.find(id), r.Worker, r.attempt.message()
 	}
@@ -24,7 +27,10 @@ func (q *Queue) Locate(id job.ID) (_ *Job, startd string, _ *wire.RunId) {
 // Current returns the job of a run that a startd has, with each $$() filled in. Unlike [Queue.Running] it counts
 // a run that is being stopped, which may have last words.
 func (q *Queue) Current(startd string, id *wire.RunId) *Job {
-	if j, at, run := q.Locate(job.FromKey(id.GetJob())); run != nil && at == startd && run.Attempt == id.GetAttempt() {
+	if n := q.nodeOf(startd, id); n != nil {
+		return q.adOf(n)
+	}
+	if j, at, run := q.Locate(job.FromKey(id.GetJob())); run != nil && run.Node == 0 && at == startd && run.Attempt == id.GetAttempt() {
 		return j.expanded()
 	}
 	return nil
@@ -33,6 +39,7 @@ func (q *Queue) Current(startd string, id *wire.RunId) *Job {
 // ChirpSet sets the attributes that a running job may, of those that it asks to, and returns the first refusal.
 // The attributes have been checked for their syntax.
 func (q *Queue) ChirpSet(now time.Time, id job.ID, set job.Packed) (refusal error) {
+	id = q.runner(id)
 	j := q.find(id)
 	guard := chirp.GuardOf(j, func(yield func(string) bool) {
 		for name := range (j.Cluster.Packed + j.Own).All() {
@@ -60,6 +67,9 @@ func (q *Queue) ChirpSet(now time.Time, id job.ID, set job.Packed) (refusal erro
 		r.Edited = true
 		q.orderUpdate(r, edited) // the machine's policy may depend on it
 		q.save(now, edited)
+		for _, companion := range q.companionsOf(j) { // what one node sets, any may get
+			q.save(now, companion.with(change.Packed()))
+		}
 	}
 	return refusal
 }
@@ -69,6 +79,7 @@ func (q *Queue) ChirpLog(now time.Time, id job.ID, message string) error {
 	if len(message) > chirp.MaxMessageBytes {
 		return fmt.Errorf("the message is past the limit of %d KiB", chirp.MaxMessageBytes>>10)
 	}
+	id = q.runner(id)
 	if r := q.runs[id]; r.Logged {
 		return errors.New("the log already has the end of this run")
 	}

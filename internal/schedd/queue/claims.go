@@ -12,8 +12,9 @@ import (
 
 // A worker is a startd that is connected, or that has runs on record.
 type worker struct {
-	name string
-	runs map[job.ID]*run
+	name  string
+	runs  map[job.ID]*run
+	nodes map[attempt]*node // of parallel jobs
 
 	// While it is connected:
 	machine *classad.Ad
@@ -29,11 +30,16 @@ type worker struct {
 type attempt struct {
 	job    job.ID
 	number int32
+	node   int32 // for a node of a parallel job, one more than its number
 }
 
-func attemptOf(id *wire.RunId) attempt { return attempt{job.FromKey(id.GetJob()), id.GetAttempt()} }
+func attemptOf(id *wire.RunId) attempt {
+	return attempt{job.FromKey(id.GetJob()), id.GetAttempt(), id.GetNode()}
+}
 
-func (a attempt) message() *wire.RunId { return &wire.RunId{Job: a.job.Key(), Attempt: a.number} }
+func (a attempt) message() *wire.RunId {
+	return &wire.RunId{Job: a.job.Key(), Attempt: a.number, Node: a.node}
+}
 
 // A claim is the right to run one user's jobs in a slot, one after another.
 type claim struct {
@@ -46,7 +52,7 @@ type claim struct {
 
 func (q *Queue) worker(name string) *worker {
 	if q.workers[name] == nil {
-		q.workers[name] = &worker{name: name, runs: map[job.ID]*run{}}
+		q.workers[name] = &worker{name: name, runs: map[job.ID]*run{}, nodes: map[attempt]*node{}}
 	}
 	return q.workers[name]
 }
@@ -118,6 +124,10 @@ func unpackClaims(messages []*wire.Claim, machine *classad.Ad) ([]*claim, error)
 // Pings are not for the queue: whoever holds the connection answers them.
 func (q *Queue) Report(now time.Time, startd string, report *wire.Report) error {
 	w := q.workers[startd]
+	if n := q.nodeOf(startd, subject(report)); n != nil {
+		q.nodeReport(now, n, report)
+		return nil
+	}
 	switch report := report.Report.(type) {
 	case *wire.Report_Machine:
 		machine, err := job.Packed(report.Machine).Unpack(nil)
@@ -165,6 +175,10 @@ func (q *Queue) granted(now time.Time, w *worker, granted *wire.Granted) error {
 	for _, c := range claims {
 		q.rootOf(w, c) // which may regroup the jobs
 	}
+	if granted.Share != nil {
+		q.gather(now, w, granted, claims)
+		return nil
+	}
 	useful := q.kinds.byID[granted.Kind] == nil // then nothing is wrong with the match: the jobs have gone
 	for _, c := range claims {
 		useful = q.feed(now, w, c, q.kinds.byID[granted.Kind]) || useful
@@ -176,6 +190,8 @@ func (q *Queue) granted(now time.Time, w *worker, granted *wire.Granted) error {
 func (q *Queue) finished(now time.Time, w *worker, finished *wire.Finished) {
 	if run := w.find(finished.Run); run != nil {
 		q.endRun(now, run, finished)
+	} else if n := q.nodeOf(w.name, finished.Run); n != nil {
+		q.endNode(now, n, finished)
 	}
 	ended := attemptOf(finished.Run)
 	q.send(w, &wire.Order{Order: &wire.Order_Ack{Ack: ended.message()}})
@@ -193,7 +209,7 @@ func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
 		chosen = nil // so that the manager can put the slot's resources to a better use
 	}
 	// The manager chose this machine by that kind's Rank, which only a higher priority outweighs.
-	if madeFor != nil && madeFor.user == c.user && match.Fits(madeFor.ad, c.slot, now) &&
+	if madeFor != nil && madeFor.parts == nil && madeFor.user == c.user && match.Fits(madeFor.ad, c.slot, now) &&
 		(chosen == nil || chosen.first().priority <= madeFor.first().priority) {
 		chosen = madeFor
 	}
@@ -204,9 +220,10 @@ func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
 }
 
 // foremost returns the kind of the user's next job, among those that the claim's root slot could run.
+// Only the manager can place a parallel job.
 func (q *Queue) foremost(now time.Time, w *worker, c *claim) *kind {
 	root := q.rootOf(w, c)
-	return q.kinds.byUser[c.user].foremost(func(k *kind) bool { return root.couldRun(now, k) })
+	return q.kinds.byUser[c.user].foremost(func(k *kind) bool { return k.parts == nil && root.couldRun(now, k) })
 }
 
 // suits reports whether a kind fits a claim and leaves no core, no custom resource, and less than half its memory, unused.

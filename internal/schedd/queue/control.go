@@ -40,6 +40,9 @@ func (q *Queue) suspend(now time.Time, j *Job, to job.Status) wire.ActionResult 
 }
 
 func (q *Queue) orderFreeze(r *run, frozen bool) {
+	for _, n := range r.gang.live() {
+		q.orderFreeze(&n.run, frozen)
+	}
 	q.send(r.worker, &wire.Order{Order: &wire.Order_Freeze{Freeze: &wire.Freeze{Run: r.attempt.message(), Frozen: frozen}}})
 }
 
@@ -73,11 +76,23 @@ func (e *edit) endSuspension() {
 
 // orderUpdate gives a run its job's ad as it now is.
 func (q *Queue) orderUpdate(r *run, j *Job) {
-	q.send(r.worker, &wire.Order{Order: &wire.Order_Update{Update: &wire.Update{Run: r.attempt.message(), Own: string(j.expanded().Differences())}}})
+	if r.gang != nil {
+		q.updateNodes(r, j)
+	} else {
+		q.sendAd(r, j.expanded())
+	}
+}
+
+func (q *Queue) sendAd(r *run, j *Job) {
+	q.send(r.worker, &wire.Order{Order: &wire.Order_Update{Update: &wire.Update{Run: r.attempt.message(), Own: string(j.Differences())}}})
 }
 
 // orderStop has a run asked to end, for the reason that its job's state gives.
 func (q *Queue) orderStop(r *run, j *Job) {
+	for _, n := range r.gang.live() {
+		n.Abruptly = r.Abruptly
+		q.orderStop(&n.run, j)
+	}
 	stop := &wire.Stop{Run: r.attempt.message(), Status: int32(j.Status), Now: r.Abruptly}
 	if j.Status.Active() {
 		stop.Status = int32(job.Idle)

@@ -22,6 +22,7 @@ type Dossier struct {
 	policy      *policy.Site
 	runs        map[job.ID]*wire.RunState
 	stalled     *Job
+	parts       []*Job // of a parallel job
 	scheddAd    *classad.Ad
 	significant match.Names
 	memo        signatures
@@ -38,6 +39,9 @@ func (q *Queue) Dossier(id job.ID) *Dossier {
 	d.scheddAd, d.significant = q.ScheddAd(), maps.Clone(q.kinds.significant)
 	if factories := q.Factories(Selection{IDs: []job.ID{{Cluster: id.Cluster, Proc: job.AllProcs}}}); len(factories) > 0 {
 		d.Factory = &factories[0]
+	}
+	if cluster.parallel {
+		d.parts = slices.Clone(cluster.jobs)
 	}
 	runs := q.runs
 	if r := runs[id]; id.Proc != job.AllProcs && cluster.stalled == 0 {
@@ -57,8 +61,8 @@ func (q *Queue) Dossier(id job.ID) *Dossier {
 
 func (r *run) state(j *Job) *wire.RunState {
 	state := &wire.RunState{Started: r.Started, Stopping: r.Vacating || !j.Status.Active(), StopDelayed: r.awaitsStop}
-	if r.worker.machine == nil {
-		state.Lost, state.LeaseEnds = r.worker.lost.Unix(), r.worker.lost.Add(job.Lease(j)).Unix()
+	if w := r.furthest(); w.machine == nil {
+		state.Lost, state.LeaseEnds = w.lost.Unix(), w.lost.Add(job.Lease(j)).Unix()
 	}
 	return state
 }
@@ -120,10 +124,11 @@ func (d *Dossier) Standing(now time.Time, j *Job, left bool) *wire.Standing {
 			standing.Relapse = next.Reason
 		}
 	case job.Idle:
+		standing.Parts = d.describeParts()
 		if d.stalled != nil {
 			standing.StalledJob, standing.StalledReason = d.stalled.ID().Key(), job.Of(d.stalled).Text("StalledReason")
 		}
-		if job.Of(j).Int("JobUniverse") != job.Vanilla {
+		if !job.Of(j).SeeksSlots() {
 			standing.ScheddAd = string(job.Pack(d.scheddAd.All()))
 		}
 	}

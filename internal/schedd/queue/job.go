@@ -19,6 +19,7 @@ type Cluster struct {
 	Packed job.Packed
 
 	ad           *classad.Ad
+	parallel     bool
 	traits       policy.Traits
 	user         string // Owner@UID_DOMAIN
 	globalPrefix string // of GlobalJobId
@@ -34,7 +35,7 @@ func RestoreCluster(packed job.Packed, schedd string) (*Cluster, error) {
 	has := job.Of(ad)
 	return &Cluster{
 		ID: int(has.Int("ClusterId")), Owner: has.Text("Owner"), Packed: packed, ad: ad, traits: policy.TraitsOf(packed), user: has.Text("User"),
-		globalPrefix: schedd, globalSuffix: strconv.FormatInt(has.Int("QDate"), 10),
+		parallel: has.Int("JobUniverse") == job.Parallel, globalPrefix: schedd, globalSuffix: strconv.FormatInt(has.Int("QDate"), 10),
 	}, nil
 }
 

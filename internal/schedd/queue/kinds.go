@@ -20,6 +20,8 @@ type kind struct {
 	signature job.Packed // the attributes that matter
 	ad        *classad.Ad
 	line      line
+	parts     []part // of parallel jobs
+	grouped   bool
 	idle      int
 	announced bool // the manager has its ad
 	at        int  // in its backlog's heap
@@ -91,8 +93,11 @@ func newKinds(significant match.Names) kinds {
 	}
 }
 
-func (ks *kinds) add(j *Job) {
-	user, signature := j.Cluster.user, ks.memo.of(j, ks.significant)
+func (ks *kinds) add(j *Job) { ks.addParts(j, nil) }
+
+func (ks *kinds) addParts(j *Job, parts []part) {
+	grouped := parts != nil && job.Of(j).Bool("WantParallelSchedulingGroups", false)
+	user, signature := j.Cluster.user, ks.memo.of(j, ks.significant)+shape(parts, grouped)
 	if ks.byUser[user] == nil {
 		ks.byUser[user] = &backlog{bySignature: map[job.Packed]*kind{}}
 	}
@@ -101,7 +106,7 @@ func (ks *kinds) add(j *Job) {
 	if k == nil {
 		ks.lastID++
 		ad, _ := signature.Unpack(nil) // it was packed from parsed expressions
-		k = &kind{among: ks, id: ks.lastID, user: user, signature: signature, ad: ad}
+		k = &kind{among: ks, id: ks.lastID, user: user, signature: signature, ad: ad, parts: parts, grouped: grouped}
 		ks.byID[k.id] = k
 	}
 	j.kind, j.priority = k, job.Of(j).Int("JobPrio")
@@ -213,7 +218,7 @@ func (q *Queue) signify(ks *kinds, names match.Names) {
 		}
 	}
 	for _, j := range waiting {
-		ks.add(j)
+		q.offer(j)
 	}
 }
 
@@ -237,6 +242,7 @@ func (q *Queue) Demand(everything bool) *wire.Demand {
 		}
 		if k.idle > 0 && (everything || !k.announced) {
 			message.User, message.Ad, k.announced = k.user, string(k.signature), true
+			message.Parts, message.Grouped = partMessages(k.parts), k.grouped
 		}
 		if k.announced {
 			demand.Kinds = append(demand.Kinds, message)

@@ -43,6 +43,7 @@ func (q *Queue) lose(now time.Time, w *worker, why string) {
 			q.save(now, j)
 		}
 	}
+	q.loseNodes(now, w, why)
 	q.expire(now, w)
 	q.kinds.urgent = true // the manager must ask the startd to call back
 }
@@ -72,8 +73,9 @@ func (q *Queue) reconcile(now time.Time, w *worker, held []*wire.HeldRun) {
 			q.orderFreeze(r, j.Status == job.Suspended)
 		}
 	}
+	q.reconcileNodes(now, w)
 	for _, h := range held {
-		if w.find(h.Run) == nil {
+		if w.find(h.Run) == nil && w.nodes[attemptOf(h.Run)] == nil {
 			q.orderKill(w, attemptOf(h.Run))
 		}
 	}
@@ -97,18 +99,22 @@ func (q *Queue) expireLeases(now time.Time) {
 
 // expire gives up a lost worker's runs whose leases have ended, and notes when the next one does.
 func (q *Queue) expire(now time.Time, w *worker) {
-	w.expiry = time.Time{}
+	w.expiry = q.expireNodes(now, w)
 	for _, id := range sortedIDs(w.runs) {
 		lease := job.Lease(q.find(id))
 		if ends := w.lost.Add(lease); !now.Before(ends) {
-			q.abandon(now, w.runs[id], fmt.Sprintf("Job disconnected too long: JobLeaseDuration (%.0f seconds) expired", lease.Seconds()))
+			q.abandon(now, w.runs[id], leaseEnded(lease))
 		} else if w.expiry.IsZero() || ends.Before(w.expiry) {
 			w.expiry = ends
 		}
 	}
-	if len(w.runs) == 0 {
+	if len(w.runs)+len(w.nodes) == 0 {
 		delete(q.workers, w.name)
 	}
+}
+
+func leaseEnded(lease time.Duration) string {
+	return fmt.Sprintf("Job disconnected too long: JobLeaseDuration (%.0f seconds) expired", lease.Seconds())
 }
 
 func (q *Queue) nextExpiry() (first time.Time, ok bool) {

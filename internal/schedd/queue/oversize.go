@@ -10,7 +10,7 @@ import (
 func (a *Admission) holdIfOversize(j *Job) *Job {
 	has := job.Of(j)
 	most, bounded := a.site.Ceilings.InputMB(has)
-	if !bounded || j.Status != job.Idle {
+	if !bounded || j.IsCompanion() || j.Status != job.Idle {
 		return j
 	}
 	size := has.Int("TransferInputSizeMB")

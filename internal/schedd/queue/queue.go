@@ -11,6 +11,7 @@
 //	kinds.go    idle jobs, grouped for matching
 //	claims.go   startds, their claims, and which job goes next; parked.go, claims that wait for one
 //	runs.go     what a run does to its job; ends.go, when it ends
+//	gang*.go    parallel jobs: their parts, their start, their nodes and their end
 //	leases.go   runs whose startd is out of reach
 //	select.go   snapshots for readers
 //
@@ -42,6 +43,8 @@ type Site struct {
 	UIDDomain string
 	Policy    *policy.Site
 	Ceilings  job.Ceilings
+	// NodesDir, unless nil, names the directory that the nodes of a parallel job's run share.
+	NodesDir func(owner string, cluster int, attempt int64) string
 }
 
 // A Queue holds every job that has not gone to history. One goroutine uses it.
@@ -55,6 +58,7 @@ type Queue struct {
 	kinds     kinds
 	parked    []parkedClaim // by when they go back
 	locals    locals
+	gangs     gangs
 	dockets   map[string]*docket // by owner
 	alarms    alarms
 	stops     stops
@@ -93,7 +97,7 @@ func New(site Site) *Queue {
 	return &Queue{
 		site: site, clusters: map[int]*members{}, counts: map[string]*job.Counts{},
 		runs: map[job.ID]*run{}, workers: map[string]*worker{},
-		kinds: newKinds(match.JobRoots()), locals: newLocals(site), dockets: map[string]*docket{},
+		kinds: newKinds(match.JobRoots()), locals: newLocals(site), gangs: newGangs(), dockets: map[string]*docket{},
 		factories: map[int]*members{}, hungry: map[int]*members{},
 		alarms: alarms{at: map[job.ID]int{}}, stops: stops{byOwner: map[string][]*run{}},
 	}
@@ -103,6 +107,7 @@ func New(site Site) *Queue {
 func (q *Queue) Take(now time.Time) Effects {
 	q.startLocals(now)
 	q.unpark(now)
+	q.settleGangs()
 	effects := q.effects
 	q.effects = Effects{}
 	return effects
@@ -120,7 +125,10 @@ func (q *Queue) Enter(record Record) {
 	j := record.Job
 	cluster := q.members(j.Cluster)
 	cluster.jobs = append(cluster.jobs, make([]*Job, j.ID().Proc+1-len(cluster.jobs))...)
-	if record.Run.Worker != "" {
+	if record.Run.Roster != "" {
+		roster, _ := DecodeRoster(record.Run.Roster) // the store has checked it
+		q.restoreGang(j, record.Run, roster)
+	} else if record.Run.Worker != "" {
 		q.restoreRun(j, record.Run)
 	}
 	q.place(cluster, j)
@@ -152,6 +160,9 @@ func (q *Queue) place(cluster *members, j *Job) {
 	cluster.counts[j.Status]++
 	q.counts[cluster.Owner][j.Status]++
 	j.traits = cluster.traits | policy.TraitsOf(j.Own)
+	if j.IsCompanion() {
+		return
+	}
 	if q.site.Policy.Concerns(j.Status, j.traits) {
 		q.summon(j)
 	} else {
@@ -164,6 +175,8 @@ func (q *Queue) offer(j *Job) {
 	switch {
 	// A job whose last run is still being stopped must not start beside it.
 	case j.Status != job.Idle || q.runs[j.ID()] != nil || q.clusters[j.Cluster.ID].stalled > 0:
+	case j.Cluster.parallel:
+		q.gangs.offered = append(q.gangs.offered, j)
 	case j.traits&policy.Local != 0 && job.Of(j).Int("JobUniverse") != job.Vanilla:
 		q.locals.add(j)
 	default:
@@ -194,14 +207,16 @@ func (q *Queue) save(now time.Time, j *Job) {
 	id, record := j.ID(), Record{Job: j}
 	if run := q.runs[id]; run != nil {
 		record.Run = run.Run
-	} else if j.Status.Ended() && !j.at(now).Bool("LeaveJobInQueue", false) {
+	} else if j.Status.Ended() && !j.IsCompanion() && !j.at(now).Bool("LeaveJobInQueue", false) {
 		q.archive(now, j)
 		return
 	}
 	cluster := q.clusters[id.Cluster]
 	q.displace(cluster, cluster.jobs[id.Proc])
 	q.place(cluster, j)
-	q.record(record)
+	if q.record(record); cluster.parallel {
+		q.savedPart(now, j)
+	}
 }
 
 func (q *Queue) record(record Record) {
@@ -211,7 +226,16 @@ func (q *Queue) record(record Record) {
 	q.effects.Saved[record.Job.ID()] = record
 }
 
+// archive sends a job to history, with all its parts.
 func (q *Queue) archive(now time.Time, j *Job) {
+	companions := slices.Clone(q.companionsOf(j))
+	q.archiveOne(now, j)
+	for _, companion := range companions {
+		q.archiveOne(now, companion.following(now, j))
+	}
+}
+
+func (q *Queue) archiveOne(now time.Time, j *Job) {
 	cluster := q.clusters[j.Cluster.ID]
 	q.displace(cluster, cluster.jobs[j.proc])
 	delete(q.effects.Saved, j.ID())
@@ -233,6 +257,7 @@ func (q *Queue) dropIfEmpty(now time.Time, cluster *members) {
 // Tick does whatever has come due.
 func (q *Queue) Tick(now time.Time) {
 	q.expireLeases(now)
+	q.expireGatherings(now)
 	q.stopDue(now)
 	q.summonDue(now)
 }
@@ -241,6 +266,7 @@ func (q *Queue) Tick(now time.Time) {
 func (q *Queue) NextTick() (due time.Time, ok bool) {
 	due, _ = q.nextExpiry()
 	due = sooner(sooner(sooner(due, q.nextUnparking()), q.nextSummons()), sooner(q.stops.next(), q.locals.due))
+	due = sooner(due, q.gangs.next())
 	return due, !due.IsZero()
 }
 

@@ -25,7 +25,7 @@ type stage struct {
 	opened []*Hearing
 }
 
-var firstRun = attempt{job.ID{Cluster: 1}, 1}.message()
+var firstRun = attempt{job: job.ID{Cluster: 1}, number: 1}.message()
 
 func newStage(t testing.TB, jobs ...job.Packed) *stage {
 	s := &stage{TB: t, Queue: New(Site{Name: "ap", UIDDomain: "lab", Policy: &policy.Site{Interval: time.Minute, MaxInterval: time.Hour, Timeslice: 0.01}}), now: time.Unix(1000, 0)}

@@ -16,14 +16,15 @@ import (
 // so a job that is held, removed or even idle again may still have one. With no Worker there is none.
 type Run struct {
 	Worker       string
-	Started      bool // the log has its event 001
-	Disconnected bool // the log has an event 022 that nothing has answered
-	Logged       bool // the log already has its end
-	Frozen       bool // the log has an event 010 that nothing has answered
-	Vacating     bool // it is to end, and its job to run again
-	Abruptly     bool // with no grace
-	ByPolicy     bool // it is to end for a verdict, and the log then has no eviction
-	Edited       bool // its job has been, since it began
+	Started      bool   // the log has its event 001
+	Disconnected bool   // the log has an event 022 that nothing has answered
+	Logged       bool   // the log already has its end
+	Frozen       bool   // the log has an event 010 that nothing has answered
+	Vacating     bool   // it is to end, and its job to run again
+	Abruptly     bool   // with no grace
+	ByPolicy     bool   // it is to end for a verdict, and the log then has no eviction
+	Edited       bool   // its job has been, since it began
+	Roster       string // the nodes of a parallel job, as an encoded [wire.Roster]
 }
 
 type run struct {
@@ -31,11 +32,12 @@ type run struct {
 	attempt    attempt
 	worker     *worker
 	stalled    bool
-	awaitsStop bool // in [stops]
+	awaitsStop bool  // in [stops]
+	gang       *gang // for a parallel job
 }
 
 func (q *Queue) restoreRun(j *Job, stored Run) *run {
-	r := &run{Run: stored, attempt: attempt{j.ID(), int32(job.Of(j).Int("JobRunCount"))}, worker: q.worker(stored.Worker)}
+	r := &run{Run: stored, attempt: attempt{job: j.ID(), number: int32(job.Of(j).Int("JobRunCount"))}, worker: q.worker(stored.Worker)}
 	q.runs[j.ID()], r.worker.runs[j.ID()] = r, r
 	if stored.Worker == wire.Starter {
 		q.locals.count(j, 1)
@@ -55,18 +57,7 @@ func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) bool {
 		idle = idle.with(values)
 	}
 	change := idle.edit(now)
-	change.status = job.Running
-	for _, counter := range []string{"JobRunCount", "NumJobMatches", "NumShadowStarts"} {
-		change.count(counter, 1)
-	}
-	if earlier := change.was.Int("JobCurrentStartDate"); earlier != 0 {
-		change.Int("JobLastStartDate", earlier)
-	} else {
-		change.Int("JobStartDate", now.Unix())
-	}
-	for _, date := range []string{"JobCurrentStartDate", "LastMatchTime", "ShadowBday"} {
-		change.Int(date, now.Unix())
-	}
+	change.begin()
 	change.Int("CurrentHosts", 1)
 	if w.name == wire.Starter {
 		change.Text("RemoteHost", q.site.Name)
@@ -79,15 +70,34 @@ func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) bool {
 	r := q.restoreRun(j, Run{Worker: w.name})
 	w.busy[r.attempt] = c
 	q.save(now, j)
-	start := &wire.Start{Claim: c.id, Run: r.attempt.message(), Own: string(j.Differences())}
 	if j.traits&policy.Substitutes != 0 {
-		start.Own = string(j.expanded().Differences())
+		j = j.expanded()
 	}
+	q.orderStart(w, c, r.attempt, j)
+	return true
+}
+
+func (e *edit) begin() {
+	e.status = job.Running
+	for _, counter := range []string{"JobRunCount", "NumJobMatches", "NumShadowStarts"} {
+		e.count(counter, 1)
+	}
+	if earlier := e.was.Int("JobCurrentStartDate"); earlier != 0 {
+		e.Int("JobLastStartDate", earlier)
+	} else {
+		e.Int("JobStartDate", e.was.Now.Unix())
+	}
+	for _, date := range []string{"JobCurrentStartDate", "LastMatchTime", "ShadowBday"} {
+		e.Int(date, e.was.Now.Unix())
+	}
+}
+
+func (q *Queue) orderStart(w *worker, c *claim, run attempt, j *Job) {
+	start := &wire.Start{Claim: c.id, Run: run.message(), Own: string(j.Differences())}
 	if c.cluster != j.Cluster {
 		c.cluster, start.Cluster = j.Cluster, string(j.Cluster.Packed)
 	}
 	q.send(w, &wire.Order{Order: &wire.Order_Start{Start: start}})
-	return true
 }
 
 // takeSlot notes where a job runs, and what it or the site wants remembered of the machine.
@@ -139,7 +149,9 @@ func (q *Queue) started(now time.Time, r *run, started *wire.Started) {
 	change := j.edit(now)
 	change.count("NumJobStarts", 1)
 	change.Int("JobCurrentStartExecutingDate", started.UnixTime)
-	if !r.Logged {
+	if r.gang != nil && !r.Logged {
+		q.log(now, j, eventlog.Execute{Host: "MPI_job"})
+	} else if !r.Logged {
 		q.log(now, j, executing(change.was, started.Scratch))
 	}
 	q.save(now, change.done())
@@ -189,6 +201,9 @@ func (q *Queue) setStalled(r *run, stalled bool) {
 
 // Running returns the job of a run that a startd has, unless the run is over or is being stopped.
 func (q *Queue) Running(startd string, id *wire.RunId) *Job {
+	if n := q.nodeOf(startd, id); n != nil && q.find(n.attempt.job).Status.Active() {
+		return q.adOf(n)
+	}
 	if w := q.workers[startd]; w != nil && w.find(id) != nil {
 		if j := q.find(attemptOf(id).job); j.Status.Active() {
 			return j.expanded()

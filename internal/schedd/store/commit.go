@@ -94,7 +94,12 @@ func (t *transaction) writeJobs(batch *Batch) {
 	for _, r := range batch.Saved {
 		saved = append(saved, r.Job.ID().Key(), encodeState(r), string(r.Job.Own), r.Run.Worker)
 	}
-	t.execRows("REPLACE INTO jobs VALUES %s", "(?,?,?,?)", saved)
+	t.execRows("REPLACE INTO jobs (id, state, ad, worker) VALUES %s", "(?,?,?,?)", saved)
+	for _, r := range batch.Saved {
+		if r.Run.Roster != "" {
+			t.exec("UPDATE jobs SET roster = ? WHERE id = ?", []byte(r.Run.Roster), r.Job.ID().Key())
+		}
+	}
 	t.execRows("INSERT INTO history (id, state, ad) VALUES %s", "(?,?,?)", jobRows(batch.Archived))
 	for rest := batch.Archived; len(rest) > 0; {
 		first, count := rest[0].ID().Key(), 1

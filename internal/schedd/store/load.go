@@ -20,13 +20,14 @@ func (s *Store) Load(enter func(queue.Record)) (lastCluster int, err error) {
 		return 0, err
 	}
 	defer clusters.Close()
-	rows, err := s.db.Query("SELECT id, state, ad, coalesce(worker, '') FROM jobs ORDER BY id")
+	rows, err := s.db.Query("SELECT id, state, ad, coalesce(worker, ''), roster FROM jobs ORDER BY id")
 	if err != nil {
 		return 0, err
 	}
 	var (
 		key, state  int64
 		own, worker string
+		roster      []byte
 		cluster     *queue.Cluster
 		current     int
 		remains     Batch
@@ -39,10 +40,16 @@ func (s *Store) Load(enter func(queue.Record)) (lastCluster int, err error) {
 			}
 		}
 		if cluster != nil && state&latent == 0 {
-			enter(decodeRecord(cluster, key, state, own, worker))
+			record := decodeRecord(cluster, key, state, own, worker)
+			if record.Run.Roster = string(roster); roster != nil {
+				if _, err := queue.DecodeRoster(record.Run.Roster); err != nil {
+					return fmt.Errorf("the nodes of job %v: %w", record.Job.ID(), err)
+				}
+			}
+			enter(record)
 		}
 		return err
-	}, &key, &state, &own, &worker)
+	}, &key, &state, &own, &worker, &roster)
 	if err == nil && remains.Size() > 0 {
 		err = s.Commit(time.Time{}, &remains)
 	}

@@ -31,7 +31,8 @@ CREATE TABLE jobs (
 	id      INTEGER PRIMARY KEY, -- cluster << 32 | proc
 	state   INTEGER NOT NULL,    -- EnteredCurrentStatus << 16 | flags << 4 | JobStatus
 	ad      TEXT NOT NULL,       -- how it differs from the cluster's
-	worker  TEXT                 -- the startd that has its run
+	worker  TEXT,                -- the startd that has its run
+	roster  BLOB                 -- the nodes of that, if the job is parallel
 ) STRICT;
 
 -- A cluster that materializes late. Its jobs from next on are flagged as latent.

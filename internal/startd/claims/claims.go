@@ -74,6 +74,7 @@ type Steer struct {
 	Run    *Run
 	Job    *classad.Ad
 	Frozen bool
+	Cue    wire.Cue_Stage // or, unless this is 0, how far its parallel job has come
 }
 
 type claim struct {
@@ -95,6 +96,7 @@ type Run struct {
 	lease    time.Duration
 	offered  time.Duration
 	expired  bool
+	ready    *wire.Report
 	started  *wire.Report
 	stalled  *wire.Report
 	frozen   *wire.Report
@@ -104,9 +106,10 @@ type Run struct {
 type runKey struct {
 	job     int64
 	attempt int32
+	node    int32
 }
 
-func keyOf(id *wire.RunId) runKey { return runKey{id.GetJob(), id.GetAttempt()} }
+func keyOf(id *wire.RunId) runKey { return runKey{id.GetJob(), id.GetAttempt(), id.GetNode()} }
 
 // New returns a book with no claims and no connection.
 func New(machine *slots.Machine, schedd string, worklife time.Duration) *Book {
@@ -125,7 +128,7 @@ func (b *Book) Empty() bool { return len(b.runs) == 0 }
 
 func (b *Book) sortedRuns() []*Run {
 	return slices.SortedFunc(maps.Values(b.runs), func(a, b *Run) int {
-		return cmp.Or(cmp.Compare(a.ID.GetJob(), b.ID.GetJob()), cmp.Compare(a.ID.GetAttempt(), b.ID.GetAttempt()))
+		return cmp.Or(cmp.Compare(a.ID.GetJob(), b.ID.GetJob()), cmp.Compare(a.ID.GetAttempt(), b.ID.GetAttempt()), cmp.Compare(a.ID.GetNode(), b.ID.GetNode()))
 	})
 }
 
@@ -150,7 +153,7 @@ const maxStalledPerUser = 32
 // Grant carves as many of a grant's claims as the machine still agrees to. The schedd hears even of none,
 // so that it can ask again.
 func (b *Book) Grant(now Moment, grant *wire.Grant) {
-	granted := &wire.Granted{Grant: grant.Id, Kind: grant.Kind}
+	granted := &wire.Granted{Grant: grant.Id, Kind: grant.Kind, Share: grant.Share}
 	jobAd, err := job.Packed(grant.Job).Unpack(nil)
 	welcome := err == nil && !b.closing && b.machine.LentBy(grant.User) < maxStalledPerUser
 	for welcome && int64(len(granted.Claims)) < grant.Count {
@@ -179,6 +182,7 @@ func (b *Book) Connected(now Moment, local bool) {
 			held.Claim, hello.Claims = r.Claim, append(hello.Claims, r.claim.Message())
 		}
 		hello.Runs = append(hello.Runs, held)
+		b.Tell(r.ready)
 		b.Tell(r.started)
 		b.Tell(r.frozen)
 		b.Tell(cmp.Or(r.finished, r.stalled))
@@ -241,6 +245,10 @@ func (b *Book) Obey(now Moment, order *wire.Order) error {
 			}
 			b.effects.Steer = append(b.effects.Steer, Steer{Run: r, Job: ad})
 		}
+	case *wire.Order_Cue:
+		if r := b.runs[keyOf(order.Cue.Run)]; r != nil && r.claim != nil && order.Cue.Stage > 0 {
+			b.effects.Steer = append(b.effects.Steer, Steer{Run: r, Cue: order.Cue.Stage})
+		}
 	case *wire.Order_Ack:
 		if r := b.runs[keyOf(order.Ack)]; r != nil && r.finished != nil {
 			delete(b.runs, keyOf(order.Ack))
@@ -294,6 +302,12 @@ func (b *Book) stop(stop Stop) {
 	if stop.Run != nil && stop.Run.claim != nil {
 		b.effects.Stop = append(b.effects.Stop, stop)
 	}
+}
+
+// Ready notes that a node of a parallel job waits only for the others.
+func (b *Book) Ready(r *Run) {
+	r.ready = &wire.Report{Report: &wire.Report_Ready{Ready: r.ID}}
+	b.Tell(r.ready)
 }
 
 // Started notes that a run's program has begun.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
@@ -24,16 +25,12 @@ func Run(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	program, scratch := os.Getenv(chirp.Variable), os.Getenv("_CONDOR_SCRATCH_DIR")
-	if program == "" || scratch == "" {
-		return fmt.Errorf("this works only inside a job, with its variables %s and _CONDOR_SCRATCH_DIR", chirp.Variable)
-	}
-	conn, err := wire.Dial(chirp.Socket(program, filepath.Dir(scratch)))
+	ctx, conn, err := DialStartd(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	ctx, cancel := context.WithCancelCause(metadata.AppendToOutgoingContext(ctx, chirp.ScratchKey, scratch))
+	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	input, err := o.openInput(call)
 	if err != nil {
@@ -54,6 +51,16 @@ func Run(ctx context.Context, call *cli.Call) error {
 	}()
 	err = o.receive(call, stream)
 	return cmp.Or(context.Cause(ctx), err)
+}
+
+// DialStartd connects a job's process to its startd, and returns the context in which calls say which job that is.
+func DialStartd(ctx context.Context) (context.Context, *grpc.ClientConn, error) {
+	program, scratch := os.Getenv(chirp.Variable), os.Getenv("_CONDOR_SCRATCH_DIR")
+	if program == "" || scratch == "" {
+		return nil, nil, fmt.Errorf("this works only inside a job, with its variables %s and _CONDOR_SCRATCH_DIR", chirp.Variable)
+	}
+	conn, err := wire.Dial(chirp.Socket(program, filepath.Dir(scratch)))
+	return metadata.AppendToOutgoingContext(ctx, chirp.ScratchKey, scratch), conn, err
 }
 
 func (o *order) openInput(call *cli.Call) (io.ReadCloser, error) {

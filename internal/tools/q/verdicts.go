@@ -197,7 +197,7 @@ func (a *analyst) printSummaries(jobs []*classad.Ad) {
 
 // unmatched returns a group's idle jobs, if no machine would run them.
 func (a *analyst) unmatched(group *likeness) (ids []job.ID) {
-	if job.Of(group.first).Int("JobUniverse") != job.Vanilla || a.prospectOf(group.first).matched() > 0 {
+	if !job.Of(group.first).SeeksSlots() || a.prospectOf(group.first).matched() > 0 {
 		return nil
 	}
 	for _, ad := range group.jobs {

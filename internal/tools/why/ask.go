@@ -121,7 +121,7 @@ func (a *Asker) facts(ctx context.Context, lot *wire.Lot) (why.Facts, error) {
 	for _, key := range lot.Ids {
 		facts.Alike = append(facts.Alike, job.FromKey(key))
 	}
-	seeksMachine := job.Status(has.Int("JobStatus")) == job.Idle && has.Int("JobUniverse") == job.Vanilla && !lot.Standing.GetLatent()
+	seeksMachine := job.Status(has.Int("JobStatus")) == job.Idle && has.SeeksSlots() && !lot.Standing.GetLatent()
 	if seeksMachine && !lot.Standing.GetUnmanaged() || job.HoldCode(has.Int("HoldReasonCode")) == job.HoldOutOfResources {
 		facts.Pool = a.Machines(ctx)
 	}

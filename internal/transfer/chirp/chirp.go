@@ -36,6 +36,13 @@ const (
 // Variable is the variable that gives a job the path of condor_chirp.
 const Variable = "KUNTUR_CHIRP"
 
+// The programs that a startd keeps beside condor_chirp for the nodes of parallel jobs. An MPI chooses how to call
+// the second by its name.
+const (
+	LauncherName = "kuntur_mpirun"
+	AgentName    = "kuntur_rsh"
+)
+
 // Socket returns where a startd listens, given its condor_chirp and the directory of its scratch directories.
 func Socket(program, execute string) string {
 	return filepath.Join(filepath.Dir(program), fmt.Sprintf(".chirp-%08x", crc32.ChecksumIEEE([]byte(filepath.Clean(execute)))))

@@ -1,0 +1,124 @@
+package queue
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// A troupe is a queue with one job of two nodes. Each step ends in the number of a node, which is also its startd's name.
+type troupe struct{ *stage }
+
+func newTroupe(t *testing.T, attributes job.Packed) troupe {
+	s := &stage{TB: t, Queue: New(Site{Name: "ap", UIDDomain: "lab", Policy: &policy.Site{}}), now: time.Unix(1000, 0)}
+	admission, err := Admit(s.site, s.now, "ann", 1, job.Packed(sharedAd).With(("JobUniverse = 11\nMinHosts = 2\n" + attributes).Changes()))
+	s.check(err)
+	j, err := admission.Next("")
+	s.check(err)
+	s.Enter(Record{Job: j})
+	s.check(s.Connect(s.now, "0", &wire.Hello{Machine: nodeAd}))
+	s.check(s.Connect(s.now, "1", &wire.Hello{Machine: nodeAd}))
+	s.Take(s.now)
+	return troupe{s}
+}
+
+func (s troupe) play(step string) {
+	verb, startd := step[:len(step)-1], step[len(step)-1:]
+	id := &wire.RunId{Job: firstRun.Job, Attempt: 1, Node: int32(startd[0]-'0') + 1}
+	report := func(r *wire.Report) { s.check(s.Report(s.now, startd, r)) }
+	granted := &wire.Granted{Kind: s.kinds.lastID, Share: &wire.Share{Placement: 1, Nodes: 1}}
+	ends := map[string]*wire.Finished{
+		"exit": {Exit: &wire.Exit{}}, "error": {Exit: &wire.Exit{Code: 1}}, "stopped": {Stopped: true},
+		"evict": {Stopped: true, Interruption: "the owner is back"}, "fail": {Failure: &wire.Failure{Code: int32(job.HoldInputTransfer)}},
+	}
+	switch verb {
+	case "grant":
+		granted.Claims = []*wire.Claim{{Id: 1, User: "ann@lab"}}
+		fallthrough
+	case "deny":
+		report(&wire.Report{Report: &wire.Report_Granted{Granted: granted}})
+	case "ready":
+		report(&wire.Report{Report: &wire.Report_Ready{Ready: id}})
+	case "start":
+		report(&wire.Report{Report: &wire.Report_Started{Started: &wire.Started{Run: id}}})
+	case "lose":
+		s.Disconnect(s.now, startd)
+	case "back":
+		s.check(s.Connect(s.now, startd, &wire.Hello{Machine: nodeAd, Runs: []*wire.HeldRun{{Run: id}}}))
+	default:
+		if end := ends[verb]; end != nil {
+			end.Run, end.ClaimEnded = id, true
+			report(&wire.Report{Report: &wire.Report_Finished{Finished: end}})
+		} else {
+			s.stage.play(step)
+		}
+	}
+}
+
+// tell plays steps, and returns the events and orders of each but for acknowledgements, with bars between the steps.
+func (s troupe) tell(steps string) string {
+	var told []string
+	for step := range strings.FieldsSeq(steps) {
+		s.play(step)
+		effects := s.Take(s.now)
+		for _, event := range effects.Events {
+			told = append(told, fmt.Sprintf("%03d", event.Body.Type()))
+		}
+		for _, startd := range []string{"0", "1"} {
+			for _, order := range effects.Orders[startd] {
+				if cue := order.GetCue(); cue != nil {
+					told = append(told, cue.Stage.String()+startd)
+				} else if order.GetAck() == nil {
+					told = append(told, strings.TrimPrefix(fmt.Sprintf("%T", order.Order), "*wire.Order_")+startd)
+				}
+			}
+		}
+		told = append(told, "|")
+	}
+	return strings.Join(told[:len(told)-1], " ")
+}
+
+func TestWhatBecomesOfAParallelJob(t *testing.T) {
+	const running, all = "grant0 grant1 ready0 ready1 start0 start1", "ParallelShutdownPolicy = \"WAIT_FOR_ALL\"\n"
+	for name, c := range map[string]struct {
+		attributes           job.Packed
+		prelude, steps, want string
+		status               job.Status // 0 for history
+	}{
+		"all start together":            {"", "", running, "| Start0 Start1 | | BEGIN0 BEGIN1 | 014 | 014 001", job.Running},
+		"a claim that never comes":      {"", "", "grant0 minute", "| Release0", job.Idle},
+		"a claim that is denied":        {"", "", "deny0 grant1", "| Release1", job.Idle},
+		"a claim that is lost":          {"", "", "grant0 lose0 grant1", "| | Release1", job.Idle},
+		"held while it gathers":         {"", "", "grant0 HOLD grant1", "| 012 | Release0 Release1", job.Held},
+		"one lacks its inputs":          {"", "grant0 grant1", "ready0 fail1 stopped0", "| Stop0 | 021 004 012", job.Held},
+		"node 0 ends it":                {"", running, "exit0 error1", "015 DISMISSED1 | 005", 0},
+		"it waits for all":              {all, running, "exit0 exit1", "015 FIRST_GONE1 | 015 005", 0},
+		"a node is evicted":             {"", running, "evict1 stopped0", "Stop0 | 004", job.Idle},
+		"node 0 feels the loss first":   {"", running, "error0 evict1", "015 DISMISSED1 | 004", job.Idle},
+		"a loss outweighs a failure":    {"", running, "fail0 evict1", "Stop1 | 004", job.Idle},
+		"a loss after success":          {"", running, "exit0 evict1", "015 DISMISSED1 | 021 005", 0},
+		"a loss while it waits for all": {all, running, "exit0 evict1", "015 FIRST_GONE1 | 004", job.Idle},
+		"a lease ends":                  {"", running, "lose1 minute minute stopped0", "022 | | 024 Stop0 | 004", job.Idle},
+		"both come back":                {"", running, "lose0 lose1 back0 back1", "022 | | | 023", job.Running},
+		"a lost cue is given again":     {"", running, "lose1 exit0 back1 ready1", "022 | 015 | 023 | DISMISSED1", job.Running},
+		"so is a lost stop":             {"", running, "lose1 REMOVE stopped0 back1 stopped1", "022 | Stop0 | | 023 Stop1 | 004 009", 0},
+		"removed by force":              {"", running, "REMOVE FORCE_REMOVE exit0", "Stop0 Stop1 | 004 009 Stop0 Stop1 |", 0},
+	} {
+		s := newTroupe(t, c.attributes)
+		if c.prelude != "" {
+			s.tell(c.prelude)
+		}
+		got, status := s.tell(c.steps), job.Status(0)
+		if s.first() != nil {
+			status = s.first().Status
+		}
+		if got != c.want || status != c.status {
+			t.Errorf("%s: %s led to status %d and\n%s, want %d and\n%s", name, c.steps, status, got, c.status, c.want)
+		}
+	}
+}
