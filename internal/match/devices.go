@@ -88,14 +88,10 @@ func describeAlike(ad *job.Changes, machine classad.Scope, name string, ids []st
 	for property, expr := range Properties(machine, name, ids[0]).All() {
 		differs := func(id string) bool { return Properties(machine, name, id).Get(property).String() != expr.String() }
 		attribute := name + "_" + property
-		if !identifies(property) && job.IsName(attribute) && machine.Lookup(classad.NameOf(attribute)) == nil && !slices.ContainsFunc(ids[1:], differs) {
+		if !strings.EqualFold(property, "Id") && job.IsName(attribute) && machine.Lookup(classad.NameOf(attribute)) == nil && !slices.ContainsFunc(ids[1:], differs) {
 			ad.Expr(attribute, expr)
 		}
 	}
-}
-
-func identifies(property string) bool {
-	return slices.Contains([]string{"id", "deviceuuid", "devicepcibusid"}, strings.ToLower(property))
 }
 
 // anonymize takes a resource's devices out of the names, unless jobs read them by name. It returns, by number, those of

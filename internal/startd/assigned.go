@@ -1,6 +1,7 @@
 package startd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -68,14 +69,15 @@ func parseDeviceVariable(word string) (v deviceVariable, err error) {
 // announce sets a job's variables. GPUs that it did not ask for, or that do not suit it, are hidden even if its slot has them.
 func (a announcement) announce(variables map[string]string, jobAd, slotAd *classad.Ad) {
 	ids := match.Of(slotAd).Custom.IDs(slotAd, a.resource)
-	if ids != nil {
-		variables["_CONDOR_Assigned"+a.resource] = strings.Join(ids, ",")
+	if assigned := cmp.Or(strings.Join(ids, ","), a.unassigned); assigned != "" {
+		variables["_CONDOR_Assigned"+a.resource] = assigned
 	}
 	if a.resource == gpus {
 		asked := job.Attributes{My: slotAd, Target: jobAd}.Real("Consumption" + gpus)
 		if ids = match.Usable(jobAd, slotAd, gpus, time.Now()); asked <= 0 {
 			ids = nil
 		}
+		variables["NVIDIA_VISIBLE_DEVICES"] = cmp.Or(strings.Join(wholeUUIDs(slotAd, ids), ","), "none")
 	}
 	for _, v := range a.variables {
 		var values []string
@@ -89,4 +91,15 @@ func (a announcement) announce(variables map[string]string, jobAd, slotAd *class
 			variables[v.name] = a.unassigned
 		}
 	}
+}
+
+// wholeUUIDs names GPUs as container runtimes want them, where that is known.
+func wholeUUIDs(slotAd *classad.Ad, ids []string) (uuids []string) {
+	for _, id := range ids {
+		if uuid := job.Of(match.Properties(slotAd, gpus, id)).Text("DeviceUuid"); uuid != "" && !strings.HasPrefix(uuid, "MIG-") {
+			id = "GPU-" + uuid
+		}
+		uuids = appendName(uuids, strings.TrimPrefix(id, "CUDA"))
+	}
+	return uuids
 }

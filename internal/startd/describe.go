@@ -80,6 +80,7 @@ var (
 const fixedAttributes = `MyType = "Machine"
 TargetType = "Job"
 SlotID = 1
+SlotTypeID = 0
 SlotType = "Partitionable"
 PartitionableSlot = true
 State = "Unclaimed"
@@ -92,6 +93,9 @@ HasPerFileEncryption = true
 HasReconnect = true
 HasSelfCheckpointTransfers = true
 HasJobDeferral = true
+GPUs = 0
+TotalGPUs = 0
+TotalSlotGPUs = 0
 MachineResources = "Cpus Memory Disk"
 Requirements = START && WithinResourceLimits
 WithinResourceLimits = MY.Cpus > 0 && TARGET.RequestCpus <= MY.Cpus && MY.Memory > 0 && TARGET.RequestMemory <= MY.Memory && MY.Disk > 0 && TARGET.RequestDisk <= MY.Disk

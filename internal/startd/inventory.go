@@ -32,14 +32,14 @@ const (
 type inventoryTaker func(name string, argv []string) slots.Resource
 
 // resources returns the machine's custom resources.
-func (p *provisioner) resources(take inventoryTaker) (inventory []slots.Resource) {
-	for _, name := range p.declaredResources() {
+func (k *knobs) resources(take inventoryTaker) (inventory []slots.Resource) {
+	for _, name := range k.declaredResources() {
 		var resource slots.Resource
 		var err error
-		knob := p.note(resourcePrefix + name)
-		switch command := p.Get(p.note(inventoryPrefix + name)); {
-		case p.Get(knob) != "":
-			resource, err = slots.ParseResource(name, p.Get(knob))
+		knob := resourcePrefix + name
+		switch command := k.Get(inventoryPrefix + name); {
+		case k.Get(knob) != "":
+			resource, err = slots.ParseResource(name, k.Get(knob))
 		case command != "":
 			var argv []string
 			if knob = inventoryPrefix + name; strings.ContainsAny(command, `"'`) {
@@ -51,16 +51,16 @@ func (p *provisioner) resources(take inventoryTaker) (inventory []slots.Resource
 				resource = take(name, argv)
 			}
 		default:
-			resource = take(name, append([]string{gpuDiscovery}, strings.Fields(p.Get("STARTD_DETECT_GPUS"))...))
+			resource = take(name, append([]string{gpuDiscovery}, strings.Fields(k.Get("STARTD_DETECT_GPUS"))...))
 			if resource.Devices == nil && resource.Problem == "" {
 				continue
 			}
 		}
-		if _, taken := job.Packed(fixedAttributes).Text(name); taken || hasName(reservedNames, name) || !job.IsName(name) {
+		if _, taken := job.Packed(fixedAttributes).Text(name); taken && name != gpus || hasName(reservedNames, name) || !job.IsName(name) {
 			err = fmt.Errorf("%s cannot be the name of a custom resource", name)
 		}
-		if p.blame(knob, err); err == nil {
-			inventory = append(inventory, p.withOffline(resource))
+		if k.blame(knob, err); err == nil {
+			inventory = append(inventory, k.withOffline(resource))
 		}
 	}
 	return inventory
@@ -68,19 +68,19 @@ func (p *provisioner) resources(take inventoryTaker) (inventory []slots.Resource
 
 var reservedNames = []string{"Cpus", "Memory", "Disk", "Swap", "Name", "Machine", "Start", "Arch", "OpSys"}
 
-func (p *provisioner) declaredResources() (names []string) {
-	for _, name := range p.suffixes(resourcePrefix) {
+func (k *knobs) declaredResources() (names []string) {
+	for _, name := range k.suffixes(resourcePrefix) {
 		if !strings.EqualFold(name, "NAMES") && !strings.HasPrefix(strings.ToUpper(name), "INVENTORY_") {
 			names = append(names, name)
 		}
 	}
-	for _, name := range p.suffixes(inventoryPrefix) {
+	for _, name := range k.suffixes(inventoryPrefix) {
 		names = appendName(names, name)
 	}
-	if detect := strings.ToLower(p.Get(p.note("STARTD_DETECT_GPUS"))); detect != "" && detect != "false" && detect != "0" {
+	if detect := strings.ToLower(k.Get("STARTD_DETECT_GPUS")); detect != "" && detect != "false" && detect != "0" {
 		names = appendName(names, gpus)
 	}
-	if enabled := p.List(p.note(resourcePrefix + "NAMES")); len(enabled) > 0 {
+	if enabled := k.List(resourcePrefix + "NAMES"); len(enabled) > 0 {
 		names = slices.DeleteFunc(names, func(name string) bool { return !hasName(enabled, name) })
 	}
 	for i, name := range names {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,13 +18,15 @@ type provision struct {
 	has       match.Resources // without the custom ones
 	inventory []slots.Resource
 	layout    []slots.Slot
-	from      map[string]string // the knobs that it was made from, by their names in capitals
 }
 
-// A provisioner reads a provision, and notes which knobs that took.
-type provisioner struct {
-	*knobs
-	provision
+// provisionKnobs are those that it is made from. The types are numbered, and a pattern would take in their policy too.
+func (k *knobs) provisionKnobs() []string {
+	names := []string{"NUM_CPUS", "MEMORY", "RESERVED_MEMORY", "NUM_SLOTS", "NUM_SLOTS_TYPE_*", "SLOT_TYPE_*_PARTITIONABLE", resourcePrefix + "*", "STARTD_DETECT_GPUS"}
+	for _, number := range k.suffixes("NUM_SLOTS_TYPE_") {
+		names = append(names, "SLOT_TYPE_"+number)
+	}
+	return names
 }
 
 // blame records what is wrong with a knob, at its definition.
@@ -66,14 +67,14 @@ func appendName(names []string, name string) []string {
 
 // provide reads the provision of a machine with so much disk. With no inventory to take, it has only the standard resources, undivided.
 func (k *knobs) provide(diskKB int64, take inventoryTaker) provision {
-	p := &provisioner{k, provision{layout: slots.Undivided(), from: map[string]string{}}}
-	number := func(name string) int64 { return read(k, k.Int, p.note(name)) }
+	p := provision{layout: slots.Undivided()}
+	number := func(name string) int64 { return read(k, k.Int, name) }
 	p.has = match.Resources{Cpus: number("NUM_CPUS"), Memory: number("MEMORY") - number("RESERVED_MEMORY"), Disk: diskKB}
 	if take == nil {
-		return p.provision
+		return p
 	}
-	p.inventory = p.resources(take)
-	if types := p.types(); types != nil && errors.Join(k.failures...) == nil {
+	p.inventory = k.resources(take)
+	if types := k.types(p); types != nil && errors.Join(k.failures...) == nil {
 		// Slots may be given a share of the GPUs on any machine.
 		inventory := p.inventory
 		if !hasName(p.resourceNames(), gpus) {
@@ -82,12 +83,7 @@ func (k *knobs) provide(diskKB int64, take inventoryTaker) provision {
 		layout, err := slots.Divide(p.has, inventory, types)
 		p.layout, k.failures = layout, append(k.failures, err)
 	}
-	return p.provision
-}
-
-func (p *provisioner) note(name string) string {
-	p.from[strings.ToUpper(name)] = p.Get(name)
-	return name
+	return p
 }
 
 func (p provision) resourceNames() (names []string) {
@@ -98,16 +94,15 @@ func (p provision) resourceNames() (names []string) {
 }
 
 // types returns those of the root slots in order, or nil for a machine that is one partitionable slot.
-func (p *provisioner) types() (types []slots.Type) {
-	k := p.knobs
+func (k *knobs) types(p provision) (types []slots.Type) {
 	for _, suffix := range k.suffixes("NUM_SLOTS_TYPE_") {
-		counter, shaper := p.note("NUM_SLOTS_TYPE_"+suffix), p.note("SLOT_TYPE_"+suffix)
+		counter, shaper := "NUM_SLOTS_TYPE_"+suffix, "SLOT_TYPE_"+suffix
 		number, err := strconv.Atoi(suffix)
 		if err != nil || number < 1 || strconv.Itoa(number) != suffix {
 			k.blame(counter, errors.New("a slot type's number must be 1 or more"))
 			continue
 		}
-		t := slots.Type{Number: number, Count: p.count(counter), Partitionable: read(k, k.Bool, p.note(shaper+"_PARTITIONABLE")), Knob: shaper}
+		t := slots.Type{Number: number, Count: k.slotCount(counter), Partitionable: read(k, k.Bool, shaper+"_PARTITIONABLE"), Knob: shaper}
 		if t.Count == 0 {
 			continue
 		}
@@ -122,29 +117,18 @@ func (p *provisioner) types() (types []slots.Type) {
 	if slices.SortFunc(types, func(a, b slots.Type) int { return cmp.Compare(a.Number, b.Number) }); types != nil {
 		return types
 	}
-	if count := p.count(p.note("NUM_SLOTS")); count > 0 {
-		return []slots.Type{{Count: count, Knob: "NUM_SLOTS", Pos: k.placeOf("NUM_SLOTS")}}
+	t := slots.Type{Count: k.slotCount("NUM_SLOTS"), Partitionable: read(k, k.Bool, "SLOT_TYPE_0_PARTITIONABLE"), Knob: "NUM_SLOTS", Pos: k.placeOf("NUM_SLOTS")}
+	if t.Partitionable && t.Count <= 1 {
+		return nil
 	}
-	return nil
+	t.Count = cmp.Or(t.Count, int(min(max(p.has.Cpus, 1), slots.MaxRoots)))
+	return []slots.Type{t}
 }
 
-func (p *provisioner) count(name string) int {
-	k := p.knobs
+func (k *knobs) slotCount(name string) int {
 	count := read(k, k.Int, name)
 	if count < 0 {
 		k.blame(name, fmt.Errorf("%d is not a number of slots", count))
 	}
 	return int(min(max(count, 0), slots.MaxRoots+1))
-}
-
-// changedIn returns the knobs that would make another provision, in order.
-func (p provision) changedIn(other provision) (names []string) {
-	all := maps.Clone(p.from)
-	maps.Copy(all, other.from)
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		if p.from[name] != other.from[name] {
-			names = append(names, name)
-		}
-	}
-	return names
 }

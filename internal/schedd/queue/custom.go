@@ -2,6 +2,7 @@ package queue
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -46,7 +47,10 @@ func (e *edit) takeCustom(slot *classad.Ad) {
 func withCustomRows(rows []eventlog.Resource, running job.Attributes) []eventlog.Resource {
 	names := match.CustomIn(running.Text(provisioned))
 	for _, name := range names {
-		row := eventlog.Resource{Name: name, Request: number(running.Int("Request" + name)), Allocated: number(running.Int(name + "Provisioned"))}
+		row := eventlog.Resource{Name: name, Allocated: number(running.Int(name + "Provisioned"))}
+		if asked, ok := running.Value("Request" + name).AsReal(); ok {
+			row.Request = strings.TrimSuffix(strconv.FormatFloat(asked, 'f', 2, 64), ".00")
+		}
 		if ids := running.Text("Assigned" + name); ids != "" {
 			row.Assigned = classad.String(ids).String()
 		}

@@ -22,6 +22,7 @@ type Resource struct {
 	Devices    []Device // one that is listed several times is shared by as many jobs
 	Offline    []string // ids that no claim is to get
 	Attributes job.Packed
+	Found      bool // by a command, and not listed in the configuration
 	Problem    string // why the machine may have more than was found
 }
 
@@ -108,7 +109,7 @@ func ParseInventory(name, output string) (r Resource, err error) {
 		}
 		r.Devices[i].Properties = properties[d.ID]
 	}
-	r.Offline, r.Attributes = SplitIDs(offline), job.Pack(ad.All())
+	r.Offline, r.Attributes, r.Found = SplitIDs(offline), job.Pack(ad.All()), true
 	return r, err
 }
 
@@ -168,10 +169,12 @@ func (r Resource) describe(ad *job.Changes) {
 	}
 	ad.Int("Total"+r.Name, r.online().Count(r.Name))
 	ad.Raw("Consumption"+r.Name, "TARGET.Request"+r.Name)
-	if ids == nil {
-		ad.Int("Detected"+r.Name, r.Count)
-	} else {
+	if ids != nil && r.Found {
 		ad.Text("Detected"+r.Name, strings.Join(ids, ", "))
+	} else {
+		ad.Int("Detected"+r.Name, r.online().Count(r.Name))
+	}
+	if ids != nil {
 		ad.Text(r.Name+"Ids", strings.Join(ids, ","))
 	}
 	if offline != nil {

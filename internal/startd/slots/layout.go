@@ -120,8 +120,8 @@ func (d *division) amounts(resource string, total, least int64) (amounts []int64
 	left := max(total-sum, 0)
 	for n, i := range automatic {
 		each := left / int64(len(automatic))
-		if each == 0 && int64(n) < left { // there are too few to go round, and they are of no use unassigned
-			each = 1
+		if least == 0 && int64(n) < left%int64(len(automatic)) { // a custom resource is too scarce to leave any over
+			each++
 		}
 		give(i, each)
 	}

@@ -56,13 +56,13 @@ func TestDivide(t *testing.T) {
 		want  string // the cores, memory, disk, cogs and GPUs of each slot, or a part of the error
 	}{
 		{[]string{"1p"}, "8 4096 1000 6 [a b c]"},
-		{[]string{"4x"}, "2 1024 250 1 [a], 2 1024 250 1 [b], 2 1024 250 1 [c], 2 1024 250 1 []"},
+		{[]string{"4x"}, "2 1024 250 2 [a], 2 1024 250 2 [b], 2 1024 250 1 [c], 2 1024 250 1 []"},
 		{[]string{"1x 1/4", "1x 25 %", "1x auto"}, "2 1024 250 1 [], 2 1024 250 1 [], 4 2048 500 4 [a b c]"},
-		{[]string{"1x c=1/2, RAM = 1 GB, d=10%, swap=1/2, cogs=5", "1x"}, "4 1024 100 5 [a], 4 3072 900 1 [b]"},
+		{[]string{"1x c=1/2, RAM = 1 GB, d=10%, swap=1/2, cogs=5", "1x"}, "4 1024 100 5 [a b], 4 3072 900 1 [c]"},
 		{[]string{"1x cpus=1, disk=auto, 50%", "1x disk=100"}, "1 2048 900 3 [a], 7 2048 100 3 [b c]"},
 		{[]string{"1x cpus = 8 - 2 mem=64 gpus=0"}, "6 64 1000 6 []"},
 		{[]string{"1x 1%"}, "1 40 10 0 []"},
-		{[]string{"1x gpus=1", "1p GPUs = 1 : member(Capability, {8.0, 9.0})\n25%", `1x gpus=1:"GPU-b", cpus=1`}, "5 1536 375 2 [a], 2 1024 250 1 [c], 1 1536 375 2 [b]"},
+		{[]string{"1x gpus=1", "1p GPUs = 1 : member(Capability, {8.0, 9.0})\n25%", `1x gpus=1:"GPU-b", cpus=1`}, "5 1536 375 3 [a], 2 1024 250 1 [c], 1 1536 375 2 [b]"},
 		{[]string{"1x cpus=6", "2x cpus=2"}, "f:2: SLOT_TYPE_2: the slots need 10 cores in all, and the machine has 8"},
 		{[]string{"9x"}, "f:1: SLOT_TYPE_1: the slots need 9 cores"},
 		{[]string{"1x mem=100%", "1x"}, "f:2: SLOT_TYPE_2: the slots need 4097 MiB"},
