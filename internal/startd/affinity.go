@@ -18,16 +18,17 @@ import (
 type affinity struct {
 	assign *classad.Expr   // whether a job gets cores of its own; nil for never
 	bySlot map[int][]int32 // for one that does not
+	futile []string        // the knobs that name no core that the startd may use
 }
 
-// affinity takes the cores that the startd may use. It also returns the knobs that name none of those.
-func (k *knobs) affinity(layout []slots.Slot, cores []int32) (a affinity, futile []string) {
+// affinity takes the cores that the startd may use.
+func (k *knobs) affinity(layout []slots.Slot, cores []int32) (a affinity) {
 	a.assign = read(k, k.Expr, "ASSIGN_CPU_AFFINITY")
 	if value, constant := a.assign.Constant(); constant && !value.IsTrue() {
 		a.assign = nil
 	}
 	if !read(k, k.Bool, "ENFORCE_CPU_AFFINITY") || len(cores) == 0 {
-		return a, nil
+		return a
 	}
 	a.bySlot = map[int][]int32{}
 	for _, slot := range layout {
@@ -38,10 +39,16 @@ func (k *knobs) affinity(layout []slots.Slot, cores []int32) (a affinity, futile
 		}
 		a.bySlot[slot.ID] = slices.DeleteFunc(listed, func(core int32) bool { return !slices.Contains(cores, core) })
 		if len(a.bySlot[slot.ID]) == 0 {
-			futile = append(futile, knob)
+			a.futile = append(a.futile, knob)
 		}
 	}
-	return a, futile
+	return a
+}
+
+func (s *startd) warnOfAffinity() {
+	if futile := s.tuned().affinity.futile; futile != nil {
+		s.env.Logger.Warn("these name no core that the startd may use, so jobs there run on any", "knobs", futile)
+	}
 }
 
 // parseCores reads numbers, and ranges such as 0-3.

@@ -1,18 +1,18 @@
 package startd
 
 import (
-	"errors"
-
 	"github.com/kuntur-htc/kuntur/internal/daemon"
-	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
+	"github.com/kuntur-htc/kuntur/internal/match"
 )
 
-// Check returns all that a startd would refuse in its configuration.
+// Check returns all that a startd would refuse in its configuration, short of running its commands and measuring its disk.
 func Check(env daemon.Env) error {
-	_, err := configure(env, nil)
-	_, failed := chirp.LoadSite(env.Config)
-	return errors.Join(err, failed)
+	_, err := configure(env, false, func(k *knobs) provision { return k.provide(match.MaxAmount, takeNothing) })
+	return err
 }
 
 // CheckStarter is [Check] for [RunStarter].
-func CheckStarter(env daemon.Env) error { return Check(env) }
+func CheckStarter(env daemon.Env) error {
+	_, err := configure(env, true, (*knobs).undivided)
+	return err
+}

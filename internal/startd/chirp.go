@@ -22,29 +22,18 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// reach is what this machine allows into and out of its jobs.
-type reach struct {
-	shells   *classad.Expr
-	chirping chirp.Site
-	program  string // condor_chirp
-}
-
 // serveChirp puts condor_chirp where jobs can run it, and listens beside it until the startd ends.
 func (s *startd) serveChirp() (err error) {
-	var failures [3]error
-	s.reach.shells, failures[0] = s.env.Config.Expr("ENABLE_SSH_TO_JOB")
-	s.reach.chirping, failures[1] = chirp.LoadSite(s.env.Config)
-	s.reach.program = filepath.Join(s.env.Dirs.Run, "libexec", "condor_chirp")
-	failures[2] = layout.MakeDir(filepath.Dir(s.reach.program), s.env.Shared)
-	if err := errors.Join(failures[:]...); err != nil {
+	s.chirpProgram = filepath.Join(s.env.Dirs.Run, "libexec", "condor_chirp")
+	if err := layout.MakeDir(filepath.Dir(s.chirpProgram), s.env.Shared); err != nil {
 		return err
 	}
-	for _, name := range []string{filepath.Base(s.reach.program), chirp.LauncherName, chirp.AgentName} {
-		if err := linkSelf(filepath.Join(filepath.Dir(s.reach.program), name)); err != nil {
+	for _, name := range []string{filepath.Base(s.chirpProgram), chirp.LauncherName, chirp.AgentName, gpuDiscovery} {
+		if err := linkSelf(filepath.Join(filepath.Dir(s.chirpProgram), name)); err != nil {
 			s.env.Logger.Warn("jobs must find a program by themselves", "program", name, "error", err)
 		}
 	}
-	listener, err := wire.Listen(chirp.Socket(s.reach.program, s.env.Dirs.Execute))
+	listener, err := wire.Listen(chirp.Socket(s.chirpProgram, s.env.Dirs.Execute))
 	if err != nil {
 		return err
 	}
@@ -114,7 +103,7 @@ func (s *startd) runIn(scratch string) *run {
 }
 
 func (r *run) chirp(ctx context.Context, caller wire.Frames, request *wire.ChirpRequest) error {
-	site := r.link.reach.chirping
+	site := r.link.tuned().chirping
 	if err := site.Permit(job.Of(r.latest.Load()), request.GetCommand()); err != nil {
 		return err
 	}
@@ -192,7 +181,7 @@ func (d *delayed) drop(set job.Packed, whatever bool) {
 
 // delay takes one update, and says at once what the schedd would refuse later.
 func (r *run) delay(set job.Packed) error {
-	site, d := r.link.reach.chirping, &r.door.delayed
+	site, d := r.link.tuned().chirping, &r.door.delayed
 	if set.Check() != nil || strings.Count(string(set), "\n") != 1 {
 		return errors.New("that is not one attribute")
 	}
@@ -221,7 +210,7 @@ func (r *run) delay(set job.Packed) error {
 	}
 	if !d.due {
 		d.due = true
-		time.AfterFunc(r.link.polling, func() { r.sendUpdates(r.door.over) })
+		time.AfterFunc(r.link.tuned().polling, func() { r.sendUpdates(r.door.over) })
 	}
 	return nil
 }

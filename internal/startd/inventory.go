@@ -60,7 +60,7 @@ func (k *knobs) resources(take inventoryTaker) (inventory []slots.Resource) {
 			err = fmt.Errorf("%s cannot be the name of a custom resource", name)
 		}
 		if k.blame(knob, err); err == nil {
-			inventory = append(inventory, k.withOffline(resource))
+			inventory = append(inventory, resource)
 		}
 	}
 	return inventory
@@ -92,25 +92,22 @@ func (k *knobs) declaredResources() (names []string) {
 	return names
 }
 
-// withOffline adds the devices that the configuration takes out of use.
-func (k *knobs) withOffline(resource slots.Resource) slots.Resource {
-	resource.Offline = slices.Concat(resource.Offline, slots.SplitIDs(k.Get("OFFLINE_"+resourcePrefix+resource.Name)))
-	return resource
+// withOffline returns resources without the devices that the configuration takes out of use.
+func (k *knobs) withOffline(found []slots.Resource) (inventory []slots.Resource) {
+	for _, resource := range found {
+		resource.Offline = slices.Concat(resource.Offline, slots.SplitIDs(k.Get("OFFLINE_"+resourcePrefix+resource.Name)))
+		inventory = append(inventory, resource)
+	}
+	return inventory
 }
 
-// A stocktaker runs the commands of the inventory at the start, and remembers their answers for a reconfiguration.
+// A stocktaker runs the commands of the inventory.
 type stocktaker struct {
 	env      daemon.Env
 	patience time.Duration
-	answers  map[string]slots.Resource
 }
 
-func newStocktaker(env daemon.Env) *stocktaker {
-	patience, _ := env.Config.Seconds("STARTD_INVENTORY_TIMEOUT") // the master has checked it
-	return &stocktaker{env, max(patience, time.Second), map[string]slots.Resource{}}
-}
-
-func (s *stocktaker) take(name string, argv []string) slots.Resource {
+func (s stocktaker) take(name string, argv []string) slots.Resource {
 	resource := slots.Resource{Name: name}
 	output, err := s.run(name, argv)
 	if err == nil {
@@ -122,21 +119,19 @@ func (s *stocktaker) take(name string, argv []string) slots.Resource {
 	if resource.Problem != "" {
 		s.env.Logger.Error("the machine goes without what was not found; restart the startd once that is mended", "resource", name, "why", resource.Problem)
 	}
-	s.answers[name+" "+strings.Join(argv, " ")] = resource
 	return resource
 }
 
-func (s *stocktaker) recall(name string, argv []string) slots.Resource {
-	if resource, ok := s.answers[name+" "+strings.Join(argv, " ")]; ok {
-		return resource
-	}
-	return slots.Resource{Name: name, Problem: "its command runs at the next start"}
+// takeNothing lets a configuration be checked with no command run. Slots may then count on any amount of those resources.
+func takeNothing(name string, _ []string) slots.Resource {
+	return slots.Resource{Name: name, Problem: "it has not been looked for"}
 }
 
-func (s *stocktaker) run(name string, argv []string) (output string, err error) {
+func (s stocktaker) run(name string, argv []string) (output string, err error) {
 	program, patience := process.Program{Argv: argv, Env: os.Environ(), Session: true}, s.patience
 	// HTCondor's own tool is used if the site names one that is there.
-	if program.Path, err = exec.LookPath(argv[0]); argv[0] == gpuDiscovery || err != nil && filepath.Base(argv[0]) == gpuDiscovery {
+	program.Path, err = exec.LookPath(argv[0])
+	if dir, base := filepath.Split(argv[0]); base == gpuDiscovery && (dir == "" || err != nil || strings.HasPrefix(dir, s.env.Dirs.Run)) {
 		if _, err := exec.LookPath("nvidia-smi"); err != nil && !strings.Contains(strings.Join(argv, " "), " -si") {
 			return "Detected" + name + " = 0", nil
 		}

@@ -44,7 +44,7 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setu
 	launch.Stdin, launch.Stdout, launch.Stderr = stream("In"), stream("Out"), stream("Err")
 	if stage.Plan != nil {
 		redirect(launch, stage.Plan, dir)
-		transfer.Bound(stage.Plan, s.ceilings, has)
+		transfer.Bound(stage.Plan, s.tuned().ceilings, has)
 	}
 
 	args, err := wordsOf(has, "Arguments", words.SplitArguments, "Args", words.SplitArgs)
@@ -61,9 +61,9 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setu
 	}
 	launch.Env = s.environment(append(declared, s.nodeVariables(has)...), jobAd, slotAd, cmp.Or(as.Home, dir), dir, launch.Dir)
 	prepared := setup{stage: stage, launch: launch, streamsOnly: stage.Plan != nil && launch.Dir != dir}
-	if s.wrapper != "" && has.Int("JobUniverse") != job.Scheduler {
-		prepared.wrapper = s.wrapper
-		wrap(launch, s.wrapper, has, dir)
+	if wrapper := s.tuned().wrapper; wrapper != "" && has.Int("JobUniverse") != job.Scheduler {
+		prepared.wrapper = wrapper
+		wrap(launch, wrapper, has, dir)
 	}
 	return prepared, nil
 }
@@ -111,10 +111,10 @@ func wordsOf(has job.Attributes, quoted string, split func(string) ([]string, er
 // environment returns the job's declared variables, over the defaults and under those that tell it where it is.
 func (s *startd) environment(declared []string, jobAd, slotAd *classad.Ad, home, dir, iwd string) []string {
 	variables, slot := map[string]string{}, job.Of(slotAd)
-	for _, name := range s.threadVariables {
+	for _, name := range s.tuned().threadVariables {
 		variables[name] = strconv.FormatInt(slot.Int("Cpus"), 10)
 	}
-	if s.setsHome {
+	if s.tuned().setsHome {
 		variables["HOME"] = home
 	}
 	for _, entry := range declared {
@@ -124,10 +124,10 @@ func (s *startd) environment(declared []string, jobAd, slotAd *classad.Ad, home,
 	for _, name := range []string{tracking.ScratchVariable, "TMPDIR", "TMP", "TEMP"} {
 		variables[name] = dir
 	}
-	for _, a := range s.announcements {
+	for _, a := range s.tuned().announcements {
 		a.announce(variables, jobAd, slotAd)
 	}
-	variables[chirp.Variable] = s.reach.program
+	variables[chirp.Variable] = s.chirpProgram
 	variables["BATCH_SYSTEM"] = "HTCondor"
 	variables["_CONDOR_JOB_IWD"] = iwd
 	variables["_CONDOR_JOB_AD"] = filepath.Join(dir, transfer.JobAdName)

@@ -52,7 +52,7 @@ func (s *startd) linkTo(schedd *wire.ScheddAddress) *link {
 		l.schedd = schedd
 		return l
 	}
-	l := &link{startd: s, schedd: schedd, book: claims.New(s.machine, name, s.claimWorklife), runs: map[*claims.Run]*run{}, visits: map[uint64]context.CancelFunc{}}
+	l := &link{startd: s, schedd: schedd, book: claims.New(s.machine, name, s.tuned().claimWorklife), runs: map[*claims.Run]*run{}, visits: map[uint64]context.CancelFunc{}}
 	l.book.Unbounded = s.starter
 	l.alarm = time.AfterFunc(time.Hour, func() { l.update(func() { l.due = 0; l.book.Tick(now()) }) })
 	if s.links[key] = l; s.stopping {

@@ -19,16 +19,16 @@ func (s *startd) openCgroups() {
 	var ad job.Changes
 	var err error
 	mechanism := "sampling"
-	if s.cgroups, err = cgroup.Open(s.enforce.cgroupPrefix, s.env.Dirs.CgroupRecord(), s.env.Logger); err != nil {
-		s.env.Logger.Info("jobs are measured by sampling", "interval", s.polling, "reason", err, "memory_limits", s.enforce.memory)
+	if s.cgroups, err = cgroup.Open(s.tuned().enforce.cgroupPrefix, s.env.Dirs.CgroupRecord(), s.env.Logger); err != nil {
+		s.env.Logger.Info("jobs are measured by sampling", "interval", s.tuned().polling, "reason", err, "memory_limits", s.tuned().enforce.memory)
 		ad.Text("JobTrackingReason", err.Error())
 	} else {
 		mechanism = [...]string{1: "cgroup v1", 2: "cgroup v2"}[s.cgroups.Version()]
-		s.env.Logger.Info("jobs are measured by "+mechanism, "cgroup", s.cgroups.Dir(), "memory_limits", s.enforce.memory)
+		s.env.Logger.Info("jobs are measured by "+mechanism, "cgroup", s.cgroups.Dir(), "memory_limits", s.tuned().enforce.memory)
 	}
 	ad.Text("JobTracking", mechanism)
 	ad.Bool("CgroupEnforced", s.cgroups != nil)
-	s.ad = s.ad.With(&ad)
+	s.facts = s.facts.With(&ad)
 }
 
 func (s *startd) closeCgroups() {
@@ -55,7 +55,7 @@ type meter struct {
 
 // newMeter is called before the job is launched.
 func (s *startd) newMeter(r *run, user account.Account, dir string) *meter {
-	m := &meter{limits: s.enforce.limitsOf(r.Job, r.Slot, s.personal()), overrun: make(chan struct{}, 1)}
+	m := &meter{limits: s.tuned().enforce.limitsOf(r.Job, r.Slot, s.personal()), overrun: make(chan struct{}, 1)}
 	if s.cgroups != nil {
 		var err error
 		shape := cgroup.Shape{UID: user.UID, Cpus: job.Of(r.Slot).Int("Cpus"), MemoryKB: m.limits.memory.kb}
@@ -67,9 +67,9 @@ func (s *startd) newMeter(r *run, user account.Account, dir string) *meter {
 
 	// Most jobs of a busy machine end before there is anything to measure.
 	ctx, cancel := context.WithCancel(s.ctx)
-	start := time.AfterFunc(s.polling/2, func() {
+	start := time.AfterFunc(s.tuned().polling/2, func() {
 		go m.Watch(ctx, m.limits.memory.kb, m.judge)
-		m.watchDisk(ctx, s.polling, func() (*wire.TaskReply, error) {
+		m.watchDisk(ctx, s.tuned().polling, func() (*wire.TaskReply, error) {
 			return s.files.Do(ctx, user, delegate.Call{Task: &wire.Task{Task: &wire.Task_Measure{Measure: dir}}})
 		})
 	})

@@ -77,7 +77,7 @@ func (s *startd) nodeVariables(has job.Attributes) []string {
 	if has.Int("JobUniverse") != job.Parallel {
 		return nil
 	}
-	libexec := filepath.Dir(s.reach.program)
+	libexec := filepath.Dir(s.chirpProgram)
 	return []string{
 		"_CONDOR_PROCNO=" + strconv.FormatInt(has.Int("Node"), 10),
 		"_CONDOR_NPROCS=" + strconv.FormatInt(has.Int("TotalNodes"), 10),

@@ -97,14 +97,14 @@ func (u urlSettings) catalogue(findings []finding) *catalogue {
 func (s *startd) findPlugins() {
 	const briefly = 500 * time.Millisecond
 	s.catalogued = make(chan struct{})
-	if s.catalogue.Store(s.urls.catalogue(nil)); !s.urls.enabled || len(s.urls.programs) == 0 {
+	if s.catalogue.Store(s.tuned().urls.catalogue(nil)); !s.tuned().urls.enabled || len(s.tuned().urls.programs) == 0 {
 		close(s.catalogued)
 		return
 	}
 	var asking sync.WaitGroup
 	var mu sync.Mutex
-	findings := make([]finding, len(s.urls.programs))
-	for i, program := range s.urls.programs {
+	findings := make([]finding, len(s.tuned().urls.programs))
+	for i, program := range s.tuned().urls.programs {
 		asking.Go(func() {
 			description, err := s.examine(program, math.MaxInt64-uint64(i))
 			if err != nil {
@@ -113,7 +113,7 @@ func (s *startd) findPlugins() {
 			mu.Lock()
 			defer mu.Unlock()
 			findings[i] = finding{description, err}
-			s.catalogue.Store(s.urls.catalogue(findings))
+			s.catalogue.Store(s.tuned().urls.catalogue(findings))
 			flow.Signal(s.redescribe)
 		})
 	}
@@ -144,7 +144,7 @@ func (s *startd) examine(program string, claim uint64) (described urls.Descripti
 			return described, err
 		}
 	}
-	p := porter{startd: s, as: as.Account, dir: dir, variables: []string{tracking.ScratchVariable + "=" + dir, "HOME=" + dir}, cpus: 1, limit: s.urls.describeTime}
+	p := porter{startd: s, as: as.Account, dir: dir, variables: []string{tracking.ScratchVariable + "=" + dir, "HOME=" + dir}, cpus: 1, limit: s.tuned().urls.describeTime}
 	ended, err := p.call(s.ctx, handler{program: program}, "-classad")
 	if err != nil {
 		return described, err

@@ -16,7 +16,8 @@ import (
 // A provision is what the machine has, and how that is divided. Only a restart changes it.
 type provision struct {
 	has       match.Resources // without the custom ones
-	inventory []slots.Resource
+	found     []slots.Resource
+	inventory []slots.Resource // the same, less what the configuration has offline
 	layout    []slots.Slot
 }
 
@@ -65,15 +66,23 @@ func appendName(names []string, name string) []string {
 	return append(names, name)
 }
 
-// provide reads the provision of a machine with so much disk. With no inventory to take, it has only the standard resources, undivided.
+// undivided reads the provision of a machine that has only cores and memory, in one slot.
+func (k *knobs) undivided() provision {
+	has := match.Resources{Cpus: read(k, k.Int, "NUM_CPUS"), Memory: read(k, k.Int, "MEMORY") - read(k, k.Int, "RESERVED_MEMORY")}
+	return provision{has: has, layout: slots.Undivided()}
+}
+
+// again returns the provision under a new configuration, which can change only what is offline.
+func (p provision) again(k *knobs) provision {
+	p.inventory = k.withOffline(p.found)
+	return p
+}
+
+// provide reads the provision of a machine with so much disk.
 func (k *knobs) provide(diskKB int64, take inventoryTaker) provision {
-	p := provision{layout: slots.Undivided()}
-	number := func(name string) int64 { return read(k, k.Int, name) }
-	p.has = match.Resources{Cpus: number("NUM_CPUS"), Memory: number("MEMORY") - number("RESERVED_MEMORY"), Disk: diskKB}
-	if take == nil {
-		return p
-	}
-	p.inventory = k.resources(take)
+	p := k.undivided()
+	p.has.Disk, p.found = diskKB, k.resources(take)
+	p = p.again(k)
 	if types := k.types(p); types != nil && errors.Join(k.failures...) == nil {
 		// Slots may be given a share of the GPUs on any machine.
 		inventory := p.inventory

@@ -66,7 +66,7 @@ func (r *run) stop(order claims.Stop, longest time.Duration) {
 func (r *run) execute() *wire.Finished {
 	defer r.force()
 	finished := &wire.Finished{Usage: &wire.Usage{}}
-	defer r.record(r.link.chronicle, time.Now(), finished)
+	defer r.record(r.link.tuned().chronicle, time.Now(), finished)
 	switch err := r.inScratch(finished); {
 	case r.asked.Err() != nil && (err != nil || finished.Failure != nil):
 		order := r.stopped.Load()
@@ -106,7 +106,7 @@ func (r *run) inScratch(finished *wire.Finished) error {
 	if r.setup, finished.Failure = s.prepare(r.Job, r.Slot, as, dir); finished.Failure != nil {
 		return nil
 	}
-	cores, unpin := s.cores.pin(s.affinity, r.Job, r.Slot)
+	cores, unpin := s.cores.pin(s.tuned().affinity, r.Job, r.Slot)
 	defer unpin()
 	r.setup.launch.Cores = cores
 	staged, err := r.fetch(r.stage())

@@ -86,7 +86,7 @@ func (p *program) count(more int, cutOff bool) {
 
 // shell runs a shell or a command as one of the job's processes.
 func (r *run) shell(ctx context.Context, v visitor, want *wire.Shell) *wire.Outro {
-	if !(classad.Env{My: r.Slot, Target: r.latest.Load(), Now: time.Now()}).Eval(r.link.reach.shells).IsTrue() {
+	if !(classad.Env{My: r.Slot, Target: r.latest.Load(), Now: time.Now()}).Eval(r.link.tuned().shells).IsTrue() {
 		return &wire.Outro{Error: "its machine allows no shell in that job: ENABLE_SSH_TO_JOB is not true there"}
 	}
 	if r.frozen.Load() {

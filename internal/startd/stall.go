@@ -12,7 +12,7 @@ type watch struct {
 
 func (r *run) watch(why string) *watch {
 	w := &watch{run: r}
-	w.timer = time.AfterFunc(r.link.stallAfter, func() {
+	w.timer = time.AfterFunc(r.link.tuned().stallAfter, func() {
 		r.link.update(func() {
 			if !w.ended {
 				w.lent = true
@@ -24,7 +24,7 @@ func (r *run) watch(why string) *watch {
 }
 
 func (w *watch) moved() {
-	if l := w.run.link; !w.timer.Reset(l.stallAfter) { // it had fired
+	if l := w.run.link; !w.timer.Reset(l.tuned().stallAfter) { // it had fired
 		l.update(func() {
 			if !w.ended {
 				l.book.Moving(w.run.Run)

@@ -1,5 +1,6 @@
 // Package startd is the daemon that runs jobs on one machine: the edge around packages slots and claims.
 //
+//	settings.go    what the configuration says, at the start and later
 //	describe.go    the machine's ad
 //	provision.go   its slots; inventory.go, its custom resources; slotads.go, what the configuration adds to their ads
 //	advertise.go   the connection to the manager
@@ -25,6 +26,7 @@ package startd
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -33,6 +35,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/startd/cache"
@@ -51,22 +54,25 @@ const (
 )
 
 type startd struct {
-	settings
-	env        daemon.Env
-	ctx        context.Context // outlasts the order to stop, for what stopping itself needs
-	uplink     *daemon.Uplink
-	files      *delegate.Files
-	launchers  *delegate.Launchers
-	cgroups    *cgroup.Set // nil if jobs are sampled
-	tracker    *tracking.Tracker
-	scratch    *scratch.Dirs
-	cache      *cache.Cache // nil if there is none
-	running    sync.WaitGroup
-	catalogue  atomic.Pointer[catalogue]
-	catalogued chan struct{} // closed when every plug-in has answered, or failed to
-	reach      reach
-	cores      coreLedger
-	recording  chan struct{} // has a token while a run is being recorded
+	fixtures
+	tuning       atomic.Pointer[tuning]
+	facts        job.Packed   // of this startd, for its machine's ad
+	diskKB       atomic.Int64 // that its ad has
+	env          daemon.Env
+	ctx          context.Context // outlasts the order to stop, for what stopping itself needs
+	uplink       *daemon.Uplink
+	files        *delegate.Files
+	launchers    *delegate.Launchers
+	cgroups      *cgroup.Set // nil if jobs are sampled
+	tracker      *tracking.Tracker
+	scratch      *scratch.Dirs
+	cache        *cache.Cache // nil if there is none
+	running      sync.WaitGroup
+	catalogue    atomic.Pointer[catalogue]
+	catalogued   chan struct{} // closed when every plug-in has answered, or failed to
+	chirpProgram string
+	cores        coreLedger
+	recording    chan struct{} // has a token while a run is being recorded
 	// Runs that had stalled take their slots back one at a time, or each could wait for the others.
 	resuming chan struct{}
 
@@ -86,8 +92,10 @@ type startd struct {
 
 // Run serves until the context ends, and then stops its jobs.
 func Run(ctx context.Context, env daemon.Env) error {
-	stock := newStocktaker(env)
-	settings, err := configure(env, stock.take)
+	settings, err := configure(env, false, func(k *knobs) provision {
+		patience := max(read(k, k.Seconds, "STARTD_INVENTORY_TIMEOUT"), time.Second)
+		return k.provide(freeKB(env.Dirs.Execute, k.reservedDiskKB()), stocktaker{env, patience}.take)
+	})
 	if err != nil {
 		return err
 	}
@@ -100,11 +108,14 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 	defer quit()
 	signal := func() chan struct{} { return make(chan struct{}, 1) }
 	s := &startd{
-		settings: settings, env: env, ctx: work, uplink: daemon.NewUplink(env), links: map[string]*link{}, slotUsers: map[int]*loan{},
+		fixtures: settings.fixtures, env: env, ctx: work, uplink: daemon.NewUplink(env), links: map[string]*link{}, slotUsers: map[int]*loan{},
 		files: delegate.NewFiles(env.Reaper), launchers: delegate.NewLaunchers(env.Reaper), grace: math.MaxInt64,
 		urgent: signal(), routine: signal(), redescribe: signal(), resuming: signal(), recording: signal(),
 		cores: coreLedger{cores: process.Cores(), jobs: map[int32]int{}},
 	}
+	s.tuning.Store(&settings.tuning)
+	s.facts = job.Packed(fmt.Sprintf("DaemonStartTime = %d\n", time.Now().Unix()))
+	s.warnOfAffinity()
 	s.openCgroups()
 	defer s.closeCgroups()
 	if err := s.takeOver(); err != nil {
@@ -116,12 +127,14 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 		return err
 	}
 	gauge := diskGauge{s.freeDiskKB()}
-	if s.machine, err = slots.New(time.Now(), s.name, s.describe(time.Now(), gauge.unclaimedKB), s.layout...); err != nil {
+	ad := s.describe(time.Now(), gauge.unclaimedKB)
+	if s.machine, err = slots.New(time.Now(), s.name, ad, settings.layout...); err != nil {
 		return err
 	}
-	if err := s.machine.Configure(s.layout, s.copied); err != nil {
+	if err := s.machine.Configure(ad, settings.layout, settings.copied); err != nil {
 		return err
 	}
+	s.followConfiguration()
 	go s.keepDescribed(ctx, gauge)
 	// A tool that follows `kuntur up` should see the slots, but a startd must start without its manager too.
 	time.AfterFunc(time.Second, env.Ready)
@@ -141,7 +154,7 @@ func (s *startd) takeOver() (err error) {
 			return err
 		}
 	}
-	if s.tracker, err = tracking.New(env.Dirs.RunLedger(), env.Dirs.Execute, s.polling, env.Logger); err != nil {
+	if s.tracker, err = tracking.New(env.Dirs.RunLedger(), env.Dirs.Execute, s.tuned().polling, env.Logger); err != nil {
 		return err
 	}
 	s.scratch = scratch.New(s.ctx, env.Dirs.Execute, s.emptyScratch, func() { flow.Signal(s.redescribe) })

@@ -21,14 +21,10 @@ func RunStarter(ctx context.Context, env daemon.Env) (err error) {
 	if err != nil {
 		return err
 	}
-	settings, err := configure(env, nil)
+	settings, err := configure(env, true, (*knobs).undivided)
 	if err != nil {
 		return err
 	}
-	settings.starter, settings.eviction, settings.cacheBytes, settings.threadVariables = true, eviction{}, 0, nil
-	settings.affinity, settings.chronicle, settings.layout = affinity{}, chronicle{}, slots.Undivided()
-	settings.urls = urlSettings{} // its jobs transfer nothing, so no plug-in is asked
-	settings.ad = settings.ad.With(job.Packed("Start = true\n").Changes())
 	return serve(ctx, env, settings, func(s *startd) error {
 		s.mu.Lock()
 		s.linkTo(&wire.ScheddAddress{Name: env.Host, Socket: env.Dirs.Socket(layout.Schedd)})
@@ -37,4 +33,12 @@ func RunStarter(ctx context.Context, env daemon.Env) (err error) {
 		<-ctx.Done()
 		return nil
 	})
+}
+
+// forStarter drops the settings that are for a pool's jobs.
+func (s *settings) forStarter() {
+	s.eviction, s.cacheBytes, s.threadVariables = eviction{}, 0, nil
+	s.affinity, s.chronicle, s.layout = affinity{}, chronicle{}, slots.Undivided()
+	s.urls = urlSettings{} // its jobs transfer nothing, so no plug-in is asked
+	s.ad = s.ad.With(job.Packed("Start = true\n").Changes())
 }

@@ -59,7 +59,7 @@ type supervisor struct {
 func (r *run) await(launched delegate.Launched, m *meter) (stopped bool) {
 	// Usage is reported soon, and then ever less often, since each report is a commit for the schedd.
 	const longestSilence = 5 * time.Minute
-	s, settings := &supervisor{run: r, meter: m, began: time.Now()}, &r.link.settings
+	s, settings := &supervisor{run: r, meter: m, began: time.Now()}, r.link.tuned()
 	silence := settings.polling + settings.polling/4
 	report := time.After(silence)
 	var police <-chan time.Time
@@ -137,7 +137,7 @@ func (s *supervisor) police() {
 	s.link.mu.Lock()
 	slot := s.link.book.SlotOf(s.Run)
 	s.link.mu.Unlock()
-	if order, evict := s.link.eviction.judge(time.Now(), slot, withUsage(s.described, s.meter.progress())); evict {
+	if order, evict := s.link.tuned().eviction.judge(time.Now(), slot, withUsage(s.described, s.meter.progress())); evict {
 		s.halt(order)
 	}
 }

@@ -59,8 +59,8 @@ func (r *run) deliver(collected *wire.TaskReply, err error) (*wire.TaskReply, er
 func (r *run) porter() porter {
 	s := r.link.startd
 	return porter{
-		startd: s, as: r.as.Account, dir: r.setup.stage.Scratch, variables: r.setup.launch.Env, limit: s.urls.lifetime,
-		cpus: job.Of(r.Slot).Int("Cpus"), memoryKB: s.enforce.limitsOf(r.Job, r.Slot, s.personal()).memory.kb,
+		startd: s, as: r.as.Account, dir: r.setup.stage.Scratch, variables: r.setup.launch.Env, limit: s.tuned().urls.lifetime,
+		cpus: job.Of(r.Slot).Int("Cpus"), memoryKB: s.tuned().enforce.limitsOf(r.Job, r.Slot, s.personal()).memory.kb,
 	}
 }
 
@@ -81,12 +81,12 @@ func (r *run) routeFor(address job.URL) (route, error) {
 		return found, ok
 	}
 	found, ok := find(address.Method())
-	signed := !ok && address.InBucket() && s.urls.signs
+	signed := !ok && address.InBucket() && s.tuned().urls.signs
 	if signed {
 		found, ok = find("https")
 	}
 	switch {
-	case !s.urls.enabled:
+	case !s.tuned().urls.enabled:
 		return route{}, errors.New("ENABLE_URL_TRANSFERS is false on this machine")
 	case !ok:
 		return route{}, fmt.Errorf("this machine has no plug-in for %s://; bring one with transfer_plugins", address.Method())
@@ -162,7 +162,7 @@ func (r *run) moveBatch(ctx context.Context, b *batch, upload bool) (*wire.TaskR
 		return r.watched(upload, "The transfer of its file:// URLs is not moving", func(moved func()) (*wire.TaskReply, error) { return p.step(ctx, task, moved) })
 	}
 	// A server is not watched as a directory is. It has a time limit, and the job keeps its slot meanwhile.
-	task.Env, task.TimeoutSeconds, task.Retries = p.variables, int64(p.urls.timeout.Seconds()), p.urls.retries
+	task.Env, task.TimeoutSeconds, task.Retries = p.variables, int64(p.tuned().urls.timeout.Seconds()), p.tuned().urls.retries
 	limited, cancel := context.WithTimeout(ctx, p.limit)
 	defer cancel()
 	reply, err := p.step(limited, task, nil)

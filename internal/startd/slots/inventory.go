@@ -22,7 +22,7 @@ type Resource struct {
 	Devices    []Device // one that is listed several times is shared by as many jobs
 	Offline    []string // ids that no claim is to get
 	Attributes job.Packed
-	Found      bool // by a command, and not listed in the configuration
+	Found      bool   // by a command, and not listed in the configuration
 	Problem    string // why the machine may have more than was found
 }
 

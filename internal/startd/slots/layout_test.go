@@ -160,7 +160,7 @@ func TestSlotsSeeEachOtherAtOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	layout := []Slot{{Attributes: "Requirements = slot2_State =!= \"Claimed\"\n"}, {}}
-	if err := m.Configure(layout, Copied{FromSlots: []string{"State", "Tag"}, FromJob: []string{"Tag", "Cpus", "Huge"}}); err != nil {
+	if err := m.Configure(m.Ad(), layout, Copied{FromSlots: []string{"State", "Tag"}, FromJob: []string{"Tag", "Cpus", "Huge"}}); err != nil {
 		t.Fatal(err)
 	}
 	c := m.Carve(now, 2, asking(1, 1), "ann", "schedd")

@@ -96,9 +96,9 @@ func (m *Machine) derive(described job.Packed) error {
 	return err
 }
 
-// Configure gives the slots of the same layout their attributes anew. Claims on those that change end with their runs,
+// Configure is [Machine.Describe], and also gives the slots of the same layout their attributes anew. Claims on those that change end with their runs,
 // since their schedds know them as they were.
-func (m *Machine) Configure(layout []Slot, copied Copied) error {
+func (m *Machine) Configure(ad job.Packed, layout []Slot, copied Copied) error {
 	m.copied = copied
 	for i, r := range m.roots {
 		changed := r.Attributes != layout[i].Attributes
@@ -109,7 +109,7 @@ func (m *Machine) Configure(layout []Slot, copied Copied) error {
 			}
 		}
 	}
-	return m.Describe(m.described)
+	return m.Describe(ad)
 }
 
 // Name returns the name by which the pool knows the machine.

@@ -1,0 +1,143 @@
+package startd
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/startd/slots"
+	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
+)
+
+// settings is what the configuration says of this machine.
+type settings struct {
+	fixtures
+	tuning
+}
+
+// fixtures are the settings that only a restart changes.
+type fixtures struct {
+	name                                 string
+	starter                              bool
+	provision                            provision
+	cacheBytes                           int64
+	firstUserUID, firstSlotUID, slotUIDs int
+}
+
+// fixedKnobs are theirs, but for those of the provision, and those that are acted on only at the start.
+var fixedKnobs = []string{
+	"INPUT_CACHE_SIZE", "FIRST_USER_UID", "FIRST_SLOT_UID", "SLOT_UID_COUNT", "BASE_CGROUP", "FILETRANSFER_PLUGINS", "ENABLE_URL_TRANSFERS", "SIGN_S3_URLS",
+}
+
+// A tuning is the other settings. It never changes: a reconfiguration replaces it.
+type tuning struct {
+	ad              job.Packed // the attributes that come from them
+	layout          []slots.Slot
+	copied          slots.Copied
+	announcements   []announcement
+	affinity        affinity
+	wrapper         string
+	chronicle       chronicle
+	urls            urlSettings
+	ceilings        job.Ceilings
+	enforce         enforcement
+	eviction        eviction
+	shells          *classad.Expr // whether a job's owner may have one
+	chirping        chirp.Site
+	threadVariables []string
+	setsHome        bool
+	reservedDiskKB  int64
+	stallAfter      time.Duration
+	update, polling time.Duration
+	claimWorklife   time.Duration // negative for no limit
+}
+
+func (s *startd) tuned() *tuning { return s.tuning.Load() }
+
+// knobs reads many values and keeps the errors, so that one start reports them all.
+type knobs struct {
+	*config.Config
+	failures []error
+}
+
+func read[T any](k *knobs, get func(string) (T, error), name string) T {
+	value, err := get(name)
+	if err != nil && !slices.ContainsFunc(k.failures, func(known error) bool { return known != nil && known.Error() == err.Error() }) {
+		k.failures = append(k.failures, err) // once, though a knob is read for each slot
+	}
+	return value
+}
+
+// configure reads the settings of a startd, or of a starter, that has what provide says.
+func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (settings, error) {
+	k := &knobs{Config: env.Config}
+	s := settings{fixtures{
+		name:         env.Host,
+		starter:      starter,
+		cacheBytes:   read(k, k.Int, "INPUT_CACHE_SIZE") << 20,
+		firstUserUID: int(read(k, k.Int, "FIRST_USER_UID")),
+		firstSlotUID: int(cmp.Or(read(k, k.Int, "FIRST_SLOT_UID"), usualFirstSlotUID(env.Dirs.Execute))),
+		slotUIDs:     int(max(read(k, k.Int, "SLOT_UID_COUNT"), 1)),
+	}, tuning{
+		copied:          k.copied(),
+		wrapper:         k.absolutePath("USER_JOB_WRAPPER"),
+		chronicle:       k.chronicle(),
+		urls:            k.urlSettings(),
+		enforce:         k.enforcement(),
+		eviction:        k.eviction(),
+		shells:          read(k, k.Expr, "ENABLE_SSH_TO_JOB"),
+		threadVariables: k.List("STARTER_NUM_THREADS_ENV_VARS"),
+		setsHome:        read(k, k.Bool, "STARTER_SETS_HOME_ENV"),
+		reservedDiskKB:  k.reservedDiskKB(),
+		stallAfter:      max(read(k, k.Seconds, "TRANSFER_STALL_TIME"), time.Second),
+		update:          max(read(k, k.Seconds, "UPDATE_INTERVAL"), time.Second),
+		polling:         max(read(k, k.Seconds, "POLLING_INTERVAL"), time.Second),
+		claimWorklife:   read(k, k.Seconds, "CLAIM_WORKLIFE"),
+	}}
+	var failures [2]error
+	s.ceilings, failures[0] = job.ReadCeilings(k.Expr)
+	s.chirping, failures[1] = chirp.LoadSite(env.Config)
+	k.failures = append(k.failures, failures[:]...)
+	if name := k.Get("STARTD_NAME"); name != "" {
+		s.name = layout.DaemonName(name, "", env.Host)
+	}
+	s.provision = provide(k)
+	s.announcements, s.affinity = k.announcements(s.provision.inventory), k.affinity(s.provision.layout, process.Cores())
+	if s.ad, s.layout = k.describeSlots(k.baseAd(env, s.name, s.provision.has), s.provision); starter {
+		s.forStarter()
+	}
+	return s, errors.Join(k.failures...)
+}
+
+func (k *knobs) reservedDiskKB() int64 { return read(k, k.Int, "RESERVED_DISK") * 1024 }
+
+// followConfiguration has a reconfiguration take effect. Runs go on as they were started.
+func (s *startd) followConfiguration() {
+	if s.env.NeedsRestart(fixedKnobs...); !s.starter {
+		s.env.NeedsRestart((&knobs{Config: s.env.Config}).provisionKnobs()...)
+	}
+	s.env.OnReconfigure(func(cfg *config.Config) (func(), error) {
+		next, err := configure(s.env.With(cfg), s.starter, s.provision.again)
+		return func() { s.retune(next) }, err
+	})
+}
+
+func (s *startd) retune(next settings) {
+	s.tuning.Store(&next.tuning)
+	s.warnOfAffinity()
+	ad := s.describe(time.Now(), s.diskKB.Load())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.machine.Configure(ad, next.layout, next.copied); err != nil {
+		s.env.Logger.Error("the machine's ad is out of date", "error", err)
+	}
+	flow.Signal(s.redescribe) // which tells the others, and mends an ad that was being made meanwhile
+}
