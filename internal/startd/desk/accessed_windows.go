@@ -1,0 +1,5 @@
+package desk
+
+import "time"
+
+func accessed(string) time.Time { return time.Time{} }
