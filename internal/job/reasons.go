@@ -36,8 +36,12 @@ const (
 	VacateByUser         HoldCode = 1004
 	VacateUnspecified    HoldCode = 1005
 	VacateLost           HoldCode = 1008
+	VacateByCommand      HoldCode = 1010
 	VacatePreempted      HoldCode = 1011
 	VacateShutdown       HoldCode = 1013
+	VacateDraining       HoldCode = 1014
+	VacateForRank        HoldCode = 1018
+	VacateForPriority    HoldCode = 1019
 )
 
 var codeNames = [...]struct {
@@ -54,7 +58,8 @@ var codeNames = [...]struct {
 	{HoldJobDuration, "JobDurationExceeded"}, {HoldExecuteDuration, "JobExecuteExceeded"},
 	{VacateByJobPolicy, "JobPolicyVacate"}, {VacateBySystemPolicy, "SystemPolicyVacate"}, {VacateByUser, "UserVacateJob"},
 	{VacateUnspecified, "JobShouldRequeue"}, {VacateLost, "ReconnectFailed"}, {VacatePreempted, "StartdPreemptExpression"},
-	{VacateShutdown, "StartdShutdown"},
+	{VacateShutdown, "StartdShutdown"}, {VacateByCommand, "StartdVacateCommand"}, {VacateDraining, "StartdDraining"},
+	{VacateForRank, "StartdPreemptingClaimRank"}, {VacateForPriority, "StartdPreemptingClaimUserPrio"},
 }
 
 // String returns the name under which NumHoldsByReason or NumVacatesByReason counts the code.

@@ -106,8 +106,8 @@ func checkOwn(env daemon.Env) error {
 // unheeded starts the names of knobs by which a site restrains jobs, and which no daemon reads yet.
 var unheeded = []string{
 	"MAX_JOBS_RUNNING", "MAX_JOBS_PER_OWNER", "MAX_JOBS_SUBMITTED",
-	"STARTER_JOB_ENVIRONMENT", "PREEMPTION_", "KILL", "SUSPEND",
-	"GROUP_NAMES", "STARTD_CRON_JOBLIST", "FLOCK_TO", "RUN_FILETRANSFER_PLUGINS_WITH_ROOT", "ENABLE_HTTP_PUBLIC_FILES",
+	"STARTER_JOB_ENVIRONMENT", "PREEMPTION_",
+	"GROUP_NAMES", "FLOCK_TO", "RUN_FILETRANSFER_PLUGINS_WITH_ROOT", "ENABLE_HTTP_PUBLIC_FILES",
 }
 
 // Warnings returns what whoever starts the daemons should know of their configuration.

@@ -77,12 +77,13 @@ const (
 	WrongStatus
 	AlreadyDone
 	Denied
-	TooOften // by SYSTEM_MAX_RELEASES
+	TooOften      // by SYSTEM_MAX_RELEASES
+	KeptSuspended // by its machine's policy
 )
 
 // An Outcome counts the jobs by result. Each id that names no job counts once as NotFound.
 type Outcome struct {
-	Counts [TooOften + 1]int
+	Counts [KeptSuspended + 1]int
 	Jobs   map[job.ID]Result
 }
 

@@ -48,3 +48,6 @@ func Uptime() time.Duration { return time.Duration(time.Now().UnixNano()) }
 
 // Harden does nothing here.
 func Harden() {}
+
+// BusyTime is not known here.
+func BusyTime() time.Duration { return 0 }

@@ -151,3 +151,16 @@ func Uptime() time.Duration {
 	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // every supported kernel has this clock
 	return time.Duration(now.Nano())
 }
+
+// BusyTime returns the processor time that all programs and the kernel have used since the boot.
+func BusyTime() (busy time.Duration) {
+	stat, _ := os.ReadFile("/proc/stat")
+	first, _, _ := bytes.Cut(stat, []byte("\n"))
+	// See proc_stat(5): the fourth and the fifth number are idle time, and those past the seventh are not this system's own.
+	for i, field := range bytes.Fields(first) {
+		if ticks, err := strconv.ParseInt(string(field), 10, 64); err == nil && i != 4 && i != 5 && i <= 7 {
+			busy += time.Duration(ticks) * tick
+		}
+	}
+	return busy
+}

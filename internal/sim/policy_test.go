@@ -7,6 +7,7 @@ import (
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 const (
@@ -108,6 +109,6 @@ func (p *process) awaitsOrder() bool {
 func (p *process) freeze() {
 	if p.executing && !p.stopped && p.still != p.toldStill {
 		p.still = p.toldStill
-		p.link.book.Frozen(p.link.moment(), p.run, p.still, 1)
+		p.link.book.Frozen(p.run, &wire.Freeze{Frozen: p.still, Processes: 1})
 	}
 }

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -81,9 +80,6 @@ func (s *startd) obey(order *wire.MachineOrder) {
 			}
 		}
 	case *wire.MachineOrder_Recall:
-		for _, slot := range order.Recall.Slots {
-			s.machine.Recall(slot)
-		}
-		flow.Signal(s.routine)
+		s.recall(order.Recall)
 	}
 }

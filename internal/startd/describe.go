@@ -5,10 +5,8 @@ import (
 	"time"
 
 	"github.com/shirou/gopsutil/v4/disk"
-	"github.com/shirou/gopsutil/v4/load"
 
 	"github.com/kuntur-htc/kuntur/internal/daemon"
-	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/match"
@@ -42,7 +40,8 @@ State = "Unclaimed"
 Activity = "Idle"
 Rank = 0.0
 CurrentRank = 0.0
-CondorLoadAvg = 0.0
+RetirementTimeRemaining = 0
+AcceptedWhileDraining = false
 HasFileTransfer = true
 HasPerFileEncryption = true
 HasReconnect = true
@@ -125,40 +124,21 @@ func (s *startd) keepDescribed(ctx context.Context, gauge diskGauge) {
 		diskKB := gauge.read(freeKB, s.machine.Used().Disk)
 		s.mu.Unlock()
 		if !asked && time.Since(described) < s.tuned().update && 10*max(diskKB-advertisedKB, advertisedKB-diskKB) <= advertisedKB {
+			s.sense("")
 			continue
 		}
 		advertisedKB, described = diskKB, time.Now()
-		s.publish(s.describe(described, diskKB))
+		s.sense(s.describe(diskKB))
 	}
 }
 
-func (s *startd) publish(ad job.Packed) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.machine.Describe(ad); err != nil {
-		s.env.Logger.Error("the machine's ad is out of date", "error", err)
-	}
-	for _, l := range s.links {
-		l.book.Describe()
-		l.act()
-	}
-	flow.Signal(s.urgent)
-}
-
-// describe returns the machine's ad as it is now.
-func (s *startd) describe(now time.Time, diskKB int64) job.Packed {
+// describe returns the machine's ad as it is now, without readings.
+func (s *startd) describe(diskKB int64) job.Packed {
 	var ad job.Changes
 	s.diskKB.Store(diskKB)
 	for _, name := range []string{"Disk", "TotalDisk", "TotalSlotDisk"} {
 		ad.Int(name, diskKB)
 	}
-	if average, err := load.Avg(); err == nil {
-		ad.Real("LoadAvg", average.Load1)
-		ad.Real("TotalLoadAvg", average.Load1)
-	}
-	ad.Int("MyCurrentTime", now.Unix())
-	ad.Int("ClockDay", int64(now.Weekday()))
-	ad.Int("ClockMin", int64(now.Hour()*60+now.Minute()))
 	count, why := s.scratch.Pending()
 	ad.Int("ScratchDirsPending", int64(count))
 	if count > 0 {

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -147,17 +146,6 @@ func longForm(ad *classad.Ad) []byte {
 		text = append(append(append(append(text, name...), " = "...), expr.OldString()...), '\n')
 	}
 	return text
-}
-
-// vacateTime returns how long a job gets to end by itself: what it asks for, within what the machine allows.
-func vacateTime(jobAd, slotAd *classad.Ad) time.Duration {
-	seconds := job.Attributes{My: slotAd, Target: jobAd}.Int("MachineMaxVacateTime")
-	for _, name := range []string{"JobMaxVacateTime", "KillSigTimeout"} {
-		if asked, ok := (job.Attributes{My: jobAd, Target: slotAd}).Value(name).AsInt(); ok {
-			return job.Seconds(min(seconds, asked))
-		}
-	}
-	return job.Seconds(seconds)
 }
 
 // killSignal returns the signal that asks a job to end, given the status that it is being stopped for.

@@ -52,7 +52,7 @@ func (s *startd) linkTo(schedd *wire.ScheddAddress) *link {
 		l.schedd = schedd
 		return l
 	}
-	l := &link{startd: s, schedd: schedd, book: claims.New(s.machine, name, s.tuned().claimWorklife), runs: map[*claims.Run]*run{}, visits: map[uint64]context.CancelFunc{}}
+	l := &link{startd: s, schedd: schedd, book: claims.New(s.machine, name, s.gov.claimWorklife), runs: map[*claims.Run]*run{}, visits: map[uint64]context.CancelFunc{}}
 	l.book.Unbounded = s.starter
 	l.alarm = time.AfterFunc(time.Hour, func() { l.update(func() { l.due = 0; l.book.Tick(now()) }) })
 	if s.links[key] = l; s.stopping {
@@ -92,10 +92,12 @@ func (l *link) act() {
 	for _, ordered := range effects.Launch {
 		r := newRun(l, ordered)
 		l.runs[ordered] = r
+		r.lodge(time.Now())
 		l.running.Go(func() {
 			finished := r.execute()
 			l.update(func() {
 				delete(l.runs, ordered)
+				r.depart(finished)
 				l.book.Finish(now(), ordered, finished)
 			})
 		})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/startd/claims"
+	"github.com/kuntur-htc/kuntur/internal/startd/policy"
 	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -65,9 +66,9 @@ func (r *run) endOnDismissal(p *program) {
 	if !passes(nil, r.node.stages[wire.Cue_DISMISSED]) || !passes(time.After(parting), p.running) {
 		return
 	}
-	r.steer(claims.Steer{Frozen: false})
+	r.link.update(func() { r.steer(claims.Steer{Frozen: false}) })
 	p.Signal(killSignal(job.Of(r.latest.Load()), job.Completed))
-	if passes(time.After(vacateTime(r.latest.Load(), r.Slot)), p.running) {
+	if passes(time.After(policy.VacateTime(policy.Case{Slot: r.Slot, Job: r.latest.Load()}, 0)), p.running) {
 		p.Kill()
 	}
 }

@@ -36,8 +36,11 @@ type run struct {
 
 	latest    atomic.Pointer[classad.Ad] // the job's ad, with any edits
 	described *classad.Ad                // as its sandbox has it
-	frozen    atomic.Bool                // its processes are to stand still
+	frozen    atomic.Pointer[freeze]     // or nil
 	steered   chan struct{}              // has a token when either may have changed
+
+	meter   atomic.Pointer[meter] // of its latest start, or nil
+	tenancy tenancy               // under the startd's lock
 }
 
 func newRun(l *link, ordered *claims.Run) *run {
@@ -49,16 +52,13 @@ func newRun(l *link, ordered *claims.Run) *run {
 	return r
 }
 
-// stop asks the job to end, and kills it after its grace, or after the longest that is allowed.
-func (r *run) stop(order claims.Stop, longest time.Duration) {
+// end asks the job to end, and kills it after a grace.
+func (r *run) end(order claims.Stop, grace time.Duration) {
 	r.stopped.CompareAndSwap(nil, &order)
 	if r.ask(); order.Status != 0 && order.Status != job.Idle {
 		r.unwant()
 	}
-	if order.Now {
-		longest = 0
-	}
-	timer := time.AfterFunc(min(vacateTime(r.latest.Load(), r.Slot), longest), r.force)
+	timer := time.AfterFunc(grace, r.force)
 	context.AfterFunc(r.forced, func() { timer.Stop() })
 }
 
@@ -71,7 +71,6 @@ func (r *run) execute() *wire.Finished {
 	case r.asked.Err() != nil && (err != nil || finished.Failure != nil):
 		order := r.stopped.Load()
 		finished.Stopped, finished.Failure, finished.Interruption, finished.VacateCode = true, cmp.Or(order.Failure, r.history.unsaved), order.Why, int32(order.Code)
-		finished.ClaimEnded = order.Code == job.VacatePreempted
 	case err != nil:
 		// The fault is this machine's, so the job goes back to the queue, though not so fast as to spin.
 		r.link.env.Logger.Error("a run failed", "job", job.FromKey(r.ID.Job), "error", err)

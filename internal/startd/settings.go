@@ -49,7 +49,7 @@ type tuning struct {
 	urls            urlSettings
 	ceilings        job.Ceilings
 	enforce         enforcement
-	eviction        eviction
+	owner           policySettings
 	shells          *classad.Expr // whether a job's owner may have one
 	chirping        chirp.Site
 	threadVariables []string
@@ -57,7 +57,6 @@ type tuning struct {
 	reservedDiskKB  int64
 	stallAfter      time.Duration
 	update, polling time.Duration
-	claimWorklife   time.Duration // negative for no limit
 }
 
 func (s *startd) tuned() *tuning { return s.tuning.Load() }
@@ -92,7 +91,6 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 		chronicle:       k.chronicle(),
 		urls:            k.urlSettings(),
 		enforce:         k.enforcement(),
-		eviction:        k.eviction(),
 		shells:          read(k, k.Expr, "ENABLE_SSH_TO_JOB"),
 		threadVariables: k.List("STARTER_NUM_THREADS_ENV_VARS"),
 		setsHome:        read(k, k.Bool, "STARTER_SETS_HOME_ENV"),
@@ -100,7 +98,6 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 		stallAfter:      max(read(k, k.Seconds, "TRANSFER_STALL_TIME"), time.Second),
 		update:          max(read(k, k.Seconds, "UPDATE_INTERVAL"), time.Second),
 		polling:         max(read(k, k.Seconds, "POLLING_INTERVAL"), time.Second),
-		claimWorklife:   read(k, k.Seconds, "CLAIM_WORKLIFE"),
 	}}
 	var failures [2]error
 	s.ceilings, failures[0] = job.ReadCeilings(k.Expr)
@@ -110,6 +107,7 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 		s.name = layout.DaemonName(name, "", env.Host)
 	}
 	s.provision = provide(k)
+	s.owner = k.policySettings(s.provision.layout)
 	s.announcements, s.affinity = k.announcements(s.provision.inventory), k.affinity(s.provision.layout, process.Cores())
 	if s.ad, s.layout = k.describeSlots(k.baseAd(env, s.name, s.provision.has), s.provision); starter {
 		s.forStarter()
@@ -133,11 +131,14 @@ func (s *startd) followConfiguration() {
 func (s *startd) retune(next settings) {
 	s.tuning.Store(&next.tuning)
 	s.warnOfAffinity()
-	ad := s.describe(time.Now(), s.diskKB.Load())
+	ad := s.describe(s.diskKB.Load())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.machine.Configure(ad, next.layout, next.copied); err != nil {
 		s.env.Logger.Error("the machine's ad is out of date", "error", err)
 	}
-	flow.Signal(s.redescribe) // which tells the others, and mends an ad that was being made meanwhile
+	s.usePolicy(next.owner)
+	s.senses.base = ad
+	s.review(time.Now(), true)
+	flow.Signal(s.redescribe) // which mends an ad that was being made meanwhile
 }

@@ -89,7 +89,7 @@ func (r *run) shell(ctx context.Context, v visitor, want *wire.Shell) *wire.Outr
 	if !(classad.Env{My: r.Slot, Target: r.latest.Load(), Now: time.Now()}).Eval(r.link.tuned().shells).IsTrue() {
 		return &wire.Outro{Error: "its machine allows no shell in that job: ENABLE_SSH_TO_JOB is not true there"}
 	}
-	if r.frozen.Load() {
+	if r.wantsFrozen().frozen {
 		return &wire.Outro{Error: "the job is suspended, as a shell in it would be; condor_continue lets it go on"}
 	}
 	r.door.mu.Lock()

@@ -3,10 +3,13 @@
 //	settings.go    what the configuration says, at the start and later
 //	describe.go    the machine's ad
 //	provision.go   its slots; inventory.go, its custom resources; slotads.go, what the configuration adds to their ads
+//	sense.go       the readings in it; cron.go, what the site's programs add
+//	drain.go       emptying the machine
 //	advertise.go   the connection to the manager
 //	link.go        the connection to one schedd
 //	run.go         one run of a job, from its scratch directory to its result
-//	supervise.go   what may happen to it meanwhile; eviction.go, by the machine's policy
+//	supervise.go   what may happen to it meanwhile
+//	govern.go      what the machine's policy does to it; rules.go, the knobs of that
 //	starter.go     the same daemon, for the jobs that run on an access point
 //	runner.go      the account that it runs under
 //	launch.go      what it is started with; also assigned.go, affinity.go and wrapper.go
@@ -84,6 +87,9 @@ type startd struct {
 	machine   *slots.Machine
 	links     map[string]*link // by schedd
 	slotUsers map[int]*loan    // by user id
+	gov       governor
+	senses    senses
+	cron      crontab
 	lastGrant uint64
 	grace     time.Duration // the most that any job gets to end
 	stopping  bool
@@ -127,7 +133,7 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 		return err
 	}
 	gauge := diskGauge{s.freeDiskKB()}
-	ad := s.describe(time.Now(), gauge.unclaimedKB)
+	ad := s.describe(gauge.unclaimedKB)
 	if s.machine, err = slots.New(time.Now(), s.name, ad, settings.layout...); err != nil {
 		return err
 	}
@@ -135,6 +141,7 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 		return err
 	}
 	s.followConfiguration()
+	defer s.takeCharge(settings.owner, ad)()
 	go s.keepDescribed(ctx, gauge)
 	// A tool that follows `kuntur up` should see the slots, but a startd must start without its manager too.
 	time.AfterFunc(time.Second, env.Ready)

@@ -37,7 +37,7 @@ func RunStarter(ctx context.Context, env daemon.Env) (err error) {
 
 // forStarter drops the settings that are for a pool's jobs.
 func (s *settings) forStarter() {
-	s.eviction, s.cacheBytes, s.threadVariables = eviction{}, 0, nil
+	s.owner, s.cacheBytes, s.threadVariables = noPolicy(), 0, nil
 	s.affinity, s.chronicle, s.layout = affinity{}, chronicle{}, slots.Undivided()
 	s.urls = urlSettings{} // its jobs transfer nothing, so no plug-in is asked
 	s.ad = s.ad.With(job.Packed("Start = true\n").Changes())

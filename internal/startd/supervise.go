@@ -5,22 +5,23 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/delegate"
-	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/startd/claims"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-func (r *run) steer(order claims.Steer) {
-	if order.Cue != 0 {
-		r.node.cue(order.Cue)
-	} else if order.Job != nil {
-		r.latest.Store(order.Job)
-	} else {
-		r.frozen.Store(order.Frozen)
+// A freeze is whether a run's processes stand still.
+type freeze struct {
+	frozen    bool
+	byMachine string // why, if the machine's policy wants that
+}
+
+func (r *run) wantsFrozen() (wanted freeze) {
+	if stored := r.frozen.Load(); stored != nil {
+		wanted = *stored
 	}
-	flow.Signal(r.steered)
+	return wanted
 }
 
 // halt stops the run for a reason of this machine's.
@@ -53,6 +54,7 @@ type supervisor struct {
 	meter    *meter
 	began    time.Time // moved on by the time for which it stood still
 	frozenAt time.Time // or zero
+	reported freeze
 }
 
 // await returns when the first process has ended, and reports whether it was made to.
@@ -62,10 +64,7 @@ func (r *run) await(launched delegate.Launched, m *meter) (stopped bool) {
 	s, settings := &supervisor{run: r, meter: m, began: time.Now()}, r.link.tuned()
 	silence := settings.polling + settings.polling/4
 	report := time.After(silence)
-	var police <-chan time.Time
-	if settings.eviction.preempt != nil {
-		police = time.Tick(settings.polling)
-	}
+	r.meter.Store(m)
 	for s.follow(); r.asked.Err() == nil; {
 		select {
 		case <-launched.Done():
@@ -77,8 +76,6 @@ func (r *run) await(launched delegate.Launched, m *meter) (stopped bool) {
 		case <-r.asked.Done():
 		case <-r.steered:
 			s.follow()
-		case <-police:
-			s.police()
 		case <-s.overtime():
 			allowed := job.Of(r.latest.Load()).Int("AllowedExecuteDuration")
 			r.halt(claims.Stop{Status: job.Held, Failure: &wire.Failure{
@@ -91,10 +88,13 @@ func (r *run) await(launched delegate.Launched, m *meter) (stopped bool) {
 			report = time.After(silence)
 		}
 	}
-	if order := r.stopped.Load(); !order.Now {
+	order := r.stopped.Load()
+	if !order.Now {
 		launched.Signal(killSignal(job.Of(r.latest.Load()), order.Status))
 	}
-	if !s.frozenAt.IsZero() {
+	if !s.frozenAt.IsZero() && order.Code != 0 { // the machine's own evictions log that
+		s.setFrozen(freeze{})
+	} else if !s.frozenAt.IsZero() {
 		m.Freeze(false)
 	}
 	select {
@@ -105,24 +105,31 @@ func (r *run) await(launched delegate.Launched, m *meter) (stopped bool) {
 	return true
 }
 
-// follow brings the run into line with what the schedd has said of it.
+// follow brings the run into line with what the schedd and the machine's policy have said of it.
 func (s *supervisor) follow() {
 	if ad := s.latest.Load(); ad != s.described {
 		s.described = ad
 		task := &wire.Task{Task: &wire.Task_Rewrite{Rewrite: &wire.Rewrite{Path: filepath.Join(s.setup.stage.Scratch, transfer.JobAdName), Content: longForm(ad)}}}
 		_, _ = s.link.files.Do(s.asked, s.as.Account, delegate.Call{Task: task}) // the job may have done anything to its directory
 	}
-	frozen := s.frozen.Load()
-	if frozen != s.frozenAt.IsZero() {
+	s.setFrozen(s.wantsFrozen())
+}
+
+func (s *supervisor) setFrozen(wanted freeze) {
+	if wanted == s.reported {
 		return
 	}
-	if frozen {
-		s.frozenAt = time.Now()
-	} else {
-		s.began, s.frozenAt = s.began.Add(time.Since(s.frozenAt)), time.Time{}
+	report := &wire.Freeze{Frozen: wanted.frozen, ByMachine: wanted.byMachine}
+	if wanted.frozen != s.reported.frozen {
+		if wanted.frozen {
+			s.frozenAt = time.Now()
+		} else {
+			s.began, s.frozenAt = s.began.Add(time.Since(s.frozenAt)), time.Time{}
+		}
+		report.Processes = int32(s.meter.Freeze(wanted.frozen))
 	}
-	processes := s.meter.Freeze(frozen)
-	s.link.update(func() { s.link.book.Frozen(now(), s.Run, frozen, processes) })
+	s.reported = wanted
+	s.link.update(func() { s.link.book.Frozen(s.Run, report) })
 }
 
 func (s *supervisor) overtime() <-chan time.Time {
@@ -131,13 +138,4 @@ func (s *supervisor) overtime() <-chan time.Time {
 		return nil
 	}
 	return time.After(job.Seconds(allowed) - time.Since(s.began))
-}
-
-func (s *supervisor) police() {
-	s.link.mu.Lock()
-	slot := s.link.book.SlotOf(s.Run)
-	s.link.mu.Unlock()
-	if order, evict := s.link.tuned().eviction.judge(time.Now(), slot, withUsage(s.described, s.meter.progress())); evict {
-		s.halt(order)
-	}
 }

@@ -1427,10 +1427,12 @@ func (x *Stop) GetStatus() int32 {
 
 // Freeze orders a run's processes to be stopped or continued, or reports that they were.
 type Freeze struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Run           *RunId                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
-	Frozen        bool                   `protobuf:"varint,2,opt,name=frozen" json:"frozen,omitempty"`
-	Processes     int32                  `protobuf:"varint,3,opt,name=processes" json:"processes,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Run       *RunId                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
+	Frozen    bool                   `protobuf:"varint,2,opt,name=frozen" json:"frozen,omitempty"`
+	Processes int32                  `protobuf:"varint,3,opt,name=processes" json:"processes,omitempty"`
+	// In a report, why the machine's own policy keeps them stopped, whatever the schedd orders.
+	ByMachine     string `protobuf:"bytes,4,opt,name=by_machine,json=byMachine" json:"by_machine,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1484,6 +1486,13 @@ func (x *Freeze) GetProcesses() int32 {
 		return x.Processes
 	}
 	return 0
+}
+
+func (x *Freeze) GetByMachine() string {
+	if x != nil {
+		return x.ByMachine
+	}
+	return ""
 }
 
 // Update passes on an edit of a running job.
@@ -2239,11 +2248,13 @@ const file_claims_proto_rawDesc = "" +
 	"\x04Stop\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x10\n" +
 	"\x03now\x18\x02 \x01(\bR\x03now\x12\x16\n" +
-	"\x06status\x18\x03 \x01(\x05R\x06status\"_\n" +
+	"\x06status\x18\x03 \x01(\x05R\x06status\"~\n" +
 	"\x06Freeze\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x16\n" +
 	"\x06frozen\x18\x02 \x01(\bR\x06frozen\x12\x1c\n" +
-	"\tprocesses\x18\x03 \x01(\x05R\tprocesses\";\n" +
+	"\tprocesses\x18\x03 \x01(\x05R\tprocesses\x12\x1d\n" +
+	"\n" +
+	"by_machine\x18\x04 \x01(\tR\tbyMachine\";\n" +
 	"\x06Update\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12\x10\n" +
 	"\x03own\x18\x02 \x01(\tR\x03own\"a\n" +

@@ -786,8 +786,18 @@ func (x *Revocations) GetMembers() []string {
 }
 
 type Recall struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Slots         []string               `protobuf:"bytes,1,rep,name=slots" json:"slots,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Slots []string               `protobuf:"bytes,1,rep,name=slots" json:"slots,omitempty"`
+	// Their jobs are not waited for: each is evicted when it has had its retirement time.
+	Evict bool `protobuf:"varint,2,opt,name=evict" json:"evict,omitempty"`
+	// With evict, the jobs' VacateReason and VacateReasonCode.
+	Reason     string `protobuf:"bytes,3,opt,name=reason" json:"reason,omitempty"`
+	VacateCode int32  `protobuf:"varint,4,opt,name=vacate_code,json=vacateCode" json:"vacate_code,omitempty"`
+	// With evict, who is waiting, and how the machine ranks their job.
+	PreemptingUser string  `protobuf:"bytes,5,opt,name=preempting_user,json=preemptingUser" json:"preempting_user,omitempty"`
+	PreemptingRank float64 `protobuf:"fixed64,6,opt,name=preempting_rank,json=preemptingRank" json:"preempting_rank,omitempty"`
+	// Nobody is waiting any more, so an eviction that has not begun is called off.
+	Withdrawn     bool `protobuf:"varint,7,opt,name=withdrawn" json:"withdrawn,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -827,6 +837,48 @@ func (x *Recall) GetSlots() []string {
 		return x.Slots
 	}
 	return nil
+}
+
+func (x *Recall) GetEvict() bool {
+	if x != nil {
+		return x.Evict
+	}
+	return false
+}
+
+func (x *Recall) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Recall) GetVacateCode() int32 {
+	if x != nil {
+		return x.VacateCode
+	}
+	return 0
+}
+
+func (x *Recall) GetPreemptingUser() string {
+	if x != nil {
+		return x.PreemptingUser
+	}
+	return ""
+}
+
+func (x *Recall) GetPreemptingRank() float64 {
+	if x != nil {
+		return x.PreemptingRank
+	}
+	return 0
+}
+
+func (x *Recall) GetWithdrawn() bool {
+	if x != nil {
+		return x.Withdrawn
+	}
+	return false
 }
 
 type ScheddAddress struct {
@@ -1388,9 +1440,16 @@ const file_pool_proto_rawDesc = "" +
 	"\arevoked\x18\x04 \x01(\v2\x13.kuntur.RevocationsH\x00R\arevokedB\a\n" +
 	"\x05order\"'\n" +
 	"\vRevocations\x12\x18\n" +
-	"\amembers\x18\x01 \x03(\tR\amembers\"\x1e\n" +
+	"\amembers\x18\x01 \x03(\tR\amembers\"\xdd\x01\n" +
 	"\x06Recall\x12\x14\n" +
-	"\x05slots\x18\x01 \x03(\tR\x05slots\"\x9b\x01\n" +
+	"\x05slots\x18\x01 \x03(\tR\x05slots\x12\x14\n" +
+	"\x05evict\x18\x02 \x01(\bR\x05evict\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x1f\n" +
+	"\vvacate_code\x18\x04 \x01(\x05R\n" +
+	"vacateCode\x12'\n" +
+	"\x0fpreempting_user\x18\x05 \x01(\tR\x0epreemptingUser\x12'\n" +
+	"\x0fpreempting_rank\x18\x06 \x01(\x01R\x0epreemptingRank\x12\x1c\n" +
+	"\twithdrawn\x18\a \x01(\bR\twithdrawn\"\x9b\x01\n" +
 	"\rScheddAddress\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06member\x18\x02 \x01(\tR\x06member\x12\x16\n" +

@@ -105,6 +105,7 @@ const (
 	ActionResult_ALREADY_DONE       ActionResult = 4
 	ActionResult_DENIED             ActionResult = 5
 	ActionResult_TOO_OFTEN          ActionResult = 6
+	ActionResult_KEPT_SUSPENDED     ActionResult = 7
 )
 
 // Enum value maps for ActionResult.
@@ -117,6 +118,7 @@ var (
 		4: "ALREADY_DONE",
 		5: "DENIED",
 		6: "TOO_OFTEN",
+		7: "KEPT_SUSPENDED",
 	}
 	ActionResult_value = map[string]int32{
 		"RESULT_UNSPECIFIED": 0,
@@ -126,6 +128,7 @@ var (
 		"ALREADY_DONE":       4,
 		"DENIED":             5,
 		"TOO_OFTEN":          6,
+		"KEPT_SUSPENDED":     7,
 	}
 )
 
@@ -1122,7 +1125,7 @@ const file_schedd_proto_rawDesc = "" +
 	"\x06VACATE\x10\b\x12\x0f\n" +
 	"\vVACATE_FAST\x10\t\x12\x10\n" +
 	"\fADD_PRIORITY\x10\n" +
-	"*~\n" +
+	"*\x92\x01\n" +
 	"\fActionResult\x12\x16\n" +
 	"\x12RESULT_UNSPECIFIED\x10\x00\x12\b\n" +
 	"\x04DONE\x10\x01\x12\r\n" +
@@ -1131,7 +1134,8 @@ const file_schedd_proto_rawDesc = "" +
 	"\fALREADY_DONE\x10\x04\x12\n" +
 	"\n" +
 	"\x06DENIED\x10\x05\x12\r\n" +
-	"\tTOO_OFTEN\x10\x062\xd9\x02\n" +
+	"\tTOO_OFTEN\x10\x06\x12\x12\n" +
+	"\x0eKEPT_SUSPENDED\x10\a2\xd9\x02\n" +
 	"\x05Queue\x127\n" +
 	"\bDescribe\x12\x17.kuntur.DescribeRequest\x1a\x12.kuntur.ScheddInfo\x125\n" +
 	"\x06Submit\x12\x12.kuntur.SubmitStep\x1a\x13.kuntur.SubmitReply(\x010\x01\x12(\n" +

@@ -25,18 +25,46 @@ func (q *Queue) vacate(now time.Time, j *Job, action Action) wire.ActionResult {
 
 // suspend changes the job's state at once. The log hears of it when the startd has done it.
 func (q *Queue) suspend(now time.Time, j *Job, to job.Status) wire.ActionResult {
-	r := q.runs[j.ID()]
+	r, wanted := q.runs[j.ID()], to == job.Suspended
 	switch {
 	case !j.Status.Active() || r.Vacating:
 		return wire.ActionResult_WRONG_STATUS
-	case j.Status == to:
+	case suspendedByMachine(j) && !wanted && !r.AlsoByUser:
+		return wire.ActionResult_KEPT_SUSPENDED
+	case suspendedByUser(r, j) == wanted:
 		return wire.ActionResult_ALREADY_DONE
 	}
 	change := j.edit(now)
-	change.status = to
-	q.orderFreeze(r, to == job.Suspended)
+	if suspendedByMachine(j) {
+		r.AlsoByUser = wanted
+	} else {
+		change.status = to
+	}
+	q.orderFreeze(r, wanted)
 	q.save(now, change.done())
 	return wire.ActionResult_DONE
+}
+
+func suspendedByMachine(j *Job) bool { return job.Of(j).Text("MachineSuspendReason") != "" }
+
+func suspendedByUser(r *run, j *Job) bool {
+	return j.Status == job.Suspended && (r.AlsoByUser || !suspendedByMachine(j))
+}
+
+// heedMachine makes a job suspended for as long as either its machine or its user wants that.
+func (q *Queue) heedMachine(now time.Time, r *run, reason string) {
+	j := q.find(r.attempt.job)
+	if !j.Status.Active() || suspendedByMachine(j) == (reason != "") {
+		return
+	}
+	change, byUser := j.edit(now), suspendedByUser(r, j)
+	if r.AlsoByUser = byUser && reason != ""; reason != "" {
+		change.status = job.Suspended
+		change.Text("MachineSuspendReason", reason[:min(len(reason), job.MaxReason)])
+	} else if change.Delete("MachineSuspendReason"); !byUser {
+		change.status = job.Running
+	}
+	q.save(now, change.done())
 }
 
 func (q *Queue) orderFreeze(r *run, frozen bool) {
@@ -47,7 +75,7 @@ func (q *Queue) orderFreeze(r *run, frozen bool) {
 }
 
 func (q *Queue) frozen(now time.Time, r *run, report *wire.Freeze) {
-	if r.Frozen == report.Frozen {
+	if q.heedMachine(now, r, report.ByMachine); r.Frozen == report.Frozen {
 		return
 	}
 	j := q.find(r.attempt.job)

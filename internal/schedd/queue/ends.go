@@ -252,7 +252,7 @@ func (e *edit) leaveSlot(usage *wire.Usage) {
 	e.Real("CpusUsage", coresUsed(e.was, usage))
 	e.retire("RemoteHost")
 	e.endSuspension()
-	for _, name := range []string{"CurrentHosts", "RemoteSlotID", "StartdIpAddr", "ShadowBday", "StalledReason"} {
+	for _, name := range []string{"CurrentHosts", "RemoteSlotID", "StartdIpAddr", "ShadowBday", "StalledReason", "MachineSuspendReason"} {
 		e.Delete(name)
 	}
 }

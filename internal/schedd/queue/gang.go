@@ -26,11 +26,12 @@ type gang struct {
 }
 
 type node struct {
-	state   *wire.NodeState
-	run          // as its startd has it; only orders use this
-	of      *run // the job's
-	ready   bool
-	stalled string
+	state      *wire.NodeState
+	run             // as its startd has it; only orders use this
+	of         *run // the job's
+	ready      bool
+	stalled    string
+	suspension string // why its machine keeps it still
 }
 
 func (n *node) number() int { return int(n.attempt.node) - 1 }
@@ -182,7 +183,10 @@ func (q *Queue) nodeReport(now time.Time, n *node, report *wire.Report) {
 	case *wire.Report_Stalled:
 		q.nodeStalled(now, n, report.Stalled.Reason)
 	case *wire.Report_Frozen:
-		n.state.Frozen = report.Frozen.Frozen
+		n.state.Frozen, n.suspension = report.Frozen.Frozen, report.Frozen.ByMachine
+		for _, other := range g.live() {
+			report.Frozen.ByMachine = cmp.Or(report.Frozen.ByMachine, other.suspension)
+		}
 		report.Frozen.Frozen = g.has(func(n *node) bool { return n.state.Frozen && n.state.End == nil })
 		q.frozen(now, r, report.Frozen)
 	}

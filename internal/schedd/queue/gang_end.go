@@ -162,7 +162,7 @@ func (q *Queue) reconcileNodes(now time.Time, w *worker) {
 		if n.Abruptly = r.Abruptly; !lead.Status.Active() || r.Vacating {
 			q.orderStop(&n.run, lead)
 		} else if lead.Status == job.Suspended || job.Status(lead.at(now).Int("LastJobStatus")) == job.Suspended {
-			q.orderFreeze(&n.run, lead.Status == job.Suspended)
+			q.orderFreeze(&n.run, suspendedByUser(n.of, lead))
 		}
 	}
 }

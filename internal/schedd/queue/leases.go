@@ -70,7 +70,7 @@ func (q *Queue) reconcile(now time.Time, w *worker, held []*wire.HeldRun) {
 		if !j.Status.Active() || r.Vacating {
 			q.stop(now, r, j)
 		} else if j.Status == job.Suspended || job.Status(j.at(now).Int("LastJobStatus")) == job.Suspended {
-			q.orderFreeze(r, j.Status == job.Suspended)
+			q.orderFreeze(r, suspendedByUser(r, j))
 		}
 	}
 	q.reconcileNodes(now, w)

@@ -24,6 +24,7 @@ type Run struct {
 	Abruptly     bool   // with no grace
 	ByPolicy     bool   // it is to end for a verdict, and the log then has no eviction
 	Edited       bool   // its job has been, since it began
+	AlsoByUser   bool   // its machine has suspended it, and so has its user
 	Roster       string // the nodes of a parallel job, as an encoded [wire.Roster]
 }
 

@@ -143,8 +143,8 @@ const (
 )
 
 // runFlags lists a run's flags in the order of their bits.
-func runFlags(r *queue.Run) [8]*bool {
-	return [...]*bool{&r.Started, &r.Disconnected, &r.Logged, &r.Frozen, &r.Vacating, &r.Abruptly, &r.ByPolicy, &r.Edited}
+func runFlags(r *queue.Run) [9]*bool {
+	return [...]*bool{&r.Started, &r.Disconnected, &r.Logged, &r.Frozen, &r.Vacating, &r.Abruptly, &r.ByPolicy, &r.Edited, &r.AlsoByUser}
 }
 
 func encodeState(r queue.Record) int64 {

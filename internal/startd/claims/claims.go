@@ -30,7 +30,7 @@ type Moment struct {
 type Book struct {
 	machine  *slots.Machine
 	schedd   string
-	worklife time.Duration // of a claim; negative for no limit
+	Worklife time.Duration // of a claim; negative for no limit
 	claims   map[uint64]*claim
 	runs     map[runKey]*Run
 	closing  bool
@@ -113,7 +113,7 @@ func keyOf(id *wire.RunId) runKey { return runKey{id.GetJob(), id.GetAttempt(), 
 
 // New returns a book with no claims and no connection.
 func New(machine *slots.Machine, schedd string, worklife time.Duration) *Book {
-	return &Book{machine: machine, schedd: schedd, worklife: worklife, claims: map[uint64]*claim{}, runs: map[runKey]*Run{}}
+	return &Book{machine: machine, schedd: schedd, Worklife: worklife, claims: map[uint64]*claim{}, runs: map[runKey]*Run{}}
 }
 
 // Take returns the effects so far and starts afresh.
@@ -286,7 +286,7 @@ func (b *Book) start(now Moment, order *wire.Start) (err error) {
 	r := &Run{ID: order.Run, Job: ad, Slot: c.Ad, Claim: c.ID, User: c.User, claim: c, cluster: c.cluster, lease: job.Lease(ad), offered: c.offered}
 	b.runs[keyOf(r.ID)], c.run = r, r
 	// Only the machine's own policy is checked again: being started has changed the job's ad.
-	accepts := job.Attributes{My: c.Ad, Target: ad, Now: now.Wall}.Bool("Start", false)
+	accepts := c.Open() && job.Attributes{My: c.Ad, Target: ad, Now: now.Wall}.Bool("Start", false)
 	if b.closing || b.left(now, r) <= 0 || job.Of(ad).Text("User") != c.User || !accepts {
 		c.Recalled = true
 		b.Finish(now, r, &wire.Finished{Interruption: "The machine no longer accepts the job"})
@@ -317,15 +317,13 @@ func (b *Book) Started(now Moment, r *Run, scratch string) {
 }
 
 // Frozen notes that a run's processes have been stopped, or continued.
-func (b *Book) Frozen(now Moment, r *Run, frozen bool, processes int) {
-	r.frozen = &wire.Report{Report: &wire.Report_Frozen{Frozen: &wire.Freeze{Run: r.ID, Frozen: frozen, Processes: int32(processes)}}}
+func (b *Book) Frozen(r *Run, freeze *wire.Freeze) {
+	freeze.Run, r.frozen = r.ID, &wire.Report{Report: &wire.Report_Frozen{Frozen: freeze}}
 	b.Tell(r.frozen)
-	b.machine.Suspend(now.Wall, r.claim.Claim, frozen)
-	b.effects.Changed = true
 }
 
-// SlotOf returns the ad of a run's slot as it is now.
-func (b *Book) SlotOf(r *Run) *classad.Ad { return r.claim.Current() }
+// Held returns the claim of a run that has not finished.
+func (r *Run) Held() *slots.Claim { return r.claim.Claim }
 
 // Stalled notes that a run is stuck on its user's files, and lets others have its slot meanwhile.
 func (b *Book) Stalled(r *Run, why string) {
@@ -354,8 +352,8 @@ func (b *Book) Resumed(r *Run) {
 func (b *Book) Finish(now Moment, r *Run, finished *wire.Finished) {
 	c := r.claim
 	c.run, r.claim, c.offered = nil, nil, now.Up
-	old := b.worklife >= 0 && c.Age(now.Wall) >= b.worklife
-	if finished.ClaimEnded || c.Recalled || c.Lent || old || b.closing || !b.connected || b.machine.Overdrawn() {
+	old := b.Worklife >= 0 && c.Age(now.Wall) >= b.Worklife
+	if finished.ClaimEnded || c.Recalled || !c.Open() || c.Lent || old || b.closing || !b.connected || b.machine.Overdrawn() {
 		finished.ClaimEnded = true
 		b.release(now, c)
 	} else {

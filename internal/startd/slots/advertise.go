@@ -80,7 +80,7 @@ func (m *Machine) differences(p place) job.Packed {
 	case c == nil:
 		return ""
 	}
-	ad := c.own + c.activity
+	ad := c.own.With(c.doing(m.asOf).Changes())
 	if c.Lent {
 		ad += "ResourcesLent = true\n"
 	}

@@ -2,11 +2,11 @@ package slots
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/startd/policy"
 )
 
 // A root is a slot of the layout, and the claims that were made on it.
@@ -17,8 +17,10 @@ type root struct {
 	size, used match.Resources
 	claims     []*Claim // by number less one; nil where that is free
 	count      int
-	tenant     *Claim    // of a static slot: the claim that goes by its name
-	since      time.Time // from when it has been unclaimed
+	tenant     *Claim        // of a static slot: the claim that goes by its name
+	status     policy.Status // while no claim goes by its name
+	gate       Gate
+	layer      job.Packed // its own readings
 }
 
 func (r *root) free() match.Resources { return r.size.Minus(r.used) }
@@ -49,7 +51,8 @@ func (r *root) describe(m *Machine) (err error) {
 		r.size.AsFree(&own, m.ad)
 		r.size.AsWhole(&own, m.ad)
 	}
-	r.own = r.Attributes.With(&own)
+	r.gate.describe(&own)
+	r.own = r.Attributes.With(r.layer.Changes()).With(&own)
 	if r.ad, err = r.own.Unpack(m.ad); err != nil {
 		return err
 	}
@@ -69,7 +72,6 @@ func (r *root) unclaimed(m *Machine) job.Packed {
 		own.Int("NumDynamicSlots", int64(r.count))
 		own.Int("TotalSlots", int64(r.count+len(m.roots)))
 	}
-	own.Int("EnteredCurrentState", r.since.Unix())
-	own.Int("EnteredCurrentActivity", r.since.Unix())
+	r.status.Describe(m.asOf, &own)
 	return r.own.With(&own)
 }

@@ -7,6 +7,7 @@
 //	shape.go      what SLOT_TYPE_<N> says; layout.go, the slots that come of it
 //	inventory.go  custom resources
 //	root.go       a root slot
+//	phases.go     what the machine's policy adds to slots
 //	advertise.go  what the manager is told
 //	copied.go     attributes that slots take from jobs, and from each other
 package slots
@@ -21,6 +22,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/startd/policy"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -36,6 +38,7 @@ type Machine struct {
 	overdrawn         int            // how many roots are
 	lent              map[string]int // how many claims have, by user
 	lastID            uint64
+	asOf              time.Time // up to when slots' totals are advertised
 	adStale           bool
 	stale             map[place]bool // the slots that the manager has not seen as they are
 }
@@ -47,6 +50,7 @@ type Claim struct {
 	Name         string // the slot's, without the machine's
 	Ad           *classad.Ad
 	Recalled     bool // it ends with its run
+	Closed       bool // it takes no other job
 	Lent         bool // its run is stuck, so others may have its cores, memory and disk
 
 	root      *root
@@ -54,7 +58,12 @@ type Claim struct {
 	size      match.Resources
 	mine, own job.Packed // how it differs from its root, and from the machine
 	began     time.Time
-	activity  job.Packed
+	rank      float64    // of its latest job, by the machine
+	activity  job.Packed // what job it runs
+	notes     job.Packed // how that is getting on
+	layer     job.Packed // a dynamic slot's own readings
+	status    policy.Status
+	before    policy.Status // as it began
 }
 
 // New returns a machine with no claims. Its ad describes it as one partitionable slot, which it is unless there is a layout.
@@ -65,7 +74,7 @@ func New(now time.Time, name string, ad job.Packed, layout ...Slot) (*Machine, e
 		layout = Undivided()
 	}
 	for _, slot := range layout {
-		m.roots = append(m.roots, &root{Slot: slot, since: now})
+		m.roots = append(m.roots, &root{Slot: slot, status: policy.NewStatus(now, policy.Unclaimed)})
 	}
 	return m, m.Describe(ad)
 }
@@ -129,7 +138,9 @@ func (m *Machine) Carve(now time.Time, slotID int, jobAd classad.Scope, user, sc
 	if free.Exhausted() || r.tenant != nil || !match.Fits(jobAd, slot, now) {
 		return nil
 	}
-	return m.claim(now, r, match.Consumption(jobAd, slot, now), user, schedd)
+	c := m.claim(now, r, match.Consumption(jobAd, slot, now), user, schedd)
+	c.rank = match.Rank(c.Ad, jobAd, now)
+	return c
 }
 
 // Annex makes a claim that takes none of the machine's resources, and so sets no limit.
@@ -153,9 +164,11 @@ func (m *Machine) claim(now time.Time, r *root, size match.Resources, user, sche
 		own.Bool("DynamicSlot", true)
 		own.Raw("PartitionableSlot", "undefined")
 		size.AsWhole(&own, r.ad)
+		c.status = policy.NewStatus(now, policy.ClaimedIdle)
 	} else {
-		c.Name, r.tenant = r.slotName(0), c
+		c.Name, r.tenant, c.status = r.slotName(0), c, r.status
 	}
+	c.before = c.status
 	own.Text("State", "Claimed")
 	own.Int("EnteredCurrentState", now.Unix())
 	own.Text("RemoteOwner", user)
@@ -176,6 +189,7 @@ func (c *Claim) describe(m *Machine) {
 	if c.own = c.mine; c.root.own != "" {
 		c.own = c.root.own.With(c.mine.Changes())
 	}
+	c.own = c.own.With(c.layer.Changes())
 	c.Ad, _ = c.own.Unpack(m.ad) // it was packed here
 }
 
@@ -207,37 +221,20 @@ func (c *Claim) Age(now time.Time) time.Duration { return now.Sub(c.began) }
 // Occupy marks a claim as running a job.
 func (m *Machine) Occupy(now time.Time, c *Claim, running job.Attributes) {
 	var activity job.Changes
-	activity.Text("Activity", "Busy")
-	activity.Int("EnteredCurrentActivity", now.Unix())
 	activity.Int("JobStart", now.Unix())
 	activity.Text("JobId", running.ID().String())
 	activity.Text("GlobalJobId", running.Text("GlobalJobId"))
 	activity.Int("JobUniverse", running.Int("JobUniverse"))
 	c.activity = activity.Packed()
-	c.activity += m.copied.ofJob(running, c.Ad, c.activity)
-	m.touch(c.place())
-}
-
-// Current returns the slot's ad, with what it is doing.
-func (c *Claim) Current() *classad.Ad {
-	ad, _ := c.activity.Unpack(c.Ad) // it was packed here
-	return ad
-}
-
-// Suspend marks a claim's job as suspended, or as busy again.
-func (m *Machine) Suspend(now time.Time, c *Claim, suspended bool) {
-	var activity job.Changes
-	activity.Text("Activity", map[bool]string{false: "Busy", true: "Suspended"}[suspended])
-	activity.Int("EnteredCurrentActivity", now.Unix())
-	c.activity = c.activity.With(&activity)
+	c.notes, c.rank = m.copied.ofJob(running, c.Ad, c.activity), match.Rank(c.Ad, running.My, now)
+	c.status.Enter(now, policy.Busy)
 	m.touch(c.place())
 }
 
 // Rest marks a claim as being between jobs.
 func (m *Machine) Rest(now time.Time, c *Claim) {
-	var activity job.Changes
-	activity.Int("EnteredCurrentActivity", now.Unix())
-	c.activity = activity.Packed()
+	c.activity, c.notes = "", ""
+	c.status.Enter(now, policy.ClaimedIdle)
 	m.touch(c.place())
 }
 
@@ -247,7 +244,8 @@ func (m *Machine) Release(now time.Time, c *Claim) {
 	m.setLent(c, false)
 	m.charge(r, match.Resources{}.Minus(c.size))
 	if r.tenant == c {
-		r.tenant, r.since = nil, now
+		r.tenant, r.status = nil, c.status
+		r.status.Enter(now, r.gate.Phase)
 	}
 	r.claims[c.number-1] = nil
 	r.count--

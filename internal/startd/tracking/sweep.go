@@ -2,6 +2,7 @@ package tracking
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/process"
@@ -24,8 +25,11 @@ func (t *Tracker) sweeper() {
 			continue
 		}
 		t.scheduled, t.waiting = time.Time{}, nil
-		if len(t.live) > 0 {
-			t.sweepWithin(t.interval)
+		for _, tree := range t.live {
+			if !tree.service {
+				t.sweepWithin(t.interval)
+				break
+			}
 		}
 		t.mu.Unlock()
 
@@ -100,11 +104,16 @@ func (v view) judge(member process.Member) (tree *Tree, doomed bool) {
 		return nil, true
 	}
 	for _, suspect := range v.live {
-		if suspect.couldHaveStarted(status) {
+		// A service's first process is not known until its launch has returned.
+		if suspect.couldHaveStarted(status) && (!suspect.service || !v.launched(suspect)) {
 			return nil, false
 		}
 	}
 	return nil, true
+}
+
+func (v view) launched(tree *Tree) bool {
+	return slices.Contains(slices.Collect(maps.Values(v.sessions)), tree)
 }
 
 func (tree *Tree) couldHaveStarted(status process.Status) bool {

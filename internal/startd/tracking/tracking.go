@@ -54,6 +54,7 @@ type Tree struct {
 	record  int           // in the ledger
 	group   *cgroup.Group // or nil
 	due     chan struct{} // has a token when it is time to measure
+	service bool          // it is the machine's own program, and no job
 
 	// Under the tracker's lock.
 	leader  int
@@ -90,6 +91,16 @@ func (t *Tracker) Begin(scratch string, group *cgroup.Group) *Tree {
 	defer t.mu.Unlock()
 	t.live[scratch] = tree
 	t.sweepWithin(t.interval)
+	return tree
+}
+
+// Shelter is [Tracker.Begin] for a program of the machine's own, under a name that no other has. It may run for ever, so
+// it is not measured, and it gives no cover to what a job has left behind.
+func (t *Tracker) Shelter(name string) *Tree {
+	tree := &Tree{tracker: t, scratch: name, began: process.Uptime(), service: true}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.live[name] = tree
 	return tree
 }
 

@@ -138,7 +138,7 @@ func (a *actor) details(out io.Writer, outcome pool.Outcome) {
 		fmt.Fprintln(out)
 	case a.totals:
 		fmt.Fprintf(out, "%d Succeeded, 0 Failed, %d Not Found, %d Bad Status, %d Already Done, %d Permission Denied\n",
-			c[pool.Done], c[pool.NotFound], c[pool.WrongStatus], c[pool.AlreadyDone], c[pool.Denied]+c[pool.TooOften])
+			c[pool.Done], c[pool.NotFound], c[pool.WrongStatus]+c[pool.KeptSuspended], c[pool.AlreadyDone], c[pool.Denied]+c[pool.TooOften])
 	}
 }
 
@@ -204,7 +204,7 @@ func (a *actor) complain(ctx context.Context, g group, outcome pool.Outcome) err
 		}
 	}
 	var causes []string
-	for _, result := range [...]pool.Result{pool.AlreadyDone, pool.WrongStatus, pool.Denied, pool.TooOften} {
+	for _, result := range [...]pool.Result{pool.AlreadyDone, pool.WrongStatus, pool.Denied, pool.TooOften, pool.KeptSuspended} {
 		if count := outcome.Counts[result]; count > 0 {
 			causes = append(causes, fmt.Sprintf("%d %s", count, a.explain(result)))
 		}

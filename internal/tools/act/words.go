@@ -44,6 +44,8 @@ func (w words) explain(result pool.Result) string {
 		return w.wrongStatus
 	case pool.TooOften:
 		return "released as often as SYSTEM_MAX_RELEASES allows"
+	case pool.KeptSuspended:
+		return "suspended by its machine's policy, which alone can continue it; see `kuntur why`"
 	case pool.Denied:
 		return "owned by another user: permission denied"
 	}

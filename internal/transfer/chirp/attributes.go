@@ -26,7 +26,7 @@ const reservedNames = ` clusterid procid owner user osuser mytype targettype glo
 	notify* email* interactive* filesystemdomain checkpointnumber successcheckpoint* totalsubmit* x509*
 	jobstatus lastjobstatus enteredcurrentstatus jobruncount jobcurrent* joblast* jobstart* jobmaterialize* jobuniverse
 	remote* lastremote* cumulative* committed* numjob* numshadow* numholds* numvacates* numrestarts numckpts numsystemholds
-	holdreason* lastholdreason* releasereason removereason vacatereason* lastvacatetime lastmatchtime stalledreason
+	holdreason* lastholdreason* releasereason removereason vacatereason* lastvacatetime lastmatchtime stalledreason machinesuspendreason
 	exitcode exitsignal exitbysignal exitstatus exitreason completiondate outputleftbehind shadowbday startdipaddr
 	currenthosts minhosts maxhosts cpusprovisioned memoryprovisioned diskprovisioned cpususage memoryusage residentsetsize
 	bytessent bytesrecvd totalsuspensions lastsuspensiontime timerremove stageinstart stageinfinish acctgroup*

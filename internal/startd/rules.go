@@ -1,0 +1,130 @@
+package startd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/startd/cron"
+	"github.com/kuntur-htc/kuntur/internal/startd/desk"
+	"github.com/kuntur-htc/kuntur/internal/startd/policy"
+	"github.com/kuntur-htc/kuntur/internal/startd/slots"
+)
+
+// policySettings is what the configuration says of the owner's rights to the machine.
+type policySettings struct {
+	rules         []*policy.Rules // by SlotID less one
+	owned         bool            // some slot may come to be its owner's
+	retires       bool            // some job may get retirement time
+	interval      time.Duration
+	claimWorklife time.Duration // negative for no limit
+	patience      time.Duration // of a graceful shutdown
+	drainingStart *classad.Expr // or nil
+
+	desk                  desk.Settings
+	atConsole, atKeyboard int64 // the SlotIDs up to these are
+	idleBoost             time.Duration
+	cpuBusy               *classad.Expr
+	latched               []string
+	latchExprs            job.Packed
+
+	cron cron.Settings
+}
+
+func (k *knobs) policySettings(layout []slots.Slot) policySettings {
+	p := policySettings{
+		interval:      max(read(k, k.Seconds, "POLLING_INTERVAL"), time.Second),
+		claimWorklife: read(k, k.Seconds, "CLAIM_WORKLIFE"),
+		patience:      read(k, k.Seconds, "SHUTDOWN_GRACEFUL_TIMEOUT"),
+		drainingStart: read(k, k.Expr, "DEFAULT_DRAINING_START_EXPR"),
+		desk:          desk.Settings{Root: "/", Devices: k.List("CONSOLE_DEVICES"), EveryTerminal: read(k, k.Bool, "STARTD_HAS_BAD_UTMP")},
+		atConsole:     read(k, k.Int, "SLOTS_CONNECTED_TO_CONSOLE"),
+		atKeyboard:    read(k, k.Int, "SLOTS_CONNECTED_TO_KEYBOARD"),
+		idleBoost:     read(k, k.Seconds, "DISCONNECTED_KEYBOARD_IDLE_BOOST"),
+		cpuBusy:       cmp.Or(read(k, k.Expr, "CpuBusy"), read(k, k.Expr, "CPU_BUSY")),
+	}
+	parsed := map[string]*classad.Expr{} // so that a mistake is reported once, and not for each slot
+	for _, slot := range layout {
+		knob := func(name string) *classad.Expr {
+			name = slot.Knob(name, func(name string) bool { return k.Get(name) != "" })
+			if _, known := parsed[name]; !known {
+				parsed[name] = read(k, k.Expr, name)
+			}
+			return parsed[name]
+		}
+		p.rules = append(p.rules, policy.ReadRules(knob, p.interval))
+		p.owned, p.retires = p.owned || mayHold(knob("IS_OWNER")), p.retires || mayHold(knob("MaxJobRetirementTime"))
+	}
+	var exprs job.Changes
+	for _, name := range k.List("STARTD_LATCH_EXPRS") {
+		if !job.IsName(name) {
+			k.failures = append(k.failures, fmt.Errorf("STARTD_LATCH_EXPRS lists %q, which cannot be the name of an attribute", name))
+		} else if !p.latches(name) {
+			p.latched = append(p.latched, name)
+			if expr := read(k, k.Expr, name); expr != nil {
+				exprs.Expr(name, expr)
+			}
+		}
+	}
+	var err error
+	p.cron, err = cron.Read(k.Config)
+	p.latchExprs, k.failures = exprs.Packed(), append(k.failures, err)
+	return p
+}
+
+func (p *policySettings) latches(name string) bool {
+	return slices.ContainsFunc(p.latched, func(latched string) bool { return strings.EqualFold(latched, name) })
+}
+
+// mayHold reports whether an expression is ever anything but false or zero.
+func mayHold(expr *classad.Expr) bool {
+	if expr == nil {
+		return false
+	}
+	value, constant := expr.Constant()
+	return !constant || value.IsTrue()
+}
+
+// noPolicy is that of the starter, whose jobs are the access point's own.
+func noPolicy() policySettings {
+	return policySettings{rules: []*policy.Rules{policy.ReadRules(func(string) *classad.Expr { return nil }, time.Minute)}, interval: time.Minute}
+}
+
+// takeCharge puts the first settings in force, over the machine's first ad. It returns the function that ends the site's programs.
+func (s *startd) takeCharge(p policySettings, ad job.Packed) (end func()) {
+	s.mu.Lock()
+	s.gov.alarm, s.senses = time.AfterFunc(math.MaxInt64, s.wake), newSenses(time.Now())
+	s.cron.runs, s.cron.wake = map[*cron.Program]*cronRun{}, make(chan struct{}, 1)
+	s.usePolicy(p)
+	s.mu.Unlock()
+	s.sense(ad)
+	if !s.starter {
+		s.heedOwner()
+	}
+	ctx, cancel := context.WithCancel(s.ctx)
+	ended := make(chan struct{})
+	go func() { s.keepCron(ctx); close(ended) }()
+	return func() {
+		cancel()
+		select {
+		case <-ended:
+		case <-time.After(farewell): // one may be stuck in a file system
+		}
+	}
+}
+
+// usePolicy puts settings in force. It is called with the lock held.
+func (s *startd) usePolicy(p policySettings) {
+	s.gov.policySettings = p
+	for _, l := range s.links {
+		l.book.Worklife = p.claimWorklife
+	}
+	s.configureCron(p.cron)
+	s.senses.latches = nil
+}
