@@ -28,6 +28,7 @@ var layers = []string{
 	"client",
 	"internal/pool",
 	"internal/why",
+	"internal/doctor",
 	"internal/dagman/engine",
 	"internal/delegate",
 	"internal/spool",

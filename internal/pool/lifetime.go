@@ -44,6 +44,12 @@ func (p *Pool) reachMaster(ctx context.Context) error {
 	return conn.Close()
 }
 
+// Running reports whether this machine's master answers and, if not, whether a submit would start it.
+func (p *Pool) Running(ctx context.Context) (running, dormant bool) {
+	running = p.reachMaster(ctx) == nil
+	return running, !running && (p.Personal() || p.asleep())
+}
+
 func (p *Pool) asleep() bool {
 	_, err := os.Stat(p.dirs.OnDemand())
 	return err == nil

@@ -82,7 +82,7 @@ func (p *Pool) isLocalSchedd(ctx context.Context, name string) bool {
 
 // reach connects as the user. A token is sent only after the other end has proved to be of the token's pool.
 func (p *Pool) reach(ctx context.Context, what string, target wire.Target) (*grpc.ClientConn, error) {
-	tokens, err := readTokens(TokenDir(p.cfg))
+	tokens, err := readTokens(p.cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -114,23 +114,44 @@ func TokenDir(cfg *config.Config) string {
 	return cmp.Or(cfg.Get("SEC_TOKEN_DIRECTORY"), filepath.Join(home, ".condor", "tokens.d"))
 }
 
-// readTokens returns a token for each pool: the first that has not expired, by file name and then by line.
-func readTokens(dir string) (map[trust.Pin]string, error) {
+// A Token is one of the user's.
+type Token struct {
+	File    string
+	Expired bool
+	text    string
+	pin     trust.Pin
+}
+
+// Tokens returns the user's tokens, by file name and then by line.
+func Tokens(cfg *config.Config) (tokens []Token, _ error) {
+	dir := TokenDir(cfg)
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("read your tokens: %w", err)
 	}
-	tokens, valid := map[trust.Pin]string{}, map[trust.Pin]bool{}
 	for _, entry := range entries {
-		text, _ := source.ReadFile(filepath.Join(dir, entry.Name())) // what is not a readable file holds no token
+		file := filepath.Join(dir, entry.Name())
+		text, _ := source.ReadFile(file) // what is not a readable file holds no token
 		for line := range strings.Lines(text) {
 			line = strings.TrimSpace(line)
-			if pin, expired := trust.PeekToken(line); pin != "" && !valid[pin] {
-				tokens[pin], valid[pin] = line, !expired
+			if pin, expired := trust.PeekToken(line); pin != "" {
+				tokens = append(tokens, Token{file, expired, line, pin})
 			}
 		}
 	}
 	return tokens, nil
+}
+
+// readTokens returns a token for each pool: the first that has not expired.
+func readTokens(cfg *config.Config) (map[trust.Pin]string, error) {
+	all, err := Tokens(cfg)
+	tokens, valid := map[trust.Pin]string{}, map[trust.Pin]bool{}
+	for _, token := range all {
+		if !valid[token.pin] {
+			tokens[token.pin], valid[token.pin] = token.text, !token.Expired
+		}
+	}
+	return tokens, err
 }
 
 func (p *Pool) addCertificate(target *wire.Target) error {

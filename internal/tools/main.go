@@ -12,6 +12,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/attach"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
+	"github.com/kuntur-htc/kuntur/internal/tools/doctor"
 	"github.com/kuntur-htc/kuntur/internal/tools/join"
 	"github.com/kuntur-htc/kuntur/internal/tools/mpi"
 	"github.com/kuntur-htc/kuntur/internal/tools/run"
@@ -83,7 +84,7 @@ var nodeTools = []tool{
 // ownCommands are those that HTCondor lacks. They take GNU-style flags.
 func ownCommands(call *cli.Call) []*cobra.Command {
 	return []*cobra.Command{
-		run.Command(call), why.Command(call), attach.Logs(call), daemons.Up(call), daemons.Down(call),
+		run.Command(call), why.Command(call), attach.Logs(call), daemons.Up(call), daemons.Down(call), doctor.Command(call),
 		security.Invite(call), join.Command(call), security.Revoke(call), linksCommand(call),
 	}
 }

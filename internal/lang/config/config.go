@@ -64,7 +64,12 @@ func (c *Config) Definitions() []*macro.Definition { return c.table.Definitions(
 func (c *Config) Expand(text string) (string, error) { return c.table.Expand(text, source.Pos{}) }
 
 // Text returns the expanded value of a name, or "" if it is undefined.
-func (c *Config) Text(name string) (string, error) { return c.table.Value(name, nil) }
+func (c *Config) Text(name string) (string, error) {
+	if c.options.Asked != nil {
+		c.options.Asked(name)
+	}
+	return c.table.Value(name, nil)
+}
 
 // Get is Text without the blanks at either end, and without the error: a value that
 // cannot be expanded gives "" and a warning. [Config.Check] finds those beforehand.

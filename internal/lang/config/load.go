@@ -34,6 +34,8 @@ type Options struct {
 	Tolerant bool
 	// Assigned, if set, hears of each definition as it is made.
 	Assigned func(*macro.Definition)
+	// Asked, if set, hears of each name whose value is asked for, on any goroutine.
+	Asked func(name string)
 
 	host *host // whose facts are known already, or nil
 }

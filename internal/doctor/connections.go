@@ -1,0 +1,95 @@
+package doctor
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+)
+
+// Links is what came of calling the daemons.
+type Links struct {
+	// Stopped is set if nothing answers where this machine's master would, and Dormant if any tool would then start it.
+	Stopped, Dormant bool
+	Host             string
+	Daemons          []Daemon // those of DAEMON_LIST
+	Calls            []Call
+	Slots            []*classad.Ad // this machine's, as the manager has them
+	SlotsKnown       bool
+}
+
+// A Daemon is one of this machine's.
+type Daemon struct {
+	Subsystem, Log string
+	State          string // as the master gives it, or "" if it would not
+}
+
+// A Call is one try at a daemon.
+type Call struct {
+	To      string
+	Failure string
+	Remote  bool
+	// Identity is whom the daemon took the caller for, and Refusal what it then would not allow.
+	Identity, Refusal string
+}
+
+// Connections judges the daemons and the way to them.
+func Connections(facts Links) Section {
+	s := Section{Name: "connections"}
+	switch {
+	case facts.Stopped && facts.Dormant:
+		return s.skip("the pool is not running, and starts when a job is submitted")
+	case facts.Stopped:
+		s.fail("start them with `kuntur up`", "this machine's daemons are not running")
+	}
+	for _, d := range facts.Daemons {
+		switch d.State {
+		case "", "Alive":
+		case "Hold":
+			s.warn("turn it on with `condor_on -"+strings.ToLower(d.Subsystem)+"`", "the %s has been turned off", d.Subsystem)
+		default:
+			s.fail("see the end of "+d.Log, "the %s is not serving: its state is %s", d.Subsystem, d.State)
+		}
+	}
+	for _, call := range facts.Calls {
+		s.judgeCall(call)
+	}
+	startd := slices.IndexFunc(facts.Daemons, func(d Daemon) bool { return d.Subsystem == "STARTD" && d.State != "Hold" })
+	switch {
+	case startd < 0 || !facts.SlotsKnown || facts.Stopped:
+	case len(facts.Slots) == 0:
+		s.fail("see the end of "+facts.Daemons[startd].Log, "the manager knows no slot of %s, so no job can run here", facts.Host)
+	default:
+		s.judgeSlots(facts.Slots)
+	}
+	return s
+}
+
+func (s *Section) judgeCall(call Call) {
+	switch {
+	case call.Failure != "" && call.Remote:
+		s.fail("check that it is running, and that no firewall closes its port", "%s cannot be reached: %s", call.To, call.Failure)
+	case call.Failure != "":
+		s.fail("see its log, in `condor_config_val LOG`", "%s does not answer: %s", call.To, call.Failure)
+	case call.Refusal != "":
+		s.warn("ask the pool's administrator", "%s takes you for %s, and refuses you: %s", call.To, call.Identity, call.Refusal)
+	case call.Identity != "":
+		s.note("%s knows you as %s", call.To, call.Identity)
+	default:
+		s.note("%s answers", call.To)
+	}
+}
+
+func (s *Section) judgeSlots(slots []*classad.Ad) {
+	s.note("%s advertised", count(len(slots), "slot"))
+	all := func(is func(job.Attributes) bool) bool {
+		return !slices.ContainsFunc(slots, func(slot *classad.Ad) bool { return !is(job.Attributes{My: slot}) })
+	}
+	switch first := job.Of(slots[0]); {
+	case all(func(slot job.Attributes) bool { return slot.Bool("Draining", false) }):
+		s.warn("reopen it with `condor_drain -cancel "+first.Text("Machine")+"`", "this machine is being drained, and takes no job")
+	case all(func(slot job.Attributes) bool { return !slot.Bool("Start", true) }):
+		s.warn("see `condor_config_val -verbose START`", "START is false for every job at present, so none starts here")
+	}
+}

@@ -1,0 +1,107 @@
+// Package doctor is "kuntur doctor": it gathers the facts for internal/doctor to judge, and prints the verdicts.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kuntur-htc/kuntur/internal/doctor"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/lang/macro"
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/master"
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/why"
+)
+
+// Command returns "kuntur doctor".
+func Command(call *cli.Call) *cobra.Command {
+	var file string
+	var strict bool
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check this machine and its pool, and say what to do about anything wrong",
+		Long: "Check the configuration, the connections, the certificates, the clocks, the disks and the cgroups.\n" +
+			"It changes nothing and starts nothing. The exit status is 1 if a check fails.",
+		Example: "  kuntur doctor\n  kuntur doctor --config new.conf --strict",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			failed := false
+			for _, section := range examine(command.Context(), file) {
+				printSection(call.Stdout, section)
+				failed = failed || section.Problems.Err() != nil || strict && len(section.Problems) > 0
+			}
+			if failed {
+				return cli.Exit(1)
+			}
+			return nil
+		},
+	}
+	command.Flags().StringVar(&file, "config", "", "check only the configuration that starts from this `FILE`")
+	command.Flags().BoolVar(&strict, "strict", false, "fail for warnings too")
+	return command
+}
+
+func examine(ctx context.Context, file string) []doctor.Section {
+	settings := readSettings(file)
+	cfg := settings.Config
+	if cfg == nil || file != "" {
+		return []doctor.Section{doctor.Configuration(settings)}
+	}
+	seen := visit(ctx, cfg)
+	if settings.Running = seen.running; len(seen.Slots) > 0 {
+		settings.Slot = seen.Slots[0]
+	}
+	return []doctor.Section{
+		doctor.Configuration(settings), doctor.Connections(seen.Links), doctor.Certificates(time.Now(), credentials(cfg)),
+		doctor.Clocks(seen.masters), doctor.Disks(places(cfg), seen.Slots), doctor.Cgroups(seen.Slots, layout.Shared(cfg)),
+	}
+}
+
+// readSettings has every daemon's own code read the configuration, and notes what that asks for.
+func readSettings(file string) doctor.Settings {
+	var mu sync.Mutex
+	settings, asked := doctor.Settings{}, map[string]bool{}
+	cfg, err := config.Load(config.Options{
+		Subsystem: "MASTER", Root: file,
+		Assigned: func(d *macro.Definition) { settings.Assigned = append(settings.Assigned, d) },
+		Asked: func(name string) {
+			mu.Lock()
+			defer mu.Unlock()
+			asked[strings.ToUpper(name)] = true
+		},
+	})
+	if problems, ok := errors.AsType[source.Problems](err); ok {
+		settings.Refusals = problems
+		return settings
+	} else if err != nil {
+		settings.Refusals.Add(source.Pos{}, err.Error(), "")
+		return settings
+	}
+	settings.Config, settings.Refusals = cfg, master.Check(cfg)
+	mu.Lock()
+	defer mu.Unlock()
+	settings.Asked = maps.Clone(asked) // before the doctor's own questions
+	return settings
+}
+
+func printSection(out io.Writer, section doctor.Section) {
+	fmt.Fprintln(out, strings.TrimSpace(fmt.Sprintf("%-4s  %-13s  %s", section.Verdict(), section.Name, why.Printable(section.Summary))))
+	for _, problem := range section.Problems {
+		remedy := problem.Remedy
+		problem.Remedy = ""
+		fmt.Fprintf(out, "      %s\n", why.Printable(problem.Error()))
+		if remedy != "" {
+			fmt.Fprintf(out, "        -> %s\n", why.Printable(remedy))
+		}
+	}
+}
