@@ -1,11 +1,14 @@
 package startd
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -14,7 +17,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// A chronicle is the file of the runs that have ended on this machine. With no path, none is kept.
+// A chronicle is the file of the runs that have ended on this machine. With no path, there is none.
 type chronicle struct {
 	path           string
 	maxSize, keep  int64
@@ -46,17 +49,19 @@ func (c chronicle) keeping(now time.Time) *wire.SiteLog {
 // record adds a run to the chronicle before its result is reported. If the file hangs, the record is given up.
 func (r *run) record(c chronicle, began time.Time, finished *wire.Finished) {
 	const patience = 2 * time.Second
+	s, now := r.link.startd, time.Now()
+	ended := endedRun{r.latest.Load(), began, now, finished}
 	if c.path == "" {
+		s.recent.add(ended)
 		return
 	}
-	s, now := r.link.startd, time.Now()
 	ctx, cancel := context.WithTimeout(s.ctx, patience)
 	defer cancel()
 	var reply *wire.TaskReply
 	var err error
 	select {
 	case s.recording <- struct{}{}:
-		request := &wire.AppendLog{Path: c.path, Events: runRecord(r.latest.Load(), began, now, finished), Site: c.keeping(now)}
+		request := &wire.AppendLog{Path: c.path, Events: ended.record(), Site: c.keeping(now)}
 		reply, err = s.files.Do(ctx, s.env.Self, delegate.Call{Task: &wire.Task{Task: &wire.Task_AppendLog{AppendLog: request}}})
 		<-s.recording
 	case <-ctx.Done():
@@ -70,9 +75,50 @@ func (r *run) record(c chronicle, began time.Time, finished *wire.Finished) {
 	}
 }
 
-// runRecord returns a job's ad as its run left it, and the banner of a history file, but for the offset.
-func runRecord(jobAd *classad.Ad, began, ended time.Time, finished *wire.Finished) (text []byte) {
-	ad, usage, status := jobAd.Child(), finished.Usage, job.Idle
+// An endedRun is what a record is made from.
+type endedRun struct {
+	job          *classad.Ad
+	began, ended time.Time
+	finished     *wire.Finished
+}
+
+// recentRuns stands in for a chronicle that is not kept. It costs a run nothing, since no record is made until someone asks.
+type recentRuns struct {
+	mu    sync.Mutex
+	runs  [100]endedRun
+	count int
+}
+
+func (rr *recentRuns) add(run endedRun) {
+	rr.mu.Lock()
+	defer rr.mu.Unlock()
+	rr.runs[rr.count%len(rr.runs)] = run
+	rr.count++
+}
+
+// tellHistory answers [wire.VerbHistory].
+func (s *startd) tellHistory(context.Context, *wire.Command) (*wire.Answer, error) {
+	const longest = 2 << 20
+	if s.tuned().chronicle.path != "" {
+		return &wire.Answer{Notes: []string{"STARTD_HISTORY"}}, nil
+	}
+	s.recent.mu.Lock()
+	runs, count := s.recent.runs, s.recent.count
+	s.recent.mu.Unlock()
+	var records [][]byte
+	for i, room := count-1, longest; i >= max(count-len(runs), 0); i-- {
+		if record := runs[i%len(runs)].record(); len(record) <= room {
+			records, room = append(records, record), room-len(record)
+		}
+	}
+	slices.Reverse(records)
+	return &wire.Answer{Result: bytes.Join(records, nil)}, nil
+}
+
+// record returns the job's ad as the run left it, and the banner of a history file, but for the offset.
+func (e endedRun) record() (text []byte) {
+	began, ended, finished := e.began, e.ended, e.finished
+	ad, usage, status := e.job.Child(), finished.Usage, job.Idle
 	for name, amount := range map[string]int64{"ResidentSetSize": usage.PeakMemoryKb, "MemoryUsage": (usage.PeakMemoryKb + 1023) / 1024, "DiskUsage": usage.DiskKb} {
 		if amount > 0 {
 			ad.SetValue(name, classad.Int(amount))

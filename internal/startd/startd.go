@@ -35,6 +35,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/flow"
@@ -75,6 +76,7 @@ type startd struct {
 	catalogued   chan struct{} // closed when every plug-in has answered, or failed to
 	chirpProgram string
 	cores        coreLedger
+	recent       recentRuns
 	recording    chan struct{} // has a token while a run is being recorded
 	// Runs that had stalled take their slots back one at a time, or each could wait for the others.
 	resuming chan struct{}
@@ -142,6 +144,7 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 	}
 	s.followConfiguration()
 	defer s.takeCharge(settings.owner, ad)()
+	env.Handle(wire.VerbHistory, access.Read, s.tellHistory)
 	go s.keepDescribed(ctx, gauge)
 	// A tool that follows `kuntur up` should see the slots, but a startd must start without its manager too.
 	time.AfterFunc(time.Second, env.Ready)

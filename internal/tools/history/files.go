@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -19,18 +20,22 @@ import (
 )
 
 // read returns the ads of the files that the command line names, in the order to list them.
-func (o *options) read(call *cli.Call) (ads []*classad.Ad, err error) {
+func (o *options) read(ctx context.Context, call *cli.Call) (ads []*classad.Ad, err error) {
 	if o.userLog.Path != "" {
 		return o.userLog.Replay(call)
 	}
-	files := []query.File{o.file}
-	if o.search != "" {
-		if files, err = rotations(o.search); err != nil {
-			return nil, err
-		}
+	files, input := []query.File{o.file}, call.Stdin
+	switch {
+	case o.startd:
+		files, input, err = o.startdFiles(ctx)
+	case o.search != "":
+		files, err = rotations(o.search)
+	}
+	if err != nil {
+		return nil, err
 	}
 	for _, file := range files {
-		more, err := file.Read(call.Stdin)
+		more, err := file.Read(input)
 		if err != nil {
 			return nil, err
 		}

@@ -1,5 +1,5 @@
 // Package history is condor_history, which lists the jobs that have left the queue, newest first.
-// They come from the schedd, or from files (files.go).
+// They come from the schedd, from files (files.go), or from a startd (startd.go).
 package history
 
 import (
@@ -24,6 +24,7 @@ type options struct {
 	file, userLog query.File
 	search        string // a history file, with those that it was rotated to
 	extract       string
+	startd        bool
 }
 
 func (o *options) syntax(call *cli.Call) cli.Syntax {
@@ -46,14 +47,15 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			{Name: "se|arch", Args: "FILE", Help: "read a history file and those that it was rotated to", Set: cli.Text(&o.search)},
 			{Name: "ex|tract", Args: "FILE", Help: "also copy the chosen jobs to a new history file", Set: cli.Text(&o.extract)},
 			o.userLog.Flag("u|serlog", "read the jobs from a job event log"),
+			{Name: "sta|rtd", Help: "list the runs on this machine, or on that of -name", Set: cli.On(&o.startd)},
 		}, o.output.Flags(), []cli.Flag{
 			query.Harmless("loc|al", "the history is always this machine's"),
-			query.Harmless("sch|edd", "the history is always the schedd's"),
+			query.Harmless("sch|edd", "the schedd's history is the default"),
 			query.Harmless("str|eam-results", "output is always streamed"),
 			query.Harmless("no-l|ibrarian", "the history has its own index"),
 			query.DebugFlag(), query.VersionFlag(call),
 			query.NameFlag(&o.target), query.PoolFlag("p|ool", &o.target),
-		}, query.Refused("sta|rtd", "ep|ochs", "tr|ansfer-history", "ty|pe", "da|emon", "di|rectory")),
+		}, query.Refused("ep|ochs", "tr|ansfer-history", "ty|pe", "da|emon", "di|rectory")),
 	}
 }
 
@@ -118,8 +120,8 @@ func (o *options) settle() error {
 	o.query.Constraint = query.And(o.query.Constraint, o.output.Layout().Where)
 	files := slices.DeleteFunc([]string{o.file.Path, o.userLog.Path, o.search}, func(path string) bool { return path == "" })
 	switch {
-	case len(files) > 1:
-		return errors.New("give only one of -file, -search and -userlog")
+	case len(files) > 1 || len(files) > 0 && o.startd:
+		return errors.New("give only one of -file, -search, -userlog and -startd")
 	case o.query.Forwards && o.query.Since != nil:
 		return errors.New("-since and -completedsince read from the newest job, so they cannot be used with -forwards")
 	case o.extract == "":
@@ -134,8 +136,8 @@ func (o *options) settle() error {
 
 // withAds calls use with the chosen jobs, from wherever they are.
 func (o *options) withAds(ctx context.Context, call *cli.Call, use func(query.Ads) error) error {
-	if cmp.Or(o.file.Path, o.userLog.Path, o.search) != "" {
-		ads, err := o.read(call)
+	if cmp.Or(o.file.Path, o.userLog.Path, o.search) != "" || o.startd {
+		ads, err := o.read(ctx, call)
 		if err != nil {
 			return err
 		}

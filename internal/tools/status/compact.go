@@ -75,7 +75,10 @@ func newMachines(out *bufio.Writer, style report.Style, appended []layout) *mach
 			Cell: func(dst []byte, slots machine) ([]byte, bool) { return c.Cell(dst, slots[0]) },
 		})
 	}
-	table := report.NewTable(out, style, columns...)
+	return machinesIn(report.NewTable(out, style, columns...))
+}
+
+func machinesIn(table *report.Table[machine]) *machines {
 	return &machines{table: table, name: report.AttrOf("Machine"), byName: map[string]int{}}
 }
 

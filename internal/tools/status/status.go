@@ -198,7 +198,7 @@ func (o *options) settle(cfg *config.Config) error {
 	switch {
 	case o.view.daemons && o.file.Path == "":
 		return fmt.Errorf("-%s is not supported yet without -ads: the manager lists only slots", o.view.name())
-	case o.view.flag != "" && o.compact:
+	case o.view.flag != "" && o.view.name() != "gpus" && o.compact:
 		return fmt.Errorf("give only one of -%s and -compact", o.view.name())
 	}
 	if o.keys == nil {

@@ -51,7 +51,8 @@ func slotViews() []view {
 			flag: "gp|us", help: "list the slots that have GPUs", test: "GPUs > 0 || AssignedGPUs isnt undefined", summary: byActivity, nameWidth: 4,
 			columns: []string{
 				"State AS ST PRINTAS ACTIVITY_CODE", "RemoteUser AS User OR _", "GPUs PRINTF %4d",
-				"GPUs_GlobalMemoryMb AS GPU-Memory PRINTAS READABLE_MB OR _", "GPUs_DeviceName ?: CUDADeviceName AS GPU-Name OR _",
+				"GPUs_GlobalMemoryMb ?: CUDAGlobalMemoryMb ?: max(evalInEachContext(GlobalMemoryMb, AvailableGPUs)) AS GPU-Memory PRINTAS READABLE_MB OR _",
+				gpuNames + " AS GPU-Name PRINTAS UNIQUE OR _",
 			},
 		},
 		{
@@ -137,6 +138,8 @@ func (o *options) table(out *bufio.Writer, onTerminal bool) report.Printer {
 	switch {
 	case o.totals:
 		return nil
+	case o.compact && o.view.name() == "gpus":
+		return newGPUMachines(out, style)
 	case o.compact && o.claimed:
 		return o.output.Table(out, style, report.Columns("Machine AS 'Machine     '", "OpSys AS Platform PRINTAS PLATFORM",
 			"NumDynamicSlots ?: 1 AS Slots PRINTF %d", "ChildRemoteUser ?: RemoteUser AS Users PRINTAS UNIQUE")...)
