@@ -198,7 +198,7 @@ func (r *run) openFiles(recovers bool) error {
 		"@(OWNER)", owner, "@(NODE_NAME)", job.Of(r.self.Ad).Text("DAGNodeName"),
 	).Replace(r.settings.nodeLog))
 	flags := os.O_WRONLY | os.O_CREATE | syscall.O_NONBLOCK
-	if !recovers {
+	if !recovers && job.Of(r.self.Ad).Int("JobRunCount") <= 1 { // or else only the journal is lost
 		flags |= os.O_TRUNC
 	}
 	file, err := os.OpenFile(r.nodeLog, flags, 0o666)
