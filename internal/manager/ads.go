@@ -65,7 +65,7 @@ func (a *admin) daemonAds(wanted func(kind string) bool) (ads []job.Packed) {
 		if len(at.submitters) == 0 || !wanted(wire.SubmitterAd) {
 			continue
 		}
-		shared := at.ad.Filter(func(name string) bool { return !strings.HasPrefix(name, "Total") && name != "NumUsers" })
+		shared := at.ad.Filter(func(name string) bool { return !strings.HasPrefix(name, "Total") && !strings.HasPrefix(name, "Num") })
 		for _, name := range slices.Sorted(maps.Keys(at.submitters)) {
 			fixed := at.stamp()
 			fixed.Text("MyType", wire.SubmitterAd)

@@ -159,6 +159,6 @@ func (a *admin) attending(kind string) (list []attendee) {
 			list[len(list)-1].submitters = maps.Clone(at.submitters)
 		}
 	}
-	slices.SortFunc(list, func(x, y attendee) int { return cmp.Or(cmp.Compare(x.daemon, y.daemon), cmp.Compare(x.name, y.name)) })
+	slices.SortFunc(list, func(x, y attendee) int { return cmp.Or(cmp.Compare(x.name, y.name), cmp.Compare(y.daemon, x.daemon)) })
 	return list
 }

@@ -116,7 +116,7 @@ func (m *master) lineTo(name string) (*daemon.Line, error) {
 // readiness returns the daemons' states in HTCondor's words. It is called with the roster locked.
 func (m *master) readiness() job.Packed {
 	var ad job.Changes
-	counts := map[string]int64{}
+	counts := map[string]int64{"Alive": 1} // the master
 	note := func(role, name, state string, pid int) {
 		counts[state]++
 		ad.Text(role, state)
@@ -150,6 +150,7 @@ func (m *master) tellReadiness(context.Context, *wire.Command) (*wire.Answer, er
 	own.Text("MASTER", "Alive")
 	own.Text("MASTER_Addr", m.env.Address(layout.Master))
 	own.Int("MASTER_PID", int64(os.Getpid()))
+	own.Int("MASTER_PPID", int64(os.Getppid()))
 	m.roster.Lock()
 	defer m.roster.Unlock()
 	return &wire.Answer{Result: []byte(m.readiness().With(&own))}, nil

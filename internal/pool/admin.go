@@ -88,7 +88,7 @@ func (p *Pool) machinesWhere(ctx context.Context, adType string, constraint *cla
 	return slices.Compact(slices.Sorted(slices.Values(machines))), nil
 }
 
-// Ads yields the manager's ads of a type, which may be Generic or Any. With none, it is [Pool.Slots].
+// Ads yields the manager's ads of a type, which may be Any. With none, it is [Pool.Slots].
 func (p *Pool) Ads(ctx context.Context, adType string, query Query) iter.Seq2[*classad.Ad, error] {
 	if adType == "" {
 		return p.Slots(ctx, query)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -64,20 +65,22 @@ func (s *sorting) add(j *queue.Job, left bool) {
 func (e explainer) Explain(question *wire.Question, stream grpc.ServerStreamingServer[wire.Lot]) error {
 	ctx, id := stream.Context(), job.FromKey(question.Id)
 	s := &sorting{now: time.Now(), byLike: map[queue.Likeness]*lot{}}
-	var managed bool
-	if err := e.writer.do(ctx, func(t *turn) { s.Dossier, managed = t.queue.Dossier(id), t.manager != nil }); err != nil {
+	var managed, closed bool
+	if err := e.writer.do(ctx, func(t *turn) { s.Dossier, managed, closed = t.queue.Dossier(id), t.manager != nil, t.queue.Closed() }); err != nil {
 		return err
 	}
 	if err := e.sort(ctx, id, s); err != nil {
 		return err
 	}
 	troubles, rivalries := e.logs.Troubles(), 0
+	negotiatorOff := sync.OnceValue(func() bool { return e.negotiatorOff(ctx) })
 	for _, l := range s.lots {
 		ad := l.first.WithLogTrouble(troubles[logwriter.Log{Owner: l.first.Cluster.Owner, Path: l.first.Log()}]).Whole()
 		standing := s.Standing(s.now, l.first, l.left)
 		if l.first.Status == job.Idle {
 			knobs, rewriters := e.requirementKnobs()
 			standing.Origins, standing.Rewriters, standing.Unmanaged = why.Origins(ad, knobs), rewriters, !managed
+			standing.ScheddStopping, standing.NegotiatorOff = closed, negotiatorOff()
 			if rivalries++; rivalries <= rivalLots && !question.Brief {
 				if err := e.writer.do(ctx, func(t *turn) { standing.Rivals = t.queue.Rivals(l.first.ID(), why.MaxRivals) }); err != nil {
 					return err

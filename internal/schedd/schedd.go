@@ -13,7 +13,7 @@
 //	workflows.go what DAGMan needs
 //	door.go      the port, and the relay
 //	settings.go  its knobs, and their change
-//	demand.go    the connection to the manager
+//	demand.go    the connection to the manager; advertise.go, its ads and the commands that it takes
 package schedd
 
 import (
@@ -58,6 +58,7 @@ type schedd struct {
 	scripts, sweeps    *throttle.Gate
 	settings           atomic.Pointer[settings]
 
+	recount        chan struct{} // has a token when the ads are wanted afresh
 	checkpointing  jobLocks
 	prospects      prospects
 	lastCluster    atomic.Int64
@@ -117,6 +118,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	wire.RegisterAdminServer(server, adsProxy{uplink: s.uplink})
 	wire.RegisterAttachServer(server, &switchboard{schedd: s})
 	s.followReconfiguration(ctx)
+	s.obey()
 	context.AfterFunc(ctx, server.Stop)
 	if s.door, err = openDoor(ctx, env, server); err != nil {
 		return err
@@ -127,6 +129,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	group.Go(func() error { return s.leaveWhenIdle(ctx) })
 	group.Go(func() error { return s.keepStarter(ctx) })
 	go s.removeOrphans(ctx)
+	group.Go(func() error { return s.keepPosted(ctx) })
 	env.Ready()
 	return group.Wait()
 }
@@ -134,7 +137,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 func configure(env daemon.Env) (*schedd, error) {
 	first, err := readSettings(env)
 	s := &schedd{
-		env: env, files: delegate.NewFiles(env.Reaper), uplink: daemon.NewUplink(env),
+		env: env, files: delegate.NewFiles(env.Reaper), uplink: daemon.NewUplink(env), recount: make(chan struct{}, 1),
 		uploads: throttle.New(0), downloads: throttle.New(0), scripts: throttle.New(0), sweeps: throttle.New(1),
 	}
 	s.use(first)

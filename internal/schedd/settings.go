@@ -8,6 +8,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
@@ -26,9 +27,9 @@ type settings struct {
 	shells   *classad.Expr // whether a job may have one
 	chirping chirp.Site
 
-	uploads, downloads, scripts int
-	maxPerSubmit, firstUserUID  int
-	idleTime                    time.Duration
+	uploads, downloads, scripts            int
+	maxPerSubmit, maxRunning, firstUserUID int
+	idleTime                               time.Duration
 }
 
 // Check returns all that a schedd would refuse in its configuration.
@@ -48,7 +49,7 @@ func readSettings(env daemon.Env) (*settings, error) {
 	s := &settings{
 		site:    queue.Site{Name: env.Name(), Address: env.Address(layout.Schedd), UIDDomain: env.UIDDomain},
 		uploads: number("MAX_CONCURRENT_UPLOADS"), downloads: number("MAX_CONCURRENT_DOWNLOADS"), scripts: number("MAX_CONCURRENT_DAG_SCRIPTS"),
-		maxPerSubmit: number("MAX_JOBS_PER_SUBMISSION"), firstUserUID: number("FIRST_USER_UID"),
+		maxPerSubmit: number("MAX_JOBS_PER_SUBMISSION"), maxRunning: number("MAX_JOBS_RUNNING"), firstUserUID: number("FIRST_USER_UID"),
 	}
 	s.site.NodesDir = func(owner string, cluster int, attempt int64) string {
 		return filepath.Join(keeper.AreaIn(env.Dirs.Spool, owner), spool.NodesDir(cluster, attempt))
@@ -80,6 +81,7 @@ func (s *schedd) followReconfiguration(ctx context.Context) {
 		next, err := readSettings(s.env.With(cfg))
 		return func() {
 			s.use(next)
+			flow.Signal(s.recount)
 			// If this cannot be posted the schedd is stopping. Commands run in order, so a tool's next one comes after it.
 			_ = s.writer.post(ctx, command{urgent: true, run: func(t *turn) {
 				t.scribe = next.scribe

@@ -36,6 +36,7 @@ type run struct {
 
 	latest    atomic.Pointer[classad.Ad] // the job's ad, with any edits
 	described *classad.Ad                // as its sandbox has it
+	pid       atomic.Int64               // of its program, once that has begun
 	frozen    atomic.Pointer[freeze]     // or nil
 	steered   chan struct{}              // has a token when either may have changed
 
@@ -156,6 +157,7 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 		return nil
 	}
 	m.Launched(launched.Pid)
+	r.pid.Store(int64(launched.Pid))
 	dismissed := r.admit(launched, m)
 	stopped := r.await(launched, m)
 	interactive := dismissed()

@@ -13,7 +13,7 @@
 //	starter.go     the same daemon, for the jobs that run on an access point
 //	runner.go      the account that it runs under
 //	launch.go      what it is started with; also assigned.go, affinity.go and wrapper.go
-//	chronicle.go   the record that the machine keeps of it
+//	chronicle.go   the record that the machine keeps of it; who.go, what it tells of it meanwhile
 //	limits.go      what it may use, and why it is held for using more
 //	meter.go       what it does use
 //	files.go       how its files come and go
@@ -145,6 +145,7 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 	s.followConfiguration()
 	defer s.takeCharge(settings.owner, ad)()
 	env.Handle(wire.VerbHistory, access.Read, s.tellHistory)
+	env.Handle(wire.VerbWho, access.Read, s.who)
 	go s.keepDescribed(ctx, gauge)
 	// A tool that follows `kuntur up` should see the slots, but a startd must start without its manager too.
 	time.AfterFunc(time.Second, env.Ready)

@@ -81,6 +81,9 @@ var condorTools = []tool{
 	{"condor_off", "off", "Stop daemons until they are turned on", admin.Off},
 	{"condor_restart", "restart", "Stop daemons and start them again", admin.Restart},
 	{"condor_reschedule", "reschedule", "Ask for another round of matching", admin.Reschedule},
+	{"condor_advertise", "advertise", "Publish an ad of your own, or withdraw it", admin.Advertise},
+	{"condor_fetchlog", "fetchlog", "Print a log of another machine", admin.FetchLog},
+	{"condor_who", "who", "List the jobs that run on this machine", admin.Who},
 
 	// The installation.
 	{"condor_master", "master", "Start this machine's daemons", daemons.Master},

@@ -85,6 +85,14 @@ func (in *inquiry) startNow() []string {
 	return in.command("qedit", "DeferralTime", "time()", "DeferralWindow", fmt.Sprint(max(in.has.Int("DeferralWindow"), ampleWindow)))
 }
 
+func (in *inquiry) scheddStopping() *Explanation {
+	if !in.Standing.GetScheddStopping() {
+		return nil
+	}
+	return in.say("schedd stopping", waiting+"its schedd has been told to stop peacefully, and starts no job while it waits for those that run").
+		fix("It can start once the schedd is back. To have that now, an administrator can run", []string{"kuntur", "restart", "-fast", "-schedd"})
+}
+
 func (in *inquiry) local() *Explanation {
 	universe, attribute, knob := "local", "StartLocalUniverse", "START_LOCAL_UNIVERSE"
 	switch in.has.Int("JobUniverse") {
@@ -132,11 +140,15 @@ func (in *inquiry) noMachines() *Explanation {
 	case in.Standing.GetUnmanaged():
 		return in.say("no manager", waiting+"its schedd cannot reach the pool's manager, which hands out the machines").
 			fix("The schedd keeps trying. If this lasts, see its log and the manager's")
+	case in.Standing.GetNegotiatorOff():
+		return in.say("negotiator off", waiting+"the pool's negotiator, which hands out the machines, is turned off").
+			fix("An administrator can turn it on, on the manager's machine", []string{"kuntur", "on", "-negotiator"})
 	case in.Pool.Trouble != "":
 		return in.say("machines unknown", "is idle, and the pool's machines could not be listed to find out why: %s", in.Pool.Trouble)
 	case len(in.Pool.Machines) == 0:
 		return in.say("empty pool", waiting+"the pool has no machine that runs jobs").
-			fix("Add STARTD to a machine's DAEMON_LIST, or get the command that joins another machine", []string{"kuntur", "invite"})
+			fix("Add STARTD to a machine's DAEMON_LIST, or get the command that joins another machine", []string{"kuntur", "invite"}).
+			add("A startd that was turned off comes back with `condor_on -startd` on its machine")
 	}
 	return nil
 }

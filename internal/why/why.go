@@ -64,7 +64,7 @@ var causes = []func(*inquiry) *Explanation{
 	(*inquiry).notMade,
 	(*inquiry).completed, (*inquiry).removed, (*inquiry).held,
 	(*inquiry).disconnected, (*inquiry).evicting, (*inquiry).suspended, (*inquiry).stalledRun, (*inquiry).waitsInSlot, (*inquiry).running,
-	(*inquiry).earlierRun, (*inquiry).stalledCluster, (*inquiry).coolingDown, (*inquiry).deferred, (*inquiry).local,
+	(*inquiry).earlierRun, (*inquiry).stalledCluster, (*inquiry).coolingDown, (*inquiry).deferred, (*inquiry).scheddStopping, (*inquiry).local,
 	(*inquiry).noMachines, (*inquiry).unmatched, (*inquiry).tooWide, (*inquiry).awaitsNodes, (*inquiry).behindReservation, (*inquiry).busy, (*inquiry).startable,
 }
 

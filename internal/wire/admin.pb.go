@@ -488,7 +488,7 @@ func (x *Dispatch) GetCommand() *Command {
 
 type AdQuery struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A MyType, or Generic or Any.
+	// A MyType, or Any.
 	Type          string `protobuf:"bytes,1,opt,name=type" json:"type,omitempty"`
 	Query         *Query `protobuf:"bytes,2,opt,name=query" json:"query,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -191,6 +191,9 @@ type Standing struct {
 	Rewriters []string `protobuf:"bytes,15,rep,name=rewriters" json:"rewriters,omitempty"`
 	// Set while this schedd cannot reach the manager.
 	Unmanaged bool `protobuf:"varint,16,opt,name=unmanaged" json:"unmanaged,omitempty"`
+	// The schedd waits for its running jobs, to stop; the manager has been told to make no matches.
+	ScheddStopping bool `protobuf:"varint,60,opt,name=schedd_stopping,json=scheddStopping" json:"schedd_stopping,omitempty"`
+	NegotiatorOff  bool `protobuf:"varint,61,opt,name=negotiator_off,json=negotiatorOff" json:"negotiator_off,omitempty"`
 	// The attributes that nobody may edit, and those that only a superuser of the queue may.
 	Immutable []string `protobuf:"bytes,17,rep,name=immutable" json:"immutable,omitempty"`
 	Protected []string `protobuf:"bytes,18,rep,name=protected" json:"protected,omitempty"`
@@ -331,6 +334,20 @@ func (x *Standing) GetRewriters() []string {
 func (x *Standing) GetUnmanaged() bool {
 	if x != nil {
 		return x.Unmanaged
+	}
+	return false
+}
+
+func (x *Standing) GetScheddStopping() bool {
+	if x != nil {
+		return x.ScheddStopping
+	}
+	return false
+}
+
+func (x *Standing) GetNegotiatorOff() bool {
+	if x != nil {
+		return x.NegotiatorOff
 	}
 	return false
 }
@@ -589,7 +606,7 @@ const file_explain_proto_rawDesc = "" +
 	"\x03job\x18\x03 \x01(\tR\x03job\x12,\n" +
 	"\bstanding\x18\x04 \x01(\v2\x10.kuntur.StandingR\bstanding\x12%\n" +
 	"\x0elatest_cluster\x18\x05 \x01(\x03R\rlatestCluster\x12!\n" +
-	"\fcluster_size\x18\x06 \x01(\x03R\vclusterSize\"\x80\a\n" +
+	"\fcluster_size\x18\x06 \x01(\x03R\vclusterSize\"\xd0\a\n" +
 	"\bStanding\x12\x1d\n" +
 	"\n" +
 	"in_history\x18\x01 \x01(\bR\tinHistory\x12\x16\n" +
@@ -609,7 +626,9 @@ const file_explain_proto_rawDesc = "" +
 	"\rsite_releases\x18\r \x03(\v2\".kuntur.Standing.SiteReleasesEntryR\fsiteReleases\x127\n" +
 	"\aorigins\x18\x0e \x03(\v2\x1d.kuntur.Standing.OriginsEntryR\aorigins\x12\x1c\n" +
 	"\trewriters\x18\x0f \x03(\tR\trewriters\x12\x1c\n" +
-	"\tunmanaged\x18\x10 \x01(\bR\tunmanaged\x12\x1c\n" +
+	"\tunmanaged\x18\x10 \x01(\bR\tunmanaged\x12'\n" +
+	"\x0fschedd_stopping\x18< \x01(\bR\x0escheddStopping\x12%\n" +
+	"\x0enegotiator_off\x18= \x01(\bR\rnegotiatorOff\x12\x1c\n" +
 	"\timmutable\x18\x11 \x03(\tR\timmutable\x12\x1c\n" +
 	"\tprotected\x18\x12 \x03(\tR\tprotected\x12\"\n" +
 	"\x05parts\x182 \x03(\v2\f.kuntur.PartR\x05parts\x1a<\n" +

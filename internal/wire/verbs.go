@@ -21,11 +21,11 @@ const VerbNegotiate = "negotiate"
 // What it may ask of a schedd, and of a startd.
 const (
 	VerbReschedule = "reschedule"
-	VerbWho        = "who"     // its claimed slots' ads, or with the argument "jobs" their jobs', with a blank line after each
+	VerbWho        = "who"     // its busy slots' ads, or as the argument "show" says, with a blank line after each
 	VerbHistory    = "history" // a startd's latest runs, as a history file; or a note, if it has such a file to be fetched
 )
 
-// The values of MyType, and the two words for several types.
+// The values of MyType, and the word for every type.
 const (
 	MachineAd    = "Machine"
 	MasterAd     = "DaemonMaster"

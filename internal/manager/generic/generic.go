@@ -109,10 +109,10 @@ func (s *Store) Put(now time.Time, ads []*Ad) error {
 	return nil
 }
 
-// List returns the ads of a type, by type and name. Generic and Any stand for every type.
+// List returns the ads of a type, by type and name. Any stands for every type.
 func (s *Store) List(now time.Time, kind string) (ads []*Ad) {
 	s.expire(now)
-	all := strings.EqualFold(kind, wire.GenericAds) || strings.EqualFold(kind, wire.AnyAds)
+	all := strings.EqualFold(kind, wire.AnyAds)
 	for _, ad := range s.ads {
 		if all || strings.EqualFold(kind, ad.Type) {
 			ads = append(ads, ad)

@@ -24,7 +24,7 @@ func ReadQuery(text job.Packed) (Query, error) {
 	if err != nil {
 		return Query{}, err
 	}
-	q := Query{Type: cmp.Or(job.Of(ad).Text("TargetType"), wire.GenericAds), name: job.Of(ad).Text("Name"), ad: ad}
+	q := Query{Type: cmp.Or(job.Of(ad).Text("TargetType"), wire.AnyAds), name: job.Of(ad).Text("Name"), ad: ad}
 	switch {
 	case isReserved(q.Type) && !strings.EqualFold(q.Type, wire.AnyAds):
 		return q, fmt.Errorf("an ad whose MyType is %q lasts as long as its daemon; see condor_off", q.Type)

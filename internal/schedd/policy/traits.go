@@ -7,7 +7,7 @@ import (
 )
 
 // Traits says which features an ad may use, so that the many jobs that use none pay for none.
-type Traits uint8
+type Traits uint16
 
 // The traits.
 const (
@@ -18,7 +18,8 @@ const (
 	Cooling
 	Limited
 	Substitutes
-	Local // it may be of a universe that runs on the access point
+	Local     // it may be of a universe that runs on the access point
+	Accounted // it may name its submitter
 )
 
 var traitsByPrefix = [...]struct {
@@ -28,6 +29,7 @@ var traitsByPrefix = [...]struct {
 	{"Periodic", "false", Periodic}, {"OnExitHold", "false", OnExit}, {"OnExitRemove", "true", OnExit},
 	{"DeferralTime", "", Deferred}, {"Cron", "", Deferred}, {"IsNoopJob", "false", Noop},
 	{"JobCoolDownExpiration", "", Cooling}, {"AllowedJobDuration", "", Limited}, {"JobUniverse", "5", Local},
+	{"AccountingGroup", "", Accounted}, {"NiceUser", "", Accounted},
 }
 
 // TraitsOf parses nothing. A job has those of its cluster's ad and those of its own.

@@ -13,7 +13,7 @@
 //	runs.go     what a run does to its job; ends.go, when it ends
 //	gang*.go    parallel jobs: their parts, their start, their nodes and their end
 //	leases.go   runs whose startd is out of reach
-//	select.go   snapshots for readers
+//	select.go   snapshots for readers; tally.go, counts by submitter
 //
 // A [Job] is never changed once others can see it: a change makes a new one. So a snapshot is a list of
 // pointers, and its reader holds up nobody.
@@ -64,6 +64,8 @@ type Queue struct {
 	stops     stops
 	factories map[int]*members
 	hungry    map[int]*members // those that may have room
+	tallies   tallies
+	closed    bool // no more jobs start
 	effects   Effects
 }
 
@@ -72,6 +74,7 @@ type members struct {
 	*Cluster
 	jobs   []*Job
 	counts job.Counts
+	column column // where they are tallied
 	// While any of its runs is stuck on the user's files, the others would be too, so none is started.
 	stalled int
 	factory *Factory // or nil
@@ -159,7 +162,9 @@ func (q *Queue) place(cluster *members, j *Job) {
 	cluster.jobs[j.proc] = j
 	cluster.counts[j.Status]++
 	q.counts[cluster.Owner][j.Status]++
-	j.traits = cluster.traits | policy.TraitsOf(j.Own)
+	own := policy.TraitsOf(j.Own)
+	j.traits = cluster.traits | own
+	q.tallies.enter(cluster, j, own)
 	if j.IsCompanion() {
 		return
 	}
@@ -174,7 +179,7 @@ func (q *Queue) place(cluster *members, j *Job) {
 func (q *Queue) offer(j *Job) {
 	switch {
 	// A job whose last run is still being stopped must not start beside it.
-	case j.Status != job.Idle || q.runs[j.ID()] != nil || q.clusters[j.Cluster.ID].stalled > 0:
+	case j.Status != job.Idle || q.runs[j.ID()] != nil || q.clusters[j.Cluster.ID].stalled > 0 || q.closed:
 	case j.Cluster.parallel:
 		q.gangs.offered = append(q.gangs.offered, j)
 	case j.traits&policy.Local != 0 && job.Of(j).Int("JobUniverse") != job.Vanilla:
@@ -188,6 +193,7 @@ func (q *Queue) displace(cluster *members, j *Job) {
 	cluster.jobs[j.proc] = nil
 	cluster.counts[j.Status]--
 	q.counts[cluster.Owner][j.Status]--
+	q.tallies.leave(cluster, j)
 	j.leaveLine()
 	q.alarms.set(j.ID(), time.Time{})
 	if cluster.factory != nil {

@@ -1,6 +1,10 @@
 package queue
 
-import "time"
+import (
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+)
 
 // Reconfigure puts the queue under a site's new settings. Every job that policy concerns is judged again.
 func (q *Queue) Reconfigure(now time.Time, site Site) {
@@ -9,7 +13,7 @@ func (q *Queue) Reconfigure(now time.Time, site Site) {
 	q.locals.urgent = true
 	for _, cluster := range q.order {
 		for _, j := range cluster.jobs {
-			if j != nil && site.Policy.Concerns(j.Status, j.traits) {
+			if j != nil && !j.IsCompanion() && site.Policy.Concerns(j.Status, j.traits) {
 				q.summon(j)
 			}
 		}
@@ -22,3 +26,21 @@ func (q *Queue) Reconfigure(now time.Time, site Site) {
 	}
 	q.stops.renews = sooner(q.stops.renews, now.Add(site.Policy.StopDelay))
 }
+
+// Close starts no more jobs, for a schedd that waits to stop.
+func (q *Queue) Close() {
+	q.closed, q.gangs.offered = true, nil
+	for _, cluster := range q.order {
+		for _, j := range cluster.jobs {
+			if j != nil && j.kind != nil {
+				q.renew(j)
+			}
+		}
+	}
+}
+
+// Closed reports whether [Queue.Close] has been called.
+func (q *Queue) Closed() bool { return q.closed }
+
+// Working reports whether any job has a run, other than a workflow's manager, which may be waiting for jobs that will not start.
+func (q *Queue) Working() bool { return int64(len(q.runs)) > q.locals.running[job.Scheduler] }

@@ -13,9 +13,7 @@ import (
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/daemon"
-	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
-	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -98,7 +96,7 @@ func (c *control) run(ctx context.Context, call *cli.Call) error {
 	if err := c.syntax(call).Parse(call); err != nil {
 		return err
 	}
-	p, err := connect(c.Target)
+	p, err := query.ConnectAnyway(c.Target)
 	if err != nil {
 		return err
 	}
@@ -129,25 +127,19 @@ func (c *control) arguments() map[string]string {
 	return map[string]string{"daemon": c.role, "manner": c.manner}
 }
 
-// connect finds the pool even if the configuration is broken, since that is when these commands are needed.
-func connect(target pool.Target) (*pool.Pool, error) {
-	cfg, err := config.Load(config.Options{Tolerant: true})
-	if err != nil {
-		return nil, err
-	}
-	return pool.Open(cfg).At(target), nil
-}
-
 // receipt says in HTCondor's words what was done.
 func (c *control) receipt(to string, answer *wire.Answer) string {
-	command, whom := c.commandName(), "local "+strings.ToLower(layout.Subsystem(to))
-	if !c.Local() {
-		whom = strings.ToLower(layout.Subsystem(to)) + " " + answer.Name
+	role, one := strings.ToLower(layout.Subsystem(to)), c.role != "" && c.role != "MASTER"
+	subject := ""
+	if one && (c.verb == wire.VerbRestart || c.verb == wire.VerbReconfigure) {
+		role = strings.ToLower(c.role)
+	} else if one && c.manner != "peaceful" {
+		subject = fmt.Sprintf(" for %q", strings.ToLower(c.role))
 	}
-	if c.role != "" && c.role != "MASTER" {
-		return fmt.Sprintf("Sent %q command for %q to %s", command, strings.ToLower(c.role), whom)
+	if c.Local() {
+		return fmt.Sprintf("Sent %q command%s to local %s", c.commandName(), subject, role)
 	}
-	return fmt.Sprintf("Sent %q command to %s", command, whom)
+	return fmt.Sprintf("Sent %q command%s to %s %s", c.commandName(), subject, role, answer.Name)
 }
 
 func (c *control) commandName() string {
@@ -162,7 +154,7 @@ func (c *control) commandName() string {
 	case c.verb == wire.VerbOff:
 		return "Kill-All-Daemons" + suffix
 	case c.verb == wire.VerbRestart:
-		return "Restart" + suffix
+		return "Restart" + strings.TrimSuffix(suffix, "ly")
 	case c.verb == wire.VerbReschedule:
 		return "Reschedule"
 	}

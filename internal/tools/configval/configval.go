@@ -1,5 +1,6 @@
 // Package configval is condor_config_val. This file reads the command line; values.go prints
 // the names asked for, listings.go whole configurations, and templates.go what "use" stands for.
+// With running.go, they come from a daemon.
 package configval
 
 import (
@@ -12,7 +13,9 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/macro"
+	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/tools/query"
 	"github.com/kuntur-htc/kuntur/internal/version"
 )
 
@@ -26,6 +29,8 @@ type request struct {
 	writeTo                        string
 	upgrade                        bool
 	options                        config.Options
+	daemon, machine                string
+	target                         pool.Target
 
 	config         *config.Config
 	history        []*macro.Definition // every assignment, for -trace
@@ -38,11 +43,11 @@ func (r *request) syntax() cli.Syntax {
 		Summary:  "Print the values of configuration names, or with \"use\" the text of a template.",
 		Operands: "NAME... | use CATEGORY[:TEMPLATE]",
 		Operand:  func(word string) error { r.names = append(r.names, word); return nil },
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			{Name: "v|erbose", Help: "also say where each value was set", Set: cli.On(&r.verbose)},
 			{Name: "raw", Help: "print values unexpanded", Set: cli.On(&r.raw)},
 			{Name: "ex|panded", Help: "print values expanded, also with -dump", Set: cli.On(&r.expand)},
-			{Name: "ev|aluate", Help: "the same as -expanded, since no daemon is asked", Set: cli.On(&r.expand)},
+			{Name: "ev|aluate", Help: "the same as -expanded", Set: cli.On(&r.expand)},
 			{Name: "def|ault", Help: "print the built-in values", Set: cli.On(&r.defaults)},
 			{Name: "du|mp", Help: "print every name that matches a regular expression, or all", Set: cli.On(&r.dump)},
 			{Name: "sum|mary", Options: "detected", Help: "print what differs from the defaults, file by file", Set: option(&r.summary, "detected", &r.detected)},
@@ -60,9 +65,10 @@ func (r *request) syntax() cli.Syntax {
 			{Name: "deb|ug", Options: "LEVELS", Help: "accepted; there is no further output", Set: accept},
 			{Name: "vers|ion", Help: "print the version", Set: cli.On(&r.version)},
 			{Name: "set"}, {Name: "unset"}, {Name: "rset"}, {Name: "runset"}, {Name: "used"}, {Name: "unused"},
-			{Name: "add|ress"}, {Name: "p|ool"}, {Name: "n|ame"},
-			{Name: "mas|ter"}, {Name: "sc|hedd"}, {Name: "st|artd"}, {Name: "col|lector"}, {Name: "neg|otiator"},
-		},
+			{Name: "n|ame", Args: "MACHINE", Help: "ask that machine's master, or the daemon given", Set: cli.Text(&r.machine)},
+			{Name: "add|ress", Args: "<ADDRESS>", Help: "likewise, by its MyAddress", Set: cli.Text(&r.machine)},
+			query.PoolFlag("p|ool", &r.target),
+		}, query.DaemonFlags(&r.daemon, "mas|ter", "sc|hedd", "st|artd", "col|lector", "neg|otiator")...),
 	}
 }
 
@@ -78,7 +84,7 @@ func option(flag *bool, word string, chosen *bool) func(cli.Use) error {
 }
 
 // Run is condor_config_val.
-func Run(_ context.Context, call *cli.Call) (err error) {
+func Run(ctx context.Context, call *cli.Call) (err error) {
 	r := request{stdout: call.Stdout, stderr: call.Stderr}
 	if err := r.syntax().Parse(call); err != nil {
 		return err
@@ -95,7 +101,12 @@ func Run(_ context.Context, call *cli.Call) (err error) {
 	if r.trace {
 		r.options.Assigned = func(d *macro.Definition) { r.history = append(r.history, d) }
 	}
-	if r.config, err = config.Load(r.options); err != nil {
+	if r.asks() {
+		r.config, err = r.ask(ctx)
+	} else {
+		r.config, err = config.Load(r.options)
+	}
+	if err != nil {
 		return err
 	}
 	if warnings := r.config.Warnings(); len(warnings) > 0 {

@@ -73,6 +73,8 @@ func (r *request) printValues() (failure error) {
 			fmt.Fprintln(r.stderr, err)
 			failure = cli.Exit(1)
 			continue
+		case (!defined || value == "" && !r.raw) && r.asks(): // for HTCondor, that is a daemon's answer and no failure
+			fmt.Fprintln(r.stdout, "Not defined")
 		case !defined || value == "" && !r.raw:
 			fmt.Fprintf(r.stderr, "Not defined: %s%s\n", name, r.suggestion(name))
 			failure = cli.Exit(1)

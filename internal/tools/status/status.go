@@ -7,6 +7,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,7 +51,7 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			{Name: "so|rt", Args: "EXPR", Help: `order by this; "no" leaves the order alone`, Set: o.addKey},
 			{Name: "na|tural", Options: "off", Help: "order runs of digits as numbers (the default)", Set: o.setNatural},
 			{Name: "dir|ect", Args: "MACHINE", Help: "list this machine's slots", Set: func(use cli.Use) error { return o.addName(use.Args[0]) }},
-			{Name: "subs|ystem", Args: "TYPE", Help: "as the flag with that name", Set: o.setSubsystem},
+			{Name: "subs|ystem", Args: "TYPE", Help: "as the flag with that name, or else list the ads whose MyType it is", Set: o.setSubsystem},
 			{Name: "dia|gnose", Help: "print the query, and do not make it", Set: cli.On(&o.diagnose)},
 			o.file.Flag("ad|s", "read the slots from a file of ads"),
 			o.targetAd.Flag("ta|rget", "evaluate with this file's ad as TARGET"),
@@ -90,13 +91,17 @@ func (o *options) setSubsystem(use cli.Use) error {
 		name = "schedd"
 	case "daemonmaster":
 		name = "master"
+	case "submitter":
+		name = "submitters"
+	case "":
+		return errors.New("the type is empty")
 	}
 	for _, v := range daemonViews() {
 		if v.name() == name {
 			return o.setView(v)
 		}
 	}
-	return fmt.Errorf("%q is not one of startd, schedd, master, collector and negotiator", use.Args[0])
+	return o.setView(view{flag: "subsystem", adType: use.Args[0]})
 }
 
 func (o *options) setNatural(use cli.Use) error {
@@ -175,11 +180,11 @@ func Run(ctx context.Context, call *cli.Call) error {
 	}
 	request := pool.Query{Selection: pool.Selection{Constraint: o.constraint()}, Attributes: printer.Needs(), Limit: o.limit}
 	if o.diagnose {
-		return cmp.Or(describe(out, request), out.Flush())
+		return cmp.Or(describe(out, cmp.Or(o.view.adType, "Machine"), request), out.Flush())
 	}
 	manager := pool.Open(cfg).At(o.target)
 	defer manager.Close()
-	slots := func(request pool.Query) query.Ads { return manager.Slots(ctx, request) }
+	slots := func(request pool.Query) query.Ads { return manager.Ads(ctx, o.view.adType, request) }
 	if o.file.Path != "" {
 		ads, err := o.file.Read(call.Stdin)
 		if err != nil {
@@ -195,10 +200,7 @@ func Run(ctx context.Context, call *cli.Call) error {
 
 // settle checks the flags against each other, and adds what the configuration says.
 func (o *options) settle(cfg *config.Config) error {
-	switch {
-	case o.view.daemons && o.file.Path == "":
-		return fmt.Errorf("-%s is not supported yet without -ads: the manager lists only slots", o.view.name())
-	case o.view.flag != "" && o.view.name() != "gpus" && o.compact:
+	if o.view.flag != "" && o.view.name() != "gpus" && o.compact {
 		return fmt.Errorf("give only one of -%s and -compact", o.view.name())
 	}
 	if o.keys == nil {
@@ -244,10 +246,10 @@ func against(target *classad.Ad, slots query.Ads, request pool.Query) query.Ads 
 }
 
 // describe prints a query as an ad.
-func describe(out *bufio.Writer, request pool.Query) error {
+func describe(out *bufio.Writer, adType string, request pool.Query) error {
 	ad := classad.NewAd()
 	ad.SetValue("MyType", classad.String("Query"))
-	ad.SetValue("TargetType", classad.String("Machine"))
+	ad.SetValue("TargetType", classad.String(adType))
 	ad.Set("Requirements", cmp.Or(request.Constraint, classad.Literal(classad.Bool(true))))
 	if request.Attributes != nil {
 		ad.SetValue("Projection", classad.String(strings.Join(slices.Compact(slices.Sorted(slices.Values(request.Attributes))), " ")))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/tools/report"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 type layout = report.AdColumn
@@ -14,7 +15,7 @@ type layout = report.AdColumn
 type view struct {
 	flag, help string
 	test       string // picks its ads
-	daemons    bool   // they are not slots
+	adType     string // their MyType, if they are not slots
 	nameWidth  int    // the least; 0 for the usual, fixed width
 	// columns are lines of a print-format file, which follow the name. Without any, it has the usual columns.
 	columns []string
@@ -102,29 +103,33 @@ func daemonViews() []view {
 		}
 	}
 	views := []view{
-		{flag: "sc|hedd", nameWidth: 15, columns: jobs("Total"), summary: func() summary {
+		{flag: "sc|hedd", adType: wire.ScheddAd, nameWidth: 15, columns: jobs("Total"), summary: func() summary {
 			return newSums(`""`, sumOf(" TotalRunningJobs", "TotalRunningJobs"),
 				sumOf("     TotalIdleJobs", "TotalIdleJobs"), sumOf("     TotalHeldJobs", "TotalHeldJobs"))
 		}},
-		{flag: "subm|itters", nameWidth: 15, columns: jobs(""), summary: func() summary {
+		{flag: "subm|itters", adType: wire.SubmitterAd, nameWidth: 15, columns: jobs(""), summary: func() summary {
 			return newSums("Name", term{"RunningJobs", 10, classad.MustParse("RunningJobs")}, sumOf("  IdleJobs", "IdleJobs"), sumOf("  HeldJobs", "HeldJobs"))
 		}},
-		{flag: "m|aster", nameWidth: 12, columns: []string{
+		{flag: "m|aster", adType: wire.MasterAd, nameWidth: 12, columns: []string{
 			"CondorVersion AS Version WIDTH -14 FIT PRINTAS CONDOR_VERSION", "DetectedCpus AS Cpus PRINTF %4d OR ??",
 			"DetectedMemory AS '  Memory' WIDTH 10 PRINTAS READABLE_MB", "DaemonStartTime AS '   Uptime' WIDTH 13 FIT PRINTAS ELAPSED_TIME",
 		}},
-		{flag: "col|lector", nameWidth: 4, columns: append(jobs("")[:3], "HostsTotal PRINTF %10d")},
-		{flag: "ne|gotiator", nameWidth: 12, columns: []string{
+		{flag: "col|lector", adType: wire.CollectorAd, nameWidth: 4, columns: append(jobs("")[:3], "HostsTotal PRINTF %10d")},
+		{flag: "ne|gotiator", adType: wire.NegotiatorAd, nameWidth: 12, columns: []string{
 			"LastNegotiationCycleEnd0 AS LastCycleEnd PRINTAS DATE RIGHT", "LastNegotiationCycleDuration0 AS (Sec) PRINTF %d",
 			"LastNegotiationCycleCandidateSlots0 AS '  Slots' PRINTF %d", "LastNegotiationCycleActiveSubmitterCount0 AS Submitrs PRINTF %d",
 			"LastNegotiationCycleNumSchedulers0 AS Schedds PRINTF %d", "LastNegotiationCycleNumIdleJobs0 AS '   Jobs' PRINTF %d",
 			"LastNegotiationCycleMatches0 AS Matches PRINTF %d", "LastNegotiationCycleRejections0 AS Rejections PRINTF %d",
 		}},
-		{flag: "an|y"},
-		{flag: "ge|neric"},
+		{flag: "acc|ounting", adType: wire.AccountingAd},
+		{flag: "an|y", adType: wire.AnyAds},
+		{flag: "ge|neric", adType: wire.GenericAds},
 	}
 	for i := range views {
-		views[i].daemons, views[i].help = true, "show a file's ads as those of that kind"
+		views[i].help = "list the ads whose MyType is " + views[i].adType
+		if views[i].adType == wire.AnyAds {
+			views[i].help = "list the ads of every type"
+		}
 	}
 	return views
 }
@@ -168,7 +173,7 @@ func (o *options) columns(onTerminal bool) []layout {
 	}
 	name := layout{Heading: "Name", Width: widestName}
 	switch {
-	case o.view.daemons && o.view.columns == nil:
+	case o.view.adType != "" && o.view.columns == nil:
 		return report.Columns(`MyType ?: "None" AS MyType WIDTH -18 FIT`, `TargetType ?: "None" AS TargetType WIDTH -18 FIT`, "Name")
 	case onTerminal, o.view.nameWidth > 0:
 		name.Width, name.Grow = o.view.nameWidth, true

@@ -1,0 +1,155 @@
+package schedd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/access"
+	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+const (
+	// postPace is the least time between two countings, however many jobs change.
+	postPace = 200 * time.Millisecond
+	// A submitter's ad stays for a while after their last job has gone, with counts of zero.
+	absentSubmitterLifetime = time.Hour
+	maxSubmitterAds         = 10_000
+)
+
+// obey registers the commands that a schedd takes.
+func (s *schedd) obey() {
+	s.env.BeforeStop(s.windDown)
+	s.env.Handle(wire.VerbReschedule, access.Write, func(ctx context.Context, _ *wire.Command) (*wire.Answer, error) {
+		flow.Signal(s.recount)
+		return &wire.Answer{}, s.writer.do(ctx, func(t *turn) {
+			if t.manager != nil {
+				t.manager.Put(t.queue.Demand(false)) // any word from a schedd starts a round
+			}
+		})
+	})
+}
+
+// windDown starts no more jobs, and for a peaceful stop waits for those that run. Otherwise they go on without a schedd, for their leases.
+func (s *schedd) windDown(ctx context.Context, manner daemon.Manner) {
+	for working := manner == daemon.Peaceful; working && ctx.Err() == nil; flow.Pause(ctx, postPace) {
+		var changed <-chan struct{}
+		err := s.writer.do(ctx, func(t *turn) {
+			if !t.queue.Closed() {
+				t.queue.Close()
+			}
+			if t.queue.Working() {
+				changed = t.changed
+			}
+		})
+		if err != nil {
+			continue // the queue cannot be written at present
+		}
+		if working = changed != nil; working {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// A census is the queue's counts at one moment.
+type census struct {
+	tallies map[string]queue.Tally
+	owners  int
+	changed <-chan struct{}
+}
+
+// keepPosted keeps the counts in the ads of the schedd and its submitters up to date.
+func (s *schedd) keepPosted(ctx context.Context) error {
+	lastSeen := map[string]time.Time{}
+	for pause := time.Duration(0); flow.Pause(ctx, pause); {
+		counted := make(chan census, 1)
+		err := s.writer.post(ctx, command{urgent: true, run: func(t *turn) {
+			c := census{t.queue.Tallies(), t.queue.Owners(), t.changed}
+			t.after = append(t.after, func() { counted <- c }) // so that nothing is advertised that a crash could undo
+		}})
+		if err != nil {
+			break
+		}
+		select {
+		case c := <-counted:
+			began := time.Now()
+			s.post(began, c, lastSeen)
+			pause = max(postPace, 100*time.Since(began))
+			select {
+			case <-c.changed:
+			case <-s.recount:
+			case <-ctx.Done():
+			}
+			pause -= time.Since(began)
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func (s *schedd) post(now time.Time, c census, lastSeen map[string]time.Time) {
+	var all queue.Tally
+	for name, tally := range c.tallies {
+		all.Add(tally)
+		lastSeen[name] = now
+	}
+	maps.DeleteFunc(lastSeen, func(_ string, seen time.Time) bool { return now.Sub(seen) > absentSubmitterLifetime })
+	names := slices.SortedFunc(maps.Keys(lastSeen), func(a, b string) int { return cmp.Or(lastSeen[b].Compare(lastSeen[a]), cmp.Compare(a, b)) })
+	for _, name := range names[min(len(names), maxSubmitterAds):] {
+		delete(lastSeen, name)
+	}
+	submitters := map[string]job.Packed{}
+	for name := range lastSeen {
+		submitters[name] = counts("", c.tallies[name]).Packed()
+	}
+	site, ad := s.now().site, counts("Total", all)
+	ad.Int("TotalJobAds", int64(all.Pool.Total()+all.Local.Total()+all.Scheduler.Total()))
+	ad.Int("TotalRemovedJobs", int64(all.Pool[job.Removed]+all.Local[job.Removed]+all.Scheduler[job.Removed]))
+	ad.Int("NumUsers", int64(len(submitters)))
+	ad.Int("NumOwners", int64(c.owners))
+	ad.Text("ScheddIpAddr", site.Address)
+	ad.Text("UidDomain", site.UIDDomain)
+	ad.Int("MaxJobsRunning", int64(s.now().maxRunning))
+	s.env.Post(ad.Packed(), submitters)
+}
+
+// counts returns a tally in HTCondor's attributes, which count as idle or running only the jobs that need a slot.
+func counts(prefix string, t queue.Tally) *job.Changes {
+	var ad job.Changes
+	running := func(c job.Counts) int64 { return int64(c[job.Running] + c[job.Suspended]) }
+	ad.Int(prefix+"RunningJobs", running(t.Pool))
+	ad.Int(prefix+"IdleJobs", int64(t.Pool[job.Idle]))
+	ad.Int(prefix+"HeldJobs", int64(t.Pool[job.Held]+t.Local[job.Held]+t.Scheduler[job.Held]))
+	ad.Int(prefix+"FlockedJobs", 0)
+	ad.Int(prefix+"LocalJobsRunning", running(t.Local))
+	ad.Int(prefix+"LocalJobsIdle", int64(t.Local[job.Idle]))
+	ad.Int(prefix+"SchedulerJobsRunning", running(t.Scheduler))
+	ad.Int(prefix+"SchedulerJobsIdle", int64(t.Scheduler[job.Idle]))
+	return &ad
+}
+
+// negotiatorOff reports whether the manager answers, and has no negotiator's ad.
+func (s *schedd) negotiatorOff(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	manager, err := s.uplink.Admin()
+	if err != nil {
+		return false
+	}
+	ads, err := manager.Ads(ctx, &wire.AdQuery{Type: wire.NegotiatorAd})
+	if err == nil {
+		_, err = ads.Recv()
+	}
+	return errors.Is(err, io.EOF)
+}

@@ -1,0 +1,87 @@
+package queue
+
+import (
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
+)
+
+// A Tally is a submitter's jobs in each state. Those that need no slot are counted apart.
+type Tally struct{ Pool, Local, Scheduler job.Counts }
+
+// Add counts another's jobs too.
+func (t *Tally) Add(more Tally) {
+	t.Pool.Add(more.Pool)
+	t.Local.Add(more.Local)
+	t.Scheduler.Add(more.Scheduler)
+}
+
+// tallies counts jobs by submitter. Most jobs count where their cluster does, which is worked out once.
+type tallies struct {
+	bySubmitter map[string]*Tally
+	apart       map[job.ID]column // the jobs that may not
+}
+
+// A column is where a job is counted.
+type column struct {
+	submitter string
+	universe  int64
+}
+
+func (t *tallies) counts(c column) *job.Counts {
+	tally := t.bySubmitter[c.submitter]
+	if tally == nil {
+		tally = &Tally{}
+		t.bySubmitter[c.submitter] = tally
+	}
+	switch c.universe {
+	case job.Local:
+		return &tally.Local
+	case job.Scheduler:
+		return &tally.Scheduler
+	}
+	return &tally.Pool
+}
+
+// enter takes the traits of the job's own attributes.
+func (t *tallies) enter(cluster *members, j *Job, own policy.Traits) {
+	if t.bySubmitter == nil {
+		t.bySubmitter, t.apart = map[string]*Tally{}, map[job.ID]column{}
+	}
+	if cluster.column == (column{}) {
+		cluster.column = column{job.Submitter(cluster.ad, cluster.user), job.Of(cluster.ad).Int("JobUniverse")}
+	}
+	c := cluster.column
+	if own&policy.Accounted != 0 || (own|cluster.traits)&policy.Local != 0 {
+		c = column{job.Submitter(j, cluster.user), job.Of(j).Int("JobUniverse")}
+	}
+	if t.counts(c)[j.Status]++; c != cluster.column {
+		t.apart[j.ID()] = c
+	}
+}
+
+func (t *tallies) leave(cluster *members, j *Job) {
+	c, apart := t.apart[j.ID()]
+	if delete(t.apart, j.ID()); !apart {
+		c = cluster.column
+	}
+	t.counts(c)[j.Status]--
+}
+
+// Tallies returns those of the submitters that have jobs, or have had any since it was last called.
+func (q *Queue) Tallies() map[string]Tally {
+	all := make(map[string]Tally, len(q.tallies.bySubmitter))
+	for name, tally := range q.tallies.bySubmitter {
+		if all[name] = *tally; *tally == (Tally{}) {
+			delete(q.tallies.bySubmitter, name)
+		}
+	}
+	return all
+}
+
+// Owners returns how many users have jobs.
+func (q *Queue) Owners() (count int) {
+	for _, counts := range q.counts {
+		count += min(counts.Total(), 1)
+	}
+	return count
+}
