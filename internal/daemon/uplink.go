@@ -47,6 +47,15 @@ func (u *Uplink) Admin() (wire.AdminClient, error) {
 	return wire.NewAdminClient(conn), nil
 }
 
+// Accountant is [Uplink.Manager] for the sharing of the pool.
+func (u *Uplink) Accountant() (wire.AccountantClient, error) {
+	conn := u.current.Load()
+	if conn == nil {
+		return nil, errOutOfReach
+	}
+	return wire.NewAccountantClient(conn), nil
+}
+
 // Run runs a session over each new connection, until the context ends or this machine is revoked. Beside the
 // session, which may be nil, the daemon sends its ad and takes commands.
 func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.ManagerClient) error) error {

@@ -104,6 +104,9 @@ func (d Dirs) Membership() string { return filepath.Join(d.Spool, "membership.js
 // Registry returns the manager's record of the pool's authority, machines and invitations.
 func (d Dirs) Registry() string { return filepath.Join(d.Spool, "pool.json") }
 
+// Accounts returns the manager's record of usage and priorities.
+func (d Dirs) Accounts() string { return filepath.Join(d.Spool, "accounts.json") }
+
 // AuthorityPEM returns the copy of the pool's certificate for users who have certificates of their own.
 func (d Dirs) AuthorityPEM() string { return filepath.Join(d.Run, "authority.pem") }
 

@@ -85,6 +85,9 @@ func (a *admin) ownAds(wanted func(kind string) bool) (ads []job.Packed) {
 	if wanted(wire.CollectorAd) {
 		ads = append(ads, own.With(a.census()))
 	}
+	if wanted(wire.AccountingAd) {
+		ads = append(ads, a.accountingAds()...)
+	}
 	if wanted(wire.NegotiatorAd) && !a.idle.Load() {
 		cfg := a.env.Current()
 		site, _ := daemon.SiteAttributes(cfg, "NEGOTIATOR") // Check has read them

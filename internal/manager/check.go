@@ -4,11 +4,13 @@ import (
 	"errors"
 
 	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/manager/sharing"
 )
 
 // Check returns all that a manager would refuse in its configuration.
 func Check(env daemon.Env) error {
 	_, port := portOf(env.Config)
 	_, attributes := daemon.SiteAttributes(env.Config, "NEGOTIATOR")
-	return errors.Join(port, attributes)
+	_, shares := sharing.Load(env.Config)
+	return errors.Join(port, attributes, shares)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -34,6 +35,10 @@ type machine struct {
 	heard    time.Time
 	slots    map[string]*slot
 	unseen   []*grant // that its slots do not reflect yet
+
+	weight  float64                      // its part of the size of the pool
+	charges map[string]negotiator.Charge // of the slots that are claimed
+	recalls map[string]*recall
 }
 
 // A slot is never changed: an update replaces it.
@@ -44,6 +49,7 @@ type slot struct {
 	user     string // whose claim it is, or "" for one that can be carved
 	has      match.Resources
 	recalled bool
+	occupancy
 }
 
 // Advertise serves a startd.
@@ -51,6 +57,7 @@ func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, 
 	ctx, end := context.WithCancelCause(stream.Context())
 	defer end(nil)
 	mc := &machine{member: access.CallerOf(ctx).Member, orders: flow.NewMailbox[*wire.MachineOrder](), end: end, slots: map[string]*slot{}}
+	mc.charges, mc.recalls = map[string]negotiator.Charge{}, map[string]*recall{}
 	err := flow.Converse(ctx, stream.Recv, func(update *wire.MachineUpdate) error {
 		if mc.name == "" && (update.Name == "" || update.Ad == "") {
 			return invalid("a machine must start with its name and its ad")
@@ -65,7 +72,7 @@ func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, 
 	}, mc.orders, flow.OneByOne(stream.Send))
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.machines[mc.name] == mc {
+	if m.discharge(time.Now(), mc); m.machines[mc.name] == mc {
 		m.logger.Info("a machine left", "machine", mc.name, "why", err)
 		delete(m.machines, mc.name)
 		m.forgetGrantsOf(mc)
@@ -74,21 +81,23 @@ func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, 
 }
 
 func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
+	now := time.Now()
 	if update.Ad != "" {
 		if err := m.describe(mc, job.Packed(update.Ad), update.Roots); err != nil {
 			return err
 		}
+		m.reweigh(now, mc)
 	}
 	for name, own := range update.Slots {
 		ad := job.Packed(own)
-		delete(mc.slots, name)
 		if root := match.RootOf(ad); root < 1 || root > len(mc.roots) {
 			return invalid("the slot %.80q has the SlotID %d, and its machine has no such slot", name, root)
 		}
-		if own != "" {
+		if delete(mc.slots, name); own != "" {
 			has := job.Of(ad)
-			mc.slots[name] = &slot{name: name, root: match.RootOf(ad), own: ad, user: has.Text("RemoteUser"), has: match.Of(ad), recalled: has.Bool("Recalled", false)}
+			mc.slots[name] = &slot{name: name, root: match.RootOf(ad), own: ad, user: has.Text("RemoteUser"), has: match.Of(ad), recalled: has.Bool("Recalled", false), occupancy: occupancyOf(has)}
 		}
+		m.account(now, mc, name, mc.slots[name])
 	}
 	if len(mc.slots) > maxSlots {
 		return invalid("a machine may have at most %d slots", maxSlots)
@@ -96,7 +105,7 @@ func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
 	if mc.name == "" {
 		m.join(mc, update.Name)
 	}
-	mc.heard = time.Now()
+	mc.heard = now
 	mc.unseen = slices.DeleteFunc(mc.unseen, func(g *grant) bool { return g.id <= update.Grant })
 	flow.Signal(m.wake)
 	return nil
@@ -107,10 +116,12 @@ const maxSlots = 100_000
 func (m *manager) join(mc *machine, name string) {
 	if earlier := m.machines[name]; earlier != nil {
 		earlier.end(errReplaced)
+		m.discharge(time.Now(), earlier)
 		m.forgetGrantsOf(earlier)
 	}
 	m.logger.Info("a machine joined", "machine", name)
 	mc.name, m.machines[name] = name, mc
+	m.chargeArrears(time.Now(), mc)
 	m.warn(mc) // which also tells it that its slots are known
 	for _, s := range m.schedds {
 		m.recontact(s)

@@ -3,11 +3,13 @@
 //	machines.go    startds' streams, and queries of their slots
 //	schedds.go     schedds' streams
 //	matching.go    the edge around package negotiator
+//	shares.go      who has how much, for that; recalls.go, the claims that it takes back
+//	usage.go       the edge around package accountant; accounts.go and accountads.go, for tools
 //	authority.go   the edge around package registry: invitations, certificates and tokens
 //	attendance.go  every daemon's stream; dispatch.go, the commands on it; ads.go, the ads that are not slots
 //	relay.go       connections to schedds that cannot be reached directly
 //
-// It stores only who belongs to the pool. A machine or a schedd is in it for as long as its stream is
+// It stores only who belongs to the pool, and their accounts. A machine or a schedd is in it for as long as its stream is
 // open, and no running job depends on the manager.
 package manager
 
@@ -43,11 +45,11 @@ type manager struct {
 	schedds     map[string]*schedd
 	significant match.Names // the job attributes that any machine has mentioned
 	lastGrant   uint64
-	served      map[string]uint64 // each user's latest grant
-	recalled    time.Time         // when claims were last looked at for recall
-	open        bool              // to other machines
-	revoked     []string
-	calls       map[string]chan *answer // at the relay
+	usage
+	nextRecall time.Time // when claims may next be looked at for recall
+	open       bool      // to other machines
+	revoked    []string
+	calls      map[string]chan *answer // at the relay
 }
 
 func rules() map[string]access.Rule {
@@ -58,6 +60,9 @@ func rules() map[string]access.Rule {
 		wire.Manager_Slots_FullMethodName:  access.Needs(access.Read, access.AdvertiseSchedd),
 		wire.Manager_Locate_FullMethodName: access.Needs(access.Read),
 		wire.Manager_Relay_FullMethodName:  access.Needs(access.Read, access.AdvertiseStartd),
+
+		wire.Accountant_Edit_FullMethodName:   access.Needs(access.Administrator),
+		wire.Accountant_Hinder_FullMethodName: access.Needs(access.Read, access.AdvertiseSchedd),
 
 		wire.Authority_Join_FullMethodName:        {Anyone: true},
 		wire.Authority_Renew_FullMethodName:       {Levels: []access.Level{access.Daemon, access.AdvertiseStartd, access.AdvertiseSchedd}, Expired: true},
@@ -77,14 +82,23 @@ func Run(ctx context.Context, env daemon.Env) error {
 	}
 	m := &manager{
 		env: env, logger: env.Logger, wake: make(chan struct{}, 1), machines: map[string]*machine{}, schedds: map[string]*schedd{},
-		significant: match.Names{}, served: map[string]uint64{}, calls: map[string]chan *answer{},
+		significant: match.Names{}, calls: map[string]chan *answer{},
 		// Ids go on from the time, so that no grant of an earlier manager's is taken for one of these.
 		lastGrant: uint64(time.Now().UnixMicro()),
 	}
+	if err := m.openAccounts(); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var saver sync.WaitGroup
+	defer saver.Wait()
+	defer stop()
+	saver.Go(func() { m.keepAccounts(ctx) })
 	server := wire.NewServer(env.Keeper, env.Guard.Admitting(rules()))
 	keeper := &authority{manager: m, ctx: ctx, server: server}
 	wire.RegisterManagerServer(server, m)
 	wire.RegisterAuthorityServer(server, keeper)
+	wire.RegisterAccountantServer(server, accounts{manager: m})
 	wire.RegisterAccessServer(server, env.Guard)
 	serveAdmin(ctx, keeper)
 	context.AfterFunc(ctx, server.Stop)

@@ -31,6 +31,7 @@ type grant struct {
 	slot    int
 	count   int64
 	takes   match.Resources
+	charge  negotiator.Charge // of each slot
 	made    time.Time
 }
 
@@ -69,12 +70,11 @@ func (m *manager) keepMatching(ctx context.Context) {
 		case <-later:
 		}
 		r := m.prepare(time.Now())
-		if len(r.Requests) > 0 {
-			grants := negotiator.Cycle(r.Snapshot)
-			m.apply(r, grants, negotiator.Recall(r.Snapshot, grants, r.holdings))
-		}
+		m.apply(r, negotiator.Cycle(r.Snapshot))
 		if later = nil; r.unsteady {
 			later = time.After(recheck)
+		} else if !r.due.IsZero() {
+			later = time.After(time.Until(r.due))
 		}
 	}
 }
@@ -82,18 +82,20 @@ func (m *manager) keepMatching(ctx context.Context) {
 // A round is a snapshot, and what its parts stand for.
 type round struct {
 	negotiator.Snapshot
-	holdings []negotiator.Holding
 	kinds    map[*negotiator.Request]*kind
 	machines map[string]*machine
-	unsteady bool // time alone may change the outcome
+	unsteady bool      // time alone may change the outcome
+	due      time.Time // or else it may by then, unless this is zero
+}
+
+func newRound(now time.Time) *round {
+	return &round{Snapshot: negotiator.Snapshot{Now: now}, kinds: map[*negotiator.Request]*kind{}, machines: map[string]*machine{}}
 }
 
 func (m *manager) prepare(now time.Time) *round {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r := &round{kinds: map[*negotiator.Request]*kind{}, machines: map[string]*machine{}}
-	r.Now, r.InUse, r.Served = now, map[string]int64{}, maps.Clone(m.served)
-	waiting := false
+	r, waiting := newRound(now), false
 	for _, s := range m.schedds {
 		waiting = waiting || len(s.kinds) > 0
 		r.unsteady = r.unsteady || len(s.unsettled)+len(s.awaited) > 0
@@ -114,19 +116,37 @@ func (m *manager) prepare(now time.Time) *round {
 		r.addOffers(m.machines[name])
 	}
 	// Taking claims back is looked at less often than handing them out, since it concerns every machine.
-	if now.Sub(m.recalled) >= recallPace {
-		m.recalled = now
+	if !now.Before(m.nextRecall) {
+		m.nextRecall = now.Add(recallPace)
 		for _, name := range names {
-			r.addHoldings(m.machines[name])
+			r.addHoldings(m.machines[name], false)
 		}
 	} else {
 		r.unsteady = true
 	}
-	if len(r.Offers)+len(r.holdings) > 0 {
+	if len(r.Offers)+len(r.Holdings) > 0 {
 		for _, name := range slices.Sorted(maps.Keys(m.schedds)) {
 			r.addRequests(m.schedds[name])
 		}
+		m.addShares(&r.Snapshot)
+		r.unsteady = r.unsteady || r.Uncounted
 	}
+	return r
+}
+
+// survey returns the whole pool and all who wait, for a question. It changes nothing that a cycle goes by.
+func (m *manager) survey(now time.Time) *round {
+	r := newRound(now)
+	for _, name := range slices.Sorted(maps.Keys(m.machines)) {
+		r.addHoldings(m.machines[name], true)
+	}
+	for _, s := range m.schedds {
+		for _, k := range s.kinds {
+			request := k.Request
+			request.Wanted, r.Requests = k.idle-k.promised, append(r.Requests, &request)
+		}
+	}
+	m.addShares(&r.Snapshot)
 	return r
 }
 
@@ -134,8 +154,10 @@ func (r *round) addRequests(s *schedd) {
 	for _, k := range s.kinds {
 		request := k.Request
 		if request.Wanted = k.idle - k.promised; request.Wanted <= 0 {
+			k.keep(r.Now, nil)
 			continue
 		}
+		request.Earmarks, request.MayGather = k.current(r.Now, r.machines)
 		maps.DeleteFunc(k.avoid, func(_ string, until time.Time) bool { return !r.Now.Before(until) })
 		if len(k.avoid) > 0 {
 			request.Avoid = map[string]bool{}
@@ -154,13 +176,10 @@ func (r *round) addOffers(mc *machine) {
 	for _, s := range mc.slots {
 		if s.user == "" {
 			unclaimed[s.root-1] = s
-		} else if mc.serves(s.user) {
-			r.InUse[s.user] += s.has.Cpus
 		}
 	}
 	for _, g := range mc.unseen {
 		promised[g.slot-1] = promised[g.slot-1].Plus(g.takes)
-		r.InUse[g.kind.User] += g.takes.Cpus
 	}
 	r.machines[mc.name] = mc
 	for i, s := range unclaimed {
@@ -182,38 +201,48 @@ func (mc *machine) offer(slotID int, ad *classad.Ad, free match.Resources) *nego
 	return offer
 }
 
-// addHoldings adds one for each of those slots that has claims.
-func (r *round) addHoldings(mc *machine) {
+// addHoldings adds one for each of those slots that has claims, or for all.
+func (r *round) addHoldings(mc *machine, all bool) {
 	claims := make([][]negotiator.Claim, len(mc.roots))
-	for _, s := range mc.slots {
-		if s.user != "" && !s.recalled {
-			claims[s.root-1] = append(claims[s.root-1], negotiator.Claim{Slot: s.name, User: s.user, Cpus: s.has.Cpus})
-		}
+	for name := range mc.charges {
+		s := mc.slots[name]
+		claims[s.root-1] = append(claims[s.root-1], mc.claim(r.Now, s))
 	}
 	for i, root := range mc.roots {
-		if claims[i] != nil {
-			r.holdings = append(r.holdings, negotiator.Holding{Offer: mc.offer(i+1, root, match.Of(root)), Claims: claims[i]})
+		if claims[i] != nil || all {
+			r.Holdings = append(r.Holdings, &negotiator.Holding{Offer: mc.offer(i+1, root, match.Of(root)), Claims: claims[i]})
 		}
 	}
 }
 
-func (m *manager) apply(r *round, grants []negotiator.Grant, recalls map[string][]string) {
+func (m *manager) apply(r *round, outcome negotiator.Outcome) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, proposed := range grants {
+	for _, proposed := range outcome.Grants {
 		k, mc := r.kinds[proposed.Request], r.machines[proposed.Offer.Machine]
 		if m.machines[mc.name] != mc || k.schedd.kinds[k.id] != k {
 			continue // it has gone meanwhile, which has asked for another cycle
 		}
 		m.lastGrant++
-		g := &grant{id: m.lastGrant, kind: k, machine: mc, slot: proposed.Offer.Slot, count: proposed.Count, takes: proposed.Takes, made: r.Now}
+		g := &grant{id: m.lastGrant, kind: k, machine: mc, slot: proposed.Offer.Slot, count: proposed.Count, takes: proposed.Takes, charge: proposed.Charge, made: r.Now}
 		mc.unseen, k.schedd.unsettled[g.id], k.promised, r.unsteady = append(mc.unseen, g), g, k.promised+g.count, true
-		m.served[k.User] = g.id
+		m.served[k.Submitter] = g.id
 		mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Grant{Grant: &wire.Grant{
 			Id: g.id, Schedd: k.schedd.addressFor(mc.member == nil), User: k.User, Kind: k.id, Job: k.packed, Count: g.count, Slot: int32(g.slot),
+			Terms: string(m.terms(proposed)),
 		}}})
 	}
-	for name, slots := range recalls {
-		r.machines[name].orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Recall{Recall: &wire.Recall{Slots: slots}}})
+	m.sendRecalls(r, &outcome)
+	for request, k := range r.kinds {
+		k.keep(r.Now, outcome.Earmarks[request])
+		r.unsteady = r.unsteady || !k.since.IsZero()
+	}
+	m.reprieve()
+	if len(r.Holdings) > 0 {
+		const timeslice = 10 // so many times as long as it took
+		m.nextRecall, r.unsteady = r.Now.Add(max(recallPace, timeslice*time.Since(r.Now))), r.unsteady || outcome.Timed
+	}
+	if len(r.Requests) > 0 {
+		r.due = m.nextDrift(r.Now, outcome.Contested)
 	}
 }

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -26,21 +27,24 @@ type schedd struct {
 	guidance  *flow.Mailbox[*wire.Guidance]
 	end       context.CancelCauseFunc
 	kinds     map[uint64]*kind
-	unsettled map[uint64]*grant // that its counts do not reflect yet
-	member    *trust.Member     // nil for the one on the manager's own machine
-	listening chan struct{}     // closed once it has a port
-	awaited   []string          // sorted
-	contacted time.Time         // when those were last asked to call
+	unsettled map[uint64]*grant          // that its counts do not reflect yet
+	member    *trust.Member              // nil for the one on the manager's own machine
+	listening chan struct{}              // closed once it has a port
+	awaited   []string                   // sorted
+	contacted time.Time                  // when those were last asked to call
+	room      int64                      // how many more jobs it may run
+	held      map[string][]*wire.HeldLot // by startd
 }
 
 type kind struct {
-	negotiator.Request // but for Wanted and Avoid
+	negotiator.Request // but for what changes from cycle to cycle
 	id                 uint64
 	schedd             *schedd
 	packed             string
 	volatile           bool
 	idle, promised     int64
 	avoid              map[string]time.Time // machines, and until when
+	bespoken
 }
 
 // Request serves a schedd.
@@ -49,7 +53,7 @@ func (m *manager) Request(stream grpc.BidiStreamingServer[wire.Demand, wire.Guid
 	defer end(nil)
 	s := &schedd{
 		member: access.CallerOf(ctx).Member, guidance: flow.NewMailbox[*wire.Guidance](), end: end,
-		kinds: map[uint64]*kind{}, unsettled: map[uint64]*grant{}, listening: make(chan struct{}),
+		kinds: map[uint64]*kind{}, unsettled: map[uint64]*grant{}, listening: make(chan struct{}), held: map[string][]*wire.HeldLot{},
 	}
 	err := flow.Converse(ctx, stream.Recv, func(demand *wire.Demand) error {
 		m.mu.Lock()
@@ -71,6 +75,7 @@ func (m *manager) hear(s *schedd, demand *wire.Demand) error {
 			return err
 		}
 	}
+	s.noteHeld(demand)
 	for _, message := range demand.Kinds {
 		if err := s.note(message); err != nil {
 			return err
@@ -113,6 +118,7 @@ func (m *manager) locate(s *schedd, claimed *wire.ScheddAddress) error {
 		}
 		m.logger.Info("a schedd joined", "schedd", name)
 		m.schedds[name] = s
+		m.greet(name)
 		s.guidance.Put(m.guidance())
 	}
 	return nil
@@ -184,8 +190,11 @@ func (s *schedd) note(message *wire.Kind) error {
 	k := s.kinds[message.Id]
 	if k == nil {
 		// Workers choose an account by this name, so an access point may speak only for its own domain.
-		if _, domain := account.Split(message.User); s.member != nil && domain != s.member.UIDDomain {
-			return refuse("the users of %s are in the domain %s, and %s is not", s.member.Name, s.member.UIDDomain, message.User)
+		submitter := cmp.Or(message.Submitter, message.User)
+		for _, name := range []string{message.User, submitter} {
+			if _, domain := account.Split(name); s.member != nil && domain != s.member.UIDDomain {
+				return refuse("the users of %s are in the domain %s, and %s is not", s.member.Name, s.member.UIDDomain, name)
+			}
 		}
 		ad, err := job.Packed(message.Ad).Unpack(nil)
 		if err != nil {
@@ -193,7 +202,7 @@ func (s *schedd) note(message *wire.Kind) error {
 		}
 		mentions := match.FollowAll(ad)
 		k = &kind{id: message.Id, schedd: s, packed: message.Ad, volatile: mentions.Volatile}
-		k.User, k.Ad, k.Mentions = message.User, ad, mentions.Target
+		k.User, k.Submitter, k.Schedd, k.Ad, k.Mentions = message.User, submitter, s.address.Name, ad, mentions.Target
 		s.kinds[k.id] = k
 	}
 	k.idle, k.Priority, k.First = message.Idle, message.Priority, message.First
@@ -214,5 +223,5 @@ func (m *manager) guide() {
 }
 
 func (m *manager) guidance() *wire.Guidance {
-	return &wire.Guidance{Significant: m.significant.Sorted(), Listen: m.open, Revoked: m.revoked}
+	return &wire.Guidance{Significant: m.significant.Sorted(), Listen: m.open, Revoked: m.revoked, MatchExprs: string(m.settings.MatchExprs)}
 }

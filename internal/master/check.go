@@ -105,9 +105,9 @@ func checkOwn(env daemon.Env) error {
 
 // unheeded starts the names of knobs by which a site restrains jobs, and which no daemon reads yet.
 var unheeded = []string{
-	"MAX_JOBS_RUNNING", "MAX_JOBS_PER_OWNER", "MAX_JOBS_SUBMITTED",
-	"STARTER_JOB_ENVIRONMENT", "PREEMPTION_",
-	"GROUP_NAMES", "FLOCK_TO", "RUN_FILETRANSFER_PLUGINS_WITH_ROOT", "ENABLE_HTTP_PUBLIC_FILES",
+	"NEGOTIATOR_SLOT_CONSTRAINT", "NEGOTIATOR_SUBMITTER_CONSTRAINT", "NEGOTIATOR_JOB_CONSTRAINT", "NEGOTIATOR_DISCOUNT_", "FORCE_NEGOTIATOR_",
+	"MAX_JOBS_PER_OWNER", "MAX_JOBS_SUBMITTED",
+	"STARTER_JOB_ENVIRONMENT", "FLOCK_TO", "RUN_FILETRANSFER_PLUGINS_WITH_ROOT", "ENABLE_HTTP_PUBLIC_FILES",
 }
 
 // Warnings returns what whoever starts the daemons should know of their configuration.

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -44,7 +45,10 @@ func (s *schedd) demand(ctx context.Context, manager wire.ManagerClient) error {
 			}
 		}
 		names := match.NamesOf(guidance.Significant...)
-		return s.writer.post(ctx, command{urgent: true, run: func(t *turn) { t.queue.Signify(names) }})
+		return s.writer.post(ctx, command{urgent: true, run: func(t *turn) {
+			t.queue.Signify(names)
+			t.queue.SetMatchExprs(job.Packed(guidance.MatchExprs))
+		}})
 	}, demands, flow.OneByOne(func(demand *wire.Demand) error {
 		_ = sendDemand(stream, demand) // if it fails, Recv says why
 		return nil
@@ -54,14 +58,23 @@ func (s *schedd) demand(ctx context.Context, manager wire.ManagerClient) error {
 // sendDemand sends the kinds in as many messages as they need. The grants are settled in the last,
 // once the manager has every count that reflects them.
 func sendDemand(stream grpc.BidiStreamingClient[wire.Demand, wire.Guidance], demand *wire.Demand) error {
+	for batch := range wire.Batches(demand.Held) { // first, since nothing may be granted until the manager has them
+		if len(batch) == len(demand.Held) {
+			break
+		}
+		if err := stream.Send(&wire.Demand{Schedd: demand.Schedd, Awaited: demand.Awaited, Room: demand.Room, Held: batch}); err != nil {
+			return err
+		}
+		demand.Held = demand.Held[len(batch):]
+	}
 	for batch := range wire.Batches(demand.Kinds) {
 		if len(batch) == len(demand.Kinds) {
 			break
 		}
-		if err := stream.Send(&wire.Demand{Schedd: demand.Schedd, Kinds: batch, Awaited: demand.Awaited}); err != nil {
+		if err := stream.Send(&wire.Demand{Schedd: demand.Schedd, Kinds: batch, Awaited: demand.Awaited, Room: demand.Room, Held: demand.Held}); err != nil {
 			return err
 		}
-		demand.Kinds = demand.Kinds[len(batch):]
+		demand.Kinds, demand.Held = demand.Kinds[len(batch):], nil
 	}
 	return stream.Send(demand)
 }

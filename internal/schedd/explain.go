@@ -72,10 +72,10 @@ func (e explainer) Explain(question *wire.Question, stream grpc.ServerStreamingS
 	if err := e.sort(ctx, id, s); err != nil {
 		return err
 	}
-	troubles, rivalries := e.logs.Troubles(), 0
+	troubles, rivalries, consulting := e.logs.Troubles(), 0, managed
 	negotiatorOff := sync.OnceValue(func() bool { return e.negotiatorOff(ctx) })
 	for _, l := range s.lots {
-		ad := l.first.WithLogTrouble(troubles[logwriter.Log{Owner: l.first.Cluster.Owner, Path: l.first.Log()}]).Whole()
+		ad := s.AsMatched(l.first).WithLogTrouble(troubles[logwriter.Log{Owner: l.first.Cluster.Owner, Path: l.first.Log()}]).Whole()
 		standing := s.Standing(s.now, l.first, l.left)
 		if l.first.Status == job.Idle {
 			knobs, rewriters := e.requirementKnobs()
@@ -87,7 +87,11 @@ func (e explainer) Explain(question *wire.Question, stream grpc.ServerStreamingS
 				}
 			}
 		}
-		if err := stream.Send(&wire.Lot{Count: l.count, Ids: l.ids, Job: string(job.Pack(ad.All())), Standing: standing}); err != nil {
+		message := &wire.Lot{Count: l.count, Ids: l.ids, Job: string(job.Pack(ad.All())), Standing: standing}
+		if l.first.Status == job.Idle && consulting {
+			consulting = e.hinder(ctx, message) && time.Since(s.now) < hindrancePatience
+		}
+		if err := stream.Send(message); err != nil {
 			return err
 		}
 	}

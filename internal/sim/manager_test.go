@@ -21,7 +21,7 @@ type manager struct {
 	machines    map[*startd]*advertiser
 	demanders   map[*schedd]*demander
 	significant match.Names
-	served      map[string]uint64
+	standings   map[string]negotiator.Standing
 	lastGrant   uint64
 	woken       bool
 }
@@ -65,7 +65,7 @@ type grant struct {
 }
 
 func (m *manager) boot() {
-	m.machines, m.demanders, m.served = map[*startd]*advertiser{}, map[*schedd]*demander{}, map[string]uint64{}
+	m.machines, m.demanders, m.standings = map[*startd]*advertiser{}, map[*schedd]*demander{}, map[string]negotiator.Standing{}
 	m.significant, m.lastGrant, m.woken = match.NamesOf(), 0, false
 	m.recheck()
 }
@@ -139,7 +139,7 @@ func (m *manager) hear(d *demander, demand *wire.Demand, first bool) {
 			ad, err := job.Packed(message.Ad).Unpack(nil)
 			must(err)
 			require(message.User != "", "%s counts a kind that it never described", d.schedd.name)
-			k = &kind{negotiator.Request{User: message.User, Ad: ad, Mentions: match.FollowAll(ad).Target}, message.Id, d, message.Ad}
+			k = &kind{negotiator.Request{User: message.User, Submitter: message.User, Ad: ad, Mentions: match.FollowAll(ad).Target}, message.Id, d, message.Ad}
 			d.kinds[k.id] = k
 		}
 		k.Wanted, k.Priority, k.First = message.Idle, message.Priority, message.First
@@ -151,7 +151,7 @@ func (m *manager) hear(d *demander, demand *wire.Demand, first bool) {
 
 func (m *manager) cycle() {
 	m.woken = false
-	snapshot := negotiator.Snapshot{Now: m.wall(), InUse: map[string]int64{}, Served: m.served}
+	snapshot := negotiator.Snapshot{Now: m.wall(), Held: map[negotiator.Charge]int64{}, Standings: m.standings}
 	kinds := map[*negotiator.Request]*kind{}
 	for _, d := range m.connected() {
 		m.recontact(d)
@@ -165,18 +165,21 @@ func (m *manager) cycle() {
 	if len(kinds) == 0 {
 		return
 	}
-	var holdings []negotiator.Holding
 	byName := map[string]*advertiser{}
 	for _, d := range m.startds {
 		if a := m.machines[d]; a != nil {
-			byName[d.name], holdings = a, append(holdings, a.offer(&snapshot))
+			byName[d.name] = a
+			a.offer(&snapshot)
 		}
 	}
-	grants := negotiator.Cycle(snapshot)
-	for _, proposed := range grants {
+	outcome := negotiator.Cycle(snapshot)
+	for _, proposed := range outcome.Grants {
 		m.grant(byName[proposed.Offer.Machine], kinds[proposed.Request], proposed)
 	}
-	recalls := negotiator.Recall(snapshot, grants, holdings)
+	recalls := map[string][]string{}
+	for _, recall := range outcome.Recalls {
+		recalls[recall.Machine] = append(recalls[recall.Machine], recall.Slot)
+	}
 	for _, name := range slices.Sorted(maps.Keys(recalls)) {
 		a := byName[name]
 		a.client.deliver(func() {
@@ -207,9 +210,9 @@ func (m *manager) recontact(d *demander) {
 	}
 }
 
-// offer adds what a machine has free to a snapshot, and returns what is held of it.
-func (a *advertiser) offer(snapshot *negotiator.Snapshot) negotiator.Holding {
-	holding := negotiator.Holding{Offer: &negotiator.Offer{Machine: a.startd.name, Ad: a.ad, Free: match.Of(a.ad)}}
+// offer adds what a machine has free to a snapshot, and what is held of it.
+func (a *advertiser) offer(snapshot *negotiator.Snapshot) {
+	holding := &negotiator.Holding{Offer: &negotiator.Offer{Machine: a.startd.name, Ad: a.ad, Free: match.Of(a.ad)}}
 	var free match.Resources
 	for _, name := range slices.Sorted(maps.Keys(a.slots)) {
 		s := a.slots[name]
@@ -217,24 +220,24 @@ func (a *advertiser) offer(snapshot *negotiator.Snapshot) negotiator.Holding {
 			free = s.has
 			continue
 		}
-		if snapshot.InUse[s.user] += s.has.Cpus; !s.recalled {
-			holding.Claims = append(holding.Claims, negotiator.Claim{Slot: name, User: s.user, Cpus: s.has.Cpus})
-		}
+		charge := negotiator.Charge{Submitter: s.user, Weight: float64(s.has.Cpus)}
+		holding.Claims = append(holding.Claims, negotiator.Claim{Slot: name, Has: s.has, Charge: charge, Recalled: s.recalled})
+		snapshot.Held[charge]++
 	}
 	for _, g := range a.unseen {
 		free = free.Minus(g.Takes)
-		snapshot.InUse[g.kind.User] += g.Takes.Cpus
+		snapshot.Held[g.Charge] += g.Count
 	}
 	if !free.Exhausted() {
 		snapshot.Offers = append(snapshot.Offers, &negotiator.Offer{Machine: a.startd.name, Ad: a.ad, Free: free})
 	}
-	return holding
+	snapshot.Holdings = append(snapshot.Holdings, holding)
 }
 
 func (m *manager) grant(a *advertiser, k *kind, proposed negotiator.Grant) {
 	m.lastGrant++
 	g := &grant{proposed, m.lastGrant, k, m.now}
-	a.unseen, k.from.unsettled, m.served[k.User] = append(a.unseen, g), append(k.from.unsettled, g), g.id
+	a.unseen, k.from.unsettled, m.standings[k.User] = append(a.unseen, g), append(k.from.unsettled, g), negotiator.Standing{Served: g.id}
 	obey := func() {
 		a.startd.grant(k.from.schedd, &wire.Grant{Id: g.id, User: k.User, Kind: k.id, Job: k.ad, Count: g.Count})
 	}

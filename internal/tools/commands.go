@@ -22,6 +22,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/submit"
 	"github.com/kuntur-htc/kuntur/internal/tools/transferdata"
 	"github.com/kuntur-htc/kuntur/internal/tools/userlog"
+	"github.com/kuntur-htc/kuntur/internal/tools/userprio"
 	"github.com/kuntur-htc/kuntur/internal/tools/wait"
 )
 
@@ -64,6 +65,7 @@ var condorTools = []tool{
 	{"condor_userlog", "userlog", "Account for the time of the jobs in an event log", userlog.Run},
 	{"condor_status", "status", "List the slots of the pool", status.Run},
 	{"condor_gpu_discovery", "gpu-discovery", "Print this machine's GPUs as an ad", gpudiscovery.Run},
+	{"condor_userprio", "userprio", "List or change the priorities and usage of the pool's users", userprio.Run},
 
 	// Configuration.
 	{"condor_config_val", "config-val", "Print configuration values", configval.Run},

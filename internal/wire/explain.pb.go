@@ -21,6 +21,65 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Hindrance_Bound int32
+
+const (
+	Hindrance_NONE             Hindrance_Bound = 0
+	Hindrance_MAX_JOBS_RUNNING Hindrance_Bound = 1
+	Hindrance_CEILING          Hindrance_Bound = 2
+	Hindrance_QUOTA            Hindrance_Bound = 3
+	Hindrance_LIMIT            Hindrance_Bound = 4
+	// One of the last three applies, and the manager waits to hear from the schedds that name lists.
+	Hindrance_RECOUNT Hindrance_Bound = 5
+)
+
+// Enum value maps for Hindrance_Bound.
+var (
+	Hindrance_Bound_name = map[int32]string{
+		0: "NONE",
+		1: "MAX_JOBS_RUNNING",
+		2: "CEILING",
+		3: "QUOTA",
+		4: "LIMIT",
+		5: "RECOUNT",
+	}
+	Hindrance_Bound_value = map[string]int32{
+		"NONE":             0,
+		"MAX_JOBS_RUNNING": 1,
+		"CEILING":          2,
+		"QUOTA":            3,
+		"LIMIT":            4,
+		"RECOUNT":          5,
+	}
+)
+
+func (x Hindrance_Bound) Enum() *Hindrance_Bound {
+	p := new(Hindrance_Bound)
+	*p = x
+	return p
+}
+
+func (x Hindrance_Bound) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Hindrance_Bound) Descriptor() protoreflect.EnumDescriptor {
+	return file_explain_proto_enumTypes[0].Descriptor()
+}
+
+func (Hindrance_Bound) Type() protoreflect.EnumType {
+	return &file_explain_proto_enumTypes[0]
+}
+
+func (x Hindrance_Bound) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Hindrance_Bound.Descriptor instead.
+func (Hindrance_Bound) EnumDescriptor() ([]byte, []int) {
+	return file_explain_proto_rawDescGZIP(), []int{6, 0}
+}
+
 type Question struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Of a job or of a cluster.
@@ -198,7 +257,9 @@ type Standing struct {
 	Immutable []string `protobuf:"bytes,17,rep,name=immutable" json:"immutable,omitempty"`
 	Protected []string `protobuf:"bytes,18,rep,name=protected" json:"protected,omitempty"`
 	// Of a parallel job that is idle.
-	Parts         []*Part `protobuf:"bytes,50,rep,name=parts" json:"parts,omitempty"`
+	Parts []*Part `protobuf:"bytes,50,rep,name=parts" json:"parts,omitempty"`
+	// For an idle job, unless the manager did not answer.
+	Hindrance     *Hindrance `protobuf:"bytes,30,opt,name=hindrance" json:"hindrance,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -369,6 +430,13 @@ func (x *Standing) GetProtected() []string {
 func (x *Standing) GetParts() []*Part {
 	if x != nil {
 		return x.Parts
+	}
+	return nil
+}
+
+func (x *Standing) GetHindrance() *Hindrance {
+	if x != nil {
+		return x.Hindrance
 	}
 	return nil
 }
@@ -591,6 +659,212 @@ func (x *Forecast) GetReason() string {
 	return ""
 }
 
+// A Hindrance is what the sharing of the pool has to do with a job's wait.
+type Hindrance struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It keeps the job from every slot that suits it.
+	Bound Hindrance_Bound `protobuf:"varint,1,opt,name=bound,enum=kuntur.Hindrance_Bound" json:"bound,omitempty"`
+	// Of the submitter, the group or the limit.
+	Name   string  `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
+	Used   float64 `protobuf:"fixed64,3,opt,name=used" json:"used,omitempty"`
+	Needed float64 `protobuf:"fixed64,4,opt,name=needed" json:"needed,omitempty"`
+	Most   float64 `protobuf:"fixed64,5,opt,name=most" json:"most,omitempty"`
+	// The knob that sets the most, and what is wrong with it.
+	Knob    string    `protobuf:"bytes,6,opt,name=knob" json:"knob,omitempty"`
+	Problem string    `protobuf:"bytes,7,opt,name=problem" json:"problem,omitempty"`
+	Own     *Position `protobuf:"bytes,8,opt,name=own" json:"own,omitempty"`
+	// Another submitter who waits for the same slots, and gets them first.
+	Rival         *Position `protobuf:"bytes,9,opt,name=rival" json:"rival,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Hindrance) Reset() {
+	*x = Hindrance{}
+	mi := &file_explain_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hindrance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hindrance) ProtoMessage() {}
+
+func (x *Hindrance) ProtoReflect() protoreflect.Message {
+	mi := &file_explain_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hindrance.ProtoReflect.Descriptor instead.
+func (*Hindrance) Descriptor() ([]byte, []int) {
+	return file_explain_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Hindrance) GetBound() Hindrance_Bound {
+	if x != nil {
+		return x.Bound
+	}
+	return Hindrance_NONE
+}
+
+func (x *Hindrance) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Hindrance) GetUsed() float64 {
+	if x != nil {
+		return x.Used
+	}
+	return 0
+}
+
+func (x *Hindrance) GetNeeded() float64 {
+	if x != nil {
+		return x.Needed
+	}
+	return 0
+}
+
+func (x *Hindrance) GetMost() float64 {
+	if x != nil {
+		return x.Most
+	}
+	return 0
+}
+
+func (x *Hindrance) GetKnob() string {
+	if x != nil {
+		return x.Knob
+	}
+	return ""
+}
+
+func (x *Hindrance) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
+func (x *Hindrance) GetOwn() *Position {
+	if x != nil {
+		return x.Own
+	}
+	return nil
+}
+
+func (x *Hindrance) GetRival() *Position {
+	if x != nil {
+		return x.Rival
+	}
+	return nil
+}
+
+// A Position is where a submitter stands.
+type Position struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Submitter     string                 `protobuf:"bytes,1,opt,name=submitter" json:"submitter,omitempty"`
+	Priority      float64                `protobuf:"fixed64,2,opt,name=priority" json:"priority,omitempty"`
+	Used          float64                `protobuf:"fixed64,3,opt,name=used" json:"used,omitempty"`
+	Floor         float64                `protobuf:"fixed64,4,opt,name=floor" json:"floor,omitempty"`
+	Group         string                 `protobuf:"bytes,5,opt,name=group" json:"group,omitempty"`
+	GroupUsed     float64                `protobuf:"fixed64,6,opt,name=group_used,json=groupUsed" json:"group_used,omitempty"`
+	Quota         float64                `protobuf:"fixed64,7,opt,name=quota" json:"quota,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Position) Reset() {
+	*x = Position{}
+	mi := &file_explain_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Position) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Position) ProtoMessage() {}
+
+func (x *Position) ProtoReflect() protoreflect.Message {
+	mi := &file_explain_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Position.ProtoReflect.Descriptor instead.
+func (*Position) Descriptor() ([]byte, []int) {
+	return file_explain_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Position) GetSubmitter() string {
+	if x != nil {
+		return x.Submitter
+	}
+	return ""
+}
+
+func (x *Position) GetPriority() float64 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *Position) GetUsed() float64 {
+	if x != nil {
+		return x.Used
+	}
+	return 0
+}
+
+func (x *Position) GetFloor() float64 {
+	if x != nil {
+		return x.Floor
+	}
+	return 0
+}
+
+func (x *Position) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Position) GetGroupUsed() float64 {
+	if x != nil {
+		return x.GroupUsed
+	}
+	return 0
+}
+
+func (x *Position) GetQuota() float64 {
+	if x != nil {
+		return x.Quota
+	}
+	return 0
+}
+
 var File_explain_proto protoreflect.FileDescriptor
 
 const file_explain_proto_rawDesc = "" +
@@ -606,7 +880,7 @@ const file_explain_proto_rawDesc = "" +
 	"\x03job\x18\x03 \x01(\tR\x03job\x12,\n" +
 	"\bstanding\x18\x04 \x01(\v2\x10.kuntur.StandingR\bstanding\x12%\n" +
 	"\x0elatest_cluster\x18\x05 \x01(\x03R\rlatestCluster\x12!\n" +
-	"\fcluster_size\x18\x06 \x01(\x03R\vclusterSize\"\xd0\a\n" +
+	"\fcluster_size\x18\x06 \x01(\x03R\vclusterSize\"\x81\b\n" +
 	"\bStanding\x12\x1d\n" +
 	"\n" +
 	"in_history\x18\x01 \x01(\bR\tinHistory\x12\x16\n" +
@@ -631,7 +905,8 @@ const file_explain_proto_rawDesc = "" +
 	"\x0enegotiator_off\x18= \x01(\bR\rnegotiatorOff\x12\x1c\n" +
 	"\timmutable\x18\x11 \x03(\tR\timmutable\x12\x1c\n" +
 	"\tprotected\x18\x12 \x03(\tR\tprotected\x12\"\n" +
-	"\x05parts\x182 \x03(\v2\f.kuntur.PartR\x05parts\x1a<\n" +
+	"\x05parts\x182 \x03(\v2\f.kuntur.PartR\x05parts\x12/\n" +
+	"\thindrance\x18\x1e \x01(\v2\x11.kuntur.HindranceR\thindrance\x1a<\n" +
 	"\x0eSiteRulesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a?\n" +
@@ -658,7 +933,33 @@ const file_explain_proto_rawDesc = "" +
 	"\bForecast\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason27\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xe1\x02\n" +
+	"\tHindrance\x12-\n" +
+	"\x05bound\x18\x01 \x01(\x0e2\x17.kuntur.Hindrance.BoundR\x05bound\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
+	"\x04used\x18\x03 \x01(\x01R\x04used\x12\x16\n" +
+	"\x06needed\x18\x04 \x01(\x01R\x06needed\x12\x12\n" +
+	"\x04most\x18\x05 \x01(\x01R\x04most\x12\x12\n" +
+	"\x04knob\x18\x06 \x01(\tR\x04knob\x12\x18\n" +
+	"\aproblem\x18\a \x01(\tR\aproblem\x12\"\n" +
+	"\x03own\x18\b \x01(\v2\x10.kuntur.PositionR\x03own\x12&\n" +
+	"\x05rival\x18\t \x01(\v2\x10.kuntur.PositionR\x05rival\"W\n" +
+	"\x05Bound\x12\b\n" +
+	"\x04NONE\x10\x00\x12\x14\n" +
+	"\x10MAX_JOBS_RUNNING\x10\x01\x12\v\n" +
+	"\aCEILING\x10\x02\x12\t\n" +
+	"\x05QUOTA\x10\x03\x12\t\n" +
+	"\x05LIMIT\x10\x04\x12\v\n" +
+	"\aRECOUNT\x10\x05\"\xb9\x01\n" +
+	"\bPosition\x12\x1c\n" +
+	"\tsubmitter\x18\x01 \x01(\tR\tsubmitter\x12\x1a\n" +
+	"\bpriority\x18\x02 \x01(\x01R\bpriority\x12\x12\n" +
+	"\x04used\x18\x03 \x01(\x01R\x04used\x12\x14\n" +
+	"\x05floor\x18\x04 \x01(\x01R\x05floor\x12\x14\n" +
+	"\x05group\x18\x05 \x01(\tR\x05group\x12\x1d\n" +
+	"\n" +
+	"group_used\x18\x06 \x01(\x01R\tgroupUsed\x12\x14\n" +
+	"\x05quota\x18\a \x01(\x01R\x05quota27\n" +
 	"\tExplainer\x12*\n" +
 	"\aExplain\x12\x10.kuntur.Question\x1a\v.kuntur.Lot0\x01B3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
@@ -674,35 +975,43 @@ func file_explain_proto_rawDescGZIP() []byte {
 	return file_explain_proto_rawDescData
 }
 
-var file_explain_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_explain_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_explain_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_explain_proto_goTypes = []any{
-	(*Question)(nil), // 0: kuntur.Question
-	(*Lot)(nil),      // 1: kuntur.Lot
-	(*Standing)(nil), // 2: kuntur.Standing
-	(*RunState)(nil), // 3: kuntur.RunState
-	(*Rival)(nil),    // 4: kuntur.Rival
-	(*Forecast)(nil), // 5: kuntur.Forecast
-	nil,              // 6: kuntur.Standing.SiteRulesEntry
-	nil,              // 7: kuntur.Standing.SiteReleasesEntry
-	nil,              // 8: kuntur.Standing.OriginsEntry
-	(*Part)(nil),     // 9: kuntur.Part
+	(Hindrance_Bound)(0), // 0: kuntur.Hindrance.Bound
+	(*Question)(nil),     // 1: kuntur.Question
+	(*Lot)(nil),          // 2: kuntur.Lot
+	(*Standing)(nil),     // 3: kuntur.Standing
+	(*RunState)(nil),     // 4: kuntur.RunState
+	(*Rival)(nil),        // 5: kuntur.Rival
+	(*Forecast)(nil),     // 6: kuntur.Forecast
+	(*Hindrance)(nil),    // 7: kuntur.Hindrance
+	(*Position)(nil),     // 8: kuntur.Position
+	nil,                  // 9: kuntur.Standing.SiteRulesEntry
+	nil,                  // 10: kuntur.Standing.SiteReleasesEntry
+	nil,                  // 11: kuntur.Standing.OriginsEntry
+	(*Part)(nil),         // 12: kuntur.Part
 }
 var file_explain_proto_depIdxs = []int32{
-	2, // 0: kuntur.Lot.standing:type_name -> kuntur.Standing
-	3, // 1: kuntur.Standing.run:type_name -> kuntur.RunState
-	4, // 2: kuntur.Standing.rivals:type_name -> kuntur.Rival
-	5, // 3: kuntur.Standing.forecast:type_name -> kuntur.Forecast
-	6, // 4: kuntur.Standing.site_rules:type_name -> kuntur.Standing.SiteRulesEntry
-	7, // 5: kuntur.Standing.site_releases:type_name -> kuntur.Standing.SiteReleasesEntry
-	8, // 6: kuntur.Standing.origins:type_name -> kuntur.Standing.OriginsEntry
-	9, // 7: kuntur.Standing.parts:type_name -> kuntur.Part
-	0, // 8: kuntur.Explainer.Explain:input_type -> kuntur.Question
-	1, // 9: kuntur.Explainer.Explain:output_type -> kuntur.Lot
-	9, // [9:10] is the sub-list for method output_type
-	8, // [8:9] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	3,  // 0: kuntur.Lot.standing:type_name -> kuntur.Standing
+	4,  // 1: kuntur.Standing.run:type_name -> kuntur.RunState
+	5,  // 2: kuntur.Standing.rivals:type_name -> kuntur.Rival
+	6,  // 3: kuntur.Standing.forecast:type_name -> kuntur.Forecast
+	9,  // 4: kuntur.Standing.site_rules:type_name -> kuntur.Standing.SiteRulesEntry
+	10, // 5: kuntur.Standing.site_releases:type_name -> kuntur.Standing.SiteReleasesEntry
+	11, // 6: kuntur.Standing.origins:type_name -> kuntur.Standing.OriginsEntry
+	12, // 7: kuntur.Standing.parts:type_name -> kuntur.Part
+	7,  // 8: kuntur.Standing.hindrance:type_name -> kuntur.Hindrance
+	0,  // 9: kuntur.Hindrance.bound:type_name -> kuntur.Hindrance.Bound
+	8,  // 10: kuntur.Hindrance.own:type_name -> kuntur.Position
+	8,  // 11: kuntur.Hindrance.rival:type_name -> kuntur.Position
+	1,  // 12: kuntur.Explainer.Explain:input_type -> kuntur.Question
+	2,  // 13: kuntur.Explainer.Explain:output_type -> kuntur.Lot
+	13, // [13:14] is the sub-list for method output_type
+	12, // [12:13] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_explain_proto_init() }
@@ -716,13 +1025,14 @@ func file_explain_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_explain_proto_rawDesc), len(file_explain_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   9,
+			NumEnums:      1,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_explain_proto_goTypes,
 		DependencyIndexes: file_explain_proto_depIdxs,
+		EnumInfos:         file_explain_proto_enumTypes,
 		MessageInfos:      file_explain_proto_msgTypes,
 	}.Build()
 	File_explain_proto = out.File

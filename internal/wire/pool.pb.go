@@ -980,7 +980,9 @@ type Grant struct {
 	Job    string         `protobuf:"bytes,5,opt,name=job" json:"job,omitempty"`
 	Count  int64          `protobuf:"varint,6,opt,name=count" json:"count,omitempty"`
 	// The SlotID of the static or partitionable slot that they are to come from. Without one, it is the first.
-	Slot          int32 `protobuf:"varint,20,opt,name=slot" json:"slot,omitempty"`
+	Slot int32 `protobuf:"varint,20,opt,name=slot" json:"slot,omitempty"`
+	// Attributes for the ads of their slots, which say what they count against.
+	Terms         string `protobuf:"bytes,30,opt,name=terms" json:"terms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1071,6 +1073,13 @@ func (x *Grant) GetSlot() int32 {
 	return 0
 }
 
+func (x *Grant) GetTerms() string {
+	if x != nil {
+		return x.Terms
+	}
+	return ""
+}
+
 type Demand struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In the first message, and again when it changes.
@@ -1080,7 +1089,11 @@ type Demand struct {
 	// The grants that these counts reflect. One maps to false if its claims were of no use.
 	Settled map[uint64]bool `protobuf:"bytes,3,rep,name=settled" json:"settled,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// Every startd that has runs on record and no connection, by its member id.
-	Awaited       []string `protobuf:"bytes,4,rep,name=awaited" json:"awaited,omitempty"`
+	Awaited []string `protobuf:"bytes,4,rep,name=awaited" json:"awaited,omitempty"`
+	// How many more jobs MAX_JOBS_RUNNING lets it run.
+	Room int64 `protobuf:"varint,30,opt,name=room" json:"room,omitempty"`
+	// For each startd where that has changed.
+	Held          []*Held `protobuf:"bytes,31,rep,name=held" json:"held,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1143,6 +1156,142 @@ func (x *Demand) GetAwaited() []string {
 	return nil
 }
 
+func (x *Demand) GetRoom() int64 {
+	if x != nil {
+		return x.Room
+	}
+	return 0
+}
+
+func (x *Demand) GetHeld() []*Held {
+	if x != nil {
+		return x.Held
+	}
+	return nil
+}
+
+// Held is what a schedd's runs on one startd count against.
+type Held struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Startd        string                 `protobuf:"bytes,1,opt,name=startd" json:"startd,omitempty"`
+	Lots          []*HeldLot             `protobuf:"bytes,2,rep,name=lots" json:"lots,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Held) Reset() {
+	*x = Held{}
+	mi := &file_pool_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Held) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Held) ProtoMessage() {}
+
+func (x *Held) ProtoReflect() protoreflect.Message {
+	mi := &file_pool_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Held.ProtoReflect.Descriptor instead.
+func (*Held) Descriptor() ([]byte, []int) {
+	return file_pool_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Held) GetStartd() string {
+	if x != nil {
+		return x.Startd
+	}
+	return ""
+}
+
+func (x *Held) GetLots() []*HeldLot {
+	if x != nil {
+		return x.Lots
+	}
+	return nil
+}
+
+type HeldLot struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Submitter string                 `protobuf:"bytes,1,opt,name=submitter" json:"submitter,omitempty"`
+	Limits    string                 `protobuf:"bytes,2,opt,name=limits" json:"limits,omitempty"`
+	// Of each slot.
+	Weight        float64 `protobuf:"fixed64,3,opt,name=weight" json:"weight,omitempty"`
+	Count         int64   `protobuf:"varint,4,opt,name=count" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeldLot) Reset() {
+	*x = HeldLot{}
+	mi := &file_pool_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeldLot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeldLot) ProtoMessage() {}
+
+func (x *HeldLot) ProtoReflect() protoreflect.Message {
+	mi := &file_pool_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeldLot.ProtoReflect.Descriptor instead.
+func (*HeldLot) Descriptor() ([]byte, []int) {
+	return file_pool_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *HeldLot) GetSubmitter() string {
+	if x != nil {
+		return x.Submitter
+	}
+	return ""
+}
+
+func (x *HeldLot) GetLimits() string {
+	if x != nil {
+		return x.Limits
+	}
+	return ""
+}
+
+func (x *HeldLot) GetWeight() float64 {
+	if x != nil {
+		return x.Weight
+	}
+	return 0
+}
+
+func (x *HeldLot) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
 // A Kind is the idle jobs of one user that no machine can tell apart.
 type Kind struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1155,15 +1304,17 @@ type Kind struct {
 	Ad   string `protobuf:"bytes,3,opt,name=ad" json:"ad,omitempty"`
 	Idle int64  `protobuf:"varint,4,opt,name=idle" json:"idle,omitempty"`
 	// Those of the job that is next in line.
-	Priority      int64 `protobuf:"varint,5,opt,name=priority" json:"priority,omitempty"`
-	First         int64 `protobuf:"varint,6,opt,name=first" json:"first,omitempty"`
+	Priority int64 `protobuf:"varint,5,opt,name=priority" json:"priority,omitempty"`
+	First    int64 `protobuf:"varint,6,opt,name=first" json:"first,omitempty"`
+	// The name that they are accounted under. Sent once.
+	Submitter     string `protobuf:"bytes,30,opt,name=submitter" json:"submitter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Kind) Reset() {
 	*x = Kind{}
-	mi := &file_pool_proto_msgTypes[16]
+	mi := &file_pool_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1175,7 +1326,7 @@ func (x *Kind) String() string {
 func (*Kind) ProtoMessage() {}
 
 func (x *Kind) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[16]
+	mi := &file_pool_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1188,7 +1339,7 @@ func (x *Kind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kind.ProtoReflect.Descriptor instead.
 func (*Kind) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{16}
+	return file_pool_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Kind) GetParts() []*Part {
@@ -1247,6 +1398,13 @@ func (x *Kind) GetFirst() int64 {
 	return 0
 }
 
+func (x *Kind) GetSubmitter() string {
+	if x != nil {
+		return x.Submitter
+	}
+	return ""
+}
+
 type Guidance struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The job attributes that machines' expressions mention.
@@ -1258,14 +1416,16 @@ type Guidance struct {
 	// Someone waits at the relay under this number.
 	Call string `protobuf:"bytes,4,opt,name=call" json:"call,omitempty"`
 	// Where they call from, as host:port.
-	Caller        string `protobuf:"bytes,5,opt,name=caller" json:"caller,omitempty"`
+	Caller string `protobuf:"bytes,5,opt,name=caller" json:"caller,omitempty"`
+	// The attributes of NEGOTIATOR_MATCH_EXPRS, which jobs have when they are matched.
+	MatchExprs    string `protobuf:"bytes,30,opt,name=match_exprs,json=matchExprs" json:"match_exprs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Guidance) Reset() {
 	*x = Guidance{}
-	mi := &file_pool_proto_msgTypes[17]
+	mi := &file_pool_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1277,7 +1437,7 @@ func (x *Guidance) String() string {
 func (*Guidance) ProtoMessage() {}
 
 func (x *Guidance) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[17]
+	mi := &file_pool_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1290,7 +1450,7 @@ func (x *Guidance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Guidance.ProtoReflect.Descriptor instead.
 func (*Guidance) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{17}
+	return file_pool_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Guidance) GetSignificant() []string {
@@ -1328,6 +1488,13 @@ func (x *Guidance) GetCaller() string {
 	return ""
 }
 
+func (x *Guidance) GetMatchExprs() string {
+	if x != nil {
+		return x.MatchExprs
+	}
+	return ""
+}
+
 // A Part is some nodes of a parallel job that no machine can tell apart.
 type Part struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1339,7 +1506,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_pool_proto_msgTypes[18]
+	mi := &file_pool_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1351,7 +1518,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[18]
+	mi := &file_pool_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1364,7 +1531,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{18}
+	return file_pool_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Part) GetAd() string {
@@ -1456,7 +1623,7 @@ const file_pool_proto_rawDesc = "" +
 	"\x06socket\x18\x03 \x01(\tR\x06socket\x12\x1c\n" +
 	"\taddresses\x18\x04 \x03(\tR\taddresses\x12\x12\n" +
 	"\x04list\x18\x05 \x01(\bR\x04list\x12\x14\n" +
-	"\x05names\x18\x06 \x03(\tR\x05names\"\xcf\x01\n" +
+	"\x05names\x18\x06 \x03(\tR\x05names\"\xe5\x01\n" +
 	"\x05Grant\x12#\n" +
 	"\x05share\x182 \x01(\v2\r.kuntur.ShareR\x05share\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12-\n" +
@@ -1465,15 +1632,26 @@ const file_pool_proto_rawDesc = "" +
 	"\x04kind\x18\x04 \x01(\x04R\x04kind\x12\x10\n" +
 	"\x03job\x18\x05 \x01(\tR\x03job\x12\x14\n" +
 	"\x05count\x18\x06 \x01(\x03R\x05count\x12\x12\n" +
-	"\x04slot\x18\x14 \x01(\x05R\x04slot\"\xe8\x01\n" +
+	"\x04slot\x18\x14 \x01(\x05R\x04slot\x12\x14\n" +
+	"\x05terms\x18\x1e \x01(\tR\x05terms\"\x9e\x02\n" +
 	"\x06Demand\x12-\n" +
 	"\x06schedd\x18\x01 \x01(\v2\x15.kuntur.ScheddAddressR\x06schedd\x12\"\n" +
 	"\x05kinds\x18\x02 \x03(\v2\f.kuntur.KindR\x05kinds\x125\n" +
 	"\asettled\x18\x03 \x03(\v2\x1b.kuntur.Demand.SettledEntryR\asettled\x12\x18\n" +
-	"\aawaited\x18\x04 \x03(\tR\aawaited\x1a:\n" +
+	"\aawaited\x18\x04 \x03(\tR\aawaited\x12\x12\n" +
+	"\x04room\x18\x1e \x01(\x03R\x04room\x12 \n" +
+	"\x04held\x18\x1f \x03(\v2\f.kuntur.HeldR\x04held\x1a:\n" +
 	"\fSettledEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x04R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"\xbe\x01\n" +
+	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"C\n" +
+	"\x04Held\x12\x16\n" +
+	"\x06startd\x18\x01 \x01(\tR\x06startd\x12#\n" +
+	"\x04lots\x18\x02 \x03(\v2\x0f.kuntur.HeldLotR\x04lots\"m\n" +
+	"\aHeldLot\x12\x1c\n" +
+	"\tsubmitter\x18\x01 \x01(\tR\tsubmitter\x12\x16\n" +
+	"\x06limits\x18\x02 \x01(\tR\x06limits\x12\x16\n" +
+	"\x06weight\x18\x03 \x01(\x01R\x06weight\x12\x14\n" +
+	"\x05count\x18\x04 \x01(\x03R\x05count\"\xdc\x01\n" +
 	"\x04Kind\x12\"\n" +
 	"\x05parts\x182 \x03(\v2\f.kuntur.PartR\x05parts\x12\x18\n" +
 	"\agrouped\x183 \x01(\bR\agrouped\x12\x0e\n" +
@@ -1482,13 +1660,16 @@ const file_pool_proto_rawDesc = "" +
 	"\x02ad\x18\x03 \x01(\tR\x02ad\x12\x12\n" +
 	"\x04idle\x18\x04 \x01(\x03R\x04idle\x12\x1a\n" +
 	"\bpriority\x18\x05 \x01(\x03R\bpriority\x12\x14\n" +
-	"\x05first\x18\x06 \x01(\x03R\x05first\"\x8a\x01\n" +
+	"\x05first\x18\x06 \x01(\x03R\x05first\x12\x1c\n" +
+	"\tsubmitter\x18\x1e \x01(\tR\tsubmitter\"\xab\x01\n" +
 	"\bGuidance\x12 \n" +
 	"\vsignificant\x18\x01 \x03(\tR\vsignificant\x12\x16\n" +
 	"\x06listen\x18\x02 \x01(\bR\x06listen\x12\x18\n" +
 	"\arevoked\x18\x03 \x03(\tR\arevoked\x12\x12\n" +
 	"\x04call\x18\x04 \x01(\tR\x04call\x12\x16\n" +
-	"\x06caller\x18\x05 \x01(\tR\x06caller\",\n" +
+	"\x06caller\x18\x05 \x01(\tR\x06caller\x12\x1f\n" +
+	"\vmatch_exprs\x18\x1e \x01(\tR\n" +
+	"matchExprs\",\n" +
 	"\x04Part\x12\x0e\n" +
 	"\x02ad\x18\x01 \x01(\tR\x02ad\x12\x14\n" +
 	"\x05nodes\x18\x02 \x01(\x03R\x05nodes2\\\n" +
@@ -1523,7 +1704,7 @@ func file_pool_proto_rawDescGZIP() []byte {
 	return file_pool_proto_rawDescData
 }
 
-var file_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_pool_proto_goTypes = []any{
 	(*Empty)(nil),         // 0: kuntur.Empty
 	(*InviteRequest)(nil), // 1: kuntur.InviteRequest
@@ -1541,61 +1722,65 @@ var file_pool_proto_goTypes = []any{
 	(*ScheddAddress)(nil), // 13: kuntur.ScheddAddress
 	(*Grant)(nil),         // 14: kuntur.Grant
 	(*Demand)(nil),        // 15: kuntur.Demand
-	(*Kind)(nil),          // 16: kuntur.Kind
-	(*Guidance)(nil),      // 17: kuntur.Guidance
-	(*Part)(nil),          // 18: kuntur.Part
-	nil,                   // 19: kuntur.MachineUpdate.SlotsEntry
-	nil,                   // 20: kuntur.Demand.SettledEntry
-	(*Share)(nil),         // 21: kuntur.Share
-	(*Query)(nil),         // 22: kuntur.Query
-	(*Parcel)(nil),        // 23: kuntur.Parcel
-	(*AdBatch)(nil),       // 24: kuntur.AdBatch
+	(*Held)(nil),          // 16: kuntur.Held
+	(*HeldLot)(nil),       // 17: kuntur.HeldLot
+	(*Kind)(nil),          // 18: kuntur.Kind
+	(*Guidance)(nil),      // 19: kuntur.Guidance
+	(*Part)(nil),          // 20: kuntur.Part
+	nil,                   // 21: kuntur.MachineUpdate.SlotsEntry
+	nil,                   // 22: kuntur.Demand.SettledEntry
+	(*Share)(nil),         // 23: kuntur.Share
+	(*Query)(nil),         // 24: kuntur.Query
+	(*Parcel)(nil),        // 25: kuntur.Parcel
+	(*AdBatch)(nil),       // 26: kuntur.AdBatch
 }
 var file_pool_proto_depIdxs = []int32{
-	19, // 0: kuntur.MachineUpdate.slots:type_name -> kuntur.MachineUpdate.SlotsEntry
+	21, // 0: kuntur.MachineUpdate.slots:type_name -> kuntur.MachineUpdate.SlotsEntry
 	14, // 1: kuntur.MachineOrder.grant:type_name -> kuntur.Grant
 	13, // 2: kuntur.MachineOrder.contact:type_name -> kuntur.ScheddAddress
 	12, // 3: kuntur.MachineOrder.recall:type_name -> kuntur.Recall
 	11, // 4: kuntur.MachineOrder.revoked:type_name -> kuntur.Revocations
-	21, // 5: kuntur.Grant.share:type_name -> kuntur.Share
+	23, // 5: kuntur.Grant.share:type_name -> kuntur.Share
 	13, // 6: kuntur.Grant.schedd:type_name -> kuntur.ScheddAddress
 	13, // 7: kuntur.Demand.schedd:type_name -> kuntur.ScheddAddress
-	16, // 8: kuntur.Demand.kinds:type_name -> kuntur.Kind
-	20, // 9: kuntur.Demand.settled:type_name -> kuntur.Demand.SettledEntry
-	18, // 10: kuntur.Kind.parts:type_name -> kuntur.Part
-	0,  // 11: kuntur.Master.Stop:input_type -> kuntur.Empty
-	0,  // 12: kuntur.Master.StartStarter:input_type -> kuntur.Empty
-	9,  // 13: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
-	15, // 14: kuntur.Manager.Request:input_type -> kuntur.Demand
-	22, // 15: kuntur.Manager.Slots:input_type -> kuntur.Query
-	13, // 16: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
-	23, // 17: kuntur.Manager.Relay:input_type -> kuntur.Parcel
-	23, // 18: kuntur.Manager.Answer:input_type -> kuntur.Parcel
-	1,  // 19: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
-	3,  // 20: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
-	0,  // 21: kuntur.Authority.Renew:input_type -> kuntur.Empty
-	5,  // 22: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
-	6,  // 23: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
-	7,  // 24: kuntur.Access.Ping:input_type -> kuntur.PingRequest
-	0,  // 25: kuntur.Master.Stop:output_type -> kuntur.Empty
-	0,  // 26: kuntur.Master.StartStarter:output_type -> kuntur.Empty
-	10, // 27: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
-	17, // 28: kuntur.Manager.Request:output_type -> kuntur.Guidance
-	24, // 29: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
-	13, // 30: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
-	23, // 31: kuntur.Manager.Relay:output_type -> kuntur.Parcel
-	23, // 32: kuntur.Manager.Answer:output_type -> kuntur.Parcel
-	2,  // 33: kuntur.Authority.Invite:output_type -> kuntur.Token
-	4,  // 34: kuntur.Authority.Join:output_type -> kuntur.Certificate
-	4,  // 35: kuntur.Authority.Renew:output_type -> kuntur.Certificate
-	0,  // 36: kuntur.Authority.Revoke:output_type -> kuntur.Empty
-	2,  // 37: kuntur.Authority.CreateToken:output_type -> kuntur.Token
-	8,  // 38: kuntur.Access.Ping:output_type -> kuntur.PingReply
-	25, // [25:39] is the sub-list for method output_type
-	11, // [11:25] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	18, // 8: kuntur.Demand.kinds:type_name -> kuntur.Kind
+	22, // 9: kuntur.Demand.settled:type_name -> kuntur.Demand.SettledEntry
+	16, // 10: kuntur.Demand.held:type_name -> kuntur.Held
+	17, // 11: kuntur.Held.lots:type_name -> kuntur.HeldLot
+	20, // 12: kuntur.Kind.parts:type_name -> kuntur.Part
+	0,  // 13: kuntur.Master.Stop:input_type -> kuntur.Empty
+	0,  // 14: kuntur.Master.StartStarter:input_type -> kuntur.Empty
+	9,  // 15: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
+	15, // 16: kuntur.Manager.Request:input_type -> kuntur.Demand
+	24, // 17: kuntur.Manager.Slots:input_type -> kuntur.Query
+	13, // 18: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
+	25, // 19: kuntur.Manager.Relay:input_type -> kuntur.Parcel
+	25, // 20: kuntur.Manager.Answer:input_type -> kuntur.Parcel
+	1,  // 21: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
+	3,  // 22: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
+	0,  // 23: kuntur.Authority.Renew:input_type -> kuntur.Empty
+	5,  // 24: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
+	6,  // 25: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
+	7,  // 26: kuntur.Access.Ping:input_type -> kuntur.PingRequest
+	0,  // 27: kuntur.Master.Stop:output_type -> kuntur.Empty
+	0,  // 28: kuntur.Master.StartStarter:output_type -> kuntur.Empty
+	10, // 29: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
+	19, // 30: kuntur.Manager.Request:output_type -> kuntur.Guidance
+	26, // 31: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
+	13, // 32: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
+	25, // 33: kuntur.Manager.Relay:output_type -> kuntur.Parcel
+	25, // 34: kuntur.Manager.Answer:output_type -> kuntur.Parcel
+	2,  // 35: kuntur.Authority.Invite:output_type -> kuntur.Token
+	4,  // 36: kuntur.Authority.Join:output_type -> kuntur.Certificate
+	4,  // 37: kuntur.Authority.Renew:output_type -> kuntur.Certificate
+	0,  // 38: kuntur.Authority.Revoke:output_type -> kuntur.Empty
+	2,  // 39: kuntur.Authority.CreateToken:output_type -> kuntur.Token
+	8,  // 40: kuntur.Access.Ping:output_type -> kuntur.PingReply
+	27, // [27:41] is the sub-list for method output_type
+	13, // [13:27] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_pool_proto_init() }
@@ -1617,7 +1802,7 @@ func file_pool_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pool_proto_rawDesc), len(file_pool_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   4,
 		},

@@ -71,7 +71,7 @@ func TestMessages(t *testing.T) {
 	}{
 		{file: "universe = vanilla / machine_count = 1 / stream_output = False / notification = never / request_gpus = 0 / +OnExitRemove = true / queue"},
 		{file: "out = a.txt / input = $(out) / mem_a = 5 / mem_b = 6 / request_memory = $(mem_$(Item)) / queue in a b"},
-		{file: "cuda_version = 12 / +ConcurrencyLimits = y / queue", want: []string{"a.sub:2: cuda_version: Kuntur does not", "a.sub:3: +ConcurrencyLimits: Kuntur does not"}},
+		{file: "cuda_version = 12 / +ContainerImage = y / queue", want: []string{"a.sub:2: cuda_version: Kuntur does not", "a.sub:3: +ContainerImage: Kuntur does not"}},
 		{file: "machine_count = 1 / queue universe in vanilla parallel", want: []string{`a.sub:3: universe: Kuntur does not support "parallel"`}},
 		{file: "arguments = Main / queue", knobs: []string{"DEFAULT_UNIVERSE", "java"}, want: []string{"configuration: DEFAULT_UNIVERSE: Kuntur does not"}},
 		{file: "universe = standard / queue", want: []string{"a.sub:2: universe: the standard universe has been retired; use vanilla"}},

@@ -1,34 +1,43 @@
-// Package negotiator decides who gets which machine. [Cycle] is a pure function of a snapshot, and its
+// Package negotiator decides who gets which slot. [Cycle] is a pure function of a [Snapshot], and its
 // grants are proposals: the startd and the schedd each check them against what they know.
 //
-// Jobs come grouped into kinds, and machines are grouped here by the attributes that those kinds mention,
+//	rules.go      what the site has configured; groups.go, its groups and their quotas
+//	books.go      who has how much, and the bounds on that
+//	line.go       whose turn it is
+//	market.go     the free slots, and which of them a request takes; classes.go, the slots that are alike
+//	recall.go     claims that go back between jobs; preempt.go, those whose jobs are evicted
+//	clearance.go  the claims whose end makes room for a request; earmarks.go, that room, kept for it
+//	hindrance.go  why a request waits
+//
+// Jobs come grouped into kinds, and slots are grouped here by the attributes that those kinds mention,
 // so the cost follows the numbers of kinds on both sides, and of grants.
 package negotiator
 
 import (
-	"cmp"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
-	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/match"
 )
 
 // A Request is one kind of idle job.
 type Request struct {
-	User     string
-	Ad       *classad.Ad
-	Mentions match.Names // what it may read of a machine
-	Wanted   int64
-	// Those of its next job: a user's requests are served in this order.
+	User      string // who runs its jobs
+	Submitter string // whose share they count against
+	Schedd    string
+	Ad        *classad.Ad
+	Mentions  match.Names // what it may read of a machine
+	Wanted    int64
+	// Those of its next job: a submitter's requests are served in this order.
 	Priority, First int64
 	// Avoid lists machines where it recently turned out not to fit.
-	Avoid map[string]bool
+	Avoid    map[string]bool
+	Earmarks []Earmark
+	// MayGather lets it keep a machine's free resources from others until they add up to what it needs.
+	MayGather bool
 }
 
-// An Offer is what one static or partitionable slot has free.
+// An Offer is what one static or partitionable slot, a root, has free.
 type Offer struct {
 	Machine string
 	Slot    int // its SlotID
@@ -43,156 +52,126 @@ func (o *Offer) opens(request *Request) bool {
 
 // A Snapshot is the input of a cycle.
 type Snapshot struct {
-	Now      time.Time
+	Now time.Time
+	Rules
 	Requests []*Request
 	Offers   []*Offer
-	InUse    map[string]int64 // the cores that each user has
-	// Served orders users by their latest grant. Of two with as many cores, the one served longer ago goes first.
-	Served map[string]uint64
+	// Holdings are the root slots that have claims. Without them, no claim is taken back.
+	Holdings []*Holding
+
+	Size      float64          // the weight of the whole pool
+	Held      map[Charge]int64 // the slots that are claimed or promised
+	Uncounted bool             // there may be more of those, so nothing that has a bound is granted
+	Standings map[string]Standing
+	Room      map[string]int64 // how many more jobs each schedd may run; one that is absent has no bound
 }
 
-// A Grant gives a request some slots of one machine.
+// A Standing is what the accountant says of a submitter. One that has none has priority 1.
+type Standing struct {
+	Priority       float64 // the effective one; shares are in inverse proportion to it
+	Floor, Ceiling float64
+	HasCeiling     bool
+	// Served orders submitters by their latest grant. Of two equals, the one served longer ago goes first.
+	Served uint64
+}
+
+// An Outcome is what a cycle decides.
+type Outcome struct {
+	Grants   []Grant
+	Recalls  []Recall
+	Earmarks map[*Request][]Earmark // for the next snapshot
+	// Contested says that a submitter waits for what another has, so that the outcome drifts with their priorities.
+	Contested bool
+	// Timed says that a preemption waits only for the clock.
+	Timed bool
+}
+
+// A Grant gives a request some slots of one offer.
 type Grant struct {
-	Request *Request
-	Offer   *Offer
-	Count   int64
-	Takes   match.Resources // in all
-}
-
-// A class is the machines that no request can tell apart, and that have the same free resources.
-type class struct {
-	signature job.Packed
-	free      match.Resources
-	ad        *classad.Ad // with those resources
-	offers    []*Offer
-}
-
-type classKey struct {
-	signature job.Packed
-	free      match.Resources
+	Request   *Request
+	Offer     *Offer
+	Count     int64
+	Takes     match.Resources // in all
+	Charge    Charge          // of each
+	Regrouped bool            // they are past the group's quota, and were won among the submitters of no group
 }
 
 type cycle struct {
-	now     time.Time
-	classes []*class // those that have offers
-	byKey   map[classKey]*class
-	grants  []Grant
-	byPair  map[pair]int // index into grants
+	*books
+	market
+	Outcome
+	wants   []*want // each submitter's in the order in which they are served
+	byGrant map[grantKey]int
 }
 
-type pair struct {
-	request *Request
-	offer   *Offer
+type grantKey struct {
+	request   *Request
+	offer     *Offer
+	charge    Charge
+	regrouped bool
 }
 
-// A user is one user's requests, in the order in which they are served.
-type user struct {
-	name     string
-	inUse    int64
-	requests []*Request
-	granted  int64 // to the first of those
+// A want is a request during a cycle.
+type want struct {
+	*Request
+	by      *submitter
+	left    int64 // how many more slots it needs
+	choices choices
+
+	// While claims are taken back:
+	askedFree bool
+	free      *Charge // see [cycle.barred]
+	prey      *hunt
 }
 
-// Cycle hands out the offers one slot at a time, each to the user who has the fewest cores.
-func Cycle(snapshot Snapshot) []Grant {
-	c := &cycle{now: snapshot.Now, byKey: map[classKey]*class{}, byPair: map[pair]int{}}
-	if len(snapshot.Offers) == 0 {
-		return nil
+// Cycle hands out the offers one slot at a time, each to whoever is furthest below their share,
+// and then takes back the claims that stand in the way of a better right.
+func Cycle(snapshot Snapshot) Outcome {
+	c := newCycle(&snapshot)
+	c.stock(c.redeem(snapshot.Offers))
+	// A job that a machine ranks higher would evict whichever got there first.
+	if c.Preempts && c.choosy {
+		c.serve(c.stocked, func(w *want) bool { return c.invited(w) && c.place(w) })
 	}
-	c.classify(snapshot)
-	for users := line(snapshot); len(users) > 0 && len(c.classes) > 0; {
-		u := slices.MinFunc(users, func(a, b *user) int { return cmp.Compare(a.inUse, b.inUse) })
-		request := u.requests[0]
-		takes, ok := c.grantOne(request)
-		u.inUse += takes.Cpus
-		if u.granted++; ok && u.granted < request.Wanted {
-			continue
-		}
-		if u.requests, u.granted = u.requests[1:], 0; len(u.requests) == 0 {
-			users = slices.DeleteFunc(users, func(other *user) bool { return other == u })
-		}
+	c.serve(c.stocked, c.place)
+	c.trimEarmarks()
+	if len(c.Holdings) > 0 {
+		c.rebalance()
 	}
-	return c.grants
+	return c.Outcome
 }
 
-func line(snapshot Snapshot) (users []*user) {
-	requests := slices.SortedStableFunc(slices.Values(snapshot.Requests), func(a, b *Request) int {
-		return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.First, b.First))
-	})
-	for _, request := range requests {
-		if len(users) == 0 || users[len(users)-1].name != request.User {
-			users = append(users, &user{name: request.User, inUse: snapshot.InUse[request.User]})
-		}
-		u := users[len(users)-1]
-		u.requests = append(u.requests, request)
-	}
-	slices.SortStableFunc(users, func(a, b *user) int { return cmp.Compare(snapshot.Served[a.name], snapshot.Served[b.name]) })
-	return users
+func newCycle(snapshot *Snapshot) *cycle {
+	c := &cycle{books: openBooks(snapshot), byGrant: map[grantKey]int{}, Outcome: Outcome{Earmarks: map[*Request][]Earmark{}}}
+	c.wants = c.enlist(snapshot.Requests)
+	c.market = newMarket(snapshot)
+	return c
 }
 
-func (c *cycle) classify(snapshot Snapshot) {
-	read := match.Names{}
-	for _, request := range snapshot.Requests {
-		read.Add(request.Mentions)
-	}
-	for _, offer := range snapshot.Offers {
-		signature := job.Packed(offer.Machine + " " + strconv.Itoa(offer.Slot)) // unlike any other
-		if len(snapshot.Offers) > 1 {
-			if shared, ok := match.Signature(offer.Ad, read); ok {
-				signature = shared
-			}
-		}
-		c.file(offer, signature, offer.Free)
-	}
-}
-
-// file puts an offer, with what it has left, in its class.
-func (c *cycle) file(offer *Offer, signature job.Packed, free match.Resources) {
-	if free.Exhausted() {
-		return
-	}
-	key := classKey{signature, free}
-	if c.byKey[key] == nil {
-		c.byKey[key] = &class{signature: signature, free: free, ad: free.Over(offer.Ad)}
-		c.classes = append(c.classes, c.byKey[key])
-	}
-	c.byKey[key].offers = append(c.byKey[key].offers, offer)
-}
-
-// grantOne gives a request a slot on the machine that it ranks highest, and among equals the fullest,
-// which keeps large machines whole for large jobs.
-func (c *cycle) grantOne(request *Request) (takes match.Resources, ok bool) {
-	var best *class
-	var bestRank float64
-	var at int
-	for _, class := range c.classes {
-		usable := slices.IndexFunc(class.offers, func(offer *Offer) bool { return offer.opens(request) })
-		if usable < 0 || !match.Fits(request.Ad, class.ad, c.now) {
-			continue
-		}
-		rank := match.Rank(request.Ad, class.ad, c.now)
-		if best == nil || cmp.Or(cmp.Compare(rank, bestRank), cmp.Compare(best.free.Cpus, class.free.Cpus), cmp.Compare(best.free.Memory, class.free.Memory)) > 0 {
-			best, bestRank, at = class, rank, usable
-		}
-	}
+// place gives a request one slot, and reports whether it should have another turn.
+func (c *cycle) place(w *want) bool {
+	best := c.choose(w)
 	if best == nil {
-		return takes, false
+		return false
 	}
-	offer := best.offers[at]
-	best.offers[at] = best.offers[0]
-	if best.offers = best.offers[1:]; len(best.offers) == 0 {
-		delete(c.byKey, classKey{best.signature, best.free})
-		c.classes = slices.DeleteFunc(c.classes, func(other *class) bool { return other == best })
+	if c.regroups(best.charge) && !w.by.regrouped {
+		c.regroup(w.by) // where others may be ahead of it
+		return true
 	}
-	takes = match.Consumption(request.Ad, best.ad, c.now)
-	c.file(offer, best.signature, best.free.Minus(takes))
+	c.grant(w, c.take(best), best.terms)
+	return true
+}
 
-	index, known := c.byPair[pair{request, offer}]
+func (c *cycle) grant(w *want, offer *Offer, t terms) {
+	key := grantKey{w.Request, offer, t.charge, c.regroups(t.charge)}
+	at, known := c.byGrant[key]
 	if !known {
-		index, c.byPair[pair{request, offer}] = len(c.grants), len(c.grants)
-		c.grants = append(c.grants, Grant{Request: request, Offer: offer})
+		at, c.byGrant[key] = len(c.Grants), len(c.Grants)
+		c.Grants = append(c.Grants, Grant{Request: w.Request, Offer: offer, Charge: t.charge, Regrouped: key.regrouped})
 	}
-	c.grants[index].Count++
-	c.grants[index].Takes = c.grants[index].Takes.Plus(takes)
-	return takes, true
+	c.Grants[at].Count++
+	c.Grants[at].Takes = c.Grants[at].Takes.Plus(t.takes)
+	w.left--
+	c.noteServed(w.by)
+	c.post(t.charge, 1)
 }

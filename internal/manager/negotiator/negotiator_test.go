@@ -1,13 +1,11 @@
 package negotiator
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -35,27 +33,68 @@ ConsumptionMemory = TARGET.RequestMemory
 
 func request(user string, wanted, cpus, memory int64, requirements, rank string) *Request {
 	ad := unpack("Owner = %q\nRequestCpus = %d\nRequestMemory = %d\nRequirements = %s\nRank = %s\n", user, cpus, memory, requirements, rank)
-	return &Request{User: user, Ad: ad, Wanted: wanted, Mentions: match.Follow(ad, match.JobRoots()).Target}
+	return &Request{User: user, Submitter: user, Ad: ad, Wanted: wanted, Mentions: match.FollowAll(ad).Target}
 }
 
-func TestCycle(t *testing.T) {
+// plain is a request for single cores anywhere.
+func plain(user string, wanted int64) *Request { return request(user, wanted, 1, 1, "true", "0") }
+
+func (r *Request) with(attribute, expr string) *Request {
+	r.Ad.Set(attribute, classad.MustParse(expr))
+	r.Mentions = match.FollowAll(r.Ad).Target
+	return r
+}
+
+func (o *Offer) with(attribute, expr string) *Offer {
+	o.Ad.Set(attribute, classad.MustParse(expr))
+	return o
+}
+
+// groups takes them with their parents first.
+func groups(list ...Group) Groups {
+	all := Groups{}
+	for _, g := range list {
+		g.Parent, all[g.Name] = all.Of(g.Name), &g
+	}
+	return all
+}
+
+func limits(bounds map[string]float64) func(string) (float64, bool) {
+	return func(name string) (float64, bool) { bound, ok := bounds[name]; return bound, ok }
+}
+
+func holds(submitter string, cores int64) map[Charge]int64 {
+	return map[Charge]int64{{Submitter: submitter, Weight: 1}: cores}
+}
+
+func TestWhichMachine(t *testing.T) {
 	machines := []*Offer{offer("big", 4, 2, "true"), offer("fast", 3, 3, "true"), offer("small", 2, 1, "true")}
 	for name, c := range map[string]struct {
-		requests []*Request
-		inUse    map[string]int64
-		want     string
+		Snapshot
+		want string
 	}{
-		"the fullest machine goes first": {[]*Request{request("ann", 3, 1, 1, "true", "0")}, nil, "[ann:small:2 ann:fast:1]"},
-		"rank comes before fullness":     {[]*Request{request("ann", 4, 1, 1, "true", "Speed")}, nil, "[ann:fast:3 ann:big:1]"},
-		"rank sees what is left":         {[]*Request{request("ann", 2, 2, 1, "true", "Cpus")}, nil, "[ann:big:2 ann:fast:2]"},
+		"the fullest machine goes first": {Snapshot{Requests: []*Request{plain("ann", 3)}}, "[ann:small:2 ann:fast:1]"},
+		"rank comes before fullness":     {Snapshot{Requests: []*Request{request("ann", 4, 1, 1, "true", "Speed")}}, "[ann:fast:3 ann:big:1]"},
+		"rank sees what is left":         {Snapshot{Requests: []*Request{request("ann", 2, 2, 1, "true", "Cpus")}}, "[ann:big:2 ann:fast:2]"},
 		"a misfit blocks nobody": {
-			[]*Request{request("ann", 1, 5, 1, "true", "0"), request("ann", 1, 4, 1, "true", "0")}, nil, "[ann:big:4]"},
-		"cores in use count against a user": {
-			[]*Request{request("ann", 9, 1, 1, `Machine == "big"`, "0"), request("bob", 9, 1, 1, `Machine == "big"`, "0")},
-			map[string]int64{"ann": 2}, "[bob:big:3 ann:big:1]"},
+			Snapshot{Requests: []*Request{request("ann", 1, 5, 1, "true", "0"), request("ann", 1, 4, 1, "true", "0")}}, "[ann:big:4]"},
+		"the site's first rank beats the job's": {
+			Snapshot{Requests: []*Request{request("ann", 1, 1, 1, "true", "Speed")}, Rules: Rules{PreJobRank: classad.MustParse("Speed < 3")}}, "[ann:big:1]"},
+		"the site's last rank breaks the job's ties": {
+			Snapshot{Requests: []*Request{request("ann", 1, 1, 1, "true", "Fast")}, Rules: Rules{PostJobRank: classad.MustParse("-Speed")}}, "[ann:big:1]"},
+		"a limit may depend on the machine": {
+			Snapshot{Requests: []*Request{plain("ann", 9).with("ConcurrencyLimits", "TARGET.Machine")}, Rules: Rules{Limit: limits(map[string]float64{"big": 1, "small": 0})}},
+			"[ann:fast:3 ann:big:1]"},
+		"a machine's favourite goes first there": {Snapshot{
+			Requests: []*Request{plain("ann", 9), plain("bob", 2)}, Held: holds("bob", 9), Rules: Rules{Preempts: true},
+			Offers: []*Offer{offer("anyone's", 2, 1, "true"), offer("bob's", 2, 1, "true").with("Rank", `TARGET.Owner == "bob"`)},
+		}, "[bob:bob's:2 ann:anyone's:2]"},
 	} {
+		if c.Offers == nil {
+			c.Offers = machines
+		}
 		var got []string
-		for _, grant := range Cycle(Snapshot{Requests: c.requests, Offers: machines, InUse: c.inUse}) {
+		for _, grant := range Cycle(c.Snapshot).Grants {
 			got = append(got, fmt.Sprintf("%s:%s:%d", grant.Request.User, grant.Offer.Machine, grant.Takes.Cpus))
 		}
 		if fmt.Sprint(got) != c.want {
@@ -64,102 +103,80 @@ func TestCycle(t *testing.T) {
 	}
 }
 
-func drawSnapshot(t *rapid.T) Snapshot {
-	number := func(label string, most int64) int64 { return rapid.Int64Range(1, most).Draw(t, label) }
-	oneOf := func(label string, texts ...string) string { return rapid.SampledFrom(texts).Draw(t, label) }
-	s := Snapshot{InUse: map[string]int64{"ann": number("in use", 3) - 1, "bob": 1}}
-	for i := range number("machines", 5) {
-		start := oneOf("start", "true", "true", `TARGET.Owner != "bob"`, "Speed < 3")
-		s.Offers = append(s.Offers, offer(fmt.Sprint("m", i), number("cores", 3), number("speed", 3), start))
-	}
-	for i := range number("requests", 4) {
-		r := request(oneOf("user", "ann", "bob"), number("wanted", 3), number("cpus", 2), 300*number("memory", 2),
-			oneOf("requirements", "true", "Fast", `Machine != "m0"`, `eval("Speed") == 2`),
-			oneOf("rank", "0", "Speed", "-Speed", "Cpus", `Machine == "m2"`))
-		r.Priority, r.First, r.Avoid = number("priority", 2), -i, map[string]bool{oneOf("avoid", "", "m1"): true}
-		s.Requests = append(s.Requests, r)
-	}
-	return s
-}
-
-// naive is the negotiator with no grouping: it tries every machine for every slot. Where machines tie it
-// may take any, so it searches for choices that lead to given grants.
-type naive struct {
-	Snapshot
-	free    map[*Offer]match.Resources
-	wanted  map[*Request]int64
-	pending map[pair]int64 // of the given grants
-}
-
-func (n naive) next() *Request {
-	open := slices.DeleteFunc(slices.Clone(n.Requests), func(r *Request) bool { return n.wanted[r] == 0 })
-	if len(open) == 0 {
-		return nil
-	}
-	return slices.MinFunc(open, func(a, b *Request) int {
-		return cmp.Or(cmp.Compare(n.InUse[a.User], n.InUse[b.User]), cmp.Compare(a.User, b.User),
-			cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.First, b.First))
-	})
-}
-
-func (n naive) best(r *Request) (best []*Offer) {
-	var top []float64
-	for _, o := range n.Offers {
-		slot := n.free[o].Over(o.Ad)
-		if r.Avoid[o.Machine] || !match.Fits(r.Ad, slot, n.Now) {
-			continue
+func TestWhoGetsHowMuch(t *testing.T) {
+	type standings = map[string]Standing
+	geo, bio := Group{Name: "geo", Quota: 2}, Group{Name: "bio", Quota: 4}
+	surplus := func(g Group) Group { g.Surplus = true; return g }
+	for name, c := range map[string]struct {
+		Snapshot
+		asking, want string // each submitter wants the whole pool of 12
+	}{
+		"equals":                     {Snapshot{}, "a b c", "a=4 b=4 c=4"},
+		"what is in use counts":      {Snapshot{Held: holds("a", 4)}, "a b", "a=4 b=8"},
+		"in inverse proportion":      {Snapshot{Standings: standings{"a": {Priority: 5}, "b": {Priority: 10}, "c": {Priority: 30}}}, "a b c", "a=7 b=4 c=1"},
+		"a nice user gets the rest":  {Snapshot{Standings: standings{"a": {Ceiling: 11, HasCeiling: true}, "b": {Priority: 1e7}}}, "a b", "a=11 b=1"},
+		"the odd slot goes in turn":  {Snapshot{Standings: standings{"a": {Served: 3}, "b": {Served: 1}, "c": {Served: 2}, "d": {Served: 5}, "e": {Served: 4}}}, "a b c d e", "a=2 b=3 c=3 d=2 e=2"},
+		"a floor comes first":        {Snapshot{Standings: standings{"b": {Priority: 1e7, Floor: 5}}}, "a b", "a=7 b=5"},
+		"a ceiling of none":          {Snapshot{Standings: standings{"a": {HasCeiling: true}}}, "a", ""},
+		"the schedd's room":          {Snapshot{Room: map[string]int64{"": 4}}, "a b", "a=2 b=2"},
+		"quotas":                     {Snapshot{Rules: Rules{Groups: groups(geo, bio)}}, "geo.a bio.b bio.c", "bio.b=2 bio.c=2 geo.a=2"},
+		"the rest is for no group":   {Snapshot{Rules: Rules{Groups: groups(geo, bio)}}, "GEO.a x.b", "GEO.a=2 x.b=10"},
+		"surplus by quota":           {Snapshot{Rules: Rules{Groups: groups(surplus(geo), surplus(bio))}}, "geo.a bio.b", "bio.b=8 geo.a=4"},
+		"quotas before surplus":      {Snapshot{Rules: Rules{Groups: groups(surplus(geo), bio)}}, "geo.a bio.b c", "bio.b=4 c=6 geo.a=2"},
+		"dynamic, of what is left":   {Snapshot{Rules: Rules{Groups: groups(geo, Group{Name: "bio", Quota: 0.39, Dynamic: true})}}, "bio.b", "bio.b=3"},
+		"scaled down":                {Snapshot{Rules: Rules{Groups: groups(Group{Name: "geo", Quota: 8}, Group{Name: "bio", Quota: 16})}}, "geo.a", "geo.a=4"},
+		"strict priority":            {Snapshot{Rules: Rules{Oversubscribed: true, Groups: groups(Group{Name: "geo", Quota: 1e6}, Group{Name: "bio", Quota: 1e5})}}, "geo.a bio.b", "geo.a=12"},
+		"a parent caps its children": {Snapshot{Rules: Rules{Groups: groups(bio, surplus(Group{Name: "bio.x", Quota: 1}), Group{Name: "bio.y", Quota: 1})}}, "bio.x.a bio.y.b", "bio.x.a=3 bio.y.b=1"},
+		"surplus stays in the family": {Snapshot{Rules: Rules{Groups: groups(surplus(Group{Name: "geo", Quota: 6}), surplus(Group{Name: "bio", Quota: 6}),
+			surplus(Group{Name: "bio.x", Quota: 1}), Group{Name: "bio.y", Quota: 5})}}, "bio.x.a geo.b", "bio.x.a=6 geo.b=6"},
+		"autoregroup, by priority": {Snapshot{Rules: Rules{Groups: groups(Group{Name: "geo", Quota: 2, Autoregroup: true})}, Standings: standings{"b": {Priority: 3}}}, "geo.a b", "b=3 geo.a=9"},
+		"the site's order of groups": {Snapshot{Rules: Rules{Oversubscribed: true, GroupSort: classad.MustParse(`AccountingGroup != "geo"`),
+			Groups: groups(Group{Name: "geo", Quota: 10}, Group{Name: "bio", Quota: 10})}}, "geo.a bio.b", "bio.b=2 geo.a=10"},
+		"nothing bounded until all is counted": {Snapshot{Uncounted: true, Rules: Rules{Groups: groups(geo)}}, "geo.a b", "b=12"},
+	} {
+		c.Size, c.Offers = 12, []*Offer{offer("one", 8, 1, "true"), offer("two", 4, 1, "true")}
+		for submitter := range strings.FieldsSeq(c.asking) {
+			c.Requests = append(c.Requests, plain(submitter, 12))
 		}
-		score := []float64{match.Rank(r.Ad, slot, n.Now), -float64(n.free[o].Cpus), -float64(n.free[o].Memory)}
-		if order := slices.Compare(score, top); order > 0 {
-			best, top = []*Offer{o}, score
-		} else if order == 0 {
-			best = append(best, o)
+		cores := map[string]int64{}
+		for _, grant := range Cycle(c.Snapshot).Grants {
+			cores[grant.Charge.Submitter] += grant.Takes.Cpus
+		}
+		var got []string
+		for _, submitter := range slices.Sorted(maps.Keys(cores)) {
+			got = append(got, fmt.Sprintf("%s=%d", submitter, cores[submitter]))
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%s: cores granted are %v, want %s", name, got, c.want)
 		}
 	}
-	return best
 }
 
-func (n naive) clone() naive {
-	n.InUse, n.free, n.wanted, n.pending = maps.Clone(n.InUse), maps.Clone(n.free), maps.Clone(n.wanted), maps.Clone(n.pending)
-	return n
-}
-
-func (n naive) canGrantJustThese() bool {
-	r := n.next()
-	if r == nil {
-		return !slices.ContainsFunc(slices.Collect(maps.Values(n.pending)), func(count int64) bool { return count != 0 })
+// BenchmarkCycle hands 100,000 free cores of 50 kinds of machine to 1,000,000 jobs of 1,000 kinds, of 100 submitters in 10 groups.
+func BenchmarkCycle(b *testing.B) {
+	for name, cores := range map[string]int64{"static": 1, "partitionable": 50} {
+		b.Run(name, func(b *testing.B) {
+			s := Snapshot{Size: 100_000, Rules: Rules{Groups: Groups{}}}
+			for i := range 100_000 / cores {
+				o := offer(fmt.Sprint("m", i), cores, i%50, "true")
+				o.Free.Memory *= cores
+				s.Offers = append(s.Offers, o)
+			}
+			for i := range int64(1000) {
+				group := fmt.Sprint("g", i%10)
+				s.Groups[group] = &Group{Name: group, Quota: 0.1, Dynamic: true, Surplus: true}
+				r := request(fmt.Sprint(group, ".u", i%100), 1000, 1, 128*(1+i%7), fmt.Sprintf("Speed != %d", i%43), []string{"0", "Speed", "-Speed"}[i%3])
+				s.Requests = append(s.Requests, r)
+			}
+			for b.Loop() {
+				var granted int64
+				for _, grant := range Cycle(s).Grants {
+					granted += grant.Count
+				}
+				if granted != 100_000 {
+					b.Fatalf("%d slots were granted", granted)
+				}
+			}
+		})
 	}
-	best := n.best(r)
-	if best == nil {
-		n.wanted[r] = 0
-		return n.canGrantJustThese()
-	}
-	return slices.ContainsFunc(best, func(o *Offer) bool {
-		after, takes := n.clone(), match.Consumption(r.Ad, n.free[o].Over(o.Ad), n.Now)
-		after.free[o] = n.free[o].Minus(takes)
-		after.InUse[r.User] += takes.Cpus
-		after.wanted[r]--
-		after.pending[pair{r, o}]--
-		return n.pending[pair{r, o}] > 0 && after.canGrantJustThese()
-	})
-}
-
-func TestGroupingChangesNoDecision(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		s := drawSnapshot(t)
-		n := naive{s, map[*Offer]match.Resources{}, map[*Request]int64{}, map[pair]int64{}}
-		for _, o := range s.Offers {
-			n.free[o] = o.Free
-		}
-		for _, r := range s.Requests {
-			n.wanted[r] = r.Wanted
-		}
-		for _, grant := range Cycle(s) {
-			t.Logf("request %d gets %d of %s", slices.Index(s.Requests, grant.Request), grant.Count, grant.Offer.Machine)
-			n.pending[pair{grant.Request, grant.Offer}] += grant.Count
-		}
-		if !n.canGrantJustThese() {
-			t.Fatal("the naive negotiator cannot arrive at these grants")
-		}
-	})
 }

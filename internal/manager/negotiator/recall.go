@@ -1,64 +1,238 @@
 package negotiator
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/match"
 )
 
-// A Holding is a static or partitionable slot, as it would be with no claims, and the claims on it that have not been recalled.
+// A Holding is a root slot, as it would be with no claims, and the claims on it.
 type Holding struct {
 	*Offer
 	Claims []Claim
 }
 
-// A Claim is one slot that a user's schedd keeps feeding.
+// A Claim is one slot that a schedd keeps feeding.
 type Claim struct {
-	Slot, User string
-	Cpus       int64
+	Slot     string
+	Own      job.Packed // how its ad differs from the holding's
+	Has      match.Resources
+	Charge   Charge
+	Rank     float64 // the machine's, of the job that it runs
+	Busy     bool    // it runs one
+	Recalled bool    // it ends with that job
+	Evicted  bool    // and the job has been told to go
 }
 
-// Recall returns, by machine, the slots that should come back when their jobs end, given a cycle's grants.
-//
-// A schedd keeps a claim for as long as it has jobs for it, so someone who arrives at a full pool would
-// otherwise wait for ever. All the claims of a user who is ahead are recalled, since nobody knows which
-// will be free first. No job is disturbed, and the next cycle gives back those that were theirs by right.
-func Recall(snapshot Snapshot, grants []Grant, holdings []Holding) map[string][]string {
-	inUse, granted := maps.Clone(snapshot.InUse), map[*Request]int64{}
-	if inUse == nil {
-		inUse = map[string]int64{}
+// A Recall takes a claim back when its job ends, or sooner.
+type Recall struct {
+	Machine, Slot string
+	Eviction      Eviction
+	For           *Request // of an eviction
+}
+
+// An Eviction is a reason to end a job for another's sake.
+type Eviction int
+
+// The reasons.
+const (
+	NoEviction Eviction = iota
+	ByRank
+	ByPriority
+)
+
+// An estate is the holdings that no request can tell apart.
+type estate struct {
+	first  *Holding
+	ad     *classad.Ad
+	lots   []*lot
+	quotes map[*want]*terms // nil for one that does not fit
+}
+
+// A lot is the claims in an estate that count against the same things.
+type lot struct {
+	charge Charge
+	claims []*tenancy
+	lowest float64 // of their ranks
+}
+
+// A tenancy is a claim during a cycle.
+type tenancy struct {
+	Claim
+	on     *site
+	spoken bool        // for an earmark
+	ad     *classad.Ad // once it has been needed
+}
+
+// A site is a holding during a cycle.
+type site struct {
+	*Holding
+	claims []*tenancy
+	spare  match.Resources // free, and not spoken for
+}
+
+// rebalance takes back claims. A schedd keeps a claim for as long as it has jobs for it, so someone who
+// arrives at a full pool would otherwise wait for ever.
+func (c *cycle) rebalance() {
+	for _, w := range c.wants {
+		c.dropEarmarks(w, func(_ int, e Earmark) bool { return e.Retirement }) // they are planned afresh
 	}
-	for _, grant := range grants {
-		inUse[grant.Request.User] += grant.Takes.Cpus
-		granted[grant.Request] += grant.Count
+	estates := c.surveyHoldings()
+	if c.Preempts {
+		c.preempt(estates)
 	}
-	waiting := map[string][]*Request{}
-	for _, request := range snapshot.Requests {
-		if granted[request] < request.Wanted {
-			waiting[request.User] = append(waiting[request.User], request)
-		}
-	}
-	recalls := map[string][]string{}
-	for _, holding := range holdings {
-		suits := map[string]bool{} // whether a waiting user has a job for this machine, once that has been asked
-		wants := func(user string) bool {
-			if _, known := suits[user]; !known {
-				suits[user] = slices.ContainsFunc(waiting[user], func(request *Request) bool {
-					return holding.opens(request) && match.Fits(request.Ad, holding.Ad, snapshot.Now)
-				})
-			}
-			return suits[user]
-		}
-		for _, claim := range holding.Claims {
-			for user := range waiting {
-				// With nothing at all, a user gets a turn even at a pool's only slot.
-				if behind := inUse[user] == 0 || inUse[user]+claim.Cpus < inUse[claim.User]; user != claim.User && behind && wants(user) {
-					recalls[holding.Machine] = append(recalls[holding.Machine], claim.Slot)
-					break
+	waiting := c.waiting()
+	for _, e := range estates {
+		for _, l := range e.lots {
+			if slices.ContainsFunc(l.claims, func(t *tenancy) bool { return !t.Recalled }) && c.yields(e, l, waiting) {
+				// All of them, since nobody knows which will be free first. No job is disturbed, and the
+				// next cycle gives back those that were theirs by right.
+				for _, t := range l.claims {
+					c.recall(t, NoEviction, nil)
 				}
 			}
 		}
 	}
-	return recalls
+	for _, wants := range waiting {
+		c.gather(wants, estates)
+	}
+}
+
+// surveyHoldings sorts the holdings. From here on, the books count an evicted job as gone and an earmark as granted.
+func (c *cycle) surveyHoldings() (estates []*estate) {
+	granted, spoken, gathered := map[rootKey]match.Resources{}, map[[2]string]bool{}, map[rootKey]bool{}
+	for _, offer := range c.Offers {
+		granted[rootKey{offer.Machine, offer.Slot}] = offer.Free
+	}
+	for _, g := range c.Grants {
+		root := rootKey{g.Offer.Machine, g.Offer.Slot}
+		granted[root] = granted[root].Minus(g.Takes)
+	}
+	for _, w := range c.wants {
+		for _, e := range c.Earmarks[w.Request] {
+			w.left--
+			gathered[rootKey{e.Machine, e.Slot}] = gathered[rootKey{e.Machine, e.Slot}] || e.Gathers
+			for _, slot := range e.Awaited {
+				spoken[[2]string{e.Machine, slot}] = true
+			}
+		}
+	}
+	type lotKey struct {
+		*estate
+		Charge
+	}
+	byClass, lots := map[classKey]*estate{}, map[lotKey]*lot{}
+	for _, holding := range c.Holdings {
+		key, root := classKey{c.sorter().of(holding.Offer), holding.Free}, rootKey{holding.Machine, holding.Slot}
+		e, on := byClass[key], &site{Holding: holding}
+		if e == nil {
+			e = &estate{first: holding, ad: holding.Free.Over(holding.Ad), quotes: map[*want]*terms{}}
+			byClass[key], estates = e, append(estates, e)
+		}
+		if !gathered[root] {
+			on.spare = granted[root]
+		}
+		for _, claim := range holding.Claims {
+			t := &tenancy{Claim: claim, on: on, spoken: spoken[[2]string{holding.Machine, claim.Slot}]}
+			if t.Evicted || t.spoken {
+				c.post(t.Charge, -1)
+				continue
+			}
+			l := lots[lotKey{e, t.Charge}]
+			if l == nil {
+				l = &lot{charge: t.Charge, lowest: t.Rank}
+				lots[lotKey{e, t.Charge}], e.lots = l, append(e.lots, l)
+			}
+			l.claims, l.lowest, on.claims = append(l.claims, t), min(l.lowest, t.Rank), append(on.claims, t)
+		}
+	}
+	return estates
+}
+
+// quoteWhole returns the terms on which a request fits an estate's slots when they have no claims, or nil.
+func (b *books) quoteWhole(w *want, e *estate) *terms {
+	known, asked := e.quotes[w]
+	if !asked {
+		if t, fits := b.quote(w.Request, e.ad); fits && e.first.opens(w.Request) {
+			known = &t
+		}
+		e.quotes[w] = known
+	}
+	return known
+}
+
+// waiting returns the requests that still want slots, by submitter, the least burdened first.
+func (c *cycle) waiting() (waiting [][]*want) {
+	at := map[*submitter]int{}
+	for _, w := range c.wants {
+		if w.left <= 0 {
+			continue
+		}
+		if _, known := at[w.by]; !known {
+			at[w.by], waiting = len(waiting), append(waiting, nil)
+		}
+		waiting[at[w.by]] = append(waiting[at[w.by]], w)
+	}
+	slices.SortStableFunc(waiting, func(a, b []*want) int { return cmp.Compare(a[0].by.burden(), b[0].by.burden()) })
+	return waiting
+}
+
+// yields reports whether a lot's claims are past a bound, or one of them would go to someone else if it were free.
+func (c *cycle) yields(e *estate, l *lot, waiting [][]*want) bool {
+	c.post(l.charge, -1)
+	defer c.post(l.charge, 1)
+	if bound := c.obstacle(l.charge).Bound; bound != Unbounded && bound != Recounting {
+		return true
+	}
+	for _, wants := range waiting {
+		s := wants[0].by
+		if s.name == l.charge.Submitter {
+			continue
+		}
+		// A request's charge can only move its submitter back, so the lightest one is asked about first.
+		if c.Contested = true; !c.precedes(Charge{Submitter: s.name}, l.charge, true) {
+			continue
+		}
+		for _, w := range wants {
+			// It needs the slot itself, or has one to go to and needs what the claim holds of a bound.
+			for _, charge := range []*Charge{c.chargeIn(w, e), c.barred(w)} {
+				if charge != nil && c.admits(*charge) && c.precedes(*charge, l.charge, true) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func (c *cycle) chargeIn(w *want, e *estate) *Charge {
+	if t := c.quoteWhole(w, e); t != nil {
+		return &t.charge
+	}
+	return nil
+}
+
+// barred returns what a request would be charged for a free slot that only a bound keeps it from, or nil.
+func (c *cycle) barred(w *want) *Charge {
+	for at := c.shelf.Front(); at != nil && !w.askedFree; at = at.Next() {
+		if class := at.Value.(*class); class.offers[0].opens(w.Request) {
+			if t, fits := c.quote(w.Request, class.ad); fits {
+				w.free = &t.charge
+				break
+			}
+		}
+	}
+	w.askedFree = true
+	return w.free
+}
+
+func (c *cycle) recall(t *tenancy, eviction Eviction, request *Request) {
+	if eviction == NoEviction && t.Recalled {
+		return
+	}
+	t.Recalled = true
+	c.Recalls = append(c.Recalls, Recall{t.on.Machine, t.Slot, eviction, request})
 }

@@ -30,6 +30,7 @@ type Site struct {
 	Interval, MaxInterval time.Duration
 	Timeslice             float64
 
+	MaxRunning       *int64 // nil for no bound
 	StopCount        int
 	StopDelay        time.Duration
 	AbruptRemoval    bool
@@ -89,6 +90,7 @@ func Load(cfg *config.Config) (*Site, error) {
 		Interval: read(l, l.Seconds, "PERIODIC_EXPR_INTERVAL"), MaxInterval: read(l, l.Seconds, "MAX_PERIODIC_EXPR_INTERVAL"),
 		Timeslice: read(l, l.Real, "PERIODIC_EXPR_TIMESLICE"),
 		StopCount: int(max(read(l, l.Int, "JOB_STOP_COUNT"), 1)), StopDelay: read(l, l.Seconds, "JOB_STOP_DELAY"),
+		MaxRunning:    new(max(read(l, l.Int, "MAX_JOBS_RUNNING"), 0)),
 		AbruptRemoval: !read(l, l.Bool, "GRACEFULLY_REMOVE_JOBS"),
 		MachineAttrs:  l.List("SYSTEM_JOB_MACHINE_ATTRS"), MachineAttrsKept: read(l, l.Int, "SYSTEM_JOB_MACHINE_ATTRS_HISTORY_LENGTH"),
 		StartLocal: read(l, l.Expr, "START_LOCAL_UNIVERSE"), StartScheduler: read(l, l.Expr, "START_SCHEDULER_UNIVERSE"),

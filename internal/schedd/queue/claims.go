@@ -41,10 +41,11 @@ func (a attempt) message() *wire.RunId {
 	return &wire.RunId{Job: a.job.Key(), Attempt: a.number, Node: a.node}
 }
 
-// A claim is the right to run one user's jobs in a slot, one after another.
+// A claim is the right to run one party's jobs in a slot, one after another.
 type claim struct {
-	id      uint64
-	user    string
+	id   uint64
+	user string
+	terms
 	slot    *classad.Ad
 	root    job.Packed
 	cluster *Cluster // whose ad the startd has, from the last run
@@ -54,6 +55,7 @@ func (q *Queue) worker(name string) *worker {
 	if q.workers[name] == nil {
 		q.workers[name] = &worker{name: name, runs: map[job.ID]*run{}, nodes: map[attempt]*node{}}
 	}
+	q.shares.stale[name] = true // it is about to have a run, or a new connection
 	return q.workers[name]
 }
 
@@ -115,7 +117,7 @@ func unpackClaims(messages []*wire.Claim, machine *classad.Ad) ([]*claim, error)
 		if err != nil {
 			return nil, fmt.Errorf("the ad of a slot: %w", err)
 		}
-		claims[i] = &claim{id: message.Id, user: message.User, slot: slot, root: job.Packed(message.Root)}
+		claims[i] = &claim{id: message.Id, user: message.User, terms: termsOf(message, slot), slot: slot, root: job.Packed(message.Root)}
 	}
 	return claims, nil
 }
@@ -197,6 +199,7 @@ func (q *Queue) finished(now time.Time, w *worker, finished *wire.Finished) {
 	q.send(w, &wire.Order{Order: &wire.Order_Ack{Ack: ended.message()}})
 	c := w.busy[ended]
 	delete(w.busy, ended)
+	q.shares.stale[w.name] = true
 	if c != nil && !finished.ClaimEnded && w.name != wire.Starter && !q.park(now, w, c) {
 		q.feed(now, w, c, nil)
 	}
@@ -204,13 +207,20 @@ func (q *Queue) finished(now time.Time, w *worker, finished *wire.Finished) {
 
 // feed starts a job on a free claim, or gives the claim back. A new claim names the kind it was made for.
 func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
+	if q.room() <= 0 {
+		q.send(w, &wire.Order{Order: &wire.Order_Release{Release: c.id}})
+		return true // nothing is wrong with the match
+	}
+	if madeFor != nil {
+		c.rank = c.welcomes(now, madeFor)
+	}
 	chosen := q.foremost(now, w, c)
 	if chosen != nil && !suits(now, chosen, c) {
 		chosen = nil // so that the manager can put the slot's resources to a better use
 	}
-	// The manager chose this machine by that kind's Rank, which only a higher priority outweighs.
-	if madeFor != nil && madeFor.parts == nil && madeFor.user == c.user && match.Fits(madeFor.ad, c.slot, now) &&
-		(chosen == nil || chosen.first().priority <= madeFor.first().priority) {
+	// The manager chose this machine by that kind's Rank, which a higher priority outweighs unless the machine disagrees.
+	if madeFor != nil && madeFor.parts == nil && c.covers(now, madeFor) && match.Fits(madeFor.ad, c.slot, now) &&
+		(chosen == nil || chosen.first().priority <= madeFor.first().priority || c.welcomes(now, chosen) < c.rank) {
 		chosen = madeFor
 	}
 	if chosen == nil || !q.start(now, w, c, chosen.first()) {
@@ -219,16 +229,23 @@ func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
 	return chosen != nil
 }
 
-// foremost returns the kind of the user's next job, among those that the claim's root slot could run.
+// foremost returns the kind of the party's next job, among those that the claim's root slot could run.
 // Only the manager can place a parallel job.
 func (q *Queue) foremost(now time.Time, w *worker, c *claim) *kind {
 	root := q.rootOf(w, c)
-	return q.kinds.byUser[c.user].foremost(func(k *kind) bool { return k.parts == nil && root.couldRun(now, k) })
+	backlog, runs := q.kinds.byParty[c.party()], func(k *kind) bool { return k.parts == nil && root.couldRun(now, k) }
+	// A job that the machine ranks lower would only be evicted for one like that which the claim was made for.
+	if c.rank > 0 {
+		if k := backlog.foremost(func(k *kind) bool { return runs(k) && c.welcomes(now, k) >= c.rank }); k != nil {
+			return k
+		}
+	}
+	return backlog.foremost(runs)
 }
 
 // suits reports whether a kind fits a claim and leaves no core, no custom resource, and less than half its memory, unused.
 func suits(now time.Time, k *kind, c *claim) bool {
-	if !match.Fits(k.ad, c.slot, now) {
+	if !c.covers(now, k) || !match.Fits(k.ad, c.slot, now) {
 		return false
 	}
 	has, takes := match.Of(c.slot), match.Consumption(k.ad, c.slot, now)

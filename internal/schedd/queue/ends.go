@@ -19,6 +19,7 @@ func (q *Queue) endRun(now time.Time, r *run, end *wire.Finished) {
 	q.setStalled(r, false)
 	before := q.find(r.attempt.job)
 	delete(q.runs, r.attempt.job)
+	q.shares.stale[r.worker.name] = true
 	if delete(r.worker.runs, r.attempt.job); r.worker.name == wire.Starter {
 		q.locals.count(before, -1)
 	}

@@ -24,6 +24,8 @@ type Dossier struct {
 	stalled     *Job
 	parts       []*Job // of a parallel job
 	scheddAd    *classad.Ad
+	crowding    *wire.Hindrance
+	matchExprs  job.Packed
 	significant match.Names
 	memo        signatures
 }
@@ -37,6 +39,7 @@ func (q *Queue) Dossier(id job.ID) *Dossier {
 	}
 	d.Jobs, d.Size = q.Snapshot(Selection{IDs: []job.ID{id}}, 0), job.Of(cluster.ad).Int("TotalSubmitProcs")
 	d.scheddAd, d.significant = q.ScheddAd(), maps.Clone(q.kinds.significant)
+	d.crowding, d.matchExprs = q.crowding(), q.kinds.matchExprs
 	if factories := q.Factories(Selection{IDs: []job.ID{{Cluster: id.Cluster, Proc: job.AllProcs}}}); len(factories) > 0 {
 		d.Factory = &factories[0]
 	}
@@ -102,6 +105,14 @@ func (d *Dossier) Likeness(now time.Time, j *Job, left bool) Likeness {
 // Whole returns the job's ad, for a reader to keep.
 func (j *Job) Whole() *classad.Ad { return j.whole() }
 
+// AsMatched returns an idle job as machines see it.
+func (d *Dossier) AsMatched(j *Job) *Job {
+	if j.Status != job.Idle || d.matchExprs == "" {
+		return j
+	}
+	return j.with(d.matchExprs)
+}
+
 // Standing returns what a job's ad does not say, for a job of the dossier or one that has left the queue.
 func (d *Dossier) Standing(now time.Time, j *Job, left bool) *wire.Standing {
 	standing := &wire.Standing{InHistory: left}
@@ -130,6 +141,8 @@ func (d *Dossier) Standing(now time.Time, j *Job, left bool) *wire.Standing {
 		}
 		if !job.Of(j).SeeksSlots() {
 			standing.ScheddAd = string(job.Pack(d.scheddAd.All()))
+		} else {
+			standing.Hindrance = d.crowding
 		}
 	}
 	return standing
@@ -174,7 +187,7 @@ func (q *Queue) Rivals(id job.ID, most int) (rivals []*wire.Rival) {
 	if j == nil || j.kind == nil || j.kind.among != &q.kinds {
 		return nil
 	}
-	kinds := slices.DeleteFunc(slices.Clone(q.kinds.byUser[j.kind.user].kinds), func(k *kind) bool { return !ahead(k.first(), j) })
+	kinds := slices.DeleteFunc(slices.Clone(q.kinds.byParty[j.kind.party].kinds), func(k *kind) bool { return !ahead(k.first(), j) })
 	sort.Slice(kinds, func(a, b int) bool { return ahead(kinds[a].first(), kinds[b].first()) })
 	for _, k := range kinds[:min(len(kinds), most)] {
 		rival := &wire.Rival{Ad: string(k.signature), First: k.first().ID().Key(), TopPriority: k.first().priority}

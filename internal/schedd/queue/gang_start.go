@@ -46,7 +46,7 @@ type seat struct {
 func (q *Queue) settleGangs() {
 	for _, j := range q.gangs.offered {
 		if q.find(j.ID()) == j && j.kind == nil && j.marks&waiting == 0 {
-			q.kinds.addParts(j, partsOf(q.clusters[j.Cluster.ID].jobs, func(j *Job) job.Packed { return q.kinds.memo.of(j, q.kinds.significant) }))
+			q.kinds.addParts(j, partsOf(q.clusters[j.Cluster.ID].jobs, func(j *Job) job.Packed { return q.kinds.signatureOf(j) }))
 		}
 	}
 	q.gangs.offered = nil
@@ -163,6 +163,7 @@ func (q *Queue) launch(now time.Time, idle *Job, byPart [][]seat) bool {
 	change := idle.edit(now)
 	change.begin()
 	change.takeSlot(seats[0].claim.slot, q.site.Policy)
+	change.noteTerms(seats[0].claim)
 	change.Text("AllRemoteHosts", strings.Join(hosts, ","))
 	change.Text("NodeCpus", strings.Join(cores, ","))
 	if q.site.NodesDir != nil {

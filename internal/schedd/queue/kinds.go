@@ -12,11 +12,11 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// A kind is the idle jobs of one user that no machine can tell apart. Matching looks at kinds, never at jobs.
+// A kind is the idle jobs of one user and submitter that no machine can tell apart. Matching looks at kinds, never at jobs.
 type kind struct {
-	among     *kinds
-	id        uint64
-	user      string
+	among *kinds
+	id    uint64
+	party
 	signature job.Packed // the attributes that matter
 	ad        *classad.Ad
 	line      line
@@ -27,7 +27,7 @@ type kind struct {
 	at        int  // in its backlog's heap
 }
 
-// A backlog is one user's kinds, as a heap by the job that each has first in line.
+// A backlog is one party's kinds, as a heap by the job that each has first in line.
 type backlog struct {
 	bySignature map[job.Packed]*kind
 	kinds       []*kind
@@ -76,7 +76,9 @@ func (b *backlog) foremost(accept func(*kind) bool) (best *kind) {
 // kinds groups the jobs that wait, and tracks what the manager has yet to hear of them.
 type kinds struct {
 	significant match.Names // what machines may read of a job
-	byUser      map[string]*backlog
+	byParty     map[party]*backlog
+	matchExprs  job.Packed
+	unaccounted bool // they need no slots, so their users are their submitters
 	byID        map[uint64]*kind
 	lastID      uint64
 	memo        signatures
@@ -88,7 +90,7 @@ type kinds struct {
 
 func newKinds(significant match.Names) kinds {
 	return kinds{
-		significant: significant, byUser: map[string]*backlog{}, byID: map[uint64]*kind{},
+		significant: significant, byParty: map[party]*backlog{}, byID: map[uint64]*kind{},
 		changed: map[uint64]*kind{}, settled: map[uint64]bool{},
 	}
 }
@@ -97,16 +99,16 @@ func (ks *kinds) add(j *Job) { ks.addParts(j, nil) }
 
 func (ks *kinds) addParts(j *Job, parts []part) {
 	grouped := parts != nil && job.Of(j).Bool("WantParallelSchedulingGroups", false)
-	user, signature := j.Cluster.user, ks.memo.of(j, ks.significant)+shape(parts, grouped)
-	if ks.byUser[user] == nil {
-		ks.byUser[user] = &backlog{bySignature: map[job.Packed]*kind{}}
+	party, signature := ks.partyOf(j), ks.signatureOf(j)+shape(parts, grouped)
+	if ks.byParty[party] == nil {
+		ks.byParty[party] = &backlog{bySignature: map[job.Packed]*kind{}}
 	}
-	b := ks.byUser[user]
+	b := ks.byParty[party]
 	k := b.bySignature[signature]
 	if k == nil {
 		ks.lastID++
 		ad, _ := signature.Unpack(nil) // it was packed from parsed expressions
-		k = &kind{among: ks, id: ks.lastID, user: user, signature: signature, ad: ad, parts: parts, grouped: grouped}
+		k = &kind{among: ks, id: ks.lastID, party: party, signature: signature, ad: ad, parts: parts, grouped: grouped}
 		ks.byID[k.id] = k
 	}
 	j.kind, j.priority = k, job.Of(j).Int("JobPrio")
@@ -129,7 +131,9 @@ func (j *Job) leaveLine() {
 	k.idle--
 	ks.changed[k.id] = k
 	if k.idle == 0 {
-		heap.Remove(ks.byUser[k.user], k.at)
+		if heap.Remove(ks.byParty[k.party], k.at); len(ks.byParty[k.party].kinds) == 0 {
+			delete(ks.byParty, k.party)
+		}
 		delete(ks.byID, k.id)
 		k.line, ks.urgent = nil, true
 		return
@@ -138,7 +142,7 @@ func (j *Job) leaveLine() {
 		k.line = slices.DeleteFunc(k.line, func(j *Job) bool { return j.kind == nil })
 		heap.Init(&k.line)
 	}
-	heap.Fix(ks.byUser[k.user], k.at)
+	heap.Fix(ks.byParty[k.party], k.at)
 }
 
 // first returns the job that is next in line.
@@ -204,9 +208,12 @@ func (s *signatures) of(j *Job, significant match.Names) job.Packed {
 func (q *Queue) Signify(names match.Names) { q.signify(&q.kinds, names) }
 
 func (q *Queue) signify(ks *kinds, names match.Names) {
-	if !ks.significant.Add(names) {
-		return
+	if ks.significant.Add(names) {
+		q.regroup(ks)
 	}
+}
+
+func (q *Queue) regroup(ks *kinds) {
 	ks.memo = signatures{}
 	var waiting []*Job
 	for _, cluster := range q.order {
@@ -224,7 +231,8 @@ func (q *Queue) signify(ks *kinds, names match.Names) {
 
 // DemandChanged reports whether the manager has something to hear, and whether it should at once.
 func (q *Queue) DemandChanged() (changed, urgent bool) {
-	return len(q.kinds.changed) > 0 || q.kinds.urgent, q.kinds.urgent
+	changed, urgent = q.sharesChanged()
+	return changed || len(q.kinds.changed) > 0 || q.kinds.urgent, urgent || q.kinds.urgent
 }
 
 // Demand returns what the manager has not heard yet, or everything for one that has just connected.
@@ -234,6 +242,7 @@ func (q *Queue) Demand(everything bool) *wire.Demand {
 		ks.changed = maps.Clone(ks.byID)
 	}
 	demand := &wire.Demand{Settled: ks.settled, Awaited: q.awaited()}
+	q.tellShares(demand, everything)
 	for _, id := range slices.Sorted(maps.Keys(ks.changed)) {
 		k := ks.changed[id]
 		message := &wire.Kind{Id: id, Idle: int64(k.idle)}
@@ -241,7 +250,7 @@ func (q *Queue) Demand(everything bool) *wire.Demand {
 			message.Priority, message.First = k.first().priority, k.first().ID().Key()
 		}
 		if k.idle > 0 && (everything || !k.announced) {
-			message.User, message.Ad, k.announced = k.user, string(k.signature), true
+			message.User, message.Submitter, message.Ad, k.announced = k.user, k.submitter, string(k.signature), true
 			message.Parts, message.Grouped = partMessages(k.parts), k.grouped
 		}
 		if k.announced {

@@ -25,7 +25,9 @@ func newLocals(site Site) locals {
 	starts.Set("Scheduler", site.Policy.StartScheduler)
 	significant.Add(match.FollowAll(starts).Target)
 	significant.Add(match.NamesOf("JobUniverse"))
-	return locals{kinds: newKinds(significant), running: map[int64]int64{}}
+	l := locals{kinds: newKinds(significant), running: map[int64]int64{}}
+	l.unaccounted = true
+	return l
 }
 
 func (l *locals) count(j *Job, more int64) {
@@ -70,15 +72,15 @@ func (q *Queue) startLocals(now time.Time) {
 		return
 	}
 	l.due = time.Time{}
-	for users := slices.Sorted(maps.Keys(l.byUser)); len(users) > 0 && q.ScheddAd() != nil; {
+	for users := slices.SortedFunc(maps.Keys(l.byParty), party.compare); len(users) > 0 && q.ScheddAd() != nil; {
 		if q.Pending() > commandJobs {
 			l.due = now
 			break
 		}
 		user, schedd := users[0], q.ScheddAd()
 		users = users[1:]
-		if k := l.byUser[user].foremost(func(k *kind) bool { return match.StartsLocally(k.ad, schedd, now) }); k != nil {
-			q.start(now, q.workers[wire.Starter], &claim{user: user, slot: schedd}, k.first())
+		if k := l.byParty[user].foremost(func(k *kind) bool { return match.StartsLocally(k.ad, schedd, now) }); k != nil {
+			q.start(now, q.workers[wire.Starter], &claim{user: user.user, slot: schedd}, k.first())
 			users = append(users, user)
 		}
 	}

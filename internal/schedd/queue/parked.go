@@ -48,7 +48,7 @@ func (q *Queue) unpark(now time.Time) {
 // Backlogged reports whether a job that is about to enter would wait behind many like it.
 func (q *Queue) Backlogged(j *Job) bool {
 	const many = 16
-	b := q.kinds.byUser[j.Cluster.user]
+	b := q.kinds.byParty[q.kinds.partyOf(j)]
 	return b != nil && len(b.kinds) > 0 && b.kinds[0].idle >= many
 }
 

@@ -10,6 +10,7 @@
 //	local.go    jobs that run on the access point
 //	kinds.go    idle jobs, grouped for matching
 //	claims.go   startds, their claims, and which job goes next; parked.go, claims that wait for one
+//	shares.go   what claims count against, and MAX_JOBS_RUNNING
 //	runs.go     what a run does to its job; ends.go, when it ends
 //	gang*.go    parallel jobs: their parts, their start, their nodes and their end
 //	leases.go   runs whose startd is out of reach
@@ -25,7 +26,6 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -57,6 +57,7 @@ type Queue struct {
 	workers   map[string]*worker
 	kinds     kinds
 	parked    []parkedClaim // by when they go back
+	shares    shares
 	locals    locals
 	gangs     gangs
 	dockets   map[string]*docket // by owner
@@ -100,7 +101,7 @@ func New(site Site) *Queue {
 	return &Queue{
 		site: site, clusters: map[int]*members{}, counts: map[string]*job.Counts{},
 		runs: map[job.ID]*run{}, workers: map[string]*worker{},
-		kinds: newKinds(match.JobRoots()), locals: newLocals(site), gangs: newGangs(), dockets: map[string]*docket{},
+		kinds: newKinds(accounted()), shares: newShares(), locals: newLocals(site), gangs: newGangs(), dockets: map[string]*docket{},
 		factories: map[int]*members{}, hungry: map[int]*members{},
 		alarms: alarms{at: map[job.ID]int{}}, stops: stops{byOwner: map[string][]*run{}},
 	}

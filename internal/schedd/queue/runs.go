@@ -65,6 +65,7 @@ func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) bool {
 		change.Text("StartdIpAddr", q.site.Address)
 	} else {
 		change.takeSlot(c.slot, q.site.Policy)
+		change.noteTerms(c)
 	}
 	j := change.done()
 

@@ -161,6 +161,7 @@ func (b *Book) Grant(now Moment, grant *wire.Grant) {
 		if carved == nil {
 			break
 		}
+		b.machine.Stipulate(carved, job.Packed(grant.Terms))
 		b.claims[carved.ID] = &claim{Claim: carved, offered: now.Up}
 		granted.Claims = append(granted.Claims, carved.Message())
 	}

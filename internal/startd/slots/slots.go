@@ -204,6 +204,14 @@ func (m *Machine) charge(r *root, amount match.Resources) {
 	}
 }
 
+// Stipulate adds the terms of its grant to a new claim's ad.
+func (m *Machine) Stipulate(c *Claim, terms job.Packed) {
+	if terms != "" && terms.Check() == nil {
+		c.mine = terms.With(c.mine.Changes())
+		c.describe(m)
+	}
+}
+
 // Message returns the claim as its schedd is told of it.
 func (c *Claim) Message() *wire.Claim {
 	return &wire.Claim{Id: c.ID, User: c.User, Slot: string(c.own), Root: string(c.root.own)}
@@ -225,6 +233,9 @@ func (m *Machine) Occupy(now time.Time, c *Claim, running job.Attributes) {
 	activity.Text("JobId", running.ID().String())
 	activity.Text("GlobalJobId", running.Text("GlobalJobId"))
 	activity.Int("JobUniverse", running.Int("JobUniverse"))
+	if rank := match.Rank(c.Ad, running.My, now); rank != 0 {
+		activity.Real("CurrentRank", rank)
+	}
 	c.activity = activity.Packed()
 	c.notes, c.rank = m.copied.ofJob(running, c.Ad, c.activity), match.Rank(c.Ad, running.My, now)
 	c.status.Enter(now, policy.Busy)

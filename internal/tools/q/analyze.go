@@ -44,7 +44,7 @@ func (a *analysis) analysisFlags() []cli.Flag {
 		}},
 		a.slotAds.Flag("slot|ads", "analyze against the slots in a file of ads"),
 		{Name: "verb|ose", Help: "name the machines in an analysis", Set: cli.On(&a.verbose)},
-		query.Harmless("nouserp|rios", "users have equal shares"),
+		query.Harmless("nouserp|rios", "the counts ignore priorities, and the explanation heeds them"),
 	}
 }
 
@@ -57,7 +57,7 @@ func (a *analysis) qualified(flag *bool) func(cli.Use) error {
 				a.summary = true
 			case abbreviates("reverse"):
 				a.reverse = true
-			case abbreviates("priority"): // users have equal shares, so it changes nothing
+			case abbreviates("priority"): // the explanation always heeds it
 			default:
 				return fmt.Errorf("%q is not summary, reverse or priority", word)
 			}

@@ -1,0 +1,63 @@
+package negotiator
+
+import "slices"
+
+// A Hindrance is what the sharing of the pool has to do with a request's wait.
+type Hindrance struct {
+	// Obstacle keeps it from every slot that it suits.
+	Obstacle
+	Own   Share
+	Rival *Share // the foremost other submitter who waits for the same slots, and gets them first
+}
+
+// A Share is where a submitter stands.
+type Share struct {
+	Submitter             string
+	Priority, Used, Floor float64
+	Group                 *Group
+	GroupUsed, Quota      float64
+}
+
+func (s *submitter) share() Share {
+	return Share{s.name, s.Priority, s.used, s.Floor, s.group.Group, s.group.own.used, s.group.own.quota}
+}
+
+// Hinder explains the wait of a request that is not in the snapshot, whose holdings are all the root slots.
+func Hinder(snapshot Snapshot, request *Request) Hindrance {
+	snapshot.Requests = append(slices.Clip(snapshot.Requests), request)
+	c := newCycle(&snapshot)
+	w := c.wants[slices.IndexFunc(c.wants, func(w *want) bool { return w.Request == request })]
+	h := Hindrance{Own: w.by.share()}
+	var open []*estate
+	for _, e := range c.surveyHoldings() {
+		if mine := c.chargeIn(w, e); mine != nil && c.admits(*mine) {
+			open = append(open, e)
+		} else if mine != nil && h.Bound == Unbounded {
+			h.Obstacle = c.obstacle(*mine)
+		}
+	}
+	if len(open) == 0 {
+		return h
+	}
+	h.Obstacle = Obstacle{}
+	for _, wants := range c.waiting() {
+		if s := wants[0].by; s != w.by && slices.ContainsFunc(open, func(e *estate) bool { return c.outdoes(wants, w, e) }) {
+			rival := s.share()
+			h.Rival = &rival
+			break
+		}
+	}
+	return h
+}
+
+// outdoes reports whether another submitter's requests would get an estate's slot before one, even a slot of their own.
+func (c *cycle) outdoes(others []*want, w *want, e *estate) bool {
+	if at := slices.IndexFunc(e.lots, func(l *lot) bool { return l.charge.Submitter == others[0].Submitter }); at >= 0 {
+		c.post(e.lots[at].charge, -1)
+		defer c.post(e.lots[at].charge, 1)
+	}
+	return slices.ContainsFunc(others, func(other *want) bool {
+		theirs := c.chargeIn(other, e)
+		return theirs != nil && c.admits(*theirs) && c.precedes(*theirs, *c.chargeIn(w, e), false)
+	})
+}

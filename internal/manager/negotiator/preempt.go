@@ -1,0 +1,175 @@
+package negotiator
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/match"
+)
+
+// A hunt is the claims that one request might evict, the best first.
+type hunt struct {
+	targets []*target
+	byClaim map[*tenancy]*target
+	spent   map[*site]bool // where all of them together would not make room
+}
+
+type target struct {
+	*tenancy
+	eviction Eviction
+	retiring bool // its job still has time that it was promised
+	liking   liking
+	score    float64 // by PREEMPTION_RANK
+}
+
+// preempt evicts jobs for the requests that found no free slot, in the order in which those are served.
+func (c *cycle) preempt(estates []*estate) {
+	estates = slices.DeleteFunc(slices.Clone(estates), func(e *estate) bool { return !c.byPriority() && !varies(e.ad.Get("Rank")) })
+	c.serve(func() bool { return len(estates) > 0 }, func(w *want) bool {
+		if w.prey == nil {
+			w.prey = c.hunt(w, estates)
+		}
+		for h := w.prey; len(h.targets) > 0; h.targets = h.targets[1:] {
+			if found := c.evictable(w, h.targets[0]); found != nil {
+				c.evict(w, found)
+				return true
+			}
+		}
+		w.prey = nil
+		return false
+	})
+}
+
+// byPriority reports whether PREEMPTION_REQUIREMENTS can ever be true.
+func (r *Rules) byPriority() bool {
+	if r.PreemptionRequirements == nil {
+		return false
+	}
+	value, constant := r.PreemptionRequirements.Constant()
+	return !constant || value.IsTrue()
+}
+
+func (c *cycle) hunt(w *want, estates []*estate) *hunt {
+	h, jobAd := &hunt{byClaim: map[*tenancy]*target{}, spent: map[*site]bool{}}, c.suitor(w)
+	for _, e := range estates {
+		if c.quoteWhole(w, e) == nil {
+			continue
+		}
+		rank := match.Rank(e.ad, w.Ad, c.Now)
+		for _, l := range e.lots {
+			better := c.byPriority() && w.by.Priority < c.submitter(l.charge.Submitter).Priority && c.precedes(*c.chargeIn(w, e), l.charge, false)
+			if !better && rank <= l.lowest {
+				continue
+			}
+			for _, t := range l.claims {
+				if !t.Busy || t.spoken || rank < t.Rank || rank == t.Rank && !better {
+					continue
+				}
+				if found := c.appraise(w, t, jobAd, better); found != nil {
+					h.targets, h.byClaim[t] = append(h.targets, found), found
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(h.targets, func(a, b *target) int {
+		return cmp.Or(trueFirst(!a.retiring, !b.retiring), compareLikings(a.liking, b.liking), cmp.Compare(a.eviction, b.eviction), cmp.Compare(b.score, a.score))
+	})
+	return h
+}
+
+// appraise returns nil for a claim that a request has no right to.
+func (c *cycle) appraise(w *want, t *tenancy, jobAd *classad.Ad, betterPriority bool) *target {
+	slot, found := c.incumbent(t), &target{tenancy: t, eviction: ByRank}
+	// The slot's own Rank, which may differ from that of the whole machine, has the last word.
+	if rank := match.Rank(slot, w.Ad, c.Now); rank < t.Rank || rank == t.Rank && !betterPriority {
+		return nil
+	} else if rank == t.Rank {
+		found.eviction = ByPriority
+	}
+	found.retiring = job.Attributes{My: slot, Now: c.Now}.Int("RetirementTimeRemaining") > 0
+	found.liking, found.score = c.liking(w.Ad, slot, c.Now), score(c.PreemptionRank, slot, jobAd, c.Now)
+	return found
+}
+
+// evictable returns what must go for a request to have a target's place, or nil if it may not.
+func (c *cycle) evictable(w *want, first *target) *clearance {
+	h := w.prey
+	if first.spoken || h.spent[first.on] {
+		return nil
+	}
+	candidates := []*tenancy{first.tenancy}
+	if c.PreemptsSeveral {
+		for _, other := range h.targets[1:] {
+			if other.on == first.on {
+				candidates = append(candidates, other.tenancy)
+			}
+		}
+	}
+	found := c.clear(w, first.on, candidates, func(t *tenancy, mine Charge) bool {
+		return h.byClaim[t].eviction == ByRank || c.precedes(mine, t.Charge, false) && c.sanctioned(w, t)
+	})
+	h.spent[first.on] = found == nil && c.PreemptsSeveral
+	return found
+}
+
+// sanctioned asks PREEMPTION_REQUIREMENTS about a claim that the books already count as gone.
+func (c *cycle) sanctioned(w *want, t *tenancy) bool {
+	c.post(t.Charge, 1)
+	defer c.post(t.Charge, -1)
+	allowed := classad.Env{My: c.incumbent(t), Target: c.suitor(w), Now: c.Now}.Eval(c.PreemptionRequirements).IsTrue()
+	c.Timed = c.Timed || !allowed && c.PreemptionRequirements.Volatile()
+	return allowed
+}
+
+func (c *cycle) evict(w *want, found *clearance) {
+	targets := w.prey.byClaim
+	if !c.PreemptsEarly && slices.ContainsFunc(found.claims, func(t *tenancy) bool { return targets[t].retiring }) {
+		c.Timed = true
+		c.bespeak(w, found, Earmark{Retirement: true}, func(*tenancy) Eviction { return NoEviction })
+		return
+	}
+	c.bespeak(w, found, Earmark{Evicts: true}, func(t *tenancy) Eviction { return targets[t].eviction })
+}
+
+// suitor returns a request's ad as the expressions for preemption see it.
+func (b *books) suitor(w *want) *classad.Ad {
+	ad := b.describe(w.Ad, "Submitter", w.by)
+	ad.SetValue("SubmittorPrio", classad.Real(w.by.Priority)) // as old configurations spell it
+	ad.SetValue("SubmitterNegotiatingGroup", classad.String(w.by.group.own.name))
+	ad.SetValue("SubmitterAutoregroup", classad.Bool(false))
+	if b.regroups(Charge{Submitter: w.Submitter, Weight: 1}) {
+		ad.SetValue("SubmitterNegotiatingGroup", classad.String(RootGroup))
+		ad.SetValue("SubmitterAutoregroup", classad.Bool(true))
+	}
+	return ad
+}
+
+// incumbent is the same for a claimed slot.
+func (b *books) incumbent(t *tenancy) *classad.Ad {
+	if t.ad == nil {
+		var err error
+		if t.ad, err = t.Own.Unpack(t.on.Ad); err != nil {
+			t.ad = t.on.Ad
+		}
+	}
+	s := b.submitter(t.Charge.Submitter)
+	ad := b.describe(t.ad, "Remote", s)
+	if ad.Get("RemoteNegotiatingGroup") == nil {
+		ad.SetValue("RemoteNegotiatingGroup", classad.String(s.group.own.name))
+		ad.SetValue("RemoteAutoregroup", classad.Bool(false))
+	}
+	return ad
+}
+
+func (b *books) describe(base *classad.Ad, side string, s *submitter) *classad.Ad {
+	ad := base.Child()
+	ad.SetValue(side+"UserPrio", classad.Real(s.Priority))
+	ad.SetValue(side+"UserResourcesInUse", classad.Real(s.used))
+	ad.SetValue(side+"UserFloor", classad.Real(s.Floor))
+	ad.SetValue(side+"Group", classad.String(s.group.own.name))
+	ad.SetValue(side+"GroupResourcesInUse", classad.Real(s.group.own.used))
+	ad.SetValue(side+"GroupQuota", classad.Real(s.group.own.quota))
+	return ad
+}

@@ -1,0 +1,214 @@
+package queue
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// The manager counts claims, not jobs. That count is exact because a claim is fed only jobs of the submitter, and
+// with the concurrency limits, that it was granted for.
+
+// A party is a user, and the submitter that their jobs are accounted under.
+type party struct{ user, submitter string }
+
+func (p party) compare(other party) int {
+	return cmp.Or(cmp.Compare(p.user, other.user), cmp.Compare(p.submitter, other.submitter))
+}
+
+func (ks *kinds) partyOf(j *Job) party {
+	if ks.unaccounted {
+		return party{j.Cluster.user, j.Cluster.user}
+	}
+	return party{j.Cluster.user, job.Submitter(j, j.Cluster.user)}
+}
+
+// signatureOf returns all that matters of a job when it is matched.
+func (ks *kinds) signatureOf(j *Job) job.Packed {
+	signature := ks.memo.of(j, ks.significant)
+	if ks.matchExprs == "" {
+		return signature
+	}
+	return signature.With(ks.matchExprs.Changes())
+}
+
+// accounted returns the job attributes that set jobs apart for the manager, whatever the machines read.
+func accounted() match.Names {
+	names := match.JobRoots()
+	names.Add(match.NamesOf("AccountingGroup", "NiceUser", "ConcurrencyLimits"))
+	return names
+}
+
+// terms are those on which a claim was granted.
+type terms struct {
+	usage
+	forJobs job.Packed // what they are told of them
+	rank    float64    // the machine's, of the job that the claim was made for
+}
+
+// usage is what a claim counts against.
+type usage struct {
+	submitter string
+	limits    match.Limits
+	weight    float64
+}
+
+func termsOf(message *wire.Claim, slot *classad.Ad) terms {
+	own := job.Packed(message.Slot)
+	submitter, limits := match.Charged(own)
+	t := terms{usage: usage{cmp.Or(submitter, message.User), limits, match.Weight(slot)}}
+	var forJobs job.Changes
+	for name, text := range own.All() {
+		switch {
+		case name == "RemoteGroup" || name == "RemoteNegotiatingGroup" || name == "RemoteAutoregroup":
+			forJobs.Raw("Submitter"+strings.TrimPrefix(name, "Remote"), text)
+		case name == match.GrantedLimits:
+			forJobs.Raw(name, text)
+		case strings.HasPrefix(name, match.ExprPrefix):
+			forJobs.Raw(name, text)
+			value, isText := slot.Eval(name).AsString()
+			if !isText {
+				value = text
+			}
+			forJobs.Text(job.ExpandedPrefix+name, value)
+		}
+	}
+	t.forJobs = forJobs.Packed()
+	return t
+}
+
+func (c *claim) party() party { return party{c.user, c.submitter} }
+
+// covers reports whether a claim was granted for what a kind counts against.
+func (c *claim) covers(now time.Time, k *kind) bool {
+	return k.party == c.party() && match.LimitsOf(k.ad, c.slot, now) == c.limits
+}
+
+// welcomes returns how the machine ranks a kind.
+func (c *claim) welcomes(now time.Time, k *kind) float64 { return match.Rank(c.slot, k.ad, now) }
+
+// noteTerms records them in a job that starts.
+func (e *edit) noteTerms(c *claim) {
+	for name, text := range c.forJobs.All() {
+		e.Raw(name, text)
+	}
+	if _, earlier := e.before.Own.Text(match.GrantedLimits); earlier && c.limits == "" {
+		e.Delete(match.GrantedLimits)
+	}
+}
+
+// shares is what the manager must know of the runs.
+type shares struct {
+	roomTold int64
+	stale    map[string]bool // workers whose runs have changed
+	told     map[string]map[usage]int64
+}
+
+func newShares() shares {
+	return shares{stale: map[string]bool{}, told: map[string]map[usage]int64{}}
+}
+
+// SetMatchExprs gives the attributes that jobs have when they are matched, and regroups the idle ones if those have changed.
+func (q *Queue) SetMatchExprs(exprs job.Packed) {
+	if exprs != q.kinds.matchExprs && exprs.Check() == nil {
+		q.kinds.matchExprs = exprs
+		q.regroup(&q.kinds)
+	}
+}
+
+// crowding returns nil unless MAX_JOBS_RUNNING lets no job start.
+func (q *Queue) crowding() *wire.Hindrance {
+	if q.room() > 0 {
+		return nil
+	}
+	most := *q.site.Policy.MaxRunning
+	return &wire.Hindrance{Bound: wire.Hindrance_MAX_JOBS_RUNNING, Used: float64(most - q.room()), Most: float64(most)}
+}
+
+// room returns how many more jobs may start. One counts until its processes are known to be gone, and none is stopped to make room.
+func (q *Queue) room() int64 {
+	if q.site.Policy.MaxRunning == nil {
+		return math.MaxInt64
+	}
+	running := len(q.runs)
+	if starter := q.workers[wire.Starter]; starter != nil {
+		running -= len(starter.runs)
+	}
+	return *q.site.Policy.MaxRunning - int64(running)
+}
+
+// sharesChanged is the part of [Queue.DemandChanged] that is about runs.
+func (q *Queue) sharesChanged() (changed, urgent bool) {
+	more := q.room() - max(q.shares.roomTold, 0)
+	return len(q.shares.stale) > 0 || q.room() != q.shares.roomTold, len(q.kinds.byID) > 0 && more > max(q.shares.roomTold, 0)
+}
+
+// tellShares adds what the runs count against to a demand. The manager goes by that for machines that it cannot see.
+func (q *Queue) tellShares(demand *wire.Demand, everything bool) {
+	s := &q.shares
+	if demand.Room, s.roomTold = q.room(), q.room(); everything {
+		clear(s.told)
+		for name := range q.workers {
+			s.stale[name] = true
+		}
+	}
+	for name := range s.told {
+		if q.workers[name] == nil {
+			s.stale[name] = true
+		}
+	}
+	delete(s.stale, wire.Starter)
+	for _, name := range slices.Sorted(maps.Keys(s.stale)) {
+		held := q.heldAt(q.workers[name])
+		if maps.Equal(held, s.told[name]) {
+			continue
+		}
+		message := &wire.Held{Startd: name}
+		for u, count := range held {
+			message.Lots = append(message.Lots, &wire.HeldLot{Submitter: u.submitter, Limits: string(u.limits), Weight: u.weight, Count: count})
+		}
+		if demand.Held, s.told[name] = append(demand.Held, message), held; len(held) == 0 {
+			delete(s.told, name)
+		}
+	}
+	clear(s.stale)
+}
+
+func (q *Queue) heldAt(w *worker) map[usage]int64 {
+	held := map[usage]int64{}
+	switch {
+	case w == nil:
+	case w.machine != nil:
+		for _, c := range w.busy {
+			if c != nil {
+				held[c.usage]++
+			}
+		}
+	default:
+		for id := range w.runs {
+			held[usageOf(q.find(id))]++
+		}
+		for node := range w.nodes {
+			held[usageOf(q.find(node.job))]++
+		}
+	}
+	return held
+}
+
+// usageOf reads from a running job what its claim counts against.
+func usageOf(j *Job) usage {
+	has := job.Of(j)
+	weight, noted := has.Value("MachineAttrSlotWeight0").AsReal()
+	if !noted {
+		weight = has.Real("CpusProvisioned")
+	}
+	return usage{job.Submitter(j, j.Cluster.user), match.ParseLimits(has.Text(match.GrantedLimits)), weight}
+}
