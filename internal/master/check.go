@@ -119,6 +119,8 @@ func Warnings(cfg *config.Config) source.Problems {
 		if value := cfg.Get(name); value != "" && !strings.EqualFold(value, usual) &&
 			slices.ContainsFunc(unheeded, func(start string) bool { return strings.HasPrefix(name, start) }) {
 			warnings.Warn(definition.Pos, name+" has no effect yet", "")
+		} else if value != "" && strings.HasPrefix(name, "STARTD_CRON_") && strings.HasSuffix(name, "_METRICS") {
+			warnings.Warn(definition.Pos, name+" has no effect yet, and that monitor is not run", "")
 		}
 	}
 	return warnings

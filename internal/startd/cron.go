@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -70,11 +71,12 @@ func (c *crontab) obey(orders cron.Orders) {
 	}
 }
 
-// keepCron runs the programs until the context ends, and then waits for them to be gone.
-func (s *startd) keepCron(ctx context.Context) {
+// keepCron runs the programs until the context ends, and then waits for them to be gone. It signals quiet
+// whenever the ads have the output of all but those that never end.
+func (s *startd) keepCron(ctx context.Context, quiet chan<- struct{}) {
 	c := &s.cron
 	defer c.running.Wait()
-	for flow.Pause(ctx, 0) {
+	for ctx.Err() == nil {
 		s.mu.Lock()
 		now, changed := time.Now(), c.changed
 		if changed {
@@ -87,6 +89,9 @@ func (s *startd) keepCron(ctx context.Context) {
 		c.obey(orders)
 		for _, p := range orders.Start {
 			s.startCron(ctx, p)
+		}
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(c.runs)), func(p *cron.Program) bool { return p.Mode != cron.WaitForExit }) {
+			flow.Signal(quiet)
 		}
 		s.mu.Unlock()
 		var due <-chan time.Time

@@ -162,7 +162,8 @@ func (s *startd) vacate(_ context.Context, command *wire.Command) (*wire.Answer,
 	if err != nil {
 		return nil, err
 	}
-	named, oneSlot := strings.CutSuffix(strings.ToLower(command.Target), "@"+strings.ToLower(s.name))
+	named, _, oneSlot := strings.Cut(strings.ToLower(command.Target), "@")
+	oneSlot = oneSlot && strings.HasPrefix(named, "slot") && !strings.EqualFold(command.Target, s.name)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now, found, chosen := time.Now(), false, map[uint64]bool{}

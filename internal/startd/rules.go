@@ -108,8 +108,12 @@ func (s *startd) takeCharge(p policySettings, ad job.Packed) (end func()) {
 		s.heedOwner()
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
-	ended := make(chan struct{})
-	go func() { s.keepCron(ctx); close(ended) }()
+	ended, quiet := make(chan struct{}), make(chan struct{}, 1)
+	go func() { s.keepCron(ctx, quiet); close(ended) }()
+	select {
+	case <-quiet: // so that a health check comes before the first job
+	case <-time.After(time.Second):
+	}
 	return func() {
 		cancel()
 		select {

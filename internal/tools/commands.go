@@ -12,6 +12,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/configval"
 	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
 	"github.com/kuntur-htc/kuntur/internal/tools/dagtools"
+	"github.com/kuntur-htc/kuntur/internal/tools/drain"
 	"github.com/kuntur-htc/kuntur/internal/tools/gpudiscovery"
 	"github.com/kuntur-htc/kuntur/internal/tools/history"
 	"github.com/kuntur-htc/kuntur/internal/tools/q"
@@ -82,6 +83,8 @@ var condorTools = []tool{
 	{"condor_on", "on", "Start daemons that are turned off", admin.On},
 	{"condor_off", "off", "Stop daemons until they are turned on", admin.Off},
 	{"condor_restart", "restart", "Stop daemons and start them again", admin.Restart},
+	{"condor_drain", "drain", "Let a machine's jobs end, and have it take no more", drain.Drain},
+	{"condor_vacate", "vacate", "Evict the jobs of machines or slots", drain.Vacate},
 	{"condor_reschedule", "reschedule", "Ask for another round of matching", admin.Reschedule},
 	{"condor_advertise", "advertise", "Publish an ad of your own, or withdraw it", admin.Advertise},
 	{"condor_fetchlog", "fetchlog", "Print a log of another machine", admin.FetchLog},

@@ -122,7 +122,7 @@ func (m *Machine) Users() map[string]int64 {
 
 // passing lists the attributes of a machine that change while nobody does anything about it.
 var passing = []string{
-	"loadavg", "totalloadavg", "condorloadavg", "totalcondorloadavg", "keyboardidle", "consoleidle", "clockmin", "clockday",
+	"loadavg", "totalloadavg", "condorloadavg", "totalcondorloadavg", "cpuisbusy", "cpubusytime", "cpubusyvalue", "keyboardidle", "consoleidle", "clockmin", "clockday",
 	"mycurrenttime", "lastheardfrom", "state", "activity", "enteredcurrentstate", "enteredcurrentactivity",
 	"numdynamicslots", "totalslots", "scratchdirspending",
 }
@@ -146,6 +146,10 @@ func (m *Machine) Could(ad *classad.Ad, now time.Time) bool {
 	switch verdict {
 	case Free, Busy, DiskFull:
 		return true
+	case Refuses:
+		if m.draining() {
+			return true
+		}
 	case Misfit:
 		slot = m.carve(ad, slot, now)
 	}

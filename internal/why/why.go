@@ -4,6 +4,7 @@
 //	idle.go      jobs that wait; refusals.go, those that no machine will run
 //	parallel.go  jobs that need several slots at once, and those that wait behind them
 //	shares.go    those that wait for a limit, a quota or their turn
+//	owners.go    what machines' owners do to jobs
 //	held.go      holds, by their code
 //	running.go   runs; ended.go, their outcomes; absent.go, jobs that are not there
 //	streams.go   where a run's standard output and error went
@@ -64,9 +65,9 @@ type inquiry struct {
 var causes = []func(*inquiry) *Explanation{
 	(*inquiry).notMade,
 	(*inquiry).completed, (*inquiry).removed, (*inquiry).held,
-	(*inquiry).disconnected, (*inquiry).evicting, (*inquiry).suspended, (*inquiry).stalledRun, (*inquiry).waitsInSlot, (*inquiry).running,
+	(*inquiry).disconnected, (*inquiry).evicting, (*inquiry).suspendedByMachine, (*inquiry).suspended, (*inquiry).stalledRun, (*inquiry).waitsInSlot, (*inquiry).running,
 	(*inquiry).earlierRun, (*inquiry).stalledCluster, (*inquiry).coolingDown, (*inquiry).deferred, (*inquiry).scheddStopping, (*inquiry).local,
-	(*inquiry).noMachines, (*inquiry).unmatched, (*inquiry).tooWide, (*inquiry).awaitsNodes, (*inquiry).behindReservation, (*inquiry).crowded, (*inquiry).bounded, (*inquiry).outranked, (*inquiry).busy, (*inquiry).startable,
+	(*inquiry).noMachines, (*inquiry).withheld, (*inquiry).unmatched, (*inquiry).tooWide, (*inquiry).awaitsNodes, (*inquiry).behindReservation, (*inquiry).crowded, (*inquiry).bounded, (*inquiry).outranked, (*inquiry).busy, (*inquiry).startable,
 }
 
 func inquire(facts Facts) *inquiry {

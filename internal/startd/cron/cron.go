@@ -119,7 +119,8 @@ func Read(cfg *config.Config) (Settings, error) {
 		LogOutput:  read(r, r.Bool, prefix+"LOG_NON_ZERO_EXIT"),
 	}
 	for _, name := range r.List(prefix + "JOBLIST") {
-		if !slices.ContainsFunc(s.Programs, func(p *Program) bool { return strings.EqualFold(p.Name, name) }) {
+		monitor := r.Get(prefix+name+"_METRICS") != "" // whose output is a job's usage, and no ad; the master warns of it
+		if !monitor && !slices.ContainsFunc(s.Programs, func(p *Program) bool { return strings.EqualFold(p.Name, name) }) {
 			s.Programs = append(s.Programs, r.program(name))
 		}
 	}
