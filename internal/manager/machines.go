@@ -175,7 +175,9 @@ func children(slots []*slot, machine *classad.Ad) *job.Changes {
 	if end := slices.IndexFunc(slots, func(s *slot) bool { return s.root != slots[0].root }); end > 0 {
 		slots = slots[:end]
 	}
-	for _, name := range []string{"Name", "State", "Activity", "Cpus", "Memory", "Disk", "RemoteOwner", "RemoteUser"} {
+	usual := "Name State Activity RemoteOwner RemoteUser AccountingGroup CurrentRank EnteredCurrentState RetirementTimeRemaining "
+	has := job.Of(machine) // CustomIn keeps each name once, and drops the three that follow
+	for _, name := range append(match.CustomIn(usual+has.Text("MachineResources")+" "+has.Text("PartitionableSlotAttrs")), "Cpus", "Memory", "Disk") {
 		var values []classad.Value
 		for _, s := range slots {
 			if s.user != "" {

@@ -130,6 +130,14 @@ func (c Custom) Count(name string) (count int64) {
 	return count
 }
 
+// Total returns how much there is of all the resources together.
+func (c Custom) Total() (count int64) {
+	for _, p := range c.portions() {
+		count += max(p.count, 0)
+	}
+	return count
+}
+
 // Numbers returns those of a resource's devices, in rising order.
 func (c Custom) Numbers(name string) (numbers []int) {
 	for _, p := range c.portions() {

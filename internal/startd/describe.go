@@ -97,15 +97,25 @@ func (g *diskGauge) read(freeKB, claimedKB int64) int64 {
 	return freeKB + min(max(g.unclaimedKB-freeKB, 0), claimedKB)
 }
 
-func (s *startd) freeDiskKB() int64 { return freeKB(s.env.Dirs.Execute, s.tuned().reservedDiskKB) }
+// A diskSource says how much scratch space is on offer.
+type diskSource struct{ declaredKB, reservedKB int64 }
 
-func freeKB(dir string, reservedKB int64) int64 {
+func (k *knobs) diskSource() diskSource {
+	return diskSource{read(k, k.Int, "DISK"), read(k, k.Int, "RESERVED_DISK") * 1024}
+}
+
+func (d diskSource) read(dir string) (kb int64) {
+	if d.declaredKB > 0 {
+		return min(d.declaredKB, match.MaxAmount)
+	}
 	usage, err := disk.Usage(dir)
 	if err != nil {
 		return 0 // so nothing matches
 	}
-	return max(int64(usage.Free/1024)-reservedKB, 0)
+	return max(int64(usage.Free/1024)-d.reservedKB, 0)
 }
+
+func (s *startd) freeDiskKB() int64 { return s.tuned().disk.read(s.env.Dirs.Execute) }
 
 // keepDescribed renews the machine's ad now and then, and soon after its scratch disk fills or empties.
 func (s *startd) keepDescribed(ctx context.Context, gauge diskGauge) {

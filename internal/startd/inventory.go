@@ -2,6 +2,7 @@ package startd
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -105,6 +106,16 @@ func (k *knobs) withOffline(found []slots.Resource) (inventory []slots.Resource)
 type stocktaker struct {
 	env      daemon.Env
 	patience time.Duration
+	stopped  <-chan struct{}
+}
+
+// takeStock returns what reads the provision of a startd that is starting. Tools do not wait long for that, since jobs can be queued meanwhile.
+func takeStock(ctx context.Context, env daemon.Env) func(*knobs) provision {
+	return func(k *knobs) provision {
+		defer time.AfterFunc(time.Second, env.Ready).Stop()
+		taker := stocktaker{env, max(read(k, k.Seconds, "STARTD_INVENTORY_TIMEOUT"), time.Second), ctx.Done()}
+		return k.provide(k.diskSource().read(env.Dirs.Execute), taker.take)
+	}
 }
 
 func (s stocktaker) take(name string, argv []string) slots.Resource {
@@ -142,11 +153,11 @@ func (s stocktaker) run(name string, argv []string) (output string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return capture(s.env.Reaper, program, patience)
+	return s.capture(program, patience)
 }
 
 // capture returns the output of a program that ends well and in time. It does not wait for one that it has killed.
-func capture(reaper *process.Reaper, program process.Program, patience time.Duration) (string, error) {
+func (s stocktaker) capture(program process.Program, patience time.Duration) (string, error) {
 	const mostOutput = 1 << 19 // half of what a manager takes for an ad
 	var stdout, stderr *os.File
 	var failures [3]error
@@ -157,7 +168,7 @@ func capture(reaper *process.Reaper, program process.Program, patience time.Dura
 	var child *process.Child
 	err := errors.Join(failures[:]...)
 	if err == nil {
-		child, err = reaper.Start(program)
+		child, err = s.env.Reaper.Start(program)
 	}
 	if closeAll([]*os.File{program.Stdin, program.Stdout, program.Stderr}); err != nil {
 		return "", err
@@ -174,6 +185,9 @@ func capture(reaper *process.Reaper, program process.Program, patience time.Dura
 	output, complaint := gather(stdout), gather(stderr)
 	select {
 	case <-child.Done():
+	case <-s.stopped:
+		process.KillGroup(child.Pid)
+		return "", errors.New("the startd is stopping")
 	case <-time.After(patience):
 		process.KillGroup(child.Pid)
 		return "", fmt.Errorf("it did not end within %v (STARTD_INVENTORY_TIMEOUT)", patience)

@@ -54,7 +54,7 @@ type tuning struct {
 	chirping        chirp.Site
 	threadVariables []string
 	setsHome        bool
-	reservedDiskKB  int64
+	disk            diskSource
 	stallAfter      time.Duration
 	update, polling time.Duration
 }
@@ -94,7 +94,7 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 		shells:          read(k, k.Expr, "ENABLE_SSH_TO_JOB"),
 		threadVariables: k.List("STARTER_NUM_THREADS_ENV_VARS"),
 		setsHome:        read(k, k.Bool, "STARTER_SETS_HOME_ENV"),
-		reservedDiskKB:  k.reservedDiskKB(),
+		disk:            k.diskSource(),
 		stallAfter:      max(read(k, k.Seconds, "TRANSFER_STALL_TIME"), time.Second),
 		update:          max(read(k, k.Seconds, "UPDATE_INTERVAL"), time.Second),
 		polling:         max(read(k, k.Seconds, "POLLING_INTERVAL"), time.Second),
@@ -115,17 +115,22 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 	return s, errors.Join(k.failures...)
 }
 
-func (k *knobs) reservedDiskKB() int64 { return read(k, k.Int, "RESERVED_DISK") * 1024 }
-
 // followConfiguration has a reconfiguration take effect. Runs go on as they were started.
 func (s *startd) followConfiguration() {
 	if s.env.NeedsRestart(fixedKnobs...); !s.starter {
 		s.env.NeedsRestart((&knobs{Config: s.env.Config}).provisionKnobs()...)
 	}
-	s.env.OnReconfigure(func(cfg *config.Config) (func(), error) {
+	prepare := func(cfg *config.Config) (func(), error) {
 		next, err := configure(s.env.With(cfg), s.starter, s.provision.again)
 		return func() { s.retune(next) }, err
-	})
+	}
+	s.env.OnReconfigure(prepare)
+	// One may have come during a slow inventory, which the master has checked.
+	if cfg := s.env.Current(); cfg != s.env.Config {
+		if apply, err := prepare(cfg); err == nil {
+			apply()
+		}
+	}
 }
 
 func (s *startd) retune(next settings) {

@@ -17,6 +17,11 @@ func (k *knobs) forSlot(slot slots.Slot, name string) string { return slot.Knob(
 // that says of only some.
 func (k *knobs) describeSlots(machine job.Packed, p provision) (job.Packed, []slots.Slot) {
 	machine = slots.Stock(machine, p.inventory)
+	if names := k.attributeNames("STARTD_PARTITIONABLE_SLOT_ATTRS"); names != nil {
+		var rolledUp job.Changes
+		rolledUp.Text("PartitionableSlotAttrs", strings.Join(names, " "))
+		machine = machine.With(&rolledUp)
+	}
 	listed := k.attributeNames("STARTD_ATTRS")
 	common := k.attributes(machine, p, func(name string) string { return name }, listed)
 	layout := slices.Clone(p.layout)

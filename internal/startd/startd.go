@@ -100,10 +100,7 @@ type startd struct {
 
 // Run serves until the context ends, and then stops its jobs.
 func Run(ctx context.Context, env daemon.Env) error {
-	settings, err := configure(env, false, func(k *knobs) provision {
-		patience := max(read(k, k.Seconds, "STARTD_INVENTORY_TIMEOUT"), time.Second)
-		return k.provide(freeKB(env.Dirs.Execute, k.reservedDiskKB()), stocktaker{env, patience}.take)
-	})
+	settings, err := configure(env, false, takeStock(ctx, env))
 	if err != nil {
 		return err
 	}
@@ -142,10 +139,10 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 	if err := s.machine.Configure(ad, settings.layout, settings.copied); err != nil {
 		return err
 	}
-	s.followConfiguration()
 	defer s.takeCharge(settings.owner, ad)()
 	env.Handle(wire.VerbHistory, access.Read, s.tellHistory)
 	env.Handle(wire.VerbWho, access.Read, s.who)
+	s.followConfiguration()
 	go s.keepDescribed(ctx, gauge)
 	// A tool that follows `kuntur up` should see the slots, but a startd must start without its manager too.
 	time.AfterFunc(time.Second, env.Ready)

@@ -57,7 +57,9 @@ func (cs *choices) Less(i, j int) bool {
 	if a.liking != b.liking {
 		return compareLikings(a.liking, b.liking) < 0
 	}
-	return cmp.Or(cmp.Compare(a.resources.Cpus, b.resources.Cpus), cmp.Compare(a.resources.Memory, b.resources.Memory), cmp.Compare(a.number, b.number)) < 0
+	// Slots with GPUs and the like are kept for the jobs that need them.
+	scarcer := cmp.Compare(a.resources.Custom.Total(), b.resources.Custom.Total())
+	return cmp.Or(scarcer, cmp.Compare(a.resources.Cpus, b.resources.Cpus), cmp.Compare(a.resources.Memory, b.resources.Memory), cmp.Compare(a.number, b.number)) < 0
 }
 
 func (cs *choices) Pop() any {

@@ -197,7 +197,7 @@ func (n naive) best(r *Request) (best []gift) {
 		}
 		pre, _ := classad.Env{My: slot, Target: r.Ad}.Eval(n.PreJobRank).AsReal()
 		post, _ := classad.Env{My: slot, Target: r.Ad}.Eval(n.PostJobRank).AsReal()
-		score := []float64{pre, match.Rank(r.Ad, slot, n.Now), post, -float64(free.Cpus), -float64(free.Memory)}
+		score := []float64{pre, match.Rank(r.Ad, slot, n.Now), post, -float64(free.Custom.Total()), -float64(free.Cpus), -float64(free.Memory)}
 		if order := slices.Compare(score, top); order > 0 {
 			best, top = []gift{{pairing{r, o}, takes, charge}}, score
 		} else if order == 0 {

@@ -73,8 +73,18 @@ func (o *options) ask(ctx context.Context) ([]device, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, o.patience, fmt.Errorf("nvidia-smi did not answer within %v", o.patience))
 	defer cancel()
+	summary := make(chan string, 1)
+	if o.properties {
+		go func() {
+			text, _ := smi(ctx) // without it, the devices lack two properties
+			summary <- text
+		}()
+	} else {
+		summary <- ""
+	}
 	fields, output, err := queryAll(ctx, o.fields())
 	devices, divided, complaint := parseRows(output, fields)
+	addCUDAVersion(devices, <-summary)
 	switch {
 	case strings.Contains(output, "No devices were found"):
 		return nil, nil
@@ -82,10 +92,6 @@ func (o *options) ask(ctx context.Context) ([]device, error) {
 		err = fmt.Errorf("%w: %.300s", err, complaint)
 	case complaint != "" && (devices == nil || strings.Contains(complaint, "Unable to")):
 		err = fmt.Errorf("nvidia-smi said: %.300s", complaint)
-	}
-	if devices != nil && o.properties {
-		summary, _ := smi(ctx) // without it, the devices lack two properties
-		addCUDAVersion(devices, summary)
 	}
 	if divided != nil {
 		list, listErr := smi(ctx, "-L")
