@@ -39,8 +39,8 @@ type crontab struct {
 	schedule        cron.Schedule
 	board           cron.Board
 	runs            map[*cron.Program]*cronRun
-	troubles        map[string]string // the last that was logged, by program
-	changed, urgent bool              // the board has, and the manager should hear of that
+	troubles        map[string][]string // by program, those logged since its last sound run
+	changed, urgent bool                // the board has, and the manager should hear of that
 	started         uint64
 	wake            chan struct{}
 	running         sync.WaitGroup
@@ -56,7 +56,7 @@ type cronRun struct {
 // configureCron is called with the lock held.
 func (s *startd) configureCron(settings cron.Settings) {
 	c := &s.cron
-	c.Settings, c.troubles = settings, map[string]string{}
+	c.Settings, c.troubles = settings, map[string][]string{}
 	c.board.Keep(settings.Programs)
 	c.obey(c.schedule.Configure(time.Now(), settings))
 	flow.Signal(c.wake)
@@ -130,12 +130,13 @@ func (s *startd) startCron(ctx context.Context, p *cron.Program) {
 	})
 }
 
-// complain logs what is wrong with a program, unless that is what was wrong last. It is called with the lock held.
+// complain logs what is wrong with a program, unless that is known, or enough is. It is called with the lock held.
 func (s *startd) complain(p *cron.Program, trouble error) {
-	if trouble == nil {
+	const mostLogged = 16
+	if known := s.cron.troubles[p.Name]; trouble == nil {
 		delete(s.cron.troubles, p.Name)
-	} else if s.cron.troubles[p.Name] != trouble.Error() {
-		s.cron.troubles[p.Name] = trouble.Error()
+	} else if len(known) < mostLogged && !slices.Contains(known, trouble.Error()) {
+		s.cron.troubles[p.Name] = append(known, trouble.Error())
 		s.env.Logger.Warn("a STARTD_CRON program is at fault", "name", p.Name, "error", trouble)
 	}
 }

@@ -205,7 +205,7 @@ func (r *run) evict(now time.Time, e *policy.Eviction) {
 // stop ends a run for a reason that is not the policy's. It gets its vacate time, up to the longest that is allowed.
 func (r *run) stop(order claims.Stop, longest time.Duration) {
 	now := time.Now()
-	if order.Now {
+	if order.Now = order.Now || longest == 0; order.Now {
 		longest = 0
 	}
 	r.end(order, min(policy.VacateTime(r.facts(now), 0), longest))
