@@ -13,6 +13,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/manager/generic"
@@ -89,6 +90,7 @@ func (a *admin) ownAds(wanted func(kind string) bool) (ads []job.Packed) {
 		ads = append(ads, a.accountingAds()...)
 	}
 	if wanted(wire.NegotiatorAd) && !a.idle.Load() {
+		flow.Signal(a.wake) // rounds follow changes and not the clock, so whoever waits to see another would wait for ever
 		cfg := a.env.Current()
 		site, _ := daemon.SiteAttributes(cfg, "NEGOTIATOR") // Check has read them
 		role := site.Changes()
@@ -121,30 +123,6 @@ func (a *admin) census() *job.Changes {
 		census.Int(name, counts[name])
 	}
 	return &census
-}
-
-// A cycleRecord is what the latest round of matching did.
-type cycleRecord struct {
-	began, ended                                          time.Time
-	slots, submitters, schedds, jobs, matches, rejections int64
-}
-
-func (c *cycleRecord) describe() *job.Changes {
-	var ad job.Changes
-	if c == nil {
-		return &ad
-	}
-	note := func(name string, value int64) { ad.Int("LastNegotiationCycle"+name+"0", value) }
-	note("Time", c.began.Unix())
-	note("End", c.ended.Unix())
-	note("Duration", int64(c.ended.Sub(c.began).Seconds()))
-	note("CandidateSlots", c.slots)
-	note("ActiveSubmitterCount", c.submitters)
-	note("NumSchedulers", c.schedds)
-	note("NumIdleJobs", c.jobs)
-	note("Matches", c.matches)
-	note("Rejections", c.rejections)
-	return &ad
 }
 
 func (a *admin) published(kind string) []*generic.Ad {

@@ -30,6 +30,7 @@ const (
 type admin struct {
 	wire.UnimplementedAdminServer
 	*authority
+	began time.Time
 
 	attendance sync.Mutex
 	attendees  map[attendeeKey]*attendee
@@ -55,7 +56,7 @@ type attendee struct {
 // serveAdmin adds the service to the manager's server, and has the manager attend like any other daemon.
 func serveAdmin(ctx context.Context, keeper *authority) {
 	m := keeper.manager
-	wire.RegisterAdminServer(keeper.server, &admin{authority: keeper, attendees: map[attendeeKey]*attendee{}})
+	wire.RegisterAdminServer(keeper.server, &admin{authority: keeper, began: time.Now(), attendees: map[attendeeKey]*attendee{}})
 	m.idle.Store(m.env.NegotiatorOff)
 	m.env.NeedsRestart("COLLECTOR_PORT", "COLLECTOR_HOST", "CERTIFICATE_LIFETIME", "TRUST_DOMAIN")
 	m.env.Handle(wire.VerbNegotiate, access.Administrator, func(_ context.Context, command *wire.Command) (*wire.Answer, error) {
@@ -104,7 +105,9 @@ func (a *admin) Attend(stream grpc.BidiStreamingServer[wire.Bulletin, wire.Comma
 // vet returns which daemon a bulletin is from, unless that is one which its machine cannot have.
 func (a *admin) vet(caller access.Caller, bulletin *wire.Bulletin) (key attendeeKey, _ error) {
 	ad := job.Of(job.Packed(bulletin.Ad))
-	key.name = ad.Text("Name")
+	if key.name = ad.Text("Name"); key.name == "" {
+		return key, invalid("a daemon's ad needs a Name")
+	}
 	if err := wire.CheckAds(caller.Member, key.name, bulletin.Ad); err != nil {
 		return key, err
 	}
@@ -114,7 +117,7 @@ func (a *admin) vet(caller access.Caller, bulletin *wire.Bulletin) (key attendee
 			key.daemon = name
 		}
 	}
-	if level, has := levels[key.daemon]; key.daemon == "" || key.name == "" || key.daemon == layout.Manager && !caller.Self ||
+	if level, has := levels[key.daemon]; key.daemon == "" || key.daemon == layout.Manager && !caller.Self ||
 		has && a.env.Guard.Check(caller, level) != nil || key.daemon != layout.Schedd && len(bulletin.Submitters) > 0 {
 		return key, refuse("%s cannot have a daemon with that ad", caller.User)
 	}

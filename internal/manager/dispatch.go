@@ -22,6 +22,8 @@ import (
 const (
 	// commandPatience is longer than a master gives its daemons to reconfigure.
 	commandPatience = 75 * time.Second
+	// returnTime is longer than a daemon pauses between two tries to reach its manager.
+	returnTime = 1500 * time.Millisecond
 	// maxCommandBytes keeps a reader from having the manager multiply a large message.
 	maxCommandBytes = 256 << 10
 )
@@ -33,7 +35,7 @@ func (a *admin) Send(dispatch *wire.Dispatch, stream grpc.ServerStreamingServer[
 	}
 	ctx, cancel := context.WithTimeoutCause(stream.Context(), commandPatience, errors.New("it does not answer"))
 	defer cancel()
-	caller, candidates := access.CallerOf(ctx), a.attending(dispatch.Daemon)
+	caller, candidates := access.CallerOf(ctx), a.awaitReturn(ctx, dispatch)
 	var answers []*wire.Answer
 	var waits []func() *wire.Answer
 	if dispatch.All {
@@ -60,6 +62,24 @@ func (a *admin) Send(dispatch *wire.Dispatch, stream grpc.ServerStreamingServer[
 	}
 	flow.Pause(ctx, 5*time.Second) // until the tool hangs up
 	return nil
+}
+
+// awaitReturn returns the daemons that a command may be for. A manager that has just started gives the others time to call it.
+func (a *admin) awaitReturn(ctx context.Context, dispatch *wire.Dispatch) []attendee {
+	const pace = 20 * time.Millisecond
+	for {
+		candidates := a.attending(dispatch.Daemon)
+		if time.Since(a.began) > returnTime {
+			return candidates
+		}
+		a.mu.Lock()
+		complete := !dispatch.All || !a.open && len(candidates) > 0
+		a.mu.Unlock()
+		directory := directoryOf(candidates)
+		if complete && !slices.ContainsFunc(dispatch.Names, func(name string) bool { return directory.find(name) == nil }) || !flow.Pause(ctx, pace) {
+			return candidates
+		}
+	}
 }
 
 func roleOf(daemon string) string { return strings.ToLower(layout.Subsystem(daemon)) }

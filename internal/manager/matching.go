@@ -70,7 +70,9 @@ func (m *manager) keepMatching(ctx context.Context) {
 		case <-later:
 		}
 		r := m.prepare(time.Now())
-		m.apply(r, negotiator.Cycle(r.Snapshot))
+		outcome := negotiator.Cycle(r.Snapshot)
+		m.apply(r, outcome)
+		m.lastCycle.Store(recordOf(r.Snapshot, outcome))
 		if later = nil; r.unsteady {
 			later = time.After(recheck)
 		} else if !r.due.IsZero() {
@@ -108,7 +110,7 @@ func (m *manager) prepare(now time.Time) *round {
 			m.recontact(s)
 		}
 	}
-	if !waiting {
+	if !waiting || m.idle.Load() {
 		return r
 	}
 	names := slices.Sorted(maps.Keys(m.machines))

@@ -166,10 +166,8 @@ func (m *master) serve(ctx context.Context, listener net.Listener, off []string,
 	go func() { m.end(server.Serve(listener)) }()
 	go m.reconfigureOn(ctx, hangUp)
 	go m.watchBinary(ctx)
-	uplink, hangUpOnManager := context.WithCancel(context.WithoutCancel(ctx))
-	defer hangUpOnManager()
 	err := awaitReady(ctx, first, sync.OnceFunc(func() {
-		go func() { m.end(daemon.NewUplink(m.env).Run(uplink, nil)) }()
+		go func() { m.end(daemon.NewUplink(m.env).Run(ctx, nil)) }()
 	}))
 	if err == nil && ctx.Err() == nil {
 		err = ready()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"google.golang.org/grpc"
 
@@ -54,7 +55,7 @@ func (p *Pool) Send(ctx context.Context, daemon string, to Recipients, command *
 		return err
 	})
 	if err == nil && len(answers) == 0 {
-		err = fmt.Errorf("the pool has no %s at present", daemon)
+		err = fmt.Errorf("the pool has no %s at present", strings.ToLower(layout.Subsystem(daemon)))
 	}
 	return answers, err
 }

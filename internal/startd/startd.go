@@ -147,7 +147,7 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 	// A tool that follows `kuntur up` should see the slots, but a startd must start without its manager too.
 	time.AfterFunc(time.Second, env.Ready)
 	err = findWork(s)
-	s.shutDown(err != nil || errors.Is(context.Cause(ctx), daemon.ErrOrphaned))
+	s.shutDown(err != nil || daemon.Hurried(ctx))
 	return err
 }
 

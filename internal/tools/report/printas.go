@@ -175,7 +175,8 @@ func platform(words []string) string {
 
 func release(words []string) string {
 	if at := slices.Index(words, "BuildID:"); at >= 0 && at+1 < len(words) {
-		return words[0] + "." + words[at+1]
+		build, _, _ := strings.Cut(words[at+1], "-")
+		return words[0] + "." + build
 	}
 	return words[0]
 }

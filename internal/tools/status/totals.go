@@ -112,15 +112,16 @@ func (t *totals) print(out io.Writer, wide bool) {
 	for label, line := range t.byLabel {
 		lines[label] = t.format(line)
 	}
-	block{headings, lines, t.format(&t.all), t.malformed}.print(out, wide)
+	block{headings, lines, t.format(&t.all), t.malformed, false}.print(out, wide)
 }
 
 // A block is the text of a summary, without the margin that holds its labels.
 type block struct {
-	headings  string
-	byLabel   map[string]string
-	all       string
-	malformed int
+	headings   string
+	byLabel    map[string]string
+	all        string
+	malformed  int
+	unlabelled bool // the one line of the block is a bare margin
 }
 
 func (b block) print(out io.Writer, wide bool) {
@@ -139,6 +140,8 @@ func (b block) print(out io.Writer, wide bool) {
 	}
 	if labels != nil {
 		fmt.Fprintln(out)
+	} else if b.unlabelled {
+		fmt.Fprintln(out, margin)
 	}
 	fmt.Fprintf(out, "%*s%s\n", width, "Total", b.all)
 	if b.malformed > 0 {
@@ -211,14 +214,16 @@ func (s *sums) print(out io.Writer, wide bool) {
 	}
 	b := block{byLabel: map[string]string{}, all: format(s.all), malformed: s.malformed}
 	for _, t := range s.terms {
-		b.headings += " " + t.heading
+		if len(t.heading) <= t.width { // a longer one takes the blank before it
+			b.headings += " "
+		}
+		b.headings += t.heading
 	}
 	for label, line := range s.byLabel {
 		b.byLabel[label] = format(line)
 	}
 	if _, only := s.label.Constant(); only {
-		b.byLabel = nil
-		b.headings += "\n"
+		b.byLabel, b.unlabelled = nil, true
 	}
 	b.print(out, wide)
 }

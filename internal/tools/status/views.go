@@ -114,7 +114,7 @@ func daemonViews() []view {
 			"CondorVersion AS Version WIDTH -14 FIT PRINTAS CONDOR_VERSION", "DetectedCpus AS Cpus PRINTF %4d OR ??",
 			"DetectedMemory AS '  Memory' WIDTH 10 PRINTAS READABLE_MB", "DaemonStartTime AS '   Uptime' WIDTH 13 FIT PRINTAS ELAPSED_TIME",
 		}},
-		{flag: "col|lector", adType: wire.CollectorAd, nameWidth: 4, columns: append(jobs("")[:3], "HostsTotal PRINTF %10d")},
+		{flag: "col|lector", adType: wire.CollectorAd, nameWidth: 4, columns: append(append([]string{"Machine WIDTH -18 FIT"}, jobs("")[1:3]...), "HostsTotal PRINTF %10d")},
 		{flag: "ne|gotiator", adType: wire.NegotiatorAd, nameWidth: 12, columns: []string{
 			"LastNegotiationCycleEnd0 AS LastCycleEnd PRINTAS DATE RIGHT", "LastNegotiationCycleDuration0 AS (Sec) PRINTF %d",
 			"LastNegotiationCycleCandidateSlots0 AS '  Slots' PRINTF %d", "LastNegotiationCycleActiveSubmitterCount0 AS Submitrs PRINTF %d",
@@ -174,7 +174,7 @@ func (o *options) columns(onTerminal bool) []layout {
 	name := layout{Heading: "Name", Width: widestName}
 	switch {
 	case o.view.adType != "" && o.view.columns == nil:
-		return report.Columns(`MyType ?: "None" AS MyType WIDTH -18 FIT`, `TargetType ?: "None" AS TargetType WIDTH -18 FIT`, "Name")
+		return report.Columns(`MyType ?: "None" AS MyType WIDTH -18 FIT`, `TargetType ?: "None" AS TargetType WIDTH -18 FIT`, "Name WIDTH -41 FIT")
 	case onTerminal, o.view.nameWidth > 0:
 		name.Width, name.Grow = o.view.nameWidth, true
 	case o.output.Width > 0:
