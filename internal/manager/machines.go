@@ -205,6 +205,7 @@ func (m *manager) list() (machines []listedMachine) {
 		slots := slices.SortedFunc(maps.Values(mc.slots), func(a, b *slot) int {
 			return cmp.Or(cmp.Compare(a.root, b.root), cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
 		})
+		m.showReservations(mc, slots)
 		machines = append(machines, listedMachine{mc.packed, mc.heard, slots})
 	}
 	return machines

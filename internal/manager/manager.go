@@ -26,6 +26,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -49,7 +50,8 @@ type manager struct {
 	nextRecall time.Time // when claims may next be looked at for recall
 	open       bool      // to other machines
 	revoked    []string
-	calls      map[string]chan *answer // at the relay
+	calls      map[string]chan *answer     // at the relay
+	reserved   map[reservedRoot]job.Packed // what their ads say of it
 }
 
 func rules() map[string]access.Rule {

@@ -30,6 +30,7 @@ type grant struct {
 	machine *machine
 	slot    int
 	count   int64
+	jobs    int64 // as many, but for a parallel job: 1 in its first grant and 0 in the others
 	takes   match.Resources
 	charge  negotiator.Charge // of each slot
 	made    time.Time
@@ -38,7 +39,7 @@ type grant struct {
 func (g *grant) settle(useful bool) {
 	k := g.kind
 	delete(k.schedd.unsettled, g.id)
-	k.promised -= g.count
+	k.promised -= g.jobs
 	if !useful {
 		if k.avoid == nil {
 			k.avoid = map[string]time.Time{}
@@ -130,6 +131,7 @@ func (m *manager) prepare(now time.Time) *round {
 		for _, name := range slices.Sorted(maps.Keys(m.schedds)) {
 			r.addRequests(m.schedds[name])
 		}
+		r.addRoots(names)
 		m.addShares(&r.Snapshot)
 		r.unsteady = r.unsteady || r.Uncounted
 	}
@@ -221,19 +223,12 @@ func (m *manager) apply(r *round, outcome negotiator.Outcome) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, proposed := range outcome.Grants {
-		k, mc := r.kinds[proposed.Request], r.machines[proposed.Offer.Machine]
-		if m.machines[mc.name] != mc || k.schedd.kinds[k.id] != k {
-			continue // it has gone meanwhile, which has asked for another cycle
+		if m.stands(r, proposed) {
+			m.sendGrant(r, proposed, proposed.Count, nil)
 		}
-		m.lastGrant++
-		g := &grant{id: m.lastGrant, kind: k, machine: mc, slot: proposed.Offer.Slot, count: proposed.Count, takes: proposed.Takes, charge: proposed.Charge, made: r.Now}
-		mc.unseen, k.schedd.unsettled[g.id], k.promised, r.unsteady = append(mc.unseen, g), g, k.promised+g.count, true
-		m.served[k.Submitter] = g.id
-		mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Grant{Grant: &wire.Grant{
-			Id: g.id, Schedd: k.schedd.addressFor(mc.member == nil), User: k.User, Kind: k.id, Job: k.packed, Count: g.count, Slot: int32(g.slot),
-			Terms: string(m.terms(proposed)),
-		}}})
 	}
+	m.sendPlacements(r, outcome.Placements)
+	m.noteReservations(r, outcome.Reservations)
 	m.sendRecalls(r, &outcome)
 	for request, k := range r.kinds {
 		k.keep(r.Now, outcome.Earmarks[request])
@@ -247,4 +242,26 @@ func (m *manager) apply(r *round, outcome negotiator.Outcome) {
 	if len(r.Requests) > 0 {
 		r.due = m.nextDrift(r.Now, outcome.Contested)
 	}
+}
+
+// stands reports whether a grant's machine and kind are still there. If either has gone, that has asked for another cycle.
+func (m *manager) stands(r *round, proposed negotiator.Grant) bool {
+	k, mc := r.kinds[proposed.Request], r.machines[proposed.Offer.Machine]
+	return m.machines[mc.name] == mc && k.schedd.kinds[k.id] == k
+}
+
+func (m *manager) sendGrant(r *round, proposed negotiator.Grant, jobs int64, share *wire.Share) {
+	k, mc := r.kinds[proposed.Request], r.machines[proposed.Offer.Machine]
+	ad := k.packed
+	if share != nil {
+		ad = k.parts[share.Part].Ad
+	}
+	m.lastGrant++
+	g := &grant{id: m.lastGrant, kind: k, machine: mc, slot: proposed.Offer.Slot, count: proposed.Count, jobs: jobs, takes: proposed.Takes, charge: proposed.Charge, made: r.Now}
+	mc.unseen, k.schedd.unsettled[g.id], k.promised, r.unsteady = append(mc.unseen, g), g, k.promised+jobs, true
+	m.served[k.Submitter] = g.id
+	mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Grant{Grant: &wire.Grant{
+		Id: g.id, Schedd: k.schedd.addressFor(mc.member == nil), User: k.User, Kind: k.id, Job: ad, Count: g.count, Slot: int32(g.slot),
+		Share: share, Terms: string(m.terms(proposed)),
+	}}})
 }

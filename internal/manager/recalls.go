@@ -54,6 +54,9 @@ type occupancy struct {
 
 func occupancyOf(has job.Attributes) occupancy {
 	activity := has.Text("Activity")
+	if has.Int("JobUniverse") == job.Parallel {
+		activity = "" // to evict one node would undo the work of all, so the negotiator is not told that it could
+	}
 	return occupancy{has.Real("CurrentRank"), activity == "Busy" || activity == "Suspended", activity == "Retiring" || has.Text("State") == "Preempting"}
 }
 

@@ -41,6 +41,7 @@ type kind struct {
 	id                 uint64
 	schedd             *schedd
 	packed             string
+	parts              []*wire.Part // of parallel jobs
 	volatile           bool
 	idle, promised     int64
 	avoid              map[string]time.Time // machines, and until when
@@ -203,6 +204,9 @@ func (s *schedd) note(message *wire.Kind) error {
 		mentions := match.FollowAll(ad)
 		k = &kind{id: message.Id, schedd: s, packed: message.Ad, volatile: mentions.Volatile}
 		k.User, k.Submitter, k.Schedd, k.Ad, k.Mentions = message.User, submitter, s.address.Name, ad, mentions.Target
+		if err := k.describeGang(message); err != nil {
+			return err
+		}
 		s.kinds[k.id] = k
 	}
 	k.idle, k.Priority, k.First = message.Idle, message.Priority, message.First

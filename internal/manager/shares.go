@@ -29,7 +29,7 @@ func (m *manager) addShares(snapshot *negotiator.Snapshot) {
 	for name, s := range m.schedds {
 		snapshot.Room[name] = s.room
 		for _, g := range s.unsettled {
-			snapshot.Room[name] -= g.count
+			snapshot.Room[name] -= g.jobs
 		}
 		// Jobs go on while their machine is out of the manager's reach, and until their lease ends only the schedd knows.
 		for startd, lots := range s.held {

@@ -19,6 +19,7 @@ func (w *world) storm() {
 		}
 	}
 	plan(8, w.submit)
+	plan(pick(w, 0, 2, 4), w.submitParallel)
 	plan(w.IntN(20), w.command)
 	for _, fault := range []func(){
 		w.crashSchedd, w.crashStartd, w.restartManager, w.breakConnection, w.delayMessages, w.flap, w.isolate, w.sleep,
@@ -215,6 +216,8 @@ func (w *world) unblockJobs() {
 	for _, s := range w.schedds {
 		for _, id := range s.stored() {
 			switch j := s.disk.jobs[id].Job; {
+			case j.Cluster.IsParallel() && job.Of(j).Int("RequestMemory") > memoryPerCore:
+				s.act(id, &wire.Action{Verb: wire.Verb_EDIT, Set: "RequestMemory = 500\n"})
 			case j.Status == job.Held:
 				s.act(id, &wire.Action{Verb: wire.Verb_RELEASE})
 			case j.Status == job.Suspended:

@@ -52,9 +52,10 @@ type demander struct {
 
 type kind struct {
 	negotiator.Request
-	id   uint64
-	from *demander
-	ad   string
+	id    uint64
+	from  *demander
+	ad    string
+	parts []*wire.Part
 }
 
 type grant struct {
@@ -62,6 +63,7 @@ type grant struct {
 	id   uint64
 	kind *kind
 	made time.Duration
+	jobs int64
 }
 
 func (m *manager) boot() {
@@ -139,7 +141,8 @@ func (m *manager) hear(d *demander, demand *wire.Demand, first bool) {
 			ad, err := job.Packed(message.Ad).Unpack(nil)
 			must(err)
 			require(message.User != "", "%s counts a kind that it never described", d.schedd.name)
-			k = &kind{negotiator.Request{User: message.User, Submitter: message.User, Ad: ad, Mentions: match.FollowAll(ad).Target}, message.Id, d, message.Ad}
+			k = &kind{negotiator.Request{User: message.User, Submitter: message.User, Ad: ad, Mentions: match.FollowAll(ad).Target}, message.Id, d, message.Ad, message.Parts}
+			k.describeGang(message)
 			d.kinds[k.id] = k
 		}
 		k.Wanted, k.Priority, k.First = message.Idle, message.Priority, message.First
@@ -174,8 +177,9 @@ func (m *manager) cycle() {
 	}
 	outcome := negotiator.Cycle(snapshot)
 	for _, proposed := range outcome.Grants {
-		m.grant(byName[proposed.Offer.Machine], kinds[proposed.Request], proposed)
+		m.grant(byName[proposed.Offer.Machine], kinds[proposed.Request], proposed, proposed.Count, nil)
 	}
+	m.place(outcome, byName, kinds)
 	recalls := map[string][]string{}
 	for _, recall := range outcome.Recalls {
 		recalls[recall.Machine] = append(recalls[recall.Machine], recall.Slot)
@@ -196,7 +200,7 @@ func (k *kind) unpromised() *negotiator.Request {
 	request := k.Request
 	for _, g := range k.from.unsettled {
 		if g.kind == k {
-			request.Wanted -= g.Count
+			request.Wanted -= g.jobs
 		}
 	}
 	return &request
@@ -231,15 +235,19 @@ func (a *advertiser) offer(snapshot *negotiator.Snapshot) {
 	if !free.Exhausted() {
 		snapshot.Offers = append(snapshot.Offers, &negotiator.Offer{Machine: a.startd.name, Ad: a.ad, Free: free})
 	}
-	snapshot.Holdings = append(snapshot.Holdings, holding)
+	snapshot.Holdings, snapshot.Roots = append(snapshot.Holdings, holding), append(snapshot.Roots, holding.Offer)
 }
 
-func (m *manager) grant(a *advertiser, k *kind, proposed negotiator.Grant) {
+func (m *manager) grant(a *advertiser, k *kind, proposed negotiator.Grant, jobs int64, share *wire.Share) {
 	m.lastGrant++
-	g := &grant{proposed, m.lastGrant, k, m.now}
+	g := &grant{proposed, m.lastGrant, k, m.now, jobs}
 	a.unseen, k.from.unsettled, m.standings[k.User] = append(a.unseen, g), append(k.from.unsettled, g), negotiator.Standing{Served: g.id}
+	ad := k.ad
+	if share != nil {
+		ad = k.parts[share.Part].Ad
+	}
 	obey := func() {
-		a.startd.grant(k.from.schedd, &wire.Grant{Id: g.id, User: k.User, Kind: k.id, Job: k.ad, Count: g.Count})
+		a.startd.grant(k.from.schedd, &wire.Grant{Id: g.id, User: k.User, Kind: k.id, Job: ad, Share: share, Count: g.Count})
 	}
 	if m.mishap(30) {
 		m.count("grant lost") // which takes its connection too, since a stream has no gaps

@@ -119,13 +119,16 @@ func (o *oracle) submitted(s *schedd, j *queue.Job, t terms) {
 	require(o.fates[key] == nil, "%s gave out the id %v twice", s.name, key.id)
 	o.fates[key] = &fate{
 		jobKey: key, held: held, submitted: o.now, terms: t, edits: map[string]string{},
-		log: logState{held: held, policed: t.holds || t.expires},
+		log: logState{held: held, policed: t.holds || t.expires, parallel: j.Cluster.IsParallel()},
 	}
 	o.count("job submitted", o.fates[key])
 }
 
 func (o *oracle) acted(s *schedd, j *queue.Job, request *wire.Action) {
-	f, attempt := o.fates[jobKey{s, j.ID()}], int32(job.Of(j).Int("JobRunCount"))
+	if j.IsCompanion() && request.Verb == wire.Verb_EDIT {
+		return
+	}
+	f, attempt := o.fates[jobKey{s, s.whole(j)}], int32(job.Of(j).Int("JobRunCount"))
 	o.count("command "+strings.ToLower(request.Verb.String()), f, strings.TrimSpace(request.Set))
 	switch request.Verb {
 	case wire.Verb_HOLD:
@@ -164,10 +167,13 @@ func (o *oracle) launched(p *process) {
 	p.fate, p.code = f, int32(100+len(o.processes))
 	o.count("run launched", p)
 	for _, earlier := range f.processes {
-		require(earlier.excused, "promise 3: %v follows %v, which nothing should have ended", p, earlier)
+		if earlier.run.ID.Attempt == p.run.ID.Attempt && earlier.run.ID.Node != p.run.ID.Node {
+			continue
+		}
+		require(f.excuses(earlier), "promise 3: %v follows %v, which nothing should have ended", p, earlier)
 		require(earlier.run.ID.Attempt < p.run.ID.Attempt, "promise 4: %v follows %v", p, earlier)
 	}
-	if len(f.processes) > 0 {
+	if len(f.processes) > len(f.nodesOf(p.run.ID.Attempt)) {
 		o.count("rerun")
 	}
 	asks, slot := job.Of(p.run.Job), match.Of(p.run.Slot)
@@ -187,7 +193,7 @@ func (o *oracle) checkProcesses() {
 		}
 		var cpus, memory int64
 		for _, other := range o.alive[i:] {
-			if other != p && other.fate == p.fate && o.now > p.frozen {
+			if other != p && other.fate == p.fate && other.run.ID.Attempt != p.run.ID.Attempt && o.now > p.frozen {
 				require(false, "promise 4: %v overlaps with %v", p, other)
 			}
 			if other.working && other.link.startd == p.link.startd {
@@ -210,6 +216,10 @@ func (o *oracle) committed(s *schedd, events []queue.Event, archived []*queue.Jo
 		f.checkEvent(event.Body)
 	}
 	for _, j := range archived {
+		if j.IsCompanion() {
+			require(o.fates[jobKey{s, s.whole(j)}].archived.Status == j.Status, "%s#%v leaves with another status than its job", s.name, j.ID())
+			continue
+		}
 		f := o.fates[jobKey{s, j.ID()}]
 		require(f.archived == nil, "promise 2: %v has two history records", f)
 		require(f.log.ended && j.Status.Ended(), "promise 2: %v leaves with status %d and the events %v", f, j.Status, f.log.types)
@@ -217,7 +227,13 @@ func (o *oracle) committed(s *schedd, events []queue.Event, archived []*queue.Jo
 		f.checkCommands(j)
 	}
 	inMemory := s.queue.Snapshot(queue.Selection{}, 0)
+	companions := 0
 	for _, j := range inMemory {
+		if j.IsCompanion() {
+			companions++
+			s.checkCompanion(j)
+			continue
+		}
 		f, stored := o.fates[jobKey{s, j.ID()}], s.disk.jobs[j.ID()]
 		require(stored.Job != nil && stored.Job.Status == j.Status && stored.Job.Own == j.Own, "promise 1: a crash would change %v", f)
 		require(f.archived == nil && !f.forced, "promise 2: %v should have left the queue", f)
@@ -228,7 +244,7 @@ func (o *oracle) committed(s *schedd, events []queue.Event, archived []*queue.Jo
 				"promise 2: %v has status %d and the events %v", f, j.Status, f.log.types)
 		}
 	}
-	expected := 0
+	expected := companions
 	for _, f := range o.fates {
 		if f.schedd == s && f.archived == nil {
 			expected++
@@ -255,6 +271,7 @@ type logState struct {
 	types                              []eventlog.Type
 	running, disconnected, held, ended bool
 	suspended                          bool
+	parallel                           bool // some nodes go on while another is out of reach, or lost
 	policed                            bool // a verdict may end its run, which logs no eviction
 }
 
@@ -262,6 +279,9 @@ type logState struct {
 func (l *logState) accept(next eventlog.Type) (legal bool) {
 	was := *l
 	l.types = append(l.types, next)
+	if l.parallel {
+		was.disconnected = was.disconnected && (next == eventlog.TypeDisconnected || next == eventlog.TypeReconnected || next == eventlog.TypeReconnectFailed)
+	}
 	switch next {
 	case eventlog.TypeSubmit:
 		return len(was.types) == 0
@@ -277,7 +297,7 @@ func (l *logState) accept(next eventlog.Type) (legal bool) {
 	case eventlog.TypeReconnected:
 		l.disconnected, legal = false, was.disconnected
 	case eventlog.TypeReconnectFailed:
-		l.running, l.disconnected, legal = false, false, was.disconnected
+		l.running, l.disconnected, legal = l.parallel, false, was.disconnected
 	case eventlog.TypeEvicted:
 		l.running, l.disconnected, legal = false, false, !was.held
 	case eventlog.TypeTerminated:

@@ -62,7 +62,7 @@ func (f *fate) overdue() time.Duration {
 // checkExit checks an exit that the schedd has accepted: it is that of the last run, and leads to a retry just if one is left.
 func (f *fate) checkExit(code int, retried bool) {
 	require(len(f.processes) > 0, "promise 4: %v has a result and never ran", f)
-	last := f.processes[len(f.processes)-1]
+	last := f.decider()
 	require(last.exited && int(last.code) == code && !last.counted, "promise 4: the result of %v is not that of %v", f, last)
 	// An exit that its policy answered with a hold counts as a try.
 	require(!retried || f.retried < f.terms.retries, "%v is retried once too often", f)

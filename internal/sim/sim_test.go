@@ -56,6 +56,7 @@ func TestPromises(t *testing.T) {
 		"event 005", "event 009", "event 023", "event 024", "lease ran out on a startd", "rerun", "turn lost",
 		"messages of a commit lost", "connection replaced", "report on a stale connection", "run resumed", "slot recalled",
 		"event 010", "event 011", "command vacate", "command vacate_fast", "retry", "hold by policy", "removal by policy",
+		"event 014", "event 015", "node dismissed", "slots reserved",
 	} {
 		if happened[what] == 0 && *seeds >= 100 && !t.Failed() {
 			t.Errorf("no seed led to: %s", what)

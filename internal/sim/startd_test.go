@@ -54,6 +54,8 @@ type process struct {
 	counted bool // and the schedd has accepted that
 
 	executing, still, toldStill bool
+	staged                      bool
+	cued                        wire.Cue_Stage
 
 	excused bool          // something happened that allows its job to run again
 	frozen  time.Duration // until when it may overlap with another
@@ -187,7 +189,9 @@ func (l *link) act() {
 		l.runs[stop.Run].stop(stop)
 	}
 	for _, steer := range effects.Steer {
-		if p := l.runs[steer.Run]; steer.Job == nil {
+		if p := l.runs[steer.Run]; steer.Cue != wire.Cue_WAIT {
+			p.cue(steer.Cue)
+		} else if steer.Job == nil {
 			p.toldStill = steer.Frozen
 			p.then(50*time.Millisecond, p.freeze)
 		}
@@ -210,7 +214,7 @@ func (l *link) act() {
 // then takes a process's next step within some time, unless it has been stopped by then.
 func (p *process) then(within time.Duration, step func()) {
 	p.link.after(p.link.host, p.link.upTo(within), func() {
-		if !p.stopped {
+		if !p.stopped && !p.gone {
 			step()
 			p.link.act()
 		}
@@ -227,7 +231,7 @@ func (p *process) stage() {
 		l.count("run failed", p)
 		p.excused = true
 		p.finish(&wire.Finished{Failure: &wire.Failure{Code: int32(job.HoldInputTransfer), Reason: "No input"}})
-	default:
+	case !p.awaitOthers():
 		p.execute()
 	}
 }
@@ -235,6 +239,10 @@ func (p *process) stage() {
 // resume waits for room, which runs do one at a time.
 func (p *process) resume() {
 	l := p.link
+	if p.awaitOthers() {
+		l.book.Moving(p.run)
+		return
+	}
 	if l.resuming == nil || l.resuming.gone {
 		l.count("run resumed", p)
 		l.resuming = p
@@ -304,5 +312,5 @@ func (p *process) finish(finished *wire.Finished) {
 }
 
 func (p *process) String() string {
-	return fmt.Sprintf("run %d of %v on %s", p.run.ID.Attempt, p.fate, p.link.name)
+	return fmt.Sprintf("run %d.%d of %v on %s", p.run.ID.Attempt, p.run.ID.Node, p.fate, p.link.name)
 }

@@ -44,6 +44,10 @@ func (w *watch) end() (lent bool) {
 
 // regainSlot returns when a run that lent its slot has room again. No claim takes another job meanwhile.
 func (r *run) regainSlot() error {
+	if r.node != nil { // it has kept it
+		r.link.update(func() { r.link.book.Moving(r.Run) })
+		return nil
+	}
 	l := r.link
 	select {
 	case l.resuming <- struct{}{}:

@@ -92,7 +92,7 @@ func (b *builder) enter(s *statement) {
 		b.declare(name)
 	}
 	b.node = ""
-	if universe, _ := b.table.Value("universe", nil); isAmong(universe, "parallel mpi 11") {
+	if universe, _ := b.table.Value("universe", nil); isAmong(cmp.Or(universe, b.host.Knob("DEFAULT_UNIVERSE")), "parallel mpi 11 8") {
 		b.node = job.NodePlaceholder
 	}
 	b.entering = true

@@ -112,7 +112,7 @@ func (b *builder) hosts() {
 		}
 		hosts = b.integerFrom(s, 1)
 		b.set("JobRequiresSandbox", truth(true))
-	} else if s.given() && s.text != "1" && b.options.DryRun {
+	} else if s.given() && s.text != "1" {
 		b.warn(s, "this has no effect outside the parallel universe", "write request_cpus for cores on one machine")
 	}
 	b.set("MinHosts", number(hosts))

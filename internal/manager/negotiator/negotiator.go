@@ -7,6 +7,7 @@
 //	market.go     the free slots, and which of them a request takes; classes.go, the slots that are alike
 //	recall.go     claims that go back between jobs; preempt.go, those whose jobs are evicted
 //	clearance.go  the claims whose end makes room for a request; earmarks.go, that room, kept for it
+//	gang.go       parallel jobs, which get all their slots or none
 //	hindrance.go  why a request waits
 //
 // Jobs come grouped into kinds, and slots are grouped here by the attributes that those kinds mention,
@@ -35,6 +36,9 @@ type Request struct {
 	Earmarks []Earmark
 	// MayGather lets it keep a machine's free resources from others until they add up to what it needs.
 	MayGather bool
+	// Gang is set for parallel jobs, and Reserved if the last cycle made a reservation for the next of them.
+	Gang     *match.Gang
+	Reserved bool
 }
 
 // An Offer is what one static or partitionable slot, a root, has free.
@@ -58,6 +62,8 @@ type Snapshot struct {
 	Offers   []*Offer
 	// Holdings are the root slots that have claims. Without them, no claim is taken back.
 	Holdings []*Holding
+	// Roots are all the root slots, as they would be with no claims. Only parallel jobs need them.
+	Roots []*Offer
 
 	Size      float64          // the weight of the whole pool
 	Held      map[Charge]int64 // the slots that are claimed or promised
@@ -77,9 +83,11 @@ type Standing struct {
 
 // An Outcome is what a cycle decides.
 type Outcome struct {
-	Grants   []Grant
-	Recalls  []Recall
-	Earmarks map[*Request][]Earmark // for the next snapshot
+	Placements   []Placement
+	Reservations []Reservation
+	Grants       []Grant
+	Recalls      []Recall
+	Earmarks     map[*Request][]Earmark // for the next snapshot
 	// Contested says that a submitter waits for what another has, so that the outcome drifts with their priorities.
 	Contested bool
 	// Timed says that a preemption waits only for the clock.
@@ -114,9 +122,10 @@ type grantKey struct {
 // A want is a request during a cycle.
 type want struct {
 	*Request
-	by      *submitter
-	left    int64 // how many more slots it needs
-	choices choices
+	by       *submitter
+	left     int64 // how many more slots it needs
+	choices  choices
+	reserved bool // see [Request.Reserved]
 
 	// While claims are taken back:
 	askedFree bool
@@ -128,6 +137,7 @@ type want struct {
 // and then takes back the claims that stand in the way of a better right.
 func Cycle(snapshot Snapshot) Outcome {
 	c := newCycle(&snapshot)
+	c.serveGangs()
 	c.stock(c.redeem(snapshot.Offers))
 	// A job that a machine ranks higher would evict whichever got there first.
 	if c.Preempts && c.choosy {

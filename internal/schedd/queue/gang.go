@@ -178,11 +178,13 @@ func (q *Queue) nodeReport(now time.Time, n *node, report *wire.Report) {
 			q.started(now, r, report.Started)
 		}
 	case *wire.Report_Measured:
+		q.begun(now, r)
 		n.state.Usage = report.Measured.Usage
 		q.measured(now, r, g.usage())
 	case *wire.Report_Stalled:
 		q.nodeStalled(now, n, report.Stalled.Reason)
 	case *wire.Report_Frozen:
+		q.begun(now, r)
 		n.state.Frozen, n.suspension = report.Frozen.Frozen, report.Frozen.ByMachine
 		for _, other := range g.live() {
 			report.Frozen.ByMachine = cmp.Or(report.Frozen.ByMachine, other.suspension)
@@ -191,6 +193,13 @@ func (q *Queue) nodeReport(now time.Time, n *node, report *wire.Report) {
 		q.frozen(now, r, report.Frozen)
 	}
 	q.gangs.changed[r.attempt.job] = r
+}
+
+// begun counts a run as started if any node has, for an event that cannot wait until all have said so.
+func (q *Queue) begun(now time.Time, r *run) {
+	if !r.Started && r.gang.has(func(n *node) bool { return n.state.Started }) {
+		q.started(now, r, &wire.Started{UnixTime: now.Unix()})
+	}
 }
 
 // nodeReady is said again on each connection, so neither it nor the cue needs to be stored.

@@ -32,16 +32,14 @@ func (q *Queue) succeeded(r *run) bool {
 func (q *Queue) endNode(now time.Time, n *node, end *wire.Finished) {
 	r, g, firstLoss := n.of, n.of.gang, !n.of.gang.has((*node).lost)
 	dismissed := q.cueFor(r) == wire.Cue_DISMISSED
-	if g.has(func(n *node) bool { return n.state.Started }) {
-		q.started(now, r, &wire.Started{UnixTime: now.Unix()}) // though others have yet to say so
-	}
+	q.begun(now, r)
 	q.noteOutputs(now, n, end.Outputs)
 	q.nodeStalled(now, n, "")
 	n.state.End = &wire.Finished{
 		Exit: end.Exit, Failure: end.Failure, Stopped: end.Stopped, Interruption: end.Interruption, VacateCode: end.VacateCode, LeftBehind: end.LeftBehind,
 	}
 	n.state.Usage, q.gangs.changed[r.attempt.job] = cmp.Or(end.Usage, n.state.Usage), r
-	delete(n.worker.nodes, n.attempt)
+	q.forgetNode(n)
 
 	switch lead := q.find(r.attempt.job); {
 	case exited(end) && dismissed: // the log is silent on those, as HTCondor's is
@@ -119,8 +117,13 @@ func (q *Queue) noteOutputs(now time.Time, n *node, outputs []string) {
 func (q *Queue) dropNodes(r *run) {
 	for _, n := range r.gang.live() {
 		q.orderKill(n.worker, n.attempt)
-		delete(n.worker.nodes, n.attempt)
+		q.forgetNode(n)
 	}
+}
+
+func (q *Queue) forgetNode(n *node) {
+	delete(n.worker.nodes, n.attempt)
+	q.shares.stale[n.worker.name] = true
 }
 
 // loseNodes is for a startd whose connection has ended. The log has one event however many nodes are out of reach.

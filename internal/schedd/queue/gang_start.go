@@ -46,7 +46,7 @@ type seat struct {
 func (q *Queue) settleGangs() {
 	for _, j := range q.gangs.offered {
 		if q.find(j.ID()) == j && j.kind == nil && j.marks&waiting == 0 {
-			q.kinds.addParts(j, partsOf(q.clusters[j.Cluster.ID].jobs, func(j *Job) job.Packed { return q.kinds.signatureOf(j) }))
+			q.kinds.addParts(j, partsOf(q.clusters[j.Cluster.ID].jobs, q.kinds.signatureOf))
 		}
 	}
 	q.gangs.offered = nil
@@ -90,7 +90,7 @@ func (q *Queue) gather(now time.Time, w *worker, granted *wire.Granted, claims [
 			return
 		}
 	}
-	if q.launch(now, k.first(), g.seats) {
+	if q.room() > 0 && q.launch(now, k.first(), g.seats) {
 		g.seats = nil
 	}
 	q.disband(g)

@@ -196,6 +196,9 @@ func (q *Queue) heldAt(w *worker) map[usage]int64 {
 		for id := range w.runs {
 			held[usageOf(q.find(id))]++
 		}
+		for _, n := range w.nodes {
+			held[usageOf(q.adOf(n))]++
+		}
 		for node := range w.nodes {
 			held[usageOf(q.find(node.job))]++
 		}

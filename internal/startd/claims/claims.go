@@ -330,8 +330,11 @@ func (r *Run) Held() *slots.Claim { return r.claim.Claim }
 func (b *Book) Stalled(r *Run, why string) {
 	r.stalled = &wire.Report{Report: &wire.Report_Stalled{Stalled: &wire.Stalled{Run: r.ID, Reason: why}}}
 	b.Tell(r.stalled)
-	b.machine.Lend(r.claim.Claim)
-	b.effects.Resized = true
+	// A node keeps it. To get it back it might have to wait for a node that waits for it.
+	if r.ID.GetNode() == 0 {
+		b.machine.Lend(r.claim.Claim)
+		b.effects.Resized = true
+	}
 }
 
 // Moving notes that a run that had stalled is getting on again, though it can still do without its slot.

@@ -15,10 +15,11 @@ import (
 
 // A request is what the command line asks for.
 type request struct {
-	call    *cli.Call
-	file    string // "-" for standard input
-	options submit.Options
-	target  pool.Target
+	parallel map[int]bool // by cluster, once they are queued
+	call     *cli.Call
+	file     string // "-" for standard input
+	options  submit.Options
+	target   pool.Target
 
 	terse, verbose bool
 	adFile         string // of a dry run; "-" for standard output

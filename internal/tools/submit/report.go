@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 )
 
@@ -39,12 +40,26 @@ func (out *report) end(clusters []pool.Submitted, verb string) {
 		return
 	}
 	for _, c := range clusters {
+		if out.parallel[c.Cluster] {
+			c.Jobs = 1
+		}
 		if out.terse {
 			fmt.Fprintf(out, "%d.0 - %d.%d\n", c.Cluster, c.Cluster, c.Jobs-1)
 		} else {
 			fmt.Fprintf(out, "%d job(s) %s to cluster %d.\n", c.Jobs, verb, c.Cluster)
 		}
 	}
+}
+
+// A parallelSink notes the clusters whose procs are the parts of one job.
+type parallelSink struct {
+	pool.Sink
+	clusters map[int]bool
+}
+
+func (s parallelSink) Cluster(id int, shared *classad.Ad) error {
+	s.clusters[id] = job.Of(shared).Int("JobUniverse") == job.Parallel
+	return s.Sink.Cluster(id, shared)
 }
 
 // A verboseSink lists the whole ad of each job that passes through it.

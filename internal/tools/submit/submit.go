@@ -97,6 +97,8 @@ func (r *request) queue(ctx context.Context, description *submit.Description, p 
 			listing.Reset()
 			sink = &verboseSink{Sink: sink, out: listing}
 		}
+		r.parallel = map[int]bool{}
+		sink = parallelSink{sink, r.parallel}
 		if r.interactive {
 			sink = &firstOnly{Sink: sink}
 		}
