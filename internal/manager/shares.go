@@ -61,7 +61,7 @@ func (m *manager) addStanding(snapshot *negotiator.Snapshot, submitter string) {
 		return
 	}
 	account := m.ledger.Look(snapshot.Now, submitter)
-	standing := negotiator.Standing{Priority: account.Priority * factorOf(&account, m.settings.Factor(submitter)), Served: m.served[submitter]}
+	standing := negotiator.Standing{Priority: account.Priority * factorOf(&account, m.settings.Factor(submitter)), Average: account.Priority, Served: m.served[submitter]}
 	standing.Floor, _ = account.Get(accountant.Floor)
 	standing.Ceiling, standing.HasCeiling = account.Get(accountant.Ceiling)
 	snapshot.Standings[submitter] = standing

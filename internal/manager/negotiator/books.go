@@ -1,6 +1,7 @@
 package negotiator
 
 import (
+	"cmp"
 	"container/heap"
 	"maps"
 
@@ -47,19 +48,22 @@ type books struct {
 	limits     map[string]*limit
 	room       map[string]int64
 	lastServed uint64
+	widest     float64  // the most that a slot weighed when the cycle began
 	seats      []*group // those that have a line
 }
 
 type submitter struct {
 	name string
 	Standing
-	used  float64
-	group *group
+	used   float64
+	step   float64  // what its next slot may weigh
+	widest *float64 // the books'
+	group  *group
 
-	regrouped bool
-	wants     []*want // those that are still in line
-	seat      *group  // in whose line it is, or nil
-	at        int     // in that
+	enlisted, regrouped bool
+	wants               []*want // those that are still in line
+	seat                *group  // in whose line it is, or nil
+	at                  int     // in that
 }
 
 type group struct {
@@ -97,7 +101,9 @@ func openBooks(snapshot *Snapshot) *books {
 		g.path, b.groups[config] = append(g.path, &g.own), g
 	}
 	for charge, count := range b.Held {
-		b.post(charge, count)
+		if b.post(charge, count); count > 0 {
+			b.widest = max(b.widest, charge.Weight)
+		}
 	}
 	b.room = maps.Clone(b.Room) // which allows for what is held
 	return b
@@ -106,10 +112,11 @@ func openBooks(snapshot *Snapshot) *books {
 func (b *books) submitter(name string) *submitter {
 	s := b.submitters[name]
 	if s == nil {
-		s = &submitter{name: name, Standing: b.Standings[name], group: b.groups[b.Groups.Of(name)]}
+		s = &submitter{name: name, Standing: b.Standings[name], step: 1, widest: &b.widest, group: b.groups[b.Groups.Of(name)]}
 		if s.Priority <= 0 {
 			s.Priority = 1
 		}
+		s.Average = cmp.Or(s.Average, 0.5)
 		b.submitters[name], b.lastServed = s, max(b.lastServed, s.Served)
 		s.group.noteServed(s.Served)
 	}
@@ -130,7 +137,9 @@ func (b *books) limit(name string) *limit {
 // post enters slots in the books or, with a negative count, strikes them out.
 func (b *books) post(charge Charge, count int64) {
 	s, weight := b.submitter(charge.Submitter), charge.Weight*float64(count)
-	s.used += weight
+	if s.used += weight; count > 0 {
+		s.step = max(s.step, charge.Weight)
+	}
 	if s.seat != nil {
 		heap.Fix(&s.seat.line, s.at)
 	}

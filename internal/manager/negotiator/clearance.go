@@ -72,8 +72,8 @@ type clearance struct {
 // clear takes from the candidates, in order, those that may go until a request has room. It returns nil if
 // they are not enough. While yields is asked about a claim, the books count that and those before it as gone.
 func (c *cycle) clear(w *want, on *site, candidates []*tenancy, yields func(t *tenancy, mine Charge) bool) *clearance {
-	whole, fits := c.quote(w.Request, on.Free.Over(on.Ad))
-	if !fits {
+	whole := c.quoteWhole(w, on.estate)
+	if whole == nil {
 		return nil
 	}
 	found := &clearance{on: on}
@@ -92,7 +92,10 @@ func (c *cycle) clear(w *want, on *site, candidates []*tenancy, yields func(t *t
 			continue
 		}
 		found.claims, freed = append(found.claims, t), freed.Plus(t.Has)
-		for _, room := range []match.Resources{freed, freed.Plus(on.spare)} {
+		for _, room := range slices.Compact([]match.Resources{freed, freed.Plus(on.spare)}) {
+			if room.Cpus < whole.takes.Cpus && !varies(w.Ad.Get("RequestCpus")) {
+				continue // which spares most of the asking
+			}
 			// A job that turned out not to suit the slot that is carved for it would have others evicted without end.
 			if q, fits := c.quote(w.Request, room.Over(on.Ad)); fits && c.admits(q.charge) && match.Fits(w.Ad, q.takes.Over(on.Ad), c.Now) {
 				found.charge, found.needsSpare = q.charge, room != freed

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
 )
 
 // The next slot goes to the group that is furthest below its quota, and within that to the submitter who is
@@ -23,6 +24,11 @@ func (b *books) enlist(requests []*Request) []*want {
 	slices.SortStableFunc(wants, func(a, b *want) int {
 		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.First, b.First))
 	})
+	for _, w := range wants {
+		if s := w.by; !s.enlisted && !b.IgnoreWeighting {
+			s.enlisted, s.step = true, max(s.step, job.Of(w.Ad).Real("RequestCpus"))
+		}
+	}
 	return wants
 }
 
@@ -81,9 +87,16 @@ func (b *books) regroup(s *submitter) {
 	s.wants, s.regrouped = wants, true
 }
 
-// burden is lowest for the submitter who is next. With half a slot added, whole slots come as near as they can
-// to the inverse proportion of the priorities, and a nice user gets none while another waits.
-func (s *submitter) burden() float64 { return (s.used + 0.5) * s.Priority }
+// burden is lowest for the submitter who is next, so shares are in inverse proportion to the priorities.
+//
+// Slots are whole, so half of the next one is counted, which rounds a share to the nearest. A share that was always
+// rounded up would favour wide jobs for good. So where the submitter's average use is within half of the widest
+// slot in use, it takes the place of the middle, and rounds up and down in turn; further off, its say fades.
+func (s *submitter) burden() float64 {
+	middle := s.used + s.step/2
+	off := math.Abs(s.Average - middle)
+	return (middle + math.Copysign(max(min(off, max(s.step, *s.widest)-off), 0), s.Average-middle)) * s.Priority
+}
 
 func (s *submitter) belowFloor() bool { return s.used < s.Floor-slack }
 

@@ -32,7 +32,7 @@ func drawSnapshot(t *rapid.T) Snapshot {
 	for _, name := range submitters {
 		s.Held[Charge{Submitter: name, Weight: 1, Limits: match.Limits(oneOf("held", "", "", "", "db"))}] = number("in use", 3) / 3
 		s.Standings[name] = Standing{
-			Priority: float64(number("priority", 3)), Floor: float64(number("floor", 6) - 4), Served: uint64(number("served", 3)),
+			Priority: float64(number("priority", 3)), Average: float64(number("average", 8)) / 2, Floor: float64(number("floor", 6) - 4), Served: uint64(number("served", 3)),
 			Ceiling: float64(number("ceiling", 4)), HasCeiling: number("has ceiling", 4) == 4,
 		}
 	}
@@ -151,8 +151,29 @@ func (n naive) turn(r *Request) (place []float64) {
 		place = append(place, surplus(group, quota, in(group))...)
 	}
 	standing, used := n.Standings[r.Submitter], n.weight(is(r.Submitter))
-	return append(place, map[bool]float64{false: 1}[used < standing.Floor], (used+0.5)*standing.Priority, n.served(is(r.Submitter)), alphabetical(r.Submitter),
+	step, load := n.step(r.Submitter), standing.Average
+	if load < used {
+		load = min(2*used-load, used+step/2)
+	} else if load > used+step {
+		load = max(2*(used+step)-load, used+step/2)
+	}
+	return append(place, map[bool]float64{false: 1}[used < standing.Floor], load*standing.Priority, n.served(is(r.Submitter)), alphabetical(r.Submitter),
 		-float64(r.Priority), float64(r.First))
+}
+
+// step is the most that a submitter's slots weigh, or that its first request asks for.
+func (n naive) step(submitter string) float64 {
+	theirs := slices.DeleteFunc(slices.Clone(n.Requests), func(r *Request) bool { return r.Submitter != submitter })
+	first := slices.MinFunc(theirs, func(a, b *Request) int {
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.First, b.First))
+	})
+	step, _ := first.Ad.Eval("RequestCpus").AsReal()
+	for _, g := range n.given {
+		if g.Submitter == submitter {
+			step = max(step, g.Weight)
+		}
+	}
+	return step
 }
 
 func (n naive) count(such func(gift) bool) (count int64) {

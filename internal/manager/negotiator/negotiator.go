@@ -72,9 +72,10 @@ type Snapshot struct {
 	Room      map[string]int64 // how many more jobs each schedd may run; one that is absent has no bound
 }
 
-// A Standing is what the accountant says of a submitter. One that has none has priority 1.
+// A Standing is what the accountant says of a submitter. One that has none is a newcomer with priority 1.
 type Standing struct {
 	Priority       float64 // the effective one; shares are in inverse proportion to it
+	Average        float64 // the weight that it has had in use of late, which is its real priority
 	Floor, Ceiling float64
 	HasCeiling     bool
 	// Served orders submitters by their latest grant. Of two equals, the one served longer ago goes first.

@@ -70,6 +70,7 @@ type tenancy struct {
 // A site is a holding during a cycle.
 type site struct {
 	*Holding
+	estate *estate
 	claims []*tenancy
 	spare  match.Resources // free, and not spoken for
 }
@@ -132,7 +133,7 @@ func (c *cycle) surveyHoldings() (estates []*estate) {
 			e = &estate{first: holding, ad: holding.Free.Over(holding.Ad), quotes: map[*want]*terms{}}
 			byClass[key], estates = e, append(estates, e)
 		}
-		if !gathered[root] {
+		if on.estate = e; !gathered[root] {
 			on.spare = granted[root]
 		}
 		for _, claim := range holding.Claims {
