@@ -112,6 +112,7 @@ func (m *manager) prepare(now time.Time) *round {
 		}
 	}
 	if !waiting || m.idle.Load() {
+		m.reserved = nil
 		return r
 	}
 	names := slices.Sorted(maps.Keys(m.machines))

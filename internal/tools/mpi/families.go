@@ -20,6 +20,7 @@ type family struct {
 	banners   []string // in what its mpirun says to --version
 	hostLine  string
 	prelude   string // shell commands before each rank
+	ownMemory bool   // ranks within a node share memory without UCX
 	// arguments returns those that come before the job's own options, and defaults for the environment.
 	arguments func(hostFile, agent string, options []string) (args, variables []string)
 }
@@ -34,7 +35,7 @@ var families = []*family{
 	},
 	{
 		libraries: []string{"libmpich.so.12", "libmpi.so.12"}, mpiruns: []string{"mpiexec.hydra", "mpirun.mpich"}, banners: []string{"HYDRA", "Intel(R) MPI"},
-		hostLine: "%s:%d\n", arguments: forHydra,
+		hostLine: "%s:%d\n", ownMemory: true, arguments: forHydra,
 	},
 }
 
@@ -46,6 +47,7 @@ func forOpenMPI(hostFile, agent string, _ []string) (args, variables []string) {
 		"OMPI_MCA_hwloc_base_binding_policy=none",
 		// Open MPI 5 has these under other names.
 		"PRTE_MCA_plm_ssh_agent=" + agent, "PRTE_MCA_plm_ssh_no_tree_spawn=1", "PRTE_MCA_hwloc_default_binding_policy=none",
+		"SHELL=/bin/sh", // for an account that has no entry
 		// A personal pool in a container is root's.
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
 	}
@@ -82,6 +84,17 @@ func ownAddress() string {
 		}
 	}
 	return append(own, net.IPv4(127, 0, 0, 1))[0].String()
+}
+
+// entry returns the command that each rank is started through.
+func (f *family) entry(aloneInNode bool) []string {
+	// An mpirun would have it start in its own directory, which is that of node 0's sandbox.
+	script := `cd "$_CONDOR_JOB_IWD" && ` + f.prelude
+	if f.ownMemory || aloneInNode {
+		// UCX would share memory between nodes on one machine, which fails if they run under different accounts.
+		script += `export UCX_TLS="${UCX_TLS:-^sm}" && `
+	}
+	return []string{"/bin/sh", "-c", script + `exec "$0" "$@"`}
 }
 
 // hostFile lists the nodes, given the cores of each, and counts the places for ranks.

@@ -97,7 +97,8 @@ func (o order) lead(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	hosts, places := family.hostFile(strings.Split(os.Getenv("KUNTUR_NODE_CPUS"), ","), o.perNode)
+	nodes := strings.Split(os.Getenv("KUNTUR_NODE_CPUS"), ",")
+	hosts, places := family.hostFile(nodes, o.perNode)
 	file, err := os.CreateTemp(os.Getenv("_CONDOR_SCRATCH_DIR"), ".hosts")
 	if err != nil {
 		return err
@@ -107,8 +108,7 @@ func (o order) lead(ctx context.Context, call *cli.Call) error {
 		return fmt.Errorf("write the list of hosts: %w", err)
 	}
 	args, variables := family.arguments(file.Name(), os.Getenv("KUNTUR_RSH"), o.options)
-	// An mpirun would have each rank start in its own directory, which is that of node 0's sandbox.
-	enter := []string{"/bin/sh", "-c", `cd "$_CONDOR_JOB_IWD" && ` + family.prelude + `exec "$0" "$@"`}
+	enter := family.entry(places == len(nodes))
 	command := exec.Command(mpirun, slices.Concat(args, o.options, []string{"-wdir", "/", "-n", strconv.Itoa(cmp.Or(o.ranks, places))}, enter, o.command)...)
 	command.Env = append(variables, os.Environ()...) // the job's own beat them
 	command.Stdin, command.Stdout, command.Stderr = call.Stdin, call.Stdout, call.Stderr

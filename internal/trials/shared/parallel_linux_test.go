@@ -1,0 +1,56 @@
+package shared
+
+import (
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"testing"
+
+	"github.com/kuntur-htc/kuntur/internal/testpool"
+)
+
+func TestEachNodeHasItsOwnStreamsAsEachProcessDoes(t *testing.T) {
+	isolated(t, func(t *testing.T) {
+		root := testpool.NewShared(t, noStartd)
+		root.Join(sh(t, root, "kuntur invite"), "foreign", "--filesystem-domain", testpool.Domain)
+		alice := root.As("alice")
+		sh(t, alice, "echo quinoa >0.in && echo potato >1.in && chmod 600 0.in 1.in")
+		for _, universe := range []struct{ name, number, queue string }{
+			{"vanilla", "$(Process)", "queue 2"},
+			{"parallel", "$(Node)", "machine_count = 2\nqueue"},
+		} {
+			for _, transfer := range []string{"yes", "no"} {
+				for _, mode := range []fs.FileMode{0, 0o644, 0o666} {
+					t.Run(fmt.Sprintf("%s,%s,%o", universe.name, transfer, mode), func(t *testing.T) {
+						sh(t, alice, "rm -f ?.out ?.err")
+						if mode != 0 {
+							sh(t, alice, fmt.Sprintf("echo something older | tee 0.out 1.out 0.err >1.err && chmod %o ?.out ?.err", mode))
+						} else {
+							mode = 0o644
+						}
+						complete(t, alice.In(t), shellJob("foreign", "cat; [ $(id -u) -ge 1500000000 ] && echo slot $N >&2")+fmt.Sprintf(
+							"universe = %s\nshould_transfer_files = %s\nenvironment = N=%s\ninput = %[3]s.in\noutput = %[3]s.out\nerror = %[3]s.err\n%s\n",
+							universe.name, transfer, universe.number, universe.queue))
+						for n, word := range []string{"quinoa", "potato"} {
+							name := filepath.Join(alice.Dir, fmt.Sprint(n))
+							equal(t, "the output", describe(name+".out"), fmt.Sprint(aliceUID, " ", mode, " ", word, "\n"))
+							equal(t, "the errors", describe(name+".err"), fmt.Sprint(aliceUID, " ", mode, " slot ", n, "\n"))
+						}
+					})
+				}
+			}
+		}
+	})
+}
+
+func TestANodeReachesAnotherUnderThatOnesAccount(t *testing.T) {
+	isolated(t, func(t *testing.T) {
+		root := testpool.NewShared(t, "ENABLE_SSH_TO_JOB = false")
+		machineOf(t, root, "foreign")
+		alice := root.As("alice")
+		complete(t, alice, shellJob(head, "id -u; $KUNTUR_RSH 1 id -u")+"universe = parallel\nmachine_count = 1\nshould_transfer_files = yes\noutput = out.$(Node)\nqueue\n"+
+			shellJob("foreign", "id -u; $KUNTUR_MPIRUN none")+"queue\n")
+		equal(t, "the accounts", sh(t, alice, "cat out.0"), fmt.Sprint(aliceUID, "\n", sh(t, alice, "cat out.1")))
+		slotUID(t, sh(t, alice, "cat out.1 out.1"))
+	})
+}
