@@ -132,7 +132,13 @@ func (e Env) attend(ctx context.Context, conn *grpc.ClientConn) error {
 		defer close(posted)
 		e.keepPosted(ctx, send)
 	}()
-	err = serveCommands(ctx, stream.Recv, func(answer *wire.Answer) { send(&wire.Bulletin{Answer: answer}) }, e.Obey)
+	obey := func(ctx context.Context, command *wire.Command) *wire.Answer {
+		if command.Sender != nil && !layout.Runs(e.Config, layout.Manager) {
+			command.Sender.Judged = false // no manager elsewhere overrules this machine's lists
+		}
+		return e.Obey(ctx, command)
+	}
+	err = serveCommands(ctx, stream.Recv, func(answer *wire.Answer) { send(&wire.Bulletin{Answer: answer}) }, obey)
 	cancel()
 	<-posted // or it could take a signal that is meant for the next connection
 	return err

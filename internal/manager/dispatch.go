@@ -24,8 +24,9 @@ const (
 	commandPatience = 75 * time.Second
 	// returnTime is longer than a daemon pauses between two tries to reach its manager.
 	returnTime = 1500 * time.Millisecond
-	// maxCommandBytes keeps a reader from having the manager multiply a large message.
+	// These keep a reader from having the manager multiply a message without end.
 	maxCommandBytes = 256 << 10
+	spareNames      = 1000
 )
 
 // Send carries a tool's command to daemons, all at once.
@@ -36,6 +37,9 @@ func (a *admin) Send(dispatch *wire.Dispatch, stream grpc.ServerStreamingServer[
 	ctx, cancel := context.WithTimeoutCause(stream.Context(), commandPatience, errors.New("it does not answer"))
 	defer cancel()
 	caller, candidates := access.CallerOf(ctx), a.awaitReturn(ctx, dispatch)
+	if len(dispatch.Names) > len(candidates)+spareNames {
+		return invalid("there are far more names than the pool has daemons")
+	}
 	var answers []*wire.Answer
 	var waits []func() *wire.Answer
 	if dispatch.All {
@@ -43,13 +47,15 @@ func (a *admin) Send(dispatch *wire.Dispatch, stream grpc.ServerStreamingServer[
 			waits = append(waits, a.ask(ctx, caller, at, "", dispatch.Command))
 		}
 	}
-	directory := directoryOf(candidates)
+	directory, asked := directoryOf(candidates), map[*attendee]bool{}
 	for _, name := range dispatch.Names {
 		switch found := directory.find(name); len(found) {
 		case 0:
 			answers = append(answers, &wire.Answer{Name: name, Failure: fmt.Sprintf("the pool has no %s named %.80s", roleOf(dispatch.Daemon), name)})
 		case 1:
-			waits = append(waits, a.ask(ctx, caller, *found[0], name, dispatch.Command))
+			if again := dispatch.All || asked[found[0]] && dispatch.Daemon != layout.Startd; !again { // a startd's names may be those of slots
+				asked[found[0]], waits = true, append(waits, a.ask(ctx, caller, *found[0], name, dispatch.Command))
+			}
 		default:
 			answers = append(answers, &wire.Answer{Name: name, Failure: fmt.Sprintf("%.80s could be %s or %s; give the whole name", name, found[0].name, found[1].name)})
 		}

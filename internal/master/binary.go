@@ -102,7 +102,7 @@ func (m *master) watchBinary(ctx context.Context) {
 		m.change(func() { staying = m.leaving == nil })
 		if manner := m.settings.Load().upgrade; unfit == nil && staying && manner != 0 {
 			m.logger.Info("restarting, since the binary has been replaced", "path", m.binary.installed)
-			<-m.leave(&departure{restart: true, staysOff: true}, manner, false)
+			<-m.leave(&departure{restart: true, staysOff: true}, way{manner: manner})
 		}
 	}
 }
@@ -120,7 +120,7 @@ func (m *master) successor() (program string, notes []string, _ error) {
 	if _, err := m.read(); err != nil {
 		return "", nil, err
 	}
-	if unfit == nil && m.binary.replacement() == nil && runtime.GOOS != "linux" {
+	if unfit == nil && runtime.GOOS != "linux" { // where the next master would take the copy's path for the installed one
 		return m.binary.installed, nil, nil
 	}
 	return m.binary.own, notes, nil

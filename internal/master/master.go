@@ -182,7 +182,7 @@ func (m *master) serve(ctx context.Context, listener net.Listener, off []string,
 		manner, err = daemon.Fast, errors.New(status.Convert(wire.ErrRevoked).Message())
 	}
 	m.change(func() { m.leaving = &departure{} })
-	<-m.halt(stopOrder, manner, true)
+	<-m.halt(stopOrder, way{manner: manner})
 	close(m.stopped)
 	if next, ok := errors.AsType[*Succession](cause); ok {
 		if next.Socket, err = listener.(*net.UnixListener).File(); err == nil {

@@ -19,10 +19,16 @@ const settlePatience = 2 * time.Second
 
 // An order is the arguments of a command to turn on, turn off or restart.
 type order struct {
-	role   string   // as DAEMON_LIST has it, or "" for all
-	names  []string // the daemons that it stands for
-	manner daemon.Manner
-	force  bool
+	role  string   // as DAEMON_LIST has it, or "" for all
+	names []string // the daemons that it stands for
+	way
+}
+
+// A way is how some daemons are to stop.
+type way struct {
+	manner  daemon.Manner
+	force   bool // even if they have been told to be peaceful
+	drained bool // but for the startd, whose drain sees to its jobs
 }
 
 // A departure is the master's own end.
@@ -35,6 +41,7 @@ func (m *master) orderOf(command *wire.Command) (order, error) {
 	o := order{role: strings.ToUpper(command.Arguments["daemon"]), names: m.listed()}
 	manner, force := strings.CutPrefix(command.Arguments["manner"], "force-")
 	o.manner, o.force = daemon.MannerNamed(manner), force
+	o.drained = manner == "drain"
 	switch name := layout.DaemonFor(o.role); {
 	case o.role == "" || o.role == "MASTER":
 	case !slices.Contains(o.names, name):
@@ -43,6 +50,19 @@ func (m *master) orderOf(command *wire.Command) (order, error) {
 		o.names = []string{name}
 	}
 	return o, nil
+}
+
+// drain has the startd drain, if an order asks for that and concerns it.
+func (m *master) drain(ctx context.Context, o order, command *wire.Command) error {
+	line, _ := m.lineTo(layout.Startd) // without one there is nothing to drain
+	if !o.drained || line == nil || !slices.Contains(o.names, layout.Startd) {
+		return nil
+	}
+	answer, err := line.Ask(ctx, &wire.Command{Verb: wire.VerbDrain, Arguments: command.Arguments, Sender: command.Sender})
+	if answer.GetFailure() != "" {
+		return errors.New("the startd cannot be drained: " + answer.Failure)
+	}
+	return err
 }
 
 // settle carries out an order, and waits a little for the channel that it returns. An order that would cut off the
@@ -75,7 +95,7 @@ func (m *master) on(ctx context.Context, command *wire.Command) (*wire.Answer, e
 	if err != nil {
 		return nil, err
 	}
-	if len(o.names) > 1 || o.role == negotiator || o.role == "" {
+	if o.role == "" || o.role == "MASTER" || o.role == negotiator {
 		m.negotiate(ctx, command, false)
 	}
 	answer := &wire.Answer{Notes: m.refresh(missing)}
@@ -114,14 +134,14 @@ func (m *master) awaitStart(names []string) (failure error) {
 
 // negotiate turns the making of matches off or on, which leaves the rest of the manager as it is.
 func (m *master) negotiate(ctx context.Context, cause *wire.Command, off bool) {
-	ctx, cancel := context.WithTimeout(ctx, settlePatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), preparePatience)
 	defer cancel()
 	wait := func() (*wire.Answer, error) { return nil, daemon.ErrGone }
 	m.change(func() {
 		changes := m.negotiatorOff != off
 		if m.negotiatorOff = off; changes && m.children[layout.Manager] != nil && m.children[layout.Manager].line != nil {
 			sender := &wire.Sender{User: cause.Sender.User, Judged: true}
-			wait = m.children[layout.Manager].line.Begin(context.WithoutCancel(ctx), &wire.Command{Verb: wire.VerbNegotiate, Arguments: m.negotiation(), Sender: sender})
+			wait = m.children[layout.Manager].line.Begin(ctx, &wire.Command{Verb: wire.VerbNegotiate, Arguments: m.negotiation(), Sender: sender})
 		}
 	})
 	_, _ = wait() // a manager that does not answer is told when it starts again
@@ -129,6 +149,9 @@ func (m *master) negotiate(ctx context.Context, cause *wire.Command, off bool) {
 
 func (m *master) off(ctx context.Context, command *wire.Command) (*wire.Answer, error) {
 	o, err := m.orderOf(command)
+	if err == nil && o.role != negotiator {
+		err = m.drain(ctx, o, command)
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -137,13 +160,13 @@ func (m *master) off(ctx context.Context, command *wire.Command) (*wire.Answer, 
 		return &wire.Answer{}, nil
 	case o.role == "MASTER":
 		_ = os.Remove(m.env.Dirs.OnDemand()) // or the next tool would bring it back; mostly there is none
-		return &wire.Answer{Notes: m.settle(ctx, command, true, func() <-chan struct{} { return m.leave(&departure{}, o.manner, o.force) })}, nil
+		return &wire.Answer{Notes: m.settle(ctx, command, true, func() <-chan struct{} { return m.leave(&departure{}, o.way) })}, nil
 	case o.role == "":
 		o.names = append(o.names, layout.Starter)
 	}
 	return &wire.Answer{Notes: m.settle(ctx, command, slices.Contains(o.names, layout.Manager), func() <-chan struct{} {
 		m.want(o.names, false)
-		return m.halt(o.names, o.manner, o.force)
+		return m.halt(o.names, o.way)
 	})}, nil
 }
 
@@ -152,26 +175,30 @@ func (m *master) restart(ctx context.Context, command *wire.Command) (*wire.Answ
 	if err != nil {
 		return nil, err
 	}
-	answer := &wire.Answer{}
-	if o.role == "" || o.role == "MASTER" {
-		if _, answer.Notes, err = m.successor(); err != nil {
-			return nil, fmt.Errorf("nothing is restarted, since the configuration is refused:\n%w", err)
-		}
-		answer.Notes = append(answer.Notes, m.settle(ctx, command, true, func() <-chan struct{} { return m.leave(&departure{restart: true}, o.manner, o.force) })...)
+	answer, whole := &wire.Answer{}, o.role == "" || o.role == "MASTER"
+	if !whole {
+		answer.Notes = m.refresh(o.names)
+	} else if _, answer.Notes, err = m.successor(); err != nil {
+		return nil, fmt.Errorf("nothing is restarted, since the configuration is refused:\n%w", err)
+	}
+	if err := m.drain(ctx, o, command); err != nil {
+		return nil, err
+	}
+	if whole {
+		answer.Notes = append(answer.Notes, m.settle(ctx, command, true, func() <-chan struct{} { return m.leave(&departure{restart: true}, o.way) })...)
 		return answer, nil
 	}
-	answer.Notes = m.refresh(o.names)
 	answer.Notes = append(answer.Notes, m.settle(ctx, command, o.names[0] == layout.Manager, func() <-chan struct{} {
 		defer m.want(o.names, true)
-		return m.halt(o.names, o.manner, o.force)
+		return m.halt(o.names, o.way)
 	})...)
 	return answer, m.awaitStart(o.names)
 }
 
 // leave stops every daemon, and then the master. Until then a later departure may take this one's place.
-func (m *master) leave(d *departure, manner daemon.Manner, force bool) <-chan struct{} {
+func (m *master) leave(d *departure, how way) <-chan struct{} {
 	m.change(func() { m.leaving = d })
-	halted, left := m.halt(stopOrder, manner, force), make(chan struct{})
+	halted, left := m.halt(stopOrder, how), make(chan struct{})
 	go func() {
 		defer close(left)
 		<-halted

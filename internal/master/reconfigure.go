@@ -198,5 +198,5 @@ func (m *master) followList(before []string) {
 	}
 	m.want(slices.DeleteFunc(now, func(name string) bool { return slices.Contains(before, name) }), true)
 	m.want(left, false)
-	m.halt(left, daemon.Graceful, false)
+	m.halt(left, way{manner: daemon.Graceful})
 }

@@ -70,12 +70,12 @@ func (m *master) negotiation() map[string]string {
 }
 
 // halt stops the present processes of some daemons, one after the other. Those that are still wanted start again.
-func (m *master) halt(names []string, manner daemon.Manner, force bool) (done <-chan struct{}) {
+func (m *master) halt(names []string, how way) (done <-chan struct{}) {
 	order := stopOrder
-	if manner < daemon.Prompt { // the workflows that local jobs run go on for as long as the other jobs may
+	switch how.manner { // the workflows that local jobs run go on for as long as the other jobs may
+	case daemon.Graceful:
 		order = []string{layout.Startd, layout.Starter, layout.Schedd, layout.Manager}
-	}
-	if manner == daemon.Peaceful {
+	case daemon.Peaceful:
 		order = []string{layout.Startd, layout.Schedd, layout.Starter, layout.Manager}
 	}
 	var children []*child
@@ -90,7 +90,10 @@ func (m *master) halt(names []string, manner daemon.Manner, force bool) (done <-
 	go func() {
 		defer close(halted)
 		for _, c := range children {
-			c.stop(manner, force)
+			if how.drained && c.name == layout.Startd {
+				c.stop(daemon.Peaceful, false)
+			}
+			c.stop(how.manner, how.force)
 			<-c.ended
 		}
 	}()

@@ -8,7 +8,9 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,6 +26,7 @@ type control struct {
 	query.Machines
 	verb, summary string
 	role, manner  string
+	drain         map[string]string // the arguments for the startd
 }
 
 // On is condor_on.
@@ -62,8 +65,10 @@ func (c *control) syntax(call *cli.Call) cli.Syntax {
 			manner("fa|st", "kill the jobs at once"),
 			manner("pe|aceful", "start no more jobs, and wait for those that run"),
 			manner("fo|rce-graceful", "be graceful even after an order to be peaceful"),
+			manner("dr|ain", "drain the startd first, as condor_drain does"),
+			c.drainFlag("rea|son", "TEXT"), c.drainFlag("ch|eck", "EXPR"), c.drainFlag("start", "EXPR"),
 		)
-		flags = append(flags, query.Refused("dr|ain", "an|nex", "e|xec", "reas|on", "req|uest-id", "ch|eck", "start")...)
+		flags = append(flags, query.Refused("an|nex", "e|xec", "req|uest-id")...)
 	}
 	if c.verb != wire.VerbReschedule {
 		flags = append(flags, cli.Flag{Name: "da|emon", Alias: "su|bsystem", Args: "NAME", Help: "as the flag with that name", Set: func(use cli.Use) error {
@@ -80,6 +85,13 @@ func (c *control) syntax(call *cli.Call) cli.Syntax {
 	}
 }
 
+func (c *control) drainFlag(name, args string) cli.Flag {
+	return cli.Flag{Name: name, Args: args, Help: "with -drain, as for condor_drain", Set: func(use cli.Use) error {
+		c.drain[strings.Replace(name, "|", "", 1)] = use.Args[0]
+		return nil
+	}}
+}
+
 func (c *control) setRole(name string) error {
 	switch role := strings.ToUpper(name); {
 	case layout.DaemonFor(role) == "" || role == "SHARED_PORT":
@@ -93,10 +105,14 @@ func (c *control) setRole(name string) error {
 }
 
 func (c *control) run(ctx context.Context, call *cli.Call) error {
+	c.drain = map[string]string{}
 	if err := c.syntax(call).Parse(call); err != nil {
 		return err
 	}
-	p, err := query.ConnectAnyway(c.Target)
+	if len(c.drain) > 0 && c.manner != "drain" {
+		return errors.New("-reason, -check and -start go with -drain")
+	}
+	p, err := query.ConnectAnyway(ctx, c.Target)
 	if err != nil {
 		return err
 	}
@@ -124,7 +140,9 @@ func (c *control) run(ctx context.Context, call *cli.Call) error {
 }
 
 func (c *control) arguments() map[string]string {
-	return map[string]string{"daemon": c.role, "manner": c.manner}
+	arguments := map[string]string{"daemon": c.role, "manner": c.manner}
+	maps.Copy(arguments, c.drain)
+	return arguments
 }
 
 // receipt says in HTCondor's words what was done.

@@ -29,7 +29,7 @@ func FetchLog(ctx context.Context, call *cli.Call) error {
 	if len(operands) != 2 || operands[0] == "" {
 		return errors.New("give a machine and a log, as in: " + call.Name + " node7 STARTD")
 	}
-	p, err := query.ConnectAnyway(target)
+	p, err := query.ConnectAnyway(ctx, target)
 	if err != nil {
 		return err
 	}

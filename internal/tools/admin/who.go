@@ -67,7 +67,7 @@ func Who(ctx context.Context, call *cli.Call) error {
 	if err := w.syntax(call).Parse(call); err != nil {
 		return err
 	}
-	p, err := query.ConnectAnyway(pool.Target{})
+	p, err := query.ConnectAnyway(ctx, pool.Target{})
 	if err != nil {
 		return err
 	}

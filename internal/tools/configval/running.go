@@ -19,7 +19,7 @@ func (r *request) ask(ctx context.Context) (*config.Config, error) {
 	if r.trace || r.options.Root != "" || r.options.Subsystem != "" || r.options.LocalName != "" {
 		return nil, errors.New("-trace, -root-config, -subsystem and -local-name are for files, not for a running daemon")
 	}
-	p, err := query.ConnectAnyway(r.target)
+	p, err := query.ConnectAnyway(ctx, r.target)
 	if err != nil {
 		return nil, err
 	}

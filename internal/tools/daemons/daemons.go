@@ -147,8 +147,13 @@ func Up(call *cli.Call) *cobra.Command {
 
 // Down returns "kuntur down".
 func Down(call *cli.Call) *cobra.Command {
-	return query.Command(&cobra.Command{Use: "down", Short: "Stop the pool; its jobs stay queued for the next start", Args: cobra.NoArgs}, nil, func(ctx context.Context, p *pool.Pool, _ *config.Config, _ []string) error {
-		stopped, err := p.Stop(ctx)
+	return &cobra.Command{Use: "down", Short: "Stop the pool; its jobs stay queued for the next start", Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
+		p, err := query.ConnectAnyway(command.Context(), pool.Target{})
+		if err != nil {
+			return err
+		}
+		defer p.Close()
+		stopped, err := p.Stop(command.Context())
 		switch {
 		case err != nil:
 			return err
@@ -158,5 +163,5 @@ func Down(call *cli.Call) *cobra.Command {
 			fmt.Fprintln(call.Stdout, "The pool was not running.")
 		}
 		return nil
-	})
+	}}
 }

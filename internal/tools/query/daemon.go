@@ -1,6 +1,7 @@
 package query
 
 import (
+	"context"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
@@ -22,10 +23,16 @@ func DaemonFlags(daemon *string, names ...string) (flags []cli.Flag) {
 }
 
 // ConnectAnyway is [Connect] for an administrator's commands, which are most needed when the configuration is broken.
-func ConnectAnyway(target pool.Target) (*pool.Pool, error) {
-	cfg, err := config.Load(config.Options{Tolerant: true})
-	if err != nil {
-		return nil, err
+// It makes do with the lines that can be read, if they lead to a running master.
+func ConnectAnyway(ctx context.Context, target pool.Target) (*pool.Pool, error) {
+	p, _, broken := Connect(target)
+	if broken == nil {
+		return p, nil
 	}
-	return pool.Open(cfg).At(target), nil
+	if cfg, err := config.Load(config.Options{Tolerant: true}); err == nil && len(cfg.Sources()) > 0 {
+		if running, _ := pool.Open(cfg).Running(ctx); running {
+			return pool.Open(cfg).At(target), nil
+		}
+	}
+	return nil, broken
 }
