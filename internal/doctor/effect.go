@@ -116,7 +116,8 @@ func (f Settings) idle() (warnings source.Problems) {
 		name := bare(d)
 		_, known := config.FindKnob(name)
 		isFact := slices.ContainsFunc(config.Detected(), func(fact string) bool { return strings.EqualFold(fact, name) })
-		if f.Asked[name] || matches(readOnUse, name) || isFact || known && whyNeedless(name) == "" {
+		fetchable := strings.HasSuffix(name, "_LOG") && !strings.HasPrefix(name, "MAX_") // by condor_fetchlog
+		if f.Asked[name] || matches(readOnUse, name) || isFact || (known || fetchable) && whyNeedless(name) == "" {
 			use(name)
 		}
 	}

@@ -46,6 +46,8 @@ func TestAdministratorsRunMachinesThatTheirOwnersLetThem(t *testing.T) {
 		sh(t, bob, "condor_reconfig worker")
 		sh(t, worker, "echo 'START = (' >>"+file)
 		refused(t, bob, "condor_reconfig worker", file+":")
+		sh(t, worker, "printf 'START = true\\nALLOW_ADMINISTRATOR =\\n' >>"+file+" && condor_reconfig")
+		refused(t, root, "condor_off worker", "ALLOW_ADMINISTRATOR does not cover root")
 		sh(t, worker, "condor_off -startd")
 		shows("", "laptop")
 	})
