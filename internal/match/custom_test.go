@@ -64,6 +64,14 @@ func TestAJobTakesTheLeastDevicesThatSuitIt(t *testing.T) {
 	}
 }
 
+func TestASharedDeviceIsTakenTwiceOnlyIfNeedBe(t *testing.T) {
+	slot := gpuSlot(t, "a")
+	slot.SetValue("GPUsIds", classad.String("a1,a1,a2"))
+	if got := Consumption(ad(t, "RequestGPUs = 2"), slot, now).Custom; got != "GPUs#0=1 GPUs#2=1" {
+		t.Errorf("two of them are %q", got)
+	}
+}
+
 func TestIdsTellMachinesApartOnlyForJobsThatReadThem(t *testing.T) {
 	signature := func(prefix string, read ...string) job.Packed {
 		signature, _ := Signature(gpuSlot(t, prefix), NamesOf(read...))

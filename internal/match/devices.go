@@ -59,8 +59,10 @@ func Usable(jobAd, slot classad.Scope, name string, now time.Time) []string {
 }
 
 // suitable returns the numbers of the devices that meet the Require<name> of the slot's target, the least first.
+// One that is listed again comes after all the others.
 func (c Custom) suitable(slot job.Attributes, name string) (numbers []int) {
 	ids, sizes := allIDs(slot.My, name), map[int]int64{}
+	repeats, seen := map[int]int{}, map[string]int{}
 	demanding := slot.Target.Lookup(classad.NameOf("Require"+name)) != nil
 	for _, number := range c.Numbers(name) {
 		if number >= len(ids) {
@@ -73,8 +75,10 @@ func (c Custom) suitable(slot job.Attributes, name string) (numbers []int) {
 			}
 		}
 		numbers, sizes[number] = append(numbers, number), job.Of(Properties(slot.My, name, ids[number])).Int(deviceSize)
+		repeats[number] = seen[ids[number]]
+		seen[ids[number]]++
 	}
-	slices.SortStableFunc(numbers, func(a, b int) int { return cmp.Compare(sizes[a], sizes[b]) })
+	slices.SortStableFunc(numbers, func(a, b int) int { return cmp.Or(cmp.Compare(repeats[a], repeats[b]), cmp.Compare(sizes[a], sizes[b])) })
 	return numbers
 }
 

@@ -112,7 +112,10 @@ type stocktaker struct {
 // takeStock returns what reads the provision of a startd that is starting. Tools do not wait long for that, since jobs can be queued meanwhile.
 func takeStock(ctx context.Context, env daemon.Env) func(*knobs) provision {
 	return func(k *knobs) provision {
-		defer time.AfterFunc(time.Second, env.Ready).Stop()
+		defer time.AfterFunc(time.Second, func() {
+			env.Logger.Info("the slots wait for nvidia-smi, or the command of an inventory")
+			env.Ready()
+		}).Stop()
 		taker := stocktaker{env, max(read(k, k.Seconds, "STARTD_INVENTORY_TIMEOUT"), time.Second), ctx.Done()}
 		return k.provide(k.diskSource().read(env.Dirs.Execute), taker.take)
 	}

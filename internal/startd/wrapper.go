@@ -46,7 +46,7 @@ func (r *run) wrapperFault(dir string, finished *wire.Finished) error {
 	}
 	path := filepath.Join(dir, wrapperErrorName)
 	if _, err := os.Lstat(path); err != nil || finished.Exit.GetCode() == 0 {
-		return nil //nolint:nilerr // it has left no complaint
+		return nil // it has left no complaint
 	}
 	const longest, patience = 1000, 5 * time.Second
 	ctx, cancel := context.WithTimeout(r.forced, patience)

@@ -38,6 +38,8 @@ func NewMachine(slot *classad.Ad) *Machine {
 	}
 	if m.divisible {
 		m.whole = match.Whole(slot).Over(slot)
+	} else if has.Text("RemoteUser") == "" && match.CustomNames(slot) != nil {
+		m.whole = match.Whole(slot).Over(slot) // a stuck run may still have its devices
 	} else if has.Text("RemoteUser") != "" {
 		m.whole = slot.Child()
 		m.whole.SetValue("State", classad.String("Unclaimed"))

@@ -246,6 +246,10 @@ func (in *inquiry) offered(x exclusion, expr *classad.Expr) []classad.Value {
 
 // particulars adds what the job and the machines have for the attributes of a clause.
 func (in *inquiry) particulars(e *Explanation, x exclusion) {
+	if impliedBy(x.Expr.String()) == requiresGPUs {
+		in.listDevices(e, x.machines, "GPUs")
+		return
+	}
 	p := pair{in.Job, x.machines[0].whole, in.Now}
 	uses, _ := p.uses(x.Expr)
 	var ours, theirs []string

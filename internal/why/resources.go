@@ -57,17 +57,25 @@ func (in *inquiry) lacksCustom(x exclusion, none string) *Explanation {
 	case float64(most) < asked:
 		e = in.say(command+" too large", waiting+"it asks for %s, and %s has more than %d", wanted, none, most)
 	case demanding:
-		e = in.say("unsuitable GPUs", waiting+"it asks for %s with %s, and %s has that many", wanted, show(in.Job.Get("RequireGPUs")), none)
-		in.listDevices(e, x.machines, name)
+		e = in.say("unsuitable GPUs", waiting+"it asks for %s with %s, and %s has that", wanted, show(in.Job.Get("RequireGPUs")), none)
 	default:
 		return nil
 	}
 	return in.missingDevices(e, x.machines, name)
 }
 
-// listDevices adds the values that the pool's devices have for the properties that the job reads.
+// listDevices adds what the job demands of devices, and the values that the pool's devices have for the properties that the job reads.
 func (in *inquiry) listDevices(e *Explanation, machines []*Machine, name string) {
 	uses, _ := pair{my: in.Job}.uses(in.Job.Get("Require" + name))
+	var limits []string
+	for _, u := range uses {
+		if u.own {
+			limits = append(limits, u.name+" is "+brief(in.has.Value(u.name).String()))
+		}
+	}
+	if limits != nil {
+		e.add("  In the job, %s", list(limits))
+	}
 	sorts := map[string][]*Machine{}
 	for _, m := range machines {
 		alike := map[string]int64{}
@@ -87,7 +95,7 @@ func (in *inquiry) listDevices(e *Explanation, machines []*Machine, name string)
 	}
 	const mostListed = 5
 	for _, text := range slices.Sorted(maps.Keys(sorts))[:min(len(sorts), mostListed)] {
-		e.add("On %s: %s", names(sorts[text]), text)
+		e.add("  On %s: %s", names(sorts[text]), text)
 	}
 }
 

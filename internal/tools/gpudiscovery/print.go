@@ -72,9 +72,9 @@ func (o *options) printProperties(out *bufio.Writer, devices []device, ids []str
 	case o.flat:
 		printEach(out, common, o.prefix+"%s=%s\n")
 	case len(common) > 0:
-		out.WriteString("Common=[ ")
+		fmt.Fprint(out, "Common=[ ")
 		printEach(out, common, "%s=%s; ")
-		out.WriteString("]\n")
+		fmt.Fprint(out, "]\n")
 	}
 	for i, d := range devices {
 		maps.DeleteFunc(d.properties, func(name, _ string) bool { return common[name] != "" })
@@ -84,7 +84,7 @@ func (o *options) printProperties(out *bufio.Writer, devices []device, ids []str
 		}
 		fmt.Fprintf(out, "%s=[ id=%s; ", match.AsName(ids[i]), quoted(ids[i]))
 		printEach(out, d.properties, "%s=%s; ")
-		out.WriteString("]\n")
+		fmt.Fprint(out, "]\n")
 	}
 }
 

@@ -69,7 +69,7 @@ var unknownField = regexp.MustCompile(`Field "([^"]+)" is not a valid field to q
 // ask returns the machine's devices. With an error too, they are those that answered.
 func (o *options) ask(ctx context.Context) ([]device, error) {
 	if _, err := exec.LookPath("nvidia-smi"); err != nil {
-		return nil, nil //nolint:nilerr // then the machine has no driver
+		return nil, nil // then the machine has no driver
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, o.patience, fmt.Errorf("nvidia-smi did not answer within %v", o.patience))
 	defer cancel()
