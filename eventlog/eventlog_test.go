@@ -140,6 +140,8 @@ func events(text *rapid.Generator[string]) *rapid.Generator[Event] {
 			func() Body { return Generic{s()} },
 			func() Body { return Suspended{n()} },
 			func() Body { return Unsuspended{} },
+			func() Body { return NodeExecute{n(), Execute{s(), s(), nil}} },
+			func() Body { return NodeTerminated{n(), Terminated{Code: n(), RunBytesSent: int64(n())}} },
 			func() Body { return RemoteError{s(), s(), s(), n()/2 + 1, n(), n()%2 == 0} },
 			func() Body { return ClusterSubmit{s(), s(), s(), nil} },
 			func() Body { return ClusterRemove{n(), n(), Completion(n()%6 - 3), s()} },
@@ -227,6 +229,23 @@ func BenchmarkNext200k(b *testing.B) {
 			if _, err := reader.Next(); err != nil {
 				b.Fatal(err)
 			}
+		}
+	}
+}
+
+func TestANodesEventsReadBackInEveryForm(t *testing.T) {
+	for _, body := range []Body{
+		NodeExecute{2, Execute{Host: "<10.0.0.1:9618>", SlotName: "slot1@a"}},
+		NodeTerminated{3, Terminated{Code: 4, RunBytesSent: 5, TotalBytesReceived: 6}},
+	} {
+		text := Event{Body: body}.Append(nil)
+		if _, ended := body.(NodeTerminated); ended && !strings.Contains(string(text), "\t5  -  Run Bytes Sent By Node\n") {
+			t.Errorf("the text is\n%s", text)
+		}
+		_, text, _ = bytes.Cut(text, []byte("00:00:00 "))
+		fromText, _ := decodeBody(body.Type(), strings.TrimSuffix(string(text), "...\n"))
+		if fromAd := (values{Format{}.ad(Event{Body: body})}).body(body.Type()); !reflect.DeepEqual(fromText, body) || !reflect.DeepEqual(fromAd, body) {
+			t.Errorf("%+v reads back as %+v and %+v", body, fromText, fromAd)
 		}
 	}
 }

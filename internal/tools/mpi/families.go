@@ -40,7 +40,10 @@ var families = []*family{
 }
 
 func forOpenMPI(hostFile, agent string, _ []string) (args, variables []string) {
-	return []string{"--hostfile", hostFile}, []string{
+	if ownAddress() == loopback.String() { // which it would otherwise not use
+		variables = []string{"OMPI_MCA_btl_tcp_if_include=127.0.0.0/8"}
+	}
+	return []string{"--hostfile", hostFile}, append(variables,
 		"OMPI_MCA_plm_rsh_agent=" + agent, "OMPI_MCA_plm_rsh_no_tree_spawn=1", "OMPI_MCA_plm=rsh", "OMPI_MCA_ras=^slurm,tm,lsf,gridengine",
 		"OMPI_MCA_if_base_do_not_resolve=1", "OMPI_MCA_opal_if_do_not_resolve=1",
 		// Each node would bind its first rank to the machine's first core.
@@ -50,7 +53,7 @@ func forOpenMPI(hostFile, agent string, _ []string) (args, variables []string) {
 		"SHELL=/bin/sh", // for an account that has no entry
 		// A personal pool in a container is root's.
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
-	}
+	)
 }
 
 func forHydra(hostFile, agent string, options []string) (args, _ []string) {
@@ -66,6 +69,8 @@ func forHydra(hostFile, agent string, options []string) (args, _ []string) {
 	}
 	return args, nil
 }
+
+var loopback = net.IPv4(127, 0, 0, 1)
 
 // ownAddress returns where the other nodes can call this one. Its name will not do: they may not know it.
 func ownAddress() string {
@@ -83,7 +88,7 @@ func ownAddress() string {
 			return named[at].String()
 		}
 	}
-	return append(own, net.IPv4(127, 0, 0, 1))[0].String()
+	return append(own, loopback)[0].String()
 }
 
 // entry returns the command that each rank is started through.
@@ -91,8 +96,8 @@ func (f *family) entry(aloneInNode bool) []string {
 	// An mpirun would have it start in its own directory, which is that of node 0's sandbox.
 	script := `cd "$_CONDOR_JOB_IWD" && ` + f.prelude
 	if f.ownMemory || aloneInNode {
-		// UCX would share memory between nodes on one machine, which fails if they run under different accounts.
-		script += `export UCX_TLS="${UCX_TLS:-^sm}" && `
+		// UCX would share memory between nodes on one machine, which fails if each has a slot's account, and so no name.
+		script += `{ id -un >/dev/null 2>&1 || export UCX_TLS="${UCX_TLS:-^sm}"; } && `
 	}
 	return []string{"/bin/sh", "-c", script + `exec "$0" "$@"`}
 }

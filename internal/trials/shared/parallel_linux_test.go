@@ -3,6 +3,7 @@ package shared
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -52,5 +53,26 @@ func TestANodeReachesAnotherUnderThatOnesAccount(t *testing.T) {
 			shellJob("foreign", "id -u; $KUNTUR_MPIRUN none")+"queue\n")
 		equal(t, "the accounts", sh(t, alice, "cat out.0"), fmt.Sprint(aliceUID, "\n", sh(t, alice, "cat out.1")))
 		slotUID(t, sh(t, alice, "cat out.1 out.1"))
+	})
+}
+
+func TestMPIRunsToItsEndOnTwoJoinedWorkers(t *testing.T) {
+	testpool.Need(t, "mpicc.openmpi", "mpirun.openmpi", "mpicc.mpich", "mpiexec.hydra")
+	isolated(t, func(t *testing.T) {
+		root := testpool.NewShared(t, noStartd)
+		token := sh(t, root, "kuntur invite --uses 2 --uid-domain "+testpool.Domain)
+		root.Join(token, "east")
+		root.Join(token, "west")
+		alice := root.As("alice")
+		for _, name := range []string{"allreduce.c", "allreduce.sub"} {
+			text, err := os.ReadFile("../../../examples/allreduce/" + name)
+			check(t, err)
+			alice.Write(name, string(text))
+		}
+		// Four nodes of one core, and then two of two.
+		for _, run := range []string{"mpicc.mpich -o allreduce allreduce.c", "sed -i 's/^machine_count.*/machine_count = 2\\nrequest_cpus = 2/' allreduce.sub", "mpicc.openmpi -o allreduce allreduce.c"} {
+			equal(t, run, sh(t, alice, run+" && timeout 60 kuntur run allreduce.sub >&2 && grep -c 'of 4 on .* has the sum 6' out.0"), "4")
+			equal(t, "the machines", sh(t, alice, `condor_history -limit 1 -af AllRemoteHosts | tr , '\n' | cut -d @ -f 2 | sort -u`), "east\nwest")
+		}
 	})
 }
