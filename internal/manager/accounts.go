@@ -86,14 +86,18 @@ func (m accounts) Hinder(_ context.Context, waiter *wire.Waiter) (*wire.Hindranc
 	request := &negotiator.Request{
 		User: user, Submitter: job.Submitter(ad, user), Ad: ad, Mentions: match.Follow(ad, match.NamesOf("Requirements", "Rank", "ConcurrencyLimits")).Target,
 	}
+	nodes := int64(1)
+	if job.Of(ad).Int("JobUniverse") == job.Parallel {
+		nodes = int64(job.Of(ad).Nodes())
+	}
 	m.mu.Lock()
 	r, settings := m.survey(time.Now()), m.settings
 	m.addStanding(&r.Snapshot, request.Submitter)
-	awaited := slices.Clone(m.expected)
+	awaited, kept := slices.Clone(m.expected), m.kept()
 	m.mu.Unlock()
-	found := negotiator.Hinder(r.Snapshot, request)
+	found := negotiator.Hinder(r.Snapshot, request, nodes)
 	answer := &wire.Hindrance{
-		Bound: bounds[found.Bound], Name: found.Name, Used: found.Used, Needed: found.Needed, Most: found.Most, Own: shareOf(&found.Own), Rival: shareOf(found.Rival),
+		Bound: bounds[found.Bound], Name: found.Name, Used: found.Used, Needed: found.Needed, Most: found.Most, Own: shareOf(&found.Own), Rival: shareOf(found.Rival), Kept: kept,
 	}
 	switch found.Bound {
 	case negotiator.ConcurrencyLimit:

@@ -81,6 +81,9 @@ func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, 
 }
 
 func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
+	if mc.name != "" && m.machines[mc.name] != mc {
+		return errReplaced
+	}
 	now := time.Now()
 	if update.Ad != "" {
 		if err := m.describe(mc, job.Packed(update.Ad), update.Roots); err != nil {

@@ -63,7 +63,7 @@ func occupancyOf(has job.Attributes) occupancy {
 // The time for which a kind may keep a machine's free resources from others doubles whenever it was not enough,
 // so the job starts in the end. Between two tries lies a multiple of it, which bounds the waste.
 const (
-	firstGathering = 5 * time.Second
+	firstGathering = 10 * time.Second
 	gatheringRest  = 4
 )
 
@@ -168,4 +168,19 @@ func (m *manager) reprieve() {
 		}
 		return done
 	})
+}
+
+// kept returns the root slots whose free resources nobody gets but a submitter for whom they are being gathered.
+func (m *manager) kept() map[string]string {
+	kept := map[string]string{}
+	for _, s := range m.schedds {
+		for _, k := range s.kinds {
+			for _, e := range k.earmarks {
+				if mc := m.machines[e.Machine]; mc != nil && e.Withholds() && e.Slot <= len(mc.roots) {
+					kept[job.Of(mc.roots[e.Slot-1]).Text("Name")] = k.Submitter
+				}
+			}
+		}
+	}
+	return kept
 }

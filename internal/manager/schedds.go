@@ -66,6 +66,7 @@ func (m *manager) Request(stream grpc.BidiStreamingServer[wire.Demand, wire.Guid
 	if name := s.address.GetName(); m.schedds[name] == s {
 		m.logger.Info("a schedd left", "schedd", name, "why", err)
 		delete(m.schedds, name)
+		m.departed[name] = time.Now()
 	}
 	return err
 }

@@ -41,6 +41,7 @@ type usage struct {
 	loaded    time.Time            // up to when the stored accounts were charged
 	uncharged map[string]time.Time // or for a machine that has left since, up to when its claims were
 	expected  []string             // the schedds that have yet to come back, each of which may have claims
+	departed  map[string]time.Time // those that left, perhaps because this manager is stopping
 	patience  time.Time            // until when they are waited for
 
 	evicting map[*machine]bool // those that may have an eviction to call off
@@ -66,9 +67,7 @@ func (m *manager) openAccounts() (err error) {
 	m.ledger, m.loaded = accountant.Open(stored.State, m.settings.HalfLife), stored.AsOf
 	m.held, m.served, m.uncharged = map[negotiator.Charge]int64{}, map[string]uint64{}, map[string]time.Time{}
 	m.evicting, m.unsaved = map[*machine]bool{}, make(chan struct{}, 1)
-	if len(stored.Schedds) > 1 { // one alone says what it holds before it asks for more
-		m.expected, m.patience = stored.Schedds, time.Now().Add(scheddPatience)
-	}
+	m.expected, m.patience, m.departed = stored.Schedds, time.Now().Add(scheddPatience), map[string]time.Time{}
 	m.significant.Add(m.settings.Mentions().Target)
 	m.env.OnReconfigure(m.reshare)
 	return nil
@@ -215,7 +214,10 @@ func (m *manager) uncounted(now time.Time) bool {
 }
 
 func (m *manager) stored(now time.Time) storedAccounts {
-	return storedAccounts{m.ledger.State(now), append(slices.Sorted(maps.Keys(m.schedds)), m.expected...)}
+	maps.DeleteFunc(m.departed, func(_ string, left time.Time) bool { return now.Sub(left) > scheddPatience })
+	schedds := slices.AppendSeq(slices.AppendSeq(slices.Clone(m.expected), maps.Keys(m.schedds)), maps.Keys(m.departed))
+	slices.Sort(schedds)
+	return storedAccounts{m.ledger.State(now), slices.Compact(schedds)}
 }
 
 func (m *manager) saveAccounts() error {

@@ -3,6 +3,7 @@ package why
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -58,6 +59,20 @@ func (in *inquiry) bounded() *Explanation {
 			add("It has not heard from %s", h.Name).fix("It needs no change: the manager waits for half a minute at most")
 	}
 	return nil
+}
+
+// keptFrom explains a job that would fit now, but only where room is being gathered for another.
+func (in *inquiry) keptFrom() *Explanation {
+	kept := in.Standing.GetHindrance().GetKept()
+	if in.status != job.Idle || len(kept) == 0 {
+		return nil
+	}
+	free, keeper := in.survey()[Free], func(m *Machine) string { return kept[job.Of(m.whole).Text("Name")] }
+	if len(free) == 0 || slices.ContainsFunc(free, func(m *Machine) bool { return keeper(m) == "" }) {
+		return nil
+	}
+	return in.say("room kept", waiting+"what is free on %s is kept for a larger job of %s, who has the better right", names(free), keeper(free[0])).
+		fix("It needs no change: the room is kept only until that job starts, and is given up in between if that takes long")
 }
 
 // outranked explains a job whose machines go to another submitter first.

@@ -67,7 +67,8 @@ var causes = []func(*inquiry) *Explanation{
 	(*inquiry).completed, (*inquiry).removed, (*inquiry).held,
 	(*inquiry).disconnected, (*inquiry).evicting, (*inquiry).suspendedByMachine, (*inquiry).suspended, (*inquiry).stalledRun, (*inquiry).waitsInSlot, (*inquiry).running,
 	(*inquiry).earlierRun, (*inquiry).stalledCluster, (*inquiry).coolingDown, (*inquiry).deferred, (*inquiry).scheddStopping, (*inquiry).local,
-	(*inquiry).noMachines, (*inquiry).withheld, (*inquiry).unmatched, (*inquiry).tooWide, (*inquiry).awaitsNodes, (*inquiry).behindReservation, (*inquiry).crowded, (*inquiry).bounded, (*inquiry).outranked, (*inquiry).busy, (*inquiry).startable,
+	(*inquiry).noMachines, (*inquiry).withheld, (*inquiry).unmatched, (*inquiry).tooWide, (*inquiry).crowded, (*inquiry).bounded,
+	(*inquiry).awaitsNodes, (*inquiry).behindReservation, (*inquiry).keptFrom, (*inquiry).outranked, (*inquiry).busy, (*inquiry).startable,
 }
 
 func inquire(facts Facts) *inquiry {

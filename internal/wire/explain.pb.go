@@ -674,7 +674,9 @@ type Hindrance struct {
 	Problem string    `protobuf:"bytes,7,opt,name=problem" json:"problem,omitempty"`
 	Own     *Position `protobuf:"bytes,8,opt,name=own" json:"own,omitempty"`
 	// Another submitter who waits for the same slots, and gets them first.
-	Rival         *Position `protobuf:"bytes,9,opt,name=rival" json:"rival,omitempty"`
+	Rival *Position `protobuf:"bytes,9,opt,name=rival" json:"rival,omitempty"`
+	// The slots, by name, whose free resources are being gathered for a wide job, and its submitter.
+	Kept          map[string]string `protobuf:"bytes,10,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -768,6 +770,13 @@ func (x *Hindrance) GetOwn() *Position {
 func (x *Hindrance) GetRival() *Position {
 	if x != nil {
 		return x.Rival
+	}
+	return nil
+}
+
+func (x *Hindrance) GetKept() map[string]string {
+	if x != nil {
+		return x.Kept
 	}
 	return nil
 }
@@ -933,7 +942,7 @@ const file_explain_proto_rawDesc = "" +
 	"\bForecast\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xe1\x02\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xcb\x03\n" +
 	"\tHindrance\x12-\n" +
 	"\x05bound\x18\x01 \x01(\x0e2\x17.kuntur.Hindrance.BoundR\x05bound\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -943,7 +952,12 @@ const file_explain_proto_rawDesc = "" +
 	"\x04knob\x18\x06 \x01(\tR\x04knob\x12\x18\n" +
 	"\aproblem\x18\a \x01(\tR\aproblem\x12\"\n" +
 	"\x03own\x18\b \x01(\v2\x10.kuntur.PositionR\x03own\x12&\n" +
-	"\x05rival\x18\t \x01(\v2\x10.kuntur.PositionR\x05rival\"W\n" +
+	"\x05rival\x18\t \x01(\v2\x10.kuntur.PositionR\x05rival\x12/\n" +
+	"\x04kept\x18\n" +
+	" \x03(\v2\x1b.kuntur.Hindrance.KeptEntryR\x04kept\x1a7\n" +
+	"\tKeptEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"W\n" +
 	"\x05Bound\x12\b\n" +
 	"\x04NONE\x10\x00\x12\x14\n" +
 	"\x10MAX_JOBS_RUNNING\x10\x01\x12\v\n" +
@@ -976,7 +990,7 @@ func file_explain_proto_rawDescGZIP() []byte {
 }
 
 var file_explain_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_explain_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_explain_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_explain_proto_goTypes = []any{
 	(Hindrance_Bound)(0), // 0: kuntur.Hindrance.Bound
 	(*Question)(nil),     // 1: kuntur.Question
@@ -990,7 +1004,8 @@ var file_explain_proto_goTypes = []any{
 	nil,                  // 9: kuntur.Standing.SiteRulesEntry
 	nil,                  // 10: kuntur.Standing.SiteReleasesEntry
 	nil,                  // 11: kuntur.Standing.OriginsEntry
-	(*Part)(nil),         // 12: kuntur.Part
+	nil,                  // 12: kuntur.Hindrance.KeptEntry
+	(*Part)(nil),         // 13: kuntur.Part
 }
 var file_explain_proto_depIdxs = []int32{
 	3,  // 0: kuntur.Lot.standing:type_name -> kuntur.Standing
@@ -1000,18 +1015,19 @@ var file_explain_proto_depIdxs = []int32{
 	9,  // 4: kuntur.Standing.site_rules:type_name -> kuntur.Standing.SiteRulesEntry
 	10, // 5: kuntur.Standing.site_releases:type_name -> kuntur.Standing.SiteReleasesEntry
 	11, // 6: kuntur.Standing.origins:type_name -> kuntur.Standing.OriginsEntry
-	12, // 7: kuntur.Standing.parts:type_name -> kuntur.Part
+	13, // 7: kuntur.Standing.parts:type_name -> kuntur.Part
 	7,  // 8: kuntur.Standing.hindrance:type_name -> kuntur.Hindrance
 	0,  // 9: kuntur.Hindrance.bound:type_name -> kuntur.Hindrance.Bound
 	8,  // 10: kuntur.Hindrance.own:type_name -> kuntur.Position
 	8,  // 11: kuntur.Hindrance.rival:type_name -> kuntur.Position
-	1,  // 12: kuntur.Explainer.Explain:input_type -> kuntur.Question
-	2,  // 13: kuntur.Explainer.Explain:output_type -> kuntur.Lot
-	13, // [13:14] is the sub-list for method output_type
-	12, // [12:13] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	12, // 12: kuntur.Hindrance.kept:type_name -> kuntur.Hindrance.KeptEntry
+	1,  // 13: kuntur.Explainer.Explain:input_type -> kuntur.Question
+	2,  // 14: kuntur.Explainer.Explain:output_type -> kuntur.Lot
+	14, // [14:15] is the sub-list for method output_type
+	13, // [13:14] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_explain_proto_init() }
@@ -1026,7 +1042,7 @@ func file_explain_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_explain_proto_rawDesc), len(file_explain_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -7,6 +7,7 @@ package accountant
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -67,6 +68,7 @@ func (a *Account) InUse() (slots int64, weight float64) { return a.slots, a.weig
 type Ledger struct {
 	halfLife time.Duration
 	accounts map[string]*Account
+	expiries []int64 // of the leases that have been given
 }
 
 // State is a ledger as it is stored.
@@ -81,6 +83,11 @@ func Open(state State, halfLife time.Duration) *Ledger {
 	for name, a := range state.Accounts {
 		a.asOf, a.slots, a.weight = state.AsOf, 0, 0
 		l.accounts[name] = &a
+		for _, v := range a.Settings {
+			if v.Lease.Until != 0 {
+				l.expiries = append(l.expiries, v.Lease.Until)
+			}
+		}
 	}
 	return l
 }
@@ -161,13 +168,9 @@ func (l *Ledger) Arrears(now time.Time, name string, span time.Duration, weight 
 }
 
 // NextExpiry returns when the next lease ends, or the zero time.
-func (l *Ledger) NextExpiry(now time.Time) (next time.Time) {
-	for _, a := range l.accounts {
-		for _, v := range a.Settings {
-			if until := time.Unix(v.Lease.Until, 0); until.After(now) && (next.IsZero() || until.Before(next)) {
-				next = until
-			}
-		}
+func (l *Ledger) NextExpiry(now time.Time) time.Time {
+	if l.expiries = slices.DeleteFunc(l.expiries, func(until int64) bool { return until <= now.Unix() }); len(l.expiries) == 0 {
+		return time.Time{}
 	}
-	return next
+	return time.Unix(slices.Min(l.expiries), 0)
 }

@@ -27,8 +27,11 @@ func (l *Ledger) Edit(now time.Time, edit *wire.AccountEdit) error {
 	if err := a.edit(now, edit); err != nil {
 		return err
 	}
-	switch removes := edit.Verb == wire.AccountEdit_DELETE; {
-	case removes && a.slots == 0:
+	if edit.LeaseSeconds > 0 {
+		l.expiries = append(l.expiries, now.Unix()+edit.LeaseSeconds)
+	}
+	switch {
+	case edit.Verb == wire.AccountEdit_DELETE && a.slots == 0:
 		delete(l.accounts, edit.Name)
 	case existed || edit.Verb != wire.AccountEdit_RESET_USAGE:
 		a.asOf, l.accounts[edit.Name] = now, &a
@@ -38,7 +41,7 @@ func (l *Ledger) Edit(now time.Time, edit *wire.AccountEdit) error {
 
 func check(edit *wire.AccountEdit) error {
 	least := map[wire.AccountEdit_Verb]float64{
-		wire.AccountEdit_SET_FACTOR: 1, wire.AccountEdit_SET_PRIORITY: LeastPriority, wire.AccountEdit_SET_CEILING: -1,
+		wire.AccountEdit_SET_FACTOR: 1, wire.AccountEdit_SET_CEILING: -1,
 	}[edit.Verb]
 	switch {
 	case edit.Cancel:
@@ -63,7 +66,7 @@ func (a *Account) edit(now time.Time, edit *wire.AccountEdit) error {
 	case wire.AccountEdit_SET_CEILING:
 		return a.Settings[Ceiling].edit(now, edit, edit.Amount >= 0)
 	case wire.AccountEdit_SET_PRIORITY:
-		a.Priority = edit.Amount
+		a.Priority = max(edit.Amount, LeastPriority)
 	case wire.AccountEdit_SET_USAGE:
 		a.WeightedSeconds = edit.Amount
 	case wire.AccountEdit_SET_BEGIN:

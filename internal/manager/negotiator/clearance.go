@@ -112,7 +112,7 @@ func (c *cycle) bespeak(w *want, found *clearance, e Earmark, eviction func(*ten
 	for _, t := range found.claims {
 		t.spoken, e.Awaited = true, append(e.Awaited, t.Slot)
 		if c.recall(t, eviction(t), w.Request); e.binds() {
-			c.post(t.Charge, -1)
+			c.discount(t)
 		}
 	}
 	if e.Gathers {

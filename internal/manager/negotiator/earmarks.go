@@ -21,6 +21,9 @@ type Earmark struct {
 // binds reports whether an earmark counts against its submitter's share and bounds.
 func (e *Earmark) binds() bool { return !e.Retirement }
 
+// Withholds reports whether others are kept from what its root slot has free.
+func (e *Earmark) Withholds() bool { return e.Gathers && e.binds() }
+
 type rootKey struct {
 	machine string
 	slot    int
@@ -61,7 +64,7 @@ func (c *cycle) redeem(offers []*Offer) (open []*Offer, left map[*Offer]match.Re
 			if len(e.Awaited) > 0 && int64(len(c.Earmarks[w.Request])) < w.left && (!e.Gathers || !try(w, e)) {
 				c.earmark(w, e)
 				root := rootKey{e.Machine, e.Slot}
-				withheld[root] = withheld[root] || e.Gathers && e.binds()
+				withheld[root] = withheld[root] || e.Withholds()
 			}
 		}
 	}

@@ -1,6 +1,9 @@
 package negotiator
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A Hindrance is what the sharing of the pool has to do with a request's wait.
 type Hindrance struct {
@@ -23,17 +26,19 @@ func (s *submitter) share() Share {
 }
 
 // Hinder explains the wait of a request that is not in the snapshot, whose holdings are all the root slots.
-func Hinder(snapshot Snapshot, request *Request) Hindrance {
+// Its job needs as many slots at once as it has nodes.
+func Hinder(snapshot Snapshot, request *Request, nodes int64) Hindrance {
 	snapshot.Requests = append(slices.Clip(snapshot.Requests), request)
 	c := newCycle(&snapshot)
 	w := c.wants[slices.IndexFunc(c.wants, func(w *want) bool { return w.Request == request })]
 	h := Hindrance{Own: w.by.share()}
 	var open []*estate
 	for _, e := range c.surveyHoldings() {
-		if mine := c.chargeIn(w, e); mine != nil && c.admits(*mine) {
-			open = append(open, e)
-		} else if mine != nil && h.Bound == Unbounded {
-			h.Obstacle = c.obstacle(*mine)
+		if mine := c.chargeIn(w, e); mine != nil {
+			obstacle := c.obstacleToAll(*mine, nodes)
+			if h.Obstacle = cmp.Or(h.Obstacle, obstacle); obstacle.Bound == Unbounded {
+				open = append(open, e)
+			}
 		}
 	}
 	if len(open) == 0 {
@@ -48,6 +53,15 @@ func Hinder(snapshot Snapshot, request *Request) Hindrance {
 		}
 	}
 	return h
+}
+
+// obstacleToAll returns the first bound that some slots together would pass.
+func (b *books) obstacleToAll(each Charge, slots int64) Obstacle {
+	b.post(each, slots-1)
+	defer b.post(each, 1-slots)
+	o := b.obstacle(each)
+	o.Used, o.Needed = o.Used-o.Needed*float64(slots-1), o.Needed*float64(slots)
+	return o
 }
 
 // outdoes reports whether another submitter's requests would get an estate's slot before one, even a slot of their own.

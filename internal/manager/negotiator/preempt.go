@@ -13,7 +13,7 @@ import (
 type hunt struct {
 	targets []*target
 	byClaim map[*tenancy]*target
-	spent   map[*site]bool // where all of them together would not make room
+	bySite  map[*site][]*tenancy // where all of them together might make room
 }
 
 type target struct {
@@ -52,7 +52,7 @@ func (r *Rules) byPriority() bool {
 }
 
 func (c *cycle) hunt(w *want, estates []*estate) *hunt {
-	h, jobAd := &hunt{byClaim: map[*tenancy]*target{}, spent: map[*site]bool{}}, c.suitor(w)
+	h, jobAd := &hunt{byClaim: map[*tenancy]*target{}, bySite: map[*site][]*tenancy{}}, c.suitor(w)
 	for _, e := range estates {
 		if c.quoteWhole(w, e) == nil {
 			continue
@@ -76,6 +76,9 @@ func (c *cycle) hunt(w *want, estates []*estate) *hunt {
 	slices.SortStableFunc(h.targets, func(a, b *target) int {
 		return cmp.Or(trueFirst(!a.retiring, !b.retiring), compareLikings(a.liking, b.liking), cmp.Compare(a.eviction, b.eviction), cmp.Compare(b.score, a.score))
 	})
+	for _, t := range h.targets {
+		h.bySite[t.on] = append(h.bySite[t.on], t.tenancy)
+	}
 	return h
 }
 
@@ -96,21 +99,19 @@ func (c *cycle) appraise(w *want, t *tenancy, jobAd *classad.Ad, betterPriority 
 // evictable returns what must go for a request to have a target's place, or nil if it may not.
 func (c *cycle) evictable(w *want, first *target) *clearance {
 	h := w.prey
-	if first.spoken || h.spent[first.on] {
+	if first.spoken || h.bySite[first.on] == nil {
 		return nil
 	}
 	candidates := []*tenancy{first.tenancy}
 	if c.PreemptsSeveral {
-		for _, other := range h.targets[1:] {
-			if other.on == first.on {
-				candidates = append(candidates, other.tenancy)
-			}
-		}
+		candidates = h.bySite[first.on]
 	}
 	found := c.clear(w, first.on, candidates, func(t *tenancy, mine Charge) bool {
 		return h.byClaim[t].eviction == ByRank || c.precedes(mine, t.Charge, false) && c.sanctioned(w, t)
 	})
-	h.spent[first.on] = found == nil && c.PreemptsSeveral
+	if found == nil && c.PreemptsSeveral {
+		delete(h.bySite, first.on)
+	}
 	return found
 }
 
@@ -119,9 +120,21 @@ func (c *cycle) sanctioned(w *want, t *tenancy) bool {
 	c.post(t.Charge, 1)
 	defer c.post(t.Charge, -1)
 	allowed := classad.Env{My: c.incumbent(t), Target: c.suitor(w), Now: c.Now}.Eval(c.PreemptionRequirements).IsTrue()
-	c.Timed = c.Timed || !allowed && c.PreemptionRequirements.Volatile()
+	c.Timed = c.Timed || !allowed && c.awaitsTime()
 	return allowed
 }
+
+// awaitsTime reports whether PREEMPTION_REQUIREMENTS may become true with nothing said.
+func (r *Rules) awaitsTime() bool {
+	for ref := range r.PreemptionRequirements.References() {
+		if ref.Name == runTime {
+			return true
+		}
+	}
+	return r.PreemptionRequirements.Volatile()
+}
+
+var runTime = classad.NameOf("TotalJobRunTime")
 
 func (c *cycle) evict(w *want, found *clearance) {
 	targets := w.prey.byClaim
@@ -151,7 +164,10 @@ func (b *books) incumbent(t *tenancy) *classad.Ad {
 	if t.ad == nil {
 		var err error
 		if t.ad, err = t.Own.Unpack(t.on.Ad); err != nil {
-			t.ad = t.on.Ad
+			t.ad = t.on.Ad.Child()
+		}
+		if has := job.Of(t.ad); has.Int("JobStart") > 0 { // a machine does not report each second that passes
+			t.ad.SetValue("TotalJobRunTime", classad.Int(max(b.Now.Unix()-has.Int("JobStart")-has.Int("TotalJobSuspendTime"), 0)))
 		}
 	}
 	s := b.submitter(t.Charge.Submitter)

@@ -102,7 +102,7 @@ func (c *cycle) rebalance() {
 	}
 }
 
-// surveyHoldings sorts the holdings. From here on, the books count an evicted job as gone and an earmark as granted.
+// surveyHoldings sorts the holdings. From here on, the books count an earmark as granted, and the claims that it awaits as gone.
 func (c *cycle) surveyHoldings() (estates []*estate) {
 	granted, spoken, gathered := map[rootKey]match.Resources{}, map[[2]string]bool{}, map[rootKey]bool{}
 	for _, offer := range c.Offers {
@@ -138,8 +138,10 @@ func (c *cycle) surveyHoldings() (estates []*estate) {
 		}
 		for _, claim := range holding.Claims {
 			t := &tenancy{Claim: claim, on: on, spoken: spoken[[2]string{holding.Machine, claim.Slot}]}
-			if t.Evicted || t.spoken {
-				c.post(t.Charge, -1)
+			if t.spoken {
+				c.discount(t)
+			}
+			if t.spoken || t.Evicted {
 				continue
 			}
 			l := lots[lotKey{e, t.Charge}]
@@ -151,6 +153,12 @@ func (c *cycle) surveyHoldings() (estates []*estate) {
 		}
 	}
 	return estates
+}
+
+// discount takes a claim that is to go out of its submitter's share. Its limits stay taken: a job that was evicted in
+// the hope of those might end first, for nothing.
+func (b *books) discount(t *tenancy) {
+	b.post(Charge{Submitter: t.Charge.Submitter, Weight: t.Charge.Weight}, -1)
 }
 
 // quoteWhole returns the terms on which a request fits an estate's slots when they have no claims, or nil.

@@ -95,6 +95,7 @@ func TestPreemption(t *testing.T) {
 		"not for a worse priority":               {Rules: by("true"), waiting: plain("cy", 1)},
 		"the requirements see the cycle's own":   {Rules: by("SubmitterUserResourcesInUse < 2 && RemoteUserPrio > 1.2 * SubmitterUserPrio"), waiting: plain("bob", 9), want: "s2p s3p"},
 		"they see the slot":                      {Rules: by("time() - JobStart > 99"), waiting: plain("bob", 9), want: "s0p"},
+		"and how long its job has run":           {Rules: by("TotalJobRunTime >= 98"), waiting: plain("bob", 9), want: "s1p s2p"},
 		"not from the machine's favourite":       {Rules: by("true"), waiting: plain("bob", 1), rank: `TARGET.Owner == "ann"`, current: 1},
 		"by rank, whatever the priority":         {Rules: by("false"), waiting: plain("cy", 2), rank: `TARGET.Owner == "cy"`, want: "s2r s3r"},
 		"by rank, of one's own":                  {Rules: by("false"), waiting: plain("ann", 1).with("Urgent", "3"), rank: "TARGET.Urgent", current: 2, want: "s3r"},
@@ -143,6 +144,17 @@ func TestWhatIsFreedReachesTheJobThatItWasFreedFor(t *testing.T) {
 	}
 }
 
+func TestNoJobIsEvictedForALimitThatIsStillTaken(t *testing.T) {
+	s := Snapshot{
+		Rules:    Rules{Preempts: true, Limit: limits(map[string]float64{"db": 1})},
+		Requests: []*Request{plain("bob", 1).with("ConcurrencyLimits", `"db"`)},
+	}
+	s.occupy(offer("s", 2, 1, "true").with("Rank", `TARGET.Owner == "bob"`), "ann:db ann").Claims[0].Evicted = true // and retiring
+	if got := recalled(Cycle(s)); got != "" {
+		t.Errorf("recalled %q", got)
+	}
+}
+
 func TestHinder(t *testing.T) {
 	s := Snapshot{
 		Rules:     Rules{Groups: groups(Group{Name: "geo", Quota: 1}), Limit: limits(map[string]float64{"db": 1})},
@@ -157,8 +169,16 @@ func TestHinder(t *testing.T) {
 		plain("cy", 1): {Ceiling, "cy", 0, 1, 0}, plain("geo.ed", 1): {GroupQuota, "geo", 1, 1, 1},
 		plain("ed", 1).with("ConcurrencyLimits", `"DB:0.5"`): {ConcurrencyLimit, "db", 1, 0.5, 1},
 	} {
-		if got := Hinder(s, r); got.Obstacle != want || (got.Rival != nil) != (r.Submitter == "bob") {
+		if got := Hinder(s, r, 1); got.Obstacle != want || (got.Rival != nil) != (r.Submitter == "bob") {
 			t.Errorf("%s is hindered by %+v and %+v, want %+v", r.Submitter, got.Obstacle, got.Rival, want)
 		}
+	}
+}
+
+func TestHinderCountsAllTheNodesOfAParallelJob(t *testing.T) {
+	s := Snapshot{Standings: map[string]Standing{"ann": {Ceiling: 3, HasCeiling: true}}}
+	s.occupy(offer("s", 8, 1, "true"), "ann")
+	if got, want := Hinder(s, plain("ann", 1), 3).Obstacle, (Obstacle{Ceiling, "ann", 1, 3, 3}); got != want {
+		t.Errorf("it is hindered by %+v, want %+v", got, want)
 	}
 }

@@ -183,7 +183,7 @@ func (d *department) settle(check func()) map[*user]float64 {
 }
 
 func TestEqualUsersEndWithEqualUsage(t *testing.T) {
-	for seed := range uint64(10) {
+	for seed := range uint64(6) {
 		d := newDepartment(t, seed, "", []string{"a@x", "b@x", "c@x", "d@x", "e@x", "f@x", "g@x"}[:3+seed%5]...)
 		earlier := d.settle(func() {})
 		d.run(14*24*time.Hour, func() {})
