@@ -139,7 +139,9 @@ func (s *startd) afterDrain(drain *policy.Drain, then string) {
 	s.env.Logger.Info("the machine is drained", "reason", drain.Reason, "then", cmp.Or(then, "wait"))
 	if verb := map[string]string{wire.ThenReconfigure: wire.VerbReconfigure, wire.ThenRestart: wire.VerbRestart, wire.ThenExit: wire.VerbOff}[then]; verb != "" {
 		if err := s.askMaster(verb); err != nil {
-			s.env.Logger.Error("the machine stays drained", "verb", verb, "error", err)
+			if s.ctx.Err() == nil { // or the master has stopped this startd, as it was asked to
+				s.env.Logger.Error("the machine stays drained", "verb", verb, "error", err)
+			}
 			return
 		}
 	}

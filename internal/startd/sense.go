@@ -3,6 +3,7 @@ package startd
 import (
 	"cmp"
 	"math"
+	"runtime"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/load"
@@ -43,10 +44,14 @@ type rootView struct {
 }
 
 func newSenses(now time.Time) senses {
-	return senses{
+	n := senses{
 		watcher: desk.NewWatcher(now.Add(-process.Uptime())), born: now, roots: map[int]rootView{},
 		allCPU: policy.NewMeter(now, process.BusyTime()), jobsCPU: policy.NewMeter(now, 0),
 	}
+	if average, err := load.Avg(); err == nil { // the load so far is no job's
+		n.allCPU.Assume(min(average.Load1, float64(runtime.NumCPU())))
+	}
+	return n
 }
 
 // sense takes new readings, and brings the ads up to date. With a new base for them, everyone is told. Without, it does

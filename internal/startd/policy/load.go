@@ -16,6 +16,9 @@ type Meter struct {
 // NewMeter returns a meter whose count is at used.
 func NewMeter(now time.Time, used time.Duration) Meter { return Meter{at: now, used: used} }
 
+// Assume sets the average for the time before the meter began.
+func (m *Meter) Assume(cores float64) { m.cores, m.settled = cores, 1 }
+
 // Note takes a new count. One that has gone back counts as no use.
 func (m *Meter) Note(now time.Time, used time.Duration) {
 	passed := now.Sub(m.at)
@@ -28,7 +31,7 @@ func (m *Meter) Note(now time.Time, used time.Duration) {
 	m.at, m.used = now, used
 }
 
-// Load returns the average, in which the time before the meter began counts as idle.
+// Load returns the average, in which the time before the meter began counts as idle unless assumed otherwise.
 func (m *Meter) Load() float64 { return m.cores }
 
 // Cores returns the average over the meter's own time.
