@@ -3,7 +3,7 @@
 //	settings.go    what the configuration says, at the start and later
 //	describe.go    the machine's ad
 //	provision.go   its slots; inventory.go, its custom resources; slotads.go, what the configuration adds to their ads
-//	sense.go       the readings in it; cron.go, what the site's programs add
+//	sense.go       the readings in it; cron.go and cronrun.go, what the site's programs add
 //	drain.go       emptying the machine
 //	advertise.go   the connection to the manager
 //	link.go        the connection to one schedd

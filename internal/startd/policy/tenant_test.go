@@ -156,10 +156,11 @@ func TestPromisesHoldUnderAnyPolicy(t *testing.T) {
 	actions := rapid.SampledFrom([]string{"", "", "in", "out", "suspend", "continue", "rank", "withdraw", "peaceful", "graceful", "quick", "fast"})
 	rapid.Check(t, func(t *rapid.T) {
 		retirement, vacate := rapid.IntRange(0, 40).Draw(t, "retirement"), rapid.IntRange(0, 15).Draw(t, "vacate")
-		knobs := fmt.Sprintf("In = false; MaxJobRetirementTime = %d; MachineMaxVacateTime = %d", retirement, vacate)
+		rules := []string{fmt.Sprintf("In = false; MaxJobRetirementTime = %d; MachineMaxVacateTime = %d", retirement, vacate)}
 		for _, rule := range []string{"WANT_SUSPEND", "SUSPEND", "CONTINUE", "PREEMPT", "WANT_VACATE", "KILL", "WANT_HOLD"} {
-			knobs += "; " + rule + " = " + conditions.Draw(t, rule)
+			rules = append(rules, rule+" = "+conditions.Draw(t, rule))
 		}
+		knobs := strings.Join(rules, "; ")
 		jobAd := rapid.SampledFrom([]string{"", "JobMaxVacateTime = 3", "JobMaxVacateTime = 30"}).Draw(t, "job")
 		lazy, eager := newBench(knobs, jobAd), newBench(knobs, jobAd)
 		var byUser bool
