@@ -245,10 +245,11 @@ func (f *floor) reserve(w *want, free, whole []match.Room) {
 	}
 	reservation := Reservation{Request: w.Request}
 	if obstacle.Bound == Unbounded {
+		f.drain(w, whole, group)
+		f.displace(w, free, whole, group)
 		for _, room := range f.withhold(w, free, whole, group, plan, ready) {
 			reservation.Roots = append(reservation.Roots, f.Roots[room])
 		}
-		f.drain(w, whole, group)
 	}
 	f.Reservations = append(f.Reservations, reservation)
 }

@@ -212,3 +212,18 @@ func (y *yard) moveOn(t *rapid.T, step int, recalls []Recall) {
 		}
 	}
 }
+
+func TestAMachinesRankEvictsForAParallelJobOnlyIfAllOfItThenFits(t *testing.T) {
+	for nodes, want := range map[int64]int{1: 0, 3: 2, 4: 3, 5: 0} {
+		y := &yard{claims: map[string][]Claim{}, roots: []*Offer{offer("dedicated", 4, 1, "true").with("Rank", `TARGET.Owner == "ann"`), offer("other", 2, 1, "true")}}
+		for _, machine := range []string{"dedicated", "dedicated", "dedicated", "other", "other"} {
+			y.claim(machine, match.Resources{Cpus: 1, Memory: 1, Disk: 1}, Charge{Submitter: "cat", Weight: 1})
+			y.claims[machine][len(y.claims[machine])-1].Busy = true
+		}
+		s := Snapshot{Requests: []*Request{wide(plain("ann", nodes))}, Rules: Rules{Preempts: true}}
+		y.fill(&s)
+		if got := slices.DeleteFunc(Cycle(s).Recalls, func(r Recall) bool { return r.Eviction != ByRank }); len(got) != want {
+			t.Errorf("for %d nodes it evicts %v, want %d claims", nodes, got, want)
+		}
+	}
+}

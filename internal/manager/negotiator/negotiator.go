@@ -7,7 +7,7 @@
 //	market.go     the free slots, and which of them a request takes; classes.go, the slots that are alike
 //	recall.go     claims that go back between jobs; preempt.go, those whose jobs are evicted
 //	clearance.go  the claims whose end makes room for a request; earmarks.go, that room, kept for it
-//	gang.go       parallel jobs, which get all their slots or none
+//	gang.go       parallel jobs, which get all their slots or none; gang_rank.go, evictions for them
 //	hindrance.go  why a request waits
 //
 // Jobs come grouped into kinds, and slots are grouped here by the attributes that those kinds mention,

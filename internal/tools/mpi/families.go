@@ -44,12 +44,12 @@ func forOpenMPI(hostFile, agent string, _ []string) (args, variables []string) {
 		variables = []string{"OMPI_MCA_btl_tcp_if_include=127.0.0.0/8"}
 	}
 	return []string{"--hostfile", hostFile}, append(variables,
-		"OMPI_MCA_plm_rsh_agent=" + agent, "OMPI_MCA_plm_rsh_no_tree_spawn=1", "OMPI_MCA_plm=rsh", "OMPI_MCA_ras=^slurm,tm,lsf,gridengine",
+		"OMPI_MCA_plm_rsh_agent="+agent, "OMPI_MCA_plm_rsh_no_tree_spawn=1", "OMPI_MCA_plm=rsh", "OMPI_MCA_ras=^slurm,tm,lsf,gridengine",
 		"OMPI_MCA_if_base_do_not_resolve=1", "OMPI_MCA_opal_if_do_not_resolve=1",
 		// Each node would bind its first rank to the machine's first core.
 		"OMPI_MCA_hwloc_base_binding_policy=none",
 		// Open MPI 5 has these under other names.
-		"PRTE_MCA_plm_ssh_agent=" + agent, "PRTE_MCA_plm_ssh_no_tree_spawn=1", "PRTE_MCA_hwloc_default_binding_policy=none",
+		"PRTE_MCA_plm_ssh_agent="+agent, "PRTE_MCA_plm_ssh_no_tree_spawn=1", "PRTE_MCA_hwloc_default_binding_policy=none",
 		"SHELL=/bin/sh", // for an account that has no entry
 		// A personal pool in a container is root's.
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
