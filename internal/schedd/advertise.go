@@ -70,7 +70,7 @@ type census struct {
 }
 
 // keepPosted keeps the counts in the ads of the schedd and its submitters up to date.
-func (s *schedd) keepPosted(ctx context.Context) error {
+func (s *schedd) keepPosted(ctx context.Context) {
 	lastSeen := map[string]time.Time{}
 	for pause := time.Duration(0); flow.Pause(ctx, pause); {
 		counted := make(chan census, 1)
@@ -79,7 +79,7 @@ func (s *schedd) keepPosted(ctx context.Context) error {
 			t.after = append(t.after, func() { counted <- c }) // so that nothing is advertised that a crash could undo
 		}})
 		if err != nil {
-			break
+			return // the schedd is stopping
 		}
 		select {
 		case c := <-counted:
@@ -95,7 +95,6 @@ func (s *schedd) keepPosted(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 	}
-	return nil
 }
 
 func (s *schedd) post(now time.Time, c census, lastSeen map[string]time.Time) {

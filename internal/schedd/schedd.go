@@ -129,7 +129,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	group.Go(func() error { return s.leaveWhenIdle(ctx) })
 	group.Go(func() error { return s.keepStarter(ctx) })
 	go s.removeOrphans(ctx)
-	group.Go(func() error { return s.keepPosted(ctx) })
+	go s.keepPosted(ctx)
 	env.Ready()
 	return group.Wait()
 }

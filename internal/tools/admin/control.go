@@ -76,7 +76,8 @@ func (c *control) syntax(call *cli.Call) cli.Syntax {
 		}})
 		for _, name := range []string{"m|aster", "st|artd", "sc|hedd", "col|lector", "ne|gotiator"} {
 			role := strings.Replace(name, "|", "", 1)
-			flags = append(flags, cli.Flag{Name: name, Help: "only the " + role, Set: func(cli.Use) error { return c.setRole(role) }})
+			help := map[bool]string{true: "the master, and so all the others", false: "only the " + role}[role == "master"]
+			flags = append(flags, cli.Flag{Name: name, Help: help, Set: func(cli.Use) error { return c.setRole(role) }})
 		}
 	}
 	return cli.Syntax{

@@ -128,7 +128,7 @@ func (w *who) table(out *bufio.Writer, call *cli.Call) report.Printer {
 		style.MaxWidth = max(w.output.TerminalWidth(call.Stdout)-1, 0)
 	}
 	if w.show == "startd" {
-		return w.output.Table(out, style, report.Columns("Name", "PID PRINTF %d", "DaemonStartTime AS Uptime PRINTAS ELAPSED_TIME")...)
+		return w.output.Table(out, style, report.Columns("Name", "PID PRINTF %d", "MyCurrentTime - DaemonStartTime AS Uptime PRINTAS TIME")...)
 	}
 	column := func(heading, expr string, render report.Render, width int) report.AdColumn {
 		return report.Of(expr, render, report.AdColumn{Heading: heading, Width: width, Grow: true})
