@@ -182,3 +182,28 @@ func TestHinderCountsAllTheNodesOfAParallelJob(t *testing.T) {
 		t.Errorf("it is hindered by %+v, want %+v", got, want)
 	}
 }
+
+// BenchmarkFullPool weighs 100,000 claims of 100 submitters, on 50 kinds of machine, against 1,000 kinds of waiting job.
+func BenchmarkFullPool(b *testing.B) {
+	for name, requirements := range map[string]string{"recalling": "false", "preempting": "RemoteUserPrio > 1.2 * SubmitterUserPrio"} {
+		b.Run(name, func(b *testing.B) {
+			s := Snapshot{Rules: Rules{Preempts: true, PreemptionRequirements: classad.MustParse(requirements)}, Standings: map[string]Standing{}}
+			for i := range 2000 {
+				var tenants []string
+				for core := range 50 {
+					tenants = append(tenants, fmt.Sprint("u", (i/50+7*core)%100))
+				}
+				s.occupy(offer(fmt.Sprint("m", i, "_"), 50, int64(i%50), "true"), strings.Join(tenants, " "))
+			}
+			for i := range 1000 {
+				r := request(fmt.Sprint("u", i%100), 1000, 1, 1, fmt.Sprintf("Speed != %d", i%43), "0")
+				r.MayGather, s.Requests, s.Standings[r.User] = true, append(s.Requests, r), Standing{Priority: 1 + float64(i%100)/200}
+			}
+			for b.Loop() {
+				if len(Cycle(s).Recalls) == 0 {
+					b.Fatal("nothing was recalled")
+				}
+			}
+		})
+	}
+}
