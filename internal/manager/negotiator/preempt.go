@@ -2,6 +2,8 @@ package negotiator
 
 import (
 	"cmp"
+	"iter"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -12,6 +14,9 @@ import (
 // A hunt is the claims that one request might evict, the best first.
 type hunt struct {
 	targets []*target
+	partial bool // they are a sample
+	caught  bool // one has been evicted
+	random  bool // the sample was not of the worst priorities
 	byClaim map[*tenancy]*target
 	bySite  map[*site][]*tenancy // where all of them together might make room
 }
@@ -24,21 +29,46 @@ type target struct {
 	score    float64 // by PREEMPTION_RANK
 }
 
+// A huntingRange is the lots in which a cycle hunts, those of the worst priority first.
+type huntingRange struct {
+	lots   []*lot
+	sample int // the most claims in one hunt
+}
+
+// appraisals is about how many claims a cycle looks at in vain. Where all the requests times all the claims would be
+// more, each request sees a sample: first of the worst priorities, and then from a place that moves with the clock.
+const (
+	appraisals  = 100_000
+	leastSample = 32
+)
+
 // preempt evicts jobs for the requests that found no free slot, in the order in which those are served.
 func (c *cycle) preempt(estates []*estate) {
-	estates = slices.DeleteFunc(slices.Clone(estates), func(e *estate) bool { return !c.byPriority() && !varies(e.ad.Get("Rank")) })
-	c.serve(func() bool { return len(estates) > 0 }, func(w *want) bool {
-		if w.prey == nil {
-			w.prey = c.hunt(w, estates)
+	r := huntingRange{sample: max(appraisals/max(len(c.wants), 1), leastSample)}
+	for _, e := range estates {
+		if c.byPriority() || e.choosy {
+			r.lots = append(r.lots, e.lots...)
 		}
-		for h := w.prey; len(h.targets) > 0; h.targets = h.targets[1:] {
+	}
+	slices.SortStableFunc(r.lots, func(a, b *lot) int {
+		return cmp.Compare(b.holder.Priority, a.holder.Priority)
+	})
+	c.serve(func() bool { return len(r.lots) > 0 }, func(w *want) bool {
+		if w.prey == nil {
+			w.prey = c.hunt(w, r, false)
+		}
+		h := w.prey
+		for ; len(h.targets) > 0; h.targets = h.targets[1:] {
 			if found := c.evictable(w, h.targets[0]); found != nil {
 				c.evict(w, found)
+				h.caught = true
 				return true
 			}
 		}
-		w.prey = nil
-		return false
+		if w.prey, c.Timed = nil, c.Timed || h.partial; h.partial && (h.caught || !h.random) {
+			w.prey = c.hunt(w, r, h.random || !h.caught)
+		}
+		return w.prey != nil
 	})
 }
 
@@ -51,26 +81,61 @@ func (r *Rules) byPriority() bool {
 	return !constant || value.IsTrue()
 }
 
-func (c *cycle) hunt(w *want, estates []*estate) *hunt {
-	h, jobAd := &hunt{byClaim: map[*tenancy]*target{}, bySite: map[*site][]*tenancy{}}, c.suitor(w)
-	for _, e := range estates {
-		if c.quoteWhole(w, e) == nil {
-			continue
+// from yields all of a list, beginning somewhere in it.
+func from[T any](list []T, start uint64) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for i := range uint64(len(list)) {
+			if !yield(list[(start%uint64(len(list))+i)%uint64(len(list))]) {
+				return
+			}
 		}
-		rank := match.Rank(e.ad, w.Ad, c.Now)
-		for _, l := range e.lots {
-			better := c.byPriority() && w.by.Priority < c.submitter(l.charge.Submitter).Priority && c.precedes(*c.chargeIn(w, e), l.charge, false)
-			if !better && rank <= l.lowest {
+	}
+}
+
+// exposed yields the claims that a request may have a right to, and whether it has the better priority.
+func (c *cycle) exposed(w *want, lots []*lot, start uint64) iter.Seq2[*tenancy, bool] {
+	return func(yield func(*tenancy, bool) bool) {
+		ranks, byPriority := map[*estate]float64{}, c.byPriority()
+		for l := range from(lots, start) {
+			e, better := l.estate, byPriority && w.by.Priority < l.holder.Priority
+			if !better && !e.choosy {
 				continue
 			}
-			for _, t := range l.claims {
-				if !t.Busy || t.spoken || rank < t.Rank || rank == t.Rank && !better {
-					continue
-				}
-				if found := c.appraise(w, t, jobAd, better); found != nil {
-					h.targets, h.byClaim[t] = append(h.targets, found), found
+			mine := c.chargeIn(w, e)
+			if mine == nil {
+				continue
+			}
+			rank, known := ranks[e]
+			if !known {
+				rank = match.Rank(e.ad, w.Ad, c.Now)
+				ranks[e] = rank
+			}
+			if better = better && c.precedes(*mine, l.charge, false); !better && rank <= l.lowest {
+				continue
+			}
+			for t := range from(l.claims, start) {
+				if t.Busy && !t.spoken && (rank > t.Rank || rank == t.Rank && better) && !yield(t, better) {
+					return
 				}
 			}
+		}
+	}
+}
+
+func (c *cycle) hunt(w *want, r huntingRange, random bool) *hunt {
+	h, jobAd := &hunt{random: random, byClaim: map[*tenancy]*target{}, bySite: map[*site][]*tenancy{}}, c.suitor(w)
+	var start uint64
+	if random {
+		start = rand.NewPCG(uint64(c.Now.UnixNano()), c.lastServed+uint64(len(c.Recalls))).Uint64()
+	}
+	left := r.sample
+	for t, better := range c.exposed(w, r.lots, start) {
+		if left--; left < 0 {
+			h.partial = true
+			break
+		}
+		if found := c.appraise(w, t, jobAd, better); found != nil {
+			h.targets, h.byClaim[t] = append(h.targets, found), found
 		}
 	}
 	slices.SortStableFunc(h.targets, func(a, b *target) int {

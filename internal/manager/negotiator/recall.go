@@ -48,12 +48,15 @@ const (
 type estate struct {
 	first  *Holding
 	ad     *classad.Ad
+	choosy bool // it ranks jobs
 	lots   []*lot
 	quotes map[*want]*terms // nil for one that does not fit
 }
 
 // A lot is the claims in an estate that count against the same things.
 type lot struct {
+	estate *estate
+	holder *submitter
 	charge Charge
 	claims []*tenancy
 	lowest float64 // of their ranks
@@ -131,7 +134,7 @@ func (c *cycle) surveyHoldings() (estates []*estate) {
 		e, on := byClass[key], &site{Holding: holding}
 		if e == nil {
 			e = &estate{first: holding, ad: holding.Free.Over(holding.Ad), quotes: map[*want]*terms{}}
-			byClass[key], estates = e, append(estates, e)
+			e.choosy, byClass[key], estates = varies(e.ad.Get("Rank")), e, append(estates, e)
 		}
 		if on.estate = e; !gathered[root] {
 			on.spare = granted[root]
@@ -146,7 +149,7 @@ func (c *cycle) surveyHoldings() (estates []*estate) {
 			}
 			l := lots[lotKey{e, t.Charge}]
 			if l == nil {
-				l = &lot{charge: t.Charge, lowest: t.Rank}
+				l = &lot{estate: e, holder: c.submitter(t.Charge.Submitter), charge: t.Charge, lowest: t.Rank}
 				lots[lotKey{e, t.Charge}], e.lots = l, append(e.lots, l)
 			}
 			l.claims, l.lowest, on.claims = append(l.claims, t), min(l.lowest, t.Rank), append(on.claims, t)
