@@ -124,12 +124,13 @@ func (n *node) within(lead, part *Job) *Job {
 // updateNodes passes on the edit of a part, which need not have been saved yet.
 func (q *Queue) updateNodes(r *run, edited *Job) {
 	for _, n := range r.gang.live() {
-		if edited.proc == n.state.Proc && edited.proc > 0 {
-			q.sendAd(&n.run, n.within(q.leadOf(edited), edited))
-		} else if edited.proc == 0 && n.state.Proc == 0 {
+		switch {
+		case edited.proc == 0 && n.state.Proc == 0:
 			q.sendAd(&n.run, n.within(edited, edited))
-		} else if edited.proc == 0 {
+		case edited.proc == 0:
 			q.sendAd(&n.run, n.within(edited, q.companionsOf(edited)[n.state.Proc-1]))
+		case edited.proc == n.state.Proc:
+			q.sendAd(&n.run, n.within(q.leadOf(edited), edited))
 		}
 	}
 }

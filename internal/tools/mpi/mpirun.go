@@ -110,7 +110,7 @@ func (o order) lead(ctx context.Context, call *cli.Call) error {
 	args, variables := family.arguments(file.Name(), os.Getenv("KUNTUR_RSH"), o.options)
 	enter := family.entry(places == len(nodes))
 	command := exec.Command(mpirun, slices.Concat(args, o.options, []string{"-wdir", "/", "-n", strconv.Itoa(cmp.Or(o.ranks, places))}, enter, o.command)...)
-	command.Env = append(variables, os.Environ()...) // the job's own beat them
+	command.Env = slices.Concat(variables, os.Environ()) // the job's own beat them
 	command.Stdin, command.Stdout, command.Stderr = call.Stdin, call.Stdout, call.Stderr
 	return passThrough(command)
 }

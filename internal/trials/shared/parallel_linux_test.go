@@ -76,3 +76,19 @@ func TestMPIRunsToItsEndOnTwoJoinedWorkers(t *testing.T) {
 		}
 	})
 }
+
+func TestTheLossOfOneMachineRequeuesAllTheNodes(t *testing.T) {
+	isolated(t, func(t *testing.T) {
+		root := testpool.NewShared(t)
+		other, alice := machineOf(t, root, "native"), root.As("alice")
+		// Each node notes its start, and lasts only in the first run. Node 0 fails as soon as it misses the other, as an mpirun does.
+		cluster := submit(t, alice, shellJob(head, "[ -e again ] && echo 0 >>began && exit; echo 0 >>began; $KUNTUR_RSH 1 sleep 600")+
+			"universe = parallel\nmachine_count = 1\nshould_transfer_files = no\n+ParallelShutdownPolicy = \"WAIT_FOR_ALL\"\nqueue\n"+
+			shellJob("native", "[ -e again ] && echo 1 >>began && exit; echo 1 >>began; sleep 600")+"queue\n")
+		testpool.Await(t, "both nodes", func() bool { return sh(t, alice, "cat began | wc -l; condor_q -af NumJobStarts | head -n 1") == "2\n1" })
+		sh(t, alice, "touch again")
+		other.Kill("condor_startd")
+		equal(t, "held", settle(t, alice, cluster), "")
+		equal(t, "the starts", sh(t, alice, "sort began | paste -s; condor_history "+cluster+".0 -af NumJobStarts ExitCode"), "0\t0\t1\t1\n2 0")
+	})
+}
