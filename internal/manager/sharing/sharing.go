@@ -102,6 +102,8 @@ func Load(cfg *config.Config) (*Settings, error) {
 	for _, definition := range cfg.Definitions() {
 		if knob := strings.ToUpper(definition.Name); strings.HasPrefix(knob, "CONCURRENCY_LIMIT_DEFAULT") {
 			read(l, l.Real, knob)
+		} else if strings.HasSuffix(knob, "_LIMIT") {
+			l.Get(knob) // a job may come to name it, so `kuntur doctor` must find it read
 		}
 	}
 	return s, errors.Join(l.failures...)
