@@ -2,6 +2,7 @@ package why
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -32,7 +33,9 @@ func (in *inquiry) withheld() *Explanation {
 		return nil
 	}
 	e := in.refused(owned)
-	e.Evidence = slices.Insert(e.Evidence, 0, sentence(e.Summary[len("Job "+in.ID.String()+" "+waiting):]))
+	if _, clause, found := strings.Cut(e.Summary, "; "); found {
+		e.Evidence = slices.Insert(e.Evidence, 0, clause)
+	}
 	e.Cause, e.Summary = "machines with their owners", in.say("", waiting+"the owner is using %s", names(owned)).Summary
 	return in.tally(e).fix("It needs no change, and starts when the owner's policy allows")
 }
