@@ -232,18 +232,24 @@ func (s *schedd) removeOrphans(ctx context.Context) {
 	if s.writer.do(ctx, func(t *turn) { queued = t.queue.Snapshot(queue.Selection{}, 0) }) != nil {
 		return
 	}
-	managers := map[job.ID]bool{}
+	// Any job can name any other, so only a job of the same owner counts as a node.
+	owners := map[job.ID][]string{}
 	for i, j := range queued {
-		if i == 0 || j.Cluster != queued[i-1].Cluster {
-			managers[job.ID{Cluster: int(job.Of(j).Int("DAGManJobId"))}] = true
+		if i > 0 && j.Cluster == queued[i-1].Cluster {
+			continue
+		}
+		if id := (job.ID{Cluster: int(job.Of(j).Int("DAGManJobId"))}); id.Cluster > 0 && !slices.Contains(owners[id], j.Cluster.Owner) {
+			owners[id] = append(owners[id], j.Cluster.Owner)
 		}
 	}
-	if delete(managers, job.ID{}); len(managers) == 0 {
+	if len(owners) == 0 {
 		return
 	}
 	var removed []*queue.Job
-	for j, err := range s.store.History(ctx, store.Search{IDs: slices.Collect(maps.Keys(managers))}) {
-		if err == nil && j.Status == job.Removed && j.Lookup(otherJobs) != nil {
+	for j, err := range s.store.History(ctx, store.Search{IDs: slices.Collect(maps.Keys(owners))}) {
+		if err != nil && ctx.Err() == nil {
+			s.env.Logger.Warn("the nodes of removed DAGs may stay", "error", err)
+		} else if err == nil && j.Status == job.Removed && j.Lookup(otherJobs) != nil && slices.Contains(owners[j.ID()], j.Cluster.Owner) {
 			removed = append(removed, j)
 		}
 	}

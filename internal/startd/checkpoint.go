@@ -96,7 +96,9 @@ func (r *run) launch() *wire.Launch {
 		return r.setup.launch
 	}
 	again := proto.CloneOf(r.setup.launch)
-	again.Append, again.Ads = true, nil
+	if again.Append = true; r.history.earlier != nil { // so the first start has written them
+		again.Ads = nil
+	}
 	return again
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/startd/cron"
 	"github.com/kuntur-htc/kuntur/internal/startd/desk"
 	"github.com/kuntur-htc/kuntur/internal/startd/policy"
 	"github.com/kuntur-htc/kuntur/internal/startd/slots"
@@ -134,8 +135,8 @@ func (s *startd) review(now time.Time, urgent bool) {
 			common, _ := first.Text(name)
 			return !overridden && (!seat.Root || own != common)
 		}).With(particular.Changes())
-		if view := n.roots[seat.SlotID]; seat.Root && view.cron != particular {
-			n.roots[seat.SlotID] = rootView{view.start, particular}
+		if view, said := n.roots[seat.SlotID], cron.Undated(particular); seat.Root && view.cron != said {
+			n.roots[seat.SlotID] = rootView{view.start, said}
 			s.machine.CloseClaims(seat.SlotID) // their schedds know them as they were
 		}
 	}
@@ -157,8 +158,8 @@ func (s *startd) reviewNeeds(now time.Time) (matters bool) {
 		slot, view := s.machine.Vacant(now, i+1), n.roots[i+1]
 		needs, start := rules.Needs(slot, s.gov.latched...), job.Attributes{My: slot, Now: now}.Value("Start")
 		n.needs.Keyboard, n.needs.Polling = n.needs.Keyboard || needs.Keyboard, n.needs.Polling || needs.Polling || len(s.gov.latched) > 0
-		// With no job to tell by, any reading may matter to a START that has no value without one.
-		matters = matters || start.String() != view.start || start.IsUndefined() && needs.ForStart
+		// Any reading may let some job start. If one stops that instead, the manager hears when its grant is refused.
+		matters = matters || start.String() != view.start || !start.IsTrue() && needs.ForStart
 		n.roots[i+1] = rootView{start.String(), view.cron}
 	}
 	return matters

@@ -46,9 +46,9 @@ type claim struct {
 	id   uint64
 	user string
 	terms
-	slot    *classad.Ad
-	root    job.Packed
-	cluster *Cluster // whose ad the startd has, from the last run
+	slot, machine *classad.Ad // the first inherits from the second
+	own, root     job.Packed  // how it and its root slot differ from the machine
+	cluster       *Cluster    // whose ad the startd has, from the last run
 }
 
 func (q *Queue) worker(name string) *worker {
@@ -117,7 +117,10 @@ func unpackClaims(messages []*wire.Claim, machine *classad.Ad) ([]*claim, error)
 		if err != nil {
 			return nil, fmt.Errorf("the ad of a slot: %w", err)
 		}
-		claims[i] = &claim{id: message.Id, user: message.User, terms: termsOf(message, slot), slot: slot, root: job.Packed(message.Root)}
+		claims[i] = &claim{
+			id: message.Id, user: message.User, terms: termsOf(message, slot),
+			slot: slot, machine: machine, own: job.Packed(message.Slot), root: job.Packed(message.Root),
+		}
 	}
 	return claims, nil
 }
@@ -210,6 +213,10 @@ func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
 	if q.room() <= 0 {
 		q.send(w, &wire.Order{Order: &wire.Order_Release{Release: c.id}})
 		return true // nothing is wrong with the match
+	}
+	if c.machine != w.machine { // a job must be matched with, and told of, the machine as it is now
+		c.machine = w.machine
+		c.slot, _ = c.own.Unpack(c.machine) // it has been parsed before
 	}
 	if madeFor != nil {
 		c.rank = c.welcomes(now, madeFor)

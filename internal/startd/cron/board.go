@@ -12,11 +12,14 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/match"
 )
 
-// These bound all that one program has on the board.
 const (
-	maxTags  = 1024
-	maxBytes = 4 * maxAdBytes
+	// These bound all that one program has on the board.
+	maxTags, maxBytes = 1024, maxAdBytes
+	// maxBoardBytes is half of what a manager takes for an ad. It would refuse a machine that went past that.
+	maxBoardBytes = 512 << 10
 )
+
+const stampSuffix = "LastUpdate"
 
 // A Board holds the latest ad under each tag of each program. Where two give an attribute, the later to appear wins.
 type Board struct{ notes []*note }
@@ -47,26 +50,32 @@ func (b *Board) Post(now time.Time, p *Program, r Report) (changed bool, err err
 	var attributes, stamp job.Changes
 	for name, expr := range r.Ad.All() {
 		switch full := p.Prefix + name; {
-		case selectors.Has(full) || strings.EqualFold(name, mergeConstraint) || strings.EqualFold(name, "LastUpdate"):
+		case selectors.Has(full) || strings.EqualFold(name, mergeConstraint) || strings.EqualFold(name, stampSuffix):
 		case reserved.Has(full):
 			err = fmt.Errorf("%s is not for a program to set", full)
 		default:
 			attributes.Expr(full, expr)
 		}
 	}
-	stamp.Int(p.Prefix+"LastUpdate", now.Unix())
+	stamp.Int(p.Prefix+stampSuffix, now.Unix())
 	n.attributes, n.stamp = attributes.Packed(), stamp.Packed()
 
-	at, tags, size := -1, 1, len(n.attributes)
+	at, tags, size, others := -1, 1, len(n.attributes), 0
 	for i, other := range b.notes {
-		if other.program == n.program && other.tag == n.tag {
+		switch {
+		case other.program != n.program:
+			others += len(other.attributes)
+		case other.tag == n.tag:
 			at = i
-		} else if other.program == n.program {
+		default:
 			tags, size = tags+1, size+len(other.attributes)
 		}
 	}
 	if tags > maxTags || size > maxBytes {
 		return false, fmt.Errorf("it has more than %d ads, or %d KiB of them", maxTags, maxBytes>>10)
+	}
+	if size+others > maxBoardBytes {
+		return false, fmt.Errorf("the programs together have more than %d KiB of ads", maxBoardBytes>>10)
 	}
 	if at < 0 {
 		b.notes = append(b.notes, n)
@@ -100,13 +109,26 @@ func (b *Board) Keep(programs []*Program) {
 
 func (n *note) general() bool { return n.picks == nil && len(n.slots) == 0 }
 
-func (b *Board) merge(wanted func(*note) bool) (ad job.Packed) {
-	for _, n := range b.notes {
+func (b *Board) merge(wanted func(*note) bool) job.Packed {
+	var parts []string
+	later := match.Names{}
+	for _, n := range slices.Backward(b.notes) {
 		if wanted(n) {
-			ad = ad.With((n.attributes + n.stamp).Changes())
+			parts = append(parts, string((n.attributes + n.stamp).Filter(func(spelling string) bool {
+				name := classad.NameOf(spelling)
+				replaced := later[name]
+				later[name] = true
+				return !replaced
+			})))
 		}
 	}
-	return ad
+	slices.Reverse(parts)
+	return job.Packed(strings.Join(parts, ""))
+}
+
+// Undated returns what programs have said, without when they said it.
+func Undated(ad job.Packed) job.Packed {
+	return ad.Filter(func(name string) bool { return !strings.HasSuffix(name, stampSuffix) })
 }
 
 // ForAll returns the attributes that every slot gets.

@@ -132,6 +132,33 @@ func TestBadOutputIsLeftOut(t *testing.T) {
 	}
 }
 
+func TestProgramsCannotMakeAnAdThatTheManagerRefuses(t *testing.T) {
+	var b Board
+	flood := func(name string) {
+		var output strings.Builder
+		for i := range 40 {
+			fmt.Fprintf(&output, "A%d = %q\n-%[1]d\n", i, strings.Repeat("x", maxLine/2))
+		}
+		post(&b, &Program{Name: name, Prefix: name}, output.String())
+	}
+	flood("p")
+	if _, faults := post(&b, &Program{Name: "health"}, "Healthy = true"); faults != nil {
+		t.Errorf("one program has left no room for another: %q", faults)
+	}
+	flood("q")
+	if flood("r"); len(b.ForAll()) > 600<<10 {
+		t.Errorf("the ad has %d bytes", len(b.ForAll()))
+	}
+}
+
+func TestSayingTheSameAgainIsNoNews(t *testing.T) {
+	var b Board
+	post(&b, &Program{Name: "p", Prefix: "p_"}, "A = 1")
+	if got := Undated(b.ForAll()); got != "p_A = 1\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func FuzzReports(f *testing.F) {
 	f.Add("A = 1\nSlotName = \"s\\\"\"\n- tag update:true\nB = {1, \"x\"}\nSlotId = -2\n")
 	f.Fuzz(func(t *testing.T, output string) {

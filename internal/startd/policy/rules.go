@@ -107,7 +107,7 @@ func overlap(used, set match.Names) bool {
 type Needs struct {
 	Keyboard bool // KeyboardIdle or ConsoleIdle
 	Polling  bool // any of the machine's readings, or whatever else may change a slot's mind while it runs nothing
-	ForStart bool // START reads some of those readings
+	ForStart bool // START reads both the job and some of those readings, so its value with no job tells nothing
 }
 
 // Needs returns what the rules, and the expressions by which a slot picks its jobs, depend on. So do the attributes in more.
@@ -115,11 +115,11 @@ func (r *Rules) Needs(slot classad.Scope, more ...string) Needs {
 	ad := Layers{r.ad, slot}
 	all := match.NamesOf(slices.Concat(more, []string{"Start", "Rank", "MaxJobRetirementTime", "MachineMaxVacateTime"})...)
 	all.Add(r.names)
-	used := match.Follow(ad, all).Own
+	used, start := match.Follow(ad, all).Own, match.Follow(ad, match.NamesOf("Start"))
 	return Needs{
 		Keyboard: overlap(used, keyboard),
 		Polling:  overlap(used, readings) || moves(match.Follow(ad, match.NamesOf(append(slices.Clip(more), "IS_OWNER")...))),
-		ForStart: overlap(match.Follow(ad, match.NamesOf("Start")).Own, readings),
+		ForStart: overlap(start.Own, readings) && len(start.Target) > 0,
 	}
 }
 

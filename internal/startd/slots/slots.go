@@ -106,15 +106,19 @@ func (m *Machine) derive(described job.Packed) error {
 }
 
 // Configure is [Machine.Describe], and also gives the slots of the same layout their attributes anew. Claims on those that change end with their runs,
-// since their schedds know them as they were.
+// since their schedds know them as they were. One that has a device which is now offline takes no other job.
 func (m *Machine) Configure(ad job.Packed, layout []Slot, copied Copied) error {
 	m.copied = copied
+	online := match.Of(ad).Custom
 	for i, r := range m.roots {
 		changed := r.Attributes != layout[i].Attributes
 		r.Attributes = layout[i].Attributes
 		for _, c := range r.claims {
 			if c != nil && changed {
 				c.Recalled, m.stale[c.place()] = true, true
+			}
+			if c != nil && c.size.Custom.Within(online) != c.size.Custom {
+				c.Closed = true
 			}
 		}
 	}
@@ -133,9 +137,11 @@ func (m *Machine) Carve(now time.Time, slotID int, jobAd classad.Scope, user, sc
 		return nil
 	}
 	r := m.roots[slotID-1]
-	free := r.free()
-	slot := free.Over(r.ad)
-	if free.Exhausted() || r.tenant != nil || !match.Fits(jobAd, slot, now) {
+	if r.free().Exhausted() || r.tenant != nil {
+		return nil
+	}
+	slot := m.Vacant(now, slotID) // as the manager has it
+	if !match.Fits(jobAd, slot, now) {
 		return nil
 	}
 	c := m.claim(now, r, match.Consumption(jobAd, slot, now), user, schedd)

@@ -112,3 +112,31 @@ func TestClaimsSeeANewDescriptionAndKeepTheirSize(t *testing.T) {
 		t.Errorf("the updates are %v and %v", first, second)
 	}
 }
+
+func TestAJobIsMatchedWithTheSlotThatIsAdvertised(t *testing.T) {
+	m := newMachine(t)
+	picky := asking(1, 1).With(job.Packed("Requirements = TARGET.NumDynamicSlots < 1 && time() - TARGET.EnteredCurrentState >= 60\n").Changes())
+	for i, c := range []struct {
+		after time.Duration
+		fits  bool
+	}{{0, false}, {time.Minute, true}, {time.Minute, false}} {
+		if got := m.Carve(now.Add(c.after), 1, picky, "ann", "schedd") != nil; got != c.fits {
+			t.Errorf("try %d gives %v", i, got)
+		}
+	}
+}
+
+func TestADeviceThatGoesOfflineGetsNoOtherJob(t *testing.T) {
+	scopes, _ := ParseResource("Scopes", "north south")
+	base := job.Packed(machineAd + "WithinResourceLimits = true\n")
+	m, err := New(now, "node", Stock(base, []Resource{scopes}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	wants := asking(1, 1) + "RequestScopes = 1\n"
+	north, south := m.Carve(now, 1, wants, "ann", "schedd"), m.Carve(now, 1, wants, "ann", "schedd")
+	scopes.Offline = []string{"north"}
+	if err := m.Configure(Stock(base, []Resource{scopes}), Undivided(), Copied{}); err != nil || north.Open() || !south.Open() {
+		t.Errorf("north is open: %v; south is: %v; error: %v", north.Open(), south.Open(), err)
+	}
+}
