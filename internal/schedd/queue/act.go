@@ -74,7 +74,7 @@ func (s Site) OpenToSuperusers(action Action) bool {
 // Act applies an action to a job that a selection picked from a snapshot, if it would pick it still.
 func (q *Queue) Act(now time.Time, picked *Job, by Selection, action Action) wire.ActionResult {
 	if picked.IsCompanion() {
-		if result, done := q.actOnCompanion(now, picked, action); done {
+		if result, done := q.actOnCompanion(now, picked, by, action); done {
 			return result
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // protectedNames are the attributes that only the schedd sets.
 var protectedNames = []string{
 	"ClusterId", "ProcId", "Owner", "User", "OsUser", "MyType", "TargetType", "GlobalJobId", "QDate",
-	"JobStatus", "EnteredCurrentStatus", "JobRunCount", "RemoteHost", "ServerTime",
+	"JobStatus", "EnteredCurrentStatus", "JobRunCount", "RemoteHost", chargeAttribute, "ServerTime",
 }
 
 func protected(name string) bool {

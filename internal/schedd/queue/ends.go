@@ -253,7 +253,7 @@ func (e *edit) leaveSlot(usage *wire.Usage) {
 	e.Real("CpusUsage", coresUsed(e.was, usage))
 	e.retire("RemoteHost")
 	e.endSuspension()
-	for _, name := range []string{"CurrentHosts", "RemoteSlotID", "StartdIpAddr", "ShadowBday", "StalledReason", "MachineSuspendReason"} {
+	for _, name := range []string{"CurrentHosts", "RemoteSlotID", "StartdIpAddr", "ShadowBday", "StalledReason", "MachineSuspendReason", chargeAttribute} {
 		e.Delete(name)
 	}
 }

@@ -121,17 +121,36 @@ func (q *Queue) savedPart(now time.Time, j *Job) {
 }
 
 // actOnCompanion applies an action to the whole job, unless it changes only attributes.
-func (q *Queue) actOnCompanion(now time.Time, picked *Job, action Action) (_ wire.ActionResult, done bool) {
+func (q *Queue) actOnCompanion(now time.Time, picked *Job, by Selection, action Action) (_ wire.ActionResult, done bool) {
 	j := q.find(picked.ID())
 	switch {
 	case action.verb == wire.Verb_EDIT || action.verb == wire.Verb_ADD_PRIORITY:
 		return 0, false
 	case j == nil:
 		return wire.ActionResult_DONE, action.verb == wire.Verb_REMOVE || action.verb == wire.Verb_FORCE_REMOVE
-	case j.Status != picked.Status: // the same request has reached its lead
+	case j.Status != picked.Status && leadsTo(action.verb, picked.Status, j.Status): // the same request has reached its lead
 		return wire.ActionResult_DONE, true
+	case j != picked && !by.Picks(now, j):
+		return wire.ActionResult_NOT_FOUND, true
 	}
 	return q.Act(now, q.leadOf(j), Selection{}, action), true
+}
+
+// leadsTo reports whether a change of status is what an action asks for.
+func leadsTo(verb wire.Verb, from, to job.Status) bool {
+	switch verb {
+	case wire.Verb_HOLD:
+		return to == job.Held
+	case wire.Verb_RELEASE:
+		return from == job.Held && !to.Ended()
+	case wire.Verb_REMOVE:
+		return to == job.Removed
+	case wire.Verb_SUSPEND:
+		return to == job.Suspended
+	case wire.Verb_CONTINUE:
+		return from == job.Suspended && to == job.Running
+	}
+	return from.Active() && to == job.Idle
 }
 
 // A part is the nodes of a waiting job that no machine can tell apart, and that have consecutive numbers.

@@ -231,6 +231,8 @@ func (e *edit) seat(node, nodes int, c *claim) {
 	for _, resource := range []string{"Cpus", "Memory", "Disk"} {
 		e.Int(resource+"Provisioned", slot.Int(resource))
 	}
+	e.noteTerms(c)
+	e.noteCharge(c)
 }
 
 // separateStreams leaves a file to the first node that names it for a standard stream, and gives each later one its own.

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,13 +15,15 @@ import (
 // A troupe is a queue with one job of two nodes. Each step ends in the number of a node, which is also its startd's name.
 type troupe struct{ *stage }
 
-func newTroupe(t *testing.T, attributes job.Packed) troupe {
+func newTroupe(t *testing.T, attributes job.Packed, laterParts ...job.Packed) troupe {
 	s := &stage{TB: t, Queue: New(Site{Name: "ap", UIDDomain: "lab", Policy: &policy.Site{}}), now: time.Unix(1000, 0)}
-	admission, err := Admit(s.site, s.now, "ann", 1, job.Packed(sharedAd).With(("JobUniverse = 11\nMinHosts = 2\n" + attributes).Changes()))
+	admission, err := Admit(s.site, s.now, "ann", 1, job.Packed(sharedAd).With(job.Packed("JobUniverse = 11\nMinHosts = 2\n").Changes()).With(attributes.Changes()))
 	s.check(err)
-	j, err := admission.Next("")
-	s.check(err)
-	s.Enter(Record{Job: j})
+	for _, own := range append([]job.Packed{""}, laterParts...) {
+		j, err := admission.Next(own)
+		s.check(err)
+		s.Enter(Record{Job: j})
+	}
 	s.check(s.Connect(s.now, "0", &wire.Hello{Machine: nodeAd}))
 	s.check(s.Connect(s.now, "1", &wire.Hello{Machine: nodeAd}))
 	s.Take(s.now)
@@ -119,6 +122,25 @@ func TestWhatBecomesOfAParallelJob(t *testing.T) {
 		}
 		if got != c.want || status != c.status {
 			t.Errorf("%s: %s led to status %d and\n%s, want %d and\n%s", name, c.steps, status, got, c.status, c.want)
+		}
+	}
+}
+
+// A request picks its jobs from a snapshot, and the job may start before the writer gets to them.
+func TestAnActionOnALaterPartHoldsThoughTheJobHasMovedOn(t *testing.T) {
+	for verb, want := range map[wire.Verb]job.Status{wire.Verb_REMOVE: job.Removed, wire.Verb_HOLD: job.Held} {
+		s := newTroupe(t, "MinHosts = 1\n", "", "")
+		picked := slices.Clone(s.companionsOf(s.first()))
+		s.tell("grant0 grant1 grant0")
+		if s.first().Status != job.Running {
+			t.Fatal("the job has not started")
+		}
+		action, err := s.site.NewAction(&wire.Action{Verb: verb}, "ann", false)
+		s.check(err)
+		for _, part := range picked {
+			if result := s.Act(s.now, part, Selection{}, action); result != wire.ActionResult_DONE || s.first().Status != want {
+				t.Errorf("%v of %v gives %v, and leaves the status %d", verb, part.ID(), result, s.first().Status)
+			}
 		}
 	}
 }

@@ -66,6 +66,7 @@ func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) bool {
 	} else {
 		change.takeSlot(c.slot, q.site.Policy)
 		change.noteTerms(c)
+		change.noteCharge(c)
 	}
 	j := change.done()
 

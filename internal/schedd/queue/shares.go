@@ -2,9 +2,11 @@ package queue
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -194,24 +196,31 @@ func (q *Queue) heldAt(w *worker) map[usage]int64 {
 		}
 	default:
 		for id := range w.runs {
-			held[usageOf(q.find(id))]++
+			j := q.find(id)
+			held[usageIn(j.Own, j.Cluster)]++
 		}
 		for _, n := range w.nodes {
-			held[usageOf(q.adOf(n))]++
-		}
-		for node := range w.nodes {
-			held[usageOf(q.find(node.job))]++
+			held[usageIn(job.Packed(n.state.Own), q.find(n.attempt.job).Cluster)]++
 		}
 	}
 	return held
 }
 
-// usageOf reads from a running job what its claim counts against.
-func usageOf(j *Job) usage {
-	has := job.Of(j)
-	weight, noted := has.Value("MachineAttrSlotWeight0").AsReal()
-	if !noted {
-		weight = has.Real("CpusProvisioned")
+// chargeAttribute has the weight, the limits and the submitter of a run's claim, for when its startd is out of reach. Unlike
+// the attributes that those came from, it cannot be edited. A run that counts as 1 against its user alone has none.
+const chargeAttribute = "RemoteCharge"
+
+func (e *edit) noteCharge(c *claim) {
+	if c.usage != (usage{submitter: c.user, weight: 1}) {
+		e.Text(chargeAttribute, fmt.Sprintf("%v %s %s", c.weight, c.limits, c.submitter))
 	}
-	return usage{job.Submitter(j, j.Cluster.user), match.ParseLimits(has.Text(match.GrantedLimits)), weight}
+}
+
+func usageIn(own job.Packed, cluster *Cluster) usage {
+	fields := strings.SplitN(job.Of(own).Text(chargeAttribute), " ", 3)
+	if len(fields) < 3 {
+		return usage{submitter: cluster.user, weight: 1}
+	}
+	weight, _ := strconv.ParseFloat(fields[0], 64)
+	return usage{fields[2], match.Limits(fields[1]), weight}
 }
