@@ -6,6 +6,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/match"
 )
 
 // Links is what came of calling the daemons.
@@ -89,7 +90,12 @@ func (s *Section) judgeSlots(slots []*classad.Ad) {
 	switch first := job.Of(slots[0]); {
 	case all(func(slot job.Attributes) bool { return slot.Bool("Draining", false) }):
 		s.warn("reopen it with `condor_drain -cancel "+first.Text("Machine")+"`", "this machine is being drained, and takes no job")
-	case all(func(slot job.Attributes) bool { return !slot.Bool("Start", true) }):
+	case all(refusesEveryJob):
 		s.warn("see `condor_config_val -verbose START`", "START is false for every job at present, so none starts here")
 	}
+}
+
+// refusesEveryJob cannot tell for a START that reads the job, which may be false only because there is none.
+func refusesEveryJob(slot job.Attributes) bool {
+	return !slot.Bool("Start", true) && len(match.Follow(slot.My, match.NamesOf("Start")).Target) == 0
 }

@@ -92,6 +92,8 @@ func TestConnections(t *testing.T) {
 	startd := func(state string) []Daemon { return []Daemon{{Subsystem: "STARTD", State: state, Log: "StartLog"}} }
 	expect(t, Connections(Links{Daemons: startd("Dead")}), "FAIL", "end of StartLog")
 	expect(t, Connections(Links{Daemons: startd("Alive"), SlotsKnown: true, Host: "w"}), "FAIL", "knows no slot of w")
-	expect(t, Connections(Links{Daemons: startd("Alive"), SlotsKnown: true, Slots: []*classad.Ad{ad(t, "Start = TARGET.Wanted")}}), "ok", "1 slot")
+	for start, verdict := range map[string]string{"TARGET.Wanted": "ok", "Wanted =?= true": "ok", "Idle > 5; Idle = 1": "warn"} {
+		expect(t, Connections(Links{Daemons: startd("Alive"), SlotsKnown: true, Slots: []*classad.Ad{ad(t, "Start = "+start)}}), verdict, "1 slot")
+	}
 	expect(t, Connections(Links{Calls: []Call{{To: "it", Identity: "ann", Refusal: "DENY_WRITE"}}}), "warn", "takes you for ann")
 }

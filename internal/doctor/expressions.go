@@ -39,7 +39,13 @@ NumHolds = 1
 HoldReason = "why"
 HoldReasonCode = 1
 HoldReasonSubCode = 1
+LastHoldReason = "why"
+LastHoldReasonCode = 1
+LastJobStatus = 1
+NumJobMatches = 1
+JobLastStartDate = 1000
 ExitCode = 1
+ExitBySignal = false
 RequestCpus = 1
 RequestMemory = 128
 RequestDisk = 1024
@@ -49,6 +55,7 @@ ResidentSetSize = 100000
 ImageSize = 100000
 DiskUsage = 100
 CpusUsage = 1.0
+GPUsUsage = 1.0
 RemoteUserCpu = 1.0
 RemoteSysCpu = 1.0
 RemoteWallClockTime = 1.0
@@ -69,6 +76,18 @@ Memory = 128
 Disk = 1024
 TotalCpus = 1.0
 TotalMemory = 128
+TotalDisk = 1024
+GPUs = 1
+TotalGPUs = 1
+TotalSlots = 1
+TotalSlotCpus = 1
+TotalSlotMemory = 128
+TotalSlotDisk = 1024
+TotalSlotGPUs = 1
+SlotTypeID = 1
+DSlotId = 1
+OpSysVer = 1
+MyCurrentTime = 1000
 KeyboardIdle = 100
 ConsoleIdle = 100
 LoadAvg = 0.5
@@ -86,6 +105,8 @@ RemoteUserPrio = 500.0
 SubmitterUserPrio = 500.0
 TotalJobRunTime = 1
 TotalJobSuspendTime = 1
+TotalClaimRunTime = 1
+TotalClaimSuspendTime = 1
 `
 )
 
@@ -104,11 +125,14 @@ func (f Settings) policies() (problems source.Problems) {
 		if knob.Type != config.Expression && !strings.HasPrefix(name, "SYSTEM_PERIODIC_") || strings.HasSuffix(name, "_NAMES") || expr == nil || err != nil {
 			continue
 		}
-		env := classad.Env{My: slot, Target: jobAd}
+		my, target := slot, jobAd
 		if onJobs {
-			env.My, env.Target = jobAd, slot
+			my, target = jobAd, slot
 		}
-		switch value := env.Eval(expr); {
+		switch value, missing := (classad.Env{My: my, Target: target}).Eval(expr), lacking(expr, my, target); {
+		case value.Kind() == classad.ErrorKind && missing != nil:
+			problems.Warn(d.Pos, fmt.Sprintf("%s evaluates to ERROR for a job and slot that lack %s", d.Name, some(missing)),
+				fmt.Sprintf("give a default, as in (%s ?: 0)", missing[0]))
 		case value.Kind() == classad.ErrorKind:
 			problems.Add(d.Pos, d.Name+" evaluates to ERROR for an ordinary job and slot, and so is never true", "look for a misspelt function, or text compared with a number")
 		case value.Kind() == classad.StringKind && !strings.HasSuffix(name, "_REASON"):
@@ -127,6 +151,26 @@ func (f Settings) policies() (problems source.Problems) {
 		}
 	}
 	return problems
+}
+
+// lacking returns the attributes that an expression reads and neither ad has, or nil if it would be an error with them too.
+func lacking(expr *classad.Expr, my, target *classad.Ad) (missing []string) {
+	for ref := range expr.References() {
+		if my.Lookup(ref.Name) == nil && target.Lookup(ref.Name) == nil && !slices.Contains(missing, ref.Spelling) {
+			missing = append(missing, ref.Spelling)
+		}
+	}
+	for _, guess := range []classad.Value{classad.Int(1), classad.String("1")} {
+		my, target := my.Child(), target.Child()
+		for _, name := range missing {
+			my.SetValue(name, guess)
+			target.SetValue(name, guess)
+		}
+		if (classad.Env{My: my, Target: target}).Eval(expr).Kind() != classad.ErrorKind {
+			return missing
+		}
+	}
+	return nil
 }
 
 // explainUnknown says nothing of a name that is like no other, since jobs may have any attribute.

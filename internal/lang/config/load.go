@@ -34,7 +34,7 @@ type Options struct {
 	Tolerant bool
 	// Assigned, if set, hears of each definition as it is made.
 	Assigned func(*macro.Definition)
-	// Asked, if set, hears of each name whose value is asked for, on any goroutine.
+	// Asked, if set, hears of each name whose value is asked for, or that steers the reading of the files, on any goroutine.
 	Asked func(name string)
 
 	host *host // whose facts are known already, or nil
@@ -109,6 +109,14 @@ func newLoader(options Options) *loader {
 	c.table = macro.Table{Prefixes: []string{subsystem}, Default: c.Default, LookupEnv: c.lookupEnv}
 	if options.LocalName != "" {
 		c.table.Prefixes = []string{subsystem + local, local, subsystem}
+	}
+	if options.Asked != nil {
+		c.table.Live = func(name string) (string, bool) {
+			if c.reading { // as in an if or an include
+				options.Asked(name)
+			}
+			return "", false
+		}
 	}
 	l := &loader{Config: c}
 	l.reader = macro.Reader{Table: &c.table, Template: Template, Environ: options.Environ, Assigned: l.assigned}

@@ -3,11 +3,14 @@ package doctor
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/shirou/gopsutil/v4/disk"
 
@@ -56,6 +59,13 @@ func credentials(cfg *config.Config) (all []doctor.Credential) {
 
 // exposed reports whether everyone can read a file, and pass each directory above it.
 func exposed(path string) bool {
+	path, err := filepath.EvalSymlinks(path)
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	if err != nil {
+		return false
+	}
 	for need := fs.FileMode(0o004); runtime.GOOS != "windows"; need, path = 0o001, filepath.Dir(path) {
 		if info, err := os.Stat(path); err != nil || info.Mode()&need == 0 {
 			return false
@@ -75,12 +85,30 @@ func places(cfg *config.Config) (all []doctor.Place) {
 		all = append(all, doctor.Place{Knob: "EXECUTE", Path: dirs.Execute})
 	}
 	mounts, _ := disk.Partitions(true) // without them, only the space is judged
-	for i := range all {
-		measure(&all[i], mounts)
-		if err := layout.CheckEnterable(dirs.Execute); all[i].Knob == "EXECUTE" && layout.Shared(cfg) && err != nil {
-			all[i].Fault = err.Error()
+	return surveyed(all, func(place *doctor.Place) {
+		if measure(place, mounts); place.Knob == "EXECUTE" && layout.Shared(cfg) {
+			if err := layout.CheckEnterable(place.Path); err != nil {
+				place.Fault = err.Error()
+			}
 		}
+	})
+}
+
+// surveyed looks at all the places at once, and does not wait for one whose file system hangs.
+func surveyed(all []doctor.Place, look func(*doctor.Place)) []doctor.Place {
+	var looking sync.WaitGroup
+	for i, place := range all {
+		looking.Go(func() {
+			seen := make(chan doctor.Place, 1)
+			go func() { look(&place); seen <- place }()
+			select {
+			case all[i] = <-seen:
+			case <-time.After(patience):
+				all[i].Fault = fmt.Sprintf("%s has not responded for %v", all[i].Path, patience)
+			}
+		})
 	}
+	looking.Wait()
 	return all
 }
 
@@ -104,7 +132,9 @@ func measure(place *doctor.Place, mounts []disk.PartitionStat) {
 			under = mount
 		}
 	}
-	if place.Type, place.NoExec = under.Fstype, slices.Contains(under.Opts, "noexec"); slices.Contains(under.Opts, "ro") {
+	place.Type, place.NoExec = under.Fstype, slices.Contains(under.Opts, "noexec")
+	// The root of macOS is read-only, and the paths under it lead to another volume with no link to follow.
+	if slices.Contains(under.Opts, "ro") && (runtime.GOOS != "darwin" || under.Mountpoint != "/") {
 		place.Fault = place.Path + " is on a file system that is mounted read-only"
 	}
 }
