@@ -96,8 +96,10 @@ func (g *guest) exit() int {
 	return g.command.ProcessState.ExitCode()
 }
 
-func (g *guest) leave(name string) {
+// leave ends the machine named bench.
+func (g *guest) leave() {
 	g.t.Helper()
+	const name = "bench"
 	if err := g.command.Process.Signal(os.Interrupt); err != nil || g.exit() != 0 {
 		g.t.Fatalf("Ctrl-C does not end kuntur join well: %v\n%s", err, &g.stderr)
 	}
@@ -159,7 +161,7 @@ func TestAWorkerComesBackWithoutANewToken(t *testing.T) {
 		}
 		h.begin(i + 1)
 		h.finish(i+1, "000 001 005")
-		g.leave("bench")
+		g.leave()
 	}
 }
 
@@ -177,7 +179,7 @@ func TestCertificatesRenewThemselves(t *testing.T) {
 	h.finish(1, "000 001 005")
 	h.finish(2, "000 001 005")
 
-	g.leave("bench")
+	g.leave()
 	outlive()
 	h.join("bench")
 	h.begin(3)

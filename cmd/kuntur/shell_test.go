@@ -95,7 +95,7 @@ func TestAJobOnAJoinedMachineCanBeReached(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	g := h.join("bench", h.invite(), "--name", "bench")
-	defer g.leave("bench")
+	defer g.leave()
 	h.Write("talk.sh", `#!/bin/sh
 $KUNTUR_CHIRP fetch in -
 echo sent | $KUNTUR_CHIRP put - 1.put

@@ -26,5 +26,5 @@ func TestAJoinedMachineWithStaticSlotsAndGPUs(t *testing.T) {
 	if runs := h.Run("condor_history", "-startd", "-name", "bench", "2", "-af", "NumShadowStarts", "AssignedGPUs"); strings.TrimSpace(runs) != "1 GPU-a0223334" {
 		t.Errorf("the machine's history is %q", runs)
 	}
-	g.leave("bench")
+	g.leave()
 }

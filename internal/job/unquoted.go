@@ -10,10 +10,11 @@ func Unquoted(text string) iter.Seq2[int, int] {
 		for at := 0; at < len(text); at++ {
 			c, around := text[at], depth
 			switch {
+			case quote != 0 && c == '\\':
+				at++
+				continue
 			case quote != 0:
-				if c == '\\' {
-					at++
-				} else if c == quote {
+				if c == quote {
 					quote = 0
 				}
 				continue

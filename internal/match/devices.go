@@ -78,7 +78,9 @@ func (c Custom) suitable(slot job.Attributes, name string) (numbers []int) {
 		repeats[number] = seen[ids[number]]
 		seen[ids[number]]++
 	}
-	slices.SortStableFunc(numbers, func(a, b int) int { return cmp.Or(cmp.Compare(repeats[a], repeats[b]), cmp.Compare(sizes[a], sizes[b])) })
+	slices.SortStableFunc(numbers, func(a, b int) int {
+		return cmp.Or(cmp.Compare(repeats[a], repeats[b]), cmp.Compare(sizes[a], sizes[b]))
+	})
 	return numbers
 }
 

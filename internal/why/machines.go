@@ -36,11 +36,10 @@ func NewMachine(slot *classad.Ad) *Machine {
 	if m.partial = has.Int("TotalSlots")-has.Int("NumDynamicSlots") > 1; !m.partial {
 		m.Name = strings.TrimPrefix(m.Name, "slot1@")
 	}
-	if m.divisible {
+	// A stuck run may still have the devices of a static slot that is free.
+	if claimed := has.Text("RemoteUser") != ""; m.divisible || !claimed && match.CustomNames(slot) != nil {
 		m.whole = match.Whole(slot).Over(slot)
-	} else if has.Text("RemoteUser") == "" && match.CustomNames(slot) != nil {
-		m.whole = match.Whole(slot).Over(slot) // a stuck run may still have its devices
-	} else if has.Text("RemoteUser") != "" {
+	} else if claimed {
 		m.whole = slot.Child()
 		m.whole.SetValue("State", classad.String("Unclaimed"))
 		m.whole.SetValue("Activity", classad.String("Idle"))
