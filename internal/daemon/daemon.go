@@ -34,7 +34,7 @@ import (
 // What only its master may tell a daemon.
 const (
 	Start   = "start"   // with this configuration; the answer comes once it serves
-	Prepare = "prepare" // for this one
+	Prepare = "prepare" // for this one; the answer has it with the old values of the knobs that wait for a restart
 	Apply   = "apply"   // the one last prepared for
 	Stop    = "stop"    // in the manner of the argument "manner"
 )
@@ -151,10 +151,12 @@ func (e Env) heed(master *lifeline, serving <-chan struct{}, stop context.Cancel
 			e.stopper.stop(MannerNamed(command.Arguments["manner"]), stop)
 			return &wire.Answer{}
 		}
-		select {
-		case <-serving: // and so has registered all its parts
-		case <-ctx.Done():
-			return failed(ctx.Err())
+		if command.Sender != nil || command.Verb != Apply { // which holds even if the master has stopped waiting
+			select {
+			case <-serving: // and so has registered all its parts
+			case <-ctx.Done():
+				return failed(ctx.Err())
+			}
 		}
 		if command.Sender != nil {
 			return e.Obey(ctx, command)
@@ -174,6 +176,7 @@ func (e Env) heed(master *lifeline, serving <-chan struct{}, stop context.Cancel
 		if err != nil {
 			return failed(err)
 		}
+		answer.Result = cfg.Freeze()
 		return answer
 	}
 	_ = serveCommands(context.Background(), master.receive, master.answer, obey) // any end is the master's

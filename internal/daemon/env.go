@@ -64,7 +64,7 @@ func Open(name string, cfg *config.Config, log *LogFile, reaper *process.Reaper)
 	prepare := func(cfg *config.Config) (func(), error) {
 		c, err := e.readCommon(cfg)
 		if err == nil {
-			err = c.log.probe()
+			err = ProbeLog(cfg, name)
 		}
 		return func() {
 			log.use(c.log)

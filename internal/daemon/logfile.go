@@ -24,7 +24,6 @@ const usualStamp = "time=2006-01-02T15:04:05.000Z07:00 "
 // logSettings is what the configuration says of a daemon's log.
 type logSettings struct {
 	path    string
-	origin  func(cause string) error // places a problem with the path
 	maxSize int64
 	maxAge  time.Duration
 	keep    int64
@@ -34,7 +33,6 @@ type logSettings struct {
 func readLogSettings(cfg *config.Config, daemon string) (logSettings, error) {
 	subsystem := layout.Subsystem(daemon)
 	s := logSettings{path: layout.Of(cfg).LogFile(daemon), format: cfg.Get("DEBUG_TIME_FORMAT")}
-	s.origin = func(cause string) error { return cfg.Problem(subsystem+"_LOG", subsystem+"_LOG: "+cause, "") }
 	limit := "MAX_" + subsystem + "_LOG"
 	if cfg.Get(limit) == "" {
 		limit = "MAX_DEFAULT_LOG"
@@ -52,11 +50,12 @@ func readLogSettings(cfg *config.Config, daemon string) (logSettings, error) {
 	return s, errors.Join(failures[:]...)
 }
 
-// probe reports a path that cannot be written.
-func (s logSettings) probe() error {
-	file, err := OpenLog(s.path)
+// ProbeLog makes a daemon's log if it is missing, and reports one that cannot be written.
+func ProbeLog(cfg *config.Config, daemon string) error {
+	file, err := OpenLog(layout.Of(cfg).LogFile(daemon))
 	if err != nil {
-		return s.origin(err.Error())
+		knob := layout.Subsystem(daemon) + "_LOG"
+		return cfg.Problem(knob, knob+": "+err.Error(), "")
 	}
 	return file.Close()
 }
@@ -167,11 +166,15 @@ func (l *LogFile) due() bool {
 		(l.maxSize > 0 && info.Size() >= l.maxSize || l.maxAge > 0 && time.Since(l.began) >= l.maxAge)
 }
 
-// turn starts a new file.
-func (l *LogFile) turn() (err error) {
-	if l.began = time.Now(); l.keep > 1 {
+// turn starts a new file, unless another daemon that writes to the same one has.
+func (l *LogFile) turn() error {
+	own, _ := l.file.Stat() // due has done that
+	named, err := os.Stat(l.path)
+	switch l.began = time.Now(); {
+	case err != nil || !os.SameFile(own, named):
+	case l.keep > 1:
 		err = rotation.Date(l.path, l.began, int(l.keep))
-	} else {
+	default:
 		err = rotation.Shift(l.path, 1)
 	}
 	if err != nil && !errors.Is(err, os.ErrNotExist) {

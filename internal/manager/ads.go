@@ -161,14 +161,14 @@ func (a *admin) Publish(ctx context.Context, request *wire.Publication) (*wire.E
 // Invalidate drops the published ads that some queries pick: the caller's own, or for an administrator anyone's.
 func (a *admin) Invalidate(ctx context.Context, request *wire.Invalidation) (*wire.Invalidated, error) {
 	caller, picked := access.CallerOf(ctx), map[*generic.Ad]bool{}
-	administers := a.administers(caller)
+	administers, index := a.administers(caller), generic.IndexOf(a.published(wire.AnyAds))
 	var spared *generic.Ad
 	for i, text := range request.Queries {
 		query, err := generic.ReadQuery(job.Packed(text))
 		if err != nil {
 			return nil, invalid("ad %d: %v", i+1, err)
 		}
-		for _, ad := range a.published(query.Type) {
+		for _, ad := range index.Candidates(query) {
 			switch {
 			case ctx.Err() != nil:
 				return nil, ctx.Err()

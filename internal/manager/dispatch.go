@@ -53,7 +53,7 @@ func (a *admin) Send(dispatch *wire.Dispatch, stream grpc.ServerStreamingServer[
 		case 0:
 			answers = append(answers, &wire.Answer{Name: name, Failure: fmt.Sprintf("the pool has no %s named %.80s", roleOf(dispatch.Daemon), name)})
 		case 1:
-			if again := dispatch.All || asked[found[0]] && dispatch.Daemon != layout.Startd; !again { // a startd's names may be those of slots
+			if again := dispatch.All || asked[found[0]] && dispatch.Command.Verb != wire.VerbVacate; !again { // whose names may be those of slots
 				asked[found[0]], waits = true, append(waits, a.ask(ctx, caller, *found[0], name, dispatch.Command))
 			}
 		default:

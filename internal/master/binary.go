@@ -90,19 +90,22 @@ func (m *master) watchBinary(ctx context.Context) {
 		if seen == nil || !flow.Pause(ctx, s.delay) || !m.binary.stillIs(seen) {
 			continue
 		}
-		_, unfit := m.read()
+		p, unfit := m.read()
 		if unfit == nil {
-			unfit = m.try(seen)
+			unfit = errors.Join(p.prepareGround(), m.try(seen))
 		}
 		if unfit != nil && unfit.Error() != said {
 			said = unfit.Error()
 			m.logger.Error("the new binary is not started", "path", m.binary.installed, "error", unfit)
 		}
-		staying := false
-		m.change(func() { staying = m.leaving == nil })
+		staying, upgrade := false, &departure{restart: true}
+		m.change(func() {
+			staying = m.leaving == nil
+			upgrade.on, upgrade.off = m.switches()
+		})
 		if manner := m.settings.Load().upgrade; unfit == nil && staying && manner != 0 {
 			m.logger.Info("restarting, since the binary has been replaced", "path", m.binary.installed)
-			<-m.leave(&departure{restart: true, staysOff: true}, way{manner: manner})
+			<-m.leave(upgrade, way{manner: manner})
 		}
 	}
 }
@@ -110,6 +113,12 @@ func (m *master) watchBinary(ctx context.Context) {
 // successor returns the program that a restart would run: the installed one, unless that is unfit.
 // An error says that not even this one would accept the configuration.
 func (m *master) successor() (program string, notes []string, _ error) {
+	p, refused := m.read() // a new version may accept more
+	if refused == nil {
+		if err := p.prepareGround(); err != nil {
+			return "", nil, err
+		}
+	}
 	var unfit error
 	if seen := m.binary.replacement(); seen != nil {
 		if unfit = m.try(seen); unfit == nil {
@@ -117,8 +126,8 @@ func (m *master) successor() (program string, notes []string, _ error) {
 		}
 		notes = []string{fmt.Sprintf("the old binary stays, since %s is unfit: %v", m.binary.installed, unfit)}
 	}
-	if _, err := m.read(); err != nil {
-		return "", nil, err
+	if refused != nil {
+		return "", nil, refused
 	}
 	if unfit == nil && runtime.GOOS != "linux" { // where the next master would take the copy's path for the installed one
 		return m.binary.installed, nil, nil

@@ -26,6 +26,24 @@ var checks = map[string]func(daemon.Env) error{
 // A plan is the configuration of the master, and of each daemon that it may run, as that daemon sees it.
 type plan map[string]*config.Config
 
+// prepareGround makes the directories and the logs that a master would start with, which no reading of a plan vouches for.
+func (p plan) prepareGround() error {
+	own := p[layout.Master]
+	if err := layout.Of(own).Create(layout.Shared(own)); err != nil {
+		return err
+	}
+	return p.probeLogs(append([]string{layout.Master}, stopOrder...))
+}
+
+func (p plan) probeLogs(names []string) (failure error) {
+	for _, name := range names {
+		if p[name] != nil {
+			failure = errors.Join(failure, daemon.ProbeLog(p[name], name))
+		}
+	}
+	return failure
+}
+
 // Check returns every problem for which the master, or any daemon of DAEMON_LIST, would refuse a configuration that
 // was loaded from its files. It starts no daemon, and changes nothing.
 func Check(cfg *config.Config) (problems source.Problems) {

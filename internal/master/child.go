@@ -56,12 +56,18 @@ func (m *master) supervise(name string) *child {
 	return c
 }
 
-// stop orders the daemon to end. As in HTCondor, a graceful order overrides a peaceful one only by force.
-func (c *child) stop(manner daemon.Manner, force bool) {
+// stop orders the daemon to end, and reports whether it will.
+func (c *child) stop(how way) bool {
 	c.roster.Lock()
 	defer c.roster.Unlock()
-	if manner == daemon.Graceful && c.manner == daemon.Peaceful && !force {
-		return
+	manner := how.manner
+	switch {
+	case how.untilOn && c.wanted[c.name]:
+		return false
+	case how.drained && c.name == layout.Startd:
+		manner = daemon.Peaceful
+	case manner == daemon.Graceful && c.manner == daemon.Peaceful && !how.force: // as in HTCondor
+		return true
 	}
 	if c.name != layout.Startd && (c.name != layout.Schedd || manner != daemon.Peaceful) {
 		manner = max(manner, daemon.Prompt) // it has no jobs to wait for
@@ -71,6 +77,7 @@ func (c *child) stop(manner daemon.Manner, force bool) {
 		c.cancel()
 		flow.Signal(c.harsher)
 	}
+	return true
 }
 
 func (c *child) keepRunning(ctx context.Context) {
@@ -158,7 +165,7 @@ func (c *child) runOnce() (process.Exit, error) {
 			}
 		case <-overdue:
 			if manner == daemon.Graceful {
-				c.stop(daemon.Fast, true)
+				c.stop(way{manner: daemon.Fast})
 			} else {
 				running.Kill()
 			}

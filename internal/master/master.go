@@ -11,6 +11,7 @@
 package master
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,9 +46,10 @@ var ErrRunning = errors.New("a master is already running")
 
 // A Succession is what a master that restarts leaves to the next, in the same process.
 type Succession struct {
-	Program string
-	Socket  *os.File // on which tools wait in line meanwhile
-	Off     []string // the roles of DAEMON_LIST that stay off
+	Program   string
+	Installed string   // where a new version would appear
+	Socket    *os.File // on which tools wait in line meanwhile
+	On, Off   []string // the roles of DAEMON_LIST that stay so, whatever START_DAEMONS says
 }
 
 func (*Succession) Error() string { return "to restart" }
@@ -75,6 +77,7 @@ type master struct {
 	children      map[string]*child
 	wanted        map[string]bool
 	negotiatorOff bool
+	starterAsked  bool // for, which a schedd does only once
 	leaving       *departure
 }
 
@@ -109,23 +112,24 @@ func Run(ctx context.Context, cfg *config.Config, inherited Succession, ready fu
 		reaper: process.NewReaper(), logger: log.Logger(), retuned: make(chan struct{}, 1), stopped: make(chan struct{}), sessions: map[int]bool{},
 		accepted: accepted, first: maps.Clone(accepted), children: map[string]*child{}, wanted: map[string]bool{},
 	}
-	if err := m.open(accepted[layout.Master], log); err != nil {
+	if err := m.open(accepted[layout.Master], log, inherited.Installed); err != nil {
 		return err
 	}
 	listener, err := listen(dirs.Socket(layout.Master), inherited.Socket)
 	if err != nil {
 		return err
 	}
-	return m.serve(ctx, listener, inherited.Off, ready)
+	return m.serve(ctx, listener, inherited, ready)
 }
 
-func (m *master) open(cfg *config.Config, log *daemon.LogFile) (err error) {
+func (m *master) open(cfg *config.Config, log *daemon.LogFile, installed string) (err error) {
 	if m.env, err = daemon.Open(layout.Master, cfg, log, m.reaper); err != nil {
 		return err
 	}
 	if m.binary, err = findBinary(m.env.Dirs); err != nil {
 		return err
 	}
+	m.binary.installed = cmp.Or(installed, m.binary.installed)
 	apply, err := m.retune(cfg)
 	apply()
 	m.env.OnReconfigure(m.retune)
@@ -152,7 +156,7 @@ func listen(path string, inherited *os.File) (net.Listener, error) {
 	return wire.Listen(path)
 }
 
-func (m *master) serve(ctx context.Context, listener net.Listener, off []string, ready func() error) error {
+func (m *master) serve(ctx context.Context, listener net.Listener, inherited Succession, ready func() error) error {
 	ctx, m.end = context.WithCancelCause(ctx)
 	defer m.end(nil)
 	server := wire.NewServer(nil, m.admit())
@@ -162,13 +166,20 @@ func (m *master) serve(ctx context.Context, listener net.Listener, off []string,
 	hangUp := make(chan os.Signal, 1)
 	signal.Notify(hangUp, syscall.SIGHUP)
 	m.spareEarlierChildren()
-	first := m.begin(off)
+	first := m.begin(inherited)
 	go func() { m.end(server.Serve(listener)) }()
 	go m.reconfigureOn(ctx, hangUp)
 	go m.watchBinary(ctx)
-	err := awaitReady(ctx, first, sync.OnceFunc(func() {
+	connect := sync.OnceFunc(func() {
 		go func() { m.end(daemon.NewUplink(m.env).Run(ctx, nil)) }()
-	}))
+	})
+	err := awaitReady(ctx, first, connect)
+	if inherited.Socket != nil {
+		err = nil // nobody is there to hear of it, and with no master nobody could mend it from afar
+	}
+	if err == nil {
+		connect()
+	}
 	if err == nil && ctx.Err() == nil {
 		err = ready()
 	}
@@ -195,7 +206,7 @@ func (m *master) serve(ctx context.Context, listener net.Listener, off []string,
 	return err
 }
 
-// awaitReady returns when the first daemons serve. It calls connect once this machine's manager does, if there is one.
+// awaitReady returns when the first daemons serve. It calls connect before it waits for any but the manager.
 func awaitReady(ctx context.Context, children []*child, connect func()) error {
 	for _, c := range slices.Backward(children) {
 		if c.name != layout.Manager {
@@ -210,7 +221,6 @@ func awaitReady(ctx context.Context, children []*child, connect func()) error {
 		case <-ctx.Done():
 		}
 	}
-	connect()
 	return nil
 }
 
@@ -240,7 +250,10 @@ func (m *master) Stop(ctx context.Context, _ *wire.Empty) (*wire.Empty, error) {
 
 // StartStarter adds the daemon that runs local jobs, unless it is there.
 func (m *master) StartStarter(context.Context, *wire.Empty) (*wire.Empty, error) {
-	m.change(func() { m.wanted[layout.Starter] = m.wanted[layout.Starter] || m.wanted[layout.Schedd] })
+	m.change(func() {
+		m.starterAsked = true
+		m.wanted[layout.Starter] = m.wanted[layout.Starter] || m.wanted[layout.Schedd]
+	})
 	return &wire.Empty{}, nil
 }
 

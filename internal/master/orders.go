@@ -29,12 +29,20 @@ type way struct {
 	manner  daemon.Manner
 	force   bool // even if they have been told to be peaceful
 	drained bool // but for the startd, whose drain sees to its jobs
+	untilOn bool // one that is turned on again before its turn is spared
 }
 
 // A departure is the master's own end.
 type departure struct {
-	restart  bool
-	staysOff bool // what was turned off is off after the restart too
+	restart bool
+	on, off []string // the roles that stay so after a restart
+}
+
+// keepOff has an order that comes while a restart waits for jobs outlast the restart. There may be no departure.
+func (d *departure) keepOff(role string) {
+	if d != nil {
+		d.off = append(d.off, role)
+	}
 }
 
 func (m *master) orderOf(command *wire.Command) (order, error) {
@@ -86,10 +94,19 @@ func (m *master) on(ctx context.Context, command *wire.Command) (*wire.Answer, e
 	if err != nil {
 		return nil, err
 	}
-	var missing []string
+	var missing, stale, notes []string
 	m.change(func() {
 		if missing = slices.DeleteFunc(slices.Clone(o.names), func(name string) bool { return m.wanted[name] }); m.leaving != nil {
 			err = errors.New("the master is stopping")
+		}
+		if slices.Contains(missing, layout.Schedd) && m.children[layout.Starter] == nil {
+			stale = []string{layout.Starter}
+		}
+		for _, name := range o.names {
+			if c := m.children[name]; c != nil && c.manner != 0 {
+				notes = append(notes, fmt.Sprintf("the %s of %s is still stopping, and starts again once it has; `condor_restart -fast -%[1]s` would not wait for its jobs",
+					strings.ToLower(layout.Subsystem(name)), m.env.Host))
+			}
 		}
 	})
 	if err != nil {
@@ -98,17 +115,9 @@ func (m *master) on(ctx context.Context, command *wire.Command) (*wire.Answer, e
 	if o.role == "" || o.role == "MASTER" || o.role == negotiator {
 		m.negotiate(ctx, command, false)
 	}
-	answer := &wire.Answer{Notes: m.refresh(missing)}
+	answer := &wire.Answer{Notes: append(notes, m.refresh(append(stale, missing...))...)}
 	m.want(missing, true)
 	return answer, m.awaitStart(missing)
-}
-
-func (m *master) want(names []string, wanted bool) {
-	m.change(func() {
-		for _, name := range names {
-			m.wanted[name] = wanted
-		}
-	})
 }
 
 // awaitStart returns why a daemon that has just been started does not serve, if that shows soon.
@@ -138,6 +147,9 @@ func (m *master) negotiate(ctx context.Context, cause *wire.Command, off bool) {
 	defer cancel()
 	wait := func() (*wire.Answer, error) { return nil, daemon.ErrGone }
 	m.change(func() {
+		if off {
+			m.leaving.keepOff(negotiator)
+		}
 		changes := m.negotiatorOff != off
 		if m.negotiatorOff = off; changes && m.children[layout.Manager] != nil && m.children[layout.Manager].line != nil {
 			sender := &wire.Sender{User: cause.Sender.User, Judged: true}
@@ -164,6 +176,7 @@ func (m *master) off(ctx context.Context, command *wire.Command) (*wire.Answer, 
 	case o.role == "":
 		o.names = append(o.names, layout.Starter)
 	}
+	o.untilOn = true
 	return &wire.Answer{Notes: m.settle(ctx, command, slices.Contains(o.names, layout.Manager), func() <-chan struct{} {
 		m.want(o.names, false)
 		return m.halt(o.names, o.way)
@@ -202,17 +215,14 @@ func (m *master) leave(d *departure, how way) <-chan struct{} {
 	go func() {
 		defer close(left)
 		<-halted
-		cause, next := errors.New("turned off"), &Succession{}
+		cause, next := errors.New("turned off"), &Succession{Installed: m.binary.installed}
 		var err error
 		if d.restart { // the files may have changed while the jobs ended
 			next.Program, _, err = m.successor()
 			cause = next
 		}
 		m.change(func() {
-			if d.staysOff {
-				next.Off = m.turnedOff()
-			}
-			switch {
+			switch next.On, next.Off = d.on, d.off; {
 			case m.leaving != d:
 			case err != nil:
 				m.logger.Error("the configuration is refused, so the daemons start again with the old one", "error", err)

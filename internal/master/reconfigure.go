@@ -100,6 +100,9 @@ func (m *master) refresh(names []string) (notes []string) {
 	m.changing.Lock()
 	defer m.changing.Unlock()
 	p, notes, err := m.readPinned()
+	if err == nil {
+		err = p.probeLogs(names)
+	}
 	if err != nil {
 		return []string{m.refusal(err).Error()}
 	}
@@ -124,10 +127,10 @@ func (m *master) reconfigureOn(ctx context.Context, hangUp <-chan os.Signal) {
 
 // reconfigure has every daemon prepare for the files as they are now, and then if none objects, apply them.
 func (m *master) reconfigure(ctx context.Context, command *wire.Command) (*wire.Answer, error) {
-	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), preparePatience, errors.New("it does not answer"))
-	defer cancel()
 	m.changing.Lock()
 	defer m.changing.Unlock()
+	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), preparePatience, errors.New("it does not answer"))
+	defer cancel()
 	o, err := m.orderOf(command)
 	if err != nil {
 		return nil, err
@@ -169,13 +172,14 @@ func (m *master) reconfigure(ctx context.Context, command *wire.Command) (*wire.
 }
 
 // prepare asks one daemon. One that is between two starts has nothing to say, and the next start gets what is accepted.
+// It is called while changing, and so is apply.
 func (m *master) prepare(ctx context.Context, name string, cfg *config.Config) (apply func(), notes []string, _ error) {
 	if name == layout.Master {
 		return m.env.Prepare(cfg)
 	}
 	line, _ := m.lineTo(name)
 	if line == nil {
-		return func() {}, nil, nil
+		return func() {}, nil, daemon.ProbeLog(cfg, name)
 	}
 	answer, err := line.Ask(ctx, &wire.Command{Verb: daemon.Prepare, Body: cfg.Freeze()})
 	switch {
@@ -186,7 +190,15 @@ func (m *master) prepare(ctx context.Context, name string, cfg *config.Config) (
 	case answer.Failure != "":
 		return nil, nil, errors.New(answer.Failure)
 	}
-	return func() { _, _ = line.Ask(ctx, &wire.Command{Verb: daemon.Apply}) }, answer.Notes, nil // it cannot refuse now
+	pinned, err := config.Thaw(answer.Result)
+	return func() {
+		_, _ = line.Ask(ctx, &wire.Command{Verb: daemon.Apply}) // it cannot refuse now
+		m.change(func() {
+			if c := m.children[name]; c != nil && c.manner == 0 {
+				m.accepted[name] = pinned // a crash is not the restart that some knobs wait for
+			}
+		})
+	}, answer.Notes, err
 }
 
 // followList starts the daemons that have joined DAEMON_LIST, and stops those that have left it.
@@ -198,5 +210,5 @@ func (m *master) followList(before []string) {
 	}
 	m.want(slices.DeleteFunc(now, func(name string) bool { return slices.Contains(before, name) }), true)
 	m.want(left, false)
-	m.halt(left, way{manner: daemon.Graceful})
+	m.halt(left, way{manner: daemon.Graceful, untilOn: true})
 }

@@ -35,12 +35,13 @@ func (m *master) listed() []string {
 	return slices.DeleteFunc(slices.Clone(stopOrder), func(name string) bool { return !layout.Runs(m.env.Current(), name) })
 }
 
-// begin starts the daemons of DAEMON_LIST, but for some roles.
-func (m *master) begin(off []string) (first []*child) {
+// begin starts the daemons of DAEMON_LIST that are to run.
+func (m *master) begin(inherited Succession) (first []*child) {
 	m.change(func() {
-		m.negotiatorOff = slices.Contains(off, negotiator)
+		m.negotiatorOff = slices.Contains(inherited.Off, negotiator)
 		for _, name := range m.listed() {
-			if m.settings.Load().startsDaemons && !slices.Contains(off, layout.Subsystem(name)) {
+			role := layout.Subsystem(name)
+			if (m.settings.Load().startsDaemons || slices.Contains(inherited.On, role)) && !slices.Contains(inherited.Off, role) {
 				m.wanted[name], first = true, append(first, m.supervise(name))
 			}
 		}
@@ -48,17 +49,32 @@ func (m *master) begin(off []string) (first []*child) {
 	return first
 }
 
-// turnedOff returns the roles that someone has turned off. It is called with the roster locked.
-func (m *master) turnedOff() (roles []string) {
+// switches returns the roles that are turned on, and off. It is called with the roster locked.
+func (m *master) switches() (on, off []string) {
 	for _, name := range m.listed() {
-		if !m.wanted[name] {
-			roles = append(roles, layout.Subsystem(name))
+		if m.wanted[name] {
+			on = append(on, layout.Subsystem(name))
+		} else {
+			off = append(off, layout.Subsystem(name))
 		}
 	}
 	if m.negotiatorOff {
-		roles = append(roles, negotiator)
+		off = append(off, negotiator)
 	}
-	return roles
+	return on, off
+}
+
+// want turns daemons on, or has them stay off once they have stopped.
+func (m *master) want(names []string, wanted bool) {
+	m.change(func() {
+		for _, name := range names {
+			if m.wanted[name] = wanted; !wanted {
+				m.leaving.keepOff(layout.Subsystem(name))
+			} else if name == layout.Schedd {
+				m.wanted[layout.Starter] = m.starterAsked
+			}
+		}
+	})
 }
 
 // negotiation returns the arguments that tell the manager whether to make matches. It is called with the roster locked.
@@ -90,11 +106,9 @@ func (m *master) halt(names []string, how way) (done <-chan struct{}) {
 	go func() {
 		defer close(halted)
 		for _, c := range children {
-			if how.drained && c.name == layout.Startd {
-				c.stop(daemon.Peaceful, false)
+			if c.stop(how) {
+				<-c.ended
 			}
-			c.stop(how.manner, how.force)
-			<-c.ended
 		}
 	}()
 	return halted

@@ -44,6 +44,10 @@ type key struct{ kind, name string }
 
 func (ad *Ad) key() key { return key{strings.ToLower(ad.Type), strings.ToLower(ad.Name)} }
 
+func (ad *Ad) is(kind string) bool {
+	return strings.EqualFold(kind, ad.Type) || strings.EqualFold(kind, wire.AnyAds)
+}
+
 // Read checks an ad that a user wants published. It lasts for its own ClassAdLifetime, or else for the one given.
 func Read(now time.Time, owner string, text job.Packed, lifetime time.Duration) (*Ad, error) {
 	if len(text) > MaxAdBytes {
@@ -112,9 +116,8 @@ func (s *Store) Put(now time.Time, ads []*Ad) error {
 // List returns the ads of a type, by type and name. Any stands for every type.
 func (s *Store) List(now time.Time, kind string) (ads []*Ad) {
 	s.expire(now)
-	all := strings.EqualFold(kind, wire.AnyAds)
 	for _, ad := range s.ads {
-		if all || strings.EqualFold(kind, ad.Type) {
+		if ad.is(kind) {
 			ads = append(ads, ad)
 		}
 	}

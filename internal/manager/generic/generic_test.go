@@ -48,6 +48,26 @@ func TestLimitsAreEachUsersOwn(t *testing.T) {
 	}
 }
 
+func TestAQueryByNameLooksOnlyAtThatName(t *testing.T) {
+	index := IndexOf(batch(t, "ana", 0, 100, 0))
+	for text, want := range map[job.Packed][2]int{
+		"Name = \"N7\"\n":                        {1, 1},
+		"Name = \"n7\"\nTargetType = \"Tape\"\n": {1, 0},
+		"Requirements = size(Name) == 2\n":       {100, 10},
+	} {
+		query, err := ReadQuery(text)
+		got := [2]int{len(index.Candidates(query))}
+		for _, ad := range index.Candidates(query) {
+			if query.Picks(ad) {
+				got[1]++
+			}
+		}
+		if got != want {
+			t.Errorf("%q looks at and picks %v, want %v: %v", text, got, want, err)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add("Name = \"a\"\nMyType = time() > 1000 ? \"Machine\" : \"Tape\"\n")
 	f.Add("Name = \"a\"\nmytype = \"Tape\"\nMYTYPE = \"Scheduler\"\nClassAdLifetime = 9223372036854775807\n")

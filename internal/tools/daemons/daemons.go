@@ -46,7 +46,7 @@ func Main(name string) (status int, ok bool) {
 // Master is condor_master.
 func Master(ctx context.Context, call *cli.Call) error {
 	var foreground, detached, check bool
-	var pidFile, off string
+	var pidFile, on, off, installed string
 	var socket int
 	syntax := cli.Syntax{
 		Summary: "Start the daemons in DAEMON_LIST, and start again any that ends.",
@@ -57,6 +57,8 @@ func Master(ctx context.Context, call *cli.Call) error {
 			{Name: "detached", Help: "with -f, close standard error once the daemons serve", Set: cli.On(&detached)},
 			{Name: "check", Help: "say whether the daemons would start with the configuration, and start none", Set: cli.On(&check)},
 			{Name: "resume", Args: "FD", Help: "for a master that restarts: go on with this socket", Set: query.Count(&socket, 3)},
+			{Name: "installed", Args: "FILE", Help: "with -resume, look for a new version there", Set: cli.Text(&installed)},
+			{Name: "with", Args: "DAEMONS", Help: "with -resume, start these even if START_DAEMONS is false", Set: cli.Text(&on)},
 			{Name: "without", Args: "DAEMONS", Help: "with -resume, leave these off", Set: cli.Text(&off)},
 			{Name: "t"}, {Name: "n"}, {Name: "r|unfor"}, {Name: "k|ill"}, {Name: "p|ort"}, {Name: "l|og"}, {Name: "c|onfig"}, {Name: "local-name"},
 		},
@@ -76,7 +78,9 @@ func Master(ctx context.Context, call *cli.Call) error {
 		fmt.Fprintln(call.Stdout, master.Fit)
 		return nil
 	case socket != 0:
-		inherited := master.Succession{Socket: os.NewFile(uintptr(socket), "socket"), Off: strings.Split(off, ",")}
+		inherited := master.Succession{
+			Socket: os.NewFile(uintptr(socket), "socket"), Installed: installed, On: strings.Split(on, ","), Off: strings.Split(off, ","),
+		}
 		return serve(ctx, cfg, inherited, func() error { return nil })
 	case !foreground && pidFile != "":
 		return errors.New("-pidfile needs -f")
@@ -117,7 +121,10 @@ func serve(ctx context.Context, cfg *config.Config, inherited master.Succession,
 	defer release()
 	err := master.Run(ctx, cfg, inherited, ready)
 	if next, ok := errors.AsType[*master.Succession](err); ok && ctx.Err() == nil {
-		argv := []string{layout.Master, "-f", "-resume", fmt.Sprint(next.Socket.Fd()), "-without", strings.Join(next.Off, ",")}
+		argv := []string{
+			layout.Master, "-f", "-resume", fmt.Sprint(next.Socket.Fd()), "-installed", next.Installed,
+			"-with", strings.Join(next.On, ","), "-without", strings.Join(next.Off, ","),
+		}
 		return fmt.Errorf("restart as %s: %w", next.Program, process.Replace(next.Program, argv, next.Socket))
 	} else if ok {
 		return nil

@@ -26,6 +26,16 @@ func TestAdministratorsRunMachinesThatTheirOwnersLetThem(t *testing.T) {
 		refused(t, holding(t, root, "-identity root -authz READ"), "condor_off worker "+byPort, "limited to READ")
 		equal(t, "what any user may ask", sh(t, bob, "condor_config_val -startd -name worker NUM_CPUS HOSTNAME"), "2\nworker")
 
+		equal(t, "a machine under two names", sh(t, root, "condor_drain worker slot1@worker | wc -l && condor_drain -cancel worker >/dev/null"), "1")
+
+		// An access point lists the pool's ads for its users, and is commanded like a worker.
+		annex := root.Join(sh(t, root, "kuntur invite --role access"), "annex")
+		testpool.Await(t, "both schedds", func() bool { return sh(t, annex.As("bob"), "condor_status -schedd -af Machine | xargs") == "annex "+head })
+		refused(t, annex.As("bob"), "condor_off -schedd", "ALLOW_ADMINISTRATOR does not cover bob")
+		refused(t, annex.As("bob"), "condor_fetchlog annex SCHEDD", "token")
+		sh(t, root, "condor_reschedule annex && condor_off -master annex")
+		shows("-master", "head.pool.test laptop worker")
+
 		sh(t, alice, "condor_off -startd laptop")
 		refused(t, alice, "condor_off -startd worker", "permission denied")
 		shows("", "worker")
