@@ -86,18 +86,19 @@ func (m accounts) Hinder(_ context.Context, waiter *wire.Waiter) (*wire.Hindranc
 	request := &negotiator.Request{
 		User: user, Submitter: job.Submitter(ad, user), Ad: ad, Mentions: match.Follow(ad, match.NamesOf("Requirements", "Rank", "ConcurrencyLimits")).Target,
 	}
-	nodes := int64(1)
+	nodes, id := int64(1), job.ID{Cluster: int(job.Of(ad).Int("ClusterId")), Proc: int(job.Of(ad).Int("ProcId"))}
 	if job.Of(ad).Int("JobUniverse") == job.Parallel {
-		nodes = int64(job.Of(ad).Nodes())
+		nodes, id.Proc = int64(job.Of(ad).Nodes()), 0
 	}
 	m.mu.Lock()
 	r, settings := m.survey(time.Now()), m.settings
 	m.addStanding(&r.Snapshot, request.Submitter)
-	awaited, kept := slices.Clone(m.expected), m.kept()
+	awaited, kept, booked := slices.Clone(m.expected), m.kept(), m.booked(user, id)
 	m.mu.Unlock()
-	found := negotiator.Hinder(r.Snapshot, request, nodes)
+	found := negotiator.Hinder(r.Snapshot, request, nodes, booked...)
 	answer := &wire.Hindrance{
-		Bound: bounds[found.Bound], Name: found.Name, Used: found.Used, Needed: found.Needed, Most: found.Most, Own: shareOf(&found.Own), Rival: shareOf(found.Rival), Kept: kept,
+		Bound: bounds[found.Bound], Name: found.Name, Used: found.Used, Needed: found.Needed, Most: found.Most, KeptFor: found.KeptFor,
+		Own: shareOf(&found.Own), Rival: shareOf(found.Rival), Kept: kept,
 	}
 	switch found.Bound {
 	case negotiator.ConcurrencyLimit:

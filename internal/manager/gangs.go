@@ -71,14 +71,14 @@ func (m *manager) noteReservations(r *round, reservations []negotiator.Reservati
 		return // nothing was weighed
 	}
 	for _, k := range r.kinds {
-		k.Reserved = false
+		k.Reserved, k.booked = false, nil
 	}
 	m.reserved = nil
 	for _, reservation := range reservations {
 		k := r.kinds[reservation.Request]
 		var says job.Changes
 		says.Text("ReservedFor", k.schedd.address.Name+"#"+job.FromKey(k.First).String())
-		if k.Reserved = true; m.reserved == nil {
+		if k.Reserved, k.booked = true, reservation.Booked; m.reserved == nil {
 			m.reserved = map[reservedRoot]job.Packed{}
 		}
 		for _, root := range reservation.Roots {

@@ -84,7 +84,7 @@ func (b *bespoken) current(now time.Time, machines map[string]*machine) (earmark
 		b.since, b.rested, b.patience = time.Time{}, now.Add(gatheringRest*held), b.patience+held
 	}
 	for _, e := range b.earmarks {
-		if mc := machines[e.Machine]; mc != nil {
+		if mc := machines[e.Machine]; mc != nil || e.Headroom {
 			e.Awaited = slices.DeleteFunc(slices.Clone(e.Awaited), func(slot string) bool { return mc.pending(now, slot) == nil })
 			earmarks = append(earmarks, e)
 		}
@@ -183,4 +183,24 @@ func (m *manager) kept() map[string]string {
 		}
 	}
 	return kept
+}
+
+// booked returns what jobs that have not started count against, but for one of them.
+func (m *manager) booked(user string, except job.ID) (booked []negotiator.Grant) {
+	for _, s := range m.schedds {
+		for _, k := range s.kinds {
+			if k.User == user && k.First == except.Key() {
+				continue
+			}
+			for _, e := range k.earmarks {
+				if e.Headroom {
+					booked = append(booked, negotiator.Grant{Charge: e.Charge, Count: 1})
+				}
+			}
+			for _, g := range k.booked {
+				booked = append(booked, negotiator.Grant{Charge: g.Charge, Count: g.Count})
+			}
+		}
+	}
+	return booked
 }

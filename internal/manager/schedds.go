@@ -41,7 +41,8 @@ type kind struct {
 	id                 uint64
 	schedd             *schedd
 	packed             string
-	parts              []*wire.Part // of parallel jobs
+	parts              []*wire.Part         // of parallel jobs
+	booked             negotiator.Placement // what the nodes of the next of those count against while it reserves
 	volatile           bool
 	idle, promised     int64
 	avoid              map[string]time.Time // machines, and until when

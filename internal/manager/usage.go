@@ -22,6 +22,8 @@ import (
 
 const (
 	accountsFormat = 1
+	// mostIdleAccounts bounds those that have neither a slot nor a setting.
+	mostIdleAccounts = 10_000
 	// savePace is the least time between two writes of the accounts that nobody waits for.
 	savePace = 2 * time.Second
 	// steadySave is the most, while slots are in use. A claim that outlasts the manager is charged in arrears,
@@ -224,6 +226,9 @@ func (m *manager) saveAccounts() error {
 	m.saving.Lock()
 	defer m.saving.Unlock()
 	m.mu.Lock()
+	for _, name := range m.ledger.Forget(time.Now(), mostIdleAccounts) {
+		delete(m.served, name)
+	}
 	stored := m.stored(time.Now())
 	m.mu.Unlock()
 	return statefile.Write(m.env.Dirs.Accounts(), accountsFormat, stored)

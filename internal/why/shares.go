@@ -28,6 +28,8 @@ func (in *inquiry) crowded() *Explanation {
 
 func (in *inquiry) reconfig() []string { return []string{"kuntur", "reconfig"} }
 
+var boundNames = map[wire.Hindrance_Bound]string{wire.Hindrance_CEILING: "ceiling of", wire.Hindrance_QUOTA: "quota of", wire.Hindrance_LIMIT: "concurrency limit"}
+
 // bounded explains a job that the manager may not give any slot that suits it.
 func (in *inquiry) bounded() *Explanation {
 	h := in.Standing.GetHindrance()
@@ -38,6 +40,11 @@ func (in *inquiry) bounded() *Explanation {
 	remedy := "It can start when others of those jobs end. For more at once, "
 	if h.GetNeeded() > h.GetMost() {
 		remedy = "It needs more than the whole, so it will not start until it asks for less, or "
+	}
+	if h.GetKeptFor() != "" {
+		return in.say("room kept", waiting+"what is free of the %s %s is kept for a larger job of %s", boundNames[h.Bound], h.Name, h.KeptFor).
+			add("That job needs much of it at once, and would never start if each part that came free were given away").
+			fix("It needs no change, and can start once that job has, and there is room again")
 	}
 	switch h.GetBound() {
 	case wire.Hindrance_CEILING:

@@ -676,7 +676,9 @@ type Hindrance struct {
 	// Another submitter who waits for the same slots, and gets them first.
 	Rival *Position `protobuf:"bytes,9,opt,name=rival" json:"rival,omitempty"`
 	// The slots, by name, whose free resources are being gathered for a wide job, and its submitter.
-	Kept          map[string]string `protobuf:"bytes,10,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Kept map[string]string `protobuf:"bytes,10,rep,name=kept" json:"kept,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The submitter for whose larger job a part of the bound is kept. That part counts as used.
+	KeptFor       string `protobuf:"bytes,11,opt,name=kept_for,json=keptFor" json:"kept_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -779,6 +781,13 @@ func (x *Hindrance) GetKept() map[string]string {
 		return x.Kept
 	}
 	return nil
+}
+
+func (x *Hindrance) GetKeptFor() string {
+	if x != nil {
+		return x.KeptFor
+	}
+	return ""
 }
 
 // A Position is where a submitter stands.
@@ -942,7 +951,7 @@ const file_explain_proto_rawDesc = "" +
 	"\bForecast\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xcb\x03\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xe6\x03\n" +
 	"\tHindrance\x12-\n" +
 	"\x05bound\x18\x01 \x01(\x0e2\x17.kuntur.Hindrance.BoundR\x05bound\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -954,7 +963,8 @@ const file_explain_proto_rawDesc = "" +
 	"\x03own\x18\b \x01(\v2\x10.kuntur.PositionR\x03own\x12&\n" +
 	"\x05rival\x18\t \x01(\v2\x10.kuntur.PositionR\x05rival\x12/\n" +
 	"\x04kept\x18\n" +
-	" \x03(\v2\x1b.kuntur.Hindrance.KeptEntryR\x04kept\x1a7\n" +
+	" \x03(\v2\x1b.kuntur.Hindrance.KeptEntryR\x04kept\x12\x19\n" +
+	"\bkept_for\x18\v \x01(\tR\akeptFor\x1a7\n" +
 	"\tKeptEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"W\n" +

@@ -6,6 +6,7 @@
 package accountant
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -99,6 +100,28 @@ func (l *Ledger) State(now time.Time) State {
 		state.Accounts[name] = l.Look(now, name)
 	}
 	return state
+}
+
+// Forget drops all but some of the accounts that have neither a slot nor a setting, and returns the names. It keeps those with
+// the worst priorities, and then the most usage. Any user can make up names, so there would be no end to them.
+func (l *Ledger) Forget(now time.Time, keep int) (names []string) {
+	if len(l.accounts) <= keep {
+		return nil
+	}
+	for name, a := range l.accounts {
+		if l.advance(now, a); a.slots == 0 && a.Settings == [settings]Value{} {
+			names = append(names, name)
+		}
+	}
+	slices.SortFunc(names, func(x, y string) int {
+		a, b := l.accounts[x], l.accounts[y]
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(b.WeightedSeconds, a.WeightedSeconds), cmp.Compare(x, y))
+	})
+	names = names[min(keep, len(names)):]
+	for _, name := range names {
+		delete(l.accounts, name)
+	}
+	return names
 }
 
 // SetHalfLife changes how fast usage is forgotten from now on.

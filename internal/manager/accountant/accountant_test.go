@@ -3,6 +3,7 @@ package accountant
 import (
 	"encoding/json"
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -82,5 +83,20 @@ func TestLeases(t *testing.T) {
 		if ceiling, set := a.Get(Ceiling); (err != nil) != step.refused || set != (step.want >= 0) || set && ceiling != step.want {
 			t.Errorf("%v gives %v, and the ceiling %v (%t)", step.edit, err, ceiling, set)
 		}
+	}
+}
+
+func TestOnlyTheLeastOfTheIdleAccountsAreForgotten(t *testing.T) {
+	l := Open(State{}, day)
+	for name, seconds := range map[string]time.Duration{"heavy": 86400, "light": 60, "made-up": 1, "invented": 2} {
+		l.Charge(start, name, 1, 1)
+		l.Charge(start.Add(seconds*time.Second), name, -1, 1)
+	}
+	l.Charge(start.Add(day), "running", 1, 1)
+	if err := l.Edit(start, &wire.AccountEdit{Verb: wire.AccountEdit_SET_CEILING, Name: "barred"}); err != nil {
+		t.Fatal(err)
+	}
+	if gone := l.Forget(start.Add(30*day), 2); !slices.Equal(gone, []string{"invented", "made-up"}) || len(l.accounts) != 4 {
+		t.Errorf("it forgets %v, and keeps %d", gone, len(l.accounts))
 	}
 }

@@ -197,6 +197,29 @@ func (b *books) obstacle(charge Charge) Obstacle {
 
 func (b *books) admits(charge Charge) bool { return b.obstacle(charge).Bound == Unbounded }
 
+// counts reports whether a charge counts against the bound of an obstacle.
+func (b *books) counts(charge Charge, o Obstacle) bool {
+	switch o.Bound {
+	case ScheddRoom:
+		return charge.Schedd == o.Name
+	case Ceiling:
+		return charge.Submitter == o.Name
+	case GroupQuota:
+		for g := b.submitter(charge.Submitter).group.Group; g != nil; g = g.Parent {
+			if g.Name == o.Name {
+				return true
+			}
+		}
+	case ConcurrencyLimit:
+		for name := range charge.Limits.All() {
+			if name == o.Name {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // obstacle returns the quota that more weight would pass, and whether any bounds the group at all.
 func (g *group) obstacle(weight float64) (_ Obstacle, bounded bool) {
 	for ; g.Group != nil; g = g.parent {

@@ -16,6 +16,7 @@ type Earmark struct {
 	Evicts     bool // their jobs have been told to go
 	Gathers    bool // it needs what the root slot has free as well, so nobody else gets that
 	Retirement bool // their jobs will be told to go when their retirement time is over
+	Headroom   bool // it keeps only its charge's part of the bounds, and has no machine and no claims
 }
 
 // binds reports whether an earmark counts against its submitter's share and bounds.
@@ -53,7 +54,7 @@ func (c *cycle) redeem(offers []*Offer) (open []*Offer, left map[*Offer]match.Re
 	}
 	for _, w := range c.wants {
 		for _, e := range w.Earmarks {
-			if len(e.Awaited) == 0 {
+			if len(e.Awaited) == 0 && !e.Headroom {
 				try(w, e)
 			}
 		}

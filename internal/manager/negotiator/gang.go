@@ -25,6 +25,7 @@ type PartGrant struct {
 type Reservation struct {
 	Request *Request
 	Roots   []*Offer
+	Booked  Placement // what its nodes count against meanwhile
 }
 
 // A floor is the root slots as the parallel jobs of a cycle see them. Its lists are in the order of [Snapshot.Roots].
@@ -33,6 +34,9 @@ type floor struct {
 	offers      []*Offer // nil where nothing is free
 	free, whole []match.Room
 	contested   []bool // it suits a job that has reserved
+
+	idle            *books // see [floor.idleBooks]
+	offered, rooted sample // of the free slots, and of all
 }
 
 // serveGangs takes the parallel jobs out of the line and serves them. It leaves in the snapshot's offers what they have not taken or kept.
@@ -71,6 +75,7 @@ func (c *cycle) serveGangs() {
 func (c *cycle) layFloor() *floor {
 	n := len(c.Roots)
 	f := &floor{cycle: c, offers: make([]*Offer, n), free: make([]match.Room, n), whole: make([]match.Room, n), contested: make([]bool, n)}
+	f.offered.of, f.rooted.of = c.Offers, c.Roots
 	offers := make(map[rootKey]*Offer, len(c.Offers))
 	for _, offer := range c.Offers {
 		offers[rootKey{offer.Machine, offer.Slot}] = offer
@@ -90,11 +95,12 @@ func (c *cycle) layFloor() *floor {
 
 // serve places one job of a request, and reports whether it could. If not, it reserves for it if it may.
 func (f *floor) serve(w *want) bool {
-	free, whole := f.openTo(w)
+	rivals := f.rivalsOf(w)
+	free, whole := f.openTo(w, rivals)
 	seats, standing := w.Gang.Place(free, f.Now)
 	if standing == 0 {
 		grants, obstacle := f.book(w, free, seats)
-		if obstacle.Bound == Unbounded {
+		if obstacle.Bound == Unbounded && !f.deprives(rivals, grants, &f.offered) && !f.deprives(rivals, grants, grants.roots()) {
 			f.take(seats)
 			f.noteServed(w.by)
 			f.Placements = append(f.Placements, grants)
@@ -107,13 +113,13 @@ func (f *floor) serve(w *want) bool {
 			free[i].Has, whole[i].Has = match.Resources{}, match.Resources{}
 		}
 	}
-	f.reserve(w, free, whole)
+	f.reserve(w, rivals, free, whole)
 	return false
 }
 
 // openTo returns the rooms, with nothing in those that a request may not have or that others have a better right to.
-func (f *floor) openTo(w *want) (free, whole []match.Room) {
-	rivals, vacated := f.rivalsOf(w), map[rootKey]bool{}
+func (f *floor) openTo(w *want, rivals []*want) (free, whole []match.Room) {
+	vacated := map[rootKey]bool{}
 	for _, other := range f.wants {
 		for _, e := range other.Earmarks {
 			vacated[rootKey{e.Machine, e.Slot}] = vacated[rootKey{e.Machine, e.Slot}] || e.Evicts
@@ -224,7 +230,7 @@ func (f *floor) take(seats []match.Seat) {
 
 // reserve keeps for a job what is free in the group that comes nearest to having room for it. Its nodes stay in the books,
 // so that they count against their bounds: while one of those is in its way, that alone is kept for it.
-func (f *floor) reserve(w *want, free, whole []match.Room) {
+func (f *floor) reserve(w *want, rivals []*want, free, whole []match.Room) {
 	var group []int
 	var plan, ready []match.Seat
 	fewest := w.Gang.Nodes() + 1
@@ -239,11 +245,11 @@ func (f *floor) reserve(w *want, free, whole []match.Room) {
 		return
 	}
 	grants, obstacle := f.book(w, whole, plan)
-	if obstacle.Bound == Recounting || obstacle.Needed*float64(w.Gang.Nodes()) > obstacle.Most+slack {
+	if obstacle.Bound == Recounting || obstacle.Bound != Unbounded && f.hopeless(grants) || f.deprives(rivals, grants, &f.rooted) {
 		f.unbook(grants)
 		return
 	}
-	reservation := Reservation{Request: w.Request}
+	reservation := Reservation{Request: w.Request, Booked: grants}
 	if obstacle.Bound == Unbounded {
 		f.drain(w, whole, group)
 		f.displace(w, free, whole, group)

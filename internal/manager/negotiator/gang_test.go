@@ -197,7 +197,7 @@ func TestNoParallelJobStarvesOrDeadlocks(t *testing.T) {
 }
 
 // moveOn ends the oldest recalled claim of one machine.
-func (y *yard) moveOn(t *rapid.T, step int, recalls []Recall) {
+func (y *yard) moveOn(t rapid.TB, step int, recalls []Recall) {
 	for i, root := range y.roots {
 		claims, cores := y.claims[root.Machine], int64(0)
 		for at, claim := range claims {

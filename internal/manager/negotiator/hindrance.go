@@ -9,8 +9,9 @@ import (
 type Hindrance struct {
 	// Obstacle keeps it from every slot that it suits.
 	Obstacle
-	Own   Share
-	Rival *Share // the foremost other submitter who waits for the same slots, and gets them first
+	KeptFor string // the submitter for whose larger job the rest of that bound is kept, if it is not all in use
+	Own     Share
+	Rival   *Share // the foremost other submitter who waits for the same slots, and gets them first
 }
 
 // A Share is where a submitter stands.
@@ -26,8 +27,8 @@ func (s *submitter) share() Share {
 }
 
 // Hinder explains the wait of a request that is not in the snapshot, whose holdings are all the root slots.
-// Its job needs as many slots at once as it has nodes.
-func Hinder(snapshot Snapshot, request *Request, nodes int64) Hindrance {
+// Its job needs as many slots at once as it has nodes. Kept is what other jobs count against though they have not started.
+func Hinder(snapshot Snapshot, request *Request, nodes int64, kept ...Grant) Hindrance {
 	snapshot.Requests = append(slices.Clip(snapshot.Requests), request)
 	c := newCycle(&snapshot)
 	w := c.wants[slices.IndexFunc(c.wants, func(w *want) bool { return w.Request == request })]
@@ -44,7 +45,7 @@ func Hinder(snapshot Snapshot, request *Request, nodes int64) Hindrance {
 	if len(open) == 0 {
 		return h
 	}
-	h.Obstacle = Obstacle{}
+	h.Obstacle, h.KeptFor = c.keptFrom(*c.chargeIn(w, open[0]), nodes, kept)
 	for _, wants := range c.waiting() {
 		if s := wants[0].by; s != w.by && slices.ContainsFunc(open, func(e *estate) bool { return c.outdoes(wants, w, e) }) {
 			rival := s.share()
@@ -53,6 +54,19 @@ func Hinder(snapshot Snapshot, request *Request, nodes int64) Hindrance {
 		}
 	}
 	return h
+}
+
+// keptFrom returns the bound that some slots would pass only because a part of it is kept, and for whom.
+func (b *books) keptFrom(each Charge, slots int64, kept []Grant) (_ Obstacle, submitter string) {
+	for _, g := range kept {
+		g.Charge.Schedd = "" // only the schedd speaks of its room
+		b.post(g.Charge, g.Count)
+		defer b.post(g.Charge, -g.Count)
+		if o := b.obstacleToAll(each, slots); o.Bound != Unbounded {
+			return o, g.Charge.Submitter
+		}
+	}
+	return Obstacle{}, ""
 }
 
 // obstacleToAll returns the first bound that some slots together would pass.

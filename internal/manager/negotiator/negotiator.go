@@ -7,7 +7,8 @@
 //	market.go     the free slots, and which of them a request takes; classes.go, the slots that are alike
 //	recall.go     claims that go back between jobs; preempt.go, those whose jobs are evicted
 //	clearance.go  the claims whose end makes room for a request; earmarks.go, that room, kept for it
-//	gang.go       parallel jobs, which get all their slots or none; gang_rank.go, evictions for them
+//	headroom.go   the part of a limit or a quota that is kept for a large job
+//	gang*.go      parallel jobs, which get all their slots or none; their bounds, and evictions for them
 //	hindrance.go  why a request waits
 //
 // Jobs come grouped into kinds, and slots are grouped here by the attributes that those kinds mention,
@@ -129,9 +130,10 @@ type want struct {
 	reserved bool // see [Request.Reserved]
 
 	// While claims are taken back:
-	askedFree bool
-	free      *Charge // see [cycle.barred]
-	prey      *hunt
+	keptHeadroom bool // the last cycle did, and it was not enough yet
+	askedFree    bool
+	free         *Charge // see [cycle.barred]
+	prey         *hunt
 }
 
 // Cycle hands out the offers one slot at a time, each to whoever is furthest below their share,
@@ -140,6 +142,7 @@ func Cycle(snapshot Snapshot) Outcome {
 	c := newCycle(&snapshot)
 	c.serveGangs()
 	c.stock(c.redeem(snapshot.Offers))
+	c.redeemHeadroom()
 	// A job that a machine ranks higher would evict whichever got there first.
 	if c.Preempts && c.choosy {
 		c.serve(c.stocked, func(w *want) bool { return c.invited(w) && c.place(w) })

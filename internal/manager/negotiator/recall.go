@@ -82,7 +82,7 @@ type site struct {
 // arrives at a full pool would otherwise wait for ever.
 func (c *cycle) rebalance() {
 	for _, w := range c.wants {
-		c.dropEarmarks(w, func(_ int, e Earmark) bool { return e.Retirement }) // they are planned afresh
+		c.dropEarmarks(w, func(_ int, e Earmark) bool { return e.Retirement || e.Headroom }) // they are planned afresh
 	}
 	estates := c.surveyHoldings()
 	if c.Preempts {
@@ -102,6 +102,7 @@ func (c *cycle) rebalance() {
 	}
 	for _, wants := range waiting {
 		c.gather(wants, estates)
+		c.keepHeadroom(wants, estates)
 	}
 }
 
