@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
@@ -49,6 +50,13 @@ func (b *builder) knobIsTrue(name string, fallback bool) bool {
 // fail reports a mistake in a setting.
 func (b *builder) fail(s setting, cause, remedy string) {
 	b.failed = true
+	if strings.Contains(cause, job.NodePlaceholder) {
+		cause = strings.ReplaceAll(cause, job.NodePlaceholder, "$(Node)")
+		if _, err := classad.Parse(job.ForNode(s.text, 0)); err == nil {
+			cause = "$(Node) is filled in only at the start, too late for a number or an expression"
+			remedy = "give each sort of node a queue statement of its own"
+		}
+	}
 	b.note(&b.problems, s, source.Problem{Pos: s.pos, Remedy: remedy}, cause)
 }
 

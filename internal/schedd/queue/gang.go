@@ -30,6 +30,7 @@ type node struct {
 	run             // as its startd has it; only orders use this
 	of         *run // the job's
 	ready      bool
+	scratch    string // as it said at its start, if this schedd heard that
 	stalled    string
 	suspension string // why its machine keeps it still
 }
@@ -173,10 +174,9 @@ func (q *Queue) nodeReport(now time.Time, n *node, report *wire.Report) {
 		if n.state.Started {
 			return
 		}
-		n.state.Started = true
-		q.logNode(now, n, eventlog.NodeExecute{Node: n.number(), Execute: executing(q.adOf(n).at(now), report.Started.Scratch)})
+		n.state.Started, n.scratch = true, report.Started.Scratch
 		if !g.has(func(n *node) bool { return !n.state.Started && n.state.End == nil }) {
-			q.started(now, r, report.Started)
+			q.begun(now, r)
 		}
 	case *wire.Report_Measured:
 		q.begun(now, r)
@@ -196,11 +196,22 @@ func (q *Queue) nodeReport(now time.Time, n *node, report *wire.Report) {
 	q.gangs.changed[r.attempt.job] = r
 }
 
-// begun counts a run as started if any node has, for an event that cannot wait until all have said so.
+// begun counts a run as started if any node has. The nodes are cued together, so the log has them together and in order,
+// even when one has more to report before another has been heard to start.
 func (q *Queue) begun(now time.Time, r *run) {
-	if !r.Started && r.gang.has(func(n *node) bool { return n.state.Started }) {
-		q.started(now, r, &wire.Started{UnixTime: now.Unix()})
+	if r.Started || !r.gang.has(func(n *node) bool { return n.state.Started }) {
+		return
 	}
+	for _, n := range r.gang.nodes {
+		if n.state.Started || n.state.End == nil || exited(n.state.End) {
+			event := executing(q.adOf(n).at(now), n.scratch)
+			if n.scratch == "" {
+				event.Properties = slices.DeleteFunc(event.Properties, func(p eventlog.Property) bool { return p.Name == "CondorScratchDir" })
+			}
+			q.logNode(now, n, eventlog.NodeExecute{Node: n.number(), Execute: event})
+		}
+	}
+	q.started(now, r, &wire.Started{UnixTime: now.Unix()})
 }
 
 // nodeReady is said again on each connection, so neither it nor the cue needs to be stored.

@@ -32,12 +32,12 @@ func (q *Queue) succeeded(r *run) bool {
 func (q *Queue) endNode(now time.Time, n *node, end *wire.Finished) {
 	r, g, firstLoss := n.of, n.of.gang, !n.of.gang.has((*node).lost)
 	dismissed := q.cueFor(r) == wire.Cue_DISMISSED
-	q.begun(now, r)
-	q.noteOutputs(now, n, end.Outputs)
-	q.nodeStalled(now, n, "")
 	n.state.End = &wire.Finished{
 		Exit: end.Exit, Failure: end.Failure, Stopped: end.Stopped, Interruption: end.Interruption, VacateCode: end.VacateCode, LeftBehind: end.LeftBehind,
 	}
+	q.begun(now, r)
+	q.noteOutputs(now, n, end.Outputs)
+	q.nodeStalled(now, n, "")
 	n.state.Usage, q.gangs.changed[r.attempt.job] = cmp.Or(end.Usage, n.state.Usage), r
 	q.forgetNode(n)
 

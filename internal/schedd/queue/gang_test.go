@@ -93,7 +93,9 @@ func TestWhatBecomesOfAParallelJob(t *testing.T) {
 		prelude, steps, want string
 		status               job.Status // 0 for history
 	}{
-		"all start together":            {"", "", running, "| Start0 Start1 | | BEGIN0 BEGIN1 | 014 | 014 001", job.Running},
+		"all start together":            {"", "", running, "| Start0 Start1 | | BEGIN0 BEGIN1 | | 014 014 001", job.Running},
+		"one ends before all are heard": {all, "grant0 grant1 ready0 ready1", "start1 exit1 start0 exit0", "| 014 014 001 015 | | 015 005", 0},
+		"one cannot execute":            {"", "grant0 grant1 ready0 ready1", "start0 fail1", "| 014 001 Stop0", job.Running},
 		"a claim that never comes":      {"", "", "grant0 minute", "| Release0", job.Idle},
 		"a claim that is denied":        {"", "", "deny0 grant1", "| Release1", job.Idle},
 		"a claim that is lost":          {"", "", "grant0 lose0 grant1", "| | Release1", job.Idle},
