@@ -203,7 +203,7 @@ func (p pair) values(expr *classad.Expr) (values []string) {
 		if !u.own {
 			home = p.swapped()
 		}
-		values = append(values, u.name+" is "+brief(home.eval(u.expr).String()))
+		values = append(values, u.name+" is "+showValue(home.eval(u.expr)))
 	}
 	return values
 }

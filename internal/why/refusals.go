@@ -255,7 +255,7 @@ func (in *inquiry) particulars(e *Explanation, x exclusion) {
 	var ours, theirs []string
 	for _, u := range uses[:min(len(uses), 8)] {
 		if u.own {
-			ours = append(ours, u.name+" is "+brief(p.eval(u.expr).String()))
+			ours = append(ours, u.name+" is "+showValue(p.eval(u.expr)))
 			continue
 		}
 		attribute, err := classad.Parse("TARGET." + u.name)
@@ -264,7 +264,7 @@ func (in *inquiry) particulars(e *Explanation, x exclusion) {
 		}
 		var values []string
 		for _, value := range in.offered(x, attribute) {
-			values = append(values, brief(value.String()))
+			values = append(values, showValue(value))
 		}
 		if last := len(values) - 1; last > 3 {
 			values = []string{fmt.Sprintf("one of %d values from %s to %s", last+1, values[0], values[last])}

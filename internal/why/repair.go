@@ -216,7 +216,7 @@ func (r *repair) set(attribute string, value classad.Value) bool {
 	if r.ad.SetValue(attribute, value); isRequest {
 		attribute = "request_" + strings.ToLower(resource)
 	}
-	r.changes = append(r.changes, "set "+attribute+" to "+brief(value.String()))
+	r.changes = append(r.changes, "set "+attribute+" to "+showValue(value))
 	return true
 }
 

@@ -70,7 +70,7 @@ func (in *inquiry) listDevices(e *Explanation, machines []*Machine, name string)
 	var limits []string
 	for _, u := range uses {
 		if u.own {
-			limits = append(limits, u.name+" is "+brief(in.has.Value(u.name).String()))
+			limits = append(limits, u.name+" is "+showValue(in.has.Value(u.name)))
 		}
 	}
 	if limits != nil {
@@ -83,7 +83,7 @@ func (in *inquiry) listDevices(e *Explanation, machines []*Machine, name string)
 			var values []string
 			for _, u := range uses {
 				if !u.own {
-					values = append(values, u.name+" "+brief(match.Properties(m.whole, name, id).Eval(u.name).String()))
+					values = append(values, u.name+" "+showValue(match.Properties(m.whole, name, id).Eval(u.name)))
 				}
 			}
 			alike[list(values)]++

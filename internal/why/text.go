@@ -86,6 +86,14 @@ func brief(text string) string {
 	return text
 }
 
+// showValue writes a real as people do, and not with an exponent.
+func showValue(value classad.Value) string {
+	if value.Kind() == classad.RealKind {
+		return value.OldString()
+	}
+	return brief(value.String())
+}
+
 func show(expr *classad.Expr) string { return "`" + brief(expr.String()) + "`" }
 
 func count[N int | int64](n N, noun string) string {
