@@ -117,6 +117,9 @@ func (s *statement) groupAd(g *negotiator.Group) job.Packed {
 	}
 	ad.Bool("IsAccountingGroup", true)
 	ad.Real("ConfigQuota", config.Quota)
+	if g != nil && s.Oversubscribed { // its own submitters may then have all that its subgroups leave
+		quota.Own = quota.Subtree
+	}
 	ad.Real("EffectiveQuota", quota.Own)
 	ad.Real("SubtreeQuota", quota.Subtree)
 	ad.Text("SurplusPolicy", policy)

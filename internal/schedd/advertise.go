@@ -110,7 +110,10 @@ func (s *schedd) post(now time.Time, c census, lastSeen map[string]time.Time) {
 	}
 	submitters := map[string]job.Packed{}
 	for name := range lastSeen {
-		submitters[name] = counts("", c.tallies[name]).Packed()
+		ad, cores := counts("", c.tallies[name]), c.tallies[name].Cores
+		ad.Real("WeightedRunningJobs", float64(cores[job.Running]+cores[job.Suspended]))
+		ad.Real("WeightedIdleJobs", float64(cores[job.Idle]))
+		submitters[name] = ad.Packed()
 	}
 	site, ad := s.now().site, counts("Total", all)
 	ad.Int("TotalJobAds", int64(all.Pool.Total()+all.Local.Total()+all.Scheduler.Total()))

@@ -138,7 +138,7 @@ func (l *loader) groups() (negotiator.Groups, map[*negotiator.Group]float64) {
 			continue
 		}
 		g := l.group(name)
-		if dot := strings.LastIndexByte(name, '.'); strings.ContainsAny(name, "@<>") || slices.Contains(strings.Split(name, "."), "") {
+		if dot := strings.LastIndexByte(name, '.'); strings.ContainsAny(name, `@<>"'`) || slices.Contains(strings.Split(name, "."), "") {
 			l.fail(knob, fmt.Sprintf("%s lists %q, which cannot be the name of a group", knob, name), "")
 		} else if dot >= 0 {
 			if g.Parent = groups[key[:dot]]; g.Parent == nil {

@@ -29,6 +29,7 @@ func TestMistakesHaveTheirPlace(t *testing.T) {
 	for text, want := range map[string]string{
 		"GROUP_NAMES = a.b":                             "config:1: GROUP_NAMES lists a.b, but not its parent",
 		"GROUP_NAMES = a a.":                            `config:1: GROUP_NAMES lists "a.", which cannot be`,
+		`GROUP_NAMES = "a"`:                             "which cannot be the name of a group",
 		"GROUP_NAMES = a\nGROUP_QUOTA_a = many":         "config:2: GROUP_QUOTA_a",
 		"GROUP_NAMES = a\nGROUP_QUOTA_a = -1":           "config:2: GROUP_QUOTA_a is -1, and must be between 0",
 		"GROUP_NAMES = a\ngroup_quota_dynamic_A = 50":   "config:2: GROUP_QUOTA_DYNAMIC_a is 50, and must be between 0 and 1",

@@ -19,7 +19,7 @@ const (
 	Limited
 	Substitutes
 	Local     // it may be of a universe that runs on the access point
-	Accounted // it may name its submitter
+	Accounted // it may name its submitter, or say how many cores it counts as
 )
 
 var traitsByPrefix = [...]struct {
@@ -29,7 +29,7 @@ var traitsByPrefix = [...]struct {
 	{"Periodic", "false", Periodic}, {"OnExitHold", "false", OnExit}, {"OnExitRemove", "true", OnExit},
 	{"DeferralTime", "", Deferred}, {"Cron", "", Deferred}, {"IsNoopJob", "false", Noop},
 	{"JobCoolDownExpiration", "", Cooling}, {"AllowedJobDuration", "", Limited}, {"JobUniverse", "5", Local},
-	{"AccountingGroup", "", Accounted}, {"NiceUser", "", Accounted},
+	{"AccountingGroup", "", Accounted}, {"NiceUser", "", Accounted}, {"RequestCpus", "", Accounted}, {"MinHosts", "", Accounted},
 }
 
 // TraitsOf parses nothing. A job has those of its cluster's ad and those of its own.

@@ -76,11 +76,7 @@ func termsOf(message *wire.Claim, slot *classad.Ad) terms {
 			forJobs.Raw(name, text)
 		case strings.HasPrefix(name, match.ExprPrefix):
 			forJobs.Raw(name, text)
-			value, isText := slot.Eval(name).AsString()
-			if !isText {
-				value = text
-			}
-			forJobs.Text(job.ExpandedPrefix+name, value)
+			forJobs.Raw(job.ExpandedPrefix+name, text)
 		}
 	}
 	t.forJobs = forJobs.Packed()

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -51,7 +52,8 @@ func TestEachNodeCountsOnceOnItsOwnTerms(t *testing.T) {
 			Kind: s.kinds.lastID, Share: &wire.Share{Placement: 1, Part: int32(part), Nodes: 1}, Claims: []*wire.Claim{{Id: 1, User: "ann@lab", Slot: slot}},
 		}}}))
 	}
-	if own := job.Packed(s.Take(s.now).Orders["1"][0].GetStart().GetOwn()); job.Of(own).Int("NegotiatorMatchExprSite") != 7 {
+	if own := job.Packed(s.Take(s.now).Orders["1"][0].GetStart().GetOwn()); job.Of(own).Int("NegotiatorMatchExprSite") != 7 ||
+		!strings.Contains(string(own), "MATCH_EXP_NegotiatorMatchExprSite = 7\n") {
 		t.Errorf("the second part's node starts without what START may read:\n%s", own)
 	}
 	s.checkHeld(`["1x3 ann@lab " "1x1 ann@lab db"]`, "0", "1")

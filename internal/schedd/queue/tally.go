@@ -1,16 +1,23 @@
 package queue
 
 import (
+	"math"
+
+	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 )
 
 // A Tally is a submitter's jobs in each state. Those that need no slot are counted apart.
-type Tally struct{ Pool, Local, Scheduler job.Counts }
+type Tally struct {
+	Pool, Local, Scheduler job.Counts
+	Cores                  job.Counts // that the jobs in Pool ask for
+}
 
 // Add counts another's jobs too.
 func (t *Tally) Add(more Tally) {
 	t.Pool.Add(more.Pool)
+	t.Cores.Add(more.Cores)
 	t.Local.Add(more.Local)
 	t.Scheduler.Add(more.Scheduler)
 }
@@ -25,9 +32,15 @@ type tallies struct {
 type column struct {
 	submitter string
 	universe  int64
+	cores     int
 }
 
-func (t *tallies) counts(c column) *job.Counts {
+func columnOf(ad classad.Scope, user string) column {
+	has := job.Of(ad)
+	return column{job.Submitter(ad, user), has.Int("JobUniverse"), int(min(max(has.Int("RequestCpus"), 1), math.MaxInt32)) * has.Nodes()}
+}
+
+func (t *tallies) count(c column, status job.Status, by int) {
 	tally := t.bySubmitter[c.submitter]
 	if tally == nil {
 		tally = &Tally{}
@@ -35,11 +48,13 @@ func (t *tallies) counts(c column) *job.Counts {
 	}
 	switch c.universe {
 	case job.Local:
-		return &tally.Local
+		tally.Local[status] += by
 	case job.Scheduler:
-		return &tally.Scheduler
+		tally.Scheduler[status] += by
+	default:
+		tally.Pool[status] += by
+		tally.Cores[status] += by * c.cores
 	}
-	return &tally.Pool
 }
 
 // enter takes the traits of the job's own attributes.
@@ -48,13 +63,13 @@ func (t *tallies) enter(cluster *members, j *Job, own policy.Traits) {
 		t.bySubmitter, t.apart = map[string]*Tally{}, map[job.ID]column{}
 	}
 	if cluster.column == (column{}) {
-		cluster.column = column{job.Submitter(cluster.ad, cluster.user), job.Of(cluster.ad).Int("JobUniverse")}
+		cluster.column = columnOf(cluster.ad, cluster.user)
 	}
 	c := cluster.column
 	if own&policy.Accounted != 0 || (own|cluster.traits)&policy.Local != 0 {
-		c = column{job.Submitter(j, cluster.user), job.Of(j).Int("JobUniverse")}
+		c = columnOf(j, cluster.user)
 	}
-	if t.counts(c)[j.Status]++; c != cluster.column {
+	if t.count(c, j.Status, 1); c != cluster.column {
 		t.apart[j.ID()] = c
 	}
 }
@@ -64,7 +79,7 @@ func (t *tallies) leave(cluster *members, j *Job) {
 	if delete(t.apart, j.ID()); !apart {
 		c = cluster.column
 	}
-	t.counts(c)[j.Status]--
+	t.count(c, j.Status, -1)
 }
 
 // Tallies returns those of the submitters that have jobs, or have had any since it was last called.

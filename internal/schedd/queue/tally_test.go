@@ -11,7 +11,7 @@ import (
 )
 
 func TestTalliesAgreeWithCountingEveryJob(t *testing.T) {
-	names := rapid.SampledFrom([]job.Packed{"Tag = 1\n", "AccountingGroup = \"a\"\n", "accountinggroup = \"b\"\n", "AccountingGroup = \"\"\n", "NiceUser = true\n"})
+	names := rapid.SampledFrom([]job.Packed{"Tag = 1\n", "AccountingGroup = \"a\"\n", "accountinggroup = \"b\"\n", "AccountingGroup = \"\"\n", "NiceUser = true\n", "RequestCpus = 3\n"})
 	rapid.Check(t, func(r *rapid.T) {
 		s := newStage(t, rapid.SliceOfN(names, 1, 6).Draw(r, "jobs")...)
 		for range 20 {
@@ -32,6 +32,7 @@ func TestTalliesAgreeWithCountingEveryJob(t *testing.T) {
 			for _, j := range s.Snapshot(Selection{}, 0) {
 				tally := want[job.Submitter(j, "ann@lab")]
 				tally.Pool[j.Status]++
+				tally.Cores[j.Status] += int(max(job.Of(j).Int("RequestCpus"), 1))
 				want[job.Submitter(j, "ann@lab")] = tally
 			}
 			if s.Tallies(); !maps.Equal(s.Tallies(), want) { // the first call drops those that have emptied

@@ -49,16 +49,12 @@ type machines struct {
 func newMachines(out *bufio.Writer, style report.Style, appended []layout) *machines {
 	const taken = `State == "Claimed" || State == "Matched" || State == "Preempting"`
 	right := func(heading string) machineColumn { return machineColumn{Heading: heading, Right: true, Grow: true} }
-	slots := func(dst []byte, v classad.Value) ([]byte, bool) {
-		dst, ok := report.Integer(dst, v)
-		return append(dst, ' '), ok
-	}
 	rate, largest := right("Jobs/Min"), right("MaxSlotGb")
 	rate.Missing, largest.Missing = "_", "*"
 	columns := []machineColumn{
 		fold("Machine", first, report.Any, machineColumn{Heading: "Machine", Width: 12, Grow: true}),
 		fold(report.ShortPlatform, first, report.Text, machineColumn{Heading: "Platform", Grow: true}),
-		fold("NumDynamicSlots ?: 1", sum, slots, right("Slots")),
+		slotCount(right("Slots")),
 		fold("TotalSlotCpus", first, report.Integer, right("Cpus")),
 		fold("TotalSlotGPUs", first, report.Integer, right("Gpus")),
 		fold("TotalSlotMemory / 1024.0", first, report.Fixed(2), right(" TotalGb")),
@@ -118,6 +114,24 @@ func fold(text string, combine func(a, b float64) float64, render report.Render,
 			}
 		}
 		return render(dst, all)
+	}
+	return column
+}
+
+// slotCount marks with an S a machine whose first slot is static. One such slot alone has just the letter.
+func slotCount(column machineColumn) machineColumn {
+	column = fold("NumDynamicSlots ?: 1", sum, report.Integer, column)
+	count, static := column.Cell, classad.MustParse(`SlotType =?= "Static"`)
+	column.Needs = append(column.Needs, report.Mentions(static)...)
+	column.Cell = func(dst []byte, slots machine) (_ []byte, ok bool) {
+		mark := byte(' ')
+		if classad.Eval(static, slots[0]).IsTrue() {
+			if mark = 'S'; len(slots) == 1 {
+				return append(dst, mark), true
+			}
+		}
+		dst, ok = count(dst, slots)
+		return append(dst, mark), ok
 	}
 	return column
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
@@ -68,6 +69,12 @@ func (e *editing) editFlags() []cli.Flag {
 	}
 }
 
+// groupKnobs start the names of the knobs that do for a group what these changes do for a submitter.
+var groupKnobs = map[wire.AccountEdit_Verb]string{
+	wire.AccountEdit_SET_FACTOR: "GROUP_PRIO_FACTOR_", wire.AccountEdit_SET_PRIORITY: "GROUP_PRIO_FACTOR_",
+	wire.AccountEdit_SET_FLOOR: "GROUP_QUOTA_", wire.AccountEdit_SET_CEILING: "GROUP_QUOTA_",
+}
+
 func (o *options) edit(ctx context.Context, call *cli.Call, manager *pool.Pool) error {
 	leases := o.edits != nil
 	for _, c := range o.edits {
@@ -87,6 +94,9 @@ func (o *options) edit(ctx context.Context, call *cli.Call, manager *pool.Pool) 
 			c.done += fmt.Sprintf(" for %d seconds", o.duration)
 		}
 		fmt.Fprintln(call.Stdout, c.done)
+		if knob := groupKnobs[c.Verb]; knob != "" && !c.Cancel && !strings.Contains(c.Name, "@") {
+			fmt.Fprintf(call.Stderr, "warning: %s is a group, for which this has no effect; name one of its submitters, or set %s%[1]s\n", c.Name, knob)
+		}
 	}
 	return nil
 }
