@@ -31,11 +31,14 @@ func (f *floor) hopeless(grants Placement) (passed bool) {
 	return true
 }
 
-// deprives reports whether nodes that are in the books take what a rival needs of a bound. Only a rival that suits one of
-// some slots counts. Otherwise a stream of parallel jobs would pass a limit or a quota from one to the next for ever.
+// deprives reports whether nodes that are in the books take what a rival needs of a bound. A stream of parallel jobs would
+// otherwise pass it from one to the next for ever. A rival counts if it suits one of some slots, or room is being made for it.
 func (f *floor) deprives(rivals []*want, grants Placement, slots *sample) bool {
 	return slices.ContainsFunc(rivals, func(rival *want) bool {
 		theirs := slots.chargeFor(f, rival)
+		if theirs == nil && len(rival.Earmarks) > 0 {
+			theirs = &rival.Earmarks[0].Charge
+		}
 		if theirs == nil {
 			return false
 		}

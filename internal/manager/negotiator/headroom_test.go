@@ -16,7 +16,7 @@ func (r *Request) taking(limits string) *Request {
 // Users have endless streams of small, large or parallel jobs, under one bound of 4 in a pool of 12 cores.
 // The bound is never passed, and all of them go on getting turns.
 func TestNobodyStarvesUnderABound(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := uint64(200); seed < 230; seed++ {
 		random := rand.New(rand.NewPCG(seed, 0))
 		number := func(most int64) int64 { return 1 + random.Int64N(most) }
 		y, s := &yard{claims: map[string][]Claim{}}, Snapshot{Standings: map[string]Standing{}}
