@@ -23,8 +23,9 @@ type Settings struct {
 	// Assigned lists every assignment in order, and Asked has, in upper case, the names that the daemons look at.
 	Assigned []*macro.Definition
 	Asked    map[string]bool
-	Running  *config.Config // as the master has it, if that is known
-	Slot     *classad.Ad    // one of this machine's, if there is any
+	Running  *config.Config  // as the master has it, if that is known
+	Slot     *classad.Ad     // one of this machine's, if there is any
+	Missing  source.Problems // files and programs that the settings name in vain
 }
 
 // Configuration judges the settings.
@@ -41,7 +42,7 @@ func Configuration(facts Settings) Section {
 	for i, refusal := range s.Problems {
 		s.Problems[i] = blameEmptyMacro(cfg, refusal)
 	}
-	for _, problem := range slices.Concat(cfg.Warnings(), facts.policies(), facts.idle(), facts.overridden(), facts.unapplied()) {
+	for _, problem := range slices.Concat(cfg.Warnings(), facts.policies(), facts.idle(), facts.overridden(), facts.unapplied(), facts.Missing) {
 		if problem.Pos.Line == 0 || !slices.ContainsFunc(facts.Refusals, func(p source.Problem) bool { return p.Pos == problem.Pos }) {
 			s.Problems.Append(problem)
 		}
@@ -59,6 +60,8 @@ var needless = [][2]string{
 	{"NEGOTIATOR_INTERVAL NEGOTIATOR_MIN_INTERVAL NEGOTIATOR_CYCLE_DELAY SCHEDD_MIN_INTERVAL JOB_START_DELAY JOB_START_COUNT", "a job is matched as soon as it or a slot appears"},
 	{"DAGMAN_*_INTERVAL", "DAGMan hears of each job at once"},
 	{"SHADOW* *_SHADOW* PROCD* USE_PROCD", "there is no shadow and no procd"},
+	{"MAX_*NEGOTIATOR_LOG", "the negotiator is part of the manager, and writes to COLLECTOR_LOG"},
+	{"SCHEDD_CRON_*", "only a startd runs cron programs"},
 	{"*_DEBUG", "the daemons' logs have one level"},
 	{"RUNBENCHMARKS BENCHMARKS_*", "machines run no benchmarks"},
 	{"FLOCK_*", "flocking is not supported"},
@@ -121,10 +124,19 @@ func (f Settings) idle() (warnings source.Problems) {
 			use(name)
 		}
 	}
+	heeded := map[source.Pos]bool{} // lines that need no more warnings
+	for _, d := range f.Assigned {
+		heeded[d.Pos] = heeded[d.Pos] || used[bare(d)]
+	}
 	for _, d := range definitions {
-		if name := bare(d); !used[name] && !f.inTemplate(d) && strings.TrimSpace(d.Raw()) != "" {
+		switch name := bare(d); {
+		case used[name] || strings.TrimSpace(d.Raw()) == "":
+		case !f.inTemplate(d):
 			cause, remedy := f.explainIdle(name)
 			warnings.Warn(d.Pos, d.Name+" has no effect"+cause, remedy)
+		case !heeded[d.Pos]:
+			heeded[d.Pos] = true
+			warnings.Warn(d.Pos, "this template has no effect: "+cmp.Or(whyNeedless(name), "no daemon of this machine reads what it sets"), "remove the line")
 		}
 	}
 	return warnings

@@ -132,6 +132,7 @@ func typed[T any](c *Config, name string, parse func(string) (T, error)) (value 
 
 // problem places an error at the definition of name, unless it has a place already.
 func (c *Config) problem(name string, err error) source.Problem {
+	name = c.origin(name)
 	problem, ok := errors.AsType[source.Problem](err)
 	if !ok {
 		problem.Cause = fmt.Sprintf("%s: %v", name, err)
@@ -140,6 +141,16 @@ func (c *Config) problem(name string, err error) source.Problem {
 		problem.Pos = d.Pos
 	}
 	return problem
+}
+
+// origin returns the setting that a knob takes its whole value from by default, or else the knob.
+func (c *Config) origin(name string) string {
+	knob, _ := FindKnob(name)
+	other, refers := strings.CutPrefix(knob.Default, "$(")
+	if other = strings.TrimSuffix(other, ")"); refers && !c.Configured(name) && c.Configured(other) {
+		return other
+	}
+	return name
 }
 
 func parseBool(text string) (bool, error) {

@@ -54,6 +54,9 @@ func Command(call *cli.Call) *cobra.Command {
 func examine(ctx context.Context, file string) []doctor.Section {
 	settings := readSettings(file)
 	cfg := settings.Config
+	if cfg != nil {
+		settings.Missing = missingFiles(cfg, settings.Asked)
+	}
 	if cfg == nil || file != "" {
 		return []doctor.Section{doctor.Configuration(settings)}
 	}
