@@ -70,6 +70,9 @@ func (q *Queue) logEnd(now time.Time, r *run, before, after *Job, end *wire.Fini
 		q.log(now, after, event)
 	case after.Status == job.Idle:
 		if event := evicted(running, end); r.Started && !r.Disconnected { // event 024 has said it otherwise
+			if strings.HasPrefix(end.Interruption, errorFrom(running)) {
+				q.log(now, after, remoteError(running, &wire.Failure{Reason: end.Interruption}))
+			}
 			event.Reason = cmp.Or(event.Reason, after.at(now).Text("VacateReason"))
 			q.log(now, after, event)
 		}

@@ -45,10 +45,14 @@ func terminated(running, completed job.Attributes, end *wire.Finished) eventlog.
 	}
 }
 
+// errorFrom returns how a machine begins the reason for a fault of its own.
+func errorFrom(running job.Attributes) string {
+	return "Error from " + running.Text("RemoteHost") + ": "
+}
+
 func remoteError(running job.Attributes, failure *wire.Failure) eventlog.RemoteError {
-	host := running.Text("RemoteHost")
 	return eventlog.RemoteError{
-		Daemon: "starter", Host: host, Message: strings.TrimPrefix(failure.Reason, "Error from "+host+": "), // as its first line says
+		Daemon: "starter", Host: running.Text("RemoteHost"), Message: strings.TrimPrefix(failure.Reason, errorFrom(running)), // as its first line says
 		Code: int(failure.Code), Subcode: int(failure.Subcode),
 	}
 }
