@@ -99,8 +99,18 @@ func (e Env) readCommon(cfg *config.Config) (c common, _ error) {
 	c.policy, failures[0] = access.LoadPolicy(cfg)
 	c.log, failures[1] = readLogSettings(cfg, e.name)
 	c.ad, failures[2] = e.describe(cfg)
-	c.descriptors, failures[3] = cfg.Int(e.ownKnob(cfg, "MAX_FILE_DESCRIPTORS"))
+	c.descriptors, failures[3] = readDescriptors(cfg, e.ownKnob(cfg, "MAX_FILE_DESCRIPTORS"))
 	return c, errors.Join(failures[:]...)
+}
+
+// readDescriptors refuses a limit that would leave a daemon unable to take the command that raises it again.
+func readDescriptors(cfg *config.Config, knob string) (int64, error) {
+	const fewest = 64
+	most, err := cfg.Int(knob)
+	if most > 0 && most < fewest {
+		err = cfg.Problem(knob, fmt.Sprintf("%s is %d, and a daemon needs at least %d", knob, most, fewest), "raise it, or remove the line")
+	}
+	return most, err
 }
 
 // ownKnob returns SUBSYS_KNOB if that is set, and else KNOB.

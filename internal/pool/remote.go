@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"google.golang.org/grpc"
@@ -26,7 +27,19 @@ import (
 
 // remote reports whether a daemon must be looked for, rather than found at this machine's socket.
 func (p *Pool) remote(daemon string) bool {
-	return daemon != layout.Master && (p.target.Pool != "" || !layout.Runs(p.cfg, daemon) || daemon == layout.Schedd && p.target.Schedd != "")
+	return daemon != layout.Master && (p.elsewhere() || !layout.Runs(p.cfg, daemon) || daemon == layout.Schedd && p.target.Schedd != "")
+}
+
+// elsewhere reports whether -pool names a manager other than the one that this machine's configuration runs, whose users need no token.
+func (p *Pool) elsewhere() bool {
+	own := p.cfg.List("COLLECTOR_HOST")
+	if p.target.Pool == "" || len(own) == 0 || !layout.Runs(p.cfg, layout.Manager) {
+		return p.target.Pool != ""
+	}
+	host, port := layout.ManagerAddress(p.cfg, p.target.Pool)
+	ownHost, ownPort := layout.ManagerAddress(p.cfg, own[0])
+	names := []string{ownHost, p.cfg.Get("FULL_HOSTNAME"), p.cfg.Get("HOSTNAME"), "localhost", "127.0.0.1", "::1"}
+	return port != ownPort || !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, host) })
 }
 
 func (p *Pool) dial(ctx context.Context, daemon string) (*grpc.ClientConn, error) {
@@ -48,7 +61,7 @@ func (p *Pool) dial(ctx context.Context, daemon string) (*grpc.ClientConn, error
 
 func (p *Pool) dialSchedd(ctx context.Context) (*grpc.ClientConn, error) {
 	name := cmp.Or(p.target.Schedd, p.cfg.Get("SCHEDD_HOST"))
-	if p.target.Pool == "" && layout.Runs(p.cfg, layout.Schedd) && p.isLocalSchedd(ctx, name) {
+	if !p.elsewhere() && layout.Runs(p.cfg, layout.Schedd) && p.isLocalSchedd(ctx, name) {
 		return wire.Dial(p.dirs.Socket(layout.Schedd))
 	}
 	var found *wire.ScheddAddress

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/rotation"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -99,7 +101,11 @@ func (rr *recentRuns) add(run endedRun) {
 // tellHistory answers [wire.VerbHistory].
 func (s *startd) tellHistory(context.Context, *wire.Command) (*wire.Answer, error) {
 	const longest = 2 << 20
-	if s.tuned().chronicle.path != "" {
+	if path := s.tuned().chronicle.path; path != "" {
+		earlier, _ := rotation.Dated(path) // fetching them would tell of an error
+		if _, err := os.Stat(path); os.IsNotExist(err) && len(earlier) == 0 {
+			return &wire.Answer{}, nil // no run has ended yet
+		}
 		return &wire.Answer{Notes: []string{"STARTD_HISTORY"}}, nil
 	}
 	s.recent.mu.Lock()

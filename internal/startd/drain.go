@@ -83,7 +83,7 @@ func (s *startd) cancelDrain(_ context.Context, command *wire.Command) (*wire.An
 	defer s.mu.Unlock()
 	switch d, id := s.gov.drains.Current, command.Arguments["id"]; {
 	case d == nil && id == "":
-		return &wire.Answer{Notes: []string{s.name + " was not being drained"}}, nil
+		return &wire.Answer{Notes: []string{"it was not being drained"}}, nil
 	case d == nil || id != "" && id != d.ID:
 		return nil, fmt.Errorf("it has no drain with the request id %.40q", id)
 	}

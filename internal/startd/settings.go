@@ -112,6 +112,9 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 	if s.ad, s.layout = k.describeSlots(k.baseAd(env, s.name, s.provision.has), s.provision); starter {
 		s.forStarter()
 	}
+	var stamp job.Changes
+	stamp.Int("DaemonLastReconfigTime", time.Now().Unix())
+	s.ad = s.ad.With(&stamp)
 	return s, errors.Join(k.failures...)
 }
 

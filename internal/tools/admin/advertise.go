@@ -19,10 +19,18 @@ const (
 	invalidate = "INVALIDATE_ADS_GENERIC"
 )
 
+// typedCommands are the generic ones with the type of the ads filled in.
+var typedCommands = map[string]struct{ command, adType string }{
+	"UPDATE_STORAGE_AD": {update, "Storage"}, "INVALIDATE_STORAGE_ADS": {invalidate, "Storage"},
+	"UPDATE_LICENSE_AD": {update, "License"}, "INVALIDATE_LICENSE_ADS": {invalidate, "License"},
+	"UPDATE_GRID_AD": {update, "Grid"}, "INVALIDATE_GRID_ADS": {invalidate, "Grid"},
+}
+
 type advertisement struct {
 	target   pool.Target
 	multiple bool
 	command  string
+	adType   string
 	file     query.File
 }
 
@@ -34,6 +42,8 @@ func (a *advertisement) operand(word string) error {
 		a.file.Path = word
 	case command == update || command == invalidate:
 		a.command = command
+	case typedCommands[command].command != "":
+		a.command, a.adType = typedCommands[command].command, typedCommands[command].adType
 	case strings.HasPrefix(command, "UPDATE_") || strings.HasPrefix(command, "INVALIDATE_") || strings.HasPrefix(command, "MERGE_"):
 		return fmt.Errorf("%s is not supported: only a daemon speaks for itself, and its ad goes when it does; use %s or %s", command, update, invalidate)
 	default:
@@ -104,6 +114,9 @@ func (a *advertisement) read(call *cli.Call) (texts []string, _ error) {
 		a.command = map[bool]string{true: invalidate, false: update}[strings.EqualFold(job.Of(ads[0]).Text("MyType"), "Query")]
 	}
 	for _, ad := range ads {
+		if a.adType != "" {
+			ad.SetValue(map[string]string{update: "MyType", invalidate: "TargetType"}[a.command], classad.String(a.adType))
+		}
 		texts = append(texts, string(job.Pack(ad.All())))
 	}
 	return texts, nil

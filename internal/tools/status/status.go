@@ -62,8 +62,7 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 			query.Harmless("ex|pert", "error messages are always short"),
 			query.DebugFlag(), query.VersionFlag(call),
 			query.PoolFlag("p|ool", &o.target),
-		}, query.Refused("annex-n|ame", "annex-s|lots", "annex", "ck|ptsrvr", "cod", "da|ta", "def|rag", "gr|id", "hea|lthy", "lic|ense", "lv|m",
-			"sn|apshot", "stati|stics", "sto|rage")),
+		}, query.Refused("annex-n|ame", "annex-s|lots", "annex", "ck|ptsrvr", "cod", "da|ta", "hea|lthy", "lv|m", "sn|apshot", "stati|stics")),
 	}
 }
 

@@ -124,6 +124,10 @@ func daemonViews() []view {
 		{flag: "acc|ounting", adType: wire.AccountingAd},
 		{flag: "an|y", adType: wire.AnyAds},
 		{flag: "ge|neric", adType: wire.GenericAds},
+		{flag: "sto|rage", adType: "Storage"},
+		{flag: "lic|ense", adType: "License"},
+		{flag: "gr|id", adType: "Grid"},
+		{flag: "def|rag", adType: "Defrag"},
 	}
 	for i := range views {
 		views[i].help = "list the ads whose MyType is " + views[i].adType
