@@ -72,7 +72,7 @@ func (s *startd) drain(_ context.Context, command *wire.Command) (*wire.Answer, 
 	}
 	g.drains.Begin(now, drain)
 	g.drained = func() { go s.afterDrain(drain, command.Arguments["then"]) }
-	s.machine.CloseClaims(0)
+	s.machine.CloseClaims()
 	s.pursueDrain(now)
 	s.review(now, true)
 	return &wire.Answer{Result: []byte(s.env.Address(layout.Startd) + " " + drain.ID)}, nil

@@ -137,7 +137,7 @@ func (s *startd) review(now time.Time, urgent bool) {
 		}).With(particular.Changes())
 		if view, said := n.roots[seat.SlotID], cron.Undated(particular); seat.Root && view.cron != said {
 			n.roots[seat.SlotID] = rootView{view.start, said}
-			s.machine.CloseClaims(seat.SlotID) // their schedds know them as they were
+			s.machine.Outdate(seat.SlotID)
 		}
 	}
 	n.latches = latches

@@ -357,7 +357,7 @@ func (b *Book) Finish(now Moment, r *Run, finished *wire.Finished) {
 	c := r.claim
 	c.run, r.claim, c.offered = nil, nil, now.Up
 	old := b.Worklife >= 0 && c.Age(now.Wall) >= b.Worklife
-	if finished.ClaimEnded || c.Recalled || !c.Open() || c.Lent || old || b.closing || !b.connected || b.machine.Overdrawn() {
+	if finished.ClaimEnded || c.Recalled || c.Outdated || !c.Open() || c.Lent || old || b.closing || !b.connected || b.machine.Overdrawn() {
 		finished.ClaimEnded = true
 		b.release(now, c)
 	} else {

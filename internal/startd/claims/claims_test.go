@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/startd/slots"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -165,5 +166,24 @@ func TestStalledRunLendsItsSlot(t *testing.T) {
 	finished := &wire.Finished{}
 	if b.Finish(b.now, borrower, finished); !finished.ClaimEnded || b.machine.Overdrawn() {
 		t.Error("a claim went on while the machine was overdrawn")
+	}
+}
+
+func TestAClaimWhoseSlotHasChangedTakesTheJobThatIsOnItsWayAndNoOther(t *testing.T) {
+	for name, change := range map[string]func(*bench){
+		"its attributes": func(b *bench) { b.machine.Outdate(1) },
+		"its START":      func(b *bench) { b.machine.SetGate(b.now.Wall, 1, slots.Gate{Start: classad.MustParse("true")}) },
+	} {
+		b := newBench(t, false)
+		claim := b.grant(1)[0].Id
+		change(b)
+		b.obey(startOrder(claim, "ann"))
+		launched, finished := b.Take().Launch, &wire.Finished{}
+		if len(launched) != 1 {
+			t.Fatalf("%s: the job was refused", name)
+		}
+		if b.Finish(b.now, launched[0], finished); !finished.ClaimEnded {
+			t.Errorf("%s: the claim goes on", name)
+		}
 	}
 }

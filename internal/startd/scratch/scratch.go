@@ -102,8 +102,7 @@ func (d *Dirs) Remove(dir string, then ...func()) {
 func (d *Dirs) remove(dir string) error {
 	// Most jobs leave only the ads that they were given, and those need no delegate.
 	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
-		_, _ = os.Remove(filepath.Join(dir, transfer.JobAdName)), os.Remove(filepath.Join(dir, transfer.MachineAdName))
-		if syscall.Rmdir(dir) == nil {
+		if removeAds(dir, info); syscall.Rmdir(dir) == nil {
 			return nil
 		}
 	}
@@ -114,6 +113,18 @@ func (d *Dirs) remove(dir string) error {
 		return err
 	}
 	return nil
+}
+
+// removeAds does nothing if the directory is no longer the one that was seen. Where all may write to EXECUTE, its owner can swap it for a link.
+func removeAds(dir string, seen fs.FileInfo) {
+	root, err := os.OpenRoot(dir + "/.")
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	if opened, err := root.Stat("."); err == nil && os.SameFile(opened, seen) {
+		_, _ = root.Remove(transfer.JobAdName), root.Remove(transfer.MachineAdName)
+	}
 }
 
 func (d *Dirs) note(dir string, err error) {

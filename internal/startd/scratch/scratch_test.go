@@ -10,6 +10,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/transfer"
 )
 
 func removeAll(_ context.Context, dir string) error { return os.RemoveAll(dir) }
@@ -73,4 +75,17 @@ func TestANewStartdRemovesOnlyScratchDirectories(t *testing.T) {
 			t.Errorf("left %q, want %q", left, others)
 		}
 	})
+}
+
+func TestALinkInPlaceOfADirectoryCostsAnotherJobNothing(t *testing.T) {
+	dir, other := t.TempDir(), t.TempDir()
+	seen, err := os.Lstat(dir)
+	ad := filepath.Join(other, transfer.JobAdName)
+	if err := errors.Join(err, os.WriteFile(ad, nil, 0o600), os.Rename(dir, dir+".aside"), os.Symlink(other, dir)); err != nil {
+		t.Fatal(err)
+	}
+	removeAds(dir, seen)
+	if _, err := os.Stat(ad); err != nil {
+		t.Error(err)
+	}
 }

@@ -29,6 +29,9 @@ func (m *Machine) SetGate(now time.Time, slotID int, gate Gate) bool {
 	if r.gate == gate {
 		return false
 	}
+	if r.gate.Start != gate.Start {
+		m.Outdate(slotID)
+	}
 	r.gate, m.adStale = gate, true
 	r.status.Enter(now, gate.Phase)
 	_ = r.describe(m) // it has been parsed before
@@ -49,11 +52,20 @@ func (m *Machine) touchAll(r *root) {
 // Open reports whether the claim may take another job.
 func (c *Claim) Open() bool { return !c.Closed && !c.root.gate.Shut }
 
-// CloseClaims keeps the present claims on a root slot, or with 0 on all, from taking another job.
-func (m *Machine) CloseClaims(slotID int) {
+// CloseClaims keeps the present claims from taking another job.
+func (m *Machine) CloseClaims() {
 	for p := range m.places {
-		if c := p.claim(); c != nil && (slotID == 0 || slotID == p.root.ID) {
+		if c := p.claim(); c != nil {
 			c.Closed = true
+		}
+	}
+}
+
+// Outdate notes that a root slot's own attributes have changed. A job that is on its way to one of its claims is still taken.
+func (m *Machine) Outdate(slotID int) {
+	for _, c := range m.roots[slotID-1].claims {
+		if c != nil {
+			c.Outdated, m.stale[c.place()] = true, true
 		}
 	}
 }

@@ -50,6 +50,7 @@ type Claim struct {
 	Name         string // the slot's, without the machine's
 	Ad           *classad.Ad
 	Recalled     bool // it ends with its run
+	Outdated     bool // so does this, since its schedd knows its slot as that was
 	Closed       bool // it takes no other job
 	Lent         bool // its run is stuck, so others may have its cores, memory and disk
 
@@ -105,18 +106,17 @@ func (m *Machine) derive(described job.Packed) error {
 	return err
 }
 
-// Configure is [Machine.Describe], and also gives the slots of the same layout their attributes anew. Claims on those that change end with their runs,
-// since their schedds know them as they were. One that has a device which is now offline takes no other job.
+// Configure is [Machine.Describe], and also gives the slots of the same layout their attributes anew. Claims on those that change are
+// outdated. One that has a device which is now offline takes no other job.
 func (m *Machine) Configure(ad job.Packed, layout []Slot, copied Copied) error {
 	m.copied = copied
 	online := match.Of(ad).Custom
 	for i, r := range m.roots {
-		changed := r.Attributes != layout[i].Attributes
-		r.Attributes = layout[i].Attributes
+		if r.Attributes != layout[i].Attributes {
+			r.Attributes = layout[i].Attributes
+			m.Outdate(r.ID)
+		}
 		for _, c := range r.claims {
-			if c != nil && changed {
-				c.Recalled, m.stale[c.place()] = true, true
-			}
 			if c != nil && c.size.Custom.Within(online) != c.size.Custom {
 				c.Closed = true
 			}
