@@ -202,6 +202,7 @@ func (m *master) restart(ctx context.Context, command *wire.Command) (*wire.Answ
 		return answer, nil
 	}
 	answer.Notes = append(answer.Notes, m.settle(ctx, command, o.names[0] == layout.Manager, func() <-chan struct{} {
+		m.change(func() { m.negotiatorOff = m.negotiatorOff && o.role != negotiator })
 		defer m.want(o.names, true)
 		return m.halt(o.names, o.way)
 	})...)

@@ -20,6 +20,9 @@ import (
 // preparePatience allows for a schedd that is still loading a large queue.
 const preparePatience = time.Minute
 
+// commandPatience is for the commands that the files run. No daemon starts while they do.
+const commandPatience = 30 * time.Second
+
 // machineKnobs are those that all the daemons must agree on, so that they change only when the master restarts.
 var machineKnobs = []string{
 	"LOCAL_DIR", "LOG", "SPOOL", "EXECUTE", "LOCK", "RUN", "LOCAL_UNIV_EXECUTE", "PERSONAL_POOL", "UID_DOMAIN",
@@ -62,9 +65,11 @@ func (m *master) retune(cfg *config.Config) (apply func(), _ error) {
 
 // read loads the files, and checks them for every daemon.
 func (m *master) read() (p plan, err error) {
+	ctx, cancel := context.WithTimeoutCause(context.Background(), commandPatience, fmt.Errorf("it took more than %v", commandPatience))
+	defer cancel()
 	m.reaper.Aside(func() { // they may run commands
 		var cfg *config.Config
-		if cfg, err = config.Load(config.Options{Subsystem: "MASTER"}); err == nil {
+		if cfg, err = config.Load(config.Options{Subsystem: "MASTER", Context: ctx}); err == nil {
 			read, problems := survey(cfg)
 			p, err = read, problems.Err()
 		}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,6 +33,8 @@ type Options struct {
 	Last string
 	// Tolerant makes do with the lines that can be read. The errors in the others are then among the warnings.
 	Tolerant bool
+	// Context, if set, ends the commands that the files run.
+	Context context.Context
 	// Assigned, if set, hears of each definition as it is made.
 	Assigned func(*macro.Definition)
 	// Asked, if set, hears of each name whose value is asked for, or that steers the reading of the files, on any goroutine.
@@ -119,7 +122,7 @@ func newLoader(options Options) *loader {
 		}
 	}
 	l := &loader{Config: c}
-	l.reader = macro.Reader{Table: &c.table, Template: Template, Environ: options.Environ, Assigned: l.assigned}
+	l.reader = macro.Reader{Table: &c.table, Template: Template, Environ: options.Environ, Context: options.Context, Assigned: l.assigned}
 	return l
 }
 

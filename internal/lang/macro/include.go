@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
@@ -160,6 +161,7 @@ func (r *Reader) CommandOutput(line string) (string, error) {
 	var complaints bytes.Buffer
 	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	command.Dir, command.Env, command.Stderr = r.Dir, r.Environ, &complaints
+	command.WaitDelay = time.Second // what it has started may keep its streams open
 	output, err := command.StdoutPipe()
 	if err == nil {
 		err = command.Start()
@@ -167,12 +169,12 @@ func (r *Reader) CommandOutput(line string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot run %s: %w", words[0], err)
 	}
+	defer context.AfterFunc(ctx, func() { output.Close() })()
 	text, err := readText(output)
-	if err != nil {
+	if err = cmp.Or(context.Cause(ctx), err); err != nil {
 		cancel()
-		output.Close()
 	}
-	if err = cmp.Or(err, command.Wait()); err == nil {
+	if err = cmp.Or(err, command.Wait()); err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return text, nil
 	}
 	if said := trim(complaints.String()); said != "" {
