@@ -54,10 +54,13 @@ func (e Env) Prepare(cfg *config.Config) (apply func(), notes []string, _ error)
 	prepares, fixed := slices.Clone(e.parts.prepares), append(slices.Clone(e.parts.fixed), layout.Subsystem(e.name)+"_NAME")
 	e.parts.mu.Unlock()
 	remedy := "condor_restart -" + strings.ToLower(layout.Subsystem(e.name))
+	changed := cfg.Differences(e.Config, fixed...)
 	if e.name == layout.Starter {
 		remedy = "condor_restart"
+	} else if slices.Contains(changed, "SCHEDD_NAME") {
+		remedy += " -peaceful" // startds know a run by its schedd's name, so it would be lost
 	}
-	notes = Pin(cfg, e.Config, cfg.Differences(e.Config, fixed...), remedy)
+	notes = Pin(cfg, e.Config, changed, remedy)
 	applies, failures := make([]func(), len(prepares)), make([]error, len(prepares))
 	for i, prepare := range prepares {
 		applies[i], failures[i] = prepare(cfg)
