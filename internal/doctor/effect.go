@@ -155,10 +155,34 @@ func (f Settings) explainIdle(name string) (cause, remedy string) {
 	if why := whyNeedless(name); why != "" {
 		return ": " + why, "remove the line"
 	}
+	if cause, remedy := f.lacksCompanion(name); cause != "" {
+		return ": " + cause, remedy
+	}
 	if meant, near := source.Nearest(name, f.readNames()); near {
 		return "", "did you mean " + meant + "?"
 	}
 	return ": no daemon of this machine reads it, and no other setting uses it", "remove the line or, to advertise it, list it in STARTD_ATTRS"
+}
+
+var (
+	ofGroup    = regexp.MustCompile(`^GROUP_(?:QUOTA_DYNAMIC|QUOTA|ACCEPT_SURPLUS|AUTOREGROUP|PRIO_FACTOR)_(.+)`)
+	ofSlotType = regexp.MustCompile(`^SLOT_TYPE_([1-9]\d*)(?:_|$)`)
+)
+
+// lacksCompanion explains a setting that is well spelt, but is read only if another says so.
+func (f Settings) lacksCompanion(name string) (cause, remedy string) {
+	if found := ofGroup.FindStringSubmatch(name); found != nil {
+		switch group := found[1]; {
+		case !f.Asked["GROUP_QUOTA_"+group]: // as it is for every group, if this machine has the manager
+			return "that group is not in GROUP_NAMES, or the manager is elsewhere", "list it there, or mend its name"
+		case strings.HasPrefix(name, "GROUP_QUOTA_DYNAMIC_"):
+			return "the group has a static quota too", "remove one of the two"
+		}
+	}
+	if found := ofSlotType.FindStringSubmatch(name); found != nil && f.Config.Get("NUM_SLOTS_TYPE_"+found[1]) == "" {
+		return "there is no slot of that type", "set NUM_SLOTS_TYPE_" + found[1]
+	}
+	return "", ""
 }
 
 func (f Settings) readNames() iter.Seq[string] {
