@@ -30,7 +30,9 @@ func TestAdministratorsRunMachinesThatTheirOwnersLetThem(t *testing.T) {
 
 		// An access point lists the pool's ads for its users, and is commanded like a worker.
 		annex := root.Join(sh(t, root, "kuntur invite --role access"), "annex")
-		testpool.Await(t, "both schedds", func() bool { return sh(t, annex.As("bob"), "condor_status -schedd -af Machine | xargs") == "annex "+head })
+		testpool.Await(t, "both schedds", func() bool {
+			return sh(t, annex.As("bob"), "condor_status -schedd -af Machine | xargs") == "annex "+head
+		})
 		refused(t, annex.As("bob"), "condor_off -schedd", "ALLOW_ADMINISTRATOR does not cover bob")
 		refused(t, annex.As("bob"), "condor_fetchlog annex SCHEDD", "token")
 		sh(t, root, "condor_reschedule annex && condor_off -master annex")
