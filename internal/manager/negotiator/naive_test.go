@@ -19,9 +19,22 @@ var submitters = []string{"ann", "bob", "geo.cy", "geo.di", "geo.deep.ed", "bio.
 
 func drawSnapshot(t *rapid.T) Snapshot {
 	number := func(label string, most int64) int64 { return rapid.Int64Range(1, most).Draw(t, label) }
-	oneOf := func(label string, texts ...string) string { return rapid.SampledFrom(texts).Draw(t, label) }
+	// In each pool only some things vary. If all did, no two slots would be alike, and few requests would get as far as to compete.
+	varied := map[string]bool{}
+	varies := func(label string) bool {
+		if _, drawn := varied[label]; !drawn {
+			varied[label] = rapid.Bool().Draw(t, label+" varies")
+		}
+		return varied[label]
+	}
+	oneOf := func(label string, texts ...string) string {
+		if !varies(label) {
+			return texts[0]
+		}
+		return rapid.SampledFrom(texts).Draw(t, label)
+	}
 	group := func(name string) Group {
-		return Group{Name: name, Quota: float64(number("quota", 4) - 1), Surplus: number("surplus", 2) == 1}
+		return Group{Name: name, Quota: float64(number("quota", 7) - 1), Surplus: number("surplus", 2) == 1}
 	}
 	s := Snapshot{Held: map[Charge]int64{}, Standings: map[string]Standing{}, Room: map[string]int64{"near": number("room", 6)}, Size: 12}
 	s.Rules = Rules{
@@ -33,7 +46,7 @@ func drawSnapshot(t *rapid.T) Snapshot {
 		s.Held[Charge{Submitter: name, Weight: 1, Limits: match.Limits(oneOf("held", "", "", "", "db"))}] = number("in use", 3) / 3
 		s.Standings[name] = Standing{
 			Priority: float64(number("priority", 3)), Average: float64(number("average", 8)) / 2, Floor: float64(number("floor", 6) - 4), Served: uint64(number("served", 3)),
-			Ceiling: float64(number("ceiling", 4)), HasCeiling: number("has ceiling", 4) == 4,
+			Ceiling: float64(number("ceiling", 4)), HasCeiling: varies("ceiling") && number("has ceiling", 4) == 4,
 		}
 	}
 	for i := range number("machines", 5) {
@@ -45,7 +58,7 @@ func drawSnapshot(t *rapid.T) Snapshot {
 		r := request(oneOf("user", submitters...), number("wanted", 3), number("cpus", 2), 300*number("memory", 2),
 			oneOf("requirements", "true", "Fast", `Machine != "m0"`, `eval("Speed") == 2`),
 			oneOf("rank", "0", "Speed", "-Speed", "Cpus", `Machine == "m2"`)).with("ConcurrencyLimits", oneOf("limits", `""`, `"db"`, `"db:2"`, "TARGET.Machine"))
-		r.Priority, r.First, r.Avoid, r.Schedd = number("priority", 2), -i, map[string]bool{oneOf("avoid", "", "m1"): true}, oneOf("schedd", "near", "far")
+		r.Priority, r.First, r.Avoid, r.Schedd = number("priority", 2), -i, map[string]bool{oneOf("avoid", "", "m1"): true}, oneOf("schedd", "far", "near")
 		s.Requests = append(s.Requests, r)
 	}
 	return s
@@ -250,7 +263,7 @@ func (n naive) canGrantJustThese() bool {
 
 func TestAgreesWithANaiveNegotiator(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		for range 5 {
+		for range 15 {
 			s := drawSnapshot(t)
 			n := naive{s, nil, map[*Request]bool{}, map[pairing]int64{}}
 			for _, grant := range Cycle(s).Grants {

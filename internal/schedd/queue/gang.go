@@ -23,6 +23,10 @@ type gang struct {
 	nodes   []*node
 	unready int              // that have neither a full sandbox nor an end; no program begins until there is none
 	outputs map[string]*node // the first to have sent back each file, as far as this schedd has heard
+
+	// The latest is kept, since the job's own ad lists every node, and each would otherwise cost a copy of that.
+	pattern   *Job
+	patternOf patternKey
 }
 
 type node struct {
@@ -100,26 +104,40 @@ func (q *Queue) adOf(n *node) *Job {
 }
 
 func (n *node) within(lead, part *Job) *Job {
+	g, key := n.of.gang, patternKey{lead, part, n.number() == 0 || len(n.of.gang.nodes) <= fewHosts}
+	if g.patternOf != key {
+		g.patternOf, g.pattern = key, key.pattern()
+	}
+	return g.pattern.forNode(n.number()).with(job.Packed(n.state.Own)).expanded()
+}
+
+type patternKey struct {
+	lead, part *Job
+	withHosts  bool
+}
+
+// pattern returns what the ads of a part's nodes have in common.
+func (k patternKey) pattern() *Job {
 	var change job.Changes
 	whole, hosts := []string{"JobLeaseDuration", "ParallelShutdownPolicy"}, []string{"AllRemoteHosts", "NodeCpus"}
-	if n.number() == 0 || len(n.of.gang.nodes) <= fewHosts {
+	if k.withHosts {
 		whole, hosts = append(whole, hosts...), nil
 	} else {
 		hosts = append(hosts, "RemoteHosts")
 	}
 	for _, name := range whole {
-		change.Expr(name, cmp.Or(lead.Lookup(classad.NameOf(name)), classad.Literal(classad.Undefined())))
+		change.Expr(name, cmp.Or(k.lead.Lookup(classad.NameOf(name)), classad.Literal(classad.Undefined())))
 	}
 	for _, name := range hosts {
 		change.Delete(name)
 	}
 	// The nodes would have to save their state at one moment, which nothing here can arrange.
-	if strings.EqualFold(job.Of(part).Text("WhenToTransferOutput"), "ON_EXIT_OR_EVICT") {
+	if strings.EqualFold(job.Of(k.part).Text("WhenToTransferOutput"), "ON_EXIT_OR_EVICT") {
 		change.Text("WhenToTransferOutput", "ON_EXIT")
 	}
-	numbered := part.forNode(n.number())
-	numbered.Own = numbered.Own.With(&change)
-	return numbered.with(job.Packed(n.state.Own)).expanded()
+	pattern := k.part.with("")
+	pattern.Own = pattern.Own.With(&change)
+	return pattern
 }
 
 // updateNodes passes on the edit of a part, which need not have been saved yet.

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -144,5 +145,25 @@ func TestAnActionOnALaterPartHoldsThoughTheJobHasMovedOn(t *testing.T) {
 				t.Errorf("%v of %v gives %v, and leaves the status %d", verb, part.ID(), result, s.first().Status)
 			}
 		}
+	}
+}
+
+func TestALaunchCostsInProportionToItsNodes(t *testing.T) {
+	allocated := func(nodes int) uint64 {
+		s := newTroupe(t, job.Packed(fmt.Sprintf("MinHosts = %d\n", nodes)))
+		granted := &wire.Granted{Kind: s.kinds.lastID, Share: &wire.Share{Placement: 1, Nodes: int64(nodes)}}
+		for i := range nodes {
+			granted.Claims = append(granted.Claims, &wire.Claim{Id: uint64(i), User: "ann@lab", Slot: fmt.Sprintf("Name = \"slot%d@worker.lab.example\"\n", i)})
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		s.check(s.Report(s.now, "0", &wire.Report{Report: &wire.Report_Granted{Granted: granted}}))
+		if runtime.ReadMemStats(&after); len(s.Take(s.now).Orders["0"]) != nodes {
+			t.Fatal("the job has not started")
+		}
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	if few, many := allocated(400), allocated(1600); many > 6*few {
+		t.Errorf("400 nodes take %d bytes, and 1,600 take %d", few, many)
 	}
 }
