@@ -154,7 +154,7 @@ func TestStalledRunLendsItsSlot(t *testing.T) {
 	b := newBench(t, false)
 	stuck := b.launch()
 	b.launch()
-	if got := b.grant(1); len(got) != 0 {
+	if got := b.grant(2); len(got) != 0 {
 		t.Fatalf("a full machine granted %v", got)
 	}
 	b.Stalled(stuck, "hung")

@@ -115,20 +115,20 @@ func surveyed(all []doctor.Place, look func(*doctor.Place)) []doctor.Place {
 // measure looks at a directory or, if it has yet to be made, at the nearest above it.
 func measure(place *doctor.Place, mounts []disk.PartitionStat) {
 	dir := place.Path
-	real, err := filepath.EvalSymlinks(dir)
+	resolved, err := filepath.EvalSymlinks(dir)
 	for err != nil && dir != filepath.Dir(dir) {
 		dir = filepath.Dir(dir)
-		real, err = filepath.EvalSymlinks(dir)
+		resolved, err = filepath.EvalSymlinks(dir)
 	}
-	if info, err := os.Stat(real); err == nil && !info.IsDir() {
+	if info, err := os.Stat(resolved); err == nil && !info.IsDir() {
 		place.Fault = dir + " is not a directory"
 	}
-	if usage, err := disk.Usage(real); err == nil {
+	if usage, err := disk.Usage(resolved); err == nil {
 		place.Free, place.Size, place.FreeInodes, place.Inodes = usage.Free, usage.Total, usage.InodesFree, usage.InodesTotal
 	}
 	var under disk.PartitionStat
 	for _, mount := range mounts {
-		if rest, err := filepath.Rel(mount.Mountpoint, real); err == nil && filepath.IsLocal(rest) && len(mount.Mountpoint) >= len(under.Mountpoint) {
+		if rest, err := filepath.Rel(mount.Mountpoint, resolved); err == nil && filepath.IsLocal(rest) && len(mount.Mountpoint) >= len(under.Mountpoint) {
 			under = mount
 		}
 	}
