@@ -91,6 +91,7 @@ func Main(name string, run func(context.Context, Env) error) int {
 	defer stop(nil)
 	ctx, release := signal.NotifyContext(ctx, syscall.SIGTERM, os.Interrupt)
 	defer release()
+	passHangUps()
 
 	log, serving := NewLogFile(os.Stderr), make(chan struct{})
 	logger := log.Logger()
@@ -122,6 +123,22 @@ func Main(name string, run func(context.Context, Env) error) int {
 	}
 	logger.Info("stopped", "why", context.Cause(ctx))
 	return 0
+}
+
+// passHangUps sends SIGHUP, which asks for a reconfiguration, on to the master, since only that reads the files.
+func passHangUps() {
+	hangUp, parent := make(chan os.Signal, 1), os.Getppid()
+	signal.Notify(hangUp, syscall.SIGHUP)
+	go func() {
+		for range hangUp {
+			if master, err := os.FindProcess(parent); err == nil {
+				if os.Getppid() == parent {
+					_ = master.Signal(syscall.SIGHUP) // it may have just died
+				}
+				_ = master.Release() // nothing to be done about it
+			}
+		}
+	}()
 }
 
 func thaw(name string, frozen []byte, log *LogFile) (Env, error) {
