@@ -300,6 +300,8 @@ func (q *Queue) Peer(startd string, own *wire.RunId, number int) (peerStartd str
 	switch {
 	case n == nil:
 		return "", nil, errors.New("that is not a node of a parallel job that this machine has now")
+	case !opensNodes(job.Of(q.find(n.of.attempt.job))):
+		return "", nil, errors.New("the job does not let its nodes run commands in each other; add +WantRsh = true to its submit file")
 	case uint(number) >= uint(len(n.of.gang.nodes)):
 		return "", nil, fmt.Errorf("the job has no node %d: its nodes are 0 to %d", number, len(n.of.gang.nodes)-1)
 	}
@@ -308,4 +310,11 @@ func (q *Queue) Peer(startd string, own *wire.RunId, number int) (peerStartd str
 		return "", nil, fmt.Errorf("node %d has ended", number)
 	}
 	return peer.state.Worker, peer.attempt.message(), nil
+}
+
+// opensNodes reports whether a job's description lets a worker that has one of its nodes act in the others.
+func opensNodes(has job.Attributes) bool {
+	command := strings.ToLower(has.Text("Cmd") + " " + has.Text("Arguments") + " " + has.Text("Args"))
+	return has.Bool("WantRsh", slices.ContainsFunc([]string{"kuntur_mpirun", "kuntur_rsh", "kuntur mpirun", "kuntur rsh"},
+		func(launcher string) bool { return strings.Contains(command, launcher) }))
 }
