@@ -78,10 +78,13 @@ func (s *startd) newMeter(r *run, user account.Account, dir string) *meter {
 }
 
 func (m *meter) watchDisk(ctx context.Context, polling time.Duration, measure func() (*wire.TaskReply, error)) {
+	var earlier time.Duration
 	for pause := polling / 2; flow.Pause(ctx, pause); {
 		began := time.Now()
 		reply, _ := measure() // a delegate that was lost is replaced by the next time
-		pause = diskPause(time.Since(began), polling)
+		// One slow measurement is not the directory's doing: a delegate had to start, or the machine was busy.
+		took := time.Since(began)
+		pause, earlier = diskPause(min(took, earlier), polling), took
 		m.diskKB.Store(max(m.diskKB.Load(), reply.GetUsage().GetDiskKb()))
 		m.judge(m.Usage())
 	}
