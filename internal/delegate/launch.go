@@ -44,7 +44,7 @@ func (s *jobStarter) launch(request *wire.Launch, files []*os.File) *wire.TaskRe
 	if failure := openStreams(request, &program); failure != nil {
 		return &wire.TaskReply{Failure: failure}
 	}
-	pid, err := process.OnCores(request.Cores, func() (int, error) { return s.start(program) })
+	pid, err := process.Restrained(request.Cores, request.Nicer, func() (int, error) { return s.start(program) })
 	if errors.Is(err, process.ErrCgroup) || errors.Is(err, process.ErrCores) {
 		return &wire.TaskReply{Failure: failure(0, err)}
 	}

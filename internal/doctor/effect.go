@@ -57,7 +57,7 @@ func Configuration(facts Settings) Section {
 var needless = [][2]string{
 	{"SEC_* TRUST_UID_DOMAIN GSI_* KERBEROS_* HOSTALLOW_* HOSTDENY_*", "every caller proves who it is, and traffic between machines is always encrypted"},
 	{"*SHARED_PORT* CCB_* PRIVATE_NETWORK_* *LOWPORT *HIGHPORT UPDATE_COLLECTOR_WITH_TCP", "workers only dial out, and the manager relays where it must"},
-	{"NEGOTIATOR_INTERVAL NEGOTIATOR_MIN_INTERVAL NEGOTIATOR_CYCLE_DELAY SCHEDD_MIN_INTERVAL JOB_START_DELAY JOB_START_COUNT", "a job is matched as soon as it or a slot appears"},
+	{"NEGOTIATOR_MIN_INTERVAL NEGOTIATOR_CYCLE_DELAY SCHEDD_MIN_INTERVAL JOB_START_DELAY JOB_START_COUNT", "a job is matched as soon as it or a slot appears"},
 	{"DAGMAN_*_INTERVAL", "DAGMan hears of each job at once"},
 	{"SHADOW* *_SHADOW* PROCD* USE_PROCD", "there is no shadow and no procd"},
 	{"MAX_*NEGOTIATOR_LOG", "the negotiator is part of the manager, and writes to COLLECTOR_LOG"},

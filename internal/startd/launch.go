@@ -59,6 +59,11 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setu
 		declared = append(declared, "CONDOR_ID="+has.ID().String())
 	}
 	launch.Env = s.environment(append(declared, s.nodeVariables(has)...), jobAd, slotAd, cmp.Or(as.Home, dir), dir, launch.Dir)
+	if renice := s.tuned().renice; renice != nil && !s.starter {
+		const nicest = 19
+		increment, _ := classad.Env(has).Eval(renice).AsInt()
+		launch.Nicer = int32(min(max(increment, 0), nicest))
+	}
 	prepared := setup{stage: stage, launch: launch, streamsOnly: stage.Plan != nil && launch.Dir != dir}
 	if wrapper := s.tuned().wrapper; wrapper != "" && has.Int("JobUniverse") != job.Scheduler {
 		prepared.wrapper = wrapper
@@ -107,6 +112,19 @@ func wordsOf(has job.Attributes, quoted string, split func(string) ([]string, er
 	return list, nil
 }
 
+// variables reads a knob that has the syntax of the submit command environment.
+func (k *knobs) variables(knob string) []string {
+	text := k.Get(knob)
+	if len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' {
+		return words.SplitEnv(text)
+	}
+	list, err := words.SplitEnvironment(strings.ReplaceAll(text[1:len(text)-1], `""`, `"`))
+	if err != nil {
+		k.blame(knob, err)
+	}
+	return list
+}
+
 // environment returns the job's declared variables, over the defaults and under those that tell it where it is.
 func (s *startd) environment(declared []string, jobAd, slotAd *classad.Ad, home, dir, iwd string) []string {
 	variables, slot := map[string]string{}, job.Of(slotAd)
@@ -116,7 +134,7 @@ func (s *startd) environment(declared []string, jobAd, slotAd *classad.Ad, home,
 	if s.tuned().setsHome {
 		variables["HOME"] = home
 	}
-	for _, entry := range declared {
+	for _, entry := range slices.Concat(s.tuned().siteVariables, declared) {
 		name, value, _ := strings.Cut(entry, "=")
 		variables[name] = value
 	}

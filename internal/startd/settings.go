@@ -54,6 +54,8 @@ type tuning struct {
 	chirping        chirp.Site
 	threadVariables []string
 	setsHome        bool
+	siteVariables   []string
+	renice          *classad.Expr
 	disk            diskSource
 	stallAfter      time.Duration
 	update, polling time.Duration
@@ -94,6 +96,8 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 		shells:          read(k, k.Expr, "ENABLE_SSH_TO_JOB"),
 		threadVariables: k.List("STARTER_NUM_THREADS_ENV_VARS"),
 		setsHome:        read(k, k.Bool, "STARTER_SETS_HOME_ENV"),
+		siteVariables:   k.variables("STARTER_JOB_ENVIRONMENT"),
+		renice:          read(k, k.Expr, "JOB_RENICE_INCREMENT"),
 		disk:            k.diskSource(),
 		stallAfter:      max(read(k, k.Seconds, "TRANSFER_STALL_TIME"), time.Second),
 		update:          max(read(k, k.Seconds, "UPDATE_INTERVAL"), time.Second),

@@ -1327,7 +1327,9 @@ type Launch struct {
 	// A sandbox that needs only its ads gets them with the launch, which spares a call to another delegate.
 	Ads *Stage `protobuf:"bytes,9,opt,name=ads" json:"ads,omitempty"`
 	// The cores that it is kept to; none for any.
-	Cores         []int32 `protobuf:"varint,21,rep,packed,name=cores" json:"cores,omitempty"`
+	Cores []int32 `protobuf:"varint,21,rep,packed,name=cores" json:"cores,omitempty"`
+	// How much is added to its niceness.
+	Nicer         int32 `protobuf:"varint,22,opt,name=nicer" json:"nicer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1444,6 +1446,13 @@ func (x *Launch) GetCores() []int32 {
 		return x.Cores
 	}
 	return nil
+}
+
+func (x *Launch) GetNicer() int32 {
+	if x != nil {
+		return x.Nicer
+	}
+	return 0
 }
 
 type Launched struct {
@@ -1620,7 +1629,7 @@ const file_delegate_proto_rawDesc = "" +
 	"\aCollect\x12\x18\n" +
 	"\ascratch\x18\x01 \x01(\tR\ascratch\x12(\n" +
 	"\x04plan\x18\x02 \x01(\v2\x14.kuntur.TransferPlanR\x04plan\x12&\n" +
-	"\x06staged\x18\x03 \x01(\v2\x0e.kuntur.StagedR\x06staged\"\xbb\x02\n" +
+	"\x06staged\x18\x03 \x01(\v2\x0e.kuntur.StagedR\x06staged\"\xd1\x02\n" +
 	"\x06Launch\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\tR\x04argv\x12\x10\n" +
@@ -1633,7 +1642,8 @@ const file_delegate_proto_rawDesc = "" +
 	"\asession\x18\x0e \x01(\v2\x0f.kuntur.SessionR\asession\x12\x16\n" +
 	"\x06append\x18F \x01(\bR\x06append\x12\x1f\n" +
 	"\x03ads\x18\t \x01(\v2\r.kuntur.StageR\x03ads\x12\x14\n" +
-	"\x05cores\x18\x15 \x03(\x05R\x05cores\"?\n" +
+	"\x05cores\x18\x15 \x03(\x05R\x05cores\x12\x14\n" +
+	"\x05nicer\x18\x16 \x01(\x05R\x05nicer\"?\n" +
 	"\bLaunched\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12!\n" +
 	"\finherited_kb\x18\x02 \x01(\x03R\vinheritedKbB3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"

@@ -314,6 +314,8 @@ var knobs = []Knob{
 	{"ASSIGN_CPU_AFFINITY", "false", Expression, "whether a job is kept to as many cores as its slot has"},
 	{"ENFORCE_CPU_AFFINITY", "false", Boolean, "whether any other job is kept to the cores of SLOT<N>_CPU_AFFINITY"},
 	{"SLOT<N>_CPU_AFFINITY", "", List, "those cores; by default one, by the slot's number"},
+	{"STARTER_JOB_ENVIRONMENT", "", Text, "variables that every job has, unless it sets them itself"},
+	{"JOB_RENICE_INCREMENT", "", Expression, "how much nicer a job is than the daemons, from 0 to 19; it reads the job's ad"},
 	{"USER_JOB_WRAPPER", "", Path, "a program that is given each job's command line, and must execute it"},
 	{"STARTD_HISTORY", "", Path, "a record of the runs on this machine, rotated as HISTORY is"},
 	{"SLOT_WEIGHT", "Cpus", Expression, "what a slot counts for in a user's share"},
