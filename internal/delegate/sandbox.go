@@ -42,9 +42,16 @@ func unlessTooLarge(err error, usual, tooLarge job.HoldCode) job.HoldCode {
 }
 
 func writeAds(request *wire.Stage) error {
-	return cmp.Or(
-		os.WriteFile(filepath.Join(request.Scratch, transfer.JobAdName), request.JobAd, 0o644),
-		os.WriteFile(filepath.Join(request.Scratch, transfer.MachineAdName), request.MachineAd, 0o644))
+	write := func(name string, ad []byte) error {
+		// If it exists, it is empty or has this very ad. Truncating it would have ext4 flush it on close.
+		file, err := os.OpenFile(filepath.Join(request.Scratch, name), os.O_WRONLY|os.O_CREATE, 0o644)
+		if err != nil {
+			return err
+		}
+		_, err = file.Write(ad)
+		return cmp.Or(err, file.Close())
+	}
+	return cmp.Or(write(transfer.JobAdName, request.JobAd), write(transfer.MachineAdName, request.MachineAd))
 }
 
 func fillSandbox(ctx context.Context, request *wire.Stage, peer io.ReadWriter) (*wire.Staged, error) {

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -95,7 +94,7 @@ func (f Settings) inTemplate(d *macro.Definition) bool {
 	return d.Pos.Line > 0 && slices.ContainsFunc(f.Assigned, func(other *macro.Definition) bool { return other.Pos == d.Pos && other.Name != d.Name })
 }
 
-var word = regexp.MustCompile(`[A-Za-z_][A-Za-z0-9_.]*`)
+var word = source.Pattern(`[A-Za-z_][A-Za-z0-9_.]*`)
 
 // idle returns a warning for each setting that nothing reads, whether directly or through another.
 func (f Settings) idle() (warnings source.Problems) {
@@ -109,7 +108,7 @@ func (f Settings) idle() (warnings source.Problems) {
 		if !used[name] {
 			used[name] = true
 			for _, d := range byName[name] {
-				for _, mentioned := range word.FindAllString(d.Raw(), -1) {
+				for _, mentioned := range word().FindAllString(d.Raw(), -1) {
 					use(strings.ToUpper(mentioned))
 				}
 			}
@@ -165,13 +164,13 @@ func (f Settings) explainIdle(name string) (cause, remedy string) {
 }
 
 var (
-	ofGroup    = regexp.MustCompile(`^GROUP_(?:QUOTA_DYNAMIC|QUOTA|ACCEPT_SURPLUS|AUTOREGROUP|PRIO_FACTOR)_(.+)`)
-	ofSlotType = regexp.MustCompile(`^SLOT_TYPE_([1-9]\d*)(?:_|$)`)
+	ofGroup    = source.Pattern(`^GROUP_(?:QUOTA_DYNAMIC|QUOTA|ACCEPT_SURPLUS|AUTOREGROUP|PRIO_FACTOR)_(.+)`)
+	ofSlotType = source.Pattern(`^SLOT_TYPE_([1-9]\d*)(?:_|$)`)
 )
 
 // lacksCompanion explains a setting that is well spelt, but is read only if another says so.
 func (f Settings) lacksCompanion(name string) (cause, remedy string) {
-	if found := ofGroup.FindStringSubmatch(name); found != nil {
+	if found := ofGroup().FindStringSubmatch(name); found != nil {
 		switch group := found[1]; {
 		case !f.Asked["GROUP_QUOTA_"+group]: // as it is for every group, if this machine has the manager
 			return "that group is not in GROUP_NAMES, or the manager is elsewhere", "list it there, or mend its name"
@@ -179,7 +178,7 @@ func (f Settings) lacksCompanion(name string) (cause, remedy string) {
 			return "the group has a static quota too", "remove one of the two"
 		}
 	}
-	if found := ofSlotType.FindStringSubmatch(name); found != nil && f.Config.Get("NUM_SLOTS_TYPE_"+found[1]) == "" {
+	if found := ofSlotType().FindStringSubmatch(name); found != nil && f.Config.Get("NUM_SLOTS_TYPE_"+found[1]) == "" {
 		return "there is no slot of that type", "set NUM_SLOTS_TYPE_" + found[1]
 	}
 	return "", ""

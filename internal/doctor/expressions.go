@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -119,14 +118,14 @@ TotalClaimSuspendTime = 1
 )
 
 // perSlot is the prefix by which a knob is set for some slots alone.
-var perSlot = regexp.MustCompile(`^SLOT(_TYPE_)?\d+_`)
+var perSlot = source.Pattern(`^SLOT(_TYPE_)?\d+_`)
 
 // policies returns what is wrong with expressions that parse.
 func (f Settings) policies() (problems source.Problems) {
 	jobAd, _ := sampleJob.Unpack(nil) // a test sees to both
 	slot, _ := sampleSlot.Unpack(f.Slot)
 	for _, d := range f.Config.Definitions() {
-		name := perSlot.ReplaceAllString(bare(d), "")
+		name := perSlot().ReplaceAllString(bare(d), "")
 		knob, _ := config.FindKnob(name)
 		expr, err := f.Config.Expr(d.Name)
 		onJobs := matches("SYSTEM_PERIODIC_* SYSTEM_ON_* JOB_DEFAULT_* APPEND_* DEFAULT_RANK START_*_UNIVERSE", name)
@@ -201,10 +200,10 @@ func (f Settings) explainUnknown(ref classad.Reference, ads ...*classad.Ad) (cau
 	return "which neither slots nor ordinary jobs have", "did you mean " + meant + "?"
 }
 
-var plainReference = regexp.MustCompile(`(?:^|[^$])\$\(([A-Za-z_][A-Za-z0-9_.]*)\)`)
+var plainReference = source.Pattern(`(?:^|[^$])\$\(([A-Za-z_][A-Za-z0-9_.]*)\)`)
 
 func emptyMacros(cfg *config.Config, d *macro.Definition) (names []string) {
-	for _, found := range plainReference.FindAllStringSubmatch(d.Raw(), -1) {
+	for _, found := range plainReference().FindAllStringSubmatch(d.Raw(), -1) {
 		_, known := config.FindKnob(found[1])
 		if _, defined := cfg.Definition(found[1]); !defined && !known && !strings.EqualFold(found[1], "DOLLAR") {
 			names = append(names, found[1])

@@ -166,6 +166,7 @@ func (s *startd) takeOver() (err error) {
 		return err
 	}
 	s.scratch = scratch.New(s.ctx, env.Dirs.Execute, s.emptyScratch, func() { flow.Signal(s.redescribe) })
+	s.scratch.Furnishes = !env.Shared
 	if err := s.scratch.RemoveLeftovers(); err != nil {
 		return err
 	}

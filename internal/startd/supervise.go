@@ -107,7 +107,8 @@ func (r *run) await(launched delegate.Launched, m *meter) (stopped bool) {
 
 // follow brings the run into line with what the schedd and the machine's policy have said of it.
 func (s *supervisor) follow() {
-	if ad := s.latest.Load(); ad != s.described {
+	// DAGMan edits its own job several times a second, and has no use for the copy.
+	if ad := s.latest.Load(); ad != s.described && job.Of(ad).Int("JobUniverse") != job.Scheduler {
 		s.described = ad
 		task := &wire.Task{Task: &wire.Task_Rewrite{Rewrite: &wire.Rewrite{Path: filepath.Join(s.setup.stage.Scratch, transfer.JobAdName), Content: longForm(ad)}}}
 		_, _ = s.link.files.Do(s.asked, s.as.Account, delegate.Call{Task: task}) // the job may have done anything to its directory

@@ -30,6 +30,9 @@ const (
 
 // Dirs is the directories under EXECUTE. It is safe for concurrent use.
 type Dirs struct {
+	// Furnishes lets a new directory have the two ad files in it, empty. They belong to the daemon's user.
+	Furnishes bool
+
 	ctx     context.Context
 	execute string
 	empty   func(ctx context.Context, dir string) error
@@ -40,6 +43,7 @@ type Dirs struct {
 	removing int
 	resists  map[string]error
 	progress chan struct{}
+	spare    spare
 }
 
 // New returns the directories under execute. What is in one is a user's, so empty is called to remove that.
@@ -50,8 +54,15 @@ func New(ctx context.Context, execute string, empty func(ctx context.Context, di
 	return d
 }
 
-// Make returns a new, empty directory.
+// Make returns a new directory, which is empty but for what [Dirs.Furnishes] says.
 func (d *Dirs) Make() (string, error) {
+	if dir := d.takeSpare(); dir != "" {
+		return dir, nil
+	}
+	return d.create()
+}
+
+func (d *Dirs) create() (string, error) {
 	dir := filepath.Join(d.execute, prefix+strconv.FormatInt(d.last.Add(1), 10))
 	err := os.Mkdir(dir, 0o700)
 	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(d.execute, 0o755) == nil { // a cleaner has taken it
@@ -80,23 +91,27 @@ func (d *Dirs) Remove(dir string, then ...func()) {
 	d.removing++
 	d.mu.Unlock()
 	go func() {
-		pause := 20 * time.Millisecond
-		for try := 1; ; try, pause = try+1, min(2*pause, longestPause) {
-			err := d.remove(dir)
-			if err == nil || try >= quietTries {
-				d.note(dir, err)
-			}
-			if err == nil {
-				break
-			}
-			if !flow.Pause(d.ctx, pause) {
-				return
-			}
+		if d.restock(); !d.persist(dir) {
+			return
 		}
 		for _, f := range then {
 			f()
 		}
 	}()
+}
+
+// persist reports false if the context ended before the directory was gone.
+func (d *Dirs) persist(dir string) bool {
+	pause := 20 * time.Millisecond
+	for try := 1; ; try, pause = try+1, min(2*pause, longestPause) {
+		err := d.remove(dir)
+		if err == nil || try >= quietTries {
+			d.note(dir, err)
+		}
+		if err == nil || !flow.Pause(d.ctx, pause) {
+			return err == nil
+		}
+	}
 }
 
 func (d *Dirs) remove(dir string) error {

@@ -89,3 +89,22 @@ func TestALinkInPlaceOfADirectoryCostsAnotherJobNothing(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestASpareDirectoryServesTheNextJobOrGoes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		execute := t.TempDir()
+		dirs := New(t.Context(), execute, removeAll, func() {})
+		dirs.Furnishes = true
+		for job, wantsFiles := range []int{0, 0, 2, 2} {
+			dir, err := dirs.Make()
+			if err != nil || len(listing(t, dir)) != wantsFiles {
+				t.Fatalf("job %d gets %q, and %v", job, listing(t, dir), err)
+			}
+			dirs.Remove(dir)
+			synctest.Wait()
+		}
+		if dirs.Settle(t.Context()); listing(t, execute) != nil {
+			t.Errorf("%q is left", listing(t, execute))
+		}
+	})
+}

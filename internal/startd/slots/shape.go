@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/lang/macro"
@@ -80,13 +81,13 @@ func ParseShape(text string, custom []string) (Shape, error) {
 }
 
 // nextItem finds an item that only blanks part from the one before.
-var nextItem = regexp.MustCompile(`^([^:=]*=\s*[^:=\s][^:=]*?|[^:=\s][^:=]*?)\s+([A-Za-z_]\w*\s*=.*)$`)
+var nextItem = source.Pattern(`^([^:=]*=\s*[^:=\s][^:=]*?|[^:=\s][^:=]*?)\s+([A-Za-z_]\w*\s*=.*)$`)
 
 // items splits at line ends, and at commas that are outside a constraint's quotes and brackets.
 func items(text string) (all []string) {
 	add := func(item string) {
 		for item = strings.TrimSpace(item); item != ""; {
-			parts := nextItem.FindStringSubmatch(item)
+			parts := nextItem().FindStringSubmatch(item)
 			if parts == nil {
 				parts = []string{item, item, ""}
 			}
@@ -124,8 +125,8 @@ func resourceNamed(word string, custom []string) (string, error) {
 }
 
 var (
-	ratio = regexp.MustCompile(`^([\d.]+)\s*(?:%|/\s*([\d.]+))$`)
-	sized = regexp.MustCompile(`(?i)^([\d.]+)\s*([kmgt])i?b?$`)
+	ratio = source.Pattern(`^([\d.]+)\s*(?:%|/\s*([\d.]+))$`)
+	sized = source.Pattern(`(?i)^([\d.]+)\s*([kmgt])i?b?$`)
 )
 
 // parseShare reads a share of a resource, or for "" of any.
@@ -133,7 +134,7 @@ func parseShare(text, resource string) (share, error) {
 	if strings.EqualFold(text, "auto") {
 		return share{}, nil
 	}
-	if parts := ratio.FindStringSubmatch(text); parts != nil {
+	if parts := ratio().FindStringSubmatch(text); parts != nil {
 		if parts[2] == "" {
 			parts[2] = "100"
 		}
@@ -148,7 +149,7 @@ func parseShare(text, resource string) (share, error) {
 		return share{}, errors.New("a share of every resource must be a fraction, a percentage or auto")
 	}
 	scale := 1.0
-	if parts := sized.FindStringSubmatch(text); parts != nil && (resource == "Memory" || resource == "Disk" || resource == "Swap") {
+	if parts := sized().FindStringSubmatch(text); parts != nil && (resource == "Memory" || resource == "Disk" || resource == "Swap") {
 		power := strings.Index("kmgt", strings.ToLower(parts[2]))
 		if resource == "Memory" {
 			power--

@@ -3,7 +3,6 @@ package doctor
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,8 +13,8 @@ import (
 )
 
 var (
-	namesProgram = regexp.MustCompile(`(?i)^(USER_JOB_WRAPPER|STARTD_CRON_\w+_EXECUTABLE)$`)
-	namesRecord  = regexp.MustCompile(`(?i)^((STARTD_)?HISTORY|(MASTER|COLLECTOR|SCHEDD|STARTD|STARTER|EVENT)_LOG)$`)
+	namesProgram = source.Pattern(`(?i)^(USER_JOB_WRAPPER|STARTD_CRON_\w+_EXECUTABLE)$`)
+	namesRecord  = source.Pattern(`(?i)^((STARTD_)?HISTORY|(MASTER|COLLECTOR|SCHEDD|STARTD|STARTER|EVENT)_LOG)$`)
 )
 
 // missingFiles warns of the programs that the daemons are told to run, and the files that they are told to write, but could not.
@@ -23,7 +22,7 @@ func missingFiles(cfg *config.Config, asked map[string]bool) (warnings source.Pr
 	var named []doctor.Place
 	for _, d := range cfg.Definitions() {
 		path := cfg.Get(d.Name)
-		if asked[strings.ToUpper(d.Name)] && filepath.IsAbs(path) && (namesProgram.MatchString(d.Name) || namesRecord.MatchString(d.Name)) {
+		if asked[strings.ToUpper(d.Name)] && filepath.IsAbs(path) && (namesProgram().MatchString(d.Name) || namesRecord().MatchString(d.Name)) {
 			named = append(named, doctor.Place{Knob: d.Name, Path: path})
 		}
 	}
@@ -43,7 +42,7 @@ func faultOf(named doctor.Place, made []string) string {
 	case os.IsPermission(err): // the daemons may be another user's
 	case err == nil && info.IsDir():
 		return named.Path + " is a directory"
-	case namesRecord.MatchString(named.Knob):
+	case namesRecord().MatchString(named.Knob):
 		if _, err := os.Stat(dir); os.IsNotExist(err) && !slices.Contains(made, dir) {
 			return "there is no directory " + dir
 		}

@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
 
 	"github.com/kuntur-htc/kuntur/classad"
 )
@@ -64,7 +65,7 @@ func (o *options) fields() []field {
 	return append(fields, field{"name", "DeviceName", quoted})
 }
 
-var unknownField = regexp.MustCompile(`Field "([^"]+)" is not a valid field to query`)
+var unknownField = source.Pattern(`Field "([^"]+)" is not a valid field to query`)
 
 // ask returns the machine's devices. With an error too, they are those that answered.
 func (o *options) ask(ctx context.Context) ([]device, error) {
@@ -108,7 +109,7 @@ func queryAll(ctx context.Context, fields []field) (answered []field, output str
 			names = append(names, f.name)
 		}
 		output, err = smi(ctx, "--query-gpu="+strings.Join(names, ","), "--format=csv,noheader,nounits")
-		unknown := unknownField.FindStringSubmatch(output)
+		unknown := unknownField().FindStringSubmatch(output)
 		if unknown == nil || !slices.Contains(names[2:], unknown[1]) {
 			return fields, output, err
 		}
@@ -151,7 +152,7 @@ func parseRows(output string, fields []field) (devices []device, divided []strin
 			cells[i] = strings.TrimSpace(cells[i])
 		}
 		index, err := strconv.Atoi(cells[0])
-		if err != nil || len(cells) < len(fields) || !soundUUID.MatchString(cells[1]) {
+		if err != nil || len(cells) < len(fields) || !soundUUID().MatchString(cells[1]) {
 			complaint = cmp.Or(complaint, strings.TrimSpace(line))
 			continue
 		}
@@ -173,15 +174,15 @@ func parseRows(output string, fields []field) (devices []device, divided []strin
 }
 
 var (
-	soundUUID   = regexp.MustCompile(`^[\w/-]+$`)
-	cudaVersion = regexp.MustCompile(`CUDA (?:UMD )?Version\s*:\s*(\d{1,3})\.(\d{1,2})`)
-	listedGPU   = regexp.MustCompile(`^GPU \d+:.*\(UUID: (\S+)\)`)
-	listedMIG   = regexp.MustCompile(`^\s+MIG (\S*?(\d{1,6})gb\S*)\s+Device\s+\d+: \(UUID: ([\w/-]+)\)`)
+	soundUUID   = source.Pattern(`^[\w/-]+$`)
+	cudaVersion = source.Pattern(`CUDA (?:UMD )?Version\s*:\s*(\d{1,3})\.(\d{1,2})`)
+	listedGPU   = source.Pattern(`^GPU \d+:.*\(UUID: (\S+)\)`)
+	listedMIG   = source.Pattern(`^\s+MIG (\S*?(\d{1,6})gb\S*)\s+Device\s+\d+: \(UUID: ([\w/-]+)\)`)
 )
 
 // addCUDAVersion takes the newest CUDA that the driver supports from the heading of nvidia-smi's summary. No query gives it.
 func addCUDAVersion(devices []device, summary string) {
-	parts := cudaVersion.FindStringSubmatch(summary)
+	parts := cudaVersion().FindStringSubmatch(summary)
 	if parts == nil {
 		return
 	}
@@ -196,9 +197,9 @@ func addCUDAVersion(devices []device, summary string) {
 func withInstances(devices []device, divided []string, list string) (all []device) {
 	instances, parent := map[string][][]string{}, ""
 	for line := range strings.Lines(list) {
-		if parts := listedGPU.FindStringSubmatch(line); parts != nil {
+		if parts := listedGPU().FindStringSubmatch(line); parts != nil {
 			parent = parts[1]
-		} else if parts := listedMIG.FindStringSubmatch(line); parts != nil {
+		} else if parts := listedMIG().FindStringSubmatch(line); parts != nil {
 			instances[parent] = append(instances[parent], parts)
 		}
 	}
