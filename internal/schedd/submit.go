@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/access"
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
 	"github.com/kuntur-htc/kuntur/internal/schedd/mail"
@@ -144,6 +145,9 @@ func (sub *submission) add(raw job.Packed) error {
 		return invalid(fmt.Errorf("cluster %d: %w", sub.admission.Cluster.ID, err))
 	}
 	if j.ID().Proc == 0 {
+		if universe := job.Of(j).Int("JobUniverse"); universe == job.Scheduler || universe == job.Local {
+			flow.Signal(sub.writer.starter) // it takes longer to start than the submit does to commit
+		}
 		sub.clusters = append(sub.clusters, store.Cluster{Cluster: j.Cluster, Schedd: sub.set.site.Name, Submit: sub.key})
 	}
 	sub.clusters[len(sub.clusters)-1].Jobs++

@@ -101,6 +101,7 @@ func Open(path string) (*Store, error) {
 		s.Close()
 		return nil, fmt.Errorf("open the queue in %s: %w", path, err)
 	}
+	growLog(path)
 	return s, nil
 }
 
