@@ -129,6 +129,11 @@ func (f Settings) policies() (problems source.Problems) {
 		knob, _ := config.FindKnob(name)
 		expr, err := f.Config.Expr(d.Name)
 		onJobs := matches("SYSTEM_PERIODIC_* SYSTEM_ON_* JOB_DEFAULT_* APPEND_* DEFAULT_RANK START_*_UNIVERSE", name)
+		if value := f.Config.Get(d.Name); knob.Name == "" && strings.HasSuffix(name, "_LIMIT") && job.IsName(value) {
+			problems.Warn(d.Pos, fmt.Sprintf("%s is %.60s, which as a concurrency limit counts as 0", d.Name, value), "write a number")
+		} else if knob.Type == config.Expression && matches("YES NO ON OFF", strings.ToUpper(value)) {
+			problems.Add(d.Pos, fmt.Sprintf("%s is %s, which in an expression is an attribute that nothing has", d.Name, value), "write true or false")
+		}
 		if knob.Type != config.Expression && !strings.HasPrefix(name, "SYSTEM_PERIODIC_") || strings.HasSuffix(name, "_NAMES") || expr == nil || err != nil {
 			continue
 		}

@@ -15,7 +15,7 @@ type Place struct {
 	Knob, Path         string
 	Fault              string // why the daemons cannot use it
 	Type               string
-	NoExec             bool
+	NoExec, Hung       bool
 	Free, Size         uint64 // bytes; a size of 0 says that they are not known
 	FreeInodes, Inodes uint64
 }

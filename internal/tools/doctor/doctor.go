@@ -60,13 +60,17 @@ func examine(ctx context.Context, file string) []doctor.Section {
 	if cfg == nil || file != "" {
 		return []doctor.Section{doctor.Configuration(settings)}
 	}
+	disks := places(cfg)
+	if len(disks) > 0 && disks[0].Hung { // the other checks would wait for the certificate in SPOOL
+		return []doctor.Section{doctor.Configuration(settings), doctor.Disks(disks, nil)}
+	}
 	seen := visit(ctx, cfg)
 	if settings.Running = seen.running; len(seen.Slots) > 0 {
 		settings.Slot = seen.Slots[0]
 	}
 	return []doctor.Section{
 		doctor.Configuration(settings), doctor.Connections(seen.Links), doctor.Certificates(time.Now(), credentials(cfg)),
-		doctor.Clocks(seen.masters), doctor.Disks(places(cfg), seen.Slots), doctor.Cgroups(seen.Slots, layout.Shared(cfg)),
+		doctor.Clocks(seen.masters), doctor.Disks(disks, seen.Slots), doctor.Cgroups(seen.Slots, layout.Shared(cfg)),
 	}
 }
 

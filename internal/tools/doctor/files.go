@@ -76,6 +76,7 @@ func exposed(path string) bool {
 	return false
 }
 
+// places returns SPOOL first, if the machine runs any daemon.
 func places(cfg *config.Config) (all []doctor.Place) {
 	dirs := layout.Of(cfg)
 	if layout.Runs(cfg, layout.Manager) || layout.Runs(cfg, layout.Schedd) || layout.Runs(cfg, layout.Startd) {
@@ -104,7 +105,7 @@ func surveyed(all []doctor.Place, look func(*doctor.Place)) []doctor.Place {
 			select {
 			case all[i] = <-seen:
 			case <-time.After(patience):
-				all[i].Fault = fmt.Sprintf("%s has not responded for %v", all[i].Path, patience)
+				all[i].Hung, all[i].Fault = true, fmt.Sprintf("%s has not responded for %v", all[i].Path, patience)
 			}
 		})
 	}
