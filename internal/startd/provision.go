@@ -33,7 +33,7 @@ func (k *knobs) provisionKnobs() []string {
 // blame records what is wrong with a knob, at its definition.
 func (k *knobs) blame(name string, err error) {
 	if err != nil {
-		k.failures = append(k.failures, source.Problem{Pos: k.placeOf(name), Cause: name + ": " + err.Error()})
+		k.failures = append(k.failures, k.Problem(name, name+": "+err.Error(), ""))
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
-	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
 	"github.com/kuntur-htc/kuntur/internal/match"
 )
@@ -54,11 +53,7 @@ func read[T any](l *loader, get func(string) (T, error), knob string) T {
 func (l *loader) text(knob string) string { return l.Get(own(l.Config, knob)) }
 
 func (l *loader) fail(knob, cause, remedy string) {
-	problem := source.Problem{Cause: cause, Remedy: remedy}
-	if definition, ok := l.Definition(own(l.Config, knob)); ok {
-		problem.Pos = definition.Pos
-	}
-	l.failures = append(l.failures, problem)
+	l.failures = append(l.failures, l.Problem(own(l.Config, knob), cause, remedy))
 }
 
 // most keeps products and sums of the site's numbers finite.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
-	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
 	"github.com/kuntur-htc/kuntur/internal/schedd/mail"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -106,11 +105,7 @@ type knobs struct {
 }
 
 func (k *knobs) fail(knob, cause string) {
-	problem := source.Problem{Cause: knob + ": " + cause}
-	if definition, ok := k.Definition(knob); ok {
-		problem.Pos = definition.Pos
-	}
-	k.failures = append(k.failures, problem)
+	k.failures = append(k.failures, k.Problem(knob, knob+": "+cause, ""))
 }
 
 func (k *knobs) flag(knob string) bool {

@@ -18,7 +18,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/words"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
-	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
 // A Mode says when a program runs.
@@ -74,11 +73,7 @@ type reader struct {
 }
 
 func (r *reader) refuse(knob, format string, args ...any) {
-	problem := source.Problem{Cause: knob + ": " + fmt.Sprintf(format, args...)}
-	if definition, ok := r.Definition(knob); ok {
-		problem.Pos = definition.Pos
-	}
-	r.failures = append(r.failures, problem)
+	r.failures = append(r.failures, r.Problem(knob, knob+": "+fmt.Sprintf(format, args...), ""))
 }
 
 func read[T any](r *reader, get func(string) (T, error), knob string) T {
