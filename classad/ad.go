@@ -2,7 +2,7 @@ package classad
 
 import (
 	"iter"
-	"maps"
+	"math/bits"
 	"slices"
 )
 
@@ -14,8 +14,10 @@ type Scope interface{ Lookup(Name) *Expr }
 // first set. A nil *Ad reads as empty. Any number of goroutines may read an ad that none is changing.
 type Ad struct {
 	attributes []attribute
-	index      map[Name]int // only past smallAd attributes
-	parent     *Ad
+	// Past smallAd attributes, index is a hash table of their positions plus one, at most half full. It is several times
+	// quicker than a map to fill, to copy and to search.
+	index  []uint32
+	parent *Ad
 }
 
 type attribute struct {
@@ -24,11 +26,17 @@ type attribute struct {
 	spelling string
 }
 
-// smallAd is the size up to which a scan beats a map.
-const smallAd = 16
+// smallAd is the size up to which a scan beats an index.
+const smallAd = 12
 
 // NewAd returns an empty ad.
 func NewAd() *Ad { return &Ad{} }
+
+// adWithRoom is for a reader that can guess how many attributes will come.
+func adWithRoom(guess int) *Ad {
+	const most = 256
+	return &Ad{attributes: make([]attribute, 0, min(guess, most))}
+}
 
 // Child returns an empty ad that inherits the receiver's attributes, and sees later changes to them.
 func (ad *Ad) Child() *Ad { return &Ad{parent: ad} }
@@ -38,7 +46,7 @@ func (ad *Ad) Clone() *Ad {
 	if ad == nil {
 		return NewAd()
 	}
-	return &Ad{attributes: slices.Clone(ad.attributes), index: maps.Clone(ad.index), parent: ad.parent}
+	return &Ad{attributes: slices.Clone(ad.attributes), index: slices.Clone(ad.index), parent: ad.parent}
 }
 
 // flatten returns a copy that has no parent.
@@ -55,8 +63,8 @@ func (ad *Ad) flatten() *Ad {
 
 func (ad *Ad) find(name Name) (int, bool) {
 	if ad.index != nil {
-		i, ok := ad.index[name]
-		return i, ok
+		i := int(*ad.cell(name)) - 1
+		return i, i >= 0
 	}
 	for i := range ad.attributes {
 		if ad.attributes[i].name == name {
@@ -99,18 +107,30 @@ func (ad *Ad) set(a attribute) {
 		ad.attributes[i].expr = a.expr
 		return
 	}
-	ad.attributes = append(ad.attributes, a)
-	if ad.index != nil {
-		ad.index[a.name] = len(ad.attributes) - 1
+	if ad.attributes == nil {
+		ad.attributes = make([]attribute, 0, 4)
+	}
+	if ad.attributes = append(ad.attributes, a); 2*len(ad.attributes) <= len(ad.index) {
+		*ad.cell(a.name) = uint32(len(ad.attributes))
 	} else if len(ad.attributes) > smallAd {
-		ad.index = make(map[Name]int, cap(ad.attributes))
-		ad.reindex(0)
+		ad.reindex()
 	}
 }
 
-func (ad *Ad) reindex(from int) {
-	for i := from; i < len(ad.attributes); i++ {
-		ad.index[ad.attributes[i].name] = i
+// cell returns the place in the index that has a name, or else would get it.
+func (ad *Ad) cell(name Name) *uint32 {
+	for at := name.hash(); ; at++ {
+		if cell := &ad.index[at&uint32(len(ad.index)-1)]; *cell == 0 || ad.attributes[*cell-1].name == name {
+			return cell
+		}
+	}
+}
+
+// reindex makes an index with room for as many attributes as the ad has.
+func (ad *Ad) reindex() {
+	ad.index = make([]uint32, 2<<bits.Len(uint(max(cap(ad.attributes), smallAd)-1)))
+	for i := range ad.attributes {
+		*ad.cell(ad.attributes[i].name) = uint32(i + 1)
 	}
 }
 
@@ -126,8 +146,7 @@ func (ad *Ad) Delete(name string) {
 	} else if i, ok := ad.find(key); ok {
 		ad.attributes = slices.Concat(ad.attributes[:i], ad.attributes[i+1:]) // a loop may be reading the old slice
 		if ad.index != nil {
-			delete(ad.index, key)
-			ad.reindex(i)
+			ad.reindex()
 		}
 	}
 }
@@ -194,4 +213,8 @@ func (ad *Ad) overrides(ancestor *Ad, name Name) bool {
 }
 
 // String returns the ad on one line in the new syntax, which [ParseAd] reads back exactly.
-func (ad *Ad) String() string { return string(exactStyle.appendAd(nil, exactStyle.inOrder(ad))) }
+func (ad *Ad) String() string {
+	const usualLine = 40
+	attributes := exactStyle.inOrder(ad)
+	return string(exactStyle.appendAd(make([]byte, 0, usualLine*len(attributes)), attributes))
+}

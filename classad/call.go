@@ -19,7 +19,9 @@ type function struct {
 	// strings makes the call error if a defined argument is not a string.
 	strings bool
 	// defined makes the call error if an argument is undefined.
-	defined  bool
+	defined bool
+	// borrows says that a list among the arguments is no part of the result, so its memory can serve again.
+	borrows  bool
 	volatile bool
 }
 
@@ -60,18 +62,18 @@ var table = [...]function{
 	{name: "ceil", min: 1, max: 1, defined: true, strict: ceiling},
 	{name: "round", min: 1, max: 1, defined: true, strict: func(_ *evaluator, a []Value) Value { return rounded(a[0], math.RoundToEven) }},
 	{name: "pow", min: 2, max: 2, defined: true, strict: pow},
-	{name: "quantize", min: 2, max: 2, defined: true, strict: quantize},
+	{name: "quantize", min: 2, max: 2, borrows: true, defined: true, strict: quantize},
 	{name: "random", max: 1, defined: true, strict: random, volatile: true},
 
-	{name: "size", min: 1, max: 1, strict: size},
-	{name: "sum", min: 1, max: 1, strict: func(ev *evaluator, a []Value) Value { return ev.tallyList(a[0], tally.sum) }},
-	{name: "avg", min: 1, max: 1, strict: func(ev *evaluator, a []Value) Value { return ev.tallyList(a[0], tally.average) }},
-	{name: "min", min: 1, max: 1, strict: func(ev *evaluator, a []Value) Value { return ev.tallyList(a[0], tally.least) }},
-	{name: "max", min: 1, max: 1, strict: func(ev *evaluator, a []Value) Value { return ev.tallyList(a[0], tally.greatest) }},
-	{name: "member", min: 2, max: 2, lenient: func(ev *evaluator, a []Value) Value { return ev.member(opEqual, a[0], a[1]) }},
-	{name: "identicalMember", min: 2, max: 2, lenient: func(ev *evaluator, a []Value) Value { return ev.member(opIs, a[0], a[1]) }},
-	{name: "anyCompare", min: 3, max: 3, lenient: func(ev *evaluator, a []Value) Value { return ev.compareEach(a, true) }},
-	{name: "allCompare", min: 3, max: 3, lenient: func(ev *evaluator, a []Value) Value { return ev.compareEach(a, false) }},
+	{name: "size", min: 1, max: 1, borrows: true, strict: size},
+	{name: "sum", min: 1, max: 1, borrows: true, strict: func(ev *evaluator, a []Value) Value { return ev.tallyList(a[0], tally.sum) }},
+	{name: "avg", min: 1, max: 1, borrows: true, strict: func(ev *evaluator, a []Value) Value { return ev.tallyList(a[0], tally.average) }},
+	{name: "min", min: 1, max: 1, borrows: true, strict: func(ev *evaluator, a []Value) Value { return ev.tallyList(a[0], tally.least) }},
+	{name: "max", min: 1, max: 1, borrows: true, strict: func(ev *evaluator, a []Value) Value { return ev.tallyList(a[0], tally.greatest) }},
+	{name: "member", min: 2, max: 2, borrows: true, lenient: func(ev *evaluator, a []Value) Value { return ev.member(opEqual, a[0], a[1]) }},
+	{name: "identicalMember", min: 2, max: 2, borrows: true, lenient: func(ev *evaluator, a []Value) Value { return ev.member(opIs, a[0], a[1]) }},
+	{name: "anyCompare", min: 3, max: 3, borrows: true, lenient: func(ev *evaluator, a []Value) Value { return ev.compareEach(a, true) }},
+	{name: "allCompare", min: 3, max: 3, borrows: true, lenient: func(ev *evaluator, a []Value) Value { return ev.compareEach(a, false) }},
 
 	{name: "string", min: 1, max: 1, strict: strcat},
 	{name: "strcat", max: many, lenient: strcat},
@@ -105,7 +107,7 @@ var table = [...]function{
 	{name: "stringListsIntersect", min: 2, max: 3, strict: stringListsIntersect},
 
 	{name: "regexp", min: 2, max: 3, strict: regexpMatch},
-	{name: "regexpMember", min: 2, max: 3, strict: regexpMember},
+	{name: "regexpMember", min: 2, max: 3, borrows: true, strict: regexpMember},
 	{name: "stringList_regexpMember", min: 2, max: 4, strings: true, defined: true, strict: stringListRegexpMember},
 	{name: "regexps", min: 3, max: 4, strict: func(ev *evaluator, a []Value) Value { return ev.substitute(a, 0) }},
 	{name: "replace", min: 3, max: 4, strict: func(ev *evaluator, a []Value) Value { return ev.substitute(a, fullText) }},
@@ -146,14 +148,22 @@ func (ev *evaluator) call(e *Expr, at place) Value {
 	if f.lazy != nil {
 		return f.lazy(ev, e.args, at)
 	}
-	base := len(ev.args)
+	base, lent := len(ev.args), ev.lent
 	for _, arg := range e.args {
-		v := ev.eval(arg, at)
+		var v Value
+		if f.borrows && arg.form == listForm && arg.value.IsUndefined() && ev.lent < len(ev.lists) && ev.spend(1) {
+			ev.lists[ev.lent] = list{exprs: arg.args, at: at}
+			v = listValue(&ev.lists[ev.lent])
+			ev.lent++
+		} else {
+			v = ev.eval(arg, at)
+		}
 		ev.args = append(ev.args, v)
 	}
 	result := f.apply(ev, ev.args[base:])
 	clear(ev.args[base:])
-	ev.args = ev.args[:base]
+	clear(ev.lists[lent:ev.lent])
+	ev.args, ev.lent = ev.args[:base], lent
 	return result
 }
 

@@ -72,6 +72,8 @@ type evaluator struct {
 	depth   int
 	active  []visit // the attributes that are being evaluated
 	args    []Value // the arguments of the calls that are in progress
+	lists   [4]list // for those of them that a function only borrows
+	lent    int     // how many are in use
 	tracing bool
 }
 

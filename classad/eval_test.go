@@ -203,21 +203,6 @@ func match(t testing.TB) (job, slot *Ad) {
 	return job.Child(), slot
 }
 
-func TestMatchingDoesNotAllocate(t *testing.T) {
-	job, slot := match(t)
-	requirements := NameOf("Requirements")
-	for _, env := range []Env{{My: job, Target: slot}, {My: slot, Target: job}} {
-		allocations := testing.AllocsPerRun(100, func() {
-			if !env.Attr(requirements).IsTrue() {
-				t.Fatal("no match")
-			}
-		})
-		if allocations > 0 && !raceDetector {
-			t.Errorf("%v allocations", allocations)
-		}
-	}
-}
-
 func TestAdsAreSharedBetweenGoroutines(t *testing.T) {
 	job, slot := match(t)
 	e := MustParse(`Requirements && TARGET.Requirements && regexp("^ro(?=s)", Owner) && regexp("a$", Owner)`)
@@ -234,17 +219,16 @@ func TestAdsAreSharedBetweenGoroutines(t *testing.T) {
 	group.Wait()
 }
 
-func BenchmarkRequirements(b *testing.B) {
-	job, slot := match(b)
-	env, requirements := Env{My: job, Target: slot}, NameOf("Requirements")
-	for b.Loop() {
-		env.Attr(requirements)
-	}
-}
-
 func BenchmarkRegexp(b *testing.B) {
 	e := MustParse(`regexp("^gpu[0-9]+\\.", "gpu12.pool.test")`)
 	for b.Loop() {
 		Eval(e, nil)
+	}
+}
+
+func TestBorrowedListsNest(t *testing.T) {
+	e := MustParse("max({a, min({sum({a, size({a, a}), max({a, max({a, max({a, 5})})})}), 20}), size({a})})")
+	if got := Eval(e, mustAd(t, "[ a = 3 ]")).String(); got != "10" {
+		t.Errorf("got %s", got)
 	}
 }

@@ -1,6 +1,9 @@
 package classad
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // An Expr is a parsed expression. It is immutable, so ads and goroutines share it freely.
 // A nil *Expr stands for an absent attribute, and evaluates to undefined.
@@ -43,7 +46,8 @@ const (
 
 // newNode returns an inner node. A chain is as deep as its operands, and all else is one deeper.
 func newNode(f form, args ...*Expr) *Expr {
-	e := &Expr{form: f, args: args}
+	e := withRoomFor(len(args))
+	e.form, e.args = f, append(e.args, args...)
 	for _, arg := range args {
 		e.include(arg)
 	}
@@ -51,6 +55,19 @@ func newNode(f form, args ...*Expr) *Expr {
 		e.nesting++
 	}
 	return e
+}
+
+// withRoomFor returns a node with no arguments yet. Most have one or two, which share its allocation.
+func withRoomFor(args int) *Expr {
+	if args == 0 || args > 2 {
+		return new(Expr)
+	}
+	small := new(struct {
+		Expr
+		room [2]*Expr
+	})
+	small.args = small.room[:0]
+	return &small.Expr
 }
 
 func (e *Expr) include(part *Expr) {
@@ -102,6 +119,31 @@ func (e *Expr) Constant() (Value, bool) {
 		return e.value, true
 	}
 	return Value{}, false
+}
+
+// Operands takes apart an expression that is a chain of && or of ||, or has one other binary operator at its top.
+// It looks through parentheses. For any other expression the operator is "".
+func (e *Expr) Operands() (operator string, operands []*Expr) {
+	if e = e.unwrapped(); e != nil && (e.form == andForm || e.form == orForm || e.form == chainForm && len(e.args) == 2) {
+		return operators[e.operatorBefore(1)].text, slices.Clone(e.args)
+	}
+	return "", nil
+}
+
+// Reference returns the attribute that the expression is, if it is no more than a name, with or without MY, TARGET or parentheses.
+func (e *Expr) Reference() (Reference, bool) {
+	if e = e.unwrapped(); e == nil || e.volatile || e.form != nameForm && e.form != myForm && e.form != targetForm {
+		return Reference{}, false
+	}
+	prefix, spelling, _ := e.reference(nil)
+	return Reference{e.name, spelling, prefix}, true
+}
+
+func (e *Expr) unwrapped() *Expr {
+	for e != nil && e.form == parenForm {
+		e = e.args[0]
+	}
+	return e
 }
 
 // Volatile reports whether the value can change while every attribute that [Expr.References] lists
@@ -220,10 +262,13 @@ func (e *Expr) wholeAd() (Prefix, bool) {
 
 // String returns the expression on one line in the new syntax. [Parse] reads it back exactly,
 // whatever bytes its strings hold and however many digits its reals need.
-func (e *Expr) String() string { return string(e.Append(nil)) }
+func (e *Expr) String() string { return exactStyle.text(e) }
 
 // Append appends the text of [Expr.String] to dst.
 func (e *Expr) Append(dst []byte) []byte { return exactStyle.appendExpr(dst, e) }
 
 // OldString returns the expression as condor_q -long prints it.
-func (e *Expr) OldString() string { return string(oldStyle.appendExpr(nil, e)) }
+func (e *Expr) OldString() string { return oldStyle.text(e) }
+
+// AppendOld appends the text of [Expr.OldString] to dst.
+func (e *Expr) AppendOld(dst []byte) []byte { return oldStyle.appendExpr(dst, e) }

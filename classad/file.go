@@ -3,6 +3,7 @@ package classad
 import (
 	"io"
 	"slices"
+	"strings"
 )
 
 // A Format is a way of writing a sequence of ads.
@@ -55,7 +56,7 @@ func (w *Writer) Write(ad *Ad) error {
 	}
 	w.started = true
 	w.attributes = slices.AppendSeq(w.attributes[:0], ad.all())
-	slices.SortFunc(w.attributes, func(a, b attribute) int { return compareFold(a.spelling, b.spelling) })
+	slices.SortFunc(w.attributes, func(a, b attribute) int { return strings.Compare(a.name.String(), b.name.String()) })
 	w.buffer = append(w.format.appendAd(append(w.buffer[:0], lead...), w.attributes), '\n')
 	_, err := w.out.Write(w.buffer)
 	return err

@@ -1,9 +1,6 @@
 package classad
 
-import (
-	"iter"
-	"strings"
-)
+import "iter"
 
 type byteSet [4]uint64
 
@@ -41,7 +38,13 @@ func (ev *evaluator) eachItem(text Value, delimiters string, yield func(string) 
 	}
 }
 
-func trimSpace(s string) string { return strings.Trim(s, " \t\n\v\f\r") }
+func trimSpace(s string) string {
+	s = s[skip(s, 0, isSpace):]
+	for s != "" && isSpace(s[len(s)-1]) {
+		s = s[:len(s)-1]
+	}
+	return s
+}
 
 func stringListSize(ev *evaluator, args []Value) Value {
 	var n int64

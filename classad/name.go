@@ -9,7 +9,12 @@ import (
 
 // A Name is an attribute name, folded to lower case and interned, so that comparing two
 // costs one instruction. Make the names that a hot path needs once, with [NameOf].
-type Name struct{ folded unique.Handle[string] }
+type Name struct{ folded unique.Handle[folded] }
+
+type folded struct {
+	text string
+	hash uint32 // for an ad's index
+}
 
 // NameOf returns the name of an attribute, however its ASCII letters are cased.
 func NameOf(spelling string) Name {
@@ -30,7 +35,8 @@ func NameOf(spelling string) Name {
 
 func intern(spelling string) Name {
 	var buffer [longestSpelling]byte
-	return Name{unique.Make(string(appendLower(buffer[:0], spelling)))}
+	text := string(appendLower(buffer[:0], spelling))
+	return Name{unique.Make(folded{text, uint32(maphash.String(spellingSeed, text))})}
 }
 
 // spellings keeps the first names that a program meets, which are its common ones, to spare folding and interning them.
@@ -52,7 +58,14 @@ func (n Name) String() string {
 	if n == (Name{}) {
 		return ""
 	}
-	return n.folded.Value()
+	return n.folded.Value().text
+}
+
+func (n Name) hash() uint32 {
+	if n == (Name{}) {
+		return 0
+	}
+	return n.folded.Value().hash
 }
 
 // The language folds case in ASCII alone: strings hold bytes, in no particular encoding.
@@ -73,6 +86,9 @@ func appendLower(dst []byte, s string) []byte {
 
 func compareFold(a, b string) int {
 	for i := range min(len(a), len(b)) {
+		if a[i] == b[i] {
+			continue
+		}
 		if x, y := lower(a[i]), lower(b[i]); x != y {
 			return int(x) - int(y)
 		}
@@ -80,4 +96,4 @@ func compareFold(a, b string) int {
 	return len(a) - len(b)
 }
 
-func equalFold(a, b string) bool { return len(a) == len(b) && compareFold(a, b) == 0 }
+func equalFold(a, b string) bool { return len(a) == len(b) && (a == b || compareFold(a, b) == 0) }

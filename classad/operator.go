@@ -105,6 +105,9 @@ func identical(a, b Value) bool {
 func (op operator) compare(a, b Value) Value {
 	switch {
 	case a.Kind() == StringKind && b.Kind() == StringKind:
+		if op == opEqual || op == opNotEqual {
+			return Bool(equalFold(a.text(), b.text()) == (op == opEqual))
+		}
 		return Bool(holds(op, compareFold(a.text(), b.text()), 0))
 	case a.isNumber() && b.isNumber():
 		if a.Kind() != RealKind && b.Kind() != RealKind {

@@ -1,6 +1,9 @@
 package classad
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 const (
 	maxNesting = 1000
@@ -33,10 +36,32 @@ func exported[T any](result *T, err *SyntaxError) (*T, error) {
 }
 
 func parse(text string, old bool) (*Expr, *SyntaxError) {
+	if value, ok := plainValue(text); ok {
+		return &Expr{value: value}, nil
+	}
 	p := parser{scanner: scanner{text: text, old: old}}
 	p.begin()
 	e := p.expression()
 	return e, p.finish()
+}
+
+// plainValue reads what most attributes are, a short whole number or a string with no escapes, for less than a parser costs.
+func plainValue(text string) (Value, bool) {
+	const safeDigits = 18
+	if last := len(text) - 1; 0 < last && last < maxBytes && text[0] == '"' {
+		return String(text[1:last]), strings.IndexByte(text[1:], '"') == last-1 && strings.IndexByte(text, '\\') < 0
+	}
+	if text == "" || len(text) > safeDigits || text[0] == '0' && len(text) > 1 {
+		return Value{}, false
+	}
+	var number int64
+	for i := range len(text) {
+		if !isDigit(text[i]) {
+			return Value{}, false
+		}
+		number = 10*number + int64(text[i]-'0')
+	}
+	return Int(number), true
 }
 
 // ParseAd reads one ad in the new syntax, such as [ a = 1; b = a + 1 ]. Its error is a [*SyntaxError].
@@ -46,7 +71,7 @@ func parseAd(text string) (*Ad, *SyntaxError) {
 	p := parser{scanner: scanner{text: text}}
 	p.begin()
 	p.depth-- // the ad's own brackets are no part of its attributes' nesting
-	ad := p.ad()
+	ad := p.ad(adWithRoom(strings.Count(text, ";") + 1))
 	return ad, p.finish()
 }
 
@@ -171,7 +196,7 @@ func (p *parser) chain(first *Expr) *Expr {
 	case opOr:
 		f = orForm
 	}
-	args := append(make([]*Expr, 0, 2), first)
+	args := append(make([]*Expr, 0, 8), first)
 	ops := make([]byte, 0, 16)
 	for operators[p.operator].precedence == precedence {
 		ops = append(ops, byte(p.operator))
@@ -236,6 +261,7 @@ func (e *Expr) named(spelling string) *Expr {
 }
 
 func (p *parser) selection(base *Expr) *Expr {
+	end := p.end
 	spelling := p.name()
 	if base.form == nameForm && (base.name.String() == "my" || base.name.String() == "target") {
 		f := myForm
@@ -243,7 +269,11 @@ func (p *parser) selection(base *Expr) *Expr {
 			f = targetForm
 		}
 		// Nobody has seen base yet, so it can become the whole reference.
-		*base = Expr{form: f, name: NameOf(spelling), value: String(base.spelling() + "." + spelling)}
+		prefix, whole := base.spelling(), p.text[max(end-len(spelling)-1-len(base.spelling()), 0):end]
+		if rest, _ := strings.CutPrefix(whole, prefix); len(rest) != len(spelling)+1 || rest[0] != '.' || rest[1:] != spelling {
+			whole = prefix + "." + spelling // it was written with blanks or quotes
+		}
+		*base = Expr{form: f, name: NameOf(spelling), value: String(whole)}
 		base.volatile = base.name.String() == currentTime
 		return base
 	}
@@ -273,7 +303,7 @@ func (p *parser) primary() *Expr {
 		p.next()
 		return newList(p.items('}', "a comma or }"))
 	case '[':
-		return newRecord(p.ad())
+		return newRecord(p.ad(NewAd()))
 	}
 	p.unexpected("a value")
 	return &Expr{}
@@ -298,8 +328,7 @@ func (p *parser) items(closing token, wanted string) (items []*Expr) {
 	return items
 }
 
-func (p *parser) ad() *Ad {
-	ad := NewAd()
+func (p *parser) ad(ad *Ad) *Ad {
 	p.expect('[', "[ to open an ad")
 	for p.token != ']' && p.err == nil {
 		if p.accept(';') {

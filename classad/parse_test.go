@@ -2,6 +2,7 @@ package classad
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -153,13 +154,39 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-func BenchmarkParse(b *testing.B) {
-	job, _ := match(b)
-	for name, text := range map[string]string{"integer": "123", "string": `"abc"`, "requirements": job.Get("Requirements").String()} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				MustParse(text)
+func TestPlainValuesReadAsTheParserReadsThem(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringMatching(`"?([019]{0,21}|[a"\\ 0]{0,4})"?`).Draw(t, "text")
+		for _, old := range []bool{false, true} {
+			got, err := parse(text, old)
+			want, wantErr := parse(" "+text, old) // which is not plain
+			if (err == nil) != (wantErr == nil) || err == nil && got.String() != want.String() {
+				t.Fatalf("got %v and %v, want %v and %v", got, err, want, wantErr)
 			}
-		})
+		}
+	})
+}
+
+func TestAPrefixedNamePrintsWithoutItsBlanksAndQuotes(t *testing.T) {
+	if got := MustParse(`my . a + Target.'b' + 'MY'.c + MY.d + my.'e f'`).String(); got != `my.a + Target.b + MY.c + MY.d + my.'e f'` {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestTakingApart(t *testing.T) {
+	for text, want := range map[string]string{
+		"((a && b && (c || d)))": "&& [a b (c || d)]", "a + 1 >= (b)": ">= [a + 1 (b)]", "a + b - c": "", "!a": "", "1": "",
+		"(TARGET.Memory)": "memory 2", "my.a": "a 1", "a": "a 0", "a.b": "", "CurrentTime": "", "TARGET": "",
+	} {
+		var got string
+		if operator, operands := MustParse(text).Operands(); operator != "" {
+			got = fmt.Sprint(operator, " ", operands)
+		}
+		if ref, ok := MustParse(text).Reference(); ok {
+			got += fmt.Sprint(ref.Name, ref.Scope)
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
 	}
 }

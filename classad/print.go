@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // A style is a way of writing expressions.
@@ -18,6 +19,20 @@ const (
 	newStyle                // the new syntax as HTCondor prints it
 	oldStyle                // the old syntax as HTCondor prints it
 )
+
+func (s style) text(e *Expr) string {
+	buffer := buffers.Get().(*[]byte)
+	*buffer = s.appendExpr((*buffer)[:0], e)
+	text := string(*buffer)
+	if cap(*buffer) <= largestBuffer {
+		buffers.Put(buffer)
+	}
+	return text
+}
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+const largestBuffer = 16 << 10
 
 func (s style) appendExpr(b []byte, e *Expr) []byte {
 	if e == nil {
@@ -140,7 +155,7 @@ func (s style) appendList(b []byte, l *list) []byte {
 
 // inOrder returns the attributes of a nested ad. HTCondor prints the shortest names first.
 func (s style) inOrder(ad *Ad) []attribute {
-	attributes := slices.Collect(ad.all())
+	attributes := slices.AppendSeq(make([]attribute, 0, ad.Len()), ad.all())
 	if s != exactStyle {
 		slices.SortFunc(attributes, func(a, b attribute) int {
 			return cmp.Or(len(a.spelling)-len(b.spelling), compareFold(a.spelling, b.spelling))
@@ -185,7 +200,7 @@ func (s style) appendReal(b []byte, f float64) []byte {
 // isIdentifier reports whether a name can be written without quotes.
 func isIdentifier(name string) bool {
 	t, _, _ := classify(name)
-	return t == nameToken && name != "" && isLetter(name[0]) && skip(name, 0, isNamePart) == len(name)
+	return t == nameToken && name != "" && isLetter(name[0]) && skipName(name, 0) == len(name)
 }
 
 func (s style) appendName(b []byte, name string) []byte {
@@ -200,7 +215,12 @@ func (s style) appendQuoted(b []byte, text string, quote byte) []byte {
 }
 
 func (s style) appendEscaped(b []byte, text string, quote byte) []byte {
-	for i := range len(text) {
+	plain := 0
+	for plain < len(text) && classes[text[plain]]&unescaped != 0 {
+		plain++
+	}
+	b = append(b, text[:plain]...)
+	for i := plain; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == quote:
 			b = append(b, '\\', c)

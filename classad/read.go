@@ -101,14 +101,18 @@ func (in *input) readLine() (string, error) {
 			return "", &SyntaxError{in.line, 1, tooLarge}
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
-			return string(long) + string(part), err
+			if long != nil {
+				part = append(long, part...)
+			}
+			return string(part), err
 		}
 		long = append(long, part...)
 	}
 }
 
 func (in *input) readOld(yield func(*Ad, error) bool) {
-	ad, damaged := NewAd(), false
+	const usualAttributes, usualLine = 128, 24
+	ad, damaged := adWithRoom(min(usualAttributes, in.reader.Size()/usualLine)), false // the buffer is no larger than a short text
 	for atEnd := false; !atEnd; in.line++ {
 		line, err := in.readLine()
 		if atEnd = errors.Is(err, io.EOF); err != nil && !atEnd {
@@ -129,14 +133,21 @@ func (in *input) readOld(yield func(*Ad, error) bool) {
 			if ad.Len() > 0 && !damaged && !yield(ad, nil) {
 				return
 			}
-			ad, damaged, in.used = &Ad{attributes: make([]attribute, 0, ad.Len())}, false, 0
+			ad, damaged, in.used = adWithRoom(ad.Len()), false, 0
 		}
 	}
 }
 
 // setLine applies a line of the Old format.
 func (ad *Ad) setLine(line string) *SyntaxError {
-	p := parser{scanner: scanner{text: strings.TrimRight(line, "\r\n"), old: true}}
+	line = strings.TrimRight(line, "\r\n")
+	if name, text, _ := strings.Cut(line, " = "); isIdentifier(name) {
+		if value, ok := plainValue(text); ok {
+			ad.Set(name, &Expr{value: value})
+			return nil
+		}
+	}
+	p := parser{scanner: scanner{text: line, old: true}}
 	p.begin()
 	parts := []string{p.name()}
 	for p.accept('.') { // HTCondor lets a name hold dots here

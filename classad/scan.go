@@ -81,7 +81,32 @@ func skip(text string, i int, class func(byte) bool) int {
 	return i
 }
 
-func isNamePart(c byte) bool { return isLetter(c) || isDigit(c) }
+// The classes of a byte.
+const (
+	namePart  = 1 << iota
+	unescaped // between either quote, in either syntax
+)
+
+var classes = func() (classes [256]uint8) {
+	for c := byte(' '); c <= '~'; c++ {
+		if isLetter(c) || isDigit(c) {
+			classes[c] |= namePart
+		}
+		if c != '"' && c != '\'' && c != '\\' {
+			classes[c] |= unescaped
+		}
+	}
+	return classes
+}()
+
+func isNamePart(c byte) bool { return classes[c]&namePart != 0 }
+
+func skipName(text string, i int) int {
+	for i < len(text) && isNamePart(text[i]) {
+		i++
+	}
+	return i
+}
 
 func (s *scanner) next() {
 	s.skipBlanks()
@@ -109,6 +134,8 @@ func (s *scanner) skipBlanks() {
 		s.end = skip(s.text, s.end, isSpace)
 		rest := s.text[s.end:]
 		switch {
+		case byteAt(rest, 0) != '/':
+			return
 		case strings.HasPrefix(rest, "//"):
 			_, rest, _ = strings.Cut(rest, "\n")
 		case strings.HasPrefix(rest, "/*"):
@@ -124,13 +151,14 @@ func (s *scanner) skipBlanks() {
 }
 
 func (s *scanner) word() {
-	s.end = skip(s.text, s.start, isNamePart)
+	s.end = skipName(s.text, s.start)
 	s.token, s.operator, s.value = classify(s.text[s.start:s.end])
 }
 
 // classify tells a keyword from a name.
 func classify(word string) (token, operator, Value) {
-	switch {
+	switch first := byteAt(word, 0) | 0x20; {
+	case first != 't' && first != 'f' && first != 'u' && first != 'e' && first != 'i':
 	case equalFold(word, "true"):
 		return literalToken, noOperator, Bool(true)
 	case equalFold(word, "false"):
@@ -198,6 +226,9 @@ func (s *scanner) adjacentStrings() string {
 		s.end = skip(s.text, s.end, isSpace)
 		joined = append(joined, s.quoted('"')...)
 	}
+	if joined == nil {
+		return first
+	}
 	return first + string(joined)
 }
 
@@ -262,8 +293,13 @@ func (s *scanner) punctuation(c byte) {
 		s.token, s.end = defaultToken, s.start+2
 		return
 	}
-	if strings.IndexByte("()[]{},;.?:", c) >= 0 {
+	switch c {
+	case '(', ')', '[', ']', '{', '}', ',', ';', '.', '?', ':':
 		return
+	case '=':
+		if byteAt(rest, 1) == ' ' {
+			return
+		}
 	}
 	for op := opOr; op <= opComplement; op++ {
 		if text := operators[op].text; text[0] == c && len(text) >= s.end-s.start && strings.HasPrefix(rest, text) {
