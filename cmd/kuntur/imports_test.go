@@ -13,8 +13,10 @@ const module = "github.com/kuntur-htc/kuntur/"
 // layers lists the packages from the top down. An entry covers the packages below its path that have none of their own.
 var layers = []string{
 	"cmd/kuntur",
+	"bench",
 	"internal/trials",
 	"internal/testpool",
+	"internal/rig",
 	"internal/sim",
 	"internal/tools",
 	"internal/web",

@@ -15,14 +15,10 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/rig"
 	"github.com/kuntur-htc/kuntur/internal/testpool"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 )
-
-// hosting is the configuration of a pool that runs nothing itself, and that machines join on the loopback.
-func hosting() []string {
-	return []string{"DAEMON_LIST=MASTER,COLLECTOR,SCHEDD", "NETWORK_INTERFACE=127.0.0.1", "COLLECTOR_PORT=0"}
-}
 
 type host struct {
 	*testpool.Pool
@@ -30,7 +26,7 @@ type host struct {
 }
 
 func newHost(t *testing.T, settings ...string) host {
-	h := host{testpool.New(t, append(hosting(), settings...)...), t}
+	h := host{testpool.New(t, append(rig.Hosting(), settings...)...), t}
 	h.Env = slices.DeleteFunc(h.Env, func(variable string) bool { return strings.HasPrefix(variable, "_CONDOR_NUM_CPUS=") })
 	h.Run("kuntur", "up")
 	// A job waits for its gate, and notes each of its runs.
@@ -274,7 +270,7 @@ func TestTransferThroughAJoinedWorker(t *testing.T) {
 	commands := params.Cmds
 	configure := commands["pool"]
 	commands["pool"] = func(ts *testscript.TestScript, negated bool, settings []string) {
-		configure(ts, negated, slices.Concat(hosting(), []string{"FILESYSTEM_DOMAIN=lab.test"}, settings))
+		configure(ts, negated, slices.Concat(rig.Hosting(), []string{"FILESYSTEM_DOMAIN=lab.test"}, settings))
 		ts.Check(ts.Exec("sh", "-ec", `kuntur up
 			token=$(kuntur invite)
 			kuntur join "$token" --dir .worker --name bench >.WorkerLog 2>&1 &`))

@@ -10,7 +10,7 @@
 //	isolate_linux.go  a test in namespaces of its own, with its own accounts
 //	shared_linux.go   a shared pool in such a test, its users and its workers
 //	script.go         the commands that scripts have
-//	processes.go      finding, killing and stopping a pool's processes
+//	processes.go      counting, killing and measuring a pool's processes
 //	logs.go           reading event logs and daemons' logs
 //	need.go           what a test needs of the machine
 package testpool
@@ -26,7 +26,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kuntur-htc/kuntur/internal/version"
+	"github.com/kuntur-htc/kuntur/internal/rig"
 )
 
 // binDir holds the binary and its links.
@@ -45,25 +45,12 @@ func Main(m *testing.M) {
 	if err == nil {
 		defer os.RemoveAll(dir)
 		binDir = dir
-		err = build()
+		err = rig.Install(dir, "", fmt.Sprint("-race=", Racing()))
 	}
 	if err != nil {
 		panic(err)
 	}
 	m.Run()
-}
-
-func build() error {
-	binary := filepath.Join(binDir, "kuntur"+version.ExeSuffix())
-	for _, argv := range [][]string{
-		{"go", "build", fmt.Sprint("-race=", Racing()), "-o", binary, "github.com/kuntur-htc/kuntur/cmd/kuntur"},
-		{binary, "links", binDir},
-	} {
-		if output, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
-			return fmt.Errorf("%v: %w\n%s", argv, err, output)
-		}
-	}
-	return os.Chmod(binDir, 0o755) // some tests run it as another user
 }
 
 // dependOnSources has `go test` forget a cached pass when the binary's sources change. It does not see what the

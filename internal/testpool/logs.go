@@ -8,10 +8,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-)
 
-// raceReport starts the name of each file that the race detector writes.
-const raceReport = ".race-report"
+	"github.com/kuntur-htc/kuntur/internal/rig"
+)
 
 // shownBytes is how much of each daemon's log a failed test shows.
 const shownBytes = 8 << 10
@@ -22,13 +21,13 @@ var crash = regexp.MustCompile(`(?m)^(panic: |fatal error: )`)
 func (p *Pool) checkLogs() {
 	logs := map[string][]byte{}
 	_ = filepath.WalkDir(p.Dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() && (strings.HasSuffix(path, "Log") || strings.HasPrefix(entry.Name(), raceReport)) {
+		if err == nil && entry.Type().IsRegular() && (strings.HasSuffix(path, "Log") || strings.HasPrefix(entry.Name(), rig.RaceReport)) {
 			logs[path], _ = os.ReadFile(path)
 		}
 		return nil // a test may leave directories that cannot be read
 	})
 	for path, text := range logs {
-		if strings.HasPrefix(filepath.Base(path), raceReport) {
+		if strings.HasPrefix(filepath.Base(path), rig.RaceReport) {
 			p.t.Errorf("data race:\n%s", text)
 			delete(logs, path)
 		} else if at := crash.FindIndex(text); at != nil {

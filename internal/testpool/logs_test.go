@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/kuntur-htc/kuntur/internal/rig"
 )
 
 // A witness is a test whose failures are only noted.
@@ -23,7 +25,7 @@ func TestRacesAndCrashesFailATest(t *testing.T) {
 		{"SchedLog", "msg=\"a job said panic: no\"\n", ""},
 		{"SchedLog", "msg=serving\npanic: oh no\n", "panic: oh no"},
 		{"StartLog", "fatal error: concurrent map writes\n", "concurrent map writes"},
-		{raceReport + ".123", "WARNING: DATA RACE\n", "DATA RACE"},
+		{rig.RaceReport + ".123", "WARNING: DATA RACE\n", "DATA RACE"},
 	} {
 		w, dir := &witness{TB: t}, t.TempDir()
 		for name, text := range map[string]string{c.file: c.text, "MasterLog": "the master's story"} {

@@ -4,16 +4,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/rig"
 )
 
 // Patience bounds every wait. Only a failing test uses it up, so it allows for a very busy machine.
-const Patience = time.Minute
+const Patience = rig.Patience
 
 // A Pool is a personal pool in a directory of its own. Its first submit starts it, as does `kuntur up`.
 type Pool struct {
@@ -34,32 +33,20 @@ func New(t testing.TB, settings ...string) *Pool {
 		t.Fatal(err)
 	}
 	p := open(t, dir)
-	p.Env = append(p.Env, knobs(settings)...)
+	p.Env = append(p.Env, rig.Knobs(settings)...)
 	t.Cleanup(p.close)
 	return p
 }
 
 func open(t testing.TB, dir string) *Pool {
 	dependOnSources()
-	return &Pool{t: t, Dir: dir, Env: []string{
-		"PATH=" + binDir + string(os.PathListSeparator) + os.Getenv("PATH"),
-		"HOME=" + filepath.Join(dir, ".home"),
-		"TZ=UTC",
-		"CONDOR_CONFIG=ONLY_ENV", // or a machine that has HTCondor would lend its own
-		"GORACE=atexit_sleep_ms=0 log_path='" + filepath.Join(dir, raceReport) + "'",
-	}}
-}
-
-// knobs returns the variables for a machine that is the same everywhere, and then the settings.
-func knobs(settings []string) (env []string) {
-	for _, setting := range append([]string{"NUM_CPUS=4", "MEMORY=8192"}, settings...) {
-		env = append(env, "_CONDOR_"+setting)
-	}
-	return env
+	return &Pool{t: t, Dir: dir, Env: rig.Environment(binDir, dir)}
 }
 
 func (p *Pool) close() {
-	p.stop()
+	if err := rig.Stop(p.Dir); err != nil { // in good order, so that shutting down is tested too
+		p.t.Error(err)
+	}
 	p.checkLogs()
 }
 
@@ -83,13 +70,11 @@ func (p *Pool) Command(name string, args ...string) *exec.Cmd {
 // Run runs one of Kuntur's commands, which must succeed, and returns its standard output.
 func (p *Pool) Run(name string, args ...string) string {
 	p.t.Helper()
-	command, stderr := p.Command(name, args...), &strings.Builder{}
-	command.Stderr = stderr
-	stdout, err := command.Output()
+	stdout, err := rig.Output(p.Command(name, args...))
 	if err != nil {
-		p.t.Fatalf("%s %q: %v\n%s%s", name, args, err, stdout, stderr)
+		p.t.Fatal(err)
 	}
-	return string(stdout)
+	return stdout
 }
 
 // Write makes a file in the pool's directory. It is executable, in case it is a script.
@@ -108,20 +93,9 @@ func (p *Pool) Write(name, text string) {
 // Await fails the test unless a condition comes true within [Patience].
 func Await(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	if !eventually(condition) {
+	if !rig.Eventually(condition) {
 		t.Fatalf("waited %v for %s", Patience, what)
 	}
-}
-
-func eventually(condition func() bool) bool {
-	deadline := time.Now().Add(Patience)
-	for pause := time.Millisecond; !condition(); pause = min(2*pause, 50*time.Millisecond) {
-		if time.Now().After(deadline) {
-			return false
-		}
-		time.Sleep(pause)
-	}
-	return true
 }
 
 // writeProgram keeps other tests from forking meanwhile: a child that held the file open would make it "text file busy".

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/kuntur-htc/kuntur/internal/rig"
 )
 
 // Scripts returns the parameters to run the scripts in dir, with Kuntur's commands on PATH and no configuration.
@@ -67,7 +69,7 @@ func command(leastArgs int, run func(script, []string) error) func(*testscript.T
 
 func (s script) configure(settings []string) error {
 	needDaemons(s.t)
-	for _, variable := range knobs(settings) {
+	for _, variable := range rig.Knobs(settings) {
 		name, value, _ := strings.Cut(variable, "=")
 		s.ts.Setenv(name, value)
 	}
@@ -101,7 +103,7 @@ func (s script) dropRoot([]string) error {
 
 func (s script) await(args []string) error {
 	var err error
-	eventually(func() bool {
+	rig.Eventually(func() bool {
 		if err = s.ts.Exec("sh", "-c", args[0]); err == nil && len(args) > 1 {
 			err = s.printed(args[1:])
 		}
@@ -133,7 +135,7 @@ func (s script) count(args []string) error {
 }
 
 func (s script) awaitNone(names []string) error {
-	if !eventually(func() bool { return s.Running(names...) == 0 }) {
+	if !rig.Eventually(func() bool { return s.Running(names...) == 0 }) {
 		return fmt.Errorf("%d of them still run after %v", s.Running(names...), Patience)
 	}
 	return nil

@@ -1,7 +1,6 @@
 package testpool
 
 import (
-	"bufio"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,10 +8,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/kuntur-htc/kuntur/internal/rig"
 )
 
 // Domain is a shared pool's UID_DOMAIN and FILESYSTEM_DOMAIN. Its machine is named head.pool.test.
-const Domain = "pool.test"
+const Domain = rig.Domain
 
 // NewShared starts a shared pool with 4 cores and 8 GiB, inside [Isolated]. Each setting is a line of its
 // configuration, which is the file condor_config in its directory. Its commands are root's; see [Pool.As].
@@ -23,10 +24,7 @@ func NewShared(t testing.TB, settings ...string) *Pool {
 	}
 	p := open(t, publicDir(t))
 	p.Env = append(p.Env, "CONDOR_CONFIG="+filepath.Join(p.Dir, "condor_config"))
-	p.Write("condor_config", strings.Join(append([]string{
-		"LOCAL_DIR = " + p.Dir, "NUM_CPUS = 4", "MEMORY = 8192", "NETWORK_INTERFACE = 127.0.0.1", "CONDOR_HOST = 127.0.0.1",
-		"NETWORK_HOSTNAME = head." + Domain, "UID_DOMAIN = " + Domain, "FILESYSTEM_DOMAIN = " + Domain,
-	}, settings...), "\n")+"\n")
+	p.Write("condor_config", rig.SharedConfig(p.Dir, settings))
 	t.Cleanup(p.close)
 	p.Run("kuntur", "up")
 	return p
@@ -84,23 +82,11 @@ func (p *Pool) Join(token, name string, flags ...string) *Pool {
 	machine.Env = slices.Concat(machine.Env, []string{"_CONDOR_NETWORK_INTERFACE=127.0.0.1"}, knobs)
 	state := filepath.Join(machine.Dir, "joined")
 	command := machine.Command("kuntur", append([]string{"join", strings.TrimSpace(token), "--dir", state, "--name", name, "--cpus", "2", "--memory", "4096"}, flags...)...)
-	stderr := &strings.Builder{}
-	command.Stderr, command.WaitDelay = stderr, Patience
-	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
-	stdout, err := command.StdoutPipe()
-	if err == nil {
-		err = command.Start()
-	}
-	if err != nil {
+	p.t.Cleanup(machine.close)
+	if err := rig.StartWorker(command); err != nil {
 		p.t.Fatal(err)
 	}
-	p.t.Cleanup(func() {
-		_ = command.Wait() // a test may have killed or revoked it
-		machine.close()
-	})
-	if !bufio.NewScanner(stdout).Scan() {
-		p.t.Fatalf("kuntur join: %v\n%s", command.Wait(), stderr)
-	}
+	p.t.Cleanup(func() { _ = command.Wait() }) // a test may have killed or revoked it
 	machine.Env = append(machine.Env, "CONDOR_CONFIG="+filepath.Join(state, "condor_config"))
 	return machine
 }

@@ -1,0 +1,5 @@
+package rig
+
+import "syscall"
+
+func (*User) attributes() *syscall.SysProcAttr { return nil }
