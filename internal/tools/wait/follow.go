@@ -10,9 +10,9 @@ import (
 const (
 	// recheckInterval bounds the delay where notification fails, which on NFS it does silently.
 	recheckInterval = 250 * time.Millisecond
-	// After so many notifications in a row that brought no event, the directory counts as busy, and for some
-	// rounds the log is polled instead, which costs less. The pause is a hundredth of the wait so far, within bounds.
-	falseAlarms, pollRounds     = 8, 64
+	// After so many notifications with no quiet spell, the directory counts as busy, and for some rounds the log
+	// is polled instead, which costs less. The pause is a hundredth of the wait so far, within bounds.
+	manyAlarms, pollRounds      = 8, 64
 	shortestPause, longestPause = 2 * time.Millisecond, 25 * time.Millisecond
 )
 
@@ -23,9 +23,9 @@ type follower struct {
 
 	notifier notifier
 	armed    bool
-	alarms   int       // since the last event or quiet spell
-	polls    int       // that are left
-	heard    time.Time // the last event, or the start
+	alarms   int // since the last quiet spell
+	polls    int // that are left
+	began    time.Time
 }
 
 func follow(path string) (*follower, error) {
@@ -33,22 +33,14 @@ func follow(path string) (*follower, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &follower{path: path, events: events, heard: time.Now()}, nil
-}
-
-func (f *follower) next() (eventlog.Raw, error) {
-	raw, err := f.events.Next()
-	if err == nil {
-		f.alarms, f.heard = 0, time.Now()
-	}
-	return raw, err
+	return &follower{path: path, events: events, began: time.Now()}, nil
 }
 
 // awaitChange returns when there may be more to read, or ctx ends.
 func (f *follower) awaitChange(ctx context.Context) {
 	if f.polls > 0 {
 		f.polls--
-		time.Sleep(min(max(time.Since(f.heard)/100, shortestPause), longestPause))
+		time.Sleep(min(max(time.Since(f.began)/100, shortestPause), longestPause))
 		return
 	}
 	if f.armed {
@@ -60,7 +52,7 @@ func (f *follower) awaitChange(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
-	if f.alarms > falseAlarms {
+	if f.alarms > manyAlarms {
 		f.polls, f.alarms, f.armed = pollRounds, 0, false
 		return
 	}

@@ -136,7 +136,7 @@ func (w *waiter) hasEnough() bool { return w.enough > 0 && w.jobs.ended >= w.eno
 // catchUp takes the events that have been written so far.
 func (w *waiter) catchUp() error {
 	for !w.hasEnough() {
-		raw, err := w.log.next()
+		raw, err := w.log.events.Next()
 		switch {
 		case err == nil:
 			w.sawEvent = true

@@ -113,7 +113,7 @@ func TestTheTimerStandsInForNotification(t *testing.T) {
 	log.armed = true // but nothing will come of it
 	s.write(os.O_APPEND, submitted(7))
 	log.awaitChange(t.Context())
-	if raw, err := log.next(); raw.Proc != 7 || err != nil {
+	if raw, err := log.events.Next(); raw.Proc != 7 || err != nil {
 		t.Errorf("got %+v, %v", raw, err)
 	}
 }
