@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -87,7 +89,7 @@ func (s *Sandbox) put(ctx context.Context, name string, entry Entry, content io.
 			return err
 		}
 	}
-	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL | syscall.O_NONBLOCK
 	file, err := s.root.OpenFile(name, flags, 0o600)
 	if errors.Is(err, fs.ErrExist) && s.root.Remove(name) == nil { // of two inputs with one name, the later wins
 		file, err = s.root.OpenFile(name, flags, 0o600)
@@ -116,4 +118,17 @@ func Stamps(scratch string) (map[string]*wire.Stamp, error) {
 		}
 	}
 	return stamps, err
+}
+
+// WriteAd writes one of a sandbox's two ads. If the file exists, it is empty or has this very ad.
+func WriteAd(file string, ad []byte) error {
+	// Truncating would have ext4 flush it on close, and without O_NONBLOCK Go would spend four calls on setting and clearing that.
+	written, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|syscall.O_NONBLOCK, 0o644)
+	if err != nil {
+		return err
+	}
+	if len(ad) > 0 {
+		_, err = written.Write(ad)
+	}
+	return cmp.Or(err, written.Close())
 }

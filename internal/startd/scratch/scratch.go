@@ -26,6 +26,9 @@ const (
 	// A process that was just killed may put a last file in a directory, so one failure is no news.
 	quietTries   = 2
 	longestPause = time.Minute
+	// neighbours is how many directories are made in one part of the disk. To make a file, ext4 with no journal steps over
+	// each inode that was freed nearby in the last minute, which after a few thousand short jobs costs more than all the rest.
+	neighbours = 32
 )
 
 // Dirs is the directories under EXECUTE. It is safe for concurrent use.
@@ -38,6 +41,7 @@ type Dirs struct {
 	empty   func(ctx context.Context, dir string) error
 	changed func()
 	last    atomic.Int64
+	made    atomic.Int64
 
 	mu       sync.Mutex
 	removing int
@@ -64,9 +68,15 @@ func (d *Dirs) Make() (string, error) {
 
 func (d *Dirs) create() (string, error) {
 	dir := filepath.Join(d.execute, prefix+strconv.FormatInt(d.last.Add(1), 10))
-	err := os.Mkdir(dir, 0o700)
+	mkdir := func() error { return os.Mkdir(dir, 0o700) }
+	var err error
+	if d.made.Add(1)%neighbours == 1 {
+		err = elsewhere(d.execute, mkdir)
+	} else {
+		err = mkdir()
+	}
 	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(d.execute, 0o755) == nil { // a cleaner has taken it
-		err = os.Mkdir(dir, 0o700)
+		err = mkdir()
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot make a scratch directory: %w", err)

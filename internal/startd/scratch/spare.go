@@ -1,7 +1,6 @@
 package scratch
 
 import (
-	"os"
 	"path/filepath"
 	"time"
 
@@ -43,7 +42,7 @@ func (d *Dirs) restock() {
 	dir, err := d.create()
 	for _, name := range []string{transfer.JobAdName, transfer.MachineAdName} {
 		if err == nil && d.Furnishes {
-			_ = os.WriteFile(filepath.Join(dir, name), nil, 0o644) // or else the job's delegate makes it, or says why not
+			_ = transfer.WriteAd(filepath.Join(dir, name), nil) // or else the job's delegate makes it, or says why not
 		}
 	}
 	d.mu.Lock()
