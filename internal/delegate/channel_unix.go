@@ -3,6 +3,9 @@
 package delegate
 
 import (
+	"cmp"
+	"errors"
+	"io"
 	"net"
 	"os"
 	"runtime"
@@ -47,9 +50,35 @@ func writeWithFiles(channel *net.UnixConn, message []byte, files []*os.File) err
 	return err
 }
 
+// ownChannel returns the socket that is a delegate's standard input.
+func ownChannel(launcher bool) (channel, error) {
+	if launcher {
+		return awaitedChannel{os.Stdin}, nil
+	}
+	conn, err := net.FileConn(os.Stdin)
+	if own, ok := conn.(*net.UnixConn); ok {
+		return own, nil
+	}
+	return nil, cmp.Or(err, error(syscall.ENOTSOCK))
+}
+
+// An awaitedChannel is read by a call that blocks. In a process that does one thing at a time, and has a second
+// processor to spare, a task then wakes one thread. Through Go's poller it wakes three.
+type awaitedChannel struct{ *os.File }
+
+func (c awaitedChannel) ReadMsgUnix(data, control []byte) (dataBytes, controlBytes, flags int, _ *net.UnixAddr, err error) {
+	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
+		dataBytes, controlBytes, flags, _, err = syscall.Recvmsg(int(c.Fd()), data, control, 0)
+	}
+	if err == nil && dataBytes == 0 {
+		err = io.EOF
+	}
+	return dataBytes, controlBytes, flags, nil, err
+}
+
 // An inbox reads a channel, and keeps the files that come along until their task has been read.
 type inbox struct {
-	channel *net.UnixConn
+	channel channel
 	files   []*os.File
 	control [256]byte
 }
@@ -63,6 +92,7 @@ func (in *inbox) Read(buffer []byte) (int, error) {
 	for _, message := range messages {
 		descriptors, _ := syscall.ParseUnixRights(&message) // a message of another kind has none
 		for _, fd := range descriptors {
+			syscall.CloseOnExec(fd) // no fork can come first: a launcher forks in the goroutine that reads
 			in.files = append(in.files, os.NewFile(uintptr(fd), "the other machine"))
 		}
 	}

@@ -14,9 +14,11 @@ func Pair() (near *net.UnixConn, far *os.File, _ error) { return nil, nil, errNo
 
 func writeWithFiles(*net.UnixConn, []byte, []*os.File) error { return errNoChannel }
 
+func ownChannel(bool) (channel, error) { return nil, errNoChannel }
+
 type inbox struct {
-	channel *net.UnixConn
+	channel channel
 	files   []*os.File
 }
 
-func (in *inbox) Read(buffer []byte) (int, error) { return in.channel.Read(buffer) }
+func (*inbox) Read([]byte) (int, error) { return 0, errNoChannel }

@@ -12,8 +12,8 @@ package delegate
 
 import (
 	"bufio"
-	"bytes"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/encoding/protodelim"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/kuntur-htc/kuntur/internal/account"
@@ -34,6 +35,9 @@ import (
 
 // Name is a delegate's argv[0].
 const Name = "kuntur_delegate"
+
+// A delegate's role is its first argument.
+const filesRole, launchRole = "files", "launch"
 
 // maxMessage bounds a task or a reply: two ads and a plan, or the listing of a sandbox.
 const maxMessage = 128 << 20
@@ -87,8 +91,8 @@ type waiter struct {
 func start(reaper *process.Reaper, user account.Account, role string) (*delegate, error) {
 	d := &delegate{waiting: map[uint64]*waiter{}}
 	program := process.Program{Argv: []string{Name, role, user.Name}, Dir: string(os.PathSeparator), Env: runtimeSettings()}
-	if role == "launch" { // it does one thing at a time
-		program.Env = append(program.Env, "GOMAXPROCS=1")
+	if role == launchRole { // see [awaitedChannel]
+		program.Env = append(program.Env, "GOMAXPROCS=2")
 	}
 	if user.UID != os.Getuid() {
 		as, _ := json.Marshal(process.Credentials{UID: user.UID, GID: user.GID, Groups: user.Groups}) // numbers always can be
@@ -226,7 +230,7 @@ func (d *delegate) send(task *wire.Task, files []*os.File) {
 
 // frame returns a message with its length, for one write and so one wake-up of the reader.
 func frame(message proto.Message) ([]byte, error) {
-	var framed bytes.Buffer
-	_, err := protodelim.MarshalTo(&framed, message)
-	return framed.Bytes(), err
+	size := proto.Size(message)
+	framed := protowire.AppendVarint(make([]byte, 0, binary.MaxVarintLen64+size), uint64(size))
+	return proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(framed, message)
 }

@@ -3,21 +3,60 @@ package delegate
 import (
 	"context"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
 )
 
 // diskKB returns the size of all that can be read under a directory. It follows no link, and counts neither the holes
 // in a file nor its further names.
 func diskKB(ctx context.Context, dir string) int64 {
-	var bytes int64
-	linked := map[uint64]bool{}
+	used := usage{linked: map[uint64]bool{}}
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil {
-				bytes += footprint(info, linked)
-			}
+		if err == nil {
+			used.add(entry)
 		}
 		return ctx.Err()
 	})
-	return (bytes + 1023) / 1024
+	return used.kb()
 }
+
+// lastDiskKB is [diskKB] for a sandbox whose job has ended. If that is done with, and holds only a few small files, it
+// removes them too, which is quicker than another task to do so.
+func lastDiskKB(ctx context.Context, dir string, done bool) int64 {
+	const fewFiles, fewBytes = 8, 1 << 20
+	entries, err := os.ReadDir(dir)
+	if !done || err != nil || len(entries) > fewFiles || !isDir(dir) || slices.ContainsFunc(entries, fs.DirEntry.IsDir) {
+		return diskKB(ctx, dir)
+	}
+	used := usage{linked: map[uint64]bool{}}
+	for _, entry := range entries {
+		used.add(entry)
+	}
+	for i := 0; i < len(entries) && used.bytes < fewBytes; i++ {
+		_ = os.Remove(filepath.Join(dir, entries[i].Name())) // the startd sees to whatever is left
+	}
+	return used.kb()
+}
+
+// isDir is false for a link to a directory.
+func isDir(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
+type usage struct {
+	bytes  int64
+	linked map[uint64]bool
+}
+
+func (u *usage) add(entry fs.DirEntry) {
+	if !entry.Type().IsRegular() {
+		return
+	}
+	if info, err := entry.Info(); err == nil {
+		u.bytes += footprint(info, u.linked)
+	}
+}
+
+func (u *usage) kb() int64 { return (u.bytes + 1023) / 1024 }

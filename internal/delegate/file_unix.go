@@ -18,3 +18,16 @@ func tryLock(file *os.File) bool {
 }
 
 func setUsualMask() { syscall.Umask(0o022) }
+
+// openForJob opens a file that only a job will use, and so keeps it from Go's poller, which would cost five calls.
+func openForJob(path string, flags int) (*os.File, error) {
+	for {
+		fd, err := syscall.Open(path, flags|syscall.O_CLOEXEC, 0o666)
+		if err == nil {
+			return os.NewFile(uintptr(fd), path), nil
+		}
+		if !errors.Is(err, syscall.EINTR) {
+			return nil, err
+		}
+	}
+}

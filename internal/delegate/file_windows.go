@@ -1,6 +1,7 @@
 package delegate
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"syscall"
@@ -15,3 +16,8 @@ func identity(info fs.FileInfo) uint64 {
 func tryLock(*os.File) bool { return true }
 
 func setUsualMask() {}
+
+func openForJob(path string, flags int) (*os.File, error) {
+	file, err := os.OpenFile(path, flags, 0o666)
+	return file, errors.Unwrap(err)
+}

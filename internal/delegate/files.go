@@ -43,7 +43,7 @@ func (f *Files) acquire(user account.Account) (*shared, error) {
 	defer f.mu.Unlock()
 	d := f.byUID[user.UID]
 	if d == nil || !d.alive() {
-		started, err := start(f.reaper, user, "files")
+		started, err := start(f.reaper, user, filesRole)
 		if err != nil {
 			return nil, err
 		}

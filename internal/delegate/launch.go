@@ -96,9 +96,9 @@ func openStreams(request *wire.Launch, program *process.Program) *wire.Failure {
 }
 
 func openStream(path, stream string, flags int) (*os.File, error) {
-	file, err := os.OpenFile(path, flags, 0o666)
+	file, err := openForJob(path, flags)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open %s as standard %s: %w", path, stream, errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot open %s as standard %s: %w", path, stream, err)
 	}
 	return file, nil
 }

@@ -134,7 +134,7 @@ func (ls *Launchers) take(c *crew, user account.Account) (*launcher, error) {
 		}
 	}
 	ls.mu.Unlock()
-	d, err := start(ls.reaper, user, "launch")
+	d, err := start(ls.reaper, user, launchRole)
 	return &launcher{delegate: d}, err
 }
 

@@ -42,21 +42,13 @@ func unlessTooLarge(err error, usual, tooLarge job.HoldCode) job.HoldCode {
 }
 
 func writeAds(request *wire.Stage) error {
-	write := func(name string, ad []byte) error {
-		// If it exists, it is empty or has this very ad. Truncating it would have ext4 flush it on close.
-		file, err := os.OpenFile(filepath.Join(request.Scratch, name), os.O_WRONLY|os.O_CREATE, 0o644)
-		if err != nil {
-			return err
-		}
-		_, err = file.Write(ad)
-		return cmp.Or(err, file.Close())
-	}
+	write := func(name string, ad []byte) error { return transfer.WriteAd(filepath.Join(request.Scratch, name), ad) }
 	return cmp.Or(write(transfer.JobAdName, request.JobAd), write(transfer.MachineAdName, request.MachineAd))
 }
 
 func fillSandbox(ctx context.Context, request *wire.Stage, peer io.ReadWriter) (*wire.Staged, error) {
 	staged := &wire.Staged{}
-	if err := writeAds(request); err != nil || request.Plan == nil {
+	if err := writeAds(request); err != nil {
 		return staged, err
 	}
 	sandbox, err := transfer.OpenSandbox(request.Scratch, request.Plan)
@@ -88,8 +80,10 @@ func collect(ctx context.Context, request *wire.Collect, peer io.ReadWriter) *wi
 		sent, err = transfer.SendOutputs(ctx, request.Scratch, request.Plan, request.Staged.GetFiles(), stream)
 		err = cmp.Or(err, stream.End())
 	}
+	// Only here is it certain that the sandbox will not be wanted again, for a second try or for URLs.
+	done := peer == nil && len(sent.ForURLs) == 0
 	return &wire.TaskReply{
-		Usage: &wire.Usage{BytesOut: sent.Bytes, DiskKb: diskKB(ctx, request.Scratch)},
+		Usage: &wire.Usage{BytesOut: sent.Bytes, DiskKb: lastDiskKB(ctx, request.Scratch, done)},
 		Names: sent.Files, LeftBehind: sent.LeftBehind, Urls: &wire.URLReply{Files: sent.ForURLs}, Failure: outputFailure(err),
 	}
 }
@@ -128,8 +122,8 @@ func empty(scratch string) error {
 }
 
 func removeContents(dir string) error {
-	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
-		return nil //nolint:nilerr // the job has removed or replaced it, and there is nothing in it to remove
+	if !isDir(dir) {
+		return nil // the job has removed or replaced it, and there is nothing in it to remove
 	}
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {

@@ -32,8 +32,8 @@ func Main() int {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", Name, err)
 		return 1
 	}
-	conn, err := net.FileConn(os.Stdin)
-	if channel, ok := conn.(*net.UnixConn); ok {
+	channel, err := ownChannel(len(os.Args) > 1 && os.Args[1] == launchRole)
+	if err == nil {
 		err = serve(channel)
 	}
 	if !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) {
@@ -64,7 +64,13 @@ type server struct {
 	digests  transfer.Digests
 }
 
-func serve(channel *net.UnixConn) error {
+// A channel is a delegate's end of the socket to its daemon.
+type channel interface {
+	io.Writer
+	ReadMsgUnix(data, control []byte) (dataBytes, controlBytes, flags int, _ *net.UnixAddr, _ error)
+}
+
+func serve(channel channel) error {
 	s, in := &server{cancels: map[uint64]context.CancelFunc{}, replies: channel}, &inbox{channel: channel}
 	for reader := bufio.NewReaderSize(in, 64<<10); ; {
 		task := &wire.Task{}
