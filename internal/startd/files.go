@@ -77,7 +77,7 @@ func (r *run) exchange(ctx context.Context, task *wire.Task, watch *watch, carry
 }
 
 func (r *run) exchangeOnce(ctx context.Context, task *wire.Task, watch *watch, carry carrier) (*wire.TaskReply, error) {
-	client, err := r.link.connection(ctx)
+	client, _, err := r.link.connection(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ type link struct {
 	// While there is a connection:
 	claims  wire.ClaimsClient
 	attach  wire.AttachClient
-	reports *flow.Mailbox[*wire.Report]
+	reports *reporter
 }
 
 func now() claims.Moment { return claims.Moment{Wall: time.Now(), Up: process.Uptime()} }
@@ -87,17 +87,21 @@ func (l *link) update(change func()) {
 func (l *link) act() {
 	effects := l.book.Take()
 	if len(effects.Reports) > 0 {
-		l.reports.Put(effects.Reports...)
+		l.reports.send(effects.Reports)
 	}
 	for _, ordered := range effects.Launch {
 		r := newRun(l, ordered)
 		l.runs[ordered] = r
-		r.lodge(time.Now())
+		began := time.Now()
+		r.lodge(began)
 		l.running.Go(func() {
 			finished := r.execute()
 			l.update(func() {
 				delete(l.runs, ordered)
 				r.depart(finished)
+				if l.reports != nil {
+					l.reports.ran(time.Since(began))
+				}
 				l.book.Finish(now(), ordered, finished)
 			})
 		})
@@ -135,7 +139,7 @@ func (l *link) session(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	client, reports := wire.NewClaimsClient(conn), flow.NewMailbox[*wire.Report]()
+	client, reports := wire.NewClaimsClient(conn), newReporter()
 	stream, err := client.Work(ctx)
 	if err != nil {
 		return err
@@ -150,7 +154,7 @@ func (l *link) session(ctx context.Context) error {
 			l.book.Connected(now(), schedd.GetSocket() != "")
 		}
 	})
-	return flow.Converse(ctx, stream.Recv, l.obey, reports, wire.InBatches(func(batch []*wire.Report) error {
+	return flow.Converse(ctx, stream.Recv, l.obey, reports.Mailbox, wire.InBatches(func(batch []*wire.Report) error {
 		_ = stream.Send(&wire.Reports{Reports: batch}) // if it fails, Recv says why
 		return nil
 	}))
@@ -183,8 +187,13 @@ func (l *link) obey(orders *wire.Orders) (err error) {
 	return err
 }
 
-// connection waits until the schedd is connected.
-func (l *link) connection(ctx context.Context) (client wire.ClaimsClient, _ error) {
-	err := l.await(ctx, func() bool { client = l.claims; return client != nil })
-	return client, err
+// connection waits until the schedd is connected, for a call on behalf of a run.
+func (l *link) connection(ctx context.Context) (claims wire.ClaimsClient, attach wire.AttachClient, _ error) {
+	err := l.await(ctx, func() bool {
+		if claims, attach = l.claims, l.attach; claims != nil {
+			l.reports.flush()
+		}
+		return claims != nil
+	})
+	return claims, attach, err
 }

@@ -152,11 +152,10 @@ type frameCall = grpc.BidiStreamingClient[wire.Frame, wire.Frame]
 func (r *run) call(ctx context.Context, method func(wire.AttachClient, context.Context, ...grpc.CallOption) (frameCall, error), first *wire.Frame) (stream frameCall, err error) {
 	first.Run = r.ID
 	err = persist(ctx, func() error {
-		var client wire.AttachClient
-		if err := r.link.await(ctx, func() bool { client = r.link.attach; return r.link.claims != nil }); err != nil {
+		_, client, err := r.link.connection(ctx)
+		if err != nil {
 			return err
 		}
-		var err error
 		if stream, err = method(client, ctx); err == nil {
 			_ = stream.Send(first) // if it fails, Recv says why
 			_, err = stream.Recv()

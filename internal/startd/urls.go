@@ -188,7 +188,7 @@ func (r *run) sign(ctx context.Context, task *wire.URLTask) (*wire.TaskReply, er
 	const mostFailures = 10
 	lasting := []codes.Code{codes.Internal, codes.ResourceExhausted, codes.Unimplemented}
 	for pause, failures := 10*time.Millisecond, 0; ; pause = min(2*pause, 2*time.Second) {
-		client, err := r.link.connection(ctx)
+		client, _, err := r.link.connection(ctx)
 		if err != nil {
 			return nil, err
 		}
