@@ -41,6 +41,7 @@ type board struct {
 	reconfigured time.Time
 	state        job.Packed
 	submitters   map[string]job.Packed // never changed, only replaced
+	vitals       vitals
 }
 
 func newBoard() *board { return &board{started: time.Now(), changed: make(chan struct{}, 1)} }
@@ -110,7 +111,7 @@ func (e Env) Ad() job.Packed {
 	state := b.state.Changes()
 	state.Int("DaemonLastReconfigTime", b.reconfigured.Unix())
 	state.Int("MyCurrentTime", time.Now().Unix())
-	return b.description.ad.With(state)
+	return b.description.ad.With(b.vitals.read(e).Changes()).With(state)
 }
 
 // attend keeps the manager told of the daemon, and obeys the commands that come through it.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kuntur-htc/kuntur/internal/tools/admin"
 	"github.com/kuntur-htc/kuntur/internal/tools/attach"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
@@ -84,7 +85,7 @@ var nodeTools = []tool{
 // ownCommands are those that HTCondor lacks. They take GNU-style flags.
 func ownCommands(call *cli.Call) []*cobra.Command {
 	return []*cobra.Command{
-		run.Command(call), why.Command(call), attach.Logs(call), daemons.Up(call), daemons.Down(call), doctor.Command(call),
+		run.Command(call), why.Command(call), attach.Logs(call), daemons.Up(call), daemons.Down(call), admin.Profile(call), doctor.Command(call),
 		security.Invite(call), join.Command(call), security.Revoke(call), linksCommand(call),
 	}
 }

@@ -4,6 +4,15 @@ package wire
 const (
 	VerbConfig   = "config"   // its configuration, as [config.Config.Portrait] gives it
 	VerbFetchLog = "fetchlog" // a part of a log
+	VerbProfile  = "profile"  // of itself, in pprof's format, as the argument "kind" says
+)
+
+// The kinds of profile. That of the processor covers the time since a command with [ProfileBegin].
+const (
+	ProfileBegin      = "begin"
+	ProfileProcessor  = "cpu"
+	ProfileHeap       = "heap"
+	ProfileGoroutines = "goroutine"
 )
 
 // What it may ask of a master. The argument "daemon" narrows the first three to one role of DAEMON_LIST.

@@ -20,7 +20,7 @@ func TestAdministratorsRunMachinesThatTheirOwnersLetThem(t *testing.T) {
 		}
 		shows("-master", "head.pool.test laptop worker")
 
-		for _, command := range []string{"condor_off", "condor_off worker", "condor_restart -all", "condor_off laptop", "condor_fetchlog worker MASTER", "condor_off -negotiator"} {
+		for _, command := range []string{"condor_off", "condor_off worker", "condor_restart -all", "condor_off laptop", "condor_fetchlog worker MASTER", "condor_off -negotiator", "kuntur profile schedd heap"} {
 			refused(t, bob, command, "ALLOW_ADMINISTRATOR does not cover bob")
 		}
 		refused(t, holding(t, root, "-identity root -authz READ"), "condor_off worker "+byPort, "limited to READ")
