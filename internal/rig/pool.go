@@ -117,6 +117,9 @@ func (u *User) Give(path string) error {
 	return os.Lchown(path, u.UID, u.GID)
 }
 
+// As returns a view of the pool whose commands a user runs. Only the pool itself is to be closed.
+func (p *Pool) As(user *User) *Pool { return &Pool{Dir: p.Dir, Env: p.Env, bin: p.bin, user: user} }
+
 // Command prepares one of Kuntur's commands, such as "condor_q" or "kuntur".
 func (p *Pool) Command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, filepath.Join(p.bin, name), args...)

@@ -1,0 +1,120 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/startd/slots"
+	"github.com/kuntur-htc/kuntur/internal/trust"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// A startd's defaults.
+const (
+	routineDelay  = 50 * time.Millisecond // before the manager hears that a slot runs another job
+	claimWorklife = 20 * time.Minute
+)
+
+type machine struct {
+	fleet      *Fleet
+	membership *trust.Membership
+
+	mu        sync.Mutex
+	slots     *slots.Machine
+	links     map[string]*link // by schedd
+	lastGrant uint64
+	changed   chan struct{} // has a token when the manager is to hear of the slots
+	reminding bool          // the clock will put one there
+}
+
+func newMachine(f *Fleet, invitation trust.Invitation, number int, plan Plan) (*machine, error) {
+	membership, err := join(f.ctx, invitation, fmt.Sprintf("node%04d.fleet.test", number))
+	if err != nil {
+		return nil, err
+	}
+	m := &machine{fleet: f, membership: membership, links: map[string]*link{}, changed: make(chan struct{}, 1)}
+	member, now := membership.Member(), time.Now()
+	m.slots, err = slots.New(now, member.Name, describe(number, member, plan, now))
+	return m, err
+}
+
+// advertise is one session with the manager.
+func (m *machine) advertise(ctx context.Context) error {
+	conn, err := wire.DialAs(ctx, m.membership, wire.Target{Addresses: m.membership.Managers, Role: trust.Manager})
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	stream, err := wire.NewManagerClient(conn).Advertise(ctx)
+	if err != nil {
+		return err
+	}
+	m.mu.Lock()
+	m.lastGrant = 0
+	m.mu.Unlock()
+	m.fleet.working.Go(func() {
+		for everything := true; ctx.Err() == nil && stream.Send(m.update(everything)) == nil; everything = false {
+			select {
+			case <-m.changed:
+			case <-ctx.Done():
+			}
+		}
+	})
+	for first := true; ; first = false {
+		order, err := stream.Recv()
+		if err != nil {
+			return fmt.Errorf("the manager: %w", err)
+		}
+		if first {
+			m.fleet.advertised.Add(1)
+			defer m.fleet.advertised.Add(-1)
+		}
+		m.obey(order)
+	}
+}
+
+func (m *machine) update(everything bool) *wire.MachineUpdate {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	update := m.slots.Update(everything)
+	update.Grant = m.lastGrant
+	return update
+}
+
+// remind has the manager told of the slots when it suits. It is called with the lock held.
+func (m *machine) remind() {
+	if m.reminding {
+		return
+	}
+	m.reminding = true
+	m.fleet.clock.after(routineDelay, func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.reminding = false
+		flow.Signal(m.changed)
+	})
+}
+
+func (m *machine) obey(order *wire.MachineOrder) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch order := order.Order.(type) {
+	case *wire.MachineOrder_Grant:
+		m.lastGrant = order.Grant.Id
+		l := m.linkTo(order.Grant.Schedd)
+		l.book.Grant(now(), order.Grant)
+		l.act()
+	case *wire.MachineOrder_Contact:
+		m.linkTo(order.Contact)
+	case *wire.MachineOrder_Recall: // the default policy evicts nothing
+		if !order.Recall.Withdrawn {
+			for _, slot := range order.Recall.Slots {
+				m.slots.Recall(slot)
+			}
+			m.remind()
+		}
+	}
+}

@@ -1,0 +1,82 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/rig"
+)
+
+// idle watches all the processes of a personal pool with a real startd, from a moment after it has run 2,000 jobs.
+func idle(ctx context.Context, t *trial) (err error) {
+	p, err := rig.Start(ctx, t.bin, rig.Options{Settings: t.settings})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, p.Close()) }()
+	fresh, err := proportionalMemory(p)
+	if err != nil {
+		return err
+	}
+	t.note("memory of a new pool (PSS)", megabytes(fresh), "MB", under(80))
+	if err := runEchoes(ctx, p, t.scaled(2000)); err != nil {
+		return err
+	}
+	if err := lasting(t.window / 10)(ctx); err != nil {
+		return err
+	}
+	before, began := map[int32]time.Duration{}, time.Now()
+	for _, member := range rig.Members(p.Dir) {
+		before[member.Pid] = processorTime(member)
+	}
+	if err := lasting(t.window)(ctx); err != nil {
+		return err
+	}
+	var spent time.Duration
+	for _, member := range rig.Members(p.Dir) {
+		own := processorTime(member) - before[member.Pid]
+		memory, _ := member.ProportionalMemory() // it may have just left
+		t.say("%s has %.1f MB, and used %v", member.Name, megabytes(memory), own)
+		spent += own
+	}
+	t.note("processor time, after jobs", 100*spent.Seconds()/time.Since(began).Seconds(), "% of a core", under(0.2))
+	used, err := proportionalMemory(p)
+	t.note("memory after jobs (PSS)", megabytes(used), "MB", under(80))
+	return err
+}
+
+func proportionalMemory(p *rig.Pool) (total int64, _ error) {
+	for _, member := range rig.Members(p.Dir) {
+		if memory, err := member.ProportionalMemory(); err == nil { // or it has just left
+			total += memory
+		}
+	}
+	if total == 0 {
+		return 0, errors.New("the pool has no process whose memory can be read")
+	}
+	return total, nil
+}
+
+func runEchoes(ctx context.Context, p *rig.Pool, jobs int) error {
+	text := fmt.Sprintf("executable = /bin/echo\narguments = $(Process)\noutput = out.$(Process)\nlog = log\nqueue %d\n", jobs)
+	if err := os.WriteFile(filepath.Join(p.Dir, "echo.sub"), []byte(text), 0o644); err != nil {
+		return err
+	}
+	for _, argv := range [][]string{{"condor_submit", "echo.sub"}, {"condor_wait", "-wait", "300", "log"}} {
+		if _, err := p.Run(ctx, argv[0], argv[1:]...); err != nil {
+			return err
+		}
+	}
+	codes, err := p.Run(ctx, "condor_history", "-af", "ExitCode")
+	if err == nil && codes != strings.Repeat("0\n", jobs) {
+		err = fmt.Errorf("not all of %d jobs exited with 0", jobs)
+	}
+	return err
+}
