@@ -26,6 +26,15 @@ func (m *Mailbox[T]) Put(messages ...T) {
 	Signal(m.arrived)
 }
 
+// Take returns the messages that have gathered, without waiting for any.
+func (m *Mailbox[T]) Take() []T {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	messages := m.messages
+	m.messages = nil
+	return messages
+}
+
 // Drain passes the messages to send, in order, until that fails or the context ends.
 func (m *Mailbox[T]) Drain(ctx context.Context, send func([]T) error) error {
 	for {
@@ -34,10 +43,7 @@ func (m *Mailbox[T]) Drain(ctx context.Context, send func([]T) error) error {
 			return ctx.Err()
 		case <-m.arrived:
 		}
-		m.mu.Lock()
-		messages := m.messages
-		m.messages = nil
-		m.mu.Unlock()
+		messages := m.Take()
 		if len(messages) == 0 {
 			continue
 		}

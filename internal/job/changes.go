@@ -1,6 +1,7 @@
 package job
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,12 @@ func (c *Changes) begin(name string) []byte {
 	return append(append(c.text, name...), separator...)
 }
 
+// Grow makes room for about so many more attributes.
+func (c *Changes) Grow(attributes int) {
+	const usualLine = 28
+	c.text, c.names = slices.Grow(c.text, attributes*usualLine), slices.Grow(c.names, attributes)
+}
+
 // Raw sets an attribute to the text of an expression.
 func (c *Changes) Raw(name, text string) { c.text = append(append(c.begin(name), text...), '\n') }
 
@@ -34,7 +41,11 @@ func (c *Changes) Int(name string, value int64) {
 
 // Real sets an attribute to a real number.
 func (c *Changes) Real(name string, value float64) {
-	c.Expr(name, classad.Literal(classad.Real(value)))
+	if whole := int64(value); float64(whole) == value && !math.Signbit(value) && whole < 1e6 {
+		c.text = append(strconv.AppendInt(c.begin(name), whole, 10), ".0\n"...)
+	} else {
+		c.Expr(name, classad.Literal(classad.Real(value)))
+	}
 }
 
 // Bool sets an attribute to true or false.
@@ -62,14 +73,22 @@ func (p Packed) With(changes *Changes) Packed {
 		}
 		return p.Filter(func(name string) bool { return !changed[strings.ToLower(name)] }) + changes.Packed()
 	}
+	var lengths uint64 // of the names, which rules out most lines
+	for _, name := range changes.names {
+		lengths |= 1 << (len(name) % 64)
+	}
 	var merged strings.Builder
 	merged.Grow(len(p) + len(changes.text))
+	from, at := 0, 0 // p[from:at] stays, and is not copied yet
 	for line := range strings.Lines(string(p)) {
 		name, _, _ := strings.Cut(line, " ")
-		if !slices.ContainsFunc(changes.names, func(changed string) bool { return sameName(name, changed) }) {
-			merged.WriteString(line)
+		if lengths&(1<<(len(name)%64)) != 0 && slices.ContainsFunc(changes.names, func(changed string) bool { return sameName(name, changed) }) {
+			merged.WriteString(string(p[from:at]))
+			from = at + len(line)
 		}
+		at += len(line)
 	}
+	merged.WriteString(string(p[from:]))
 	merged.Write(changes.text)
 	return Packed(merged.String())
 }

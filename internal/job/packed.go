@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -36,12 +37,20 @@ func (p Packed) All() iter.Seq2[string, string] {
 		for rest := string(p); rest != ""; {
 			var line string
 			line, rest, _ = strings.Cut(rest, "\n")
-			name, text, _ := strings.Cut(line, separator)
+			name, text := cutLine(line)
 			if !yield(name, text) {
 				return
 			}
 		}
 	}
+}
+
+func cutLine(line string) (name, text string) {
+	if at := strings.IndexByte(line, ' '); at >= 0 && strings.HasPrefix(line[at:], separator) {
+		return line[:at], line[at+len(separator):]
+	}
+	name, text, _ = strings.Cut(line, separator)
+	return name, text
 }
 
 // Text returns the text of an attribute's expression.
@@ -67,11 +76,44 @@ func (p Packed) Lookup(name classad.Name) *classad.Expr {
 	if !ok {
 		return nil
 	}
-	expr, err := classad.Parse(text)
-	if err != nil {
+	return exprOf(text, classad.Parse)
+}
+
+// smallNumbers and zero are most of what a job's bookkeeping holds.
+var (
+	smallNumbers = func() (exprs [10]*classad.Expr) {
+		for n := range exprs {
+			exprs[n] = classad.Literal(classad.Int(int64(n)))
+		}
+		return exprs
+	}()
+	zero = classad.Literal(classad.Real(0))
+)
+
+// exprOf needs the parser only for text that is not plain. Text that does not parse reads as an error.
+func exprOf(text string, parse func(string) (*classad.Expr, error)) *classad.Expr {
+	switch {
+	case text == "0.0":
+		return zero
+	case !IsPlain(text):
+		if expr, err := parse(text); err == nil {
+			return expr
+		}
 		return classad.Literal(classad.Error())
+	case text[0] == '"':
+		return classad.Literal(classad.String(text[1 : len(text)-1]))
+	case len(text) == 1:
+		return smallNumbers[text[0]-'0']
 	}
-	return expr
+	number, _ := strconv.ParseInt(text, 10, 64) // it is short, and all digits
+	return classad.Literal(classad.Int(number))
+}
+
+func checkExpr(text string) (err error) {
+	if !IsPlain(text) {
+		_, err = parseShared(text)
+	}
+	return err
 }
 
 // Filter returns the attributes for which keep is true.
@@ -106,26 +148,27 @@ func (p Packed) Check() error {
 			return fmt.Errorf("%.60q is not an attribute name", name)
 		}
 		names = append(names, name)
-		if IsPlain(text) {
-			continue
-		}
-		if _, err := parseShared(text); err != nil {
+		if err := checkExpr(text); err != nil {
 			return fmt.Errorf("attribute %s: %w", name, err)
 		}
 	}
-	if len(names) < 2 {
-		return nil
-	}
-	for i, name := range names {
-		names[i] = strings.ToLower(name)
-	}
-	slices.Sort(names)
-	for i, name := range names[1:] {
-		if name == names[i] {
-			return fmt.Errorf("attribute %s is set twice", name)
+	slices.SortFunc(names, compareNames)
+	for i := 1; i < len(names); i++ {
+		if sameName(names[i], names[i-1]) {
+			return fmt.Errorf("attribute %s is set twice", strings.ToLower(names[i]))
 		}
 	}
 	return nil
+}
+
+// compareNames puts the spellings of a name next to each other.
+func compareNames(a, b string) int {
+	for i := 0; len(a) == len(b) && i < len(a); i++ {
+		if difference := int(a[i]|0x20) - int(b[i]|0x20); difference != 0 {
+			return difference
+		}
+	}
+	return len(a) - len(b)
 }
 
 // IsName reports whether a packed ad can have an attribute of this name.
@@ -143,9 +186,15 @@ func IsName(name string) bool {
 // Most are, and those need no parsing to be known valid and constant.
 func IsPlain(text string) bool {
 	if last := len(text) - 1; last > 0 && text[0] == '"' && text[last] == '"' {
-		return !strings.ContainsAny(text[1:last], "\"\\\x00")
+		inside := text[1:last]
+		return strings.IndexByte(inside, '"') < 0 && strings.IndexByte(inside, '\\') < 0 && strings.IndexByte(inside, 0) < 0
 	}
-	return 0 < len(text) && len(text) < 16 && (text[0] != '0' || len(text) == 1) && strings.Trim(text, "0123456789") == ""
+	for _, c := range []byte(text) {
+		if c < '0' || c > '9' {
+			return false
+		}
+	}
+	return 0 < len(text) && len(text) < 16 && (text[0] != '0' || len(text) == 1)
 }
 
 // Unpack parses the attributes into an ad that inherits from parent, which may be nil.

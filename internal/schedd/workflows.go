@@ -155,7 +155,7 @@ func (t *turn) tellFollowers(events []queue.Event) {
 		return
 	}
 	followerOf := func(j *queue.Job) *follower {
-		return t.followers[workflow{j.Cluster.Owner, job.Of(j.Cluster.Ad()).Text("DAGRunId")}]
+		return t.followers[workflow{j.Cluster.Owner, job.Of(j.Cluster).Text("DAGRunId")}]
 	}
 	for _, event := range events {
 		kind := event.Body.Type()

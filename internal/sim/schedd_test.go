@@ -71,7 +71,7 @@ func (s *schedd) boot() {
 		j := record.Job
 		if cluster == nil || cluster.ID != id.Cluster {
 			var err error
-			cluster, err = queue.RestoreCluster(j.Cluster.Packed, s.name)
+			cluster, err = queue.RestoreCluster(j.Cluster.Packed(), s.name)
 			must(err)
 		}
 		s.queue.Enter(queue.Record{Job: queue.RestoreJob(cluster, id.Proc, j.Status, j.Entered, j.Own), Run: record.Run})

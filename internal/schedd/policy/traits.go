@@ -32,10 +32,26 @@ var traitsByPrefix = [...]struct {
 	{"AccountingGroup", "", Accounted}, {"NiceUser", "", Accounted}, {"RequestCpus", "", Accounted}, {"MinHosts", "", Accounted},
 }
 
+// initial returns a bit that names with the same first two letters share.
+func initial(name string) uint64 {
+	return 1 << ((5*(name[0]|0x20) + (name[min(1, len(name)-1)] | 0x20)) % 64)
+}
+
+var initials = func() (bits uint64) {
+	for _, t := range &traitsByPrefix {
+		bits |= initial(t.prefix)
+	}
+	return bits
+}()
+
 // TraitsOf parses nothing. A job has those of its cluster's ad and those of its own.
 func TraitsOf(ad job.Packed) (traits Traits) {
 	for name, text := range ad.All() {
-		for _, t := range &traitsByPrefix {
+		if name == "" || initials&initial(name) == 0 {
+			continue
+		}
+		for i := range traitsByPrefix {
+			t := &traitsByPrefix[i]
 			if len(name) >= len(t.prefix) && name[0]|0x20 == t.prefix[0]|0x20 && strings.EqualFold(name[:len(t.prefix)], t.prefix) && text != t.inert {
 				traits |= t.trait
 			}

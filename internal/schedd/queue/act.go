@@ -188,7 +188,7 @@ func (q *Queue) set(now time.Time, j *Job, action Action) wire.ActionResult {
 			edited = change.done()
 		}
 	}
-	if len(edited.Own)+len(j.Cluster.Packed) > job.MaxAdBytes {
+	if len(edited.Own)+j.Cluster.Size() > job.MaxAdBytes {
 		return wire.ActionResult_DENIED
 	}
 	if r != nil {

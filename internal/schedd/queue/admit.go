@@ -71,7 +71,7 @@ func (a *Admission) Next(raw job.Packed) (*Job, error) {
 	if err := raw.Check(); err != nil {
 		return nil, err
 	}
-	if len(raw)+len(a.Cluster.Packed) > job.MaxAdBytes {
+	if len(raw)+a.Cluster.Size() > job.MaxAdBytes {
 		return nil, fmt.Errorf("a job's ad is past the limit of %d MiB", job.MaxAdBytes>>20)
 	}
 	status, err := initialStatus(raw, a.status)
@@ -108,8 +108,7 @@ func (a *Admission) Next(raw job.Packed) (*Job, error) {
 func (c *Cluster) Seal(jobs int) {
 	var total job.Changes
 	total.Int("TotalSubmitProcs", int64(jobs))
-	c.Packed = c.Packed.With(&total)
-	c.ad.SetValue("TotalSubmitProcs", classad.Int(int64(jobs)))
+	c.Lean, _ = c.Packed().With(&total).Lean() // it has been parsed before
 }
 
 // Announcement returns the job's first event.

@@ -42,7 +42,7 @@ func (q *Queue) ChirpSet(now time.Time, id job.ID, set job.Packed) (refusal erro
 	id = q.runner(id)
 	j := q.find(id)
 	guard := chirp.GuardOf(j, func(yield func(string) bool) {
-		for name := range (j.Cluster.Packed + j.Own).All() {
+		for name := range (j.Cluster.Packed() + j.Own).All() {
 			if !yield(name) {
 				return
 			}
@@ -59,7 +59,7 @@ func (q *Queue) ChirpSet(now time.Time, id job.ID, set job.Packed) (refusal erro
 		}
 	}
 	edited := change.done()
-	if size := len(edited.Own); size > len(j.Own) && (size > chirp.MaxOwnBytes || size+len(j.Cluster.Packed) > job.MaxAdBytes) {
+	if size := len(edited.Own); size > len(j.Own) && (size > chirp.MaxOwnBytes || size+j.Cluster.Size() > job.MaxAdBytes) {
 		return fmt.Errorf("the job's own attributes would be past the limit of %d KiB", chirp.MaxOwnBytes>>10)
 	}
 	if edited.Own != j.Own {

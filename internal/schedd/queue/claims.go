@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -46,14 +47,36 @@ type claim struct {
 	id   uint64
 	user string
 	terms
-	slot, machine *classad.Ad // the first inherits from the second
-	own, root     job.Packed  // how it and its root slot differ from the machine
-	cluster       *Cluster    // whose ad the startd has, from the last run
+	slot    *slot
+	root    job.Packed // how its root slot differs from the machine
+	cluster *Cluster   // whose ad the startd has, from the last run
 }
+
+// A slot is a claim's ad: how it differs from its machine's, over that. It never changes.
+type slot struct {
+	own     job.Lean
+	machine *classad.Ad
+}
+
+func (s *slot) Lookup(name classad.Name) *classad.Expr {
+	if expr := s.own.Lookup(name); expr != nil {
+		return expr
+	}
+	return s.machine.Lookup(name)
+}
+
+func (s *slot) whole() *classad.Ad {
+	ad, _ := s.own.Packed().Unpack(s.machine) // it has been parsed before
+	return ad
+}
+
+// All lets an expression read the slot as a whole.
+func (s *slot) All() iter.Seq2[string, *classad.Expr] { return s.whole().All() }
 
 func (q *Queue) worker(name string) *worker {
 	if q.workers[name] == nil {
 		q.workers[name] = &worker{name: name, runs: map[job.ID]*run{}, nodes: map[attempt]*node{}}
+		q.absent[name] = q.workers[name]
 	}
 	q.shares.stale[name] = true // it is about to have a run, or a new connection
 	return q.workers[name]
@@ -81,6 +104,7 @@ func (q *Queue) Connect(now time.Time, startd string, hello *wire.Hello) error {
 	}
 	w := q.worker(startd)
 	delete(q.effects.Orders, w.name) // they were meant for the old connection
+	delete(q.absent, w.name)
 	q.dropParked(w)
 	q.describe(w, machine)
 	w.busy = map[attempt]*claim{}
@@ -113,14 +137,12 @@ func (q *Queue) describe(w *worker, machine *classad.Ad) {
 func unpackClaims(messages []*wire.Claim, machine *classad.Ad) ([]*claim, error) {
 	claims := make([]*claim, len(messages))
 	for i, message := range messages {
-		slot, err := job.Packed(message.Slot).Unpack(machine)
+		own, err := job.Packed(message.Slot).Lean()
 		if err != nil {
 			return nil, fmt.Errorf("the ad of a slot: %w", err)
 		}
-		claims[i] = &claim{
-			id: message.Id, user: message.User, terms: termsOf(message, slot),
-			slot: slot, machine: machine, own: job.Packed(message.Slot), root: job.Packed(message.Root),
-		}
+		ad := &slot{own, machine}
+		claims[i] = &claim{id: message.Id, user: message.User, terms: termsOf(message, ad), slot: ad, root: job.Packed(message.Root)}
 	}
 	return claims, nil
 }
@@ -214,9 +236,8 @@ func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
 		q.send(w, &wire.Order{Order: &wire.Order_Release{Release: c.id}})
 		return true // nothing is wrong with the match
 	}
-	if c.machine != w.machine { // a job must be matched with, and told of, the machine as it is now
-		c.machine = w.machine
-		c.slot, _ = c.own.Unpack(c.machine) // it has been parsed before
+	if c.slot.machine != w.machine { // a job must be matched with, and told of, the machine as it is now
+		c.slot = &slot{c.slot.own, w.machine}
 	}
 	if madeFor != nil {
 		c.rank = c.welcomes(now, madeFor)

@@ -15,7 +15,7 @@ import (
 const provisioned = "ProvisionedResources"
 
 // takeCustom notes the custom resources of a job's slot, in the place of those of its last.
-func (e *edit) takeCustom(slot *classad.Ad) {
+func (e *edit) takeCustom(slot classad.Scope) {
 	var names []string
 	if all := match.CustomNames(slot); all != nil {
 		has := match.Of(slot).Custom

@@ -245,6 +245,7 @@ func coresUsed(running job.Attributes, usage *wire.Usage) float64 {
 
 func (e *edit) leaveSlot(usage *wire.Usage) {
 	wall := float64(wallSeconds(e.was))
+	e.Grow(32)
 	e.use(usage)
 	e.sum("RemoteWallClockTime", wall)
 	e.Real("LastRemoteWallClockTime", wall)

@@ -37,7 +37,7 @@ func (q *Queue) Dossier(id job.ID) *Dossier {
 	if cluster == nil {
 		return d
 	}
-	d.Jobs, d.Size = q.Snapshot(Selection{IDs: []job.ID{id}}, 0), job.Of(cluster.ad).Int("TotalSubmitProcs")
+	d.Jobs, d.Size = q.Snapshot(Selection{IDs: []job.ID{id}}, 0), job.Of(cluster).Int("TotalSubmitProcs")
 	d.scheddAd, d.significant = q.ScheddAd(), maps.Clone(q.kinds.significant)
 	d.crowding, d.matchExprs = q.crowding(), q.kinds.matchExprs
 	if factories := q.Factories(Selection{IDs: []job.ID{{Cluster: id.Cluster, Proc: job.AllProcs}}}); len(factories) > 0 {

@@ -27,7 +27,7 @@ const priorityStep = "JobMaterializePrioStep"
 
 // IsFactory reports whether a cluster asks for late materialization.
 func (c *Cluster) IsFactory() bool {
-	return c.ad.Get("JobMaterializeLimit") != nil || c.ad.Get("JobMaterializeMaxIdle") != nil
+	return c.has("JobMaterializeLimit") || c.has("JobMaterializeMaxIdle")
 }
 
 // Job returns the factory in the form of a job, whose proc is -1.
@@ -43,7 +43,7 @@ func (f Factory) Job() *Job {
 	if f.Paused {
 		state.Int("JobMaterializePaused", 1)
 	}
-	return RestoreJob(f.Cluster, job.AllProcs, job.Idle, job.Of(f.Cluster.ad).Int("QDate"), f.Edits.With(&state))
+	return RestoreJob(f.Cluster, job.AllProcs, job.Idle, f.Cluster.queued, f.Edits.With(&state))
 }
 
 // Open adds a factory that is already stored.
@@ -119,7 +119,7 @@ func (q *Queue) closeFactory(now time.Time, cluster *members) bool {
 		return false
 	}
 	completion := eventlog.ClusterComplete
-	if int64(f.Total) < job.Of(f.Cluster.ad).Int("TotalSubmitProcs") {
+	if int64(f.Total) < job.Of(f.Cluster).Int("TotalSubmitProcs") {
 		completion = eventlog.ClusterIncomplete
 	}
 	q.log(now, f.Job(), eventlog.ClusterRemove{Jobs: f.Next, Items: f.Next, Completion: completion})
@@ -151,7 +151,7 @@ func (q *Queue) Made() map[int]int {
 
 // PicksFactory reports whether a constraint holds for a cluster as such, whatever a job's state or number.
 func (s Selection) PicksFactory(now time.Time, f Factory) bool {
-	return s.constraint == nil || classad.Env{My: layered{f.Edits, f.Cluster.ad}, Now: now}.Eval(s.constraint).IsTrue()
+	return s.constraint == nil || classad.Env{My: layered{f.Edits, f.Cluster}, Now: now}.Eval(s.constraint).IsTrue()
 }
 
 type layered [2]classad.Scope

@@ -191,7 +191,7 @@ func partMessages(parts []part) (messages []*wire.Part) {
 
 // WholeParts describes the parts of a parallel job to a reader that does not know which attributes matter.
 func WholeParts(jobs []*Job) []*wire.Part {
-	return partMessages(partsOf(jobs, func(j *Job) job.Packed { return j.Cluster.Packed.With(j.Own.Changes()) }))
+	return partMessages(partsOf(jobs, func(j *Job) job.Packed { return j.Cluster.Packed().With(j.Own.Changes()) }))
 }
 
 // describeParts is [WholeParts] for the dossier's cluster, with only what matters to machines.

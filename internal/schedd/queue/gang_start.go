@@ -251,7 +251,7 @@ func (e *edit) separateStreams(node int, writers map[string]int) {
 // forNode returns a part with each $(Node) filled in.
 func (j *Job) forNode(node int) *Job {
 	var change job.Changes
-	for name, text := range j.Cluster.Packed.With(j.Own.Changes()).All() {
+	for name, text := range j.Cluster.Packed().With(j.Own.Changes()).All() {
 		if strings.Contains(text, job.NodePlaceholder) {
 			change.Raw(name, job.ForNode(text, node))
 		}

@@ -2,9 +2,9 @@ package queue
 
 import (
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/eventlog"
@@ -14,33 +14,31 @@ import (
 
 // A Cluster is what the jobs of one cluster share. It never changes: an edit goes into each job.
 type Cluster struct {
-	ID     int
-	Owner  string
-	Packed job.Packed
+	ID    int
+	Owner string
+	job.Lean
 
-	ad           *classad.Ad
-	parallel     bool
-	traits       policy.Traits
-	user         string // Owner@UID_DOMAIN
-	globalPrefix string // of GlobalJobId
-	globalSuffix string
+	parallel bool
+	traits   policy.Traits
+	user     string // Owner@UID_DOMAIN
+	schedd   string // that it was submitted to
+	queued   int64  // QDate
 }
 
 // RestoreCluster rebuilds a cluster from what was stored of it. Schedd is the name it was submitted to.
 func RestoreCluster(packed job.Packed, schedd string) (*Cluster, error) {
-	ad, err := packed.Unpack(nil)
+	ad, err := packed.Lean()
 	if err != nil {
 		return nil, err
 	}
-	has := job.Of(ad)
-	return &Cluster{
-		ID: int(has.Int("ClusterId")), Owner: has.Text("Owner"), Packed: packed, ad: ad, traits: policy.TraitsOf(packed), user: has.Text("User"),
-		parallel: has.Int("JobUniverse") == job.Parallel, globalPrefix: schedd, globalSuffix: strconv.FormatInt(has.Int("QDate"), 10),
-	}, nil
+	c := &Cluster{Lean: ad, traits: policy.TraitsOf(packed), schedd: unique.Make(schedd).Value()}
+	has := job.Of(c)
+	c.ID, c.Owner, c.user = int(has.Int("ClusterId")), has.Text("Owner"), has.Text("User")
+	c.parallel, c.queued = has.Int("JobUniverse") == job.Parallel, has.Int("QDate")
+	return c, nil
 }
 
-// Ad returns the shared attributes, which must not be changed.
-func (c *Cluster) Ad() *classad.Ad { return c.ad }
+func (c *Cluster) has(name string) bool { return c.Lookup(classad.NameOf(name)) != nil }
 
 // A Job is one state of one job. As a [classad.Scope] it is the job's whole ad.
 type Job struct {
@@ -96,11 +94,11 @@ func (j *Job) Lookup(name classad.Name) *classad.Expr {
 	if expr := j.Own.Lookup(name); expr != nil {
 		return expr
 	}
-	return j.Cluster.ad.Lookup(name)
+	return j.Cluster.Lookup(name)
 }
 
 func (j *Job) globalID() string {
-	return j.Cluster.globalPrefix + "#" + j.ID().String() + "#" + j.Cluster.globalSuffix
+	return j.Cluster.schedd + "#" + j.ID().String() + "#" + number(j.Cluster.queued)
 }
 
 // Differences returns all that sets the job apart from its cluster's ad.
@@ -113,7 +111,7 @@ func (j *Job) with(set job.Packed) *Job {
 
 // whole returns the job's ad, parsed.
 func (j *Job) whole() *classad.Ad {
-	ad, _ := j.Differences().Unpack(j.Cluster.ad) // it was checked when it was admitted
+	ad, _ := j.Differences().Unpack(j.Cluster.Ad()) // it was checked when it was admitted
 	return ad
 }
 
@@ -135,6 +133,9 @@ func (j *Job) expanded() *Job {
 // fields packs the attributes that are kept as fields: those in the set, or all for a nil one.
 func (j *Job) fields(wanted map[classad.Name]bool) job.Packed {
 	var fields job.Changes
+	if wanted == nil {
+		fields.Grow(5)
+	}
 	if wanted == nil || wanted[procID] {
 		fields.Int("ProcId", int64(j.proc))
 	}
@@ -183,7 +184,11 @@ type edit struct {
 	status job.Status
 }
 
-func (j *Job) edit(now time.Time) *edit { return &edit{before: j, was: j.at(now), status: j.Status} }
+func (j *Job) edit(now time.Time) *edit {
+	e := &edit{before: j, was: j.at(now), status: j.Status}
+	e.Grow(4)
+	return e
+}
 
 // count adds to a counter.
 func (e *edit) count(name string, more int64) { e.Int(name, e.was.Int(name)+more) }
@@ -193,7 +198,7 @@ func (e *edit) sum(name string, more float64) { e.Real(name, e.was.Real(name)+mo
 
 // unset makes an attribute undefined, hiding the cluster's if there is one.
 func (e *edit) unset(name string) {
-	if e.before.Cluster.ad.Get(name) != nil {
+	if e.before.Cluster.has(name) {
 		e.Raw(name, "undefined")
 	} else {
 		e.Delete(name)

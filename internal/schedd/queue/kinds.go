@@ -183,7 +183,7 @@ const maxKnownSignatures = 1024
 
 func (s *signatures) of(j *Job, significant match.Names) job.Packed {
 	if s.cluster != j.Cluster || len(s.known) == maxKnownSignatures {
-		*s = signatures{j.Cluster, match.Follow(j.Cluster.ad, significant).Own, map[job.Packed]job.Packed{}}
+		*s = signatures{j.Cluster, match.Follow(j.Cluster, significant).Own, map[job.Packed]job.Packed{}}
 	}
 	differences := j.fields(s.names) + j.Own.Filter(s.names.Has)
 	if signature, ok := s.known[differences]; ok && !s.names[match.Everything] {

@@ -29,6 +29,7 @@ func (q *Queue) Reloaded(now time.Time) {
 
 func (q *Queue) lose(now time.Time, w *worker, why string) {
 	w.machine, w.busy, w.roots, w.lost = nil, nil, nil, now
+	q.absent[w.name] = w
 	delete(q.effects.Orders, w.name)
 	q.dropParked(w)
 	for _, id := range sortedIDs(w.runs) {
@@ -110,6 +111,8 @@ func (q *Queue) expire(now time.Time, w *worker) {
 	}
 	if len(w.runs)+len(w.nodes) == 0 {
 		delete(q.workers, w.name)
+		delete(q.absent, w.name)
+		q.shares.stale[w.name] = true
 	}
 }
 
@@ -118,8 +121,8 @@ func leaseEnded(lease time.Duration) string {
 }
 
 func (q *Queue) nextExpiry() (first time.Time, ok bool) {
-	for _, w := range q.workers {
-		if w.machine == nil && (!ok || w.expiry.Before(first)) {
+	for _, w := range q.absent {
+		if !ok || w.expiry.Before(first) {
 			first, ok = w.expiry, true
 		}
 	}
@@ -127,12 +130,4 @@ func (q *Queue) nextExpiry() (first time.Time, ok bool) {
 }
 
 // awaited returns the startds that have runs on record and no connection.
-func (q *Queue) awaited() (names []string) {
-	for name, w := range q.workers {
-		if w.machine == nil {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
+func (q *Queue) awaited() []string { return slices.Sorted(maps.Keys(q.absent)) }

@@ -72,6 +72,7 @@ func (q *Queue) startLocals(now time.Time) {
 		return
 	}
 	l.due = time.Time{}
+	nothing, _ := job.Packed("").Lean()
 	for users := slices.SortedFunc(maps.Keys(l.byParty), party.compare); len(users) > 0 && q.ScheddAd() != nil; {
 		if q.Pending() > commandJobs {
 			l.due = now
@@ -80,7 +81,7 @@ func (q *Queue) startLocals(now time.Time) {
 		user, schedd := users[0], q.ScheddAd()
 		users = users[1:]
 		if k := l.byParty[user].foremost(func(k *kind) bool { return match.StartsLocally(k.ad, schedd, now) }); k != nil {
-			q.start(now, q.workers[wire.Starter], &claim{user: user.user, slot: schedd}, k.first())
+			q.start(now, q.workers[wire.Starter], &claim{user: user.user, slot: &slot{nothing, schedd}}, k.first())
 			users = append(users, user)
 		}
 	}

@@ -21,7 +21,7 @@ type parkedClaim struct {
 
 // park reports whether it has kept a claim whose job has just ended.
 func (q *Queue) park(now time.Time, w *worker, c *claim) bool {
-	if c.cluster == nil || job.Of(c.cluster.ad).Text("DAGRunId") == "" || q.foremost(now, w, c) != nil {
+	if c.cluster == nil || job.Of(c.cluster).Text("DAGRunId") == "" || q.foremost(now, w, c) != nil {
 		return false
 	}
 	q.parked = append(q.parked, parkedClaim{c, w, now.Add(parkedFor)})

@@ -10,9 +10,9 @@ import (
 type Projection struct {
 	roots match.Names // nil for whole ads
 
-	cluster *Cluster
-	names   match.Names // the roots, followed through the cluster's ad
-	shared  job.Packed
+	cluster       *Cluster
+	names         match.Names // the roots, followed through the cluster's ad
+	whole, shared job.Packed
 }
 
 // NewProjection returns a projection to the named attributes, or to whole ads for nil.
@@ -20,18 +20,20 @@ func NewProjection(attributes match.Names) *Projection { return &Projection{root
 
 // Of returns a job's ad as what it shares with its cluster and what is its own.
 func (p *Projection) Of(j *Job) (shared, own job.Packed) {
-	if p.roots == nil {
-		return j.Cluster.Packed, j.Differences()
-	}
 	if p.cluster != j.Cluster {
-		p.cluster, p.names = j.Cluster, match.Follow(j.Cluster.ad, p.roots).Own
-		p.shared = j.Cluster.Packed.Filter(p.names.Has)
+		if p.cluster, p.whole = j.Cluster, j.Cluster.Packed(); p.roots != nil {
+			p.names = match.Follow(j.Cluster, p.roots).Own
+			p.shared = p.whole.Filter(p.names.Has)
+		}
+	}
+	if p.roots == nil {
+		return p.whole, j.Differences()
 	}
 	names, shared, own := p.names, p.shared, j.Own.Filter(p.names.Has)
 	if mayRefer(own) {
 		names = match.Follow(j, p.roots).Own
 		names.Add(p.names)
-		shared, own = j.Cluster.Packed.Filter(names.Has), j.Own.Filter(names.Has)
+		shared, own = p.whole.Filter(names.Has), j.Own.Filter(names.Has)
 	}
 	if names[match.Everything] {
 		names = nil

@@ -55,6 +55,7 @@ type Queue struct {
 	counts    map[string]*job.Counts
 	runs      map[job.ID]*run
 	workers   map[string]*worker
+	absent    map[string]*worker // those of them that are not connected
 	kinds     kinds
 	parked    []parkedClaim // by when they go back
 	shares    shares
@@ -100,7 +101,7 @@ type Record struct {
 func New(site Site) *Queue {
 	return &Queue{
 		site: site, clusters: map[int]*members{}, counts: map[string]*job.Counts{},
-		runs: map[job.ID]*run{}, workers: map[string]*worker{},
+		runs: map[job.ID]*run{}, workers: map[string]*worker{}, absent: map[string]*worker{},
 		kinds: newKinds(accounted()), shares: newShares(), locals: newLocals(site), gangs: newGangs(), dockets: map[string]*docket{},
 		factories: map[int]*members{}, hungry: map[int]*members{},
 		alarms: alarms{at: map[job.ID]int{}}, stops: stops{byOwner: map[string][]*run{}},

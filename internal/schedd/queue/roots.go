@@ -19,7 +19,7 @@ func (q *Queue) rootOf(w *worker, c *claim) *root {
 	if r == nil {
 		ad, err := c.root.Unpack(w.machine)
 		if err != nil {
-			ad = c.slot
+			ad = c.slot.whole()
 		}
 		r = &root{ad: ad, misfits: map[uint64]bool{}}
 		if w.roots[c.root] = r; c.root != "" {

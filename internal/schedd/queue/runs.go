@@ -58,6 +58,7 @@ func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) bool {
 		idle = idle.with(values)
 	}
 	change := idle.edit(now)
+	change.Grow(18)
 	change.begin()
 	change.Int("CurrentHosts", 1)
 	if w.name == wire.Starter {
@@ -98,13 +99,13 @@ func (e *edit) begin() {
 func (q *Queue) orderStart(w *worker, c *claim, run attempt, j *Job) {
 	start := &wire.Start{Claim: c.id, Run: run.message(), Own: string(j.Differences())}
 	if c.cluster != j.Cluster {
-		c.cluster, start.Cluster = j.Cluster, string(j.Cluster.Packed)
+		c.cluster, start.Cluster = j.Cluster, string(j.Cluster.Packed())
 	}
 	q.send(w, &wire.Order{Order: &wire.Order_Start{Start: start}})
 }
 
 // takeSlot notes where a job runs, and what it or the site wants remembered of the machine.
-func (e *edit) takeSlot(ad *classad.Ad, site *policy.Site) {
+func (e *edit) takeSlot(ad classad.Scope, site *policy.Site) {
 	slot := job.Attributes{My: ad, Target: e.before, Now: e.was.Now, MaxSteps: e.was.MaxSteps}
 	e.Text("RemoteHost", slot.Text("Name"))
 	e.Int("RemoteSlotID", slot.Int("SlotID"))

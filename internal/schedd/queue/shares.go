@@ -63,10 +63,10 @@ type usage struct {
 	weight    float64
 }
 
-func termsOf(message *wire.Claim, slot *classad.Ad) terms {
+func termsOf(message *wire.Claim, slot classad.Scope) terms {
 	own := job.Packed(message.Slot)
 	submitter, limits := match.Charged(own)
-	t := terms{usage: usage{cmp.Or(submitter, message.User), limits, match.Weight(slot)}}
+	t := terms{usage: usage{strings.Clone(cmp.Or(submitter, message.User)), limits, match.Weight(slot)}}
 	var forJobs job.Changes
 	for name, text := range own.All() {
 		switch {
@@ -155,11 +155,6 @@ func (q *Queue) tellShares(demand *wire.Demand, everything bool) {
 	if demand.Room, s.roomTold = q.room(), q.room(); everything {
 		clear(s.told)
 		for name := range q.workers {
-			s.stale[name] = true
-		}
-	}
-	for name := range s.told {
-		if q.workers[name] == nil {
 			s.stale[name] = true
 		}
 	}

@@ -63,7 +63,7 @@ func (t *tallies) enter(cluster *members, j *Job, own policy.Traits) {
 		t.bySubmitter, t.apart = map[string]*Tally{}, map[job.ID]column{}
 	}
 	if cluster.column == (column{}) {
-		cluster.column = columnOf(cluster.ad, cluster.user)
+		cluster.column = columnOf(cluster, cluster.user)
 	}
 	c := cluster.column
 	if own&policy.Accounted != 0 || (own|cluster.traits)&policy.Local != 0 {

@@ -16,7 +16,7 @@ func (a *Admission) transform(j *Job) (*Job, error) {
 	}
 	if a.jobs == 0 {
 		var shared job.Changes
-		differ(ad, a.raw.ad, func(name string, expr *classad.Expr) {
+		differ(ad, a.raw.Ad(), func(name string, expr *classad.Expr) {
 			if _, own := j.Own.Text(name); !own && expr == nil {
 				shared.Delete(name)
 			} else if !own {
@@ -24,18 +24,18 @@ func (a *Admission) transform(j *Job) (*Job, error) {
 			}
 		})
 		var err error
-		if a.Cluster, err = RestoreCluster(a.raw.Packed.With(&shared), a.site.Name); err != nil {
+		if a.Cluster, err = RestoreCluster(a.raw.Packed().With(&shared), a.site.Name); err != nil {
 			return nil, err
 		}
 	}
 	var own job.Changes
-	differ(ad, a.Cluster.ad, func(name string, expr *classad.Expr) {
+	differ(ad, a.Cluster.Ad(), func(name string, expr *classad.Expr) {
 		if expr == nil {
 			expr = classad.Literal(classad.Undefined())
 		}
 		own.Expr(name, expr)
 	})
-	if len(own.Packed())+len(a.Cluster.Packed) > job.MaxAdBytes {
+	if len(own.Packed())+a.Cluster.Size() > job.MaxAdBytes {
 		return nil, errors.New("the site's transforms take a job's ad past its limit")
 	}
 	return RestoreJob(a.Cluster, int(j.proc), j.Status, j.Entered, own.Packed()), nil

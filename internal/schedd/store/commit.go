@@ -43,7 +43,7 @@ func (s *Store) Commit(now time.Time, batch *Batch) error {
 	t.writeFactories(batch)
 	t.writeEvents(now, batch)
 	for _, c := range batch.Clusters {
-		t.exec("INSERT INTO clusters VALUES (?, ?, ?, ?, ?)", c.ID, c.Schedd, c.Submit, c.Jobs, string(c.Packed))
+		t.exec("INSERT INTO clusters VALUES (?, ?, ?, ?, ?)", c.ID, c.Schedd, c.Submit, c.Jobs, string(c.Packed()))
 	}
 	for _, id := range batch.Abandoned {
 		t.exec("DELETE FROM jobs WHERE id >= ? AND id < ?", firstKey(id), firstKey(id+1))

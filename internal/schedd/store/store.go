@@ -11,7 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
 )
 
 // migrations[n] brings format n to format n+1. Once released, an entry never changes.
@@ -81,6 +81,7 @@ type Store struct {
 
 // Open opens the database, creating or upgrading it as needed.
 func Open(path string) (*Store, error) {
+	_, _ = sqlite.Fdatasync(true) // where there is one: a commit need not wait for the file's times
 	source := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: url.Values{"_pragma": {
 		"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "journal_size_limit(16777216)",
 	}}.Encode()}
