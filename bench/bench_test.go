@@ -4,8 +4,8 @@ package main
 
 import (
 	"os"
+	"os/user"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -100,7 +100,11 @@ func TestFilesTravelThroughAJoinedWorker(t *testing.T) {
 
 func TestASharedPoolIsComparedWithAPersonalOne(t *testing.T) {
 	testpool.Isolated(t, func(t *testing.T) {
-		t.Setenv(accountVariable, strconv.Itoa(testpool.Users()[1].UID))
+		alice, err := user.Lookup("alice")
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Setenv(accountVariable, alice.Uid)
 		personal, shared := "personal="+binary(t), "shared="+binary(t)
 		report, table := measure(t, "--on", personal+","+shared, "sandbox")
 		expectFigures(t, report, personal, sandboxJob)
