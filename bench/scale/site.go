@@ -22,8 +22,10 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/manager/registry"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/rig"
+	"github.com/kuntur-htc/kuntur/internal/statefile"
 )
 
 // patience bounds every wait for the pool.
@@ -102,12 +104,18 @@ func (s *site) muster(ctx context.Context, machines, cores int) error {
 	if _, err := s.rig.Run(ctx, "condor_off", "-negotiator"); err != nil {
 		return err
 	}
-	token, err := s.rig.Run(ctx, "kuntur", "invite", "--uses", strconv.Itoa(machines), "--uid-domain", s.cfg.Get("UID_DOMAIN"))
+	token, err := s.rig.Run(ctx, "kuntur", "invite", "--uid-domain", s.cfg.Get("UID_DOMAIN"))
 	if err != nil {
 		return err
 	}
+	var records registry.Registry
+	if err := statefile.Read(layout.Of(s.cfg).Registry(), registry.Format, &records); err != nil {
+		return err
+	}
 	began := time.Now()
-	s.fleet, err = fleet.Start(ctx, fleet.Plan{Invitation: token, Machines: machines, Cores: cores, FileSystem: rig.Domain, Arch: s.cfg.Get("ARCH")})
+	s.fleet, err = fleet.Start(ctx, fleet.Plan{
+		Invitation: token, Authority: records.Authority, Machines: machines, Cores: cores, FileSystem: rig.Domain, Arch: s.cfg.Get("ARCH"),
+	})
 	if err == nil {
 		s.say("%d machines of %d cores joined in %.1f s", machines, cores, time.Since(began).Seconds())
 	}

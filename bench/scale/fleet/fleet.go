@@ -26,7 +26,8 @@ const Forever time.Duration = -1
 
 // A Plan says what machines a fleet has.
 type Plan struct {
-	Invitation string // with a use for each machine
+	Invitation string           // whose terms all the machines get
+	Authority  *trust.Authority // the pool's
 	Machines   int
 	Cores      int    // of each
 	FileSystem string // the domain that they share with the access point
@@ -54,12 +55,16 @@ func Start(ctx context.Context, plan Plan) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
+	first, err := join(ctx, invitation, "first.fleet.test")
+	if err != nil {
+		return nil, err
+	}
 	f := &Fleet{}
 	f.ctx, f.stop = context.WithCancel(ctx)
 	f.length.Store(int64(Forever))
 	f.working.Go(func() { f.clock.run(f.ctx) })
 	for number := range plan.Machines {
-		m, err := newMachine(f, invitation, number, plan)
+		m, err := newMachine(f, first, number, plan)
 		if err != nil {
 			f.Close()
 			return nil, fmt.Errorf("machine %d: %w", number, err)

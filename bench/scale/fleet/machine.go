@@ -30,8 +30,8 @@ type machine struct {
 	reminding bool          // the clock will put one there
 }
 
-func newMachine(f *Fleet, invitation trust.Invitation, number int, plan Plan) (*machine, error) {
-	membership, err := join(f.ctx, invitation, fmt.Sprintf("node%04d.fleet.test", number))
+func newMachine(f *Fleet, first *trust.Membership, number int, plan Plan) (*machine, error) {
+	membership, err := sibling(first, plan.Authority, number)
 	if err != nil {
 		return nil, err
 	}
