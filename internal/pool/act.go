@@ -21,10 +21,10 @@ func (p *Pool) Act(ctx context.Context, action Action) (Outcome, error) {
 		if _, err := client.Describe(ctx, &wire.DescribeRequest{}); err != nil {
 			return err
 		}
-		if reply, err = client.Act(ctx, request); err != nil {
+		if reply, err = client.Act(ctx, request); err != nil && !wire.Busy(err) {
 			return final{err}
 		}
-		return nil
+		return err
 	})
 	outcome := Outcome{Jobs: map[job.ID]Result{}}
 	for result := range min(len(reply.GetCounts()), len(outcome.Counts)) {

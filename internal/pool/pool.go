@@ -17,6 +17,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // patience is how long a call waits for a daemon that its master should be bringing back.
@@ -67,14 +68,22 @@ var ErrNotRunning = errors.New("no pool is running")
 // final wraps an error that a second try would not mend, or must not hide.
 type final struct{ error }
 
-// call runs try against a daemon, and again if the daemon was unavailable but is expected back.
+// call runs try against a daemon, and again if the daemon was unavailable but is expected back, or was busy.
 func (p *Pool) call(ctx context.Context, daemon string, try func(context.Context, *grpc.ClientConn) error) error {
 	var since time.Time
+	var busy backOff
 	for delay := 2 * time.Millisecond; ; delay = min(delay*3/2, 250*time.Millisecond) {
 		began := time.Now()
 		err := p.once(ctx, daemon, try)
 		if last, ok := errors.AsType[final](err); ok {
 			return plain(daemon, last.error)
+		}
+		if wire.Busy(err) {
+			p.Close() // a tool that waits costs the schedd nothing
+			if since = (time.Time{}); !busy.wait(ctx, err) {
+				return ctx.Err()
+			}
+			continue
 		}
 		if status.Code(err) != codes.Unavailable {
 			return plain(daemon, err)

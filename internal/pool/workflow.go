@@ -29,14 +29,21 @@ func (p *Pool) Line() (*Line, error) {
 // Close ends it.
 func (l *Line) Close() { l.conn.Close() }
 
-// persist repeats a call while the schedd is away, or cannot write its queue.
+// persist repeats a call while the schedd is away or busy, or cannot write its queue.
 func (l *Line) persist(ctx context.Context, try func(context.Context) error) error {
+	var busy backOff
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, time.Second/2) {
 		once, cancel := context.WithCancel(ctx)
 		err := try(once)
 		cancel()
 		if last, ok := errors.AsType[final](err); ok {
 			return last.error
+		}
+		if wire.Busy(err) {
+			if !busy.wait(ctx, err) {
+				return ctx.Err()
+			}
+			continue
 		}
 		if status.Code(err) != codes.Unavailable && !wire.Jammed(err) {
 			return plain(layout.Schedd, err)

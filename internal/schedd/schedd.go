@@ -2,6 +2,7 @@
 //
 //	writer.go    the one goroutine that runs commands and commits them
 //	submit.go    tools' requests; also query.go and act.go
+//	busy.go      turning them away when there are too many
 //	outbox.go    what leaves after a commit: events, history records and mail
 //	workers.go   startds' connections
 //	transfers.go their jobs' files; sign.go, those in S3
@@ -56,6 +57,7 @@ type schedd struct {
 
 	uploads, downloads *throttle.Gate
 	scripts, sweeps    *throttle.Gate
+	reception          *reception
 	settings           atomic.Pointer[settings]
 
 	recount        chan struct{} // has a token when the ads are wanted afresh
@@ -107,7 +109,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	server := wire.NewServer(env.Keeper, func(ctx context.Context, method string) (context.Context, func(), error) {
 		s.lastCall.Store(time.Now().UnixNano())
 		return admit(ctx, method)
-	})
+	}, s.reception.options()...)
 	wire.RegisterQueueServer(server, s)
 	wire.RegisterClaimsServer(server, s)
 	wire.RegisterWorkflowsServer(server, s)
@@ -138,7 +140,7 @@ func configure(env daemon.Env) (*schedd, error) {
 	first, err := readSettings(env)
 	s := &schedd{
 		env: env, files: delegate.NewFiles(env.Reaper), uplink: daemon.NewUplink(env), recount: make(chan struct{}, 1),
-		uploads: throttle.New(0), downloads: throttle.New(0), scripts: throttle.New(0), sweeps: throttle.New(1),
+		uploads: throttle.New(0), downloads: throttle.New(0), scripts: throttle.New(0), sweeps: throttle.New(1), reception: newReception(),
 	}
 	s.use(first)
 	s.lastCall.Store(time.Now().UnixNano())

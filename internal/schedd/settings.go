@@ -29,6 +29,7 @@ type settings struct {
 
 	uploads, downloads, scripts            int
 	maxPerSubmit, maxRunning, firstUserUID int
+	queries, changes, fullQueue            int
 	idleTime                               time.Duration
 }
 
@@ -50,6 +51,7 @@ func readSettings(env daemon.Env) (*settings, error) {
 		site:    queue.Site{Name: env.Name(), Address: env.Address(layout.Schedd), UIDDomain: env.UIDDomain},
 		uploads: number("MAX_CONCURRENT_UPLOADS"), downloads: number("MAX_CONCURRENT_DOWNLOADS"), scripts: number("MAX_CONCURRENT_DAG_SCRIPTS"),
 		maxPerSubmit: number("MAX_JOBS_PER_SUBMISSION"), maxRunning: number("MAX_JOBS_RUNNING"), firstUserUID: number("FIRST_USER_UID"),
+		queries: number("MAX_CONCURRENT_QUERIES"), changes: number("MAX_CONCURRENT_CHANGES"), fullQueue: number("FULL_QUEUE_JOBS"),
 	}
 	s.site.NodesDir = func(owner string, cluster int, attempt int64) string {
 		return filepath.Join(keeper.AreaIn(env.Dirs.Spool, owner), spool.NodesDir(cluster, attempt))
@@ -73,6 +75,8 @@ func (s *schedd) use(next *settings) {
 	s.uploads.SetLimit(next.uploads)
 	s.downloads.SetLimit(next.downloads)
 	s.scripts.SetLimit(next.scripts)
+	s.reception.queries.SetLimit(next.queries)
+	s.reception.changes.SetLimit(next.changes)
 }
 
 func (s *schedd) followReconfiguration(ctx context.Context) {

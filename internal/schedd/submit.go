@@ -202,7 +202,12 @@ func (sub *submission) stageSlice(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var refusal error
+	jobs := len(sub.jobs)
 	err = sub.writer.do(ctx, func(t *turn) {
+		if refusal = sub.room(t, jobs); refusal != nil {
+			return
+		}
 		from := len(sub.entries)
 		stage(t)
 		for i := from; i < len(sub.entries); i++ {
@@ -211,8 +216,10 @@ func (sub *submission) stageSlice(ctx context.Context) error {
 	})
 	if status.Code(err) == codes.ResourceExhausted {
 		return status.Errorf(codes.ResourceExhausted, "nothing was queued, since the schedd cannot write its queue in %s; free some space there", sub.env.Dirs.Spool)
+	} else if err != nil {
+		return err
 	}
-	return err
+	return refusal
 }
 
 func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedCluster, _ error) {
@@ -226,12 +233,15 @@ func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedC
 	for _, cluster := range sub.clusters {
 		cluster.Seal(cluster.Jobs)
 	}
-	var lookup error
+	var refusal error
 	hopeless := sub.assess(ctx, sub.sample)
 	err = sub.writer.carryOut(ctx, command{urgent: !sub.hurried, run: func(t *turn) {
 		// Nobody sits waiting for a workflow's submit, so one that only joins a backlog can share the next commit.
 		t.urgent = t.urgent || len(sub.jobs) == 0 || !t.queue.Backlogged(sub.jobs[0])
-		if committed, lookup = t.submitted(sub.key); lookup != nil || committed != nil {
+		if committed, refusal = t.submitted(sub.key); refusal != nil || committed != nil {
+			return
+		}
+		if refusal = sub.room(t, len(sub.jobs)); refusal != nil {
 			return
 		}
 		lastSlice := len(sub.entries)
@@ -251,8 +261,8 @@ func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedC
 	}})
 	if err != nil {
 		return nil, err
-	} else if sub.hurried {
-		return committed, lookup
+	} else if sub.hurried || refusal != nil {
+		return committed, refusal
 	}
 	ctx, cancel := context.WithTimeout(ctx, logPatience)
 	defer cancel()
@@ -262,7 +272,7 @@ func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedC
 			sub.warn(warning)
 		}
 	}
-	return committed, lookup
+	return committed, nil
 }
 
 // submitted returns what an earlier try of a submit queued, or nil.

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/admin"
 	"github.com/kuntur-htc/kuntur/internal/tools/attach"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
@@ -24,11 +26,11 @@ import (
 
 // Main runs the command that argv names, by argv[0] or by subcommand, and returns its exit status.
 func Main(argv []string) int {
-	ctx := context.Background()
 	call := &cli.Call{
 		Name: strings.TrimSuffix(filepath.Base(argv[0]), ".exe"), Args: argv[1:],
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	}
+	ctx := pool.OnBusy(context.Background(), func(notice string) { fmt.Fprintf(call.Stderr, "%s: %s\n", call.Name, notice) })
 	if status, ok := daemons.Main(call.Name); ok {
 		return status
 	}

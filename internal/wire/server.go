@@ -65,15 +65,19 @@ func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]strin
 
 func (bearer) RequireTransportSecurity() bool { return false } // gRPC does not see the TLS under it
 
+// readBuffer is small because each of thousands of connections keeps one, on top of that of TLS. Larger reads go past it.
+const readBuffer = 4 << 10
+
 // An Admit refuses a call, or returns its context and a function for when it is over.
 type Admit func(ctx context.Context, method string) (_ context.Context, over func(), _ error)
 
-// NewServer returns a server for sockets and, if there is a keeper, for TLS. Every call goes through admit.
-func NewServer(keeper *trust.Keeper, admit Admit) *grpc.Server {
-	return grpc.NewServer(
+// NewServer returns a server for sockets and, if there is a keeper, for TLS. Every call goes through admit,
+// and then through any interceptors that the options chain.
+func NewServer(keeper *trust.Keeper, admit Admit, options ...grpc.ServerOption) *grpc.Server {
+	return grpc.NewServer(append(options,
 		grpc.Creds(serverCredentials{insecure.NewCredentials(), keeper}),
 		grpc.MaxRecvMsgSize(maxMessage), grpc.MaxHeaderListSize(64<<10), grpc.ConnectionTimeout(answerWithin),
-		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(4*window),
+		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(4*window), grpc.ReadBufferSize(readBuffer),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: quietFor / 2, PermitWithoutStream: true}),
 		grpc.InTapHandle(screen(admit)),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, call *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
@@ -91,7 +95,7 @@ func NewServer(keeper *trust.Keeper, admit Admit) *grpc.Server {
 			}
 			defer over()
 			return handle(server, admitted{stream, ctx})
-		}))
+		}))...)
 }
 
 type admitted struct {
