@@ -74,7 +74,7 @@ func (s *schedd) Work(stream grpc.BidiStreamingServer[wire.Reports, wire.Orders]
 		if c.greeted.Load() && !slices.ContainsFunc(message.Reports, forQueue) {
 			return nil
 		}
-		return s.writer.post(ctx, command{urgent: urgent, run: func(t *turn) { t.report(c, message.Reports) }})
+		return s.writer.postReport(ctx, command{urgent: urgent, run: func(t *turn) { t.report(c, message.Reports) }})
 	}
 	err := flow.Converse(ctx, stream.Recv, hear, c.orders, wire.InBatches(func(batch []*wire.Order) error {
 		return stream.Send(&wire.Orders{Orders: batch})
@@ -82,7 +82,7 @@ func (s *schedd) Work(stream grpc.BidiStreamingServer[wire.Reports, wire.Orders]
 	end(err)
 	s.env.Logger.Info("a startd disconnected", "startd", access.CallerOf(ctx).User, "why", err)
 	// If this cannot be posted the schedd is stopping, and the next one starts with no connections.
-	_ = s.writer.post(context.WithoutCancel(ctx), command{urgent: true, run: func(t *turn) { t.disconnect(c) }})
+	_ = s.writer.postReport(context.WithoutCancel(ctx), command{urgent: true, run: func(t *turn) { t.disconnect(c) }})
 	return err
 }
 

@@ -87,7 +87,7 @@ func (s *schedd) catchUp(ctx context.Context, w workflow, since int64, stream gr
 	if err != nil {
 		return err
 	}
-	for some := range slices.Chunk(clusters, sliceJobs/4) {
+	for some := range slices.Chunk(clusters, sliceJobs) {
 		if err := stream.Send(&wire.News{Clusters: some}); err != nil {
 			return err
 		}

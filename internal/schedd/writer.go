@@ -23,12 +23,14 @@ import (
 
 const (
 	// sliceJobs is how many jobs a large request handles in one command, so that others get their turn.
-	sliceJobs = 2048
+	sliceJobs = 512
 	// linger is how long changes that nobody waits for may wait for company, to share its commit.
 	// A short job's start then shares the commit of its end.
 	linger = 10 * time.Millisecond
 	// longestTurn is how long commands are gathered while more keep coming.
-	longestTurn = 20 * time.Millisecond
+	longestTurn = 10 * time.Millisecond
+	// hurriedTurn is how much longer, once a request waits for the commit.
+	hurriedTurn = time.Millisecond
 	// deliveryDelay is how long delivered events may stay in the outbox. On a busy schedd they go with another commit before that.
 	deliveryDelay = 50 * time.Millisecond
 	// demandDelay is how long the manager may be left with counts that are too high but do no harm.
@@ -46,7 +48,8 @@ type writer struct {
 	scribe   *scribe.Scribe
 	spool    *keeper.Keeper
 	logger   *slog.Logger
-	commands chan command
+	requests chan command // of tools, and of the schedd itself
+	reports  chan command // of startds. They have a line of their own, so that no request waits behind thousands.
 	stopped  chan struct{}
 	jam      atomic.Pointer[jam]
 	starter  chan struct{} // has a token when the starter is needed
@@ -85,6 +88,7 @@ type command struct {
 type turn struct {
 	*writer
 	now     time.Time
+	closes  time.Time // to further commands
 	batch   store.Batch
 	forLogs []logwriter.Entry // after the commit
 	after   []func()
@@ -94,7 +98,8 @@ type turn struct {
 
 func newWriter(q *queue.Queue, s *store.Store, logger *slog.Logger) *writer {
 	w := &writer{
-		queue: q, store: s, logger: logger, commands: make(chan command, 8192), stopped: make(chan struct{}), starter: make(chan struct{}, 1),
+		queue: q, store: s, logger: logger, requests: make(chan command, 8192), reports: make(chan command, 8192),
+		stopped: make(chan struct{}), starter: make(chan struct{}, 1),
 		workers: map[string]*connection{}, latest: map[string]int64{}, followers: map[workflow]*follower{}, changed: make(chan struct{}),
 	}
 	w.jam.Store(&jam{begun: make(chan struct{})})
@@ -134,9 +139,14 @@ func (w *writer) carryOut(ctx context.Context, c command) error {
 }
 
 // post queues a command without waiting for it.
-func (w *writer) post(ctx context.Context, c command) error {
+func (w *writer) post(ctx context.Context, c command) error { return w.lineUp(ctx, w.requests, c) }
+
+// postReport is post for what a startd says.
+func (w *writer) postReport(ctx context.Context, c command) error { return w.lineUp(ctx, w.reports, c) }
+
+func (w *writer) lineUp(ctx context.Context, line chan<- command, c command) error {
 	select {
-	case w.commands <- c:
+	case line <- c:
 		return nil
 	case <-ctx.Done():
 		return status.FromContextError(ctx.Err()).Err()
@@ -145,8 +155,8 @@ func (w *writer) post(ctx context.Context, c command) error {
 	}
 }
 
-// crowded reports whether commands are piling up, as they do while the queue cannot be written.
-func (w *writer) crowded() bool { return len(w.commands) > cap(w.commands)/8 }
+// crowded reports whether reports are piling up, as they do while the queue cannot be written.
+func (w *writer) crowded() bool { return len(w.reports) > cap(w.reports)/8 }
 
 // delivered notes entries to drop from the outbox. It never waits.
 func (w *writer) delivered(delivery logwriter.Delivery) {
@@ -181,7 +191,9 @@ func (w *writer) run(ctx context.Context) error {
 // await begins the turn with whatever happens first.
 func (t *turn) await(ctx context.Context, alarm *time.Timer) {
 	select {
-	case c := <-t.commands:
+	case c := <-t.requests:
+		t.serve(c)
+	case c := <-t.reports:
 		t.apply(c)
 	case <-alarm.C:
 		t.apply(command{urgent: true, run: func(t *turn) { t.queue.Tick(t.now) }})
@@ -194,28 +206,43 @@ func (t *turn) await(ctx context.Context, alarm *time.Timer) {
 
 func (t *turn) apply(c command) {
 	t.now = time.Now()
+	if t.closes.IsZero() {
+		t.closes = t.now.Add(longestTurn)
+	}
 	t.urgent = t.urgent || c.urgent
 	c.run(t)
 }
 
-// gather runs whatever else is waiting, while the commit stays small enough to be quick.
+func (t *turn) serve(request command) {
+	t.apply(request)
+	if soon := time.Now().Add(hurriedTurn); t.full() {
+		t.closes = soon.Add(longestTurn / 2) // or one slice after another would starve the startds
+	} else if request.urgent && soon.Before(t.closes) {
+		t.closes = soon
+	}
+}
+
+// full reports whether the commit has no room for another request, if it is to be quick.
+func (t *turn) full() bool { return t.batch.Size()+t.queue.Pending() >= sliceJobs }
+
+// gather runs whatever else is waiting, until the turn closes.
 func (t *turn) gather() {
 	var patience <-chan time.Time
-	for began := t.now; t.batch.Size()+t.queue.Pending() < 2*sliceJobs && t.now.Sub(began) < longestTurn; {
-		select {
-		case c := <-t.commands:
-			t.apply(c)
-			continue
-		default:
+	for requests := t.requests; t.now.Before(t.closes); {
+		if t.full() {
+			requests = nil
 		}
-		if t.urgent {
-			return
-		}
-		if patience == nil {
-			patience = time.After(linger)
+		if len(requests)+len(t.reports) == 0 {
+			if t.urgent || requests == nil {
+				return
+			} else if patience == nil {
+				patience = time.After(linger)
+			}
 		}
 		select {
-		case c := <-t.commands:
+		case c := <-requests:
+			t.serve(c)
+		case c := <-t.reports:
 			t.apply(c)
 		case <-patience:
 			return
