@@ -9,6 +9,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/startd/claims"
+	"github.com/kuntur-htc/kuntur/internal/startd/reporter"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -27,7 +28,7 @@ type link struct {
 	// While there is a connection:
 	claims  wire.ClaimsClient
 	attach  wire.AttachClient
-	reports *reporter
+	reports *reporter.Reporter
 }
 
 func now() claims.Moment { return claims.Moment{Wall: time.Now(), Up: process.Uptime()} }
@@ -87,7 +88,7 @@ func (l *link) update(change func()) {
 func (l *link) act() {
 	effects := l.book.Take()
 	if len(effects.Reports) > 0 {
-		l.reports.send(effects.Reports)
+		l.reports.Send(effects.Reports)
 	}
 	for _, ordered := range effects.Launch {
 		r := newRun(l, ordered)
@@ -100,7 +101,7 @@ func (l *link) act() {
 				delete(l.runs, ordered)
 				r.depart(finished)
 				if l.reports != nil {
-					l.reports.ran(time.Since(began))
+					l.reports.Ran(time.Since(began))
 				}
 				l.book.Finish(now(), ordered, finished)
 			})
@@ -139,7 +140,7 @@ func (l *link) session(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	client, reports := wire.NewClaimsClient(conn), newReporter()
+	client, reports := wire.NewClaimsClient(conn), reporter.New(schedd.GetSocket() != "")
 	stream, err := client.Work(ctx)
 	if err != nil {
 		return err
@@ -191,7 +192,7 @@ func (l *link) obey(orders *wire.Orders) (err error) {
 func (l *link) connection(ctx context.Context) (claims wire.ClaimsClient, attach wire.AttachClient, _ error) {
 	err := l.await(ctx, func() bool {
 		if claims, attach = l.claims, l.attach; claims != nil {
-			l.reports.flush()
+			l.reports.Flush()
 		}
 		return claims != nil
 	})

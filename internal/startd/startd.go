@@ -6,7 +6,7 @@
 //	sense.go       the readings in it; cron.go and cronrun.go, what the site's programs add
 //	drain.go       emptying the machine
 //	advertise.go   the connection to the manager
-//	link.go        the connection to one schedd; reporter.go, when it is told what
+//	link.go        the connection to one schedd
 //	run.go         one run of a job, from its scratch directory to its result
 //	supervise.go   what may happen to it meanwhile
 //	govern.go      what the machine's policy does to it; rules.go, the knobs of that
