@@ -37,18 +37,19 @@ func hungLog(ctx context.Context, t *trial) error {
 			return err
 		}
 		s.removed = clusters[0]
-		s.fleet.SetLength(time.Second)
-		p, err := s.measure(ctx, "hung", func(ctx context.Context) error { return s.outlastRemoval(ctx, others*each) })
+		s.fleet.SetLength(min(time.Second, t.window/4))
+		p, err := s.measure(ctx, "run", func(ctx context.Context) error { return s.outlastRemoval(ctx, others*each) })
 		if err != nil {
 			return err
 		}
 		if err := log.resume(); err != nil {
 			return err
 		}
-		s.note("longest that a claimed slot idled, with "+log.how, milliseconds(s.fleet.TakeLongestIdle()), "ms", under(1000))
-		s.note("from the first match until the last job", p.took.Seconds(), "s", goal{})
+		s.note("idle-slot", "Longest that a claimed slot idled, with "+log.how, milliseconds(s.fleet.TakeLongestIdle()), "ms", under(1000))
+		s.note("time", "From the first match until the last job", p.took.Seconds(), "s", goal{})
 		s.noteCosts(p, "a job", p.completed, "schedd", "manager")
-		s.probe.report()
+		s.noteShares(p)
+		s.noteLatencies(p, responsive)
 		return nil
 	})
 }

@@ -25,7 +25,7 @@ func idle(ctx context.Context, t *trial) (err error) {
 	if err != nil {
 		return err
 	}
-	t.note("memory of a new pool (PSS)", megabytes(fresh), "MB", under(80))
+	t.note("memory-new", "Memory of a new personal pool (PSS)", megabytes(fresh), "MB", under(80))
 	if err := runEchoes(ctx, p, t.scaled(2000)); err != nil {
 		return err
 	}
@@ -46,9 +46,9 @@ func idle(ctx context.Context, t *trial) (err error) {
 		t.say("%s has %.1f MB, and used %v", member.Name, megabytes(memory), own)
 		spent += own
 	}
-	t.note("processor time, after jobs", 100*spent.Seconds()/time.Since(began).Seconds(), "% of a core", under(0.2))
+	t.note("processor", "Processor time of an idle pool, after jobs", 100*spent.Seconds()/time.Since(began).Seconds(), "% of a core", under(0.2))
 	used, err := proportionalMemory(p)
-	t.note("memory after jobs (PSS)", megabytes(used), "MB", under(80))
+	t.note("memory", "Memory of an idle pool, after jobs (PSS)", megabytes(used), "MB", under(80))
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/bench/internal/results"
 	"github.com/kuntur-htc/kuntur/bench/scale/fleet"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/rig"
@@ -18,7 +19,7 @@ func manyRunning(ctx context.Context, t *trial) error {
 		if err := s.load(ctx, s.slots); err != nil {
 			return err
 		}
-		_, err := s.measure(ctx, "running", func(ctx context.Context) error {
+		p, err := s.measure(ctx, "run", func(ctx context.Context) error {
 			if err := s.fill(ctx); err != nil {
 				return err
 			}
@@ -27,8 +28,9 @@ func manyRunning(ctx context.Context, t *trial) error {
 		if err != nil {
 			return err
 		}
-		s.probe.report()
-		return s.notePeak("schedd's peak memory", layout.Schedd, under(200))
+		s.noteShares(p)
+		s.noteLatencies(p, responsive)
+		return s.notePeak("memory", layout.Schedd, under(200))
 	})
 }
 
@@ -40,13 +42,15 @@ func (t *trial) onLargeSite(ctx context.Context, scenario func(_ context.Context
 		if err != nil {
 			return err
 		}
-		s.note("time to submit", p.took.Seconds(), "s", goal{})
+		s.note("submit-time", "Time to submit the queue", p.took.Seconds(), "s", goal{})
 		s.noteCosts(p, "submitting a job", queue, "schedd")
+		s.noteLatencies(p, responsive)
 		if p, err = s.measure(ctx, "fill", s.fill); err != nil {
 			return err
 		}
-		s.note("time to fill every slot", p.took.Seconds(), "s", goal{})
-		s.noteCosts(p, "filling a slot", s.slots, "schedd", "manager")
+		s.note("fill-time", "Time to fill every slot", p.took.Seconds(), "s", goal{})
+		s.noteCosts(p, "filling a slot", s.slots, "schedd", "manager", "fleet")
+		s.noteLatencies(p, responsive)
 		return scenario(ctx, s, queue)
 	})
 }
@@ -70,10 +74,11 @@ func large(ctx context.Context, t *trial) error {
 		if err != nil {
 			return err
 		}
-		s.note("completions, with "+round(s.rate)+" a second offered at size 1", p.rate(), "/s", atLeast(5000))
+		s.note("completions", "Sustained completions, with "+results.Number(s.rate)+" a second offered at size 1", p.rate(), "/s", atLeast(5000))
 		s.noteCosts(p, "a completion", p.completed, spenders...)
-		s.probe.report()
-		err = cmp.Or(s.notePeak("schedd's peak memory", layout.Schedd, under(2000)), s.notePeak("manager's peak memory", layout.Manager, goal{}))
+		s.noteShares(p)
+		s.noteLatencies(p, responsive)
+		err = cmp.Or(s.notePeak("memory", layout.Schedd, under(2000)), s.notePeak("manager-memory", layout.Manager, goal{}))
 		if err != nil {
 			return err
 		}
@@ -96,7 +101,7 @@ func (s *site) restart(ctx context.Context) error {
 	if _, err := s.probe.query(ctx); err != nil {
 		return err
 	}
-	s.note("from kill -9 until condor_q answers", time.Since(began).Seconds(), "s", goal{})
+	s.note("answers", "From kill -9 until condor_q answers", time.Since(began).Seconds(), "s", goal{})
 	collect, err := s.profile(ctx, "restart")
 	if err != nil {
 		return err
@@ -110,6 +115,6 @@ func (s *site) restart(ctx context.Context) error {
 	if err = cmp.Or(err, collect()); err != nil {
 		return err
 	}
-	s.note("until every machine is back, and jobs start", took.Seconds(), "s", under(15))
-	return s.notePeak("the next schedd's peak memory", layout.Schedd, under(2000))
+	s.note("recovery", "From kill -9 until every machine is back, and jobs start", took.Seconds(), "s", under(15))
+	return s.notePeak("recovery-memory", layout.Schedd, under(2000))
 }

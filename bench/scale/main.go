@@ -7,7 +7,7 @@
 //	go run ./bench/scale -size 0.1 -run large -out D   one of them, with the daemons' profiles in D
 //	go run ./bench/scale -size 1 -run soak -soak 20m -out D
 //
-// Each scenario is a file: hung.go, large.go, overload.go, soak.go and idle.go. The rest serves them:
+// Each scenario is a file: hung.go, large.go, overload.go, busy.go, soak.go and idle.go. The rest serves them:
 //
 //	site.go     a pool and its fleet; work.go, its jobs; verify.go, the check that each had one outcome
 //	phase.go    what is measured during a part of a scenario; probe.go, the tools' latency meanwhile
@@ -31,6 +31,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/bench/internal/results"
 	"github.com/kuntur-htc/kuntur/internal/rig"
 )
 
@@ -42,7 +43,7 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{name: "hung", run: hungLog}, {name: "running", run: manyRunning}, {name: "large", run: large},
-	{name: "overload", run: overload}, {name: "soak", run: soak}, {name: "idle", run: idle, unsized: true},
+	{name: "overload", run: overload}, {name: "busy", run: busy}, {name: "soak", run: soak}, {name: "idle", run: idle, unsized: true},
 }
 
 type options struct {
@@ -51,6 +52,7 @@ type options struct {
 	binary, out            string
 	window, soak           time.Duration
 	rate                   float64
+	profiled               bool
 	shapes                 int
 }
 
@@ -60,7 +62,7 @@ type trial struct {
 	name     string
 	size     float64
 	bin      string
-	report   *report
+	report   *results.Report
 	progress io.Writer
 }
 
@@ -89,11 +91,12 @@ func main() {
 func parse(args []string, stderr io.Writer) (*options, error) {
 	o, flags := &options{}, flag.NewFlagSet("scale", flag.ContinueOnError)
 	flags.SetOutput(stderr)
-	names := flags.String("run", "hung,running,large,overload,idle", "the `scenarios`; there is also soak")
+	names := flags.String("run", "hung,running,large,overload,busy,idle", "the `scenarios`; there is also soak")
 	sizes := flags.String("size", "0.1,1", "the `fractions` of the full size to run each at")
 	users := flags.String("users", "daemon,bin", "as root, the two `accounts` that submit; only tools and log writers run as them")
 	flags.StringVar(&o.binary, "binary", "", "the kuntur `program` (default: built from this checkout)")
-	flags.StringVar(&o.out, "out", "", "keep the daemons' profiles and logs, and the soak's samples, in this `directory`")
+	flags.StringVar(&o.out, "out", "", "keep the figures (scale.json), the soak's samples and the daemons' logs in this `directory`")
+	flags.BoolVar(&o.profiled, "profile", true, "keep profiles of each phase there too")
 	flags.DurationVar(&o.window, "window", 20*time.Second, "how long a steady state is measured")
 	flags.DurationVar(&o.soak, "soak", 20*time.Minute, "how long the soak lasts")
 	flags.Float64Var(&o.rate, "rate", 5500, "how many jobs would end each second, at full size, if the schedd took no time")
@@ -126,7 +129,7 @@ func parse(args []string, stderr io.Writer) (*options, error) {
 }
 
 // run fails if a scenario could not be carried out or its work does not add up, but not for a goal that is missed.
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err error) {
 	o, err := parse(args, stderr)
 	if err != nil {
 		return err
@@ -142,14 +145,18 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	results := &report{sizes: o.sizes}
-	defer results.print(stdout)
+	report := &results.Report{Size: slices.Max(o.sizes)}
+	defer func() {
+		if err = errors.Join(err, printTable(stdout, report)); o.out != "" {
+			err = errors.Join(err, report.Save(filepath.Join(o.out, "scale.json")))
+		}
+	}()
 	for _, s := range scenarios {
 		for i, size := range o.sizes {
 			if !slices.Contains(o.names, s.name) || s.unsized && i < len(o.sizes)-1 {
 				continue
 			}
-			if err := s.run(ctx, &trial{o, s.name, size, bin, results, stderr}); err != nil {
+			if err := s.run(ctx, &trial{o, s.name, size, bin, report, stderr}); err != nil {
 				return fmt.Errorf("%s at size %g: %w", s.name, size, err)
 			}
 			debug.FreeOSMemory()

@@ -27,8 +27,9 @@ func overload(ctx context.Context, t *trial) error {
 		if err != nil {
 			return err
 		}
-		s.note("completions of jobs that take no time", p.rate(), "/s", goal{})
-		s.noteCosts(p, "a completion", p.completed, "schedd")
-		return s.notePeak("schedd's peak memory", layout.Schedd, goal{})
+		s.note("completions", "Completions of jobs that take no time", p.rate(), "/s", goal{})
+		s.noteCosts(p, "a completion", p.completed, spenders...)
+		s.noteLatencies(p, goal{})
+		return s.notePeak("memory", layout.Schedd, goal{})
 	})
 }

@@ -22,12 +22,17 @@ var spenders = []string{"schedd", "manager", "delegates", "fleet", "tools"}
 
 // A phase is what happened during a part of a scenario.
 type phase struct {
+	name      string
 	took      time.Duration
+	latencies latencies
 	completed int
 	spent     map[string]time.Duration
 }
 
 func (p phase) rate() float64 { return float64(p.completed) / p.took.Seconds() }
+
+// share returns the percentage of one core that a spender used.
+func (p phase) share(who string) float64 { return 100 * p.spent[who].Seconds() / p.took.Seconds() }
 
 // measure runs a part of a scenario, with the probe going. With -out, it keeps the profiles of that time.
 func (s *site) measure(ctx context.Context, name string, work func(context.Context) error) (p phase, _ error) {
@@ -42,7 +47,7 @@ func (s *site) measure(ctx context.Context, name string, work func(context.Conte
 	}, func(ctx context.Context) error {
 		before, completed, began := s.spending(), s.fleet.Counts().Completed, time.Now()
 		err := work(ctx)
-		p = phase{time.Since(began), s.fleet.Counts().Completed - completed, map[string]time.Duration{}}
+		p = phase{name: name, took: time.Since(began), completed: s.fleet.Counts().Completed - completed, spent: map[string]time.Duration{}}
 		for who, spent := range s.spending() {
 			p.spent[who.name] += spent - before[who]
 		}
@@ -51,9 +56,10 @@ func (s *site) measure(ctx context.Context, name string, work func(context.Conte
 	if err = cmp.Or(err, collect()); err != nil {
 		return p, fmt.Errorf("%s: %w", name, err)
 	}
+	p.latencies = seen
 	shares := ""
 	for _, who := range spenders {
-		shares += fmt.Sprintf(" %s %.0f%%", who, 100*p.spent[who].Seconds()/p.took.Seconds())
+		shares += fmt.Sprintf(" %s %.0f%%", who, p.share(who))
 	}
 	s.say("%s took %.1f s; of a core:%s; %v", name, p.took.Seconds(), shares, seen)
 	return p, nil
@@ -62,7 +68,14 @@ func (s *site) measure(ctx context.Context, name string, work func(context.Conte
 // noteCosts reports some spenders' processor time for each unit of a phase's work.
 func (s *site) noteCosts(p phase, unit string, units int, spenders ...string) {
 	for _, who := range spenders {
-		s.note("processor time for "+unit+": "+who, float64(p.spent[who].Microseconds())/float64(max(units, 1)), "µs", goal{})
+		s.note(p.name+"-cost-"+who, "Processor time for "+unit+": "+who, float64(p.spent[who].Microseconds())/float64(max(units, 1)), "µs", goal{})
+	}
+}
+
+// noteShares reports who had the processor during a phase.
+func (s *site) noteShares(p phase) {
+	for _, who := range spenders {
+		s.note(p.name+"-share-"+who, "Share of one core: "+who, p.share(who), "%", goal{})
 	}
 }
 
@@ -99,7 +112,7 @@ func processorTime(member rig.Member) time.Duration {
 
 // profile starts the processor profiles of the daemons and the fleet, if they are to be kept.
 func (s *site) profile(ctx context.Context, phase string) (collect func() error, _ error) {
-	if s.out == "" {
+	if s.out == "" || !s.profiled {
 		return func() error { return nil }, nil
 	}
 	if err := s.keepProfiles(ctx, phase, wire.ProfileBegin); err != nil {

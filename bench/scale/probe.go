@@ -19,11 +19,13 @@ import (
 // probeInterval is the mean time between two calls of each tool. Shorter would take much of a core.
 const probeInterval = 200 * time.Millisecond
 
+// responsive is the goal for either tool, in milliseconds.
+var responsive = under(100)
+
 // A probe times the real condor_q for one job, and the real condor_submit of one, from start to exit, as the first user.
 type probe struct {
 	site   *site
 	anchor string // a job that stays in the queue
-	all    latencies
 }
 
 type latencies struct{ query, submit []time.Duration }
@@ -78,7 +80,6 @@ func (p *probe) sample(ctx context.Context, stop <-chan struct{}) (seen latencie
 			seen.submit = append(seen.submit, *pair[1])
 		}
 	}
-	p.all = latencies{append(p.all.query, seen.query...), append(p.all.submit, seen.submit...)}
 	return seen, err
 }
 
@@ -94,11 +95,11 @@ func (l latencies) String() string {
 	return "condor_q " + describe(l.query) + "; condor_submit " + describe(l.submit)
 }
 
-// report notes the latencies of all phases together.
-func (p *probe) report() {
-	for i, samples := range [][]time.Duration{p.all.query, p.all.submit} {
-		tool := [...]string{"condor_q of one job", "condor_submit of one job"}[i]
-		p.site.note(tool+", median", percentile(samples, 0.5), "ms", goal{})
-		p.site.note(tool+", 99th percentile", percentile(samples, 0.99), "ms", under(100))
+// noteLatencies reports the probe's findings during a phase.
+func (s *site) noteLatencies(p phase, g goal) {
+	for i, samples := range [][]time.Duration{p.latencies.query, p.latencies.submit} {
+		tool := [...]string{"q", "submit"}[i]
+		s.note(p.name+"-"+tool+"-median", "condor_"+tool+" of one job, median", percentile(samples, 0.5), "ms", goal{})
+		s.note(p.name+"-"+tool+"-p99", "condor_"+tool+" of one job, 99th percentile", percentile(samples, 0.99), "ms", g)
 	}
 }

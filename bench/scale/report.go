@@ -5,11 +5,10 @@ package main
 import (
 	"fmt"
 	"io"
-	"math"
-	"slices"
-	"strconv"
 	"text/tabwriter"
 	"time"
+
+	"github.com/kuntur-htc/kuntur/bench/internal/results"
 )
 
 // A goal is a bound on a figure at full size. The zero value is none.
@@ -21,75 +20,50 @@ type goal struct {
 func under(bound float64) goal   { return goal{bound, false} }
 func atLeast(bound float64) goal { return goal{bound, true} }
 
-type row struct {
-	scenario, figure, unit string
-	goal                   goal
-	bySize                 map[float64]float64
-}
+// column names a size in the report.
+func column(size float64) string { return fmt.Sprint("size ", size) }
 
-// A report has a row for each figure, and a column for each size.
-type report struct {
-	sizes []float64
-	rows  []row
-}
-
-// note adds a figure to the report.
-func (t *trial) note(figure string, value float64, unit string, g goal) {
-	r := t.report
-	at := slices.IndexFunc(r.rows, func(r row) bool { return r.scenario == t.name && r.figure == figure })
-	if at < 0 {
-		at, r.rows = len(r.rows), append(r.rows, row{t.name, figure, unit, g, map[float64]float64{}})
-	}
-	r.rows[at].bySize[t.size] = value
-	t.say("%s: %s %s", figure, round(value), unit)
+// note adds a figure to the report, under a name that is unique in its scenario.
+func (t *trial) note(name, what string, value float64, unit string, g goal) {
+	t.report.Add(results.Figure{Name: t.name + "/" + name, What: what, Unit: unit, Goal: g.bound, AtLeast: g.atLeast}, column(t.size), value)
 }
 
 func megabytes(bytes int64) float64        { return float64(bytes) / 1e6 }
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }
 
-// round keeps three digits, or all of a whole number's.
-func round(value float64) string {
-	decimals := 0
-	if value != math.Trunc(value) {
-		decimals = min(max(2-int(math.Floor(math.Log10(math.Abs(value)))), 0), 3)
+// printTable writes a row for each figure, with a column for each size.
+func printTable(to io.Writer, report *results.Report) error {
+	table, sizes := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0), report.Names()
+	fmt.Fprint(table, "Figure\tUnit\t")
+	for _, size := range sizes {
+		fmt.Fprint(table, size, "\t")
 	}
-	return strconv.FormatFloat(value, 'f', decimals, 64)
-}
-
-func (r *report) print(to io.Writer) {
-	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
-	fmt.Fprint(table, "scenario\tfigure\tunit\t")
-	for _, size := range r.sizes {
-		fmt.Fprintf(table, "at %g\t", size)
-	}
-	fmt.Fprintln(table, "goal\tverdict")
-	for _, row := range r.rows {
-		fmt.Fprintf(table, "%s\t%s\t%s\t", row.scenario, row.figure, row.unit)
-		for _, size := range r.sizes {
-			if value, measured := row.bySize[size]; measured {
-				fmt.Fprint(table, round(value))
+	fmt.Fprintln(table, "Goal at size 1\tWhat")
+	for _, figure := range report.Figures() {
+		fmt.Fprintf(table, "%s\t%s\t", figure.Name, figure.Unit)
+		for _, size := range sizes {
+			if series := report.Find(figure.Name, size); series != nil {
+				fmt.Fprint(table, results.Number(series.Value))
 			}
 			fmt.Fprint(table, "\t")
 		}
-		fmt.Fprintln(table, row.verdict())
+		fmt.Fprintf(table, "%s\t%s\n", verdict(figure, report.Find(figure.Name, column(1))), figure.What)
 	}
-	table.Flush()
+	return table.Flush()
 }
 
-func (r row) verdict() string {
-	if r.goal == (goal{}) {
-		return "\t"
-	}
-	value, measured := r.bySize[1]
-	bound, met := "< "+round(r.goal.bound), value < r.goal.bound
-	if r.goal.atLeast {
-		bound, met = ">= "+round(r.goal.bound), value >= r.goal.bound
+func verdict(figure results.Figure, full *results.Series) string {
+	bound := "< " + results.Number(figure.Goal)
+	if figure.AtLeast {
+		bound = ">= " + results.Number(figure.Goal)
 	}
 	switch {
-	case !measured:
-		return bound + "\t(is for size 1)"
-	case met:
-		return bound + "\tmet"
+	case figure.Goal == 0:
+		return ""
+	case full == nil:
+		return bound
+	case figure.AtLeast == (full.Value >= figure.Goal):
+		return bound + " met"
 	}
-	return bound + "\tMISSED"
+	return bound + " MISSED"
 }

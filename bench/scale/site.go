@@ -42,6 +42,7 @@ type site struct {
 	probe *probe
 
 	submitted atomic.Int64 // jobs
+	toldBusy  busyCount
 	removed   int          // the cluster that was, or 0
 	cleanUp   func() error // for before the pool is removed
 	logs      sync.Map     // has the path of each event log
@@ -125,7 +126,7 @@ func (s *site) muster(ctx context.Context, machines, cores int) error {
 // command prepares a tool for a user.
 func (s *site) command(ctx context.Context, u *submitter, name string, args ...string) *exec.Cmd {
 	command := s.rig.As(u.account).Command(ctx, name, args...)
-	command.Dir = u.dir
+	command.Dir, command.Stderr = u.dir, &s.toldBusy
 	return command
 }
 
@@ -159,13 +160,13 @@ func (s *site) daemon(name string) (rig.Member, error) {
 }
 
 // notePeak reports the most memory that a daemon's present process has had.
-func (s *site) notePeak(figure, daemon string, g goal) error {
+func (s *site) notePeak(name, daemon string, g goal) error {
 	process, err := s.daemon(daemon)
 	if err != nil {
 		return err
 	}
 	peak, err := process.PeakMemory()
-	s.note(figure, megabytes(peak), "MB", g)
+	s.note(name, "Peak memory of the "+shortName(daemon), megabytes(peak), "MB", g)
 	return err
 }
 

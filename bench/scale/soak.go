@@ -60,15 +60,16 @@ func soak(ctx context.Context, t *trial) error {
 		if err != nil {
 			return err
 		}
-		s.note("completions", p.rate(), "/s", atLeast(5000))
-		s.probe.report()
+		s.note("completions", "Sustained completions", p.rate(), "/s", atLeast(5000))
+		s.noteShares(p)
+		s.noteLatencies(p, responsive)
 		for i, g := range gauges {
 			peak, unit := slices.Max(series[i]), ""
 			if g.bytes != 0 {
 				peak, unit = megabytes(int64(peak)), "MB"
 			}
-			s.note(g.figure+", peak", peak, unit, goal{})
-			s.note(g.figure+", growth in the last third", growth(series[i], g.slack), "%", under(5))
+			s.note(g.column, "Peak of the "+g.figure, peak, unit, goal{})
+			s.note(g.column+"-growth", "Growth in the last third of the "+g.figure, growth(series[i], g.slack), "%", under(5))
 		}
 		return nil
 	})
@@ -93,17 +94,17 @@ func growth(series []float64, slack float64) float64 {
 // watch returns the samples of each gauge, which it also writes as it goes.
 func (s *site) watch(ctx context.Context, table *csv.Writer) ([][]float64, error) {
 	const fewest, usualInterval = 6, 5 * time.Second
-	client, series, header := s.client(), make([][]float64, len(gauges)), []string{"seconds", "completed"}
+	client, series, header := s.client(), make([][]float64, len(gauges)), []string{"seconds"}
 	defer client.Close()
 	for _, g := range gauges {
 		header = append(header, g.column)
 	}
-	_ = table.Write(header) // Error has any failure
+	_ = table.Write(append(header, "completed")) // Error has any failure
 	for began := time.Now(); time.Since(began) < s.soak || len(series[0]) < fewest; {
 		if err := lasting(min(usualInterval, s.soak/fewest))(ctx); err != nil {
 			return nil, err
 		}
-		line := []string{round(time.Since(began).Seconds()), strconv.Itoa(s.fleet.Counts().Completed)}
+		line := []string{fmt.Sprintf("%.2f", time.Since(began).Seconds())}
 		for i, g := range gauges {
 			value, err := g.read(ctx, client)
 			if err != nil {
@@ -111,7 +112,7 @@ func (s *site) watch(ctx context.Context, table *csv.Writer) ([][]float64, error
 			}
 			series[i], line = append(series[i], float64(value)), append(line, strconv.FormatInt(value, 10))
 		}
-		_ = table.Write(line)
+		_ = table.Write(append(line, strconv.Itoa(s.fleet.Counts().Completed)))
 		table.Flush()
 	}
 	return series, table.Error()

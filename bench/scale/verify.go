@@ -34,12 +34,12 @@ func (s *site) verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	totals, err := client.Totals(ctx, pool.Selection{IDs: []job.ID{{Cluster: 1}}})
+	totals, err := s.totals(ctx)
 	if err != nil {
 		return err
 	}
-	if submitted := int(s.submitted.Load()); totals.All.Total()+len(outcomes) != submitted {
-		return fmt.Errorf("%d jobs were submitted, but the queue has %d and the history %d", submitted, totals.All.Total(), len(outcomes))
+	if submitted := int(s.submitted.Load()); totals.Total()+len(outcomes) != submitted {
+		return fmt.Errorf("%d jobs were submitted, but the queue has %d and the history %d", submitted, totals.Total(), len(outcomes))
 	}
 	for err = s.checkLogs(outcomes); err != nil; err = s.checkLogs(outcomes) { // the last events may be on their way
 		if time.Since(began) > patience || !flow.Pause(ctx, 200*time.Millisecond) {

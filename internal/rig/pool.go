@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -135,7 +136,7 @@ func (p *Pool) Run(ctx context.Context, name string, args ...string) (string, er
 // Output runs a command and returns its standard output. An error names the command and has all that it said.
 func Output(command *exec.Cmd) (string, error) {
 	stderr := &strings.Builder{}
-	command.Stderr = stderr
+	command.Stderr = io.MultiWriter(stderr, cmp.Or(command.Stderr, io.Discard))
 	stdout, err := command.Output()
 	if err != nil {
 		said := strings.TrimSpace(string(stdout) + stderr.String())

@@ -19,19 +19,6 @@ func (p *Pool) Kill(daemons ...string) {
 
 func (p *Pool) kill(daemons []string) error { return rig.Kill(p.Dir, daemons...) }
 
-// PeakMemory returns the most resident bytes that any of the pool's live processes with one of the names has had.
-func (p *Pool) PeakMemory(names ...string) (peak int64) {
-	p.t.Helper()
-	for _, m := range rig.Members(p.Dir, names...) {
-		bytes, _ := m.PeakMemory() // it may have just ended
-		peak = max(peak, bytes)
-	}
-	if peak == 0 {
-		p.t.Fatalf("the pool has no process named %v", names)
-	}
-	return peak
-}
-
 // ProcessorTime returns what the pool's live processes with one of the names have used.
 func (p *Pool) ProcessorTime(names ...string) (total time.Duration) {
 	p.t.Helper()

@@ -1,7 +1,7 @@
 // Package fleet is machines that join a real pool and speak the real protocol, but start no process.
 //
 // Each has its own certificate and its own TLS connections, and keeps its slots and claims with the startd's own
-// packages slots and claims. Only the jobs are pretended: each lasts as long as [Fleet.SetLength] says, and exits with 0.
+// packages slots, claims and reporter. Only the jobs are pretended: each lasts as long as [Fleet.SetLength] says, and exits with 0.
 //
 //	machine.go  the connection to the manager; link.go, that to the schedd
 //	runs.go     pretended runs; clock.go, their one timer

@@ -8,6 +8,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/startd/claims"
+	"github.com/kuntur-htc/kuntur/internal/startd/reporter"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -17,12 +18,12 @@ type link struct {
 	*machine
 	schedd  *wire.ScheddAddress
 	book    *claims.Book
-	runs    map[*claims.Run]*run        // that have not finished
-	free    map[uint64]time.Time        // since when each claim without a run has been on offer
-	exited  map[int64]bool              // the jobs whose exits have not been acknowledged
-	due     time.Duration               // of the book's next tick
-	reports *flow.Mailbox[*wire.Report] // or nil
-	served  bool                        // the schedd has answered on this connection
+	runs    map[*claims.Run]*run // that have not finished
+	free    map[uint64]time.Time // since when each claim without a run has been on offer
+	exited  map[int64]bool       // the jobs whose exits have not been acknowledged
+	due     time.Duration        // of the book's next tick
+	reports *reporter.Reporter   // or nil
+	served  bool                 // the schedd has answered on this connection
 }
 
 var born = time.Now()
@@ -85,7 +86,7 @@ func (l *link) act() {
 			}
 		}
 		if len(effects.Reports) > 0 {
-			l.reports.Put(effects.Reports...)
+			l.reports.Send(effects.Reports)
 		}
 		if effects.Resized {
 			flow.Signal(l.changed)
@@ -130,12 +131,12 @@ func (l *link) session(ctx context.Context) error {
 		_, err := stream.Recv()
 		return err
 	}
-	reports := flow.NewMailbox[*wire.Report]()
+	reports := reporter.New(false)
 	l.update(func() {
 		l.reports = reports
 		l.book.Connected(now(), false)
 	})
-	return flow.Converse(ctx, stream.Recv, l.obey, reports, wire.InBatches(func(batch []*wire.Report) error {
+	return flow.Converse(ctx, stream.Recv, l.obey, reports.Mailbox, wire.InBatches(func(batch []*wire.Report) error {
 		_ = stream.Send(&wire.Reports{Reports: batch}) // if it fails, Recv says why
 		return nil
 	}))

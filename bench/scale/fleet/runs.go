@@ -81,7 +81,9 @@ func (r *run) finish(finished *wire.Finished) {
 	l, moment := r.link, now()
 	delete(l.runs, r.Run)
 	l.fleet.noteEnd()
-	finished.Usage = r.usage()
+	if finished.Usage = r.usage(); l.reports != nil {
+		l.reports.Ran(moment.Wall.Sub(r.began))
+	}
 	if l.book.Finish(moment, r.Run, finished); !finished.ClaimEnded {
 		l.free[r.Claim] = moment.Wall
 	}
