@@ -253,8 +253,8 @@ func (t *turn) gather() {
 func (t *turn) commit(ctx context.Context) error {
 	effects := t.queue.Take(t.now)
 	t.batch.Factories = slices.AppendSeq(t.batch.Factories, maps.Values(effects.Factories))
-	t.batch.Saved = slices.SortedFunc(maps.Values(effects.Saved), func(a, b queue.Record) int { return a.Job.ID().Compare(b.Job.ID()) })
-	t.batch.Archived = effects.Archived
+	t.batch.Saved = slices.AppendSeq(make([]queue.Record, 0, len(effects.Saved)), maps.Values(effects.Saved))
+	t.batch.Archived, t.batch.Runs = effects.Archived, t.queue.Runs()
 	t.forLogs = append(t.forLogs, t.enqueue(t.scribe.Render(t.now, effects.Events, effects.Archived))...)
 	// Nothing is made to wait for a sync that it does not need.
 	if t.batch.Size() > 0 || ctx.Err() != nil {

@@ -121,6 +121,9 @@ func (q *Queue) Take(now time.Time) Effects {
 // Pending returns how many jobs the effects so far touch.
 func (q *Queue) Pending() int { return len(q.effects.Saved) + len(q.effects.Archived) }
 
+// Runs returns how many jobs have a run.
+func (q *Queue) Runs() int { return len(q.runs) }
+
 // Empty reports whether there are no jobs.
 func (q *Queue) Empty() bool { return len(q.clusters) == 0 }
 

@@ -21,6 +21,7 @@ type Batch struct {
 	Archived  []*queue.Job
 	Outbox    []logwriter.Entry
 	Delivered []logwriter.Delivery
+	Runs      int // that the queue has, which sets the pace of sweeps
 }
 
 // A Cluster is a cluster whose jobs have been staged.
@@ -39,7 +40,9 @@ func (b *Batch) Size() int {
 func (s *Store) Commit(now time.Time, batch *Batch) error {
 	t := transaction{store: s}
 	t.exec("BEGIN IMMEDIATE")
-	t.writeJobs(batch)
+	t.execRows(insertJobs, "(?,?,?)", jobRows(batch.Staged))
+	t.writeHistory(s.lastHistory, batch.Archived)
+	journaled := t.writeJournal(&s.journal, changesOf(batch, s.lastHistory))
 	t.writeFactories(batch)
 	t.writeEvents(now, batch)
 	for _, c := range batch.Clusters {
@@ -54,6 +57,10 @@ func (s *Store) Commit(now time.Time, batch *Batch) error {
 		_ = s.exec("ROLLBACK") // it fails only if SQLite has rolled back by itself
 		return fmt.Errorf("write to the queue: %w", t.err)
 	}
+	journaled()
+	s.lastHistory += int64(len(batch.Archived))
+	s.journal.beginSweepIfDue(batch.Runs)
+	s.boundWAL(now)
 	return nil
 }
 
@@ -88,27 +95,26 @@ func (t *transaction) execRows(statement, row string, values []any) {
 	}
 }
 
-func (t *transaction) writeJobs(batch *Batch) {
-	t.execRows("INSERT INTO jobs (id, state, ad) VALUES %s", "(?,?,?)", jobRows(batch.Staged))
-	var saved []any
+// OR FAIL spares SQLite keeping what it would need to undo one statement. After a failure the whole transaction is undone.
+const insertJobs = "INSERT OR FAIL INTO jobs (id, state, ad) VALUES %s"
+
+func (t *transaction) writeHistory(last int64, jobs []*queue.Job) {
+	values := make([]any, 0, 4*len(jobs))
+	for i, j := range jobs {
+		values = append(values, last+1+int64(i), j.ID().Key(), encodeState(queue.Record{Job: j}), string(j.Own))
+	}
+	t.execRows("INSERT OR FAIL INTO history VALUES %s", "(?,?,?,?)", values)
+}
+
+func changesOf(batch *Batch, lastHistory int64) []change {
+	changes := make([]change, 0, len(batch.Saved)+len(batch.Archived))
 	for _, r := range batch.Saved {
-		saved = append(saved, r.Job.ID().Key(), encodeState(r), string(r.Job.Own), r.Run.Worker)
+		changes = append(changes, change{key: r.Job.ID().Key(), state: encodeState(r), own: string(r.Job.Own), worker: r.Run.Worker, roster: r.Run.Roster})
 	}
-	t.execRows("REPLACE INTO jobs (id, state, ad, worker) VALUES %s", "(?,?,?,?)", saved)
-	for _, r := range batch.Saved {
-		if r.Run.Roster != "" {
-			t.exec("UPDATE jobs SET roster = ? WHERE id = ?", []byte(r.Run.Roster), r.Job.ID().Key())
-		}
+	for i, j := range batch.Archived {
+		changes = append(changes, change{key: j.ID().Key(), history: lastHistory + 1 + int64(i)})
 	}
-	t.execRows("INSERT INTO history (id, state, ad) VALUES %s", "(?,?,?)", jobRows(batch.Archived))
-	for rest := batch.Archived; len(rest) > 0; {
-		first, count := rest[0].ID().Key(), 1
-		for count < len(rest) && rest[count].ID().Key() == first+int64(count) {
-			count++
-		}
-		t.exec("DELETE FROM jobs WHERE id >= ? AND id < ?", first, first+int64(count))
-		rest = rest[count:]
-	}
+	return changes
 }
 
 func jobRows(jobs []*queue.Job) []any {
@@ -124,7 +130,7 @@ func (t *transaction) writeEvents(now time.Time, batch *Batch) {
 	for _, e := range batch.Outbox {
 		entries = append(entries, e.ID, e.Owner, e.Path, e.Queued.Unix(), e.Cluster, e.Events)
 	}
-	t.execRows("INSERT INTO outbox VALUES %s", "(?,?,?,?,?,?)", entries)
+	t.execRows("INSERT OR FAIL INTO outbox VALUES %s", "(?,?,?,?,?,?)", entries)
 	for _, d := range batch.Delivered {
 		for _, id := range d.Entries {
 			delivered = append(delivered, id)

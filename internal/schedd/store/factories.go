@@ -12,7 +12,7 @@ func (t *transaction) writeFactories(batch *Batch) {
 	for state := 1; state < len(rows); state += 3 {
 		rows[state] = rows[state].(int64) | latent
 	}
-	t.execRows("INSERT INTO jobs (id, state, ad) VALUES %s", "(?,?,?)", rows)
+	t.execRows(insertJobs, "(?,?,?)", rows)
 	for _, f := range batch.Factories {
 		if id := f.Cluster.ID; f.Closed {
 			t.exec("DELETE FROM factories WHERE cluster = ?", id)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"maps"
 	"math"
 	"slices"
 
@@ -128,20 +129,29 @@ func (s *Store) pages(ctx context.Context, search Search) iter.Seq2[[]historyRow
 	}
 }
 
+// numbers appends the one column of a query's rows to a list.
+func (s *Store) numbers(ctx context.Context, list []int64, query string, args ...any) ([]int64, error) {
+	rows, err := s.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	var number int64
+	err = each(rows, func() error { list = append(list, number); return nil }, &number)
+	return list, err
+}
+
 // positions returns where the jobs of a search are in the history, in order, unless a scan would serve better.
-func (s *Store) positions(ctx context.Context, search Search) (seqs []int64, indexed bool, _ error) {
-	collect := func(query string, args ...any) error {
-		rows, err := s.db.QueryContext(ctx, query, args...)
-		if err != nil {
-			return err
-		}
-		var seq int64
-		return each(rows, func() error { seqs = append(seqs, seq); return nil }, &seq)
+func (s *Store) positions(ctx context.Context, search Search) (seqs []int64, indexed bool, err error) {
+	if len(search.IDs)+len(search.Owners) == 0 {
+		return nil, false, nil
+	}
+	// These come before the index, so that a job that a sweep moves meanwhile is met twice rather than never.
+	if seqs, err = s.recentPositions(ctx, search); err != nil {
+		return nil, false, err
 	}
 	for _, owner := range search.Owners {
-		// A cluster's submit is its owner, a space and a key; and "!" is the character after a space.
-		err := collect(`SELECT seq FROM clusters CROSS JOIN history ON history.id >= clusters.id << 32 AND history.id < (clusters.id + 1) << 32
-			WHERE submit >= ? AND submit < ? LIMIT ?`, owner+" ", owner+"!", mostByOwner+1)
+		seqs, err = s.numbers(ctx, seqs, `SELECT seq FROM clusters CROSS JOIN history_by_id AS h ON h.id >= clusters.id << 32 AND h.id < (clusters.id + 1) << 32
+			WHERE `+ofOwner+` LIMIT ?2`, owner, mostByOwner+1)
 		if err != nil || len(seqs) > mostByOwner {
 			return nil, false, err
 		}
@@ -151,12 +161,44 @@ func (s *Store) positions(ctx context.Context, search Search) (seqs []int64, ind
 		if id.Proc == job.AllProcs {
 			from, to = firstKey(id.Cluster), firstKey(id.Cluster+1)
 		}
-		if err := collect("SELECT seq FROM history WHERE id >= ? AND id < ?", from, to); err != nil {
+		if seqs, err = s.numbers(ctx, seqs, "SELECT seq FROM history_by_id WHERE id >= ? AND id < ?", from, to); err != nil {
 			return nil, false, err
 		}
 	}
 	slices.Sort(seqs)
-	return slices.Compact(seqs), len(search.IDs)+len(search.Owners) > 0, nil
+	return slices.Compact(seqs), true, nil
+}
+
+// ofOwner picks the clusters of the first argument. A submit is its owner, a space and a key; and "!" is the character after a space.
+const ofOwner = "submit >= ?1 || ' ' AND submit < ?1 || '!'"
+
+// recentPositions is positions for the jobs that the index may lack.
+func (s *Store) recentPositions(ctx context.Context, search Search) (seqs []int64, _ error) {
+	departed, wanted, clusters := s.journal.departures(), map[job.ID]bool{}, map[int]bool{}
+	for _, id := range search.IDs {
+		wanted[id] = true
+	}
+	if len(search.Owners) > 0 {
+		for _, d := range departed {
+			clusters[job.FromKey(d.key).Cluster] = true
+		}
+	}
+	for _, owner := range search.Owners {
+		owned, err := s.numbers(ctx, nil, "SELECT clusters.id FROM json_each(?2) CROSS JOIN clusters ON clusters.id = value WHERE "+ofOwner,
+			owner, jsonList(slices.AppendSeq([]int{}, maps.Keys(clusters))))
+		if err != nil {
+			return nil, err
+		}
+		for _, cluster := range owned {
+			wanted[job.ID{Cluster: int(cluster), Proc: job.AllProcs}] = true
+		}
+	}
+	for _, d := range departed {
+		if id := job.FromKey(d.key); wanted[id] || wanted[job.ID{Cluster: id.Cluster, Proc: job.AllProcs}] {
+			seqs = append(seqs, d.seq)
+		}
+	}
+	return seqs, nil
 }
 
 func (s *Store) page(ctx context.Context, clause string, args ...any) (page []historyRow, _ error) {

@@ -20,36 +20,43 @@ func (s *Store) Load(enter func(queue.Record)) (lastCluster int, err error) {
 		return 0, err
 	}
 	defer clusters.Close()
-	rows, err := s.db.Query("SELECT id, state, ad, coalesce(worker, ''), roster FROM jobs ORDER BY id")
+	rows, err := s.db.Query("SELECT id, state, ad, coalesce(worker, ''), coalesce(roster, '') FROM jobs ORDER BY id")
 	if err != nil {
 		return 0, err
 	}
 	var (
-		key, state  int64
-		own, worker string
-		roster      []byte
-		cluster     *queue.Cluster
-		current     int
-		remains     Batch
+		row      change
+		cluster  *queue.Cluster
+		current  int
+		remains  Batch
+		departed = s.journal.departuresByKey()
 	)
 	err = each(rows, func() (err error) {
-		if id := job.FromKey(key).Cluster; id != current {
+		for len(departed) > 0 && departed[0].key < row.key {
+			departed = departed[1:]
+		}
+		if len(departed) > 0 && departed[0].key == row.key {
+			return nil
+		} else if later, ok := s.journal.latest[row.key]; ok {
+			row = later
+		}
+		if id := job.FromKey(row.key).Cluster; id != current {
 			current = id
 			if cluster, err = clusters.read(id); errors.Is(err, sql.ErrNoRows) {
 				remains.Abandoned, err = append(remains.Abandoned, id), nil
 			}
 		}
-		if cluster != nil && state&latent == 0 {
-			record := decodeRecord(cluster, key, state, own, worker)
-			if record.Run.Roster = string(roster); roster != nil {
-				if _, err := queue.DecodeRoster(record.Run.Roster); err != nil {
+		if cluster != nil && row.state&latent == 0 {
+			record := decodeRecord(cluster, row.key, row.state, row.own, row.worker)
+			if record.Run.Roster = row.roster; row.roster != "" {
+				if _, err := queue.DecodeRoster(row.roster); err != nil {
 					return fmt.Errorf("the nodes of job %v: %w", record.Job.ID(), err)
 				}
 			}
 			enter(record)
 		}
 		return err
-	}, &key, &state, &own, &worker, &roster)
+	}, &row.key, &row.state, &row.own, &row.worker, &row.roster)
 	if err == nil && remains.Size() > 0 {
 		err = s.Commit(time.Time{}, &remains)
 	}

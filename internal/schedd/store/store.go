@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -27,12 +28,18 @@ CREATE TABLE clusters (
 ) STRICT;
 CREATE INDEX clusters_by_submit ON clusters (submit);
 
+-- The journal overrules these rows.
 CREATE TABLE jobs (
 	id      INTEGER PRIMARY KEY, -- cluster << 32 | proc
 	state   INTEGER NOT NULL,    -- EnteredCurrentStatus << 16 | flags << 4 | JobStatus
 	ad      TEXT NOT NULL,       -- how it differs from the cluster's
 	worker  TEXT,                -- the startd that has its run
 	roster  BLOB                 -- the nodes of that, if the job is parallel
+) STRICT;
+
+CREATE TABLE journal (
+	seq     INTEGER PRIMARY KEY,
+	changes BLOB NOT NULL -- that one commit made to jobs; see journal.go
 ) STRICT;
 
 -- A cluster that materializes late. Its jobs from next on are flagged as latent.
@@ -50,7 +57,12 @@ CREATE TABLE history (
 	state INTEGER NOT NULL,
 	ad    TEXT NOT NULL
 ) STRICT;
-CREATE INDEX history_by_id ON history (id);
+
+-- It lacks the jobs whose leaving is still in the journal.
+CREATE TABLE history_by_id (
+	id  INTEGER PRIMARY KEY,
+	seq INTEGER NOT NULL
+) STRICT;
 
 CREATE TABLE outbox (
 	id      INTEGER PRIMARY KEY,
@@ -74,16 +86,19 @@ CREATE TABLE log_marks (
 
 // A Store is an open database.
 type Store struct {
-	db         *sql.DB
-	writer     *sql.Conn
-	statements map[string]*sql.Stmt // the writer's
+	db          *sql.DB
+	writer      *sql.Conn
+	statements  map[string]*sql.Stmt // the writer's
+	journal     journal
+	lastHistory int64
+	wal         wal
 }
 
 // Open opens the database, creating or upgrading it as needed.
 func Open(path string) (*Store, error) {
 	_, _ = sqlite.Fdatasync(true) // where there is one: a commit need not wait for the file's times
 	source := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: url.Values{"_pragma": {
-		"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "journal_size_limit(16777216)",
+		usualPatience, "journal_mode(WAL)", "synchronous(FULL)", fmt.Sprintf("journal_size_limit(%d)", longestWAL), "temp_store(MEMORY)",
 	}}.Encode()}
 	// SQLite would make it readable by all, and gives its other files the same mode.
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
@@ -94,15 +109,18 @@ func Open(path string) (*Store, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(8)
-	s := &Store{db: db, statements: map[string]*sql.Stmt{}}
+	s := &Store{db: db, statements: map[string]*sql.Stmt{}, wal: wal{path: path + "-wal"}}
 	if s.writer, err = db.Conn(context.Background()); err == nil {
 		err = s.migrate()
+	}
+	if err == nil {
+		err = cmp.Or(s.journal.read(db), db.QueryRow("SELECT coalesce(max(seq), 0) FROM history").Scan(&s.lastHistory))
 	}
 	if err != nil {
 		s.Close()
 		return nil, fmt.Errorf("open the queue in %s: %w", path, err)
 	}
-	growLog(path)
+	s.wal.grow()
 	return s, nil
 }
 
