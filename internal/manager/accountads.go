@@ -58,12 +58,9 @@ func (m *manager) statement(now time.Time) *statement {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := &statement{
-		Settings: m.settings, State: m.ledger.State(now), limits: map[string]float64{}, idle: map[string]float64{},
+		Settings: m.settings, State: m.ledger.State(now), size: m.poolSize(), limits: map[string]float64{}, idle: map[string]float64{},
 		negotiator: layout.DaemonName(m.env.Current().Get("NEGOTIATOR_NAME"), m.env.Self.Name, m.env.Host),
 		wanted:     map[*negotiator.Group]float64{}, subtree: map[*negotiator.Group]float64{}, claims: map[*negotiator.Group]float64{},
-	}
-	for _, mc := range m.machines {
-		s.size += mc.weight
 	}
 	for charge, count := range m.held {
 		for name, amount := range charge.Limits.All() {

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
 
@@ -33,14 +34,14 @@ func (k *kind) describeGang(message *wire.Kind) error {
 }
 
 // addRoots adds the whole pool to a round that has a parallel job.
-func (r *round) addRoots(names []string) {
+func (m *manager) addRoots(r *round) {
 	if !slices.ContainsFunc(r.Requests, func(request *negotiator.Request) bool { return request.Gang != nil }) {
 		return
 	}
-	for _, name := range names {
-		mc := r.machines[name]
-		for i, root := range mc.roots {
-			r.Roots = append(r.Roots, mc.offer(i+1, root, match.Of(root)))
+	for _, name := range slices.Sorted(maps.Keys(m.machines)) {
+		mc := m.machines[name]
+		for _, root := range mc.roots {
+			r.Roots = append(r.Roots, mc.offer(root, root.ad, root.whole))
 		}
 	}
 }
@@ -59,15 +60,9 @@ func (m *manager) sendPlacements(r *round, placements []negotiator.Placement) {
 	}
 }
 
-// A reservedRoot names a static or partitionable slot.
-type reservedRoot struct {
-	machine string
-	slot    int
-}
-
 // noteReservations remembers them for the next cycle, and for the slots' ads.
 func (m *manager) noteReservations(r *round, reservations []negotiator.Reservation) {
-	if len(r.Offers)+len(r.Holdings) == 0 {
+	if len(r.Requests) == 0 {
 		return // nothing was weighed
 	}
 	for _, k := range r.kinds {
@@ -79,10 +74,10 @@ func (m *manager) noteReservations(r *round, reservations []negotiator.Reservati
 		var says job.Changes
 		says.Text("ReservedFor", k.schedd.address.Name+"#"+job.FromKey(k.First).String())
 		if k.Reserved, k.booked = true, reservation.Booked; m.reserved == nil {
-			m.reserved = map[reservedRoot]job.Packed{}
+			m.reserved = map[rootName]job.Packed{}
 		}
 		for _, root := range reservation.Roots {
-			m.reserved[reservedRoot{root.Machine, root.Slot}] = says.Packed()
+			m.reserved[rootName{root.Machine, root.Slot}] = says.Packed()
 		}
 	}
 }
@@ -90,7 +85,7 @@ func (m *manager) noteReservations(r *round, reservations []negotiator.Reservati
 // showReservations replaces, in a list of a machine's slots, each that is reserved with a copy that says so.
 func (m *manager) showReservations(mc *machine, slots []*slot) {
 	for i, s := range slots {
-		if says := m.reserved[reservedRoot{mc.name, s.root}]; says != "" {
+		if says := m.reserved[rootName{mc.name, s.root}]; says != "" {
 			shown := *s
 			shown.own, slots[i] = s.own.With(says.Changes()), &shown
 		}

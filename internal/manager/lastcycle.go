@@ -31,8 +31,8 @@ func (c *cycleRecord) describe() *job.Changes {
 	return &ad
 }
 
-func recordOf(s negotiator.Snapshot, outcome negotiator.Outcome) *cycleRecord {
-	c := &cycleRecord{began: s.Now, ended: time.Now(), slots: int64(len(s.Offers))}
+func recordOf(s negotiator.Snapshot, offers int, outcome negotiator.Outcome) *cycleRecord {
+	c := &cycleRecord{began: s.Now, ended: time.Now(), slots: int64(offers)}
 	granted, submitters, schedds := map[*negotiator.Request]int64{}, map[string]bool{}, map[string]bool{}
 	for _, grant := range outcome.Grants {
 		granted[grant.Request] += grant.Count

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -24,64 +24,96 @@ import (
 var errReplaced = errors.New("another daemon has taken this name")
 
 type machine struct {
-	name     string
-	member   *trust.Member // nil for the one on the manager's own machine
-	orders   *flow.Mailbox[*wire.MachineOrder]
-	end      context.CancelCauseFunc
-	packed   job.Packed
-	ad       *classad.Ad
-	roots    []*classad.Ad // its static and partitionable slots with no claims, by SlotID less one
-	volatile bool
-	heard    time.Time
-	slots    map[string]*slot
-	unseen   []*grant // that its slots do not reflect yet
+	name   string
+	number uint64        // in the order of joining; 0 until then
+	member *trust.Member // nil for the one on the manager's own machine
+	orders *flow.Mailbox[*wire.MachineOrder]
+	end    context.CancelCauseFunc
+	packed job.Packed
+	ad     *classad.Ad
+	roots  []*root // by SlotID less one
+	heard  time.Time
+	slots  map[string]*slot
+	weight float64 // its part of the size of the pool
 
-	weight  float64                      // its part of the size of the pool
-	charges map[string]negotiator.Charge // of the slots that are claimed
-	recalls map[string]*recall
+	unseen    []*grant          // that its slots do not reflect yet
+	unsettled map[uint64]*grant // that their schedds' counts do not
+	recalls   map[string]*recall
 }
 
-// A slot is never changed: an update replaces it.
+func newMachine(member *trust.Member, end context.CancelCauseFunc) *machine {
+	return &machine{
+		member: member, orders: flow.NewMailbox[*wire.MachineOrder](), end: end,
+		slots: map[string]*slot{}, unsettled: map[uint64]*grant{}, recalls: map[string]*recall{},
+	}
+}
+
+// An update replaces a slot. Only its charge is ever changed, so the rest may be read without the lock.
 type slot struct {
-	name     string
-	root     int // its SlotID
-	own      job.Packed
+	name string
+	own  job.Packed
+	standing
+	occupancy
+}
+
+// standing is the part of a slot that stays the same while its claim goes from job to job.
+type standing struct {
+	root     int    // its SlotID
 	user     string // whose claim it is, or "" for one that can be carved
 	has      match.Resources
 	recalled bool
-	occupancy
+	charge   negotiator.Charge
+}
+
+func readSlot(name string, own job.Packed) *slot {
+	has := job.Of(own)
+	return &slot{name, own, standing{root: match.RootOf(own), user: has.Text("RemoteUser"), has: match.Of(own), recalled: has.Bool("Recalled", false)}, occupancyOf(has)}
+}
+
+func (s *slot) charged() bool { return s != nil && s.charge.Submitter != "" }
+
+// claims yields the slots that someone is charged for.
+func (mc *machine) claims(yield func(*slot) bool) {
+	for _, s := range mc.slots {
+		if s.charged() && !yield(s) {
+			return
+		}
+	}
 }
 
 // Advertise serves a startd.
 func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, wire.MachineOrder]) error {
 	ctx, end := context.WithCancelCause(stream.Context())
 	defer end(nil)
-	mc := &machine{member: access.CallerOf(ctx).Member, orders: flow.NewMailbox[*wire.MachineOrder](), end: end, slots: map[string]*slot{}}
-	mc.charges, mc.recalls = map[string]negotiator.Charge{}, map[string]*recall{}
-	err := flow.Converse(ctx, stream.Recv, func(update *wire.MachineUpdate) error {
-		if mc.name == "" && (update.Name == "" || update.Ad == "") {
-			return invalid("a machine must start with its name and its ad")
-		}
-		ads := slices.Concat(slices.Collect(maps.Values(update.Slots)), update.Roots, []string{update.Ad})
-		if err := wire.CheckAds(mc.member, cmp.Or(mc.name, update.Name), ads...); err != nil {
-			return err
-		}
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		return m.update(mc, update)
-	}, mc.orders, flow.OneByOne(stream.Send))
+	mc := newMachine(access.CallerOf(ctx).Member, end)
+	err := flow.Converse(ctx, stream.Recv, func(update *wire.MachineUpdate) error { return m.update(mc, update) }, mc.orders, flow.OneByOne(stream.Send))
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.discharge(time.Now(), mc); m.machines[mc.name] == mc {
+	if m.machines[mc.name] == mc {
 		m.logger.Info("a machine left", "machine", mc.name, "why", err)
-		delete(m.machines, mc.name)
-		m.forgetGrantsOf(mc)
 	}
+	m.leave(mc)
 	return err
 }
 
+// update asks for a cycle only if one could come out differently. Most say only that some claims have gone on to other jobs.
 func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
-	if mc.name != "" && m.machines[mc.name] != mc {
+	if mc.name == "" {
+		if mc.name = update.Name; update.Name == "" || update.Ad == "" {
+			return invalid("a machine must start with its name and its ad")
+		}
+	}
+	ads := slices.Concat(slices.Collect(maps.Values(update.Slots)), update.Roots, []string{update.Ad})
+	if err := wire.CheckAds(mc.member, mc.name, ads...); err != nil {
+		return err
+	}
+	read := make([]*slot, 0, len(update.Slots))
+	for name, own := range update.Slots {
+		read = append(read, readSlot(name, job.Packed(own)))
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if mc.number != 0 && m.machines[mc.name] != mc {
 		return errReplaced
 	}
 	now := time.Now()
@@ -90,45 +122,101 @@ func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
 			return err
 		}
 		m.reweigh(now, mc)
+		m.restate(mc)
+		flow.Signal(m.wake)
 	}
-	for name, own := range update.Slots {
-		ad := job.Packed(own)
-		if root := match.RootOf(ad); root < 1 || root > len(mc.roots) {
-			return invalid("the slot %.80q has the SlotID %d, and its machine has no such slot", name, root)
+	for _, s := range read {
+		if s.root < 1 || s.root > len(mc.roots) {
+			return invalid("the slot %.80q has the SlotID %d, and its machine has no such slot", s.name, s.root)
 		}
-		if delete(mc.slots, name); own != "" {
-			has := job.Of(ad)
-			mc.slots[name] = &slot{name: name, root: match.RootOf(ad), own: ad, user: has.Text("RemoteUser"), has: match.Of(ad), recalled: has.Bool("Recalled", false), occupancy: occupancyOf(has)}
-		}
-		m.account(now, mc, name, mc.slots[name])
+		m.replace(now, mc, s)
 	}
 	if len(mc.slots) > maxSlots {
 		return invalid("a machine may have at most %d slots", maxSlots)
 	}
-	if mc.name == "" {
-		m.join(mc, update.Name)
+	if mc.number == 0 {
+		m.join(now, mc)
 	}
 	mc.heard = now
-	mc.unseen = slices.DeleteFunc(mc.unseen, func(g *grant) bool { return g.id <= update.Grant })
-	flow.Signal(m.wake)
+	m.seen(mc, update.Grant)
 	return nil
 }
 
 const maxSlots = 100_000
 
-func (m *manager) join(mc *machine, name string) {
-	if earlier := m.machines[name]; earlier != nil {
-		earlier.end(errReplaced)
-		m.discharge(time.Now(), earlier)
-		m.forgetGrantsOf(earlier)
+// replace follows the change of a slot. One with no ad has gone.
+func (m *manager) replace(now time.Time, mc *machine, is *slot) {
+	was := cmp.Or(mc.slots[is.name], &slot{})
+	if was.own == is.own {
+		return
 	}
-	m.logger.Info("a machine joined", "machine", name)
-	mc.name, m.machines[name] = name, mc
-	m.chargeArrears(time.Now(), mc)
+	if was.own != "" && mc.roots[was.root-1].vacant == was {
+		mc.roots[was.root-1].vacant, m.stale[rootName{mc.name, was.root}] = nil, true
+	}
+	if mc.slots[is.name] = is; is.own == "" {
+		delete(mc.slots, is.name)
+	} else if is.user == "" {
+		mc.roots[is.root-1].vacant, m.stale[rootName{mc.name, is.root}] = is, true
+	}
+	is.charge = m.chargeFor(mc, is)
+	if mc.noteRecall(is.name, mc.slots[is.name], was.charge != is.charge); was.charge != is.charge {
+		m.charge(now, was.charge, -1)
+		m.charge(now, is.charge, 1)
+	}
+	if is.user == "" || is.standing != was.standing {
+		flow.Signal(m.wake)
+	} else if is.leaving != was.leaving || m.settings.MayPreempt(mc.roots[is.root-1].ad) {
+		m.review()
+	}
+}
+
+func (m *manager) join(now time.Time, mc *machine) {
+	if earlier := m.machines[mc.name]; earlier != nil {
+		earlier.end(errReplaced)
+		m.leave(earlier)
+	}
+	m.logger.Info("a machine joined", "machine", mc.name)
+	m.joins++
+	id := mc.memberID()
+	mc.number, m.machines[mc.name], m.resized = m.joins, mc, true
+	if m.members[id] = append(m.members[id], mc); len(m.members[id]) == 1 {
+		m.countMember(id, -1)
+	}
+	m.chargeArrears(now, mc)
 	m.warn(mc) // which also tells it that its slots are known
 	for _, s := range m.schedds {
-		m.recontact(s)
+		if _, awaited := slices.BinarySearch(s.awaited, s.keyOf(mc)); awaited {
+			s.beckon(mc)
+		}
 	}
+}
+
+// leave forgets a machine, which may never have joined, or have left already.
+func (m *manager) leave(mc *machine) {
+	m.discharge(time.Now(), mc)
+	if delete(m.volatile, mc); m.machines[mc.name] != mc {
+		return
+	}
+	delete(m.machines, mc.name)
+	id := mc.memberID()
+	if m.members[id] = slices.DeleteFunc(m.members[id], func(other *machine) bool { return other == mc }); len(m.members[id]) == 0 {
+		delete(m.members, id)
+		m.countMember(id, 1)
+	}
+	m.seen(mc, math.MaxUint64)
+	for _, g := range mc.unsettled {
+		g.settle(true)
+	}
+	m.restate(mc)
+	m.resized = true
+	flow.Signal(m.wake)
+}
+
+func (mc *machine) memberID() string {
+	if mc.member == nil {
+		return ownID
+	}
+	return mc.member.ID
 }
 
 // warn tells a machine which members it must no longer work for.
@@ -138,78 +226,3 @@ func (m *manager) warn(mc *machine) {
 
 // serves reports whether the machine may run a user's jobs.
 func (mc *machine) serves(user string) bool { return mc.member == nil || mc.member.MayRun(user) }
-
-// Slots lists the slots that a query picks, by machine.
-func (m *manager) Slots(query *wire.Query, stream grpc.ServerStreamingServer[wire.AdBatch]) error {
-	constraint, err := classad.Parse(cmp.Or(query.Selection.GetConstraint(), "true"))
-	if err != nil {
-		return invalid("the constraint: %v", err)
-	}
-	sender, room := wire.AdSender{Send: stream.Send}, query.Limit
-	for _, listed := range m.list() {
-		shared := listed.packed + job.Packed(fmt.Sprintf("LastHeardFrom = %d\n", listed.heard.Unix()))
-		sharedAd, err := shared.Unpack(nil)
-		if err != nil {
-			return err
-		}
-		for i, s := range listed.slots {
-			own := s.own
-			if s.user == "" && !match.Static(own) {
-				own = own.With(children(listed.slots[i:], sharedAd))
-			}
-			if ad, err := own.Unpack(sharedAd); err != nil || !classad.Eval(constraint, ad).IsTrue() {
-				continue
-			}
-			if err := sender.Add(string(shared), string(own)); err != nil {
-				return err
-			}
-			if room--; room == 0 {
-				return sender.Flush()
-			}
-		}
-	}
-	return sender.Flush()
-}
-
-// children returns the attributes in which a partitionable slot sums up those carved from it. It is the first of
-// the slots, and they follow it.
-func children(slots []*slot, machine *classad.Ad) *job.Changes {
-	var summary job.Changes
-	if end := slices.IndexFunc(slots, func(s *slot) bool { return s.root != slots[0].root }); end > 0 {
-		slots = slots[:end]
-	}
-	usual := "Name State Activity RemoteOwner RemoteUser AccountingGroup CurrentRank EnteredCurrentState RetirementTimeRemaining "
-	has := job.Of(machine) // CustomIn keeps each name once, and drops the three that follow
-	for _, name := range append(match.CustomIn(usual+has.Text("MachineResources")+" "+has.Text("PartitionableSlotAttrs")), "Cpus", "Memory", "Disk") {
-		var values []classad.Value
-		for _, s := range slots {
-			if s.user != "" {
-				key := classad.NameOf(name)
-				values = append(values, classad.Eval(cmp.Or(s.own.Lookup(key), machine.Lookup(key)), nil))
-			}
-		}
-		summary.Expr("Child"+name, classad.Literal(classad.List(values...)))
-	}
-	return &summary
-}
-
-type listedMachine struct {
-	packed job.Packed
-	heard  time.Time
-	slots  []*slot
-}
-
-func (m *manager) list() (machines []listedMachine) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(m.machines)) {
-		mc := m.machines[name]
-		// Shorter names first puts slot1_2 before slot1_10.
-		slots := slices.SortedFunc(maps.Values(mc.slots), func(a, b *slot) int {
-			return cmp.Or(cmp.Compare(a.root, b.root), cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
-		})
-		m.showReservations(mc, slots)
-		machines = append(machines, listedMachine{mc.packed, mc.heard, slots})
-	}
-	return machines
-}

@@ -1,8 +1,8 @@
 // Package manager is the daemon that knows the whole pool: HTCondor's collector and negotiator in one.
 //
-//	machines.go    startds' streams, and queries of their slots
+//	machines.go    startds' streams; roots.go, what their slots have free; slots.go, queries of those
 //	schedds.go     schedds' streams
-//	matching.go    the edge around package negotiator
+//	matching.go    the edge around package negotiator; grants.go, what it has promised
 //	shares.go      who has how much, for that; recalls.go, the claims that it takes back
 //	usage.go       the edge around package accountant; accounts.go and accountads.go, for tools
 //	authority.go   the edge around package registry: invitations, certificates and tokens
@@ -28,6 +28,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -40,18 +41,25 @@ type manager struct {
 
 	idle      atomic.Bool // the negotiator is turned off
 	lastCycle atomic.Pointer[cycleRecord]
+	catalog   negotiator.Catalog // for the goroutine that matches
 
 	mu          sync.Mutex
 	machines    map[string]*machine
+	members     map[string][]*machine // the same, by member id
+	joins       uint64                // how many machines have joined
+	stale       map[rootName]bool     // the root slots that the catalog does not have as they are
+	volatile    map[*machine]bool     // those whose expressions may change with time alone
 	schedds     map[string]*schedd
 	significant match.Names // the job attributes that any machine has mentioned
 	lastGrant   uint64
 	usage
 	nextRecall time.Time // when claims may next be looked at for recall
+	unreviewed bool      // there is a reason to
+	nextSweep  time.Time // when to look for grants that went unanswered
 	open       bool      // to other machines
 	revoked    []string
-	calls      map[string]chan *answer     // at the relay
-	reserved   map[reservedRoot]job.Packed // what their ads say of it
+	calls      map[string]chan *answer // at the relay
+	reserved   map[rootName]job.Packed // what their ads say of it
 }
 
 func rules() map[string]access.Rule {
@@ -76,18 +84,23 @@ func rules() map[string]access.Rule {
 	return rules
 }
 
+func newManager(env daemon.Env) *manager {
+	return &manager{
+		env: env, logger: env.Logger, wake: make(chan struct{}, 1), machines: map[string]*machine{}, schedds: map[string]*schedd{},
+		members: map[string][]*machine{}, stale: map[rootName]bool{}, volatile: map[*machine]bool{},
+		significant: match.Names{}, calls: map[string]chan *answer{},
+		// Ids go on from the time, so that no grant of an earlier manager's is taken for one of these.
+		lastGrant: uint64(time.Now().UnixMicro()),
+	}
+}
+
 // Run serves until the context ends.
 func Run(ctx context.Context, env daemon.Env) error {
 	listener, err := wire.Listen(env.Dirs.Socket(layout.Manager))
 	if err != nil {
 		return err
 	}
-	m := &manager{
-		env: env, logger: env.Logger, wake: make(chan struct{}, 1), machines: map[string]*machine{}, schedds: map[string]*schedd{},
-		significant: match.Names{}, calls: map[string]chan *answer{},
-		// Ids go on from the time, so that no grant of an earlier manager's is taken for one of these.
-		lastGrant: uint64(time.Now().UnixMicro()),
-	}
+	m := newManager(env)
 	if err := m.openAccounts(); err != nil {
 		return err
 	}

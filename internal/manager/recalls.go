@@ -41,7 +41,7 @@ func (mc *machine) pending(now time.Time, name string) *recall {
 func (mc *machine) claim(now time.Time, s *slot) negotiator.Claim {
 	r := mc.pending(now, s.name)
 	return negotiator.Claim{
-		Slot: s.name, Own: s.own, Has: s.has, Charge: mc.charges[s.name], Rank: s.rank, Busy: s.busy,
+		Slot: s.name, Own: s.own, Has: s.has, Charge: s.charge, Rank: s.rank, Busy: s.busy,
 		Recalled: s.recalled || r != nil, Evicted: s.leaving || r != nil && r.evicted,
 	}
 }
@@ -103,8 +103,8 @@ func (b *bespoken) keep(now time.Time, earmarks []negotiator.Earmark) {
 func (m *manager) sendRecalls(r *round, outcome *negotiator.Outcome) {
 	plain := map[*machine][]string{}
 	for _, proposed := range outcome.Recalls {
-		mc := r.machines[proposed.Machine]
-		if mc.slots[proposed.Slot] == nil || mc.charges[proposed.Slot].Submitter == "" {
+		mc := m.still(r, proposed.Machine)
+		if mc == nil || !mc.slots[proposed.Slot].charged() {
 			continue // it has ended meanwhile
 		}
 		mc.recalls[proposed.Slot] = &recall{sent: r.Now, shown: mc.slots[proposed.Slot].recalled, evicted: proposed.Eviction != negotiator.NoEviction}
@@ -121,7 +121,7 @@ func (m *manager) sendRecalls(r *round, outcome *negotiator.Outcome) {
 	for _, earmarks := range outcome.Earmarks {
 		for _, e := range earmarks {
 			for _, name := range e.Awaited {
-				if mc := r.machines[e.Machine]; mc != nil && mc.recalls[name] == nil && mc.slots[name] != nil && mc.slots[name].recalled {
+				if mc := m.still(r, e.Machine); mc != nil && mc.recalls[name] == nil && mc.slots[name] != nil && mc.slots[name].recalled {
 					mc.recalls[name] = &recall{shown: true}
 				}
 			}
@@ -177,7 +177,7 @@ func (m *manager) kept() map[string]string {
 		for _, k := range s.kinds {
 			for _, e := range k.earmarks {
 				if mc := m.machines[e.Machine]; mc != nil && e.Withholds() && e.Slot <= len(mc.roots) {
-					kept[job.Of(mc.roots[e.Slot-1]).Text("Name")] = k.Submitter
+					kept[job.Of(mc.roots[e.Slot-1].ad).Text("Name")] = k.Submitter
 				}
 			}
 		}

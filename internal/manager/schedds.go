@@ -33,7 +33,9 @@ type schedd struct {
 	awaited   []string                   // sorted
 	contacted time.Time                  // when those were last asked to call
 	room      int64                      // how many more jobs it may run
+	promised  int64                      // the jobs of the unsettled grants
 	held      map[string][]*wire.HeldLot // by startd
+	unseen    tally                      // the part of that on machines that are not connected
 }
 
 type kind struct {
@@ -49,14 +51,18 @@ type kind struct {
 	bespoken
 }
 
+func newSchedd(member *trust.Member, end context.CancelCauseFunc) *schedd {
+	return &schedd{
+		member: member, guidance: flow.NewMailbox[*wire.Guidance](), end: end, listening: make(chan struct{}),
+		kinds: map[uint64]*kind{}, unsettled: map[uint64]*grant{}, held: map[string][]*wire.HeldLot{}, unseen: tally{},
+	}
+}
+
 // Request serves a schedd.
 func (m *manager) Request(stream grpc.BidiStreamingServer[wire.Demand, wire.Guidance]) error {
 	ctx, end := context.WithCancelCause(stream.Context())
 	defer end(nil)
-	s := &schedd{
-		member: access.CallerOf(ctx).Member, guidance: flow.NewMailbox[*wire.Guidance](), end: end,
-		kinds: map[uint64]*kind{}, unsettled: map[uint64]*grant{}, listening: make(chan struct{}), held: map[string][]*wire.HeldLot{},
-	}
+	s := newSchedd(access.CallerOf(ctx).Member, end)
 	err := flow.Converse(ctx, stream.Recv, func(demand *wire.Demand) error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -68,32 +74,34 @@ func (m *manager) Request(stream grpc.BidiStreamingServer[wire.Demand, wire.Guid
 		m.logger.Info("a schedd left", "schedd", name, "why", err)
 		delete(m.schedds, name)
 		m.departed[name] = time.Now()
+		flow.Signal(m.wake)
+	}
+	for _, g := range s.unsettled {
+		g.settle(true)
 	}
 	return err
 }
 
+// hear asks for a cycle only if one could come out differently. Most demands say only that some jobs have started.
 func (m *manager) hear(s *schedd, demand *wire.Demand) error {
 	if s.address == nil || demand.Schedd != nil {
 		if err := m.locate(s, demand.Schedd); err != nil {
 			return err
 		}
 	}
-	s.noteHeld(demand)
+	m.noteHeld(s, demand)
 	for _, message := range demand.Kinds {
-		if err := s.note(message); err != nil {
+		if err := m.noteKind(s, message); err != nil {
 			return err
 		}
 	}
 	for id, useful := range demand.Settled {
 		if g := s.unsettled[id]; g != nil {
 			g.settle(useful)
+			flow.Signal(m.wake)
 		}
 	}
-	if !slices.Equal(s.awaited, demand.Awaited) {
-		s.awaited = demand.Awaited
-		m.recontact(s)
-	}
-	flow.Signal(m.wake)
+	m.await(s, demand.Awaited)
 	return nil
 }
 
@@ -123,6 +131,7 @@ func (m *manager) locate(s *schedd, claimed *wire.ScheddAddress) error {
 		m.schedds[name] = s
 		m.greet(name)
 		s.guidance.Put(m.guidance())
+		flow.Signal(m.wake)
 	}
 	return nil
 }
@@ -135,23 +144,49 @@ func (s *schedd) addressFor(local bool) *wire.ScheddAddress {
 	return &wire.ScheddAddress{Name: s.address.Name, Member: s.address.Member, Addresses: s.address.Addresses}
 }
 
-// recontact asks the startds that a schedd is waiting for to call it.
-func (m *manager) recontact(s *schedd) {
-	s.contacted = time.Now()
-	if len(s.awaited) == 0 {
+// await notes which startds a schedd is waiting for, and asks those that are new among them to call it.
+func (m *manager) await(s *schedd, awaited []string) {
+	if slices.Equal(s.awaited, awaited) {
 		return
 	}
-	for _, mc := range m.machines {
-		key := ownID
-		if mc.member != nil {
-			key = mc.member.ID
-		} else if s.member == nil {
-			key = wire.LocalStartd
-		}
-		if _, awaited := slices.BinarySearch(s.awaited, key); awaited {
-			mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Contact{Contact: s.addressFor(mc.member == nil)}})
+	if len(s.awaited) == 0 {
+		s.contacted = time.Now()
+		flow.Signal(m.wake) // so that they are asked again in time
+	}
+	for _, key := range awaited {
+		if _, known := slices.BinarySearch(s.awaited, key); !known {
+			m.contact(s, key)
 		}
 	}
+	s.awaited = awaited
+}
+
+// recontact asks them all again.
+func (m *manager) recontact(s *schedd) {
+	s.contacted = time.Now()
+	for _, key := range s.awaited {
+		m.contact(s, key)
+	}
+}
+
+func (m *manager) contact(s *schedd, key string) {
+	for _, mc := range m.members[s.memberOf(key)] {
+		if s.keyOf(mc) == key {
+			s.beckon(mc)
+		}
+	}
+}
+
+// keyOf returns the key by which a schedd knows a machine.
+func (s *schedd) keyOf(mc *machine) string {
+	if mc.member == nil && s.member == nil {
+		return wire.LocalStartd
+	}
+	return mc.memberID()
+}
+
+func (s *schedd) beckon(mc *machine) {
+	mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Contact{Contact: s.addressFor(mc.member == nil)}})
 }
 
 // goesBy reports whether a schedd is on the machine with a name, with or without its domain.
@@ -185,12 +220,17 @@ func (m *manager) Locate(ctx context.Context, wanted *wire.ScheddAddress) (*wire
 	return nil, status.Errorf(codes.NotFound, "the pool has no schedd named %q; it has %s", wanted.Name, strings.Join(names, ", "))
 }
 
-func (s *schedd) note(message *wire.Kind) error {
+func (m *manager) noteKind(s *schedd, message *wire.Kind) error {
+	k := s.kinds[message.Id]
+	if k == nil || message.Idle > k.idle || k.Gang != nil || len(k.earmarks) > 0 {
+		flow.Signal(m.wake)
+	} else if message.Idle <= 0 || message.Priority != k.Priority {
+		m.review() // its submitter's next job may be another
+	}
 	if message.Idle <= 0 {
 		delete(s.kinds, message.Id)
 		return nil
 	}
-	k := s.kinds[message.Id]
 	if k == nil {
 		// Workers choose an account by this name, so an access point may speak only for its own domain.
 		submitter := cmp.Or(message.Submitter, message.User)

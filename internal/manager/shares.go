@@ -4,6 +4,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/manager/accountant"
 	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
@@ -15,30 +16,11 @@ import (
 func (m *manager) addShares(snapshot *negotiator.Snapshot) {
 	snapshot.Rules, snapshot.Uncounted = m.settings.Rules, m.uncounted(snapshot.Now)
 	snapshot.Held, snapshot.Room, snapshot.Standings = maps.Clone(m.held), map[string]int64{}, map[string]negotiator.Standing{}
-	present := make(map[string]bool, len(m.machines))
-	for _, mc := range m.machines {
-		if snapshot.Size += mc.weight; mc.member == nil {
-			present[ownID] = true
-		} else {
-			present[mc.member.ID] = true
-		}
-		for _, g := range mc.unseen {
-			snapshot.Held[g.charge] += g.count
-		}
-	}
+	snapshot.Size = m.poolSize()
+	m.promised.addTo(snapshot.Held)
 	for name, s := range m.schedds {
-		snapshot.Room[name] = s.room
-		for _, g := range s.unsettled {
-			snapshot.Room[name] -= g.jobs
-		}
-		// Jobs go on while their machine is out of the manager's reach, and until their lease ends only the schedd knows.
-		for startd, lots := range s.held {
-			if !present[s.memberOf(startd)] {
-				for _, lot := range lots {
-					snapshot.Held[negotiator.Charge{Submitter: lot.Submitter, Schedd: name, Limits: match.Limits(lot.Limits), Weight: lot.Weight}] += lot.Count
-				}
-			}
-		}
+		snapshot.Room[name] = s.room - s.promised
+		s.unseen.addTo(snapshot.Held)
 	}
 	for charge := range snapshot.Held {
 		m.addStanding(snapshot, charge.Submitter)
@@ -75,12 +57,53 @@ func factorOf(account *accountant.Account, usual float64) float64 {
 }
 
 // noteHeld takes what a schedd says of its runs.
-func (s *schedd) noteHeld(demand *wire.Demand) {
+func (m *manager) noteHeld(s *schedd, demand *wire.Demand) {
+	if demand.Room != s.room && min(demand.Room, s.room) <= s.promised {
+		flow.Signal(m.wake)
+	}
 	s.room = demand.Room
 	for _, held := range demand.Held {
+		unseen := len(m.members[s.memberOf(held.Startd)]) == 0
+		if unseen {
+			s.countUnseen(s.held[held.Startd], -1)
+			s.countUnseen(held.Lots, 1)
+			flow.Signal(m.wake)
+		}
 		if s.held[held.Startd] = held.Lots; len(held.Lots) == 0 {
 			delete(s.held, held.Startd)
 		}
+	}
+}
+
+// countUnseen enters or, with -1, strikes out the claims on a machine that is out of the manager's reach. Their jobs
+// go on, and until their lease ends only the schedd knows.
+func (s *schedd) countUnseen(lots []*wire.HeldLot, sign int64) {
+	for _, lot := range lots {
+		s.unseen.add(negotiator.Charge{Submitter: lot.Submitter, Schedd: s.address.Name, Limits: match.Limits(lot.Limits), Weight: lot.Weight}, sign*lot.Count)
+	}
+}
+
+// countMember does that for every schedd, when the last startd of a member has left or the first has joined.
+func (m *manager) countMember(id string, sign int64) {
+	for _, s := range m.schedds {
+		if s.countUnseen(s.held[id], sign); s.address.Member == id {
+			s.countUnseen(s.held[wire.LocalStartd], sign)
+		}
+	}
+}
+
+// A tally counts slots by what they are charged.
+type tally map[negotiator.Charge]int64
+
+func (t tally) add(charge negotiator.Charge, count int64) {
+	if t[charge] += count; t[charge] == 0 {
+		delete(t, charge)
+	}
+}
+
+func (t tally) addTo(sum tally) {
+	for charge, count := range t {
+		sum.add(charge, count)
 	}
 }
 

@@ -37,8 +37,11 @@ const (
 type usage struct {
 	settings *sharing.Settings
 	ledger   *accountant.Ledger
-	held     map[negotiator.Charge]int64 // the claims on the machines that are connected
-	served   map[string]uint64           // each submitter's latest grant
+	size     float64 // see [manager.poolSize]
+	resized  bool
+	held     tally             // the claims on the machines that are connected
+	promised tally             // the grants that their slots do not reflect yet
+	served   map[string]uint64 // each submitter's latest grant
 
 	loaded    time.Time            // up to when the stored accounts were charged
 	uncharged map[string]time.Time // or for a machine that has left since, up to when its claims were
@@ -67,7 +70,7 @@ func (m *manager) openAccounts() (err error) {
 		return err
 	}
 	m.ledger, m.loaded = accountant.Open(stored.State, m.settings.HalfLife), stored.AsOf
-	m.held, m.served, m.uncharged = map[negotiator.Charge]int64{}, map[string]uint64{}, map[string]time.Time{}
+	m.held, m.promised, m.served, m.uncharged = tally{}, tally{}, map[string]uint64{}, map[string]time.Time{}
 	m.evicting, m.unsaved = map[*machine]bool{}, make(chan struct{}, 1)
 	m.expected, m.patience, m.departed = stored.Schedds, time.Now().Add(scheddPatience), map[string]time.Time{}
 	m.significant.Add(m.settings.Mentions().Target)
@@ -101,9 +104,7 @@ func (m *manager) charge(now time.Time, charge negotiator.Charge, count int64) {
 	if charge.Submitter == "" {
 		return // it is no claim
 	}
-	if m.held[charge] += count; m.held[charge] == 0 {
-		delete(m.held, charge)
-	}
+	m.held.add(charge, count)
 	for _, name := range m.payers(charge) {
 		m.ledger.Charge(now, name, count, charge.Weight)
 	}
@@ -128,7 +129,7 @@ func (l layered) Lookup(name classad.Name) *classad.Expr {
 }
 
 func (m *manager) chargeFor(mc *machine, s *slot) negotiator.Charge {
-	if s == nil || s.user == "" || !mc.serves(s.user) {
+	if s.user == "" || !mc.serves(s.user) {
 		return negotiator.Charge{}
 	}
 	submitter, limits := match.Charged(s.own)
@@ -137,37 +138,36 @@ func (m *manager) chargeFor(mc *machine, s *slot) negotiator.Charge {
 	}
 }
 
-// account follows the change of a slot. With nil, it has gone.
-func (m *manager) account(now time.Time, mc *machine, name string, s *slot) {
-	was, is := mc.charges[name], m.chargeFor(mc, s)
-	if mc.noteRecall(name, s, was != is); was == is {
-		return
+// weigh finds the size of a machine, and charges its claims, when none of them is charged.
+func (m *manager) weigh(now time.Time, mc *machine) {
+	var weight float64
+	for _, root := range mc.roots {
+		if m.settings.Counted == nil || classad.Eval(m.settings.Counted, root.ad).IsTrue() {
+			weight += m.settings.Weight(root.ad)
+		}
 	}
-	m.charge(now, was, -1)
-	m.charge(now, is, 1)
-	if mc.charges[name] = is; is.Submitter == "" {
-		delete(mc.charges, name)
+	mc.weight, m.resized = weight, m.resized || weight != mc.weight
+	for s := range mc.claims {
+		s.charge = m.chargeFor(mc, s)
+		m.charge(now, s.charge, 1)
 	}
 }
 
-// weigh finds the size of a machine, and charges its claims, when none of them is charged.
-func (m *manager) weigh(now time.Time, mc *machine) {
-	mc.weight = 0
-	for _, root := range mc.roots {
-		if m.settings.Counted == nil || classad.Eval(m.settings.Counted, root).IsTrue() {
-			mc.weight += m.settings.Weight(root)
+// poolSize returns the weight of the machines. It is added up afresh after a change, since a running sum would gather rounding.
+func (m *manager) poolSize() float64 {
+	if m.resized {
+		m.size, m.resized = 0, false
+		for _, mc := range m.machines {
+			m.size += mc.weight
 		}
 	}
-	for name := range mc.charges {
-		mc.charges[name] = m.chargeFor(mc, mc.slots[name])
-		m.charge(now, mc.charges[name], 1)
-	}
+	return m.size
 }
 
 // reweigh is for a machine whose ad has changed.
 func (m *manager) reweigh(now time.Time, mc *machine) {
-	for _, charge := range mc.charges {
-		m.charge(now, charge, -1)
+	for s := range mc.claims {
+		m.charge(now, s.charge, -1)
 	}
 	m.weigh(now, mc)
 }
@@ -178,11 +178,11 @@ func (m *manager) chargeArrears(now time.Time, mc *machine) {
 	if delete(m.uncharged, mc.name); !left {
 		since = m.loaded
 	}
-	for name, charge := range mc.charges {
-		began := job.Of(mc.slots[name].own).Int("EnteredCurrentState")
+	for s := range mc.claims {
+		began := job.Of(s.own).Int("EnteredCurrentState")
 		if unseen := min(now.Sub(since), now.Sub(time.Unix(began, 0))); began > 0 && unseen > 0 {
-			for _, payer := range m.payers(charge) {
-				m.ledger.Arrears(now, payer, unseen, charge.Weight)
+			for _, payer := range m.payers(s.charge) {
+				m.ledger.Arrears(now, payer, unseen, s.charge.Weight)
 			}
 		}
 	}
@@ -190,13 +190,13 @@ func (m *manager) chargeArrears(now time.Time, mc *machine) {
 
 // discharge stops charging for the claims of a machine whose stream has ended.
 func (m *manager) discharge(now time.Time, mc *machine) {
-	if len(mc.charges) > 0 && m.machines[mc.name] == mc {
-		m.uncharged[mc.name] = now
+	for s := range mc.claims {
+		if m.machines[mc.name] == mc {
+			m.uncharged[mc.name] = now
+		}
+		m.charge(now, s.charge, -1)
+		s.charge = negotiator.Charge{}
 	}
-	for _, charge := range mc.charges {
-		m.charge(now, charge, -1)
-	}
-	clear(mc.charges)
 }
 
 // greet notes a schedd that has joined.

@@ -7,11 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kuntur-htc/kuntur/internal/startd/slots"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
-
-// routineDelay is how long the manager may show a slot as running its previous job.
-const routineDelay = 50 * time.Millisecond
 
 // advertise keeps the manager told of the slots, and follows its orders.
 func (s *startd) advertise(ctx context.Context, manager wire.ManagerClient) error {
@@ -24,8 +22,9 @@ func (s *startd) advertise(ctx context.Context, manager wire.ManagerClient) erro
 	s.lastGrant = 0
 	s.mu.Unlock()
 	group.Go(func() error {
+		var pace slots.Pace
 		// If a send fails, Recv says why.
-		for everything, sent := true, true; sent && (everything || s.awaitChange(ctx)); everything = false {
+		for everything, sent := true, true; sent && (everything || s.awaitChange(ctx, &pace)); everything = false {
 			s.mu.Lock()
 			update := s.machine.Update(everything)
 			update.Grant = s.lastGrant
@@ -47,7 +46,7 @@ func (s *startd) advertise(ctx context.Context, manager wire.ManagerClient) erro
 	return group.Wait()
 }
 
-func (s *startd) awaitChange(ctx context.Context) bool {
+func (s *startd) awaitChange(ctx context.Context, pace *slots.Pace) bool {
 	select {
 	case <-s.urgent:
 		return true
@@ -56,7 +55,7 @@ func (s *startd) awaitChange(ctx context.Context) bool {
 	}
 	select {
 	case <-s.urgent:
-	case <-time.After(routineDelay):
+	case <-time.After(pace.Delay(time.Now())):
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil

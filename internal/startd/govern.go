@@ -265,5 +265,5 @@ func (s *startd) recall(order *wire.Recall) {
 			Haste: policy.Graceful, User: order.PreemptingUser, Rank: order.PreemptingRank,
 		}, named)
 	}
-	flow.Signal(s.routine)
+	flow.Signal(s.urgent)
 }

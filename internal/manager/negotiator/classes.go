@@ -2,6 +2,8 @@ package negotiator
 
 import (
 	"encoding/binary"
+	"maps"
+	"math"
 	"slices"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -10,6 +12,9 @@ import (
 
 // A signature is equal for slots that no request can tell apart, but for their resources.
 type signature int32
+
+// unsorted is the signature of a slot that is compared with no other.
+const unsorted signature = math.MinInt32
 
 // A sorter gives slots their signatures. It numbers each name and each expression once, so a slot costs a
 // few look-ups and no text.
@@ -38,20 +43,30 @@ type phrase struct {
 // everything is the number of [match.Everything].
 const everything = 0
 
-func newSorter(snapshot *Snapshot) *sorter {
+// readBy returns what some requests and the rules may read of a slot.
+func readBy(rules Rules, requests []*Request) match.Names {
+	read := match.NamesOf("Requirements", "Rank", "SlotWeight", "SlotType", "ConsumptionCpus", "ConsumptionMemory", "ConsumptionDisk")
+	read.Add(mentionsOf(rules.PreJobRank, rules.PostJobRank).Own)
+	for _, request := range requests {
+		read.Add(request.Mentions)
+	}
+	return read
+}
+
+func avoided(requests []*Request) map[string]bool {
+	machines := map[string]bool{}
+	for _, request := range requests {
+		maps.Copy(machines, request.Avoid)
+	}
+	return machines
+}
+
+func newSorter(read match.Names, apart map[string]bool) *sorter {
 	s := &sorter{
-		apart: map[string]bool{}, numbers: map[classad.Name]int32{}, signatures: map[string]signature{},
+		read: read, apart: apart, numbers: map[classad.Name]int32{}, signatures: map[string]signature{},
 		byTree: map[*classad.Expr]*phrase{nil: {}}, byText: map[string]*phrase{},
 	}
 	s.number(match.Everything)
-	s.read = match.NamesOf("Requirements", "Rank", "SlotWeight", "SlotType", "ConsumptionCpus", "ConsumptionMemory", "ConsumptionDisk")
-	s.read.Add(mentionsOf(snapshot.PreJobRank, snapshot.PostJobRank).Own)
-	for _, request := range snapshot.Requests {
-		s.read.Add(request.Mentions)
-		for machine := range request.Avoid {
-			s.apart[machine] = true
-		}
-	}
 	for _, name := range []string{"Cpus", "Memory", "Disk"} {
 		s.seen[s.number(classad.NameOf(name))] = overlaid
 	}
@@ -129,6 +144,12 @@ func (s *sorter) spell(slot *classad.Ad) bool {
 		}
 	}
 	return true
+}
+
+// A familyKey is equal for slots that no request can tell apart, but for their cores, memory and disk.
+type familyKey struct {
+	signature signature
+	custom    match.Custom
 }
 
 // A classKey is equal for slots that no request can tell apart.

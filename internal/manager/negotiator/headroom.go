@@ -13,7 +13,7 @@ func (c *cycle) redeemHeadroom() {
 			continue
 		}
 		if best := c.choose(w); best != nil {
-			c.grant(w, c.take(best), best.terms)
+			c.grant(w, c.take(best.class, best.terms.takes), *best.terms)
 		} else {
 			c.earmark(w, w.Earmarks[at])
 			w.keptHeadroom = true

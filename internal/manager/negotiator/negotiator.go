@@ -4,7 +4,8 @@
 //	rules.go      what the site has configured; groups.go, its groups and their quotas
 //	books.go      who has how much, and the bounds on that
 //	line.go       whose turn it is
-//	market.go     the free slots, and which of them a request takes; classes.go, the slots that are alike
+//	market.go     the free slots; choices.go, which of them a request takes; classes.go, the slots that are alike
+//	catalog.go    the free slots from one cycle to the next, so that each looks at few
 //	recall.go     claims that go back between jobs; preempt.go, those whose jobs are evicted
 //	clearance.go  the claims whose end makes room for a request; earmarks.go, that room, kept for it
 //	headroom.go   the part of a limit or a quota that is kept for a large job
@@ -40,6 +41,8 @@ type Request struct {
 	// Gang is set for parallel jobs, and Reserved if the last cycle made a reservation for the next of them.
 	Gang     *match.Gang
 	Reserved bool
+	// Bookmark is what [Catalog.Cycle] left here last time. It is void if the request's expressions are volatile.
+	Bookmark Bookmark
 }
 
 // An Offer is what one static or partitionable slot, a root, has free.
@@ -49,6 +52,7 @@ type Offer struct {
 	Ad      *classad.Ad
 	Free    match.Resources
 	Serves  string // the one user whose jobs it may have, or "" for anyone's
+	serial  uint64 // in its catalog
 }
 
 func (o *Offer) opens(request *Request) bool {
@@ -94,6 +98,8 @@ type Outcome struct {
 	Contested bool
 	// Timed says that a preemption waits only for the clock.
 	Timed bool
+
+	misfits []*Request // none of the offers that were left fits them
 }
 
 // A Grant gives a request some slots of one offer.
@@ -112,6 +118,7 @@ type cycle struct {
 	Outcome
 	wants   []*want // each submitter's in the order in which they are served
 	byGrant map[grantKey]int
+	probe   match.Probe
 }
 
 type grantKey struct {
@@ -124,10 +131,11 @@ type grantKey struct {
 // A want is a request during a cycle.
 type want struct {
 	*Request
-	by       *submitter
-	left     int64 // how many more slots it needs
-	choices  choices
-	reserved bool // see [Request.Reserved]
+	by        *submitter
+	left      int64 // how many more slots it needs
+	choices   choices
+	prospects []prospect // by the number of the family
+	reserved  bool       // see [Request.Reserved]
 
 	// While claims are taken back:
 	keptHeadroom bool // the last cycle did, and it was not enough yet
@@ -166,13 +174,16 @@ func newCycle(snapshot *Snapshot) *cycle {
 func (c *cycle) place(w *want) bool {
 	best := c.choose(w)
 	if best == nil {
+		if !w.choices.bounded {
+			c.misfits = append(c.misfits, w.Request)
+		}
 		return false
 	}
-	if c.regroups(best.charge) && !w.by.regrouped {
+	if c.regroups(best.terms.charge) && !w.by.regrouped {
 		c.regroup(w.by) // where others may be ahead of it
 		return true
 	}
-	c.grant(w, c.take(best), best.terms)
+	c.grant(w, c.take(best.class, best.terms.takes), *best.terms)
 	return true
 }
 

@@ -72,6 +72,11 @@ func (c *cycle) preempt(estates []*estate) {
 	})
 }
 
+// MayPreempt reports whether a job could be evicted from a root slot.
+func (r *Rules) MayPreempt(root *classad.Ad) bool {
+	return r.Preempts && (r.byPriority() || varies(root.Get("Rank")))
+}
+
 // byPriority reports whether PREEMPTION_REQUIREMENTS can ever be true.
 func (r *Rules) byPriority() bool {
 	if r.PreemptionRequirements == nil {

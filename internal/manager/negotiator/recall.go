@@ -47,6 +47,7 @@ const (
 // An estate is the holdings that no request can tell apart.
 type estate struct {
 	first  *Holding
+	family *family
 	ad     *classad.Ad
 	choosy bool // it ranks jobs
 	lots   []*lot
@@ -134,7 +135,7 @@ func (c *cycle) surveyHoldings() (estates []*estate) {
 		key, root := classKey{c.sorter().of(holding.Offer), holding.Free}, rootKey{holding.Machine, holding.Slot}
 		e, on := byClass[key], &site{Holding: holding}
 		if e == nil {
-			e = &estate{first: holding, ad: holding.Free.Over(holding.Ad), quotes: map[*want]*terms{}}
+			e = &estate{first: holding, family: c.familyOf(holding.Offer, key), ad: holding.Free.Over(holding.Ad), quotes: map[*want]*terms{}}
 			e.choosy, byClass[key], estates = varies(e.ad.Get("Rank")), e, append(estates, e)
 		}
 		if on.estate = e; !gathered[root] {
@@ -167,9 +168,12 @@ func (b *books) discount(t *tenancy) {
 
 // quoteWhole returns the terms on which a request fits an estate's slots when they have no claims, or nil.
 func (b *books) quoteWhole(w *want, e *estate) *terms {
+	if _, may := b.mayFit(w, e.family, e.first.Free); !may {
+		return nil
+	}
 	known, asked := e.quotes[w]
 	if !asked {
-		if t, fits := b.quote(w.Request, e.ad); fits && e.first.opens(w.Request) {
+		if t, fits := b.quote(w.Request, e.ad); fits {
 			known = &t
 		}
 		e.quotes[w] = known
@@ -231,8 +235,12 @@ func (c *cycle) chargeIn(w *want, e *estate) *Charge {
 // barred returns what a request would be charged for a free slot that only a bound keeps it from, or nil.
 func (c *cycle) barred(w *want) *Charge {
 	for at := c.shelf.Front(); at != nil && !w.askedFree; at = at.Next() {
-		if class := at.Value.(*class); class.offers[0].opens(w.Request) {
-			if t, fits := c.quote(w.Request, class.ad); fits {
+		class := at.Value.(*class)
+		if class.serial < uint64(w.Bookmark) {
+			continue
+		}
+		if _, may := c.mayFit(w, class.family, class.resources); may {
+			if t, fits := c.quote(w.Request, class.ad()); fits {
 				w.free = &t.charge
 				break
 			}
