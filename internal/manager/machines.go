@@ -1,10 +1,8 @@
 package manager
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -15,8 +13,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
-	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -47,30 +43,6 @@ func newMachine(member *trust.Member, end context.CancelCauseFunc) *machine {
 		slots: map[string]*slot{}, unsettled: map[uint64]*grant{}, recalls: map[string]*recall{},
 	}
 }
-
-// An update replaces a slot. Only its charge is ever changed, so the rest may be read without the lock.
-type slot struct {
-	name string
-	own  job.Packed
-	standing
-	occupancy
-}
-
-// standing is the part of a slot that stays the same while its claim goes from job to job.
-type standing struct {
-	root     int    // its SlotID
-	user     string // whose claim it is, or "" for one that can be carved
-	has      match.Resources
-	recalled bool
-	charge   negotiator.Charge
-}
-
-func readSlot(name string, own job.Packed) *slot {
-	has := job.Of(own)
-	return &slot{name, own, standing{root: match.RootOf(own), user: has.Text("RemoteUser"), has: match.Of(own), recalled: has.Bool("Recalled", false)}, occupancyOf(has)}
-}
-
-func (s *slot) charged() bool { return s != nil && s.charge.Submitter != "" }
 
 // claims yields the slots that someone is charged for.
 func (mc *machine) claims(yield func(*slot) bool) {
@@ -103,13 +75,9 @@ func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
 			return invalid("a machine must start with its name and its ad")
 		}
 	}
-	ads := slices.Concat(slices.Collect(maps.Values(update.Slots)), update.Roots, []string{update.Ad})
-	if err := wire.CheckAds(mc.member, mc.name, ads...); err != nil {
+	changed, continued, err := mc.read(update)
+	if err != nil {
 		return err
-	}
-	read := make([]*slot, 0, len(update.Slots))
-	for name, own := range update.Slots {
-		read = append(read, readSlot(name, job.Packed(own)))
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -125,7 +93,10 @@ func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
 		m.restate(mc)
 		flow.Signal(m.wake)
 	}
-	for _, s := range read {
+	for _, name := range continued {
+		m.advance(mc, name, job.Packed(update.Slots[name]))
+	}
+	for _, s := range changed {
 		if s.root < 1 || s.root > len(mc.roots) {
 			return invalid("the slot %.80q has the SlotID %d, and its machine has no such slot", s.name, s.root)
 		}
@@ -142,33 +113,24 @@ func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
 	return nil
 }
 
-const maxSlots = 100_000
-
-// replace follows the change of a slot. One with no ad has gone.
-func (m *manager) replace(now time.Time, mc *machine, is *slot) {
-	was := cmp.Or(mc.slots[is.name], &slot{})
-	if was.own == is.own {
-		return
+// read does the part of an update that needs no lock: only the goroutine that calls it adds and removes the machine's slots.
+func (mc *machine) read(update *wire.MachineUpdate) (changed []*slot, continued []string, _ error) {
+	if err := wire.CheckAds(mc.member, mc.name, append(slices.Clip(update.Roots), update.Ad)...); err != nil {
+		return nil, nil, err
 	}
-	if was.own != "" && mc.roots[was.root-1].vacant == was {
-		mc.roots[was.root-1].vacant, m.stale[rootName{mc.name, was.root}] = nil, true
+	for name, own := range update.Slots {
+		if mc.slots[name].continues(job.Packed(own)) {
+			continued = append(continued, name)
+		} else if err := wire.CheckAds(mc.member, mc.name, own); err != nil {
+			return nil, nil, err
+		} else {
+			changed = append(changed, readSlot(name, job.Packed(own)))
+		}
 	}
-	if mc.slots[is.name] = is; is.own == "" {
-		delete(mc.slots, is.name)
-	} else if is.user == "" {
-		mc.roots[is.root-1].vacant, m.stale[rootName{mc.name, is.root}] = is, true
-	}
-	is.charge = m.chargeFor(mc, is)
-	if mc.noteRecall(is.name, mc.slots[is.name], was.charge != is.charge); was.charge != is.charge {
-		m.charge(now, was.charge, -1)
-		m.charge(now, is.charge, 1)
-	}
-	if is.user == "" || is.standing != was.standing {
-		flow.Signal(m.wake)
-	} else if is.leaving != was.leaving || m.settings.MayPreempt(mc.roots[is.root-1].ad) {
-		m.review()
-	}
+	return changed, continued, nil
 }
+
+const maxSlots = 100_000
 
 func (m *manager) join(now time.Time, mc *machine) {
 	if earlier := m.machines[mc.name]; earlier != nil {

@@ -1,6 +1,7 @@
 // Package manager is the daemon that knows the whole pool: HTCondor's collector and negotiator in one.
 //
-//	machines.go    startds' streams; roots.go, what their slots have free; slots.go, queries of those
+//	machines.go    startds' streams; slots.go, their slots; roots.go, what those have free
+//	status.go      queries of the slots
 //	schedds.go     schedds' streams
 //	matching.go    the edge around package negotiator; grants.go, what it has promised
 //	shares.go      who has how much, for that; recalls.go, the claims that it takes back

@@ -198,6 +198,7 @@ func (p *pool) release(w *worker) {
 // turnOver starts another job on each of a worker's first claims, and returns the update that says so.
 func (w *worker) turnOver(claims, cluster int) *wire.MachineUpdate {
 	for i, c := range w.claims[:claims] {
+		w.Rest(time.Now(), c)
 		w.Occupy(time.Now(), c, job.Of(job.Packed(fmt.Sprintf("ClusterId = %d\nProcId = %d\nJobUniverse = 5\n", cluster, i))))
 	}
 	return w.Update(false)

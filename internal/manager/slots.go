@@ -2,90 +2,103 @@ package manager
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
-	"slices"
+	"strings"
 	"time"
 
-	"google.golang.org/grpc"
-
-	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
 	"github.com/kuntur-htc/kuntur/internal/match"
-	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// Slots lists the slots that a query picks, by machine.
-func (m *manager) Slots(query *wire.Query, stream grpc.ServerStreamingServer[wire.AdBatch]) error {
-	constraint, err := classad.Parse(cmp.Or(query.Selection.GetConstraint(), "true"))
-	if err != nil {
-		return invalid("the constraint: %v", err)
-	}
-	sender, room := wire.AdSender{Send: stream.Send}, query.Limit
-	for _, listed := range m.list() {
-		shared := listed.packed + job.Packed(fmt.Sprintf("LastHeardFrom = %d\n", listed.heard.Unix()))
-		sharedAd, err := shared.Unpack(nil)
-		if err != nil {
-			return err
-		}
-		for i, s := range listed.slots {
-			own := s.own
-			if s.user == "" && !match.Static(own) {
-				own = own.With(children(listed.slots[i:], sharedAd))
-			}
-			if ad, err := own.Unpack(sharedAd); err != nil || !classad.Eval(constraint, ad).IsTrue() {
-				continue
-			}
-			if err := sender.Add(string(shared), string(own)); err != nil {
-				return err
-			}
-			if room--; room == 0 {
-				return sender.Flush()
-			}
-		}
-	}
-	return sender.Flush()
+// An update replaces a slot. Only its charge is ever changed, so the rest may be read without the lock.
+type slot struct {
+	name string
+	own  job.Packed
+	standing
+	occupancy
 }
 
-// children returns the attributes in which a partitionable slot sums up those carved from it. It is the first of
-// the slots, and they follow it.
-func children(slots []*slot, machine *classad.Ad) *job.Changes {
-	var summary job.Changes
-	if end := slices.IndexFunc(slots, func(s *slot) bool { return s.root != slots[0].root }); end > 0 {
-		slots = slots[:end]
+// standing is the part of a slot that stays the same while its claim goes from job to job.
+type standing struct {
+	root     int    // its SlotID
+	user     string // whose claim it is, or "" for one that can be carved
+	has      match.Resources
+	recalled bool
+	charge   negotiator.Charge
+}
+
+func readSlot(name string, own job.Packed) *slot {
+	has := job.Of(own)
+	return &slot{name, own, standing{root: match.RootOf(own), user: detached(has.Text("RemoteUser")), has: match.Of(own), recalled: has.Bool("Recalled", false)}, occupancyOf(has)}
+}
+
+// detached returns text that does not keep alive the ad that it was read from.
+func detached(text string) string { return strings.Clone(text) }
+
+func (s *slot) charged() bool { return s != nil && s.charge.Submitter != "" }
+
+// continues reports whether an ad differs from the slot's only in which job its claim runs, and for how long it has.
+// Most updates are like that, and need neither checking nor reading.
+func (s *slot) continues(own job.Packed) bool {
+	const longestValue = 512
+	if s == nil || s.user == "" || !strings.HasSuffix(string(own), "\n") {
+		return false
 	}
-	usual := "Name State Activity RemoteOwner RemoteUser AccountingGroup CurrentRank EnteredCurrentState RetirementTimeRemaining "
-	has := job.Of(machine) // CustomIn keeps each name once, and drops the three that follow
-	for _, name := range append(match.CustomIn(usual+has.Text("MachineResources")+" "+has.Text("PartitionableSlotAttrs")), "Cpus", "Memory", "Disk") {
-		var values []classad.Value
-		for _, s := range slots {
-			if s.user != "" {
-				key := classad.NameOf(name)
-				values = append(values, classad.Eval(cmp.Or(s.own.Lookup(key), machine.Lookup(key)), nil))
-			}
+	before := string(s.own)
+	for line := range strings.Lines(string(own)) {
+		if rest, same := strings.CutPrefix(before, line); same {
+			before = rest
+			continue
 		}
-		summary.Expr("Child"+name, classad.Literal(classad.List(values...)))
+		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " = ")
+		if !followsJob(name) || len(value) > longestValue || !job.IsPlain(value) || !strings.HasPrefix(before, line[:len(name)+len(" = ")]) {
+			return false
+		}
+		_, before, _ = strings.Cut(before, "\n")
 	}
-	return &summary
+	return before == ""
 }
 
-type listedMachine struct {
-	packed job.Packed
-	heard  time.Time
-	slots  []*slot
+func followsJob(attribute string) bool {
+	switch attribute {
+	case "JobId", "GlobalJobId", "JobStart", "EnteredCurrentActivity", "TotalClaimRunTime", "TotalTimeClaimedBusy", "TotalTimeClaimedIdle":
+		return true
+	}
+	return false
 }
 
-func (m *manager) list() (machines []listedMachine) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(m.machines)) {
-		mc := m.machines[name]
-		// Shorter names first puts slot1_2 before slot1_10.
-		slots := slices.SortedFunc(maps.Values(mc.slots), func(a, b *slot) int {
-			return cmp.Or(cmp.Compare(a.root, b.root), cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
-		})
-		m.showReservations(mc, slots)
-		machines = append(machines, listedMachine{mc.packed, mc.heard, slots})
+// advance takes an ad that [slot.continues].
+func (m *manager) advance(mc *machine, name string, own job.Packed) {
+	next := *mc.slots[name]
+	next.own, mc.slots[next.name] = own, &next
+	if m.settings.MayPreempt(mc.roots[next.root-1].ad) {
+		m.review()
 	}
-	return machines
+}
+
+// replace follows the change of a slot. One with no ad has gone.
+func (m *manager) replace(now time.Time, mc *machine, is *slot) {
+	was := cmp.Or(mc.slots[is.name], &slot{})
+	if was.own == is.own {
+		return
+	}
+	if was.own != "" && mc.roots[was.root-1].vacant == was {
+		mc.roots[was.root-1].vacant, m.stale[rootName{mc.name, was.root}] = nil, true
+	}
+	if mc.slots[is.name] = is; is.own == "" {
+		delete(mc.slots, is.name)
+	} else if is.user == "" {
+		mc.roots[is.root-1].vacant, m.stale[rootName{mc.name, is.root}] = is, true
+	}
+	is.charge = m.chargeFor(mc, is)
+	if mc.noteRecall(is.name, mc.slots[is.name], was.charge != is.charge); was.charge != is.charge {
+		m.charge(now, was.charge, -1)
+		m.charge(now, is.charge, 1)
+	}
+	if is.user == "" || is.standing != was.standing {
+		flow.Signal(m.wake)
+	} else if is.leaving != was.leaving || m.settings.MayPreempt(mc.roots[is.root-1].ad) {
+		m.review()
+	}
 }

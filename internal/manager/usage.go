@@ -134,7 +134,7 @@ func (m *manager) chargeFor(mc *machine, s *slot) negotiator.Charge {
 	}
 	submitter, limits := match.Charged(s.own)
 	return negotiator.Charge{
-		Submitter: submitter, Schedd: job.Of(s.own).Text("RemoteScheddName"), Limits: limits, Weight: m.settings.Weight(layered{s.own, mc.ad}),
+		Submitter: detached(submitter), Schedd: detached(job.Of(s.own).Text("RemoteScheddName")), Limits: limits, Weight: m.settings.Weight(layered{s.own, mc.ad}),
 	}
 }
 

@@ -38,9 +38,17 @@ func (c *cycle) gather(wants []*want, estates []*estate) {
 // sitesBehind yields a few of the holdings that suit a request, and have claims of submitters who come after its own.
 func (c *cycle) sitesBehind(w *want, estates []*estate) iter.Seq[*site] {
 	return func(yield func(*site) bool) {
-		seen := map[*site]bool{}
+		seen, behind := map[*site]bool{}, map[*tenure]bool{}
 		for _, e := range estates {
 			for _, l := range e.lots {
+				may, asked := behind[l.tenure]
+				if !asked {
+					may = c.mayPrecede(w.by, l.charge)
+					behind[l.tenure] = may
+				}
+				if !may {
+					continue
+				}
 				mine := c.chargeIn(w, e)
 				if mine == nil {
 					break

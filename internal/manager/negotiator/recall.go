@@ -54,21 +54,31 @@ type estate struct {
 	quotes map[*want]*terms // nil for one that does not fit
 }
 
-// A lot is the claims in an estate that count against the same things.
-type lot struct {
-	estate *estate
+// A tenure is the claims that count against the same things.
+type tenure struct {
 	holder *submitter
 	charge Charge
+	lots   map[*estate]*lot
+	// While claims are recalled:
+	weighed, excessive bool // see [cycle.weigh]
+	contenders         [][]*want
+}
+
+// A lot is those of them that are in one estate.
+type lot struct {
+	*tenure
+	estate *estate
 	claims []*tenancy
 	lowest float64 // of their ranks
 }
 
 // A tenancy is a claim during a cycle.
 type tenancy struct {
-	Claim
-	on     *site
-	spoken bool        // for an earmark
-	ad     *classad.Ad // once it has been needed
+	*Claim
+	on       *site
+	spoken   bool        // for an earmark
+	recalled bool        // by this cycle or an earlier one
+	ad       *classad.Ad // once it has been needed
 }
 
 // A site is a holding during a cycle.
@@ -92,7 +102,7 @@ func (c *cycle) rebalance() {
 	waiting := c.waiting()
 	for _, e := range estates {
 		for _, l := range e.lots {
-			if slices.ContainsFunc(l.claims, func(t *tenancy) bool { return !t.Recalled }) && c.yields(e, l, waiting) {
+			if slices.ContainsFunc(l.claims, func(t *tenancy) bool { return !t.recalled }) && c.yields(l, waiting) {
 				// All of them, since nobody knows which will be free first. No job is disturbed, and the
 				// next cycle gives back those that were theirs by right.
 				for _, t := range l.claims {
@@ -126,33 +136,37 @@ func (c *cycle) surveyHoldings() (estates []*estate) {
 			}
 		}
 	}
-	type lotKey struct {
-		*estate
-		Charge
-	}
-	byClass, lots := map[classKey]*estate{}, map[lotKey]*lot{}
+	byClass, tenures := map[classKey]*estate{}, map[Charge]*tenure{}
 	for _, holding := range c.Holdings {
 		key, root := classKey{c.sorter().of(holding.Offer), holding.Free}, rootKey{holding.Machine, holding.Slot}
-		e, on := byClass[key], &site{Holding: holding}
+		e, on := byClass[key], &site{Holding: holding, claims: make([]*tenancy, 0, len(holding.Claims))}
 		if e == nil {
 			e = &estate{first: holding, family: c.familyOf(holding.Offer, key), ad: holding.Free.Over(holding.Ad), quotes: map[*want]*terms{}}
 			e.choosy, byClass[key], estates = varies(e.ad.Get("Rank")), e, append(estates, e)
 		}
-		if on.estate = e; !gathered[root] {
+		gathers, earmarked := gathered[root]
+		if on.estate = e; !gathers {
 			on.spare = granted[root]
 		}
-		for _, claim := range holding.Claims {
-			t := &tenancy{Claim: claim, on: on, spoken: spoken[[2]string{holding.Machine, claim.Slot}]}
+		tenancies := make([]tenancy, len(holding.Claims))
+		for i := range tenancies {
+			t, claim := &tenancies[i], &holding.Claims[i]
+			*t = tenancy{Claim: claim, on: on, recalled: claim.Recalled, spoken: earmarked && spoken[[2]string{holding.Machine, claim.Slot}]}
 			if t.spoken {
 				c.discount(t)
 			}
 			if t.spoken || t.Evicted {
 				continue
 			}
-			l := lots[lotKey{e, t.Charge}]
+			like := tenures[t.Charge]
+			if like == nil {
+				like = &tenure{holder: c.submitter(t.Charge.Submitter), charge: t.Charge, lots: map[*estate]*lot{}}
+				tenures[t.Charge] = like
+			}
+			l := like.lots[e]
 			if l == nil {
-				l = &lot{estate: e, holder: c.submitter(t.Charge.Submitter), charge: t.Charge, lowest: t.Rank}
-				lots[lotKey{e, t.Charge}], e.lots = l, append(e.lots, l)
+				l = &lot{tenure: like, estate: e, lowest: t.Rank}
+				like.lots[e], e.lots = l, append(e.lots, l)
 			}
 			l.claims, l.lowest, on.claims = append(l.claims, t), min(l.lowest, t.Rank), append(on.claims, t)
 		}
@@ -198,31 +212,44 @@ func (c *cycle) waiting() (waiting [][]*want) {
 }
 
 // yields reports whether a lot's claims are past a bound, or one of them would go to someone else if it were free.
-func (c *cycle) yields(e *estate, l *lot, waiting [][]*want) bool {
+func (c *cycle) yields(l *lot, waiting [][]*want) bool {
+	if !l.weighed {
+		c.weigh(l.tenure, waiting)
+	}
+	if l.excessive || len(l.contenders) == 0 {
+		return l.excessive
+	}
 	c.post(l.charge, -1)
 	defer c.post(l.charge, 1)
-	if bound := c.obstacle(l.charge).Bound; bound != Unbounded && bound != Recounting {
-		return true
+	wins := func(charge *Charge) bool {
+		return charge != nil && c.admits(*charge) && c.precedes(*charge, l.charge, true)
+	}
+	return slices.ContainsFunc(l.contenders, func(wants []*want) bool {
+		// It needs the slot itself, or has one to go to and needs what the claim holds of a bound.
+		return slices.ContainsFunc(wants, func(w *want) bool { return wins(c.chargeIn(w, l.estate)) || wins(c.barred(w)) })
+	})
+}
+
+// weigh finds whether a tenure is past a bound and, if not, the requests of those who may come before its holder.
+func (c *cycle) weigh(t *tenure, waiting [][]*want) {
+	c.post(t.charge, -1)
+	defer c.post(t.charge, 1)
+	bound := c.obstacle(t.charge).Bound
+	if t.weighed, t.excessive = true, bound != Unbounded && bound != Recounting; t.excessive {
+		return
 	}
 	for _, wants := range waiting {
-		s := wants[0].by
-		if s.name == l.charge.Submitter {
-			continue
-		}
-		// A request's charge can only move its submitter back, so the lightest one is asked about first.
-		if c.Contested = true; !c.precedes(Charge{Submitter: s.name}, l.charge, true) {
-			continue
-		}
-		for _, w := range wants {
-			// It needs the slot itself, or has one to go to and needs what the claim holds of a bound.
-			for _, charge := range []*Charge{c.chargeIn(w, e), c.barred(w)} {
-				if charge != nil && c.admits(*charge) && c.precedes(*charge, l.charge, true) {
-					return true
-				}
+		if s := wants[0].by; s != t.holder {
+			if c.Contested = true; c.mayPrecede(s, t.charge) {
+				t.contenders = append(t.contenders, wants)
 			}
 		}
 	}
-	return false
+}
+
+// mayPrecede reports whether any request of a submitter's could come before a claim. A charge can only move it back.
+func (b *books) mayPrecede(s *submitter, theirs Charge) bool {
+	return b.precedes(Charge{Submitter: s.name}, theirs, true)
 }
 
 func (c *cycle) chargeIn(w *want, e *estate) *Charge {
@@ -251,9 +278,9 @@ func (c *cycle) barred(w *want) *Charge {
 }
 
 func (c *cycle) recall(t *tenancy, eviction Eviction, request *Request) {
-	if eviction == NoEviction && t.Recalled {
+	if eviction == NoEviction && t.recalled {
 		return
 	}
-	t.Recalled = true
+	t.recalled = true
 	c.Recalls = append(c.Recalls, Recall{t.on.Machine, t.Slot, eviction, request})
 }
