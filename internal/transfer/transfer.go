@@ -19,6 +19,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // Names that the system gives to files of the sandbox.
@@ -105,21 +107,34 @@ func (s *sender) sendDir(ctx context.Context, dir *os.File, entry Entry, above [
 	return first
 }
 
-// fill copies size bytes, in pieces so that a large file can be given up. Between files, the kernel does the copying.
+// fill copies size bytes, in pieces so that a large file can be given up.
 func fill(ctx context.Context, file io.Writer, content io.Reader, size int64) error {
-	const piece = 2 << 20
+	const piece = 8 * wire.ParcelBytes
 	for ; size > 0; size -= piece {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if _, err := io.CopyN(file, content, min(size, piece)); errors.Is(err, io.EOF) {
-			return fmt.Errorf("its source became shorter while it was read: %w", syscall.EIO)
-		} else if err != nil {
+		left := &io.LimitedReader{R: content, N: min(size, piece)}
+		if err := copyPiece(file, left); err != nil {
 			return err
+		}
+		if left.N > 0 {
+			return fmt.Errorf("its source became shorter while it was read: %w", syscall.EIO)
 		}
 		Moved(ctx)
 	}
 	return nil
+}
+
+// copyPiece leaves the copying between two files to the kernel. Anything else goes a parcel at a time: each smaller
+// step would wake every process along the way.
+func copyPiece(to io.Writer, from *io.LimitedReader) error {
+	_, fromFile := from.R.(*os.File)
+	if file, ok := to.(*os.File); ok && fromFile {
+		_, err := file.ReadFrom(from)
+		return err
+	}
+	return wire.Pump(to, from)
 }
 
 type progressKey struct{}

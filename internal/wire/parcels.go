@@ -7,12 +7,13 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"google.golang.org/grpc/metadata"
 )
 
-// ParcelBytes is the most data in one parcel.
-const ParcelBytes = 256 << 10
+// ParcelBytes is the most data in one parcel. With what is around it, that just fits one of gRPC's buffers.
+const ParcelBytes = 252 << 10
 
 // A ParcelStream is either end of a call that carries parcels.
 type ParcelStream interface {
@@ -34,20 +35,41 @@ type Parcels struct {
 }
 
 func (p *Parcels) Read(buffer []byte) (int, error) {
+	err := p.await()
+	n := copy(buffer, p.unread)
+	p.unread = p.unread[n:]
+	return n, err
+}
+
+// WriteTo passes on each parcel as it is, with no buffer between.
+func (p *Parcels) WriteTo(to io.Writer) (written int64, _ error) {
+	for {
+		if err := p.await(); errors.Is(err, io.EOF) {
+			return written, nil
+		} else if err != nil {
+			return written, err
+		}
+		n, err := to.Write(p.unread)
+		if p.unread, written = p.unread[n:], written+int64(n); err != nil {
+			return written, err
+		}
+	}
+}
+
+// await returns once there is something unread, or with the reason why there never will be.
+func (p *Parcels) await() error {
 	for len(p.unread) == 0 {
 		if p.Result != nil {
-			return 0, io.EOF
+			return io.EOF
 		}
 		parcel, err := p.Stream.Recv()
 		if p.Err = err; err != nil {
-			return 0, err
+			return err
 		}
 		p.moved()
 		p.unread, p.Result = parcel.Data, parcel.Result
 	}
-	n := copy(buffer, p.unread)
-	p.unread = p.unread[n:]
-	return n, nil
+	return nil
 }
 
 func (p *Parcels) Write(data []byte) (written int, _ error) {
@@ -67,10 +89,18 @@ func (p *Parcels) moved() {
 	}
 }
 
+var pumpBuffers = sync.Pool{New: func() any { return new([ParcelBytes]byte) }}
+
 // Pump copies until the reader ends, in pieces that fill a parcel.
 func Pump(to io.Writer, from io.Reader) error {
+	if parcels, ok := from.(*Parcels); ok {
+		_, err := parcels.WriteTo(to)
+		return err
+	}
+	buffer := pumpBuffers.Get().(*[ParcelBytes]byte)
+	defer pumpBuffers.Put(buffer)
 	// The wrappers keep io.CopyBuffer from choosing a smaller buffer of its own.
-	_, err := io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, ParcelBytes))
+	_, err := io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, buffer[:])
 	return err
 }
 
