@@ -16,6 +16,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/bench/internal/results"
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/startd/scratch"
 )
 
 // goal is the most that a short job should cost in floors, and a job in a shared pool in those of a personal one.
@@ -198,7 +199,9 @@ func takeTurn(ctx context.Context, o options, s system, e event, report *results
 var errJobsLeft = errors.New("some of the benchmark's jobs may be left in the queue")
 
 func (h *heat) run(workspace string, s system, e event) (err error) {
-	if h.dir, err = os.MkdirTemp(workspace, e.name); err != nil {
+	// Near the files that the last heat has removed, ext4 can take three times as long to make a new one.
+	err = scratch.Elsewhere(workspace, func() (err error) { h.dir, err = os.MkdirTemp(workspace, e.name); return err })
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(h.dir)) }()

@@ -71,7 +71,7 @@ func (d *Dirs) create() (string, error) {
 	mkdir := func() error { return os.Mkdir(dir, 0o700) }
 	var err error
 	if d.made.Add(1)%neighbours == 1 {
-		err = elsewhere(d.execute, mkdir)
+		err = Elsewhere(d.execute, mkdir)
 	} else {
 		err = mkdir()
 	}

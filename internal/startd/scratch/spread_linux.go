@@ -5,9 +5,9 @@ import "golang.org/x/sys/unix"
 // topDir is the flag of `chattr +T`: directories made in this one are unrelated, and belong in different parts of the disk.
 const topDir = 0x00020000
 
-// elsewhere has mkdir, and the calls after it, make their directories in a part of the disk that is little used, where the
+// Elsewhere has mkdir, and the calls after it, make their directories in a part of the disk that is little used, where the
 // file system takes such advice. The flag does not stay on, since the search for a place costs more than a directory does.
-func elsewhere(parent string, mkdir func() error) error {
+func Elsewhere(parent string, mkdir func() error) error {
 	fd, err := unix.Open(parent, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return mkdir()

@@ -22,7 +22,7 @@ func TestTheAdviceToSpreadLastsForOneDirectory(t *testing.T) {
 		t.Fatal(err)
 	}
 	var during []bool
-	err = elsewhere(parent.Name(), func() error { during = append(during, advised()); return nil })
+	err = Elsewhere(parent.Name(), func() error { during = append(during, advised()); return nil })
 	if err != nil || len(during) != 1 || advised() || !during[0] && system.Type == unix.EXT4_SUPER_MAGIC {
 		t.Errorf("advised during each call: %v; afterwards: %v; error: %v", during, advised(), err)
 	}

@@ -2,4 +2,5 @@
 
 package scratch
 
-func elsewhere(_ string, mkdir func() error) error { return mkdir() }
+// Elsewhere calls mkdir. Only Linux takes advice on where a directory should go.
+func Elsewhere(_ string, mkdir func() error) error { return mkdir() }
