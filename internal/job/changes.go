@@ -26,6 +26,15 @@ func (c *Changes) Grow(attributes int) {
 	c.text, c.names = slices.Grow(c.text, attributes*usualLine), slices.Grow(c.names, attributes)
 }
 
+// Reset empties the changes, and keeps their room unless that is unusually large.
+func (c *Changes) Reset() {
+	const mostKept = 16 << 10
+	clear(c.names)
+	if c.text, c.names = c.text[:0], c.names[:0]; cap(c.text) > mostKept {
+		*c = Changes{}
+	}
+}
+
 // Raw sets an attribute to the text of an expression.
 func (c *Changes) Raw(name, text string) { c.text = append(append(c.begin(name), text...), '\n') }
 

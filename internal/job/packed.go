@@ -134,6 +134,19 @@ func (p Packed) Filter(keep func(name string) bool) Packed {
 	return Packed(kept.String())
 }
 
+// SameNames reports whether two ads have the same attributes, spelled and ordered alike.
+func (p Packed) SameNames(other Packed) bool {
+	rest := string(other)
+	for line := range strings.Lines(string(p)) {
+		head := line[:strings.IndexByte(line, ' ')+1]
+		if head == "" || !strings.HasPrefix(rest, head) {
+			return false
+		}
+		_, rest, _ = strings.Cut(rest[len(head):], "\n")
+	}
+	return rest == ""
+}
+
 // Check reports what is wrong with text that came from outside.
 func (p Packed) Check() error {
 	if len(p) > MaxAdBytes {

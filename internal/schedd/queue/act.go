@@ -125,7 +125,7 @@ func (q *Queue) hold(now time.Time, j *Job, action Action) wire.ActionResult {
 	}
 	change := j.edit(now)
 	change.hold(action.code, action.subcode, action.reason)
-	q.interrupt(now, j, change.done())
+	q.interrupt(now, j, change.finish())
 	return wire.ActionResult_DONE
 }
 
@@ -137,7 +137,7 @@ func (q *Queue) release(now time.Time, j *Job, action Action) wire.ActionResult 
 	change.status = job.Idle
 	change.forgetHold()
 	change.Text("ReleaseReason", action.reason)
-	q.interrupt(now, j, change.done())
+	q.interrupt(now, j, change.finish())
 	return wire.ActionResult_DONE
 }
 
@@ -154,7 +154,7 @@ func (q *Queue) remove(now time.Time, j *Job, action Action) wire.ActionResult {
 	if j.Status == job.Completed {
 		q.save(now, change.done()) // its log has a terminal event already
 	} else {
-		q.interrupt(now, j, change.done())
+		q.interrupt(now, j, change.finish())
 	}
 	return wire.ActionResult_DONE
 }

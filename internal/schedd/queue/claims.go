@@ -215,7 +215,8 @@ func (q *Queue) granted(now time.Time, w *worker, granted *wire.Granted) error {
 }
 
 func (q *Queue) finished(now time.Time, w *worker, finished *wire.Finished) {
-	if run := w.find(finished.Run); run != nil {
+	run, stale, busy := w.find(finished.Run), q.shares.stale[w.name], len(w.busy)
+	if run != nil {
 		q.endRun(now, run, finished)
 	} else if n := q.nodeOf(w.name, finished.Run); n != nil {
 		q.endNode(now, n, finished)
@@ -227,6 +228,9 @@ func (q *Queue) finished(now time.Time, w *worker, finished *wire.Finished) {
 	q.shares.stale[w.name] = true
 	if c != nil && !finished.ClaimEnded && w.name != wire.Starter && !q.park(now, w, c) {
 		q.feed(now, w, c, nil)
+	}
+	if run != nil && !stale && len(w.busy) == busy { // the claim has its next job, so the manager's count stands
+		delete(q.shares.stale, w.name)
 	}
 }
 
@@ -244,6 +248,7 @@ func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
 	}
 	chosen := q.foremost(now, w, c)
 	if chosen != nil && !suits(now, chosen, c) {
+		q.rootOf(w, c).fit = 0
 		chosen = nil // so that the manager can put the slot's resources to a better use
 	}
 	// The manager chose this machine by that kind's Rank, which a higher priority outweighs unless the machine disagrees.

@@ -29,7 +29,7 @@ func (q *Queue) endRun(now time.Time, r *run, end *wire.Finished) {
 	if change.exit(end.Exit); exited {
 		change.count("NumJobCompletions", 1)
 	}
-	left := change.done()
+	left := change.finish()
 
 	var verdict policy.Verdict
 	switch change = left.edit(now); {
@@ -52,7 +52,7 @@ func (q *Queue) endRun(now time.Time, r *run, end *wire.Finished) {
 		before.traits&policy.Deferred != 0 && !change.status.Ended() && policy.Recurs(change.was) {
 		change.passOccurrence(missed)
 	}
-	after := change.done()
+	after := change.finish()
 	if !r.Logged {
 		q.logEnd(now, r, before, after, end, verdict)
 	}
@@ -245,7 +245,6 @@ func coresUsed(running job.Attributes, usage *wire.Usage) float64 {
 
 func (e *edit) leaveSlot(usage *wire.Usage) {
 	wall := float64(wallSeconds(e.was))
-	e.Grow(32)
 	e.use(usage)
 	e.sum("RemoteWallClockTime", wall)
 	e.Real("LastRemoteWallClockTime", wall)

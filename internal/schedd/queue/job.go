@@ -3,6 +3,7 @@ package queue
 import (
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 	"unique"
 
@@ -184,9 +185,12 @@ type edit struct {
 	status job.Status
 }
 
+// spareEdits have room for changes, of which a run needs several kilobytes.
+var spareEdits = sync.Pool{New: func() any { return new(edit) }}
+
 func (j *Job) edit(now time.Time) *edit {
-	e := &edit{before: j, was: j.at(now), status: j.Status}
-	e.Grow(4)
+	e := spareEdits.Get().(*edit)
+	e.before, e.was, e.status = j, j.at(now), j.Status
 	return e
 }
 
@@ -222,5 +226,14 @@ func (e *edit) done() *Job {
 		e.Int("LastJobStatus", int64(before.Status))
 	}
 	after.Own = before.Own.With(&e.Changes)
+	return after
+}
+
+// finish is done for an edit that is not used again.
+func (e *edit) finish() *Job {
+	after := e.done()
+	e.Reset()
+	*e = edit{Changes: e.Changes}
+	spareEdits.Put(e)
 	return after
 }

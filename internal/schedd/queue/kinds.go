@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"container/heap"
 	"maps"
 	"slices"
@@ -95,7 +94,16 @@ func newKinds(significant match.Names) kinds {
 	}
 }
 
-func (ks *kinds) add(j *Job) { ks.addParts(j, nil) }
+func (ks *kinds) add(j *Job) {
+	if like := ks.memo.like; ks.memo.cluster == j.Cluster && like.kind != nil && like.kind.idle > 0 && like.own.SameNames(j.Own) {
+		like.kind.enlist(j, like.priority)
+		return
+	}
+	ks.addParts(j, nil)
+	if ks.memo.typical(j) {
+		ks.memo.like = likeness{j.Own, j.kind, j.priority}
+	}
+}
 
 func (ks *kinds) addParts(j *Job, parts []part) {
 	grouped := parts != nil && job.Of(j).Bool("WantParallelSchedulingGroups", false)
@@ -111,12 +119,17 @@ func (ks *kinds) addParts(j *Job, parts []part) {
 		k = &kind{among: ks, id: ks.lastID, party: party, signature: signature, ad: ad, parts: parts, grouped: grouped}
 		ks.byID[k.id] = k
 	}
-	j.kind, j.priority = k, job.Of(j).Int("JobPrio")
+	k.enlist(j, job.Of(j).Int("JobPrio"))
+}
+
+func (k *kind) enlist(j *Job, priority int64) {
+	ks := k.among
+	j.kind, j.priority = k, priority
 	heap.Push(&k.line, j)
 	if k.idle++; k.idle == 1 {
-		heap.Push(b, k)
-	} else {
-		heap.Fix(b, k.at)
+		heap.Push(ks.byParty[k.party], k)
+	} else if k.first() == j {
+		heap.Fix(ks.byParty[k.party], k.at)
 	}
 	ks.changed[k.id], ks.urgent = k, true
 }
@@ -157,7 +170,12 @@ func (k *kind) first() *Job {
 type line []*Job
 
 func ahead(a, b *Job) bool {
-	return cmp.Or(cmp.Compare(b.priority, a.priority), a.ID().Compare(b.ID())) < 0
+	if a.priority != b.priority {
+		return a.priority > b.priority
+	} else if a.Cluster == b.Cluster {
+		return a.proc < b.proc
+	}
+	return a.ID().Compare(b.ID()) < 0
 }
 
 func (l line) Len() int           { return len(l) }
@@ -177,15 +195,36 @@ type signatures struct {
 	cluster *Cluster
 	names   match.Names               // that matter in the cluster's own ad
 	known   map[job.Packed]job.Packed // by how a job differs in those
+	like    likeness
+}
+
+// A likeness is where the jobs of a cluster wait whose own attributes have the same names as these, none of which matters.
+type likeness struct {
+	own      job.Packed
+	kind     *kind
+	priority int64
+}
+
+var jobPrio = classad.NameOf("JobPrio")
+
+// typical reports whether nothing of its own bears on where a job of the latest cluster waits.
+func (s *signatures) typical(j *Job) bool {
+	priority := j.Cluster.Lookup(jobPrio)
+	_, constant := priority.Constant()
+	return (constant || priority == nil) && !overrides(j.Own, "JobPrio") && !s.names[match.Everything] && s.differences(j) == ""
+}
+
+func (s *signatures) differences(j *Job) job.Packed {
+	return j.fields(s.names) + j.Own.Filter(s.names.Has)
 }
 
 const maxKnownSignatures = 1024
 
 func (s *signatures) of(j *Job, significant match.Names) job.Packed {
 	if s.cluster != j.Cluster || len(s.known) == maxKnownSignatures {
-		*s = signatures{j.Cluster, match.Follow(j.Cluster, significant).Own, map[job.Packed]job.Packed{}}
+		*s = signatures{cluster: j.Cluster, names: match.Follow(j.Cluster, significant).Own, known: map[job.Packed]job.Packed{}}
 	}
-	differences := j.fields(s.names) + j.Own.Filter(s.names.Has)
+	differences := s.differences(j)
 	if signature, ok := s.known[differences]; ok && !s.names[match.Everything] {
 		return signature
 	}

@@ -67,6 +67,7 @@ type Queue struct {
 	factories map[int]*members
 	hungry    map[int]*members // those that may have room
 	tallies   tallies
+	texts     texts
 	closed    bool // no more jobs start
 	effects   Effects
 }

@@ -11,6 +11,7 @@ import (
 type root struct {
 	ad      *classad.Ad
 	misfits map[uint64]bool // kinds that could not run there even so
+	fit     uint64          // the last kind that could, until a claim turns it down
 }
 
 // rootOf returns the slot from which a claim was made, on its machine as that is now.
@@ -33,7 +34,11 @@ func (q *Queue) rootOf(w *worker, c *claim) *root {
 }
 
 func (r *root) couldRun(now time.Time, k *kind) bool {
-	if !r.misfits[k.id] && !match.Fits(k.ad, r.ad, now) {
+	switch {
+	case r.fit == k.id || r.misfits[k.id]:
+	case match.Fits(k.ad, r.ad, now):
+		r.fit = k.id
+	default:
 		r.misfits[k.id] = true
 	}
 	return !r.misfits[k.id]

@@ -58,7 +58,6 @@ func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) bool {
 		idle = idle.with(values)
 	}
 	change := idle.edit(now)
-	change.Grow(18)
 	change.begin()
 	change.Int("CurrentHosts", 1)
 	if w.name == wire.Starter {
@@ -69,7 +68,7 @@ func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) bool {
 		change.noteTerms(c)
 		change.noteCharge(c)
 	}
-	j := change.done()
+	j := change.finish()
 
 	r := q.restoreRun(j, Run{Worker: w.name})
 	w.busy[r.attempt] = c
@@ -99,9 +98,23 @@ func (e *edit) begin() {
 func (q *Queue) orderStart(w *worker, c *claim, run attempt, j *Job) {
 	start := &wire.Start{Claim: c.id, Run: run.message(), Own: string(j.Differences())}
 	if c.cluster != j.Cluster {
-		c.cluster, start.Cluster = j.Cluster, string(j.Cluster.Packed())
+		c.cluster, start.Cluster = j.Cluster, q.texts.of(j.Cluster)
 	}
 	q.send(w, &wire.Order{Order: &wire.Order_Start{Start: start}})
+}
+
+// texts holds the whole ads of some clusters whose jobs are starting.
+type texts [16]struct {
+	cluster *Cluster
+	ad      string
+}
+
+func (t *texts) of(cluster *Cluster) string {
+	place := &t[cluster.ID%len(t)]
+	if place.cluster != cluster {
+		place.cluster, place.ad = cluster, string(cluster.Packed())
+	}
+	return place.ad
 }
 
 // takeSlot notes where a job runs, and what it or the site wants remembered of the machine.
@@ -158,7 +171,7 @@ func (q *Queue) started(now time.Time, r *run, started *wire.Started) {
 	} else if !r.Logged {
 		q.log(now, j, executing(change.was, started.Scratch))
 	}
-	q.save(now, change.done())
+	q.save(now, change.finish())
 }
 
 func (q *Queue) measured(now time.Time, r *run, usage *wire.Usage) {
@@ -168,7 +181,7 @@ func (q *Queue) measured(now time.Time, r *run, usage *wire.Usage) {
 	if peak := usage.GetPeakMemoryKb(); mebibytes(peak) > mebibytes(change.was.Int("ResidentSetSize")) && !r.Logged {
 		q.log(now, j, eventlog.ImageSize{ImageKB: peak, MemoryMB: mebibytes(peak), ResidentKB: peak})
 	}
-	q.save(now, change.done())
+	q.save(now, change.finish())
 }
 
 func (q *Queue) stalled(now time.Time, r *run, reason string) {

@@ -56,7 +56,11 @@ type rendering struct {
 	now     time.Time
 	entries []logwriter.Entry
 	latest  map[logwriter.Log]int
+	draft   []byte // of one event
 }
+
+// usualEvent is room for any but an unusual event.
+const usualEvent = 1280
 
 // end returns the text to add to for a log.
 func (r *rendering) end(log logwriter.Log) *[]byte {
@@ -102,10 +106,14 @@ func textOf(has job.Attributes, name classad.Name) string {
 }
 
 func (r *rendering) write(log logwriter.Log, format eventlog.Format, event eventlog.Event, has job.Attributes, attributes string) {
-	text := r.end(log)
-	if *text = format.Append(*text, event); attributes != "" {
-		*text = format.Append(*text, format.Inform(event, evaluated(has, attributes)))
+	if r.draft = format.Append(slices.Grow(r.draft[:0], usualEvent), event); attributes != "" {
+		r.draft = format.Append(r.draft, format.Inform(event, evaluated(has, attributes)))
 	}
+	text := r.end(log)
+	if len(r.draft) > cap(*text)-len(*text) {
+		*text = slices.Grow(*text, len(*text)+len(r.draft)) // append would grow a long text only a quarter at a time
+	}
+	*text = append(*text, r.draft...)
 }
 
 func (r *rendering) writeMasked(log logwriter.Log, format eventlog.Format, event eventlog.Event, has job.Attributes) {

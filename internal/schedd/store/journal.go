@@ -74,6 +74,7 @@ type journal struct {
 	lastRow  int64
 	unswept  int // the size of the rows since the last sweep began
 	sweep    sweep
+	buffer   []byte // for encoding
 }
 
 // A sweep is what remains to do, in this order.
@@ -175,11 +176,14 @@ func (t *transaction) writeJournal(j *journal, changes []change) (done func()) {
 	if t.sweep(j, s); len(changes) == 0 {
 		return func() { j.swept(s) }
 	}
-	encoded := make([]byte, 0, size)
+	encoded := slices.Grow(j.buffer[:0], size)
 	for _, c := range changes {
 		encoded = c.append(encoded)
 	}
 	t.exec("INSERT INTO journal VALUES (?, ?)", j.lastRow+1, encoded)
+	if size < leastSwept {
+		j.buffer = encoded
+	}
 	return func() {
 		j.swept(s)
 		j.note(j.lastRow+1, changes)
