@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -15,7 +14,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/pool"
-	"github.com/kuntur-htc/kuntur/internal/rig"
 )
 
 // busy has one user fill a queue of 100,000, and then submit and search it from many shells at once, as fast as each
@@ -61,7 +59,7 @@ func (s *site) flood(ctx context.Context, calls *atomic.Int64) error {
 				if calls.Add(1); shell < submitters {
 					_, _, err = s.submit(ctx, batch{user: 1, clusters: 1, jobs: s.scaled(1000)})
 				} else {
-					_, err = rig.Output(s.command(ctx, s.users[1], "condor_q", "-constraint", `Args == "none"`, "-af", "ClusterId"))
+					_, err = s.call(ctx, s.users[1], "condor_q", "-constraint", `Args == "none"`, "-af", "ClusterId")
 				}
 			}
 			return err
@@ -76,12 +74,4 @@ func (s *site) totals(ctx context.Context) (job.Counts, error) {
 	defer client.Close()
 	totals, err := client.Totals(ctx, pool.Selection{IDs: []job.ID{{Cluster: 1}}})
 	return totals.All, err
-}
-
-// A busyCount reads tools' standard error.
-type busyCount struct{ atomic.Int64 }
-
-func (c *busyCount) Write(said []byte) (int, error) {
-	c.Add(int64(bytes.Count(said, []byte("the schedd is busy"))))
-	return len(said), nil
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/bench/scale/fleet"
-	"github.com/kuntur-htc/kuntur/internal/rig"
 )
 
 // hungLog runs 20,000 jobs of a second, in 1,000 clusters of four sizes, on 600 machines. One cluster, with a tenth of the
@@ -64,7 +63,7 @@ func (s *site) outlastRemoval(ctx context.Context, others int) error {
 		return err
 	}
 	remove := func(ctx context.Context, _ <-chan struct{}) error {
-		_, err := rig.Output(s.command(ctx, s.users[1], "condor_rm", strconv.Itoa(s.removed)))
+		_, err := s.call(ctx, s.users[1], "condor_rm", strconv.Itoa(s.removed))
 		return err
 	}
 	return beside(ctx, remove, func(ctx context.Context) error {

@@ -14,7 +14,8 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/rig"
 )
 
-// idle watches all the processes of a personal pool with a real startd, from a moment after it has run 2,000 jobs.
+// idle watches all the processes of a personal pool with a real startd, soon after it has run 2,000 jobs.
+// Its memory is read while the delegates, which leave after half a minute, are still there.
 func idle(ctx context.Context, t *trial) (err error) {
 	p, err := rig.Start(ctx, t.bin, rig.Options{Settings: t.settings})
 	if err != nil {
@@ -29,27 +30,30 @@ func idle(ctx context.Context, t *trial) (err error) {
 	if err := runEchoes(ctx, p, t.scaled(2000)); err != nil {
 		return err
 	}
-	if err := lasting(t.window / 10)(ctx); err != nil {
+	if err := lasting(t.window * 6 / 10)(ctx); err != nil {
 		return err
 	}
+	used, err := proportionalMemory(p)
+	if err != nil {
+		return err
+	}
+	t.note("memory", "Memory of an idle pool, soon after jobs (PSS)", megabytes(used), "MB", under(80))
 	before, began := map[int32]time.Duration{}, time.Now()
 	for _, member := range rig.Members(p.Dir) {
-		before[member.Pid] = processorTime(member)
+		before[member.Pid] = processorTime(member.Pid)
 	}
 	if err := lasting(t.window)(ctx); err != nil {
 		return err
 	}
 	var spent time.Duration
 	for _, member := range rig.Members(p.Dir) {
-		own := processorTime(member) - before[member.Pid]
+		own := processorTime(member.Pid) - before[member.Pid]
 		memory, _ := member.ProportionalMemory() // it may have just left
 		t.say("%s has %.1f MB, and used %v", member.Name, megabytes(memory), own)
 		spent += own
 	}
 	t.note("processor", "Processor time of an idle pool, after jobs", 100*spent.Seconds()/time.Since(began).Seconds(), "% of a core", under(0.2))
-	used, err := proportionalMemory(p)
-	t.note("memory", "Memory of an idle pool, after jobs (PSS)", megabytes(used), "MB", under(80))
-	return err
+	return nil
 }
 
 func proportionalMemory(p *rig.Pool) (total int64, _ error) {

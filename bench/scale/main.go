@@ -10,7 +10,7 @@
 // Each scenario is a file: hung.go, large.go, overload.go, busy.go, soak.go and idle.go. The rest serves them:
 //
 //	site.go     a pool and its fleet; work.go, its jobs; verify.go, the check that each had one outcome
-//	phase.go    what is measured during a part of a scenario; probe.go, the tools' latency meanwhile
+//	phase.go    what is measured during a part of a scenario; probe.go, the tools' latency meanwhile; stopwatch.go, what times them
 //	report.go   the table
 package main
 
@@ -79,6 +79,9 @@ func (t *trial) file(name string) string {
 }
 
 func main() {
+	if servedAsStopwatch() {
+		return
+	}
 	debug.SetGCPercent(400) // the fleet shares the processor with what it measures
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)

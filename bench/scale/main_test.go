@@ -12,7 +12,11 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/testpool"
 )
 
-func TestMain(m *testing.M) { testpool.Main(m) }
+func TestMain(m *testing.M) {
+	if !servedAsStopwatch() {
+		testpool.Main(m)
+	}
+}
 
 // A scenario fails by itself if a job is lost or runs twice.
 func TestEachScenarioAtATinySize(t *testing.T) {

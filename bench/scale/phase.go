@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/rig"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -85,28 +86,17 @@ type spender struct {
 }
 
 func (s *site) spending() map[spender]time.Duration {
-	spent := map[spender]time.Duration{}
-	for _, member := range rig.Members(s.rig.Dir) {
-		name := shortName(member.Name)
-		if parent, _ := member.Ppid(); int(parent) == os.Getpid() { // a tool, which counts when it has ended
-			continue
-		} else if member.Name != layout.Schedd && member.Name != layout.Manager && member.Name != layout.Master {
-			name = "delegates"
-		}
-		spent[spender{name, member.Pid}] = processorTime(member)
-	}
-	for name, who := range map[string]int{"fleet": unix.RUSAGE_SELF, "tools": unix.RUSAGE_CHILDREN} {
-		var usage unix.Rusage
-		_ = unix.Getrusage(who, &usage) // it cannot fail for these
-		spent[spender{name: name}] = time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	spent := map[spender]time.Duration{{name: "tools"}: time.Duration(s.stopwatch.spent.Load()), {name: "fleet"}: processorTime(int32(os.Getpid()))}
+	for _, member := range rig.Members(s.rig.Dir, layout.Schedd, layout.Manager, delegate.Name) {
+		spent[spender{shortName(member.Name), member.Pid}] = processorTime(member.Pid)
 	}
 	return spent
 }
 
 // processorTime reads a process's own clock, which is far finer than the ticks in /proc. See clock_getcpuclockid(3).
-func processorTime(member rig.Member) time.Duration {
+func processorTime(pid int32) time.Duration {
 	var spent unix.Timespec
-	_ = unix.ClockGettime(^member.Pid<<3|2, &spent) // one that has just ended counts for nothing
+	_ = unix.ClockGettime(^pid<<3|2, &spent) // one that has just ended counts for nothing
 	return time.Duration(spent.Nano())
 }
 

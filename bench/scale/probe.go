@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/kuntur-htc/kuntur/internal/rig"
 )
 
 // probeInterval is the mean time between two calls of each tool. Shorter would take much of a core.
@@ -39,12 +37,11 @@ func newProbe(ctx context.Context, s *site) (*probe, error) {
 }
 
 func (p *probe) query(ctx context.Context) (time.Duration, error) {
-	began := time.Now()
-	listing, err := rig.Output(p.site.command(ctx, p.site.users[0], "condor_q", p.anchor))
-	if err == nil && !strings.Contains(listing, " "+p.anchor+"\n") {
-		err = fmt.Errorf("condor_q does not list %s:\n%s", p.anchor, listing)
+	lap, err := p.site.call(ctx, p.site.users[0], "condor_q", p.anchor)
+	if err == nil && !strings.Contains(lap.Stdout, " "+p.anchor+"\n") {
+		err = fmt.Errorf("condor_q does not list %s:\n%s", p.anchor, lap.Stdout)
 	}
-	return time.Since(began), err
+	return lap.Took, err
 }
 
 func (p *probe) submit(ctx context.Context) (time.Duration, error) {

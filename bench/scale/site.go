@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/user"
 	"path/filepath"
 	"slices"
@@ -19,6 +18,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/bench/scale/fleet"
+	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
@@ -34,15 +34,16 @@ const patience = 5 * time.Minute
 // A site is a pool with a fleet and two users. In a personal pool, both are the one who runs the benchmark.
 type site struct {
 	*trial
-	rig   *rig.Pool
-	cfg   *config.Config
-	fleet *fleet.Fleet
-	users [2]*submitter
-	slots int
-	probe *probe
+	rig       *rig.Pool
+	cfg       *config.Config
+	fleet     *fleet.Fleet
+	users     [2]*submitter
+	slots     int
+	probe     *probe
+	stopwatch *stopwatch
 
 	submitted atomic.Int64 // jobs
-	toldBusy  busyCount
+	toldBusy  atomic.Int64 // calls
 	removed   int          // the cluster that was, or 0
 	cleanUp   func() error // for before the pool is removed
 	logs      sync.Map     // has the path of each event log
@@ -60,6 +61,10 @@ func (t *trial) onSite(ctx context.Context, machines, cores int, scenario func(c
 	settings := slices.Concat(rig.Hosting(), []string{
 		"FILESYSTEM_DOMAIN=" + rig.Domain, "FIRST_USER_UID=1", "SCHEDD_UPDATE_INTERVAL=5", fmt.Sprint("MAX_JOBS_RUNNING=", max(s.slots, 10_000)),
 	}, t.settings)
+	if s.stopwatch, err = startStopwatch(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.stopwatch.close()) }()
 	if s.rig, err = rig.Start(ctx, t.bin, rig.Options{Settings: settings, Shared: os.Getuid() == 0}); err != nil {
 		return err
 	}
@@ -123,11 +128,15 @@ func (s *site) muster(ctx context.Context, machines, cores int) error {
 	return err
 }
 
-// command prepares a tool for a user.
-func (s *site) command(ctx context.Context, u *submitter, name string, args ...string) *exec.Cmd {
-	command := s.rig.As(u.account).Command(ctx, name, args...)
-	command.Dir, command.Stderr = u.dir, &s.toldBusy
-	return command
+// call runs a tool for a user.
+func (s *site) call(ctx context.Context, u *submitter, name string, args ...string) (Lap, error) {
+	tool := s.rig.As(u.account).Command(ctx, name, args...)
+	tool.Dir = u.dir
+	lap, err := s.stopwatch.run(ctx, tool)
+	if strings.Contains(lap.Stderr, "the schedd is busy") {
+		s.toldBusy.Add(1)
+	}
+	return lap, err
 }
 
 // client returns the pool as its administrator has it. The caller closes it.
@@ -182,10 +191,7 @@ func (s *site) keepLogs() (err error) {
 	return err
 }
 
-// shortName returns "schedd" for condor_schedd, and "manager" for the collector.
+// shortName returns what the report calls a process.
 func shortName(daemon string) string {
-	if daemon == layout.Manager {
-		return "manager"
-	}
-	return strings.TrimPrefix(daemon, "condor_")
+	return map[string]string{layout.Schedd: "schedd", layout.Manager: "manager", delegate.Name: "delegates"}[daemon]
 }

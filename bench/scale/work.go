@@ -17,7 +17,6 @@ import (
 	"github.com/kuntur-htc/kuntur/bench/scale/fleet"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/rig"
 )
 
 // A batch is the clusters of one condor_submit. Each job has its own arguments and outputs.
@@ -58,12 +57,11 @@ func (s *site) submit(ctx context.Context, b batch) (clusters []int, took time.D
 		return nil, 0, err
 	}
 	defer os.Remove(file)
-	began := time.Now()
-	ranges, err := rig.Output(s.command(ctx, u, "condor_submit", "-terse", file))
-	if took = time.Since(began); err != nil {
+	lap, err := s.call(ctx, u, "condor_submit", "-terse", file)
+	if took = lap.Took; err != nil {
 		return nil, took, err
 	}
-	for line := range strings.Lines(ranges) {
+	for line := range strings.Lines(lap.Stdout) {
 		first, _, _ := strings.Cut(line, " ")
 		id, err := job.ParseID(first)
 		if err != nil {
