@@ -93,6 +93,7 @@ func Main(name string, run func(context.Context, Env) error) int {
 	ctx, release := signal.NotifyContext(ctx, syscall.SIGTERM, os.Interrupt)
 	defer release()
 	passHangUps()
+	process.ShrinkWhenQuiet()
 
 	log, serving := NewLogFile(os.Stderr), make(chan struct{})
 	logger := log.Logger()

@@ -38,6 +38,7 @@ func Main(name string) (status int, ok bool) {
 	case layout.Starter:
 		return daemon.Main(name, startd.RunStarter), true
 	case delegate.Name:
+		process.ShrinkWhenQuiet()
 		return delegate.Main(), true
 	}
 	return 0, false

@@ -1,0 +1,47 @@
+package process
+
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const (
+	// A process is quiet when it allocates less than quietBytes in a quietSpell.
+	quietSpell = 5 * time.Second
+	quietBytes = 256 << 10
+	// worthShrinking is how much it must have allocated since the last time.
+	worthShrinking = 8 << 20
+)
+
+// ShrinkWhenQuiet has this process give back its spare memory after each spell of work, which Go would keep for minutes.
+// Only a garbage collection wakes it, so an idle process pays nothing.
+func ShrinkWhenQuiet() { go shrinkWhenQuiet(awaitCollection, allocated, debug.FreeOSMemory) }
+
+func shrinkWhenQuiet(await func(), allocated func() uint64, shrink func()) {
+	for shrunkAt := uint64(0); ; {
+		await()
+		total := allocated()
+		if total-shrunkAt < worthShrinking {
+			continue
+		}
+		for before := shrunkAt; total-before >= quietBytes; before, total = total, allocated() {
+			time.Sleep(quietSpell)
+		}
+		shrink()
+		shrunkAt = total
+	}
+}
+
+func awaitCollection() {
+	collected := make(chan struct{})
+	runtime.AddCleanup(new(*byte), func(collected chan struct{}) { close(collected) }, collected)
+	<-collected
+}
+
+func allocated() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
