@@ -208,7 +208,7 @@ func (g *Guard) prove(proof wire.Proof, policy *Policy) (Caller, error) {
 		return Caller{}, errors.New("the call came with no token and no certificate")
 	}
 	// A member's connection outlasts the certificate that opened it. It is revocation that ends one.
-	member, expired, err := trust.Verify(proof.Chain[0], authority, proof.Shown)
+	member, expired, err := proof.Member(authority)
 	if !errors.Is(err, trust.ErrStranger) {
 		return Caller{Peer: Peer{User: "condor@" + member.Name}, Method: "SSL", Member: &member, expired: expired}, err
 	}

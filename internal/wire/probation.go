@@ -19,9 +19,10 @@ const (
 // A probation is a connection that is closed unless it shows an identity soon, so that strangers cost little.
 type probation struct {
 	net.Conn
-	timer  *time.Timer
-	passed atomic.Bool
-	read   int
+	timer    *time.Timer
+	passed   atomic.Bool
+	read     int
+	verified atomic.Pointer[verification] // of its certificate, or nil
 }
 
 func putOnProbation(conn net.Conn) *probation {

@@ -41,6 +41,25 @@ type Proof struct {
 // AuthType makes Proof a [credentials.AuthInfo].
 func (Proof) AuthType() string { return "kuntur" }
 
+// Member is [trust.Verify] for the caller's certificate, as of when it was shown. A signature costs more than most
+// calls do, so it is checked once for each connection.
+func (p Proof) Member(authority *x509.Certificate) (_ trust.Member, expired bool, _ error) {
+	v := p.probation.verified.Load()
+	if v == nil || !v.authority.Equal(authority) {
+		v = &verification{authority: authority}
+		v.member, v.expired, v.err = trust.Verify(p.Chain[0], authority, p.Shown)
+		p.probation.verified.Store(v)
+	}
+	return v.member, v.expired, v.err
+}
+
+type verification struct {
+	authority *x509.Certificate
+	member    trust.Member
+	expired   bool
+	err       error
+}
+
 // ProofOf returns the proof behind a call to a server from [NewServer].
 func ProofOf(ctx context.Context) Proof {
 	from, _ := peer.FromContext(ctx)
@@ -127,11 +146,11 @@ func (c serverCredentials) ServerHandshake(conn net.Conn) (net.Conn, credentials
 	if err != nil {
 		return nil, nil, err
 	}
-	secure := tls.Server(conn, &tls.Config{
+	secure, err := handshake(conn, &tls.Config{
 		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{*membership.TLS()}, NextProtos: []string{"h2"},
 		ClientAuth: tls.RequestClientCert, SessionTicketsDisabled: true,
 	})
-	if err := secure.Handshake(); err != nil {
+	if err != nil {
 		return nil, nil, err
 	}
 	if from, err := netip.ParseAddrPort(conn.RemoteAddr().String()); err == nil {
