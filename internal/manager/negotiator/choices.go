@@ -13,7 +13,8 @@ type prospect struct {
 	met    int // how many of its classes the request has looked at
 	need   match.Need
 	liking liking
-	liked  bool // that holds for them all
+	liked  bool   // that holds for them all
+	terms  *terms // in the latest that it asked about
 }
 
 // mayFit reports false for most of the amounts that a request does not fit in a family. The pointer lasts until the next call.
@@ -81,11 +82,11 @@ func (c *cycle) choose(w *want) *choice {
 			continue
 		}
 		if best.terms == nil {
-			t, fits := c.quote(w.Request, best.ad())
-			if !fits {
+			p := &w.prospects[best.family.number]
+			if best.terms = c.requote(w.Request, best.ad(), p.terms); best.terms == nil {
 				continue
 			}
-			best.terms = &t
+			p.terms = best.terms
 		}
 		if c.admits(best.terms.charge) {
 			return best

@@ -166,13 +166,23 @@ type terms struct {
 
 // quote returns the terms on which a request fits a slot, if it does.
 func (b *books) quote(request *Request, slot *classad.Ad) (t terms, fits bool) {
-	if !match.Fits(request.Ad, slot, b.Now) {
-		return t, false
+	if known := b.requote(request, slot, nil); known != nil {
+		return *known, true
 	}
-	t.takes = match.Consumption(request.Ad, slot, b.Now)
-	carved := t.takes.Over(slot)
-	t.charge = Charge{request.Submitter, request.Schedd, match.LimitsOf(request.Ad, carved, b.Now), b.Weight(carved)}
-	return t, true
+	return t, false
+}
+
+// requote is quote, with nil for a misfit. It takes the request's last terms in the same family, if any, which mostly hold again.
+func (b *books) requote(request *Request, slot *classad.Ad, last *terms) *terms {
+	if !match.Fits(request.Ad, slot, b.Now) {
+		return nil
+	}
+	takes := match.Consumption(request.Ad, slot, b.Now)
+	if last != nil && last.takes == takes {
+		return last
+	}
+	carved := takes.Over(slot)
+	return &terms{takes, Charge{request.Submitter, request.Schedd, match.LimitsOf(request.Ad, carved, b.Now), b.Weight(carved)}}
 }
 
 func compareLikings(a, b liking) int { return slices.Compare(b[:], a[:]) }

@@ -17,6 +17,7 @@
 package negotiator
 
 import (
+	"slices"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -116,16 +117,14 @@ type cycle struct {
 	*books
 	market
 	Outcome
-	wants   []*want // each submitter's in the order in which they are served
-	byGrant map[grantKey]int
+	wants   []*want          // each submitter's in the order in which they are served
+	byGrant map[grantKey]int // the place of the latest among the grants
 	probe   match.Probe
 }
 
 type grantKey struct {
-	request   *Request
-	offer     *Offer
-	charge    Charge
-	regrouped bool
+	request *Request
+	offer   *Offer
 }
 
 // A want is a request during a cycle.
@@ -188,11 +187,16 @@ func (c *cycle) place(w *want) bool {
 }
 
 func (c *cycle) grant(w *want, offer *Offer, t terms) {
-	key := grantKey{w.Request, offer, t.charge, c.regroups(t.charge)}
+	key, regrouped := grantKey{w.Request, offer}, c.regroups(t.charge)
 	at, known := c.byGrant[key]
-	if !known {
-		at, c.byGrant[key] = len(c.Grants), len(c.Grants)
-		c.Grants = append(c.Grants, Grant{Request: w.Request, Offer: offer, Charge: t.charge, Regrouped: key.regrouped})
+	if !known || c.Grants[at].Charge != t.charge || c.Grants[at].Regrouped != regrouped {
+		if at = len(c.Grants); t.takes != offer.Free { // or there can be no more
+			c.byGrant[key] = at
+		}
+		if at == cap(c.Grants) {
+			c.Grants = slices.Grow(c.Grants, at) // doubling copies a quarter as much as append would
+		}
+		c.Grants = append(c.Grants, Grant{Request: w.Request, Offer: offer, Charge: t.charge, Regrouped: regrouped})
 	}
 	c.Grants[at].Count++
 	c.Grants[at].Takes = c.Grants[at].Takes.Plus(t.takes)

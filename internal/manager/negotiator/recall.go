@@ -187,9 +187,7 @@ func (b *books) quoteWhole(w *want, e *estate) *terms {
 	}
 	known, asked := e.quotes[w]
 	if !asked {
-		if t, fits := b.quote(w.Request, e.ad); fits {
-			known = &t
-		}
+		known = b.requote(w.Request, e.ad, nil)
 		e.quotes[w] = known
 	}
 	return known
