@@ -104,8 +104,8 @@ func (a *admin) ownAds(wanted func(kind string) bool) (ads []job.Packed) {
 // census counts the pool's slots and jobs.
 func (a *admin) census() *job.Changes {
 	counts := map[string]int64{"HostsTotal": 0, "HostsClaimed": 0, "HostsUnclaimed": 0, "HostsOwner": 0, "RunningJobs": 0, "IdleJobs": 0}
-	for _, listed := range a.list() {
-		shared := job.Of(listed.packed).Text("State")
+	for listed := range a.list {
+		shared := job.Of(listed.ad).Text("State")
 		for _, s := range listed.slots {
 			counts["HostsTotal"]++
 			state := "Hosts" + cmp.Or(job.Of(s.own).Text("State"), shared)

@@ -66,6 +66,13 @@ func BenchmarkFullPool(b *testing.B) {
 				}
 			}
 		})
+		b.Run("query", func(b *testing.B) {
+			for b.Loop() {
+				if len(p.query(`State == "Claimed"`, "Name", "State", "Activity", "Memory", "LoadAvg")) != machines*coresEach {
+					b.Fatal("some slots are missing")
+				}
+			}
+		})
 		b.Run("thorough cycle", func(b *testing.B) {
 			for b.Loop() {
 				if r := p.negotiate(time.Now(), true); len(r.Holdings) != machines {
