@@ -66,9 +66,10 @@ func (peer Peer) matches(p pattern) bool {
 	return slices.ContainsFunc(peer.Hosts, func(host string) bool { return glob(strings.ToLower(p.host), strings.ToLower(host)) })
 }
 
+var globEscapes = strings.NewReplacer(`\`, `\\`, "?", `\?`, "[", `\[`, "/", "\x00")
+
 // glob matches text in which only "*" is special.
 func glob(pattern, text string) bool {
-	escape := strings.NewReplacer(`\`, `\\`, "?", `\?`, "[", `\[`, "/", "\x00")
-	matched, _ := path.Match(escape.Replace(pattern), strings.ReplaceAll(text, "/", "\x00"))
+	matched, _ := path.Match(globEscapes.Replace(pattern), strings.ReplaceAll(text, "/", "\x00"))
 	return matched
 }
