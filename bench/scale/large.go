@@ -13,25 +13,29 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/rig"
 )
 
-// manyRunning holds 10,000 running jobs, on 1,250 machines, until each has reported its usage.
-func manyRunning(ctx context.Context, t *trial) error {
-	return t.onSite(ctx, t.scaled(1250), 8, func(ctx context.Context, s *site) error {
-		if err := s.load(ctx, s.slots); err != nil {
+// manyRunning holds 10,000 running jobs, on machines of so many cores, until each has reported its usage.
+func manyRunning(cores int) func(context.Context, *trial) error {
+	return func(ctx context.Context, t *trial) error {
+		return t.onSite(ctx, t.scaled(10_000/cores), cores, holdRunning)
+	}
+}
+
+func holdRunning(ctx context.Context, s *site) error {
+	if err := s.load(ctx, s.slots); err != nil {
+		return err
+	}
+	p, err := s.measure(ctx, "run", func(ctx context.Context) error {
+		if err := s.fill(ctx); err != nil {
 			return err
 		}
-		p, err := s.measure(ctx, "run", func(ctx context.Context) error {
-			if err := s.fill(ctx); err != nil {
-				return err
-			}
-			return lasting(t.window / 2)(ctx)
-		})
-		if err != nil {
-			return err
-		}
-		s.noteShares(p)
-		s.noteLatencies(p, responsive)
-		return s.notePeak("memory", layout.Schedd, under(200))
+		return lasting(s.window / 2)(ctx)
 	})
+	if err != nil {
+		return err
+	}
+	s.noteShares(p)
+	s.noteLatencies(p, responsive)
+	return s.notePeak("memory", layout.Schedd, under(200))
 }
 
 // onLargeSite runs a scenario once 100,000 jobs run on 2,000 machines, and 1,000,000 more wait.

@@ -7,7 +7,8 @@
 //	go run ./bench/scale -size 0.1 -run large -out D   one of them, with the daemons' profiles in D
 //	go run ./bench/scale -size 1 -run soak -soak 20m -out D
 //
-// Each scenario is a file: hung.go, large.go, overload.go, busy.go, soak.go and idle.go. The rest serves them:
+// The scenarios are in hung.go, large.go (with running and spread), overload.go, busy.go, soak.go and idle.go.
+// The rest serves them:
 //
 //	site.go     a pool and its fleet; work.go, its jobs; verify.go, the check that each had one outcome
 //	phase.go    what is measured during a part of a scenario; probe.go, the tools' latency meanwhile; stopwatch.go, what times them
@@ -42,7 +43,7 @@ type scenario struct {
 }
 
 var scenarios = []scenario{
-	{name: "hung", run: hungLog}, {name: "running", run: manyRunning}, {name: "large", run: large},
+	{name: "hung", run: hungLog}, {name: "running", run: manyRunning(50)}, {name: "spread", run: manyRunning(8)}, {name: "large", run: large},
 	{name: "overload", run: overload}, {name: "busy", run: busy}, {name: "soak", run: soak}, {name: "idle", run: idle, unsized: true},
 }
 
@@ -94,7 +95,7 @@ func main() {
 func parse(args []string, stderr io.Writer) (*options, error) {
 	o, flags := &options{}, flag.NewFlagSet("scale", flag.ContinueOnError)
 	flags.SetOutput(stderr)
-	names := flags.String("run", "hung,running,large,overload,busy,idle", "the `scenarios`; there is also soak")
+	names := flags.String("run", "hung,running,spread,large,overload,busy,idle", "the `scenarios`; there is also soak")
 	sizes := flags.String("size", "0.1,1", "the `fractions` of the full size to run each at")
 	users := flags.String("users", "daemon,bin", "as root, the two `accounts` that submit; only tools and log writers run as them")
 	flags.StringVar(&o.binary, "binary", "", "the kuntur `program` (default: built from this checkout)")

@@ -12,11 +12,8 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// A startd's defaults.
-const (
-	routineDelay  = 50 * time.Millisecond // before the manager hears that a slot runs another job
-	claimWorklife = 20 * time.Minute
-)
+// claimWorklife is a startd's default.
+const claimWorklife = 20 * time.Minute
 
 type machine struct {
 	fleet      *Fleet
@@ -27,7 +24,9 @@ type machine struct {
 	links     map[string]*link // by schedd
 	lastGrant uint64
 	changed   chan struct{} // has a token when the manager is to hear of the slots
-	reminding bool          // the clock will put one there
+	stale     bool          // the manager has not heard all
+	pace      slots.Pace
+	reminding bool // the clock will put one there
 }
 
 func newMachine(f *Fleet, first *trust.Membership, number int, plan Plan) (*machine, error) {
@@ -80,21 +79,22 @@ func (m *machine) update(everything bool) *wire.MachineUpdate {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	update := m.slots.Update(everything)
-	update.Grant = m.lastGrant
+	update.Grant, m.stale = m.lastGrant, false
 	return update
 }
 
 // remind has the manager told of the slots when it suits. It is called with the lock held.
 func (m *machine) remind() {
-	if m.reminding {
+	if m.stale = true; m.reminding {
 		return
 	}
 	m.reminding = true
-	m.fleet.clock.after(routineDelay, func() {
+	m.fleet.clock.after(m.pace.Delay(time.Now()), func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		m.reminding = false
-		flow.Signal(m.changed)
+		if m.reminding = false; m.stale {
+			flow.Signal(m.changed)
+		}
 	})
 }
 
@@ -114,7 +114,7 @@ func (m *machine) obey(order *wire.MachineOrder) {
 			for _, slot := range order.Recall.Slots {
 				m.slots.Recall(slot)
 			}
-			m.remind()
+			flow.Signal(m.changed)
 		}
 	}
 }
