@@ -5,6 +5,7 @@
 //
 //	set_linux.go         the startd's cgroups: making, reusing and removing them
 //	group_linux.go       one job's
+//	counters_linux.go    reading what it has used
 //	v1_linux.go          what is particular to cgroup v1, and v2_linux.go to v2
 //	locate_linux.go      finding the startd's own cgroups
 //	abandoned_linux.go   the cgroups of pools that are gone

@@ -118,6 +118,27 @@ func TestACleanGroupIsUsedAgainAndThenRemoved(t *testing.T) {
 	testpool.Await(t, "the spare to go", func() bool { return !present(g.dirs) })
 }
 
+func TestCountersThatStayOpenAreFreshAndAreClosed(t *testing.T) {
+	s := open(t, t.TempDir())
+	g := take(t, s)
+	for range 2 {
+		shell(t, g, "true")
+		if g.Release(); take(t, s) != g {
+			t.Fatal("the next job has another group")
+		}
+	}
+	shell(t, g, "dd if=/dev/zero of=/dev/null bs=64M count=1 2>/dev/null; true")
+	if usage := g.Release(); !usage.Killed || usage.CPU <= 0 {
+		t.Errorf("the third job's usage is %+v", usage)
+	}
+	descriptors, _ := filepath.Glob("/proc/self/fd/*")
+	for _, descriptor := range descriptors {
+		if file, _ := os.Readlink(descriptor); strings.HasPrefix(file, g.dirs[0]+"/memory.") {
+			t.Errorf("%s is still open", file)
+		}
+	}
+}
+
 func TestReleaseKillsWhatIsLeft(t *testing.T) {
 	s := open(t, t.TempDir())
 	g := take(t, s)

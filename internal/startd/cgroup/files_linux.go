@@ -16,10 +16,14 @@ import (
 
 const procsFile = "cgroup.procs"
 
+func openControl(dir, name string) (fd int, _ error) {
+	return unix.Open(dir+"/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+}
+
 // read returns a control file, or "" if there is none. Every job pays for several of these, and
 // os.ReadFile would double the system calls by offering the file to the poller.
 func read(dir, name string) string {
-	fd, err := unix.Open(dir+"/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	fd, err := openControl(dir, name)
 	if err != nil {
 		return ""
 	}

@@ -17,6 +17,7 @@ type Group struct {
 	shape    Shape
 	dirs     []string
 	entrance process.Cgroup
+	counters counters
 	spent    atomic.Int64 // CPU time, by earlier jobs
 	expiry   *time.Timer  // of a spare; under the set's lock
 }

@@ -189,6 +189,7 @@ func (s *Set) unlist(g *Group) bool {
 }
 
 func (s *Set) keep(g *Group) {
+	g.counters.keepOpen()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.spares[g.shape] = append(s.spares[g.shape], g)
@@ -205,6 +206,7 @@ func (s *Set) keep(g *Group) {
 // discard removes a group in the background, trying for as long as a process is stuck in it.
 func (s *Set) discard(g *Group) {
 	s.forget(g)
+	g.counters.close()
 	var try func(pause time.Duration)
 	try = func(pause time.Duration) {
 		s.mu.Lock()

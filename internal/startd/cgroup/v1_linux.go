@@ -112,11 +112,11 @@ func (*v1) forget(g *Group) { closeAll(g.entrance.Enter) }
 func (*v1) admit(*Group, int) error { return nil }
 
 func (h *v1) usage(g *Group) Usage {
-	stat := read(g.dirs[0], "memory.stat")
+	stat := g.counters.read(g.dirs[0], "memory.stat")
 	usage := Usage{
 		MemoryKB: sum(stat, "total_rss", "total_shmem", "total_swap") / 1024,
 		MappedKB: max(sum(stat, "total_mapped_file")-sum(stat, "total_shmem"), 0) / 1024,
-		Killed:   sum(read(g.dirs[0], "memory.oom_control"), "oom_kill") > 0,
+		Killed:   sum(g.counters.read(g.dirs[0], "memory.oom_control"), "oom_kill") > 0,
 	}
 	if usage.Killed && g.shape.MemoryKB > 0 {
 		// Nothing says whose limit it was. The last allocation, which failed, may have been a huge page.
@@ -125,7 +125,7 @@ func (h *v1) usage(g *Group) Usage {
 		usage.AtLimit = peak/1024+slackKB >= g.shape.MemoryKB
 	}
 	if h.cpuacct >= 0 {
-		usage.CPU = time.Duration(number(read(g.dirs[h.cpuacct], "cpuacct.usage")))
+		usage.CPU = time.Duration(number(g.counters.read(g.dirs[h.cpuacct], "cpuacct.usage")))
 	}
 	return usage
 }

@@ -233,11 +233,11 @@ func (h *v2) admit(g *Group, launcher int) error {
 }
 
 func (*v2) usage(g *Group) Usage {
-	dir := g.dirs[0]
-	stat, events := read(dir, "memory.stat"), read(dir, "memory.events")
+	count := func(name string) string { return g.counters.read(g.dirs[0], name) }
+	stat, events := count("memory.stat"), count("memory.events")
 	return Usage{
-		CPU:      time.Duration(sum(read(dir, "cpu.stat"), "usage_usec")) * time.Microsecond,
-		MemoryKB: (sum(stat, "anon", "shmem") + number(read(dir, "memory.swap.current"))) / 1024,
+		CPU:      time.Duration(sum(count("cpu.stat"), "usage_usec")) * time.Microsecond,
+		MemoryKB: (sum(stat, "anon", "shmem") + number(count("memory.swap.current"))) / 1024,
 		MappedKB: max(sum(stat, "file_mapped")-sum(stat, "shmem"), 0) / 1024,
 		Killed:   sum(events, "oom_kill") > 0,
 		AtLimit:  sum(events, "oom") > 0,
