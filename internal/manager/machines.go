@@ -75,7 +75,7 @@ func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
 			return invalid("a machine must start with its name and its ad")
 		}
 	}
-	changed, continued, err := mc.read(update)
+	revisions, err := mc.read(update)
 	if err != nil {
 		return err
 	}
@@ -93,14 +93,10 @@ func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
 		m.restate(mc)
 		flow.Signal(m.wake)
 	}
-	for _, name := range continued {
-		m.advance(mc, name, job.Packed(update.Slots[name]))
-	}
-	for _, s := range changed {
-		if s.root < 1 || s.root > len(mc.roots) {
-			return invalid("the slot %.80q has the SlotID %d, and its machine has no such slot", s.name, s.root)
+	for _, next := range revisions {
+		if err := m.replace(now, mc, next); err != nil {
+			return err
 		}
-		m.replace(now, mc, s)
 	}
 	if len(mc.slots) > maxSlots {
 		return invalid("a machine may have at most %d slots", maxSlots)
@@ -114,20 +110,23 @@ func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
 }
 
 // read does the part of an update that needs no lock: only the goroutine that calls it adds and removes the machine's slots.
-func (mc *machine) read(update *wire.MachineUpdate) (changed []*slot, continued []string, _ error) {
+func (mc *machine) read(update *wire.MachineUpdate) ([]revision, error) {
 	if err := wire.CheckAds(mc.member, mc.name, append(slices.Clip(update.Roots), update.Ad)...); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	for name, own := range update.Slots {
-		if mc.slots[name].continues(job.Packed(own)) {
-			continued = append(continued, name)
-		} else if err := wire.CheckAds(mc.member, mc.name, own); err != nil {
-			return nil, nil, err
-		} else {
-			changed = append(changed, readSlot(name, job.Packed(own)))
+	revisions := make([]revision, 0, len(update.Slots))
+	for name, text := range update.Slots {
+		own := job.Packed(text)
+		if was := mc.slots[name]; was.continues(own) {
+			revisions = append(revisions, revision{&slot{name: was.name, own: own, occupancy: occupancyOf(job.Of(own))}, true})
+			continue
 		}
+		if err := wire.CheckAds(mc.member, mc.name, text); err != nil {
+			return nil, err
+		}
+		revisions = append(revisions, revision{readSlot(name, own), false})
 	}
-	return changed, continued, nil
+	return revisions, nil
 }
 
 const maxSlots = 100_000

@@ -1,7 +1,7 @@
 package manager
 
 import (
-	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,50 +38,71 @@ func detached(text string) string { return strings.Clone(text) }
 
 func (s *slot) charged() bool { return s != nil && s.charge.Submitter != "" }
 
-// continues reports whether an ad differs from the slot's only in which job its claim runs, and for how long it has.
-// Most updates are like that, and need neither checking nor reading.
+// ofJob are the attributes that say which job a claim runs, if any, and for how long it has run jobs.
+var ofJob = []string{
+	"Activity", "EnteredCurrentActivity", "JobId", "GlobalJobId", "JobStart", "JobUniverse",
+	"TotalClaimRunTime", "TotalTimeClaimedBusy", "TotalTimeClaimedIdle",
+}
+
+// continues reports whether an ad differs from a claimed slot's only in those, and has short constants for them.
+// Most updates are like that, and need no other check.
 func (s *slot) continues(own job.Packed) bool {
 	const longestValue = 512
 	if s == nil || s.user == "" || !strings.HasSuffix(string(own), "\n") {
 		return false
 	}
-	before := string(s.own)
+	before, seen := string(s.own), 0
 	for line := range strings.Lines(string(own)) {
-		if rest, same := strings.CutPrefix(before, line); same {
-			before = rest
+		if at := placeAmongOfJob(line); at >= 0 {
+			value, sound := strings.CutPrefix(line[len(ofJob[at]):len(line)-1], " = ")
+			if !sound || len(value) > longestValue || !job.IsPlain(value) || seen&(1<<at) != 0 {
+				return false
+			}
+			seen |= 1 << at
 			continue
 		}
-		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " = ")
-		if !followsJob(name) || len(value) > longestValue || !job.IsPlain(value) || !strings.HasPrefix(before, line[:len(name)+len(" = ")]) {
+		var same bool
+		if before, same = strings.CutPrefix(pastOfJob(before), line); !same {
 			return false
 		}
-		_, before, _ = strings.Cut(before, "\n")
 	}
-	return before == ""
+	return pastOfJob(before) == ""
 }
 
-func followsJob(attribute string) bool {
-	switch attribute {
-	case "JobId", "GlobalJobId", "JobStart", "EnteredCurrentActivity", "TotalClaimRunTime", "TotalTimeClaimedBusy", "TotalTimeClaimedIdle":
-		return true
-	}
-	return false
+// placeAmongOfJob returns that of the attribute with which some text starts, or -1.
+func placeAmongOfJob(text string) int {
+	return slices.Index(ofJob, text[:max(strings.IndexByte(text, ' '), 0)])
 }
 
-// advance takes an ad that [slot.continues].
-func (m *manager) advance(mc *machine, name string, own job.Packed) {
-	next := *mc.slots[name]
-	next.own, mc.slots[next.name] = own, &next
-	if m.settings.MayPreempt(mc.roots[next.root-1].ad) {
-		m.review()
+func pastOfJob(text string) string {
+	for placeAmongOfJob(text) >= 0 {
+		_, text, _ = strings.Cut(text, "\n")
 	}
+	return text
 }
 
-// replace follows the change of a slot. One with no ad has gone.
-func (m *manager) replace(now time.Time, mc *machine, is *slot) {
-	was := cmp.Or(mc.slots[is.name], &slot{})
+// A revision is a slot as an update has it. One with no ad has gone.
+type revision struct {
+	*slot
+	continues bool // its standing is as it was, and has not been read
+}
+
+// replace follows the change of a slot.
+func (m *manager) replace(now time.Time, mc *machine, next revision) error {
+	was, is := mc.slots[next.name], next.slot
+	if was == nil {
+		was = &slot{}
+	}
+	if next.continues {
+		is.standing = was.standing
+	} else {
+		is.charge = m.chargeFor(mc, is)
+	}
+	if is.root < 1 || is.root > len(mc.roots) {
+		return invalid("the slot %.80q has the SlotID %d, and its machine has no such slot", is.name, is.root)
+	}
 	if was.own == is.own {
-		return
+		return nil
 	}
 	if was.own != "" && mc.roots[was.root-1].vacant == was {
 		mc.roots[was.root-1].vacant, m.stale[rootName{mc.name, was.root}] = nil, true
@@ -91,7 +112,6 @@ func (m *manager) replace(now time.Time, mc *machine, is *slot) {
 	} else if is.user == "" {
 		mc.roots[is.root-1].vacant, m.stale[rootName{mc.name, is.root}] = is, true
 	}
-	is.charge = m.chargeFor(mc, is)
 	if mc.noteRecall(is.name, mc.slots[is.name], was.charge != is.charge); was.charge != is.charge {
 		m.charge(now, was.charge, -1)
 		m.charge(now, is.charge, 1)
@@ -101,4 +121,5 @@ func (m *manager) replace(now time.Time, mc *machine, is *slot) {
 	} else if is.leaving != was.leaving || m.settings.MayPreempt(mc.roots[is.root-1].ad) {
 		m.review()
 	}
+	return nil
 }

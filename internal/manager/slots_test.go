@@ -1,8 +1,10 @@
 package manager
 
 import (
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 )
@@ -14,9 +16,10 @@ func TestOnlyTheNextJobOfAClaimGoesUnchecked(t *testing.T) {
 		old, new string
 		want     bool
 	}{
-		{`"1.0"`, `"22.7"`, true}, {"5", "1798590215", true},
-		{`"ann"`, `"bob"`, false}, {"Cpus = 1", "Cpus = 2", false}, {"Cpus = 1\n", "", false}, {"JobStart = 5\n", "", false},
-		{"Cpus = 1", "JobStart = 1", false}, {"5\n", "5\nMachine = \"other\"\n", false}, {"5\n", "5", false}, {" = 5", "", false},
+		{`"1.0"`, `"22.7"`, true}, {"5", "1798590215", true}, {"JobStart = 5\n", "", true}, {"Cpus", "TotalClaimRunTime = 9\nCpus", true},
+		{`"ann"`, `"bob"`, false}, {"Cpus = 1", "Cpus = 2", false}, {"Cpus = 1\n", "", false}, {"Cpus = 1\n", "Cpus = 1\nCpus = 1\n", false},
+		{"Cpus = 1", "JobStart = 1", false}, {"5\n", "5\nMachine = \"other\"\n", false}, {"5\n", "5", false}, {" = 5", "", false}, {" = 5", " 5", false},
+		{"5\n", "5\nJobStart = 6\n", false},
 		{"5", "(", false}, {`"1.0"`, `"1"0"`, false}, {"1.0", strings.Repeat("1", 1<<20), false}, {before, "", false},
 	} {
 		if got := s.continues(job.Packed(strings.Replace(before, c.old, c.new, 1))); got != c.want {
@@ -26,10 +29,10 @@ func TestOnlyTheNextJobOfAClaimGoesUnchecked(t *testing.T) {
 }
 
 func TestAStartdsNextJobContinuesItsSlot(t *testing.T) {
-	p := fullPool(t, 1)
-	w := p.workers[0]
-	p.must(p.update(w.seen, w.turnOver(10, 6)))
-	if changed, continued, err := w.seen.read(w.turnOver(10, 7)); len(continued) != 10 || err != nil {
-		t.Errorf("%d slots continue and %d have changed: %v", len(continued), len(changed), err)
+	w := fullPool(t, 1).workers[0]
+	w.Rest(time.Now().Add(time.Minute), w.claims[9])
+	revisions, err := w.seen.read(w.turnOver(9, 7))
+	if continuing := slices.DeleteFunc(revisions, func(r revision) bool { return !r.continues }); len(continuing) != 10 || err != nil {
+		t.Errorf("%d slots continue: %v", len(continuing), err)
 	}
 }
