@@ -3,7 +3,6 @@ package manager
 import (
 	"cmp"
 	"context"
-	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
 	"strings"
@@ -90,35 +89,6 @@ func (a *authority) qualified(user string) string {
 		return user
 	}
 	return user + "@" + a.env.UIDDomain
-}
-
-// Join gives a machine that holds an invitation its first certificate.
-func (a *authority) Join(ctx context.Context, request *wire.JoinRequest) (*wire.Certificate, error) {
-	key, err := x509.ParsePKIXPublicKey(request.PublicKey)
-	if _, usable := key.(ed25519.PublicKey); err != nil || !usable {
-		return nil, invalid("the key is not an Ed25519 public key")
-	}
-	a.records.Lock()
-	defer a.records.Unlock()
-	applicant := registry.Applicant{Secret: string(request.Secret), Name: request.Name, Key: request.PublicKey, SwitchesUsers: request.SwitchesUsers}
-	site := registry.Site{Host: a.env.Host, UIDDomain: a.env.UIDDomain, Shared: a.env.Shared}
-	changed, machine, err := a.registry.Join(time.Now(), site, applicant, rand.Text())
-	if err != nil {
-		return nil, refuse("%v", err)
-	}
-	// What the machine has found wrong with itself matters only to some pools, and is said before the token is spent.
-	obstacle := request.UnfitForJobs
-	if a.env.Shared || a.env.Self.UID != 0 {
-		obstacle = cmp.Or(obstacle, request.ClosedToOthers)
-	}
-	if obstacle != "" && machine.Has(trust.Execute) {
-		return nil, refuse("%s", obstacle)
-	}
-	if err := a.store(changed); err != nil {
-		return nil, err
-	}
-	a.logger.Info("a machine was admitted", "machine", machine.Name, "role", machine.Roles, "invited_by", machine.InvitedBy, "from", wire.ProofOf(ctx).Address)
-	return a.certify(machine)
 }
 
 // Renew gives a member a new certificate, for the key that it joined with.

@@ -6,7 +6,7 @@
 //	matching.go    the edge around package negotiator; grants.go, what it has promised
 //	shares.go      who has how much, for that; recalls.go, the claims that it takes back
 //	usage.go       the edge around package accountant; accounts.go and accountads.go, for tools
-//	authority.go   the edge around package registry: invitations, certificates and tokens
+//	authority.go   the edge around package registry: invitations, certificates and tokens; joins.go, new machines
 //	attendance.go  every daemon's stream; dispatch.go, the commands on it; ads.go, the ads that are not slots
 //	relay.go       connections to schedds that cannot be reached directly
 //

@@ -39,6 +39,9 @@ type authority struct {
 	server   *grpc.Server
 	lifetime time.Duration // of a certificate
 
+	applying     sync.Mutex
+	applications []*application // that wait for the records
+
 	records  sync.Mutex
 	registry registry.Registry
 	listener net.Listener
