@@ -3,6 +3,8 @@ package schedd
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc"
@@ -49,7 +51,7 @@ func (s *schedd) Jobs(query *wire.Query, stream grpc.ServerStreamingServer[wire.
 	if err != nil {
 		return err
 	}
-	s.settleLogs(ctx, queryLogPatience)
+	s.settleLogs(ctx, queryLogPatience, s.logsBehind(ctx, list.selection, jobs))
 	if !query.Projected || list.attributes.Has("ServerTime") {
 		list.stamp = fmt.Sprintf("ServerTime = %d\n", list.now.Unix())
 	}
@@ -84,7 +86,7 @@ func (s *schedd) History(query *wire.Query, stream grpc.ServerStreamingServer[wi
 	default:
 		search.IDs, search.Owners = selection.IDs, selection.Owners
 	}
-	s.settleLogs(ctx, queryLogPatience)
+	s.settleLogs(ctx, queryLogPatience, nil)
 	scanned := int64(0)
 	for j, err := range s.store.History(ctx, search) {
 		if err != nil {
@@ -104,10 +106,21 @@ func (s *schedd) History(query *wire.Query, stream grpc.ServerStreamingServer[wi
 	return list.sender.Flush()
 }
 
-func (s *schedd) settleLogs(ctx context.Context, patience time.Duration) {
+// logsBehind returns the caller's logs that a listing speaks of. That is all of them, or nil, unless it names each of its
+// jobs and none has gone.
+func (s *schedd) logsBehind(ctx context.Context, selection queue.Selection, jobs []*queue.Job) map[string]bool {
+	if !selection.ByID() || !slices.EqualFunc(selection.IDs, jobs, func(id job.ID, j *queue.Job) bool { return id == j.ID() && id.Proc != job.AllProcs }) {
+		return nil
+	}
+	paths := map[string]bool{}
+	maps.Copy(paths, logsOf(jobs)[s.caller(ctx)])
+	return paths
+}
+
+func (s *schedd) settleLogs(ctx context.Context, patience time.Duration, paths map[string]bool) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	s.logs.Settle(ctx, s.caller(ctx), nil)
+	s.logs.Settle(ctx, s.caller(ctx), paths)
 }
 
 // A listing sends the jobs that a query picks.
@@ -200,7 +213,7 @@ func (s *schedd) Watch(request *wire.WatchRequest, stream grpc.ServerStreamingSe
 			sent = &counts
 		}
 		if counts.Total() == counts[job.Held]+counts[job.Completed]+counts[job.Removed] {
-			s.settleLogs(ctx, logPatience)
+			s.settleLogs(ctx, logPatience, nil)
 			return nil
 		}
 		flow.Pause(ctx, pace)

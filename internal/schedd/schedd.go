@@ -4,7 +4,7 @@
 //	submit.go    tools' requests; also query.go and act.go
 //	busy.go      turning them away when there are too many
 //	outbox.go    what leaves after a commit: events, history records and mail
-//	workers.go   startds' connections
+//	workers.go   startds' connections; inbox.go, their reports
 //	transfers.go their jobs' files; sign.go, those in S3
 //	policy.go    what the queue wants done beside it: judging, materializing, the starter
 //	spool.go     files that it keeps for jobs; also upload.go and checkpoints.go

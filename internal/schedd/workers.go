@@ -21,6 +21,7 @@ type connection struct {
 	name   string        // as the queue knows it
 	member *trust.Member // nil for the one on this machine
 	orders *flow.Mailbox[*wire.Order]
+	inbox  inbox
 	ctx    context.Context
 	end    context.CancelCauseFunc
 	// A startd says hello only once its stream has been answered, so this orders its greetings, however late one arrives.
@@ -70,11 +71,16 @@ func (s *schedd) Work(stream grpc.BidiStreamingServer[wire.Reports, wire.Orders]
 			}
 		}
 		// Measurements come again, so they are dropped rather than left to block the pings behind them.
-		forQueue := func(r *wire.Report) bool { return r.GetPing() == 0 && (r.GetMeasured() == nil || !s.writer.crowded()) }
+		forQueue := func(r *wire.Report) bool {
+			return r.GetPing() == 0 && (r.GetMeasured() == nil || !s.writer.crowded() && !c.inbox.crowded())
+		}
 		if c.greeted.Load() && !slices.ContainsFunc(message.Reports, forQueue) {
 			return nil
 		}
-		return s.writer.postReport(ctx, command{urgent: urgent, run: func(t *turn) { t.report(c, message.Reports) }})
+		if first, err := c.inbox.put(ctx, message.Reports, urgent); !first {
+			return err
+		}
+		return s.writer.postReport(ctx, command{run: c.emptyInbox})
 	}
 	err := flow.Converse(ctx, stream.Recv, hear, c.orders, wire.InBatches(func(batch []*wire.Order) error {
 		return stream.Send(&wire.Orders{Orders: batch})
@@ -130,6 +136,12 @@ func (c *connection) check(report *wire.Report) error {
 		}
 	}
 	return wire.CheckAds(c.member, c.member.Name, ads...)
+}
+
+func (c *connection) emptyInbox(t *turn) {
+	reports, urgent := c.inbox.take()
+	t.urgent = t.urgent || urgent
+	t.report(c, reports)
 }
 
 func (t *turn) report(c *connection, reports []*wire.Report) {

@@ -240,3 +240,19 @@ func BenchmarkOneJobClusters(b *testing.B) {
 		b.Fatalf("%d jobs came back", all.Total())
 	}
 }
+
+// BenchmarkReload gives the time from opening the queue until its first commit, with a tenth of its jobs running.
+func BenchmarkReload(b *testing.B) {
+	const jobs = 200_000
+	d := newDesk(b)
+	d.submit(jobs/1000, 1000)
+	d.join(jobs/10/50, 50)
+	for b.Loop() {
+		d.must(d.store.Close())
+		d.boot()
+	}
+	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*jobs), "µs/job")
+	if d.queue.Runs() != jobs/10 {
+		b.Fatalf("%d runs came back", d.queue.Runs())
+	}
+}

@@ -45,6 +45,7 @@ func (c *Cluster) has(name string) bool { return c.Lookup(classad.NameOf(name)) 
 type Job struct {
 	Cluster *Cluster
 	Own     job.Packed // how it differs from the cluster, apart from the fields below
+	index   *job.Index // of Own, or nil
 	Entered int64      // EnteredCurrentStatus
 	proc    int32
 	Status  job.Status
@@ -92,7 +93,7 @@ func (j *Job) Lookup(name classad.Name) *classad.Expr {
 	case globalJobID:
 		return classad.Literal(classad.String(j.globalID()))
 	}
-	if expr := j.Own.Lookup(name); expr != nil {
+	if expr := j.index.Lookup(j.Own, name); expr != nil {
 		return expr
 	}
 	return j.Cluster.Lookup(name)
@@ -225,7 +226,9 @@ func (e *edit) done() *Job {
 		after.Entered = e.was.Now.Unix()
 		e.Int("LastJobStatus", int64(before.Status))
 	}
-	after.Own = before.Own.With(&e.Changes)
+	if after.Own = before.Own.With(&e.Changes); after.Status.Active() || before.Status.Active() {
+		after.index = after.Own.Index()
+	}
 	return after
 }
 

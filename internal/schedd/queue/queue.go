@@ -138,6 +138,7 @@ func (q *Queue) Enter(record Record) {
 		roster, _ := DecodeRoster(record.Run.Roster) // the store has checked it
 		q.restoreGang(j, record.Run, roster)
 	} else if record.Run.Worker != "" {
+		j.index = j.Own.Index()
 		q.restoreRun(j, record.Run)
 	}
 	q.place(cluster, j)
