@@ -19,6 +19,13 @@ func tryLock(file *os.File) bool {
 
 func setUsualMask() { syscall.Umask(0o022) }
 
+// currentMask must not be called while files are being made.
+func currentMask() fs.FileMode {
+	mask := syscall.Umask(0o077)
+	syscall.Umask(mask)
+	return fs.FileMode(mask)
+}
+
 // openForJob opens a file that only a job will use, and so keeps it from Go's poller, which would cost five calls.
 func openForJob(path string, flags int) (*os.File, error) {
 	for {

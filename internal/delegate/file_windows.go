@@ -17,6 +17,8 @@ func tryLock(*os.File) bool { return true }
 
 func setUsualMask() {}
 
+func currentMask() fs.FileMode { return 0 }
+
 func openForJob(path string, flags int) (*os.File, error) {
 	file, err := os.OpenFile(path, flags, 0o666)
 	return file, errors.Unwrap(err)

@@ -68,11 +68,12 @@ func fillSandbox(ctx context.Context, request *wire.Stage, peer io.ReadWriter) (
 	return staged, err
 }
 
-func collect(ctx context.Context, request *wire.Collect, peer io.ReadWriter) *wire.TaskReply {
+func collect(ctx context.Context, request *wire.Collect, peer io.ReadWriter, mask fs.FileMode) *wire.TaskReply {
 	var sent transfer.Sent
 	var err error
 	if peer == nil {
 		landing := transfer.NewLanding(request.Plan)
+		landing.TakeOver(request.Scratch, mask)
 		sent, err = transfer.SendOutputs(ctx, request.Scratch, request.Plan, request.Staged.GetFiles(), landing)
 		sent.LeftBehind, err = append(sent.LeftBehind, landing.Declined...), landing.Finish(ctx, err)
 	} else {

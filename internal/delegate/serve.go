@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"os"
 	"sync"
@@ -62,6 +63,7 @@ type server struct {
 	replies  io.Writer
 	launcher jobStarter
 	digests  transfer.Digests
+	mask     fs.FileMode // the umask
 }
 
 // A channel is a delegate's end of the socket to its daemon.
@@ -71,7 +73,7 @@ type channel interface {
 }
 
 func serve(channel channel) error {
-	s, in := &server{cancels: map[uint64]context.CancelFunc{}, replies: channel}, &inbox{channel: channel}
+	s, in := &server{cancels: map[uint64]context.CancelFunc{}, replies: channel, mask: currentMask()}, &inbox{channel: channel}
 	for reader := bufio.NewReaderSize(in, 64<<10); ; {
 		task := &wire.Task{}
 		if err := (protodelim.UnmarshalOptions{MaxSize: maxMessage}).UnmarshalFrom(reader, task); err != nil {
@@ -133,7 +135,7 @@ func (s *server) perform(ctx context.Context, task *wire.Task, files []*os.File)
 	case *wire.Task_Stage:
 		return stage(ctx, task.Stage, peer)
 	case *wire.Task_Collect:
-		return collect(ctx, task.Collect, peer)
+		return collect(ctx, task.Collect, peer, s.mask)
 	case *wire.Task_Serve:
 		return serveTransfer(ctx, task.Serve, peer, &s.digests)
 	case *wire.Task_Urls:

@@ -35,6 +35,9 @@ type Landing struct {
 	ceiling        ceiling
 	// A dot directory that this job makes holds a mark until it is whole, so that a second try may enter it.
 	marks []string
+
+	linker     *linker     // or nil
+	streamMode fs.FileMode // of a new file
 }
 
 // A within is a directory of a listed item.
@@ -51,6 +54,12 @@ func NewLanding(plan *wire.TransferPlan) *Landing {
 		l.inputs[path.Clean(item)] = true
 	}
 	return l
+}
+
+// TakeOver lets outputs be linked out of a sandbox on this machine, in which nothing will run again.
+// The mask is this process's umask.
+func (l *Landing) TakeOver(scratch string, mask fs.FileMode) {
+	l.linker, l.streamMode = newLinker(scratch), 0o666&^mask
 }
 
 // Put stores an output.
@@ -71,6 +80,8 @@ func (l *Landing) Put(ctx context.Context, entry Entry, content io.Reader) error
 			err = os.WriteFile(l.ownName(to.path, ""), nil, 0o600)
 		}
 		l.entered[within{entry.Item, cmp.Or(entry.Below, ".")}] = err == nil
+	case l.linked(to.path, entry, content):
+		l.files, l.dirs[filepath.Dir(to.path)] = append(l.files, to.path), true
 	case isStream(entry.Item):
 		err = l.overwrite(ctx, to.path, entry, content)
 	default:
@@ -80,6 +91,15 @@ func (l *Landing) Put(ctx context.Context, entry Entry, content io.Reader) error
 		return cannot("write", to.path, err)
 	}
 	return nil
+}
+
+func (l *Landing) linked(target string, entry Entry, content io.Reader) bool {
+	mode := entry.Mode.Perm()
+	if isStream(entry.Item) {
+		mode = l.streamMode
+	}
+	source, ok := content.(*os.File)
+	return ok && l.linker != nil && l.linker.link(source, target, mode)
 }
 
 // makeDir makes a directory and any that are missing above it, up to the job's own, which must exist.
