@@ -98,7 +98,7 @@ func (p Position) isIn(file io.ReaderAt, start Position) bool {
 // stillIn reports whether the last event is where it was.
 func (p Position) stillIn(file io.ReaderAt) bool {
 	sum := crc32.NewIEEE()
-	n, _ := io.Copy(sum, io.NewSectionReader(file, p.offset-p.length, p.length)) // what cannot be read is not there
+	n, _ := io.CopyN(sum, io.NewSectionReader(file, p.offset-p.length, p.length), p.length) // what cannot be read is not there
 	return n == p.length && sum.Sum32() == p.sum
 }
 

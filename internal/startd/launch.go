@@ -161,7 +161,7 @@ func (s *startd) environment(declared []string, jobAd, slotAd *classad.Ad, home,
 func longForm(ad *classad.Ad) []byte {
 	text := make([]byte, 0, 4096)
 	for name, expr := range ad.All() {
-		text = append(append(append(append(text, name...), " = "...), expr.OldString()...), '\n')
+		text = append(expr.AppendOld(append(append(text, name...), " = "...)), '\n')
 	}
 	return text
 }

@@ -1,6 +1,7 @@
 package logwriter
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -99,16 +100,16 @@ type refusal string
 func (r refusal) Error() string { return string(r) }
 
 func (w *Writer) send(owner string, batch []Entry, request *wire.AppendLog) (*wire.LogMark, error) {
-	for _, entry := range batch {
-		events := entry.Events
-		if events == nil {
+	pieces := make([][]byte, len(batch))
+	for i, entry := range batch {
+		if pieces[i] = entry.Events; pieces[i] == nil {
 			var err error
-			if events, err = w.edges.Load(entry.ID); err != nil {
+			if pieces[i], err = w.edges.Load(entry.ID); err != nil {
 				return nil, err
 			}
 		}
-		request.Events = append(request.Events, events...)
 	}
+	request.Events = bytes.Join(pieces, nil)
 	reply, err := w.edges.Append(w.ctx, owner, request)
 	if err == nil && reply.Failure != nil {
 		err = refusal(reply.Failure.Reason)

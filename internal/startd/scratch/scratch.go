@@ -125,6 +125,9 @@ func (d *Dirs) persist(dir string) bool {
 }
 
 func (d *Dirs) remove(dir string) error {
+	if syscall.Rmdir(dir) == nil { // a small sandbox is emptied as its outputs leave
+		return nil
+	}
 	// Most jobs leave only the ads that they were given, and those need no delegate.
 	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
 		if removeAds(dir, info); syscall.Rmdir(dir) == nil {
