@@ -264,9 +264,6 @@ func (t *turn) commit(ctx context.Context) error {
 		return err
 	}
 
-	for name, orders := range effects.Orders {
-		t.workers[name].orders.Put(orders...)
-	}
 	t.logs.Add(t.forLogs)
 	t.tidySpool()
 	t.tellFollowers(effects.Events)
@@ -274,6 +271,10 @@ func (t *turn) commit(ctx context.Context) error {
 	t.followUp(ctx)
 	for _, f := range t.after {
 		f()
+	}
+	// These come last, or replies would wait for a processor behind hundreds of senders.
+	for name, orders := range effects.Orders {
+		t.workers[name].orders.Put(orders...)
 	}
 	if len(t.batch.Saved)+len(t.batch.Archived)+len(t.batch.Factories) > 0 || t.judged {
 		close(t.changed)
