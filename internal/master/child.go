@@ -208,7 +208,7 @@ func (c *child) outcome(answer *wire.Answer, err error) error {
 
 // start returns the daemon with the master's ends of its standard input and output.
 func (c *child) start(log string) (_ *process.Child, lifeline, answer *os.File, err error) {
-	program := process.Program{Path: c.binary.own, Argv: []string{c.name}, Env: os.Environ(), Session: true}
+	program := process.Program{Path: c.binary.own, Argv: []string{c.name}, Env: os.Environ(), Session: true, Daemon: true}
 	var failures [3]error
 	program.Stdin, lifeline, failures[0] = os.Pipe()
 	answer, program.Stdout, failures[1] = os.Pipe()

@@ -51,6 +51,8 @@ type Program struct {
 	Stdin, Stdout, Stderr *os.File
 	// Session puts the process in a session of its own, by which its descendants can be told.
 	Session bool
+	// Daemon says that it is one of the pool's own, whose timers may be a little late.
+	Daemon bool
 	// Terminal makes its standard input the controlling terminal of that session.
 	Terminal bool
 	// ForParent makes it a child of this process's parent, where [CanHandOver] is true.

@@ -146,6 +146,7 @@ func (r *Reaper) adopt(start func() (pid int, err error), genuine func(pid int) 
 
 // Fork starts a process that the caller does not wait for.
 func Fork(program Program) (pid int, err error) {
+	defer lendSlack(program)()
 	return program.Cgroup.Fork(program.Path, program.Argv, &syscall.ProcAttr{
 		Dir: program.Dir, Env: program.Env, Sys: attributes(program),
 		Files: []uintptr{program.Stdin.Fd(), program.Stdout.Fd(), program.Stderr.Fd()},

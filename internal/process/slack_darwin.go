@@ -1,0 +1,4 @@
+package process
+
+// lendSlack does nothing, since a thread has no timer slack here.
+func lendSlack(Program) (undo func()) { return func() {} }
