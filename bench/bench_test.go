@@ -150,6 +150,14 @@ func TestSlotsAreCounted(t *testing.T) {
 	}
 }
 
+func TestTheWorkIsNotDoneInTmp(t *testing.T) {
+	for args, want := range map[string]string{"": "", "--on condor,shared": "/var/tmp", "--on shared --dir /data": "/data"} {
+		if o, err := parse(strings.Fields(args)); err != nil || o.dir != want {
+			t.Errorf("%q works in %q, want %q; error: %v", args, o.dir, want, err)
+		}
+	}
+}
+
 func TestBadArgumentsAreRefused(t *testing.T) {
 	for _, args := range []string{"sprint", "--size 0", "--size NaN", "--repeat 0", "--patience 0s"} {
 		if _, err := parse(strings.Fields(args)); err == nil {

@@ -4,7 +4,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -63,7 +62,9 @@ func (c *condor) workflow(figure results.Figure, nodes int, edges string) error 
 		return c.wait(ownLog)
 	})
 	if log, _ := os.ReadFile(c.path(ownLog)); err == nil && !strings.Contains(string(log), succeeded) {
-		err = errors.New("the workflow failed")
+		said, _ := os.ReadFile(c.path(dag + ".dagman.out"))
+		lines := strings.SplitAfter(string(said), "\n")
+		err = fmt.Errorf("the workflow failed, and its last words were:\n%s", strings.Join(lines[max(len(lines)-10, 0):], ""))
 	}
 	return cmp.Or(err, c.expect(succeeded, nodes))
 }

@@ -84,7 +84,7 @@ func parse(args []string) (o options, err error) {
 	flags.StringSliceVar(&o.on, "on", nil, "the `systems` to compare, with commas between")
 	flags.Float64Var((*float64)(&o.size), "size", 1, "multiply the amount of work by this `factor`")
 	flags.IntVar(&o.repeat, "repeat", 1, "take the median of this many `rounds`; the systems take turns in each")
-	flags.StringVar(&o.dir, "dir", os.TempDir(), "work in a new folder of this `directory`, which a cluster's machines must share")
+	flags.StringVar(&o.dir, "dir", "", "work in a new folder of this `directory`, which a cluster's machines must share\n(default: this one, or /var/tmp with a throwaway pool)")
 	flags.DurationVar(&o.patience, "patience", 15*time.Minute, "give up on a run after this long")
 	flags.StringVar(&o.save, "save", "", "also write the results to this `file`, as JSON for ./bench/chart")
 	flags.Usage = func() { fmt.Printf(usage, describeEvents(), flags.FlagUsages()) }
@@ -93,6 +93,10 @@ func parse(args []string) (o options, err error) {
 	}
 	if !(o.size > 0 && o.size <= 1000) || o.repeat < 1 || o.patience <= 0 {
 		return o, errors.New("--size must be above 0 and at most 1000, --repeat at least 1, and --patience above 0")
+	}
+	// Not /tmp, where HTCondor refuses to run a workflow, and where a sync often costs nothing.
+	if o.dir == "" && o.startsPools() {
+		o.dir = "/var/tmp"
 	}
 	o.events, err = chooseEvents(flags.Args())
 	return o, err

@@ -28,6 +28,10 @@ var poolKinds = map[string]string{
 	"joined":   "an access point, and a worker with 4 slots joined over TLS on loopback",
 }
 
+func (o options) startsPools() bool {
+	return slices.ContainsFunc(o.on, func(name string) bool { kind, _, _ := strings.Cut(name, "="); return poolKinds[kind] != "" })
+}
+
 // binaries are the directories in which binaries have been installed. The checkout's has the key "".
 type binaries map[string]string
 
@@ -120,8 +124,7 @@ const accountVariable = "KUNTUR_BENCH_UID"
 // provideAccount gives root an ordinary user to run pools and jobs as. The account is only in a copy of /etc/passwd, which
 // only a new mount namespace sees. That takes in one thread, so the program begins again from there.
 func provideAccount(o options) error {
-	starts := func(name string) bool { kind, _, _ := strings.Cut(name, "="); return poolKinds[kind] != "" }
-	if os.Geteuid() != 0 || os.Getenv(accountVariable) != "" || !slices.ContainsFunc(o.on, starts) {
+	if os.Geteuid() != 0 || os.Getenv(accountVariable) != "" || !o.startsPools() {
 		return nil
 	}
 	uid := 4242
