@@ -3,7 +3,6 @@ package process
 import (
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"time"
 )
 
@@ -40,8 +39,9 @@ func awaitCollection() {
 	<-collected
 }
 
+// allocated does without runtime/metrics, whose start-up every tool would pay for.
 func allocated() uint64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.TotalAlloc
 }
