@@ -30,7 +30,7 @@ func idle(ctx context.Context, t *trial) (err error) {
 	if err := runEchoes(ctx, p, t.scaled(2000)); err != nil {
 		return err
 	}
-	if err := lasting(t.window * 6 / 10)(ctx); err != nil {
+	if err := lasting(t.window / 2)(ctx); err != nil {
 		return err
 	}
 	used, err := proportionalMemory(p)

@@ -25,6 +25,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -83,7 +84,9 @@ func main() {
 	if servedAsStopwatch() {
 		return
 	}
-	debug.SetGCPercent(400) // the fleet shares the processor with what it measures
+	// The fleet shares the processor with what it measures.
+	debug.SetGCPercent(400)
+	runtime.GOMAXPROCS(max(runtime.NumCPU()/2, 1))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	if stop(); err != nil && !errors.Is(err, flag.ErrHelp) {
@@ -101,9 +104,9 @@ func parse(args []string, stderr io.Writer) (*options, error) {
 	flags.StringVar(&o.binary, "binary", "", "the kuntur `program` (default: built from this checkout)")
 	flags.StringVar(&o.out, "out", "", "keep the figures (scale.json), the soak's samples and the daemons' logs in this `directory`")
 	flags.BoolVar(&o.profiled, "profile", true, "keep profiles of each phase there too")
-	flags.DurationVar(&o.window, "window", 20*time.Second, "how long a steady state is measured")
+	flags.DurationVar(&o.window, "window", 30*time.Second, "how long a steady state is measured")
 	flags.DurationVar(&o.soak, "soak", 20*time.Minute, "how long the soak lasts")
-	flags.Float64Var(&o.rate, "rate", 5500, "how many jobs would end each second, at full size, if the schedd took no time")
+	flags.Float64Var(&o.rate, "rate", 5100, "how many jobs would end each second, at full size, if the schedd took no time")
 	flags.IntVar(&o.shapes, "shapes", 1, "how many sizes of slot each user's clusters ask for in turn, in the large pool")
 	flags.Func("set", "a `KNOB=VALUE` for the pools; may be repeated", func(setting string) error {
 		o.settings = append(o.settings, setting)

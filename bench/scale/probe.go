@@ -15,7 +15,7 @@ import (
 )
 
 // probeInterval is the mean time between two calls of each tool. Shorter would take much of a core.
-const probeInterval = 200 * time.Millisecond
+const probeInterval = 300 * time.Millisecond
 
 // responsive is the goal for either tool, in milliseconds.
 var responsive = under(100)

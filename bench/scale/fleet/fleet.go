@@ -3,7 +3,7 @@
 // Each has its own certificate and its own TLS connections, and keeps its slots and claims with the startd's own
 // packages slots, claims and reporter. Only the jobs are pretended: each lasts as long as [Fleet.SetLength] says, and exits with 0.
 //
-//	machine.go  the connection to the manager; link.go, that to the schedd
+//	machine.go  the connection to the manager; link.go, that to the schedd; call.go, how either is spoken
 //	runs.go     pretended runs; clock.go, their one timer
 //	kinds.go    the machines' ads; join.go, their certificates
 //	ledger.go   what has run, for checking the pool's account of it

@@ -118,17 +118,12 @@ func (l *link) session(ctx context.Context) error {
 	l.mu.Lock()
 	schedd := l.schedd
 	l.mu.Unlock()
-	conn, err := wire.DialAs(ctx, l.membership, wire.Target{Addresses: schedd.GetAddresses(), Role: trust.Access, Member: schedd.GetMember()})
-	if err != nil {
-		return err
+	target := wire.Target{Addresses: schedd.GetAddresses(), Role: trust.Access, Member: schedd.GetMember()}
+	stream, err := dial(ctx, l.membership, target, wire.Claims_Work_FullMethodName)
+	if err == nil {
+		err = stream.awaitAnswer()
 	}
-	defer conn.Close()
-	stream, err := wire.NewClaimsClient(conn).Work(ctx)
 	if err != nil {
-		return err
-	}
-	if header, _ := stream.Header(); header == nil {
-		_, err := stream.Recv()
 		return err
 	}
 	reports := reporter.New(false)
@@ -136,9 +131,12 @@ func (l *link) session(ctx context.Context) error {
 		l.reports = reports
 		l.book.Connected(now(), false)
 	})
-	return flow.Converse(ctx, stream.Recv, l.obey, reports.Mailbox, wire.InBatches(func(batch []*wire.Report) error {
-		_ = stream.Send(&wire.Reports{Reports: batch}) // if it fails, Recv says why
-		return nil
+	receive := func() (*wire.Orders, error) {
+		orders := &wire.Orders{}
+		return orders, stream.receive(orders)
+	}
+	return flow.Converse(ctx, receive, l.obey, reports.Mailbox, wire.InBatches(func(batch []*wire.Report) error {
+		return stream.send(&wire.Reports{Reports: batch})
 	}))
 }
 

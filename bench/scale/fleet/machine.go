@@ -42,12 +42,7 @@ func newMachine(f *Fleet, first *trust.Membership, number int, plan Plan) (*mach
 
 // advertise is one session with the manager.
 func (m *machine) advertise(ctx context.Context) error {
-	conn, err := wire.DialAs(ctx, m.membership, wire.Target{Addresses: m.membership.Managers, Role: trust.Manager})
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	stream, err := wire.NewManagerClient(conn).Advertise(ctx)
+	stream, err := dial(ctx, m.membership, wire.Target{Addresses: m.membership.Managers, Role: trust.Manager}, wire.Manager_Advertise_FullMethodName)
 	if err != nil {
 		return err
 	}
@@ -55,7 +50,7 @@ func (m *machine) advertise(ctx context.Context) error {
 	m.lastGrant = 0
 	m.mu.Unlock()
 	m.fleet.working.Go(func() {
-		for everything := true; ctx.Err() == nil && stream.Send(m.update(everything)) == nil; everything = false {
+		for everything := true; ctx.Err() == nil && stream.send(m.update(everything)) == nil; everything = false {
 			select {
 			case <-m.changed:
 			case <-ctx.Done():
@@ -63,8 +58,8 @@ func (m *machine) advertise(ctx context.Context) error {
 		}
 	})
 	for first := true; ; first = false {
-		order, err := stream.Recv()
-		if err != nil {
+		order := &wire.MachineOrder{}
+		if err := stream.receive(order); err != nil {
 			return fmt.Errorf("the manager: %w", err)
 		}
 		if first {
