@@ -13,6 +13,8 @@ import (
 const (
 	// grantPatience is how long a grant may go unanswered before its jobs are matched again.
 	grantPatience = 5 * time.Second
+	// A schedd that is behind with all its grants gets twice that lag on top, up to longestLag.
+	longestLag = 30 * time.Second
 	// avoidFor keeps a match that a startd or a schedd disagrees with from being made in a loop.
 	avoidFor = time.Second
 )
@@ -91,7 +93,7 @@ func (m *manager) sweep(now time.Time) {
 	m.nextSweep = now.Add(recallPace)
 	for _, s := range m.schedds {
 		for _, g := range s.unsettled {
-			if now.Sub(g.made) > grantPatience {
+			if now.Sub(g.made) > grantPatience+2*s.lag {
 				g.settle(false)
 			}
 		}

@@ -22,6 +22,8 @@ const (
 	briefCycle  = time.Millisecond
 	cycleRest   = 8
 	longestRest = 100 * time.Millisecond
+	// Changes come all the time in a large pool, so there they gather after any cycle, for machineRest a machine.
+	machineRest = 5 * time.Microsecond
 )
 
 // keepMatching runs a cycle whenever something has changed. The lock is free meanwhile, so a job with a
@@ -36,7 +38,7 @@ func (m *manager) keepMatching(ctx context.Context) {
 		case <-later:
 		}
 		r := m.negotiate(time.Now(), false)
-		rest := min(cycleRest*(time.Since(r.Now)-briefCycle), longestRest)
+		rest := min(max(cycleRest*(time.Since(r.Now)-briefCycle), time.Duration(r.machines)*machineRest), longestRest)
 		if r.ripe {
 			r = m.negotiate(time.Now(), true)
 		}
@@ -46,7 +48,7 @@ func (m *manager) keepMatching(ctx context.Context) {
 		if !r.due.IsZero() {
 			later = time.After(time.Until(r.due))
 		}
-		if rest > 0 {
+		if rest >= briefCycle {
 			flow.Pause(ctx, rest)
 		}
 	}
@@ -76,7 +78,8 @@ type round struct {
 	negotiator.Snapshot
 	thorough bool
 	kinds    map[*negotiator.Request]*kind
-	joins    uint64    // how many machines had joined
+	machines int       // how many there were
+	joins    uint64    // and how many had ever joined
 	ripe     bool      // a thorough cycle should follow at once
 	unsteady bool      // time alone may change the outcome
 	due      time.Time // or else it may by then, unless this is zero
@@ -99,7 +102,7 @@ func (m *manager) still(r *round, name string) *machine {
 func (m *manager) prepare(now time.Time, thorough bool) *round {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r := &round{Snapshot: negotiator.Snapshot{Now: now}, thorough: thorough, kinds: map[*negotiator.Request]*kind{}, joins: m.joins}
+	r := &round{Snapshot: negotiator.Snapshot{Now: now}, thorough: thorough, kinds: map[*negotiator.Request]*kind{}, machines: len(m.machines), joins: m.joins}
 	m.sweep(now)
 	for _, s := range m.schedds {
 		r.unsteady = r.unsteady || len(s.unsettled)+len(s.awaited) > 0

@@ -93,3 +93,20 @@ func TestAnAwaitedMachineIsAskedOnce(t *testing.T) {
 		t.Errorf("the machines were asked %v times, want %v", asked, want)
 	}
 }
+
+func TestASlowScheddGetsLongerForItsGrants(t *testing.T) {
+	p := newPool(t)
+	p.addMachines(2, false)
+	p.submit(1, 1, 2*coresEach)
+	p.negotiate(time.Now(), false)
+	for _, g := range p.schedd.unsettled {
+		g.made = g.made.Add(-4 * time.Second)
+	}
+	p.obey(p.workers[0])
+	if p.sweep(time.Now().Add(grantPatience)); len(p.schedd.unsettled) != 1 {
+		t.Error("the manager gave up on a grant that was about as late as the last")
+	}
+	if p.sweep(time.Now().Add(time.Minute)); len(p.schedd.unsettled) != 0 {
+		t.Error("the manager never gives up")
+	}
+}

@@ -34,6 +34,7 @@ type schedd struct {
 	contacted time.Time                  // when those were last asked to call
 	room      int64                      // how many more jobs it may run
 	promised  int64                      // the jobs of the unsettled grants
+	lag       time.Duration              // how long it took over the latest that it settled
 	held      map[string][]*wire.HeldLot // by startd
 	unseen    tally                      // the part of that on machines that are not connected
 }
@@ -98,6 +99,7 @@ func (m *manager) hear(s *schedd, demand *wire.Demand) error {
 	for id, useful := range demand.Settled {
 		if g := s.unsettled[id]; g != nil {
 			g.settle(useful)
+			s.lag = min(time.Since(g.made), longestLag)
 			flow.Signal(m.wake)
 		}
 	}
