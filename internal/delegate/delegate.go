@@ -67,6 +67,7 @@ var ErrLost = errors.New("the user's delegate process ended unexpectedly")
 type Call struct {
 	Task  *wire.Task
 	Files []*os.File // the delegate gets a copy of each
+	Ready func()     // if set, is called when a launch's turn has come, and may complete its task
 	Sent  func()     // if set, is called when they have been passed on
 	Moved func()     // if set, hears now and then that the task is not stuck
 }

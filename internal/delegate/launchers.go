@@ -78,6 +78,9 @@ func (ls *Launchers) Launch(ctx context.Context, user account.Account, call Call
 	if err != nil {
 		return Launched{}, err
 	}
+	if call.Ready != nil {
+		call.Ready()
+	}
 	launched, err := l.launch(ctx, ls.reaper, user.UID, call, in)
 	if err != nil {
 		l.dismiss()

@@ -92,6 +92,9 @@ func (h *history) pause(now time.Time) time.Duration {
 
 // launch returns the request that starts the program this time.
 func (r *run) launch() *wire.Launch {
+	if r.setup.launch.Ads != nil && r.history.earlier == nil {
+		r.spellAds()
+	}
 	if !r.history.appends {
 		return r.setup.launch
 	}

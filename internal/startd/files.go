@@ -28,6 +28,7 @@ func (r *run) stage() (reply *wire.TaskReply, err error) {
 		r.setup.launch.Ads = r.setup.stage
 		return &wire.TaskReply{Staged: &wire.Staged{}}, nil
 	}
+	r.spellAds()
 	watch := r.watch("The transfer of its input files is not moving")
 	task := &wire.Task{Task: &wire.Task_Stage{Stage: r.setup.stage}}
 	if r.direct() {
@@ -39,6 +40,11 @@ func (r *run) stage() (reply *wire.TaskReply, err error) {
 		err = r.regainSlot()
 	}
 	return reply, err
+}
+
+// spellAds gives the task that writes the ad files their text. That is a third of a run's memory, so it is made late and dropped early.
+func (r *run) spellAds() {
+	r.setup.stage.JobAd, r.setup.stage.MachineAd = longForm(r.Job), longForm(r.Slot)
 }
 
 // collect sends the outputs back. A startd that is stopping lets it finish, within the grace.

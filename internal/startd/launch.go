@@ -31,7 +31,7 @@ type setup struct {
 
 func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setup, *wire.Failure) {
 	has, slot := job.Attributes{My: jobAd, Target: slotAd}, job.Of(slotAd)
-	stage := &wire.Stage{Scratch: dir, JobAd: longForm(jobAd), MachineAd: longForm(slotAd)}
+	stage := &wire.Stage{Scratch: dir}
 	iwd := has.Text("Iwd")
 	launch := &wire.Launch{Dir: iwd, Path: transfer.Resolve(iwd, has.Text("Cmd"))}
 	if !s.starter && transfers(has, slot) {

@@ -68,7 +68,7 @@ func (s *startd) newMeter(r *run, user account.Account, dir string) *meter {
 	// Most jobs of a busy machine end before there is anything to measure.
 	ctx, cancel := context.WithCancel(s.ctx)
 	start := time.AfterFunc(s.tuned().polling/2, func() {
-		go m.Watch(ctx, m.limits.memory.kb, m.judge)
+		m.Watch(ctx, m.limits.memory.kb, m.judge)
 		m.watchDisk(ctx, s.tuned().polling, func() (*wire.TaskReply, error) {
 			return s.files.Do(ctx, user, delegate.Call{Task: &wire.Task{Task: &wire.Task_Measure{Measure: dir}}})
 		})
@@ -77,17 +77,24 @@ func (s *startd) newMeter(r *run, user account.Account, dir string) *meter {
 	return m
 }
 
+// watchDisk returns at once. No goroutine is kept between two measurements.
 func (m *meter) watchDisk(ctx context.Context, polling time.Duration, measure func() (*wire.TaskReply, error)) {
-	var earlier time.Duration
-	for pause := polling / 2; flow.Pause(ctx, pause); {
-		began := time.Now()
-		reply, _ := measure() // a delegate that was lost is replaced by the next time
-		// One slow measurement is not the directory's doing: a delegate had to start, or the machine was busy.
-		took := time.Since(began)
-		pause, earlier = diskPause(min(took, earlier), polling), took
-		m.diskKB.Store(max(m.diskKB.Load(), reply.GetUsage().GetDiskKb()))
-		m.judge(m.Usage())
+	var after func(pause, earlier time.Duration)
+	after = func(pause, earlier time.Duration) {
+		time.AfterFunc(pause, func() {
+			if ctx.Err() != nil {
+				return
+			}
+			began := time.Now()
+			reply, _ := measure() // a delegate that was lost is replaced by the next time
+			// One slow measurement is not the directory's doing: a delegate had to start, or the machine was busy.
+			took := time.Since(began)
+			m.diskKB.Store(max(m.diskKB.Load(), reply.GetUsage().GetDiskKb()))
+			m.judge(m.Usage())
+			after(diskPause(min(took, earlier), polling), took)
+		})
 	}
+	after(polling/2, 0)
 }
 
 func (m *meter) judge(used tracking.Usage) {

@@ -142,7 +142,8 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 	end := sync.OnceFunc(func() { m.end(r.asked.Err() != nil) })
 	defer end()
 	watch := r.watch("Its directory, executable or standard streams do not respond")
-	launched, err := r.link.launchers.Launch(r.asked, r.as.Account, delegate.Call{Task: &wire.Task{Task: &wire.Task_Launch{Launch: r.launch()}}}, m.enclosure())
+	task := &wire.Task_Launch{}
+	launched, err := r.link.launchers.Launch(r.asked, r.as.Account, delegate.Call{Task: &wire.Task{Task: task}, Ready: func() { task.Launch = r.launch() }}, m.enclosure())
 	if watch.end() {
 		r.link.update(func() { r.link.book.Resumed(r.Run) }) // it is running already, so it cannot wait for room
 	}
@@ -156,6 +157,7 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 	if launched.Failure != nil {
 		return nil
 	}
+	r.setup.stage.JobAd, r.setup.stage.MachineAd = nil, nil
 	m.Launched(launched.Pid)
 	r.pid.Store(int64(launched.Pid))
 	dismissed := r.admit(launched, m)

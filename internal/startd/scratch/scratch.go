@@ -43,6 +43,8 @@ type Dirs struct {
 	last    atomic.Int64
 	made    atomic.Int64
 
+	creating sync.Mutex // the kernel would make the callers take turns too, with a thread for each
+
 	mu       sync.Mutex
 	removing int
 	resists  map[string]error
@@ -69,6 +71,8 @@ func (d *Dirs) Make() (string, error) {
 func (d *Dirs) create() (string, error) {
 	dir := filepath.Join(d.execute, prefix+strconv.FormatInt(d.last.Add(1), 10))
 	mkdir := func() error { return os.Mkdir(dir, 0o700) }
+	d.creating.Lock()
+	defer d.creating.Unlock()
 	var err error
 	if d.made.Add(1)%neighbours == 1 {
 		err = Elsewhere(d.execute, mkdir)

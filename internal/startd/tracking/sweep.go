@@ -137,9 +137,6 @@ func (t *Tracker) remember(scanned, occupied map[int]*Tree, found map[*Tree][]in
 	}
 	for tree, members := range found {
 		tree.members = members
-		select {
-		case tree.due <- struct{}{}:
-		default:
-		}
+		tree.measureSoon()
 	}
 }

@@ -53,7 +53,6 @@ type Tree struct {
 	began   time.Duration // after the boot
 	record  int           // in the ledger
 	group   *cgroup.Group // or nil
-	due     chan struct{} // has a token when it is time to measure
 	service bool          // it is the machine's own program, and no job
 
 	// Under the tracker's lock.
@@ -61,6 +60,7 @@ type Tree struct {
 	ended   bool
 	members []int // as of the last sweep
 	usage   Usage
+	watch   *watch // or nil
 }
 
 // New kills whatever an earlier startd left running, and returns a tracker. The ledger is the file by which
@@ -86,7 +86,7 @@ func New(ledgerPath, execute string, interval time.Duration, logger *slog.Logger
 
 // Begin is called before a job is launched. Its group, if it has one, is released by [Tree.End].
 func (t *Tracker) Begin(scratch string, group *cgroup.Group) *Tree {
-	tree := &Tree{tracker: t, scratch: scratch, began: process.Uptime(), group: group, due: make(chan struct{}, 1)}
+	tree := &Tree{tracker: t, scratch: scratch, began: process.Uptime(), group: group}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.live[scratch] = tree

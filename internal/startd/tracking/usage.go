@@ -2,6 +2,7 @@ package tracking
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/process"
@@ -38,29 +39,42 @@ func (tree *Tree) note(seen Usage) Usage {
 	return *u
 }
 
-// Watch measures the tree at the tracker's interval, and calls seen each time, until the context ends.
-// It takes extra care over a reading above limitKB, unless that is 0. It can block for as long as the job does.
+// A watch is the measuring of one tree.
+type watch struct {
+	sampler
+	ctx  context.Context
+	seen func(Usage)
+	busy atomic.Bool
+}
+
+// Watch has the tree measured at the tracker's interval, and seen called each time, until the context ends.
+// It takes extra care over a reading above limitKB, unless that is 0.
 func (tree *Tree) Watch(ctx context.Context, limitKB int64, seen func(Usage)) {
-	s := sampler{limitKB: limitKB, read: residentOf, share: proportionalKB}
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tree.due:
-		}
-		tree.tracker.mu.Lock()
-		members := tree.members
-		tree.tracker.mu.Unlock()
+	tree.tracker.mu.Lock()
+	defer tree.tracker.mu.Unlock()
+	if tree.watch = (&watch{sampler: sampler{limitKB: limitKB, read: residentOf, share: proportionalKB}, ctx: ctx, seen: seen}); tree.members != nil {
+		tree.measureSoon()
+	}
+}
+
+// measureSoon is called with the tracker's lock held. A measurement can block for as long as the job does, so each has a goroutine.
+func (tree *Tree) measureSoon() {
+	w, members := tree.watch, tree.members
+	if w == nil || w.ctx.Err() != nil || w.busy.Swap(true) {
+		return
+	}
+	go func() {
+		defer w.busy.Store(false)
 		var now Usage
 		if tree.group != nil {
 			now = usageOf(tree.group.Usage())
 		} else {
-			now = s.sample(members)
+			now = w.sample(members)
 		}
-		if ctx.Err() == nil { // or the group may be another job's by now
-			seen(tree.note(now))
+		if w.ctx.Err() == nil { // or the group may be another job's by now
+			w.seen(tree.note(now))
 		}
-	}
+	}()
 }
 
 // resident is what one process has in memory, whether or not others have the same pages.
