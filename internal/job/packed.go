@@ -142,7 +142,7 @@ func (p Packed) SameNames(other Packed) bool {
 		if head == "" || !strings.HasPrefix(rest, head) {
 			return false
 		}
-		_, rest, _ = strings.Cut(rest[len(head):], "\n")
+		rest = rest[strings.IndexByte(rest, '\n')+1:]
 	}
 	return rest == ""
 }

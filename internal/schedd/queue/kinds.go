@@ -252,19 +252,25 @@ func (q *Queue) signify(ks *kinds, names match.Names) {
 	}
 }
 
+// regroup drops the kinds whole, since taking a million jobs out of their lines one by one would hold up the queue.
 func (q *Queue) regroup(ks *kinds) {
+	for id, k := range ks.byID {
+		k.idle, k.line, ks.changed[id], ks.urgent = 0, nil, k, true
+	}
+	clear(ks.byID)
+	clear(ks.byParty)
 	ks.memo = signatures{}
-	var waiting []*Job
 	for _, cluster := range q.order {
 		for _, j := range cluster.jobs {
-			if j != nil && j.kind != nil && j.kind.among == ks {
-				waiting = append(waiting, j)
-				j.leaveLine()
+			if j == nil || j.kind == nil || j.kind.among != ks {
+				continue
+			}
+			if j.kind = nil; cluster.parallel {
+				q.offer(j)
+			} else {
+				ks.add(j)
 			}
 		}
-	}
-	for _, j := range waiting {
-		q.offer(j)
 	}
 }
 

@@ -33,3 +33,35 @@ func TestJobsWithTheSameAttributesWaitApartIfTheValuesMatter(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkMillion gives the longest that the queue is kept from other work: by one cluster's entering, and by its regrouping.
+func BenchmarkMillion(b *testing.B) {
+	s := newStage(b)
+	admission, err := Admit(s.site, s.now, "ann", 2, sharedAd)
+	s.check(err)
+	jobs := make([]*Job, 1_000_000)
+	for proc := range jobs {
+		jobs[proc], err = admission.Next(job.Packed(fmt.Sprintf("Args = \"--seed %d\"\nOut = \"out.%[1]d\"\nErr = \"err.%[1]d\"\n", proc)))
+		s.check(err)
+	}
+	enter := func() {
+		s.Queue = New(s.site)
+		for _, j := range jobs {
+			s.Enter(Record{Job: j})
+		}
+	}
+	b.Run("enter", func(b *testing.B) {
+		for b.Loop() {
+			enter()
+		}
+	})
+	b.Run("regroup", func(b *testing.B) {
+		enter()
+		for b.Loop() {
+			s.regroup(&s.kinds)
+		}
+		if kinds := s.Demand(true).Kinds; len(kinds) != 1 || kinds[0].Idle != int64(len(jobs)) {
+			b.Fatalf("they wait as %v", kinds)
+		}
+	})
+}
