@@ -126,7 +126,7 @@ func (c *connection) pong(ping *wire.Report) {
 
 // check refuses a report in which a startd poses as another machine, or offers to run jobs that it may not have.
 func (c *connection) check(report *wire.Report) error {
-	if c.member == nil {
+	if c.member == nil || report.GetMachine() == "" && report.GetHello() == nil && report.GetGranted() == nil {
 		return nil
 	}
 	ads := []string{report.GetMachine(), report.GetHello().GetMachine()}

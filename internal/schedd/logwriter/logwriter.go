@@ -22,7 +22,7 @@ const (
 	slowFor         = 2 * time.Second // more, before tools stop waiting: a busy disk can take that long to sync
 	maxStuckPerDir  = 4               // further logs there wait for one of these calls to return
 	maxStuckPerUser = 256             // each holds a thread of the user's delegate
-	maxCallBytes    = 4 << 20
+	maxCallBytes    = 1 << 20
 	maxCachedBytes  = 16 << 20 // past this, events are read back from the outbox when their turn comes
 	giveUpAfter     = 7 * 24 * time.Hour
 	// A rest between two calls for one log lets its events share a sync. It grows as the log stays busy.

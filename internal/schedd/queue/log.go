@@ -21,5 +21,8 @@ func (q *Queue) log(now time.Time, j *Job, body eventlog.Body) {
 			event.Slot = c.slot
 		}
 	}
+	if q.effects.Events == nil {
+		q.effects.Events = make([]Event, 0, q.lastTaken)
+	}
 	q.effects.Events = append(q.effects.Events, event)
 }

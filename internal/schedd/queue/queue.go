@@ -70,6 +70,7 @@ type Queue struct {
 	texts     texts
 	closed    bool // no more jobs start
 	effects   Effects
+	lastTaken int // how many jobs were saved then, which is a guess at the next time
 }
 
 // members is a cluster's jobs by proc. Those that have left are nil.
@@ -115,7 +116,7 @@ func (q *Queue) Take(now time.Time) Effects {
 	q.unpark(now)
 	q.settleGangs()
 	effects := q.effects
-	q.effects = Effects{}
+	q.effects, q.lastTaken = Effects{}, min(len(effects.Saved), commandJobs)
 	return effects
 }
 
@@ -234,7 +235,7 @@ func (q *Queue) save(now time.Time, j *Job) {
 
 func (q *Queue) record(record Record) {
 	if q.effects.Saved == nil {
-		q.effects.Saved = map[job.ID]Record{}
+		q.effects.Saved = make(map[job.ID]Record, q.lastTaken)
 	}
 	q.effects.Saved[record.Job.ID()] = record
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -26,7 +27,8 @@ const MaxEntryBytes = 1 << 20
 
 // Render returns the entries for some events, and for the jobs that left the queue: as few for each log as their size allows.
 func (s *Scribe) Render(now time.Time, events []queue.Event, archived []*queue.Job) []logwriter.Entry {
-	r := rendering{Scribe: s, now: now, latest: map[logwriter.Log]int{}}
+	r := rendering{Scribe: s, now: now, latest: map[logwriter.Log]int{}, drafts: spareDrafts.Get().(*[][]byte)}
+	defer spareDrafts.Put(r.drafts)
 	for _, event := range events {
 		r.event(event)
 	}
@@ -34,7 +36,11 @@ func (s *Scribe) Render(now time.Time, events []queue.Event, archived []*queue.J
 		r.records(archived)
 	}
 	for i := range r.entries {
-		r.entries[i].Size = len(r.entries[i].Events)
+		draft := r.entries[i].Events
+		r.entries[i].Events, r.entries[i].Size = slices.Clone(draft), len(draft)
+		if cap(draft) <= MaxEntryBytes/4 {
+			*r.drafts = append(*r.drafts, draft[:0])
+		}
 	}
 	return r.entries
 }
@@ -56,11 +62,11 @@ type rendering struct {
 	now     time.Time
 	entries []logwriter.Entry
 	latest  map[logwriter.Log]int
-	draft   []byte // of one event
+	drafts  *[][]byte
 }
 
-// usualEvent is room for any but an unusual event.
-const usualEvent = 1280
+// spareDrafts hold the room in which entries grow, so that each is allocated once, at its final size.
+var spareDrafts = sync.Pool{New: func() any { return new([][]byte) }}
 
 // end returns the text to add to for a log.
 func (r *rendering) end(log logwriter.Log) *[]byte {
@@ -68,6 +74,9 @@ func (r *rendering) end(log logwriter.Log) *[]byte {
 	if !ok || len(r.entries[at].Events) >= min(cmp.Or(r.CallBytes(log.Owner), MaxEntryBytes), MaxEntryBytes) {
 		at, r.latest[log] = len(r.entries), len(r.entries)
 		r.entries = append(r.entries, logwriter.Entry{Log: log, Queued: r.now})
+		if last := len(*r.drafts) - 1; last >= 0 {
+			r.entries[at].Events, (*r.drafts)[last], *r.drafts = (*r.drafts)[last], nil, (*r.drafts)[:last]
+		}
 	}
 	return &r.entries[at].Events
 }
@@ -76,7 +85,8 @@ func (r *rendering) event(e queue.Event) {
 	has, owner := job.Of(e.Job).At(r.now), e.Job.Cluster.Owner
 	if message := r.Mail.Compose(has, e.Event); message != nil {
 		// Each user's mail is a log in a directory of its own, so that it waits for no other's.
-		*r.end(logwriter.Log{Owner: logwriter.Mail, Path: filepath.Join(owner, "mail")}) = message
+		text := r.end(logwriter.Log{Owner: logwriter.Mail, Path: filepath.Join(owner, "mail")})
+		*text = append((*text)[:0], message...)
 	}
 	own, nodes := e.Job.Log(), textOf(has, nodesLog)
 	if own == "" && nodes == "" && r.events.path == "" {
@@ -106,14 +116,10 @@ func textOf(has job.Attributes, name classad.Name) string {
 }
 
 func (r *rendering) write(log logwriter.Log, format eventlog.Format, event eventlog.Event, has job.Attributes, attributes string) {
-	if r.draft = format.Append(slices.Grow(r.draft[:0], usualEvent), event); attributes != "" {
-		r.draft = format.Append(r.draft, format.Inform(event, evaluated(has, attributes)))
-	}
 	text := r.end(log)
-	if len(r.draft) > cap(*text)-len(*text) {
-		*text = slices.Grow(*text, len(*text)+len(r.draft)) // append would grow a long text only a quarter at a time
+	if *text = format.Append(*text, event); attributes != "" {
+		*text = format.Append(*text, format.Inform(event, evaluated(has, attributes)))
 	}
-	*text = append(*text, r.draft...)
 }
 
 func (r *rendering) writeMasked(log logwriter.Log, format eventlog.Format, event eventlog.Event, has job.Attributes) {
