@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/pprof"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -58,11 +59,11 @@ func (s *site) measure(ctx context.Context, name string, work func(context.Conte
 		return p, fmt.Errorf("%s: %w", name, err)
 	}
 	p.latencies = seen
-	shares := ""
+	var shares []string
 	for _, who := range spenders {
-		shares += fmt.Sprintf(" %s %.0f%%", who, p.share(who))
+		shares = append(shares, fmt.Sprintf("%s %.0f%%", who, p.share(who)))
 	}
-	s.say("%s took %.1f s; of a core:%s; %v", name, p.took.Seconds(), shares, seen)
+	s.say("%s took %.1f s; of a core: %s; %v", name, p.took.Seconds(), strings.Join(shares, ", "), seen)
 	return p, nil
 }
 

@@ -10,9 +10,11 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -72,9 +74,13 @@ func Start(ctx context.Context, plan Plan) (*Fleet, error) {
 		f.machines = append(f.machines, m)
 		f.working.Go(func() { flow.Redial(f.ctx, m.advertise, f.noteLoss) })
 	}
-	for f.advertised.Load() < int64(plan.Machines) && flow.Pause(ctx, 10*time.Millisecond) {
+	for began := time.Now(); f.advertised.Load() < int64(plan.Machines); {
+		if !flow.Pause(ctx, 10*time.Millisecond) || time.Since(began) > time.Minute {
+			f.Close()
+			return nil, fmt.Errorf("the manager has not heard every machine: %w", cmp.Or(ctx.Err(), f.Counts().LastLoss, os.ErrDeadlineExceeded))
+		}
 	}
-	return f, ctx.Err()
+	return f, nil
 }
 
 // Close drops every connection.

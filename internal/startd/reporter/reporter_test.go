@@ -31,7 +31,7 @@ func TestWhenAStartIsSent(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r, messages := New(c.local), make(chan []*wire.Report, 2)
-				go r.Drain(t.Context(), func(reports []*wire.Report) error { messages <- reports; return nil }) //nolint:errcheck // it ends with the test
+				go r.Drain(t.Context(), func(reports []*wire.Report) error { messages <- reports; return nil }) //nolint:errcheck,unparam // it ends with the test
 				for range 10 {
 					time.Sleep(c.apart)
 					r.Ran(c.took)
