@@ -18,7 +18,7 @@ func TestMain(m *testing.M) { testpool.Main(m) }
 // measure runs the benchmark at a tiny size, and makes sure that it leaves no file behind.
 func measure(t *testing.T, args ...string) (report *results.Report, table string) {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "b") // other users cannot enter a test's own
+	dir, err := os.MkdirTemp("", "b") //nolint:usetesting // other users cannot enter a test's own
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -41,13 +41,16 @@ func bars(files, figures, systems []string) (panels []panel, _ error) {
 	if len(figures) == 0 {
 		figures = known
 	}
-	for _, name := range figures {
+	for _, chosen := range figures {
+		name, title, _ := strings.Cut(chosen, ":")
 		at := slices.Index(known, name)
 		if at < 0 {
 			return nil, fmt.Errorf("the reports have no figure %q, only %q", name, known)
 		}
 		if found := barsOf(all, name, systems); len(found) > 0 {
-			panels = append(panels, barPanel(all.Figures()[at], found))
+			figure := all.Figures()[at]
+			figure.What = cmp.Or(title, figure.What)
+			panels = append(panels, barPanel(figure, found))
 		}
 	}
 	if len(panels) == 0 {

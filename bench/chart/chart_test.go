@@ -50,13 +50,13 @@ func draw(t *testing.T, args string) (p picture, _ error) {
 }
 
 func TestBarsAreInProportion(t *testing.T) {
-	p, err := draw(t, "--bars B:Other,A 1.json 2.json")
+	p, err := draw(t, "--bars B:Other,A --figures short,rate:Speed 1.json 2.json")
 	if err != nil || len(p.Panels) != 2 {
 		t.Fatalf("got %v and %v", p, err)
 	}
 	short, rate := p.Panels[0], p.Panels[1]
-	if want := []string{"Short <jobs>", "ms", "Other", "40.0", "A", "10.0"}; !slices.Equal(short.Texts, want) {
-		t.Errorf("the texts are %q, want %q", short.Texts, want)
+	if want := []string{"Short <jobs>", "ms", "Other", "40.0", "A", "10.0"}; !slices.Equal(short.Texts, want) || rate.Texts[0] != "Speed" {
+		t.Errorf("the texts are %q and %q, want %q and the title Speed", short.Texts, rate.Texts, want)
 	}
 	if full := short.Bars[0].Width; short.Bars[1].Width != full/4 || rate.Bars[0].Width != full/2 {
 		t.Errorf("the bars are %v and %v, want a whole one, a quarter, and half of the way to the goal", short.Bars, rate.Bars)

@@ -32,7 +32,7 @@ func main() {
 
 func run(args []string, stdout io.Writer) (err error) {
 	flags := pflag.NewFlagSet("chart", pflag.ContinueOnError)
-	figures := flags.StringSlice("figures", nil, "the `names` of the panels, in order (default all)")
+	figures := flags.StringSlice("figures", nil, "the `names` of the panels, in order, each NAME or NAME:TITLE (default all)")
 	systems := flags.StringSlice("bars", nil, "the `names` of the bars, in order, each NAME or NAME:LABEL (default all)")
 	flags.Usage = func() { fmt.Fprintf(stdout, usage, flags.FlagUsages()) }
 	if err := flags.Parse(args); err != nil {

@@ -5,6 +5,7 @@ import (
 	"html"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Lengths are in pixels.
@@ -49,6 +50,12 @@ func (d *drawing) line(class string, x1, y1, x2, y2 float64) {
 	d.add(`<path class="%s" d="M%.1f %.1fL%.1f %.1f"/>`, class, x1, y1, x2, y2)
 }
 
+// titleSize makes a long title smaller, so that it stays within its panel.
+func titleSize(title string) float64 {
+	const usual, widthPerSize = 13, 0.6 // of an average letter in a wide font
+	return min(usual, panelWidth/(widthPerSize*float64(utf8.RuneCountInString(title))))
+}
+
 func page(panels []panel) string {
 	var body drawing
 	top := margin
@@ -56,7 +63,7 @@ func page(panels []panel) string {
 		tallest := 0.0
 		for column, p := range row {
 			body.add(`<g transform="translate(%g %g)">`, margin+float64(column)*(panelWidth+margin), top+titleHeight)
-			body.text("title", 0, 12-titleHeight, p.title)
+			body.add(`<text class="title" y="%g" style="font-size: %.1fpx">%s</text>`, 12-titleHeight, titleSize(p.title), html.EscapeString(p.title))
 			body.text("note", 0, 29-titleHeight, p.note)
 			body = append(append(body, p.marks...), "</g>")
 			tallest = max(tallest, p.height)
