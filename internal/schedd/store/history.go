@@ -58,8 +58,11 @@ func (s *Store) History(ctx context.Context, search Search) iter.Seq2[*queue.Job
 func (s *Store) clustersOf(ctx context.Context, page []historyRow, before map[int]*queue.Cluster) (map[int]*queue.Cluster, error) {
 	clusters := map[int]*queue.Cluster{}
 	var missing []int
-	for _, row := range page {
+	for i, row := range page {
 		id := job.FromKey(row.key).Cluster
+		if i > 0 && id == job.FromKey(page[i-1].key).Cluster {
+			continue
+		}
 		if _, seen := clusters[id]; !seen {
 			if clusters[id] = before[id]; before[id] == nil {
 				missing = append(missing, id)
@@ -69,7 +72,7 @@ func (s *Store) clustersOf(ctx context.Context, page []historyRow, before map[in
 	if missing == nil {
 		return clusters, nil
 	}
-	rows, err := s.db.QueryContext(ctx, "SELECT id, schedd, ad FROM clusters WHERE id IN (SELECT value FROM json_each(?))", jsonList(missing))
+	rows, err := s.queryBriefly(ctx, "SELECT id, schedd, ad FROM clusters WHERE id IN (SELECT value FROM json_each(?))", jsonList(missing))
 	if err != nil {
 		return nil, err
 	}
@@ -201,12 +204,13 @@ func (s *Store) recentPositions(ctx context.Context, search Search) (seqs []int6
 	return seqs, nil
 }
 
-func (s *Store) page(ctx context.Context, clause string, args ...any) (page []historyRow, _ error) {
-	rows, err := s.db.QueryContext(ctx, "SELECT seq, id, state, ad FROM history WHERE "+clause, args...)
+func (s *Store) page(ctx context.Context, clause string, args ...any) ([]historyRow, error) {
+	rows, err := s.queryBriefly(ctx, "SELECT seq, id, state, ad FROM history WHERE "+clause, args...)
 	if err != nil {
 		return nil, err
 	}
 	var row historyRow
+	page := make([]historyRow, 0, pageRows)
 	err = each(rows, func() error { page = append(page, row); return nil }, &row.seq, &row.key, &row.state, &row.own)
 	return page, err
 }

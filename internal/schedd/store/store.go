@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"modernc.org/sqlite"
 )
@@ -89,6 +90,7 @@ type Store struct {
 	db          *sql.DB
 	writer      *sql.Conn
 	statements  map[string]*sql.Stmt // the writer's
+	queries     sync.Map             // the readers' statements, by their text
 	journal     journal
 	lastHistory int64
 	wal         wal
@@ -172,6 +174,23 @@ func (s *Store) exec(query string, args ...any) error {
 		_, err = statement.Exec(args...)
 	}
 	return err
+}
+
+// queryBriefly is for a reader's frequent query of a few hundred rows. Once begun it cannot be cancelled, which the driver
+// would check at each row.
+func (s *Store) queryBriefly(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	known, ok := s.queries.Load(query)
+	if !ok {
+		statement, err := s.db.Prepare(query) // it is closed with the database
+		if err != nil {
+			return nil, err
+		}
+		known, _ = s.queries.LoadOrStore(query, statement)
+	}
+	return known.(*sql.Stmt).Query(args...)
 }
 
 // each scans every row of a query into the targets, and calls use for each.
