@@ -35,19 +35,7 @@ func (s *schedd) Jobs(query *wire.Query, stream grpc.ServerStreamingServer[wire.
 	if err != nil {
 		return err
 	}
-	var jobs []*queue.Job
-	err = s.writer.do(ctx, func(t *turn) {
-		if !query.Projected || list.attributes.Has("JobMaterializeNextProcId") {
-			list.made = t.queue.Made()
-		}
-		if !query.Factories {
-			jobs = t.queue.Snapshot(list.selection, int(query.Limit))
-			return
-		}
-		for _, f := range t.queue.Factories(list.selection) {
-			jobs = append(jobs, f.Job())
-		}
-	})
+	jobs, err := s.snapshot(ctx, query, list)
 	if err != nil {
 		return err
 	}
@@ -63,6 +51,29 @@ func (s *schedd) Jobs(query *wire.Query, stream grpc.ServerStreamingServer[wire.
 		}
 	}
 	return list.sender.Flush()
+}
+
+func (s *schedd) snapshot(ctx context.Context, query *wire.Query, list *listing) ([]*queue.Job, error) {
+	if reading, ok := s.writer.register.read(list.selection, ""); ok && !query.Factories {
+		return reading.Jobs, nil
+	}
+	var jobs []*queue.Job
+	err := s.writer.do(ctx, func(t *turn) {
+		if !query.Projected || list.attributes.Has("JobMaterializeNextProcId") {
+			list.made = t.queue.Made()
+		}
+		if !query.Factories {
+			jobs = t.queue.Snapshot(list.selection, int(query.Limit))
+			return
+		}
+		for _, f := range t.queue.Factories(list.selection) {
+			jobs = append(jobs, f.Job())
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return jobs, nil
 }
 
 // History lists the jobs that have left the queue.
@@ -176,23 +187,25 @@ func (s *schedd) Totals(ctx context.Context, request *wire.Selection) (*wire.Job
 	if err != nil {
 		return nil, invalid(err)
 	}
-	var jobs []*queue.Job
-	var selected, mine, all job.Counts
 	caller := s.caller(ctx)
-	err = s.writer.do(ctx, func(t *turn) {
-		jobs = t.queue.Snapshot(selection, 0)
-		mine, all = t.queue.Totals(caller)
-	})
-	if err != nil {
-		return nil, err
+	reading, ok := s.writer.register.read(selection, caller)
+	if !ok {
+		err := s.writer.do(ctx, func(t *turn) {
+			reading.Jobs = t.queue.Snapshot(selection, 0)
+			reading.Mine, reading.All = t.queue.Totals(caller)
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
+	var selected job.Counts
 	now := time.Now()
-	for _, j := range jobs {
+	for _, j := range reading.Jobs {
 		if ctx.Err() == nil && selection.Picks(now, j) {
 			selected[j.Status]++
 		}
 	}
-	return &wire.JobTotals{Selected: byStatus(selected), Mine: byStatus(mine), All: byStatus(all)}, ctx.Err()
+	return &wire.JobTotals{Selected: byStatus(selected), Mine: byStatus(reading.Mine), All: byStatus(reading.All)}, ctx.Err()
 }
 
 // Watch follows some clusters until none of their jobs can run.

@@ -1,7 +1,7 @@
 // Package schedd is the daemon that keeps the queue: the edge around package queue.
 //
 //	writer.go    the one goroutine that runs commands and commits them
-//	submit.go    tools' requests; also query.go and act.go
+//	submit.go    tools' requests; also query.go, register.go and act.go
 //	busy.go      turning them away when there are too many
 //	outbox.go    what leaves after a commit: events, history records and mail
 //	workers.go   startds' connections; inbox.go, their reports
@@ -157,10 +157,10 @@ func (s *schedd) load(ctx context.Context) error {
 		return err
 	}
 	s.lastCluster.Store(int64(last))
-	q.Reloaded(time.Now())
 	s.env.Logger.Info("queue loaded", "jobs", jobs, "took", time.Since(began))
 
 	s.writer = newWriter(q, s.store, s.env.Logger)
+	q.Reloaded(time.Now()) // only now, since what it changes is not committed
 	s.writer.removed = func(j *queue.Job) { s.removeDependants(ctx, j) }
 	if err := s.openSpool(ctx); err != nil {
 		return err

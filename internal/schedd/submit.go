@@ -248,9 +248,7 @@ func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedC
 		stage(t)
 		t.batch.Clusters = append(t.batch.Clusters, sub.clusters...)
 		t.release(sub.entries, lastSlice)
-		for _, j := range sub.jobs {
-			t.queue.Enter(queue.Record{Job: j})
-		}
+		t.enter(sub.jobs)
 		for _, cluster := range sub.clusters {
 			if factory := (queue.Factory{Cluster: cluster.Cluster, Total: cluster.Jobs}); cluster.IsFactory() {
 				t.batch.Factories = append(t.batch.Factories, factory)

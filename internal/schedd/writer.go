@@ -50,6 +50,7 @@ type writer struct {
 	logger   *slog.Logger
 	requests chan command // of tools, and of the schedd itself
 	reports  chan command // of startds. They have a line of their own, so that no request waits behind thousands.
+	register register
 	stopped  chan struct{}
 	jam      atomic.Pointer[jam]
 	starter  chan struct{} // has a token when the starter is needed
@@ -91,6 +92,7 @@ type turn struct {
 	closes  time.Time // to further commands
 	batch   store.Batch
 	forLogs []logwriter.Entry // after the commit
+	entered []*queue.Job
 	after   []func()
 	urgent  bool
 	judged  bool
@@ -101,6 +103,10 @@ func newWriter(q *queue.Queue, s *store.Store, logger *slog.Logger) *writer {
 		queue: q, store: s, logger: logger, requests: make(chan command, 8192), reports: make(chan command, 8192),
 		stopped: make(chan struct{}), starter: make(chan struct{}, 1),
 		workers: map[string]*connection{}, latest: map[string]int64{}, followers: map[workflow]*follower{}, changed: make(chan struct{}),
+	}
+	w.register.jobs = queue.NewRegister()
+	for _, j := range q.Snapshot(queue.Selection{}, 0) {
+		w.register.jobs.Put(j)
 	}
 	w.jam.Store(&jam{begun: make(chan struct{})})
 	w.deliveries.due = time.NewTimer(deliveryDelay)
@@ -264,7 +270,7 @@ func (t *turn) commit(ctx context.Context) error {
 		return err
 	}
 
-	t.logs.Add(t.forLogs)
+	t.publish()
 	t.tidySpool()
 	t.tellFollowers(effects.Events)
 	t.sendDemand()

@@ -126,9 +126,7 @@ func (d *desk) submit(clusters, jobs int) {
 				}
 				admission.Cluster.Seal(jobs)
 				t.batch.Clusters = append(t.batch.Clusters, store.Cluster{Cluster: admission.Cluster, Schedd: "ap", Submit: fmt.Sprint("ann ", d.clusters), Jobs: jobs})
-				for _, j := range t.batch.Staged[from:] {
-					t.queue.Enter(queue.Record{Job: j})
-				}
+				t.enter(t.batch.Staged[from:])
 			}
 		})
 	}

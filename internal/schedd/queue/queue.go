@@ -14,7 +14,7 @@
 //	runs.go     what a run does to its job; ends.go, when it ends
 //	gang*.go    parallel jobs: their parts, their start, their nodes and their end
 //	leases.go   runs whose startd is out of reach
-//	select.go   snapshots for readers; tally.go, counts by submitter
+//	select.go   snapshots for readers, and register.go; tally.go, counts by submitter
 //
 // A [Job] is never changed once others can see it: a change makes a new one. So a snapshot is a list of
 // pointers, and its reader holds up nobody.
