@@ -61,7 +61,9 @@ func (w *Writer) deliver(u *user, l *log) {
 		delete(w.troubles, l.Log)
 		// After a crash, more than one batch may be in the log already: so may the next, if this one was to its end.
 		l.uncertain = l.uncertain && !mark.GetFresh() && len(batch) < len(l.entries)
-		w.drop(l, len(batch))
+		if w.drop(l, len(batch)); len(l.entries) == 0 || l.entries[0].Events != nil { // a backlog in the outbox goes on at once
+			delay = max(delay, min(time.Duration(len(u.logs)-fewLogs)*restPerLog, crowdedRest))
+		}
 	case age > giveUpAfter:
 		w.edges.Logger.Error("events dropped after a week of tries", "owner", l.Owner, "log", l.Path, "error", err)
 		w.drop(l, 1)

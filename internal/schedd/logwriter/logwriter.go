@@ -10,6 +10,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,6 +28,8 @@ const (
 	giveUpAfter     = 7 * 24 * time.Hour
 	// A rest between two calls for one log lets its events share a sync. It grows as the log stays busy.
 	shortestRest, longestRest = 3 * time.Millisecond, 25 * time.Millisecond
+	// A user with more than a few logs in use gives each a longer rest, or every event would have a sync of its own.
+	fewLogs, restPerLog, crowdedRest = 8, 2 * time.Millisecond, 250 * time.Millisecond
 	// sitePatience bounds a tool's wait for the site's logs, which are behind everyone's events.
 	sitePatience = 250 * time.Millisecond
 )
@@ -185,15 +188,17 @@ func (w *Writer) settle(ctx context.Context, owner string, paths map[string]bool
 	defer w.mu.Unlock()
 	if u := w.users[owner]; u != nil {
 		for path, l := range u.logs {
-			if paths == nil || paths[path] {
+			if l.delivered < l.added && (paths == nil || paths[path]) {
 				goals = append(goals, goal{l, l.added})
+				w.wake(u, l)
 			}
 		}
 	}
 	for _, g := range goals {
 		for g.log.delivered < g.count && (w.troubles[g.log.Log] == "" || g.log.slow && evenIfSlow) && ctx.Err() == nil {
-			if g.log.rest != nil && g.log.rest.Stop() {
-				w.schedule(w.users[owner], g.log)
+			u := w.users[owner]
+			if w.wake(u, g.log); len(goals) <= fewLogs {
+				u.putFirst(g.log)
 			}
 			progress := w.progress
 			w.mu.Unlock()
@@ -203,6 +208,20 @@ func (w *Writer) settle(ctx context.Context, owner string, paths map[string]bool
 			}
 			w.mu.Lock()
 		}
+	}
+}
+
+// wake ends a log's rest.
+func (w *Writer) wake(u *user, l *log) {
+	if l.rest != nil && l.rest.Stop() {
+		w.schedule(u, l)
+	}
+}
+
+func (u *user) putFirst(l *log) {
+	if at := slices.Index(u.ready, l); at > 0 {
+		copy(u.ready[1:], u.ready[:at])
+		u.ready[0] = l
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -245,5 +246,31 @@ func TestAToolWaitsForALogThatIsOnlySlow(t *testing.T) {
 		w.post("ann", "/hung/log", "a")
 		w.Settle(t.Context(), "ann", nil)
 		w.after(0, "/hung/log", "a", 0)
+	})
+}
+
+func TestManyLogsRestLongerAndOneThatIsWaitedForGoesFirst(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		const logs, call = 200, time.Millisecond
+		w.fault = func(context.Context, *wire.AppendLog) (*wire.TaskReply, error) {
+			time.Sleep(call)
+			return nil, nil
+		}
+		postToAll := func(events string) {
+			for i := range logs {
+				w.post("ann", "/"+strconv.Itoa(i), events)
+			}
+		}
+		postToAll("a")
+		w.post("ann", "/awaited", "a")
+		began := time.Now()
+		if w.Settle(t.Context(), "ann", map[string]bool{"/awaited": true}); time.Since(began) > 2*call {
+			t.Errorf("the tool waited %v", time.Since(began))
+		}
+		w.after(logs/couriersPerUser*call, "/0", "a", 0)
+		postToAll("b")
+		w.after(2*longestRest, "/0", "a", logs)
+		w.Settle(t.Context(), "ann", nil)
+		w.after(0, "/0", "ab", 0)
 	})
 }
