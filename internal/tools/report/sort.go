@@ -37,6 +37,9 @@ type keyed struct {
 func (s *sorter) Needs() []string {
 	var names []string
 	for _, key := range s.keys {
+		if key.Expr.Volatile() { // it may read attributes that it does not name
+			return nil
+		}
 		names = append(names, Mentions(key.Expr)...)
 	}
 	return NeedsWith(s.next, names...)

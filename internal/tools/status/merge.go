@@ -23,7 +23,9 @@ type merger struct {
 func (o *options) newMerger(out *bufio.Writer, call *cli.Call, needs []string) (*merger, error) {
 	filed, err := o.merge.Read(call.Stdin)
 	for _, key := range o.keys {
-		if needs != nil {
+		if key.Expr.Volatile() {
+			needs = nil
+		} else if needs != nil {
 			needs = append(needs, report.Mentions(key.Expr)...)
 		}
 	}
