@@ -14,7 +14,7 @@ import (
 func fullPool(t *testing.T, machines int) *pool {
 	p := newPool(t)
 	p.addMachines(machines, false)
-	p.submit(1, 2, 1000)
+	p.submit(2, 1000)
 	if started := p.settle(); started != machines*coresEach {
 		t.Fatalf("%d jobs started", started)
 	}
@@ -40,7 +40,7 @@ func TestReusedClaimsAskForNoCycle(t *testing.T) {
 func TestAnOfferOutlastsAGrantThatFallsThrough(t *testing.T) {
 	p := newPool(t)
 	p.addMachines(1, false)
-	p.submit(1, 1, 1000)
+	p.submit(1, 1000)
 	r := p.prepare(time.Now(), false)
 	outcome := p.catalog.Cycle(r.Snapshot)
 	p.demand(&wire.Demand{Kinds: []*wire.Kind{{Id: 1}, kindOf(2, 1000)}})
@@ -53,7 +53,7 @@ func TestAnOfferOutlastsAGrantThatFallsThrough(t *testing.T) {
 func TestClaimsCountOnceWhileTheirMachineComesAndGoes(t *testing.T) {
 	p := newPool(t)
 	p.addMachines(1, false)
-	p.submit(1, 1, 3)
+	p.submit(1, 3)
 	p.settle()
 	w, charge := p.workers[0], negotiator.Charge{Submitter: "user1@" + domain, Schedd: p.schedd.address.Name, Weight: 1}
 	tell := func(count int64) {
@@ -69,7 +69,7 @@ func TestClaimsCountOnceWhileTheirMachineComesAndGoes(t *testing.T) {
 		{"it leaves", func() { p.leave(w.seen) }, 3, 0},
 		{"a job ends meanwhile", func() { tell(2) }, 2, 0},
 		{"it is back", func() { w.Release(time.Now(), w.claims[0]); p.connect(w) }, 2, coresEach},
-		{"it leaves with a grant unseen", func() { p.submit(1, 1, 1); p.negotiate(time.Now(), false); p.leave(w.seen) }, 2, 0},
+		{"it leaves with a grant unseen", func() { p.submit(1, 1); p.negotiate(time.Now(), false); p.leave(w.seen) }, 2, 0},
 	} {
 		step.do()
 		if r := p.survey(time.Now()); !maps.Equal(r.Held, tally{charge: step.held}) || r.Size != float64(step.size) {
@@ -97,7 +97,7 @@ func TestAnAwaitedMachineIsAskedOnce(t *testing.T) {
 func TestASlowScheddGetsLongerForItsGrants(t *testing.T) {
 	p := newPool(t)
 	p.addMachines(2, false)
-	p.submit(1, 1, 2*coresEach)
+	p.submit(1, 2*coresEach)
 	p.negotiate(time.Now(), false)
 	for _, g := range p.schedd.unsettled {
 		g.made = g.made.Add(-4 * time.Second)

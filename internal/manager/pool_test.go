@@ -122,10 +122,10 @@ Requirements = %s(TARGET.Arch == "X86_64") && (TARGET.OpSys == "LINUX") && (TARG
 `, domain, user, rank, 1<<20+1000*(id%1000), 512*(1+id%8), own)}
 }
 
-func (p *pool) submit(first, kinds int, each int64) {
+func (p *pool) submit(kinds int, each int64) {
 	demand := &wire.Demand{}
 	for id := range kinds {
-		demand.Kinds = append(demand.Kinds, kindOf(first+id, each))
+		demand.Kinds = append(demand.Kinds, kindOf(1+id, each))
 	}
 	p.demand(demand)
 }

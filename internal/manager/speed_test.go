@@ -32,7 +32,7 @@ func BenchmarkMatchFreeSlots(b *testing.B) {
 					p.settle()
 					runtime.GC()
 					b.StartTimer()
-					p.submit(1, kinds, 1000)
+					p.submit(kinds, 1000)
 					p.negotiate(time.Now(), false)
 					b.StopTimer()
 					if started := p.obey(p.workers...); started != machines*coresEach {
@@ -51,7 +51,7 @@ func BenchmarkFullPool(b *testing.B) {
 	bySize(b, func(b *testing.B, machines, kinds int) {
 		p := newPool(b)
 		p.addMachines(machines, false)
-		p.submit(1, kinds, 1000)
+		p.submit(kinds, 1000)
 		p.settle()
 		b.Run("next jobs of 10 claims", func(b *testing.B) {
 			updates := []*wire.MachineUpdate{p.workers[0].turnOver(10, 1), p.workers[0].turnOver(10, 2)}
@@ -89,7 +89,7 @@ func BenchmarkNewJob(b *testing.B) {
 		p := newPool(b)
 		p.addMachines(machines, false)
 		for p.settle(); b.Loop(); p.settle() {
-			p.submit(1, 1, 1)
+			p.submit(1, 1)
 			p.negotiate(time.Now(), false)
 			granted := p.granted()
 			if p.obey(granted...) != 1 {

@@ -35,7 +35,7 @@ func (p *pool) query(constraint string, attributes ...string) []string {
 func TestAQueryGetsWhatItAsksForAndWhatThatMentions(t *testing.T) {
 	p := newPool(t)
 	p.addMachines(1, false)
-	p.submit(1, 1, 2)
+	p.submit(1, 2)
 	p.settle()
 	p.must(p.update(p.workers[0].seen, &wire.MachineUpdate{Slots: map[string]string{
 		"slot1_3@node0000.pool.test": "RemoteUser = \"ann\"\nCpus = 4\nMemory = 9\nDisk = 7\nRoom = Memory + SlotWeight\nLoop = Loop\n",

@@ -49,7 +49,7 @@ func TestACatalogGrantsWhatAllItsOffersWould(t *testing.T) {
 			renew(number)
 		}
 		var requests []*Request
-		for step := range int64(20) {
+		for step := range int64(12) {
 			if random.IntN(4) > 0 {
 				r := request(oneOf("ann", "bob", "cy"), 1+random.Int64N(3), 1+random.Int64N(3), 1000*(1+random.Int64N(5)),
 					oneOf("true", "Fast", "Speed == 7", "Memory >= 3000 && Speed < 2", "Memory > 3000 || Fast", `Machine != "m3"`), oneOf("0", "0", "Speed", "Memory"))

@@ -13,9 +13,9 @@ import (
 type market struct {
 	sorter   func() *sorter
 	families map[familyKey]*family
-	classes  map[classKey]*class
-	shelf    *list.List // the classes that have offers, the latest to get any last
-	restocks int
+	classes  map[classKey]*class // those that have offers
+	shelf    *list.List          // the same, by number
+	numbered int
 	choosy   bool // some slot ranks jobs
 }
 
@@ -27,7 +27,7 @@ type family struct {
 	scarcity int64       // how much it has of GPUs and the like
 }
 
-// A class is the offers of a family that have the same free resources.
+// A class is the offers of a family that have the same free resources. One that has sold out stays so.
 type class struct {
 	classKey
 	family    *family
@@ -36,7 +36,6 @@ type class struct {
 	described *classad.Ad // once it has been needed
 	offers    []*Offer
 	shelved   *list.Element
-	restocked int // the number of its latest return to the shelf
 }
 
 func (c *class) ad() *classad.Ad {
@@ -79,7 +78,7 @@ func (m *market) familyOf(offer *Offer, key classKey) *family {
 	f := m.families[name]
 	if f == nil {
 		f = &family{number: len(m.families), first: offer, ad: key.resources.Over(offer.Ad), scarcity: name.custom.Total()}
-		m.families[name] = f
+		m.families[name], m.choosy = f, m.choosy || varies(offer.Ad.Get("Rank"))
 	}
 	return f
 }
@@ -90,13 +89,11 @@ func (m *market) shelve(offer *Offer, key classKey, serial uint64) {
 	}
 	c := m.classes[key]
 	if c == nil {
-		c = &class{classKey: key, family: m.familyOf(offer, key), number: len(m.classes), serial: serial}
-		m.classes[key], m.choosy = c, m.choosy || varies(offer.Ad.Get("Rank"))
+		m.numbered++
+		c = &class{classKey: key, family: m.familyOf(offer, key), number: m.numbered, serial: serial}
+		m.classes[key], c.shelved = c, m.shelf.PushBack(c)
 	}
-	if c.offers, c.serial = append(c.offers, offer), min(c.serial, serial); c.shelved == nil {
-		m.restocks++
-		c.shelved, c.restocked = m.shelf.PushBack(c), m.restocks
-	}
+	c.offers, c.serial = append(c.offers, offer), min(c.serial, serial)
 }
 
 // take carves a slot from one offer of a class, and puts the rest back.
@@ -104,7 +101,7 @@ func (m *market) take(c *class, takes match.Resources) *Offer {
 	offer := c.offers[0]
 	if c.offers = c.offers[1:]; len(c.offers) == 0 {
 		m.shelf.Remove(c.shelved)
-		c.shelved = nil
+		delete(m.classes, c.classKey)
 	}
 	m.shelve(offer, classKey{c.signature, c.resources.Minus(takes)}, carved)
 	return offer

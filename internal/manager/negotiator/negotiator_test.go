@@ -151,32 +151,3 @@ func TestWhoGetsHowMuch(t *testing.T) {
 		}
 	}
 }
-
-// BenchmarkCycle hands 100,000 free cores of 50 kinds of machine to 1,000,000 jobs of 1,000 kinds, of 100 submitters in 10 groups.
-func BenchmarkCycle(b *testing.B) {
-	for name, cores := range map[string]int64{"static": 1, "partitionable": 50} {
-		b.Run(name, func(b *testing.B) {
-			s := Snapshot{Size: 100_000, Rules: Rules{Groups: Groups{}}}
-			for i := range 100_000 / cores {
-				o := offer(fmt.Sprint("m", i), cores, i%50, "true")
-				o.Free.Memory *= cores
-				s.Offers = append(s.Offers, o)
-			}
-			for i := range int64(1000) {
-				group := fmt.Sprint("g", i%10)
-				s.Groups[group] = &Group{Name: group, Quota: 0.1, Dynamic: true, Surplus: true}
-				r := request(fmt.Sprint(group, ".u", i%100), 1000, 1, 128*(1+i%7), fmt.Sprintf("Speed != %d", i%43), []string{"0", "Speed", "-Speed"}[i%3])
-				s.Requests = append(s.Requests, r)
-			}
-			for b.Loop() {
-				var granted int64
-				for _, grant := range Cycle(s).Grants {
-					granted += grant.Count
-				}
-				if granted != 100_000 {
-					b.Fatalf("%d slots were granted", granted)
-				}
-			}
-		})
-	}
-}

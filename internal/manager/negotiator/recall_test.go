@@ -183,8 +183,8 @@ func TestHinderCountsAllTheNodesOfAParallelJob(t *testing.T) {
 	}
 }
 
-// BenchmarkFullPool weighs 100,000 claims of 100 submitters, on 50 kinds of machine, against 1,000 kinds of waiting job.
-func BenchmarkFullPool(b *testing.B) {
+// BenchmarkRecall weighs 100,000 claims of 100 submitters, on 50 kinds of machine, against 1,000 kinds of waiting job.
+func BenchmarkRecall(b *testing.B) {
 	for name, requirements := range map[string]string{"recalling": "false", "preempting": "RemoteUserPrio > 1.2 * SubmitterUserPrio"} {
 		b.Run(name, func(b *testing.B) {
 			s := Snapshot{Rules: Rules{Preempts: true, PreemptionRequirements: classad.MustParse(requirements)}, Standings: map[string]Standing{}}
