@@ -18,6 +18,8 @@ import (
 const (
 	// A sweep begins when the journal has this much, and more for each run, so that most runs have ended by then.
 	leastSwept, sweptPerRun = 512 << 10, 2 << 10
+	// A new schedd saves each run twice as its startd comes back, and should not have to sweep meanwhile.
+	firstSweptPerRun = 5 << 10
 	// changeBytes is what a change counts as, apart from its ad.
 	changeBytes = 128
 	// leastStep is how much of a sweep a commit does, beyond twice what it adds.
@@ -74,6 +76,7 @@ type journal struct {
 	lastRow  int64
 	unswept  int // the size of the rows since the last sweep began
 	sweep    sweep
+	hasSwept bool   // since the store was opened
 	buffer   []byte // for encoding
 }
 
@@ -129,10 +132,15 @@ func (j *journal) read(db *sql.DB) error {
 }
 
 func (j *journal) beginSweepIfDue(runs int) {
-	if j.sweep.rows > 0 || j.unswept < leastSwept+runs*sweptPerRun {
+	perRun := sweptPerRun
+	if !j.hasSwept {
+		perRun = firstSweptPerRun
+	}
+	if j.sweep.rows > 0 || j.unswept < leastSwept+runs*perRun {
 		return
 	}
 	departed := j.departuresByKey()
+	j.hasSwept = true
 	j.sweep, j.unswept = sweep{slices.Sorted(maps.Keys(j.latest)), departed, len(j.rows), len(departed)}, 0
 }
 

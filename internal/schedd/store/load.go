@@ -15,6 +15,28 @@ import (
 // Load passes every job of the queue to enter, in the order of their ids, and drops what an
 // unfinished submit left. It returns the highest cluster id ever committed.
 func (s *Store) Load(enter func(queue.Record)) (lastCluster int, err error) {
+	const chunkJobs = 1024
+	chunks := make(chan []queue.Record, 8)
+	go func() { // since reading takes about as long as entering
+		defer close(chunks)
+		var chunk []queue.Record
+		lastCluster, err = s.readQueue(func(record queue.Record) {
+			if chunk = append(chunk, record); len(chunk) == chunkJobs {
+				chunks <- chunk
+				chunk = make([]queue.Record, 0, chunkJobs)
+			}
+		})
+		chunks <- chunk
+	}()
+	for chunk := range chunks {
+		for _, record := range chunk {
+			enter(record)
+		}
+	}
+	return lastCluster, err
+}
+
+func (s *Store) readQueue(enter func(queue.Record)) (lastCluster int, err error) {
 	clusters, err := s.clusterReader()
 	if err != nil {
 		return 0, err
