@@ -13,7 +13,7 @@ import (
 const (
 	// grantPatience is how long a grant may go unanswered before its jobs are matched again.
 	grantPatience = 5 * time.Second
-	// A schedd that is behind with all its grants gets twice that lag on top, up to longestLag.
+	// A schedd that is behind with all its grants gets twice that lag on top, up to longestLag, for as long as it keeps settling some.
 	longestLag = 30 * time.Second
 	// avoidFor keeps a match that a startd or a schedd disagrees with from being made in a loop.
 	avoidFor = time.Second
@@ -92,6 +92,9 @@ func (m *manager) sweep(now time.Time) {
 	}
 	m.nextSweep = now.Add(recallPace)
 	for _, s := range m.schedds {
+		if now.Sub(s.settled) > grantPatience {
+			s.lag = 0
+		}
 		for _, g := range s.unsettled {
 			if now.Sub(g.made) > grantPatience+2*s.lag {
 				g.settle(false)

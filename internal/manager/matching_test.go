@@ -103,10 +103,10 @@ func TestASlowScheddGetsLongerForItsGrants(t *testing.T) {
 		g.made = g.made.Add(-4 * time.Second)
 	}
 	p.obey(p.workers[0])
-	if p.sweep(time.Now().Add(grantPatience)); len(p.schedd.unsettled) != 1 {
+	if p.sweep(time.Now().Add(grantPatience / 2)); len(p.schedd.unsettled) != 1 {
 		t.Error("the manager gave up on a grant that was about as late as the last")
 	}
-	if p.sweep(time.Now().Add(time.Minute)); len(p.schedd.unsettled) != 0 {
-		t.Error("the manager never gives up")
+	if p.sweep(time.Now().Add(grantPatience + time.Second)); len(p.schedd.unsettled) != 0 {
+		t.Error("the manager still waits for a schedd that has fallen silent")
 	}
 }

@@ -35,6 +35,7 @@ type schedd struct {
 	room      int64                      // how many more jobs it may run
 	promised  int64                      // the jobs of the unsettled grants
 	lag       time.Duration              // how long it took over the latest that it settled
+	settled   time.Time                  // and when that was
 	held      map[string][]*wire.HeldLot // by startd
 	unseen    tally                      // the part of that on machines that are not connected
 }
@@ -99,7 +100,7 @@ func (m *manager) hear(s *schedd, demand *wire.Demand) error {
 	for id, useful := range demand.Settled {
 		if g := s.unsettled[id]; g != nil {
 			g.settle(useful)
-			s.lag = min(time.Since(g.made), longestLag)
+			s.settled, s.lag = time.Now(), min(time.Since(g.made), longestLag)
 			flow.Signal(m.wake)
 		}
 	}
