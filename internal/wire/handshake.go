@@ -4,11 +4,29 @@ import (
 	"crypto/tls"
 	"net"
 	"runtime"
+	"sync/atomic"
+	"time"
 )
 
 // handshakeTurns keeps half the processor from TLS handshakes. When thousands of machines connect at once, all else
 // would wait in Go's run queue behind their arithmetic.
 var handshakeTurns = make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1))
+
+// lastGaveWay is when a handshake last did, as a time since the start.
+var (
+	lastGaveWay atomic.Int64
+	started     = time.Now()
+)
+
+// giveWay lets all that can run do so, every few handshakes. Each brings work, which would otherwise pile up.
+// It is not done each time, or a daemon that is always behind would admit hardly anyone.
+func giveWay() {
+	const stint = 2 * time.Millisecond
+	if time.Since(started)-time.Duration(lastGaveWay.Load()) > stint {
+		runtime.Gosched()
+		lastGaveWay.Store(int64(time.Since(started)))
+	}
+}
 
 // handshake is the server's side of one.
 func handshake(conn net.Conn, config *tls.Config) (*tls.Conn, error) {
@@ -39,6 +57,7 @@ func (t *turnTaker) Read(buffer []byte) (int, error) {
 	if !t.done && err == nil {
 		handshakeTurns <- struct{}{}
 		t.hasTurn = true
+		giveWay()
 	}
 	return n, err
 }
