@@ -110,7 +110,6 @@ func (s *site) restart(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.say("the schedd was killed at %s", began.Format("15:04:05.000"))
 	started := s.fleet.Counts().Started
 	err = s.await(ctx, "every machine to be served again", func(c fleet.Counts) bool {
 		now, wanting := s.fleet.InTouch()

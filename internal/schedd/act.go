@@ -59,7 +59,9 @@ func (s *schedd) act(ctx context.Context, request *wire.Action, caller access.Ca
 		return nil, err
 	}
 	now := time.Now()
+	var scan scan
 	jobs = slices.DeleteFunc(jobs, func(j *queue.Job) bool {
+		scan.step()
 		allowed := mayChange(j.Cluster)
 		if ctx.Err() != nil || !allowed && selection.Open() || !selection.Picks(now, j) {
 			return true

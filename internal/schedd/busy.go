@@ -3,6 +3,7 @@ package schedd
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"time"
 
 	"google.golang.org/grpc"
@@ -117,6 +118,17 @@ func (s *servedStream) awaitTool(pass func(any) error, message any) error {
 	}
 	s.leave = leave
 	return nil
+}
+
+// A scan is a pass over jobs that often lets other goroutines run. Go would give each 10 ms at a time, so behind a
+// dozen, every step of another user's call would wait for a tenth of a second.
+type scan struct{ seen int }
+
+func (s *scan) step() {
+	const stint = 256
+	if s.seen++; s.seen%stint == 0 {
+		runtime.Gosched()
+	}
 }
 
 // room refuses a submit while the queue is full. It still takes a few jobs of each user, so that none can shut

@@ -143,6 +143,7 @@ type listing struct {
 	now        time.Time
 	room       int64 // how many more to send; with no limit it starts at 0 and never comes back there
 	sender     wire.AdSender
+	scan       scan
 
 	stamp           string      // added to what jobs share
 	made            map[int]int // for each factory, the jobs that have entered the queue
@@ -168,7 +169,7 @@ func (l *listing) offer(ctx context.Context, j *queue.Job) (more bool, _ error) 
 	if len(l.troubles) > 0 {
 		j = j.WithLogTrouble(l.troubles[logwriter.Log{Owner: j.Cluster.Owner, Path: j.Log()}])
 	}
-	if !l.selection.Picks(l.now, j) {
+	if l.scan.step(); !l.selection.Picks(l.now, j) {
 		return true, ctx.Err()
 	}
 	shared, own := l.projection.Of(j)
@@ -199,9 +200,10 @@ func (s *schedd) Totals(ctx context.Context, request *wire.Selection) (*wire.Job
 		}
 	}
 	var selected job.Counts
+	var scan scan
 	now := time.Now()
 	for _, j := range reading.Jobs {
-		if ctx.Err() == nil && selection.Picks(now, j) {
+		if scan.step(); ctx.Err() == nil && selection.Picks(now, j) {
 			selected[j.Status]++
 		}
 	}
