@@ -87,7 +87,10 @@ type spender struct {
 }
 
 func (s *site) spending() map[spender]time.Duration {
-	spent := map[spender]time.Duration{{name: "tools"}: time.Duration(s.stopwatch.spent.Load()), {name: "fleet"}: processorTime(int32(os.Getpid()))}
+	spent := map[spender]time.Duration{{name: "fleet"}: processorTime(int32(os.Getpid()))}
+	for _, u := range s.users {
+		spent[spender{name: "tools"}] += time.Duration(u.stopwatch.spent.Load())
+	}
 	for _, member := range rig.Members(s.rig.Dir, layout.Schedd, layout.Manager, delegate.Name) {
 		spent[spender{shortName(member.Name), member.Pid}] = processorTime(member.Pid)
 	}

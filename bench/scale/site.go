@@ -34,13 +34,12 @@ const patience = 5 * time.Minute
 // A site is a pool with a fleet and two users. In a personal pool, both are the one who runs the benchmark.
 type site struct {
 	*trial
-	rig       *rig.Pool
-	cfg       *config.Config
-	fleet     *fleet.Fleet
-	users     [2]*submitter
-	slots     int
-	probe     *probe
-	stopwatch *stopwatch
+	rig   *rig.Pool
+	cfg   *config.Config
+	fleet *fleet.Fleet
+	users [2]*submitter
+	slots int
+	probe *probe
 
 	submitted atomic.Int64 // jobs
 	toldBusy  atomic.Int64 // calls
@@ -50,9 +49,10 @@ type site struct {
 }
 
 type submitter struct {
-	account *rig.User // nil in a personal pool
-	dir     string
-	files   atomic.Int64 // how many submit files have been written
+	stopwatch *stopwatch
+	account   *rig.User // nil in a personal pool
+	dir       string
+	files     atomic.Int64 // how many submit files have been written
 }
 
 // onSite runs a scenario in a pool of its own, whose negotiator is off at first, and then checks the pool's work.
@@ -61,10 +61,14 @@ func (t *trial) onSite(ctx context.Context, machines, cores int, scenario func(c
 	settings := slices.Concat(rig.Hosting(), []string{
 		"FILESYSTEM_DOMAIN=" + rig.Domain, "FIRST_USER_UID=1", "SCHEDD_UPDATE_INTERVAL=5", fmt.Sprint("MAX_JOBS_RUNNING=", max(s.slots, 10_000)),
 	}, t.settings)
-	if s.stopwatch, err = startStopwatch(); err != nil {
-		return err
+	for i := range s.users {
+		u := &submitter{}
+		if u.stopwatch, err = startStopwatch(); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, u.stopwatch.close()) }()
+		s.users[i] = u
 	}
-	defer func() { err = errors.Join(err, s.stopwatch.close()) }()
 	if s.rig, err = rig.Start(ctx, t.bin, rig.Options{Settings: settings, Shared: os.Getuid() == 0}); err != nil {
 		return err
 	}
@@ -73,7 +77,7 @@ func (t *trial) onSite(ctx context.Context, machines, cores int, scenario func(c
 		return err
 	}
 	for i := range s.users {
-		if s.users[i], err = s.admit(i); err != nil {
+		if err := s.admit(i); err != nil {
 			return err
 		}
 	}
@@ -90,19 +94,20 @@ func (t *trial) onSite(ctx context.Context, machines, cores int, scenario func(c
 	return s.verify(ctx)
 }
 
-func (s *site) admit(number int) (*submitter, error) {
-	u := &submitter{dir: filepath.Join(s.rig.Dir, fmt.Sprint("user", number))}
+func (s *site) admit(number int) error {
+	u := s.users[number]
+	u.dir = filepath.Join(s.rig.Dir, fmt.Sprint("user", number))
 	if os.Getuid() == 0 {
 		found, err := user.Lookup(s.trial.users[number])
 		if err != nil {
-			return nil, fmt.Errorf("-users: %w", err)
+			return fmt.Errorf("-users: %w", err)
 		}
 		u.account = &rig.User{}
 		u.account.UID, _ = strconv.Atoi(found.Uid) // they are numbers on Linux
 		u.account.GID, _ = strconv.Atoi(found.Gid)
 	}
 	// A cluster ends where the executable changes, so there are two names for it.
-	return u, cmp.Or(os.Mkdir(u.dir, 0o755), u.account.Give(u.dir),
+	return cmp.Or(os.Mkdir(u.dir, 0o755), u.account.Give(u.dir),
 		os.Symlink("/bin/true", filepath.Join(u.dir, "simulate0")), os.Symlink("/bin/true", filepath.Join(u.dir, "simulate1")))
 }
 
@@ -132,7 +137,7 @@ func (s *site) muster(ctx context.Context, machines, cores int) error {
 func (s *site) call(ctx context.Context, u *submitter, name string, args ...string) (Lap, error) {
 	tool := s.rig.As(u.account).Command(ctx, name, args...)
 	tool.Dir = u.dir
-	lap, err := s.stopwatch.run(ctx, tool)
+	lap, err := u.stopwatch.run(ctx, tool)
 	if strings.Contains(lap.Stderr, "the schedd is busy") {
 		s.toldBusy.Add(1)
 	}
