@@ -133,6 +133,10 @@ func (l *Landing) create(name string, flags int, mode fs.FileMode) (*os.File, er
 
 // overwrite fills a file in place. The standard streams keep their file's mode, and anyone who follows it.
 func (l *Landing) overwrite(ctx context.Context, target string, entry Entry, content io.Reader) error {
+	if old, err := os.Stat(target); err == nil && old.Mode().IsRegular() && isSource(old, content) {
+		l.files = append(l.files, target)
+		return nil // it has been linked into place, and to empty it would lose both
+	}
 	file, err := l.create(target, os.O_TRUNC, 0o666)
 	if errors.Is(err, fs.ErrPermission) && l.plan.Foreign {
 		// Its mode may have been chosen for another account to write it, and is the owner's to overrule.

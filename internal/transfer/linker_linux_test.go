@@ -68,3 +68,19 @@ func TestOutputsAreLinkedOnlyWhereThatEqualsACopy(t *testing.T) {
 		})
 	}
 }
+
+func TestAStreamThatIsListedTooKeepsItsContent(t *testing.T) {
+	scratch, iwd := t.TempDir(), t.TempDir()
+	made := filepath.Join(scratch, StdoutName)
+	if err := errors.Join(os.WriteFile(made, []byte("result"), 0), os.Chmod(made, 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	plan := &wire.TransferPlan{Iwd: iwd, Stdout: "out", Listed: true, Outputs: []string{StdoutName}}
+	landing := NewLanding(plan)
+	landing.TakeOver(scratch, 0o022)
+	_, sent := SendOutputs(t.Context(), scratch, plan, nil, landing)
+	content, unread := os.ReadFile(filepath.Join(iwd, "out"))
+	if err := errors.Join(landing.Finish(t.Context(), sent), unread); err != nil || string(content) != "result" {
+		t.Errorf("the output has %q: %v", content, err)
+	}
+}
