@@ -125,12 +125,12 @@ func (c *checkpointCall) save(ctx context.Context) (*wire.TaskReply, error) {
 	if failure := reply.Failure; failure != nil {
 		if spool.Full(failure.Subcode) {
 			c.env.Logger.Warn("a job keeps its earlier checkpoint", "job", id, "reason", failure.Reason)
-			err = c.writer.do(ctx, func(t *turn) { t.queue.CheckpointFailed(t.now, c.startd, c.request.Run, failure.Reason) })
+			err = c.writer.doForRun(ctx, func(t *turn) { t.queue.CheckpointFailed(t.now, c.startd, c.request.Run, failure.Reason) })
 		}
 		return reply, err
 	}
 	var current bool
-	if err := c.writer.do(ctx, func(t *turn) { current = t.queue.Checkpointed(t.now, c.startd, c.request, name) }); err != nil {
+	if err := c.writer.doForRun(ctx, func(t *turn) { current = t.queue.Checkpointed(t.now, c.startd, c.request, name) }); err != nil {
 		return nil, err // it may commit yet, so both stay
 	}
 	if !current {

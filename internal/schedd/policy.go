@@ -45,7 +45,8 @@ func (t *turn) materialize() (busy bool, _ error) {
 			t.queue.Materialize(t.now, want, latent)
 			t.queue.Tick(t.now) // since no alarm is heard while this goes on
 		}})
-		busy = true
+		// Others get a turn's room and time on top, or they would wait until the factories were empty.
+		t.made, t.closes, busy = t.queue.Pending(), time.Now().Add(longestTurn), true
 	}
 	return busy, nil
 }

@@ -56,7 +56,7 @@ func (b *switchboard) onRun(stream frameStream, serve func(context.Context, *run
 // change runs a command on the job, if the run is still its current one.
 func (c *runCall) change(command func(*turn, *queue.Job)) error {
 	startd, current := startdOf(c.Context()), false
-	err := c.board.writer.do(c.Context(), func(t *turn) {
+	err := c.board.writer.doForRun(c.Context(), func(t *turn) {
 		if j := t.queue.Current(startd, c.first.Run); j != nil {
 			current = true
 			command(t, j)

@@ -235,7 +235,7 @@ func (sub *submission) commit(ctx context.Context) (committed []*wire.SubmittedC
 	}
 	var refusal error
 	hopeless := sub.assess(ctx, sub.sample)
-	err = sub.writer.carryOut(ctx, command{urgent: !sub.hurried, run: func(t *turn) {
+	err = sub.writer.carryOut(ctx, sub.writer.requests, command{urgent: !sub.hurried, run: func(t *turn) {
 		// Nobody sits waiting for a workflow's submit, so one that only joins a backlog can share the next commit.
 		t.urgent = t.urgent || len(sub.jobs) == 0 || !t.queue.Backlogged(sub.jobs[0])
 		if committed, refusal = t.submitted(sub.key); refusal != nil || committed != nil {

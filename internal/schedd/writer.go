@@ -90,6 +90,7 @@ type turn struct {
 	*writer
 	now     time.Time
 	closes  time.Time // to further commands
+	made    int       // jobs, by factories
 	batch   store.Batch
 	forLogs []logwriter.Entry // after the commit
 	entered []*queue.Job
@@ -116,11 +117,16 @@ func newWriter(q *queue.Queue, s *store.Store, logger *slog.Logger) *writer {
 // do runs a command and returns when its effects are durable. After an error they may or may not become so,
 // and the command may even be running still.
 func (w *writer) do(ctx context.Context, run func(*turn)) error {
-	return w.carryOut(ctx, command{urgent: true, run: run})
+	return w.carryOut(ctx, w.requests, command{urgent: true, run: run})
 }
 
-// carryOut is do for a command that need not be urgent.
-func (w *writer) carryOut(ctx context.Context, c command) error {
+// doForRun is do for a startd's call that changes a job. It must not overtake the report that the run has started.
+func (w *writer) doForRun(ctx context.Context, run func(*turn)) error {
+	return w.carryOut(ctx, w.reports, command{urgent: true, run: run})
+}
+
+// carryOut is do for either line, and for a command that need not be urgent.
+func (w *writer) carryOut(ctx context.Context, line chan<- command, c command) error {
 	done, jam, run := make(chan struct{}), w.jam.Load(), c.run
 	c.run = func(t *turn) {
 		run(t)
@@ -131,7 +137,7 @@ func (w *writer) carryOut(ctx context.Context, c command) error {
 		return status.Errorf(codes.ResourceExhausted, "the schedd does nothing until it can write its queue again: %v", jam.cause)
 	default:
 	}
-	if err := w.post(ctx, c); err != nil {
+	if err := w.lineUp(ctx, line, c); err != nil {
 		return err
 	}
 	select {
@@ -229,7 +235,7 @@ func (t *turn) serve(request command) {
 }
 
 // full reports whether the commit has no room for another request, if it is to be quick.
-func (t *turn) full() bool { return t.batch.Size()+t.queue.Pending() >= sliceJobs }
+func (t *turn) full() bool { return t.batch.Size()+t.queue.Pending()-t.made >= sliceJobs }
 
 // gather runs whatever else is waiting, until the turn closes.
 func (t *turn) gather() {
