@@ -38,6 +38,13 @@ func (f *Files) Do(ctx context.Context, user account.Account, call Call) (*wire.
 	return d.do(ctx, call)
 }
 
+// Expect starts a user's delegate, if there is none, so that it is ready when the first task comes.
+func (f *Files) Expect(user account.Account) {
+	if d, err := f.acquire(user); err == nil { // or else the task says why not
+		f.release(d, leaveAfter(user))
+	}
+}
+
 func (f *Files) acquire(user account.Account) (*shared, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

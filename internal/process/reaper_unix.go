@@ -50,6 +50,7 @@ func (r *Reaper) reap() {
 		case err == nil && pid > 0:
 			r.record(pid, exit)
 			r.mu.Unlock()
+			runtime.Gosched() // or whoever has been woken waits for this thread, which is about to block
 		}
 	}
 }

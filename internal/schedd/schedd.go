@@ -132,6 +132,9 @@ func Run(ctx context.Context, env daemon.Env) error {
 	group.Go(func() error { return s.keepStarter(ctx) })
 	go s.removeOrphans(ctx)
 	go s.keepPosted(ctx)
+	if !env.Shared { // a personal pool is usually started for a job that is about to come
+		s.files.Expect(env.Self)
+	}
 	env.Ready()
 	return group.Wait()
 }

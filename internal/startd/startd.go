@@ -126,6 +126,9 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 	if err := s.takeOver(); err != nil {
 		return err
 	}
+	if !env.Shared { // a personal pool is usually started for a job that is about to come
+		s.launchers.Expect(env.Self)
+	}
 	s.findPlugins()
 	defer func() { quit(); <-s.catalogued }() // a plug-in that is being asked needs the cgroups
 	if err := s.serveChirp(); err != nil {

@@ -139,6 +139,14 @@ func (w *Writer) resume(u *user, l *log) {
 	}
 	delete(u.logs, l.Path)
 	delete(w.troubles, l.Log)
+	u.lulled[l.Path] = l
+	time.AfterFunc(lull, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if u.lulled[l.Path] == l {
+			delete(u.lulled, l.Path)
+		}
+	})
 }
 
 func (w *Writer) trouble(l *log, why string) {

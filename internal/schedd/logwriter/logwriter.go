@@ -28,6 +28,8 @@ const (
 	giveUpAfter     = 7 * 24 * time.Hour
 	// A rest between two calls for one log lets its events share a sync. It grows as the log stays busy.
 	shortestRest, longestRest = 3 * time.Millisecond, 25 * time.Millisecond
+	// A log counts as staying busy across a lull this short, as between the nodes of a chain.
+	lull = 15 * time.Millisecond
 	// A user with more than a few logs in use gives each a longer rest, or every event would have a sync of its own.
 	fewLogs, restPerLog, crowdedRest = 8, 2 * time.Millisecond, 250 * time.Millisecond
 	// sitePatience bounds a tool's wait for the site's logs, which are behind everyone's events.
@@ -86,6 +88,7 @@ type Writer struct {
 
 type user struct {
 	logs     map[string]*log // those with something to deliver
+	lulled   map[string]*log // those that had, within the last lull
 	ready    []*log
 	couriers int // not counting the stuck
 	stuck    int
@@ -131,12 +134,15 @@ func (w *Writer) Recover(entries []Entry, marks map[Log]*wire.LogMark) {
 func (w *Writer) add(entry Entry) *log {
 	u := w.users[entry.Owner]
 	if u == nil {
-		u = &user{logs: map[string]*log{}, stuckIn: map[string]int{}, parked: map[string][]*log{}}
+		u = &user{logs: map[string]*log{}, lulled: map[string]*log{}, stuckIn: map[string]int{}, parked: map[string][]*log{}}
 		w.users[entry.Owner] = u
 	}
 	l := u.logs[entry.Path]
 	if l == nil {
 		l = &log{Log: entry.Log, busySince: time.Now()}
+		if earlier := u.lulled[entry.Path]; earlier != nil {
+			l.busySince = earlier.busySince
+		}
 		u.logs[entry.Path] = l
 		w.schedule(u, l)
 	}
@@ -190,6 +196,7 @@ func (w *Writer) settle(ctx context.Context, owner string, paths map[string]bool
 		for path, l := range u.logs {
 			if l.delivered < l.added && (paths == nil || paths[path]) {
 				goals = append(goals, goal{l, l.added})
+				l.busySince = time.Now() // whoever waits for this event may wait for the next
 				w.wake(u, l)
 			}
 		}

@@ -146,6 +146,23 @@ func TestABusyLogRestsLongerUnlessSomeoneWaits(t *testing.T) {
 	})
 }
 
+func TestALogStaysBusyAcrossALull(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for range 200 {
+			w.post("ann", "/log", "a")
+			time.Sleep(2 * shortestRest)
+		}
+		if w.after(longestRest, "/log", strings.Repeat("a", 200), 0); len(w.calls) > 70 {
+			t.Errorf("%d calls for 200 events", len(w.calls))
+		}
+		time.Sleep(longestRest + 2*lull)
+		w.post("ann", "/log", "b")
+		synctest.Wait()
+		w.post("ann", "/log", "c")
+		w.after(shortestRest, "/log", strings.Repeat("a", 200)+"bc", 0)
+	})
+}
+
 func TestAHungDirectoryDelaysOnlyItsOwnLogs(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		const hung = 1000

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,6 +106,7 @@ func (d *Dirs) Remove(dir string, then ...func()) {
 	d.removing++
 	d.mu.Unlock()
 	go func() {
+		runtime.Gosched() // the job's result goes out first, or it would wait behind these calls
 		if d.restock(); !d.persist(dir) {
 			return
 		}

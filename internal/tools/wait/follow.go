@@ -13,7 +13,7 @@ const (
 	// After so many notifications with no quiet spell, the directory counts as busy, and for some rounds the log
 	// is polled instead, which costs less. The pause is a hundredth of the wait so far, within bounds.
 	manyAlarms, pollRounds      = 8, 64
-	shortestPause, longestPause = 2 * time.Millisecond, 25 * time.Millisecond
+	shortestPause, longestPause = 5 * time.Millisecond, 25 * time.Millisecond
 )
 
 // A follower adds waiting to [eventlog.Follower].
