@@ -94,6 +94,12 @@ func parse(args []string) (o options, err error) {
 	if !(o.size > 0 && o.size <= 1000) || o.repeat < 1 || o.patience <= 0 {
 		return o, errors.New("--size must be above 0 and at most 1000, --repeat at least 1, and --patience above 0")
 	}
+	if flags.Changed("on") && len(o.on) == 0 {
+		return o, errors.New("--on names no system")
+	}
+	if _, err := os.Stat(filepath.Dir(o.save)); err != nil {
+		return o, fmt.Errorf("--save: %w", err)
+	}
 	// Not /tmp, where HTCondor refuses to run a workflow, and where a sync often costs nothing.
 	if o.dir == "" && o.startsPools() {
 		o.dir = "/var/tmp"

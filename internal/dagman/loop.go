@@ -30,7 +30,7 @@ type loop struct {
 	inbox    chan func()
 	done     <-chan struct{}
 	failure  error
-	scripts  context.Context // ends when those that run are to be killed
+	scripts  context.Context // ends when those that run are to be killed, and submits that wait given up
 	kill     context.CancelFunc
 	running  sync.WaitGroup // scripts
 	removals sync.WaitGroup

@@ -36,10 +36,8 @@ func (w *Workflow) Prepare(ctx context.Context) error {
 	}
 	resumes := rescue != "" || w.Recover || w.has(".lock")
 	if !w.Force && !w.UpdateSubmit && !resumes {
-		for _, suffix := range []string{".condor.sub", ".lib.out", ".lib.err", ".dagman.log"} {
-			if w.has(suffix) {
-				return fmt.Errorf("%s exists, so this DAG has been submitted before; use -force to run all of it again", w.Path(suffix))
-			}
+		if err := w.checkFirstRun(); err != nil {
+			return err
 		}
 	}
 	// -force sets aside only the rescue files that were not asked for.
@@ -59,6 +57,17 @@ func (w *Workflow) Prepare(ctx context.Context) error {
 		return fmt.Errorf("cannot write the DAG's files: %w", err)
 	}
 	return w.prepareSubDAGs(ctx)
+}
+
+func (w *Workflow) checkFirstRun() error {
+	found := slices.DeleteFunc([]string{".condor.sub", ".lib.out", ".lib.err", ".dagman.log"}, func(suffix string) bool { return !w.has(suffix) })
+	switch {
+	case len(found) == 0:
+		return nil
+	case slices.Equal(found, []string{".condor.sub"}):
+		return fmt.Errorf("%s exists, as -no_submit or an interrupted submit leaves it; use -force to write it again", w.Path(found[0]))
+	}
+	return fmt.Errorf("%s exists, so this DAG has been submitted before; use -force to run all of it again", w.Path(found[0]))
 }
 
 // Running reports whether a DAGMan holds the DAG's lock.

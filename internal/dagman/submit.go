@@ -30,6 +30,7 @@ func (r *run) startSubmit(ctx context.Context, id dag.ID) {
 	node, step := &r.Nodes[id], r.engine.Step(id, engine.Jobs)
 	options := r.submitOptions(id, step.Try)
 	ctx = pool.OnBusy(ctx, func(notice string) { r.post(func() { r.warn(notice) }) })
+	ctx = pool.WaitForRoomWhile(ctx, r.scripts)
 	go func() {
 		submitted, warnings, err := r.submit(ctx, node, step, options, func(jobs int) { r.post(func() { r.engine.Sized(id, jobs) }) })
 		if ctx.Err() != nil {

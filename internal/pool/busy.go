@@ -2,12 +2,12 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/wire"
 	"google.golang.org/grpc/status"
-
-	"github.com/kuntur-htc/kuntur/internal/flow"
 )
 
 // The bounds of the pause after a schedd has said that it is busy.
@@ -16,11 +16,20 @@ const (
 	longestBackOff = 10 * time.Second
 )
 
-type noticeKey struct{}
+type (
+	noticeKey   struct{}
+	patienceKey struct{}
+)
 
 // OnBusy returns a context whose calls pass on why the schedd keeps them waiting, once for each reason.
 func OnBusy(ctx context.Context, tell func(notice string)) context.Context {
 	return context.WithValue(ctx, noticeKey{}, tell)
+}
+
+// WaitForRoomWhile returns a context whose submits wait on a full queue only for as long as patience lasts. Unlike
+// the end of their own context, that never leaves it in doubt whether the jobs were queued.
+func WaitForRoomWhile(ctx, patience context.Context) context.Context {
+	return context.WithValue(ctx, patienceKey{}, patience)
 }
 
 // A backOff spaces out the tries of one call to a busy schedd. They go on for as long as it answers.
@@ -29,8 +38,8 @@ type backOff struct {
 	told    string
 }
 
-// wait pauses after a refusal, and reports whether the context is still alive.
-func (b *backOff) wait(ctx context.Context, refusal error) bool {
+// wait pauses after a refusal. An error says why there is to be no further try.
+func (b *backOff) wait(ctx context.Context, refusal error) error {
 	if tell, ok := ctx.Value(noticeKey{}).(func(string)); ok {
 		if why := status.Convert(refusal).Message(); why != b.told {
 			b.told = why
@@ -38,5 +47,16 @@ func (b *backOff) wait(ctx context.Context, refusal error) bool {
 		}
 	}
 	b.longest = min(max(2*b.longest, firstBackOff), longestBackOff)
-	return flow.Pause(ctx, b.longest-rand.N(b.longest/2)) // at random, or those turned away together would come back together
+	var givenUp <-chan struct{}
+	if patience, ok := ctx.Value(patienceKey{}).(context.Context); ok && wire.Full(refusal) {
+		givenUp = patience.Done()
+	}
+	select {
+	case <-time.After(b.longest - rand.N(b.longest/2)): // at random, or those turned away together would come back together
+		return nil
+	case <-givenUp:
+		return errors.New(status.Convert(refusal).Message())
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

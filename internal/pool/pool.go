@@ -80,9 +80,10 @@ func (p *Pool) call(ctx context.Context, daemon string, try func(context.Context
 		}
 		if wire.Busy(err) {
 			p.Close() // a tool that waits costs the schedd nothing
-			if since = (time.Time{}); !busy.wait(ctx, err) {
-				return ctx.Err()
+			if err := busy.wait(ctx, err); err != nil {
+				return err
 			}
+			since = time.Time{}
 			continue
 		}
 		if status.Code(err) != codes.Unavailable {

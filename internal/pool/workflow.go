@@ -40,8 +40,8 @@ func (l *Line) persist(ctx context.Context, try func(context.Context) error) err
 			return last.error
 		}
 		if wire.Busy(err) {
-			if !busy.wait(ctx, err) {
-				return ctx.Err()
+			if err := busy.wait(ctx, err); err != nil {
+				return err
 			}
 			continue
 		}

@@ -2,8 +2,9 @@ package schedd
 
 import (
 	"context"
-	"fmt"
+	"log/slog"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -26,10 +27,15 @@ type counter struct {
 
 // The reception keeps tools from asking more of the schedd than it can take. Startds, and calls that only wait for
 // news, go past it.
-type reception struct{ queries, changes counter }
+type reception struct {
+	queries, changes counter
+	logger           *slog.Logger
+	refused, logged  atomic.Int64 // calls since the last line in the log, and its time
+}
 
-func newReception() *reception {
+func newReception(logger *slog.Logger) *reception {
 	return &reception{
+		logger:  logger,
 		queries: counter{throttle.New(0), wire.ErrBusy("it answers as many queries as MAX_CONCURRENT_QUERIES allows")},
 		changes: counter{throttle.New(0), wire.ErrBusy("it makes as many changes as MAX_CONCURRENT_CHANGES allows")},
 	}
@@ -53,7 +59,7 @@ func (r *reception) serveCall(ctx context.Context, request any, call *grpc.Unary
 	if c, ok := r.counterFor(call.FullMethod); ok {
 		leave, err := c.queueUp(ctx, access.CallerOf(ctx).User)
 		if err != nil {
-			return nil, err
+			return nil, r.note(err)
 		}
 		defer leave()
 	}
@@ -65,7 +71,19 @@ func (r *reception) serveStream(server any, stream grpc.ServerStream, call *grpc
 	if !ok {
 		return handle(server, stream)
 	}
-	return c.serve(access.CallerOf(stream.Context()).User, stream, func(served grpc.ServerStream) error { return handle(server, served) })
+	return r.note(c.serve(access.CallerOf(stream.Context()).User, stream, func(served grpc.ServerStream) error { return handle(server, served) }))
+}
+
+// note logs, at most once a minute, that calls are being turned away. It returns the call's error.
+func (r *reception) note(err error) error {
+	if !wire.Busy(err) {
+		return err
+	}
+	r.refused.Add(1)
+	if last, now := r.logged.Load(), time.Now().Unix(); now-last >= 60 && r.logged.CompareAndSwap(last, now) {
+		r.logger.Warn("calls are told to wait", "count", r.refused.Swap(0), "why", status.Convert(err).Message())
+	}
+	return err
 }
 
 func (c counter) queueUp(ctx context.Context, user string) (leave func(), _ error) {
@@ -132,7 +150,8 @@ func (s *scan) step() {
 }
 
 // room refuses a submit while the queue is full. It still takes a few jobs of each user, so that none can shut
-// another out, and it lets through a second try of a submit that has been queued.
+// another out, and it lets through a second try of a submit that has been queued. DAGMan jobs leave only when their
+// nodes have run, so they do not count against those.
 func (sub *submission) room(t *turn, jobs int) error {
 	const spareShare = 100
 	limit := sub.set.fullQueue
@@ -140,8 +159,11 @@ func (sub *submission) room(t *turn, jobs int) error {
 	if limit <= 0 || all.Total() < limit || mine.Total()+jobs <= limit/spareShare {
 		return nil
 	}
+	if sub.hurried && all.Total()-t.queue.SchedulerJobs() < limit {
+		return nil
+	}
 	if earlier, err := t.submitted(sub.key); earlier != nil || err != nil {
 		return err
 	}
-	return wire.ErrBusy(fmt.Sprintf("its queue is full until it has fewer than %d jobs (FULL_QUEUE_JOBS)", limit))
+	return wire.ErrFull(limit)
 }

@@ -25,7 +25,7 @@ func (s pagedStream) SendMsg(any) error {
 }
 
 func onePlace() counter {
-	c := newReception().queries
+	c := newReception(nil).queries
 	c.SetLimit(1)
 	return c
 }

@@ -143,7 +143,7 @@ func configure(env daemon.Env) (*schedd, error) {
 	first, err := readSettings(env)
 	s := &schedd{
 		env: env, files: delegate.NewFiles(env.Reaper), uplink: daemon.NewUplink(env), recount: make(chan struct{}, 1),
-		uploads: throttle.New(0), downloads: throttle.New(0), scripts: throttle.New(0), sweeps: throttle.New(1), reception: newReception(),
+		uploads: throttle.New(0), downloads: throttle.New(0), scripts: throttle.New(0), sweeps: throttle.New(1), reception: newReception(env.Logger),
 	}
 	s.use(first)
 	s.lastCall.Store(time.Now().UnixNano())

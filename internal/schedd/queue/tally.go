@@ -93,6 +93,14 @@ func (q *Queue) Tallies() map[string]Tally {
 	return all
 }
 
+// SchedulerJobs returns how many jobs are of the scheduler universe.
+func (q *Queue) SchedulerJobs() (count int) {
+	for _, tally := range q.tallies.bySubmitter {
+		count += tally.Scheduler.Total()
+	}
+	return count
+}
+
 // Owners returns how many users have jobs.
 func (q *Queue) Owners() (count int) {
 	for _, counts := range q.counts {

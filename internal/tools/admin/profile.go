@@ -1,8 +1,11 @@
 package admin
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 	"time"
@@ -22,7 +25,7 @@ import (
 // Profile returns "kuntur profile".
 func Profile(call *cli.Call) *cobra.Command {
 	command := &cobra.Command{
-		Use: "profile DAEMON [cpu | heap | goroutine]", Short: "Record where a daemon's time or memory goes", Args: cobra.RangeArgs(1, 2),
+		Use: "profile DAEMON [cpu | heap | goroutine]", Short: "Record where a daemon's time or memory goes", Args: cobra.MaximumNArgs(2),
 		Long:    "Record where a daemon's time or memory goes, in a file for `go tool pprof`.\nThe daemon is master, collector, schedd or startd. It takes an administrator.",
 		Example: "  kuntur profile schedd --for 30s\n  kuntur profile startd heap --name node7",
 	}
@@ -31,6 +34,9 @@ func Profile(call *cli.Call) *cobra.Command {
 	length := flags.Duration("for", 10*time.Second, "sample the processor for this `TIME`")
 	output := flags.StringP("output", "o", "", "write to `FILE` (default: DAEMON.KIND.pprof)")
 	return query.Command(command, &pool.Target{}, func(ctx context.Context, p *pool.Pool, _ *config.Config, words []string) error {
+		if len(words) == 0 {
+			return errors.New("name a daemon: master, collector, schedd or startd")
+		}
 		asked, kind := layout.DaemonFor(words[0]), append(words, wire.ProfileProcessor)[1]
 		switch {
 		case asked == "":
@@ -39,7 +45,12 @@ func Profile(call *cli.Call) *cobra.Command {
 			return fmt.Errorf("%q is not a kind of profile; give cpu, heap or goroutine", kind)
 		case *length <= 0 || *length >= daemon.LongestProfile:
 			return fmt.Errorf("--for must be above zero and under %v", daemon.LongestProfile)
-		case kind == wire.ProfileProcessor:
+		}
+		path := cmp.Or(*output, strings.ToLower(words[0])+"."+kind+".pprof")
+		if err := checkWritable(path); err != nil {
+			return err
+		}
+		if kind == wire.ProfileProcessor {
 			if _, err := p.Profile(ctx, asked, *name, wire.ProfileBegin); err != nil {
 				return err
 			}
@@ -49,13 +60,21 @@ func Profile(call *cli.Call) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if *output == "" {
-			*output = strings.ToLower(words[0]) + "." + kind + ".pprof"
-		}
-		if err := os.WriteFile(*output, profile, 0o666); err != nil {
+		if err := os.WriteFile(path, profile, 0o666); err != nil {
 			return err
 		}
-		fmt.Fprintln(call.Stdout, *output)
+		fmt.Fprintln(call.Stdout, path)
 		return nil
 	})
+}
+
+// checkWritable spares a long wait for a profile that could not be kept.
+func checkWritable(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(file.Close(), os.Remove(path))
 }

@@ -107,7 +107,9 @@ func Run(ctx context.Context, call *cli.Call) error {
 	defer r.pool.Close()
 	submitting := *call
 	submitting.Stdin = strings.NewReader(o.description(script, os.Getenv))
-	if r.clusters, err = submit.File(ctx, &submitting, cfg, r.pool, "-", nil); err != nil {
+	patience, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer release()
+	if r.clusters, err = submit.File(pool.WaitForRoomWhile(ctx, patience), &submitting, cfg, r.pool, "-", nil); err != nil {
 		return err
 	}
 	ending, err := r.await(ctx, signals)
