@@ -3,6 +3,7 @@ package schedd
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -164,10 +165,20 @@ func (t *turn) report(c *connection, reports []*wire.Report) {
 	}
 }
 
+// makeRoomFor gives a schedd with many startds a few threads more than a small machine has cores. Otherwise the writer,
+// after each call that blocks, waits for a thread behind hundreds of connections. With few startds they would only cost wake-ups.
+func makeRoomFor(startds int) {
+	const many, threads = 100, 4
+	if startds == many && runtime.GOMAXPROCS(0) < threads {
+		runtime.GOMAXPROCS(threads)
+	}
+}
+
 func (t *turn) connect(c *connection, hello *wire.Hello) error {
 	if c.number < t.latest[c.name] {
 		return errReplaced
 	}
+	makeRoomFor(len(t.workers))
 	if err := t.queue.Connect(t.now, c.name, hello); err != nil {
 		return err
 	}
