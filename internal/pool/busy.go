@@ -6,8 +6,9 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/kuntur-htc/kuntur/internal/wire"
 	"google.golang.org/grpc/status"
+
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // The bounds of the pause after a schedd has said that it is busy.

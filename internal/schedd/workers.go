@@ -64,8 +64,7 @@ func (s *schedd) Work(stream grpc.BidiStreamingServer[wire.Reports, wire.Orders]
 			if err := c.check(report); err != nil {
 				return err
 			}
-			// A start and a measurement keep no slot waiting.
-			greeted, urgent = true, urgent || report.GetStarted() == nil && report.GetMeasured() == nil
+			greeted, urgent = true, urgent || wire.Pressing(report)
 			// It is answered here, so that a queue that cannot be written costs no job its lease.
 			if report.GetPing() != 0 && c.greeted.Load() {
 				c.pong(report)

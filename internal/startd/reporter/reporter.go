@@ -57,15 +57,11 @@ func (r *Reporter) Ran(took time.Duration) {
 	}
 }
 
-func pressing(report *wire.Report) bool {
-	return report.GetStarted() == nil && report.GetMeasured() == nil
-}
-
 // Send passes reports on, now or soon, and in order.
 func (r *Reporter) Send(reports []*wire.Report) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.delay == 0 || time.Since(r.lastEnd) > longestGap || slices.ContainsFunc(reports, pressing) {
+	if r.delay == 0 || time.Since(r.lastEnd) > longestGap || slices.ContainsFunc(reports, wire.Pressing) {
 		r.release(reports)
 		return
 	}
