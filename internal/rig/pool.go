@@ -21,12 +21,16 @@ const Domain = "pool.test"
 // RaceReport starts the name of each file that the race detector writes in a pool's directory.
 const RaceReport = ".race-report"
 
+// NoSelfTests is the variable that keeps a pool from trying this machine's Java and container engines.
+const NoSelfTests = "_CONDOR_STARTD_SELF_TESTS=none"
+
 // Environment returns the variables for the commands of a pool in dir, whose binary and links are in bin.
 func Environment(bin, dir string) []string {
 	return []string{
 		"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"HOME=" + filepath.Join(dir, ".home"),
 		"TZ=UTC",
+		NoSelfTests,
 		"CONDOR_CONFIG=ONLY_ENV", // or a machine that has HTCondor would lend its own
 		"GORACE=atexit_sleep_ms=0 log_path='" + filepath.Join(dir, RaceReport) + "'",
 	}
@@ -43,7 +47,7 @@ func Knobs(settings []string) (env []string) {
 // SharedConfig returns the configuration file for a shared pool in dir with 4 cores and 8 GiB, which listens on loopback.
 func SharedConfig(dir string, settings []string) string {
 	return strings.Join(append([]string{
-		"LOCAL_DIR = " + dir, "NUM_CPUS = 4", "MEMORY = 8192", "NETWORK_INTERFACE = 127.0.0.1", "CONDOR_HOST = 127.0.0.1",
+		"LOCAL_DIR = " + dir, "NUM_CPUS = 4", "MEMORY = 8192", "STARTD_SELF_TESTS = none", "NETWORK_INTERFACE = 127.0.0.1", "CONDOR_HOST = 127.0.0.1",
 		"NETWORK_HOSTNAME = head." + Domain, "UID_DOMAIN = " + Domain, "FILESYSTEM_DOMAIN = " + Domain,
 	}, settings...), "\n") + "\n"
 }

@@ -133,7 +133,9 @@ func (s *schedd) hopeless(ctx context.Context, jobs []*queue.Job) string {
 	var machines []*why.Machine
 	complete := s.eachMachine(ctx, func(m *why.Machine) bool {
 		before := len(doubtful)
-		machines, doubtful = append(machines, m), slices.DeleteFunc(doubtful, func(ad *classad.Ad) bool { return ctx.Err() == nil && m.Could(ad, now) })
+		machines, doubtful = append(machines, m), slices.DeleteFunc(doubtful, func(ad *classad.Ad) bool {
+			return ctx.Err() == nil && (m.Could(ad, now) || job.AwaitsSelfTest(ad, m.Whole()))
+		})
 		if len(doubtful) < before {
 			latest := append([]witness{{m, now}}, witnesses[:min(len(witnesses), maxWitnesses-1)]...)
 			witnesses = latest

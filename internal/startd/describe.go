@@ -154,5 +154,5 @@ func (s *startd) describe(diskKB int64) job.Packed {
 	if count > 0 {
 		ad.Text("ScratchDirsPendingReason", why)
 	}
-	return s.catalogue.Load().describe(s.tuned().ad.With(s.facts.With(&ad).Changes()))
+	return s.catalogue.Load().describe(s.panel.describe().With(s.tuned().ad.Changes()).With(s.facts.With(&ad).Changes()))
 }

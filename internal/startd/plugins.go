@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,7 +15,6 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/startd/tracking"
 	"github.com/kuntur-htc/kuntur/internal/transfer/urls"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -129,22 +127,11 @@ func (s *startd) examine(program string, claim uint64) (described urls.Descripti
 	if !filepath.IsAbs(program) {
 		return described, errors.New("FILETRANSFER_PLUGINS must give its absolute path")
 	}
-	as, over, err := s.runnerFor("@", claim, true)
+	p, done, err := s.strangerPorter(claim, s.tuned().urls.describeTime)
 	if err != nil {
 		return described, err
 	}
-	dir, err := s.scratch.Make()
-	if err != nil {
-		over()
-		return described, err
-	}
-	defer s.scratch.Remove(dir, over)
-	if s.env.Shared {
-		if err := os.Lchown(dir, as.UID, as.GID); err != nil {
-			return described, err
-		}
-	}
-	p := porter{startd: s, as: as.Account, dir: dir, variables: []string{tracking.ScratchVariable + "=" + dir, "HOME=" + dir}, cpus: 1, limit: s.tuned().urls.describeTime}
+	defer done()
 	ended, err := p.call(s.ctx, handler{program: program}, "-classad")
 	if err != nil {
 		return described, err

@@ -26,6 +26,7 @@ type porter struct {
 	variables      []string
 	cpus, memoryKB int64         // the memory bounds only a plug-in that the job brought
 	limit          time.Duration // for one call of a plug-in
+	nicer          int32
 }
 
 func (p porter) step(ctx context.Context, task *wire.URLTask, moved func()) (*wire.TaskReply, error) {
@@ -68,7 +69,7 @@ func (p porter) call(ctx context.Context, plugin handler, args ...string) (endin
 	m.Tree = p.tracker.Begin(p.dir, m.group)
 	defer m.End(true)
 	launch := &wire.Launch{
-		Path: plugin.program, Argv: append([]string{plugin.program}, args...), Env: withPath(p.variables), Dir: p.dir,
+		Path: plugin.program, Argv: append([]string{plugin.program}, args...), Env: withPath(p.variables), Dir: p.dir, Nicer: p.nicer,
 		Stdin: os.DevNull, Stdout: filepath.Join(p.dir, urls.StdoutName), Stderr: filepath.Join(p.dir, urls.StderrName),
 	}
 	launched, err := p.launchers.Launch(limited, p.as, delegate.Call{Task: &wire.Task{Task: &wire.Task_Launch{Launch: launch}}}, m.enclosure())

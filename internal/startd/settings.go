@@ -47,6 +47,7 @@ type tuning struct {
 	wrapper         string
 	chronicle       chronicle
 	urls            urlSettings
+	selfTests       selfTests
 	ceilings        job.Ceilings
 	enforce         enforcement
 	owner           policySettings
@@ -92,6 +93,7 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 		wrapper:         k.absolutePath("USER_JOB_WRAPPER"),
 		chronicle:       k.chronicle(),
 		urls:            k.urlSettings(),
+		selfTests:       k.selfTests(),
 		enforce:         k.enforcement(),
 		shells:          read(k, k.Expr, "ENABLE_SSH_TO_JOB"),
 		threadVariables: k.List("STARTER_NUM_THREADS_ENV_VARS"),
@@ -143,6 +145,7 @@ func (s *startd) followConfiguration() {
 func (s *startd) retune(next settings) {
 	s.tuning.Store(&next.tuning)
 	s.warnOfAffinity()
+	s.startSelfTests()
 	ad := s.describe(s.diskKB.Load())
 	s.mu.Lock()
 	defer s.mu.Unlock()

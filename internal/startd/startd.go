@@ -19,6 +19,7 @@
 //	files.go       how its files come and go
 //	urls.go        and those that have URLs
 //	plugins.go     the programs that transfer URLs; porter.go, how one is run
+//	abilities.go   the runtimes that have passed a self-test; trial.go, where one takes place
 //	attach.go      tools that reach into it; also shell.go
 //	mirror.go      its output, streamed
 //	chirp.go       its own calls to the schedd
@@ -74,6 +75,7 @@ type startd struct {
 	running      sync.WaitGroup
 	catalogue    atomic.Pointer[catalogue]
 	catalogued   chan struct{} // closed when every plug-in has answered, or failed to
+	panel        panel
 	chirpProgram string
 	cores        coreLedger
 	recent       recentRuns
@@ -130,7 +132,8 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 		s.launchers.Expect(env.Self)
 	}
 	s.findPlugins()
-	defer func() { quit(); <-s.catalogued }() // a plug-in that is being asked needs the cgroups
+	s.startSelfTests()
+	defer func() { quit(); <-s.catalogued; s.awaitSelfTests() }() // a program that is being tried needs the cgroups
 	if err := s.serveChirp(); err != nil {
 		return err
 	}

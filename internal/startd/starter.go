@@ -40,5 +40,6 @@ func (s *settings) forStarter() {
 	s.owner, s.cacheBytes, s.threadVariables = noPolicy(), 0, nil
 	s.affinity, s.chronicle, s.layout = affinity{}, chronicle{}, slots.Undivided()
 	s.urls = urlSettings{} // its jobs transfer nothing, so no plug-in is asked
+	s.selfTests = selfTests{}
 	s.ad = s.ad.With(job.Packed("Start = true\n").Changes())
 }

@@ -1,15 +1,10 @@
 package startd
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -48,14 +43,7 @@ func (r *run) wrapperFault(dir string, finished *wire.Finished) error {
 	if _, err := os.Lstat(path); err != nil || finished.Exit.GetCode() == 0 {
 		return nil // it has left no complaint
 	}
-	const longest, patience = 1000, 5 * time.Second
-	ctx, cancel := context.WithTimeout(r.forced, patience)
-	defer cancel()
-	tail := &wire.Tail{Files: []*wire.TailedFile{{Name: path, LastBytes: proto.Int64(longest)}}}
-	var complaint []byte
-	if frames, err := r.link.files.Errand(ctx, r.as.Account, &wire.Errand{Errand: &wire.Errand_Tail{Tail: tail}}); err == nil {
-		complaint, _ = io.ReadAll(io.LimitReader(&wire.FrameReader{Frames: frames}, longest)) // whatever came will do
-	}
+	const longest = 1000
 	finished.Exit = nil
-	return fmt.Errorf("USER_JOB_WRAPPER %s failed: %s", r.setup.wrapper, strings.Join(strings.Fields(string(complaint)), " "))
+	return fmt.Errorf("USER_JOB_WRAPPER %s failed: %s", r.setup.wrapper, oneLine(r.link.readEnd(r.forced, r.as.Account, path, longest)))
 }

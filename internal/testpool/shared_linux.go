@@ -23,6 +23,7 @@ func NewShared(t testing.TB, settings ...string) *Pool {
 		t.Fatal("a shared pool needs the accounts and the network of testpool.Isolated")
 	}
 	p := open(t, publicDir(t))
+	p.Env = slices.DeleteFunc(p.Env, func(variable string) bool { return variable == rig.NoSelfTests }) // the file says that
 	p.Env = append(p.Env, "CONDOR_CONFIG="+filepath.Join(p.Dir, "condor_config"))
 	p.Write("condor_config", rig.SharedConfig(p.Dir, settings))
 	t.Cleanup(p.close)

@@ -326,6 +326,11 @@ var knobs = []Knob{
 	{"MODIFY_REQUEST_EXPR_REQUESTMEMORY", "quantize(RequestMemory,{128})", Expression, "the memory that a job is given"},
 	{"MODIFY_REQUEST_EXPR_REQUESTDISK", "quantize(RequestDisk,{Target.DiskQuantum?:1024})", Expression, "the disk that a job is given"},
 
+	// Runtimes.
+	{"STARTD_SELF_TESTS", "all", List, "the runtimes that this machine tests, and offers if they pass, the preferred first; or all, or none"},
+	{"SELF_TEST_TIMEOUT", "120", Seconds, "how long one command of a self-test may take"},
+	{"SELF_TEST_RETRY_INTERVAL", "10", Seconds, "how soon a self-test that failed is tried again; it doubles six times"},
+
 	// Limits.
 	{"BASE_CGROUP", "kuntur", Text, "how the name of the jobs' cgroup starts; empty for no cgroups"},
 	{"CGROUP_MEMORY_LIMIT_POLICY", "hard", Text, "hard to hold a job that uses more memory than its slot has, or none"},

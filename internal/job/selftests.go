@@ -1,0 +1,30 @@
+package job
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/classad"
+)
+
+// How a machine's ad tells of the self-tests of its runtimes.
+const (
+	// SelfTestsPending lists the attributes that the machine may gain from first tests that are under way.
+	SelfTestsPending = "SelfTestsPending"
+	// OfflineSuffix follows a runtime's name in the attribute that says why its test failed.
+	OfflineSuffix = "OfflineReason"
+)
+
+// AwaitsSelfTest reports whether a job's requirements mention something that a machine is still testing.
+func AwaitsSelfTest(jobAd, machine *classad.Ad) bool {
+	pending, requirements := strings.Split(Of(machine).Text(SelfTestsPending), ","), jobAd.Get("Requirements")
+	if requirements == nil {
+		return false
+	}
+	for reference := range requirements.References() {
+		if slices.ContainsFunc(pending, func(name string) bool { return sameName(name, reference.Spelling) }) {
+			return true
+		}
+	}
+	return false
+}
