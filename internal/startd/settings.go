@@ -115,7 +115,7 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 	s.provision = provide(k)
 	s.owner = k.policySettings(s.provision.layout)
 	s.announcements, s.affinity = k.announcements(s.provision.inventory), k.affinity(s.provision.layout, process.Cores())
-	if s.ad, s.layout = k.describeSlots(k.baseAd(env, s.name, s.provision.has), s.provision); starter {
+	if s.ad, s.layout = k.describeSlots(k.refuseLogons(env, k.baseAd(env, s.name, s.provision.has)), s.provision); starter {
 		s.forStarter()
 	}
 	var stamp job.Changes

@@ -34,7 +34,11 @@ func (in *inquiry) unmatched() *Explanation {
 	if s := in.survey(); in.status != job.Idle || len(s[Free])+len(s[Busy]) > 0 {
 		return nil
 	}
-	return in.mend(in.tally(in.obstacle()))
+	e := in.tally(in.obstacle())
+	if len(e.Commands) > 0 {
+		return e
+	}
+	return in.mend(e)
 }
 
 // obstacle leads with the machines that come nearest to running the job.
@@ -99,6 +103,9 @@ type exclusion struct {
 func mostFirst(a, b exclusion) int { return cmp.Compare(len(b.machines), len(a.machines)) }
 
 func (in *inquiry) refused(machines []*Machine) *Explanation {
+	if e := in.needsLogon(machines); e != nil {
+		return e
+	}
 	var refusals []exclusion
 	at := map[string]int{}
 	for _, m := range machines {
@@ -206,7 +213,7 @@ var units = [][2]string{{"request_cpus", "cores"}, {"request_memory", "MiB of me
 
 // unmet explains a clause that excludes every machine by itself.
 func (in *inquiry) unmet(x exclusion, none string) *Explanation {
-	if e := in.lacksCustom(x, none); e != nil {
+	if e := cmp.Or(in.oldWindows(x.Clause), in.lacksCustom(x, none)); e != nil {
 		return e
 	}
 	p := pair{in.Job, x.machines[0].whole, in.Now}

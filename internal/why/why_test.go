@@ -71,6 +71,10 @@ func TestExplain(t *testing.T) {
 		{"kept for another", "", []string{`ServesOnly = "bo@lab"; Requirements = START && TARGET.User =?= ServesOnly`}, nil, "refused by machines", "m0 serves only bo@lab", ""},
 		{"a refusal is nearer than a rejection", "Requirements = Gen > 1", []string{"Gen = 1", "Gen = 2; Start = TARGET.Urgent"}, nil,
 			"refused by machines", "1 excluded by its requirements and 1 refusing it", "kuntur qedit 1.0 Urgent true"},
+		{"an old name for Windows", `Requirements = Cpus > 0 && (OpSys == "WINNT52" || OpSys == "WINNT61")`, []string{`OpSys = "LINUX"`}, nil,
+			"old name for Windows", "WINNT52 or WINNT61|no Windows machine", `kuntur qedit 1.0 Requirements 'Cpus > 0 && OpSys == "WINDOWS"'`},
+		{"an old name that only narrows", `Requirements = OpSys == "WINNT52" || OpSys == "LINUX"`, []string{`OpSys = "LINUX";` + full}, nil,
+			"machines busy", "Today that is `OpSys == \"WINDOWS\"", ""},
 		{"a full disk", "", []string{"TotalSlotDisk = 0"}, nil, "full scratch disk", "full on m0", ""},
 		{"busy", "", []string{full, full}, &wire.Standing{Rivals: []*wire.Rival{
 			{Ad: "Requirements = false\n", Count: 50, TopPriority: 99},

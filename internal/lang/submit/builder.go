@@ -47,7 +47,7 @@ type builder struct {
 	dirs     memo[error]
 	writable memo[error]
 	sawLog   bool
-	scripts  memo[bool] // whether the #! line ends in CRLF
+	programs memo[programKind]
 	composed memo[*classad.Expr]
 	imports  memo[[]string]
 }
@@ -86,7 +86,7 @@ func newBuilder(d *Description, sink Sink) *builder {
 		scope: newScope(d, maps.Clone(d.used)), sink: sink,
 		inputs: map[string]*input{}, cells: make(map[string]*cell, 256), own: classad.NewAd(),
 		problems: slices.Clone(d.problems), repeats: map[source.Problem]int{}, failed: d.problems.Err() != nil,
-		sizes: memo[fileSize]{}, dirs: memo[error]{}, writable: memo[error]{}, scripts: memo[bool]{},
+		sizes: memo[fileSize]{}, dirs: memo[error]{}, writable: memo[error]{}, programs: memo[programKind]{},
 		composed: memo[*classad.Expr]{}, imports: memo[[]string]{},
 	}
 	limit, _ := b.integer(b.knob("SUBMIT_MAX_PROCS_IN_CLUSTER", "0"))

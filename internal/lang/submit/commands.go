@@ -152,8 +152,8 @@ var commands = []command{
 	{name: "coresize", aliases: "core_size", attribute: "CoreSize", kind: integer, support: ignored, except: "0"},
 	{name: "stack_size", attribute: "StackSize", kind: expression, support: ignored},
 	{name: "primary_unix_group", attribute: "PrimaryUnixGroup", kind: verbatim, support: refused},
-	{name: "run_as_owner", attribute: "RunAsOwner", kind: boolean, support: refused, except: "true"},
-	{name: "load_profile", attribute: "LoadProfile", kind: boolean, support: ignored, except: "false"},
+	{name: "run_as_owner", attribute: "RunAsOwner", kind: boolean},
+	{name: "load_profile", attribute: "LoadProfile", kind: boolean},
 	{name: "want_io_proxy", attribute: "WantIOProxy"},
 	{name: "rendezvousdir", kind: obsolete, support: ignored},
 

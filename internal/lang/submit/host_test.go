@@ -57,6 +57,7 @@ func testHost(pairs ...string) Host {
 	for name, contents := range map[string]string{
 		"work/a.txt": "x\n", "work/b.txt": "y\n", "work/sub/c.txt": "z\n", "work/i.sif": "x\n", "work/empty": "",
 		"work/run.sh": "#!/bin/sh\n", "work/dos.sh": "#!/bin/sh\r\n", "work/.hidden.txt": "",
+		"other/x.bat": "@echo %1\r\n", "other/x.exe": "MZ\x90", "other/elf.exe": "\x7fELF", "other/sh.cmd": "#!/bin/sh\n",
 		"work/t.csv":   "a,b,c\n1,2,3\n\n\"x, y\",5,6\n# c\n7 8 9 10\n",
 		"work/bom.csv": "\ufeffaño,1\r\n\r\n,\rb,2",
 	} {

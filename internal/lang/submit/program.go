@@ -1,7 +1,6 @@
 package submit
 
 import (
-	"bytes"
 	"errors"
 	"maps"
 	"path"
@@ -75,20 +74,10 @@ func (b *builder) checkExecutable(s setting) int64 {
 		b.fail(s, s.text+" is not a regular file", "")
 	case file.kilobytes == 0:
 		b.fail(s, s.text+" is empty", "")
-	case b.scripts.get(s.text, func() bool { return hasCRLFInterpreter(b.host.Files, s.text) }):
-		report := b.fail
-		if b.options.AllowCRLF {
-			report = b.warn
-		}
-		report(s, "the #! line of "+s.text+" ends in a Windows line end, so Unix cannot run it", "convert it with dos2unix, or submit with -allow-crlf-script")
+	default:
+		b.noteKindOfProgram(s.text)
 	}
 	return file.kilobytes
-}
-
-func hasCRLFInterpreter(files FileSystem, name string) bool {
-	start, _ := readStart(files, name, 256) // a program may be executable and not readable
-	line, _, _ := bytes.Cut(start, []byte("\n"))
-	return bytes.HasPrefix(line, []byte("#!")) && bytes.HasSuffix(line, []byte("\r"))
 }
 
 func (b *builder) arguments() {

@@ -55,6 +55,9 @@ func (c *conjunction) add(needed bool, clause string) {
 	}
 }
 
+// statedRequirements is the cell for what the user and the site require, without what the other commands imply.
+const statedRequirements = private + "stated"
+
 // requirements adds what the job's other commands imply to what the user and the site require.
 func (b *builder) requirements() {
 	s := b.get("requirements")
@@ -64,6 +67,9 @@ func (b *builder) requirements() {
 		if e != nil {
 			c.add(true, "("+e.String()+")")
 		}
+	}
+	if b.set(statedRequirements, cmp.Or(own, site)); own != nil && site != nil {
+		b.set(statedRequirements, b.compose(s, strings.Join(c.clauses, " && ")))
 	}
 	if !b.inUniverse(gridUniverse) || b.isFor("condor") && b.knobIsTrue("SUBMIT_GENERATE_CONDOR_C_REQUIREMENTS", true) {
 		c.platform()
@@ -98,7 +104,7 @@ func (c *conjunction) platform() {
 		c.add(c.isTrue("WantSIF"), "TARGET.HasSIF")
 		c.add(c.isTrue("WantSandboxImage"), "TARGET.HasSandboxImage")
 	default:
-		c.add(!c.mentioned("OpSys OpSysAndVer OpSysName OpSysLongName OpSysShortName OpSysLegacy"), is("OpSys", version.OpSys()))
+		c.add(!c.mentioned(opSysAttributes), is("OpSys", version.OpSys()))
 	}
 }
 

@@ -58,6 +58,7 @@ func orderedRules() []step {
 		(*builder).rank,
 		(*builder).demands,
 		(*builder).requirements,
+		(*builder).platformChecks,
 	}
 	steps := make([]step, 0, len(rules))
 	for phase, run := range rules {

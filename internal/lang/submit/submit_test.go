@@ -107,6 +107,20 @@ func TestMessages(t *testing.T) {
 		{file: "request_disk = 5 / queue", knobs: []string{"SUBMIT_REQUEST_MISSING_UNITS", "error"}, want: []string{"a.sub:2: request_disk: SUBMIT_REQUEST_MISSING_UNITS"}},
 		{file: "executable = fifo / queue", want: []string{"a.sub:2: executable: /work/fifo is not a regular file"}},
 		{file: "executable = dos.sh / queue", options: Options{AllowCRLF: true}, want: []string{"a.sub:2: warning: executable: the #! line"}},
+		{file: "executable = dos.sh / queue", want: []string{"a.sub:2: executable: the #! line"}},
+		{file: `executable = dos.sh / requirements = OpSys == "WINDOWS" / run_as_owner = false / queue`},
+		{file: `executable = /other/x.bat / arguments = 1 / iwd = /tmp / should_transfer_files = YES / requirements = (Arch == "Intel" || Arch == "x86_64") && OpSys == "WINDOWS" / queue`},
+		{file: "queue executable in /other/x.bat /other/elf.exe /other/sh.cmd /other/x.exe", want: []string{
+			"a.sub:2: warning: executable: /other/x.bat is for Windows, but the job will go to a LINUX", "a.sub:2: warning: executable: /other/x.exe is for Windows",
+		}},
+		{file: "executable = /other/x.bat / run_as_owner = false / queue", knobs: []string{"OPSYS", "WINDOWS"}},
+		{file: `executable = /other/x.bat / requirements = Memory > 1 / queue`, knobs: []string{"APPEND_REQUIREMENTS", `OpSys == "WINDOWS"`}},
+		{file: `requirements = Arch == "INTEL" && (OpSys == "WINNT51" || OpSys == "winnt61") / queue 9`, want: []string{
+			`a.sub:2: warning: requirements: no machine calls itself WINNT51 or WINNT61 any more, since OpSys is "WINDOWS" on every version of Windows ` +
+				`(one version is OpSysVer == 501); write requirements = Arch == "INTEL" && OpSys == "WINDOWS"`,
+		}},
+		{file: "run_as_owner = true / load_profile = true / queue"},
+		{file: "run_as_owner = false / queue", want: []string{"a.sub:2: run_as_owner: Kuntur does not support false on Unix"}},
 		{file: "input = fifo / output = fifo / log = fifo / skip_filechecks = false / queue"},
 		{file: "input = none / log = locked/l / error = none/e / queue", want: []string{"a.sub:2: warning: input: cannot read /work/none", "a.sub:3: warning: log: cannot write", "a.sub:4: warning: error: cannot write"}},
 		{file: "input = none / log = locked/l / queue", options: Options{SkipFileChecks: true}},

@@ -97,6 +97,11 @@ func (a *Admission) Next(raw job.Packed) (*Job, error) {
 			return nil, err
 		}
 	}
+	if a.jobs == 0 || a.site.Shared && overrides(j.Own, "RunAsOwner", "LoadProfile", "Requirements") {
+		if err := a.site.checkLogon(j); err != nil {
+			return nil, err
+		}
+	}
 	if err := a.checkPart(j); err != nil {
 		return nil, err
 	}

@@ -41,6 +41,7 @@ type Site struct {
 	Name      string
 	Address   string // as events and ads show it
 	UIDDomain string
+	Shared    bool // it serves many users
 	Policy    *policy.Site
 	Ceilings  job.Ceilings
 	// NodesDir, unless nil, names the directory that the nodes of a parallel job's run share.
