@@ -16,6 +16,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
+	"github.com/kuntur-htc/kuntur/internal/job/cmdline"
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
 	"github.com/kuntur-htc/kuntur/internal/process"
 )
@@ -60,6 +61,7 @@ func (r *run) runScript(ctx context.Context, node *dag.Node, script engine.Scrip
 	}
 	command.Cancel = func() error { process.KillGroup(command.Process.Pid); return nil }
 	command.WaitDelay = 100 * time.Millisecond // for what it leaves running with its output open
+	cmdline.Adapt(command, r.Config.ScriptRules())
 	r.noteScript(node, script.When, false)
 	outcome := outcomeOf(command, command.Run())
 	if ctx.Err() != nil && (command.ProcessState == nil || outcome.Status < 0) {

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/job/cmdline"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -17,6 +18,7 @@ func runMailer(ctx context.Context, mail *wire.Mail) *wire.TaskReply {
 	mailer := exec.CommandContext(ctx, mail.Argv[0], mail.Argv[1:]...)
 	mailer.Env, mailer.Stdin, mailer.Stdout, mailer.Stderr = mail.Env, bytes.NewReader(mail.Input), &said, &said
 	mailer.WaitDelay = 100 * time.Millisecond // it may leave a child to deliver
+	cmdline.Adapt(mailer, cmdline.Rules{})
 	err := mailer.Run()
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return &wire.TaskReply{Exit: &wire.Exit{}}

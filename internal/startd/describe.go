@@ -75,6 +75,9 @@ func (k *knobs) baseAd(env daemon.Env, name string, has match.Resources) job.Pac
 	for _, pair := range textKnobs {
 		ad.Text(pair[0], k.Get(pair[1]))
 	}
+	for name, number := range k.Windows().Attributes {
+		ad.Int(name, number)
+	}
 	packed := job.Packed(fixedAttributes).With(&ad)
 	// The manager and the schedds see to this whatever the ad says, but it is where people look for a reason.
 	if membership, err := env.Keeper.Current(); err == nil && membership.Member().Serves != "" {

@@ -49,10 +49,22 @@ func newSenses(now time.Time) senses {
 		watcher: desk.NewWatcher(now.Add(-process.Uptime())), born: now, roots: map[int]rootView{},
 		allCPU: policy.NewMeter(now, process.BusyTime()), jobsCPU: policy.NewMeter(now, 0),
 	}
-	if average, err := load.Avg(); err == nil { // the load so far is no job's
-		n.allCPU.Assume(min(average.Load1, float64(runtime.NumCPU())))
+	if average, known := loadAverage(); known { // the load so far is no job's
+		n.allCPU.Assume(min(average, float64(runtime.NumCPU())))
 	}
 	return n
+}
+
+// loadAverage is unknown on Windows, whose nearest figure leaves out the threads that are running.
+func loadAverage() (_ float64, known bool) {
+	if runtime.GOOS == "windows" {
+		return 0, false
+	}
+	average, err := load.Avg()
+	if err != nil {
+		return 0, false
+	}
+	return average.Load1, true
 }
 
 // sense takes new readings, and brings the ads up to date. With a new base for them, everyone is told. Without, it does
@@ -66,20 +78,18 @@ func (s *startd) sense(base job.Packed) {
 		return
 	}
 	now, busy := time.Now(), process.BusyTime()
-	average, err := load.Avg()
+	average, known := loadAverage()
 	var console, keyboard time.Time
 	if settings.atConsole <= 0 && settings.atKeyboard <= 0 {
 		n.watcher.Close()
 	} else if console, keyboard = n.watcher.Look(now, settings.desk); n.watcher.Blind() != nil && needs.Keyboard && !n.warned {
 		n.warned = true
-		s.env.Logger.Warn("a USB keyboard or mouse will go unnoticed; run the startd as root or in the group input", "error", n.watcher.Blind())
+		s.env.Logger.Warn(desk.Blindness, "error", n.watcher.Blind())
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if n.base, n.console, n.keyboard = cmp.Or(base, n.base), console, keyboard; err == nil {
-		n.load = average.Load1
-	}
+	n.base, n.console, n.keyboard = cmp.Or(base, n.base), console, keyboard
 	used := s.gov.counts.cpu
 	for r := range s.allRuns {
 		if m := r.meter.Load(); m != nil {
@@ -87,6 +97,9 @@ func (s *startd) sense(base job.Packed) {
 		}
 	}
 	n.allCPU.Note(now, busy)
+	if n.load = average; !known {
+		n.load = hundredths(n.allCPU.Load())
+	}
 	n.jobsCPU.Note(now, used)
 	s.review(time.Now(), base != "")
 }

@@ -6,9 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/version"
 )
@@ -37,6 +39,12 @@ func makeLinks(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
+	link := symlink
+	if runtime.GOOS == "windows" {
+		if link, err = hardLinker(binary, dir); err != nil {
+			return err
+		}
+	}
 	var failures []error
 	for _, tool := range condorTools {
 		failures = append(failures, link(binary, filepath.Join(dir, tool.link+version.ExeSuffix())))
@@ -44,11 +52,40 @@ func makeLinks(dir string) error {
 	return errors.Join(failures...)
 }
 
-// link replaces an earlier link, but never a real program, which may be HTCondor's.
-func link(binary, path string) error {
+// hardLinker is for Windows, where a symbolic link takes a privilege. Its links are to a copy of the binary, which is
+// sure to be on their volume, and by which the next call can tell them from real programs.
+func hardLinker(binary, dir string) (link func(_, path string) error, _ error) {
+	shared, ours := filepath.Join(dir, "kuntur-linked.exe"), map[string]bool{}
+	if earlier, err := os.Stat(shared); err == nil {
+		for _, tool := range condorTools {
+			path := filepath.Join(dir, tool.link+".exe")
+			info, err := os.Stat(path)
+			ours[path] = err == nil && os.SameFile(info, earlier)
+		}
+	}
+	return func(_, path string) error {
+		if ours[path] {
+			if err := os.Remove(path); err != nil {
+				return err
+			}
+		}
+		err := os.Link(shared, path)
+		if errors.Is(err, fs.ErrExist) {
+			return notALink(path)
+		}
+		return err
+	}, process.CopyProgram(binary, shared, 0o755)
+}
+
+func notALink(path string) error {
+	return fmt.Errorf("%s exists and is not a link; remove it, or choose another directory", path)
+}
+
+// symlink replaces an earlier link, but never a real program, which may be HTCondor's.
+func symlink(binary, path string) error {
 	if info, err := os.Lstat(path); err == nil {
 		if info.Mode()&fs.ModeSymlink == 0 {
-			return fmt.Errorf("%s exists and is not a link; remove it, or choose another directory", path)
+			return notALink(path)
 		}
 		if err := os.Remove(path); err != nil {
 			return err

@@ -98,7 +98,7 @@ func (c *Config) Int(name string) (int64, error) { return typed(c, name, macro.I
 func (c *Config) Real(name string) (float64, error) { return typed(c, name, macro.Real) }
 
 // Bool returns a value as true or false.
-func (c *Config) Bool(name string) (bool, error) { return typed(c, name, parseBool) }
+func (c *Config) Bool(name string) (bool, error) { return typed(c, name, macro.Bool) }
 
 // Seconds returns a number of seconds. A plain number may end in s, m, h or d.
 func (c *Config) Seconds(name string) (time.Duration, error) { return typed(c, name, parseSeconds) }
@@ -151,20 +151,6 @@ func (c *Config) origin(name string) string {
 		return other
 	}
 	return name
-}
-
-func parseBool(text string) (bool, error) {
-	switch strings.ToLower(text) {
-	case "true", "t", "yes":
-		return true, nil
-	case "false", "f", "no":
-		return false, nil
-	}
-	number, err := macro.Real(text)
-	if err != nil {
-		return false, fmt.Errorf("%.60q is neither true nor false", text)
-	}
-	return number != 0, nil
 }
 
 func parseSeconds(text string) (time.Duration, error) {

@@ -47,11 +47,11 @@ var facts = []fact{
 
 	{name: "ARCH", detect: func(probe) any { return version.Arch() }},
 	{name: "OPSYS", detect: func(probe) any { return version.OpSys() }},
-	{name: "OPSYSLEGACY", detect: func(probe) any { return version.OpSys() }},
+	{name: "OPSYSLEGACY", detect: func(p probe) any { return p.host.system().legacyName() }},
 	{name: "OPSYSNAME", detect: func(p probe) any { return p.host.system().name }},
-	{name: "OPSYSSHORTNAME", detect: func(p probe) any { return p.host.system().name }},
+	{name: "OPSYSSHORTNAME", detect: func(p probe) any { return cmp.Or(p.host.system().shortName, p.host.system().name) }},
 	{name: "OPSYSLONGNAME", detect: func(p probe) any { return p.host.system().longName }},
-	{name: "OPSYSMAJORVER", detect: func(p probe) any { return p.host.system().number() / 100 }},
+	{name: "OPSYSMAJORVER", detect: func(p probe) any { return p.host.system().major() }},
 	{name: "OPSYSVER", detect: func(p probe) any { return p.host.system().number() }},
 	{name: "OPSYS_VER", detect: func(p probe) any { return p.host.system().number() }},
 	{name: "OPSYSANDVER", detect: func(p probe) any { return p.host.system().nameAndMajor() }},
@@ -79,7 +79,7 @@ var facts = []fact{
 	{name: "REAL_UID", detect: func(probe) any { return os.Getuid() }, fixed: true},
 	{name: "REAL_GID", detect: func(probe) any { return os.Getgid() }, fixed: true},
 	{name: "USERNAME", detect: func(p probe) any { return p.username() }, fixed: true},
-	{name: "CondorIsAdmin", detect: func(probe) any { return os.Geteuid() == 0 }},
+	{name: "CondorIsAdmin", detect: func(probe) any { return isAdministrator() }},
 	{name: "TILDE", detect: func(probe) any { return condorHome() }},
 
 	{name: "CONDOR_VERSION", detect: func(probe) any { return version.Dialect }},
@@ -140,7 +140,7 @@ func (c *Config) builtIn(name string, knob func(string) string) (value string, o
 
 // flag returns a setting as true or false, or the fallback if it is neither.
 func (p probe) flag(name string, fallback bool) bool {
-	if value, err := parseBool(p.knob(name)); err == nil {
+	if value, err := macro.Bool(p.knob(name)); err == nil {
 		return value
 	}
 	return fallback

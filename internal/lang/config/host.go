@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"os"
@@ -13,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/version"
 )
 
 // dnsPatience is how long a tool may wait for the machine's own name.
@@ -40,6 +43,8 @@ func (l *lazy[T]) get(detect func() T) T {
 type system struct {
 	name, longName, version        string // such as Ubuntu, "Ubuntu 24.04.1 LTS" and 24.04
 	kernel, kernelRelease, machine string
+	shortName                      string          // if it is not the name
+	windows                        *WindowsVersion // or nil
 }
 
 func (h *host) system() system { return h.release.get(detectSystem) }
@@ -52,7 +57,27 @@ func (s system) number() int {
 	return 100*major + min(minor, 99)
 }
 
-func (s system) nameAndMajor() string { return s.name + strconv.Itoa(s.number()/100) }
+// major is the whole number on Windows, where 6.0 and 6.1 were different products.
+func (s system) major() int {
+	if s.windows != nil {
+		return s.number()
+	}
+	return s.number() / 100
+}
+
+func (s system) nameAndMajor() string {
+	if s.windows != nil {
+		return "WINDOWS" + strconv.Itoa(s.major())
+	}
+	return s.name + strconv.Itoa(s.major())
+}
+
+func (s system) legacyName() string {
+	if s.windows != nil {
+		return fmt.Sprintf("WINNT%d%d", s.windows.Major, s.windows.Minor)
+	}
+	return version.OpSys()
+}
 
 func hostname() string {
 	name, _ := os.Hostname()

@@ -320,6 +320,8 @@ var knobs = []Knob{
 	{"STARTER_JOB_ENVIRONMENT", "", Text, "variables that every job has, unless it sets them itself"},
 	{"JOB_RENICE_INCREMENT", "", Expression, "how much nicer a job is than the daemons, from 0 to 19; it reads the job's ad"},
 	{"USER_JOB_WRAPPER", "", Path, "a program that is given each job's command line, and must execute it"},
+	{"ALLOW_SCRIPTS_TO_RUN_AS_EXECUTABLES", "true", Boolean, "whether Windows runs other scripts than batch files"},
+	{"OPEN_VERB_FOR_<EXT>_FILES", "", Text, "the verb in the registry that runs scripts of that type, instead of Open"},
 	{"STARTD_HISTORY", "", Path, "a record of the runs on this machine, rotated as HISTORY is"},
 	{"SLOT_WEIGHT", "Cpus", Expression, "what a slot counts for in a user's share"},
 	{"MODIFY_REQUEST_EXPR_REQUESTCPUS", "quantize(RequestCpus,{1})", Expression, "the processors that a job is given"},

@@ -45,7 +45,7 @@ type Options struct {
 
 // Load reads the root file, the local files, the user's file and the environment.
 // It is normal for none of them to exist. An error is a [source.Problems].
-func Load(options Options) (*Config, error) { return load(options, os.Geteuid() == 0) }
+func Load(options Options) (*Config, error) { return load(options, isRoot()) }
 
 // As loads the configuration again, as another subsystem sees it.
 func (c *Config) As(subsystem string) (*Config, error) {

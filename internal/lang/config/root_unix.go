@@ -8,6 +8,10 @@ import (
 	"os"
 )
 
+func isRoot() bool { return os.Geteuid() == 0 }
+
+func isAdministrator() bool { return isRoot() }
+
 // findRoot returns the root file in the first standard place that has one, or "".
 func findRoot() string {
 	exists := func(path string) bool {

@@ -1,6 +1,17 @@
 package config
 
-import "golang.org/x/sys/windows/registry"
+import (
+	"golang.org/x/sys/windows"
+	"golang.org/x/sys/windows/registry"
+)
+
+// isRoot is for LocalSystem alone. An administrator is still a user, with a file of their own.
+func isRoot() bool {
+	user, err := windows.GetCurrentProcessToken().GetTokenUser()
+	return err == nil && user.User.Sid.IsWellKnown(windows.WinLocalSystemSid)
+}
+
+func isAdministrator() bool { return windows.GetCurrentProcessToken().IsElevated() }
 
 // findRoot returns the root file that the registry names, or "".
 func findRoot() string {

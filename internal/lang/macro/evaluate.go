@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/kuntur-htc/kuntur/classad"
 )
@@ -83,4 +84,19 @@ func (e *expansion) real(argument string) (float64, error) {
 		return 0, err
 	}
 	return Real(text)
+}
+
+// Bool returns a value as true or false.
+func Bool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "t", "yes":
+		return true, nil
+	case "false", "f", "no":
+		return false, nil
+	}
+	number, err := Real(text)
+	if err != nil {
+		return false, fmt.Errorf("%.60q is neither true nor false", text)
+	}
+	return number != 0, nil
 }

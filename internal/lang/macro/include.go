@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/job/cmdline"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
@@ -162,6 +163,7 @@ func (r *Reader) CommandOutput(line string) (string, error) {
 	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	command.Dir, command.Env, command.Stderr = r.Dir, r.Environ, &complaints
 	command.WaitDelay = time.Second // what it has started may keep its streams open
+	cmdline.Adapt(command, r.scriptRules())
 	output, err := command.StdoutPipe()
 	if err == nil {
 		err = command.Start()
@@ -181,6 +183,17 @@ func (r *Reader) CommandOutput(line string) (string, error) {
 		err = fmt.Errorf("%w (%s)", err, said[strings.LastIndexByte(said, '\n')+1:])
 	}
 	return text, fmt.Errorf("the command %s failed: %w", trim(line), err)
+}
+
+// scriptRules are those that have been read so far.
+func (r *Reader) scriptRules() cmdline.Rules {
+	if r.Table == nil {
+		return cmdline.Rules{}
+	}
+	return r.Table.ScriptRules(func(name string) string {
+		value, _ := r.Table.Value(name, nil) // a broken one is reported where it is used
+		return trim(value)
+	})
 }
 
 func commandWords(line string) (words []string) {

@@ -62,7 +62,7 @@ func (l *Lines) uncommented() (line string, pos source.Pos, ok bool) {
 
 // continued joins to line those that its trailing backslash asks for.
 func (l *Lines) continued(line string) string {
-	if !strings.HasSuffix(line, `\`) {
+	if !strings.HasSuffix(line, `\`) || namesWindowsDirectory(line) {
 		return line
 	}
 	var joined strings.Builder
@@ -74,6 +74,20 @@ func (l *Lines) continued(line string) string {
 		}
 	}
 	return trim(joined.String())
+}
+
+// namesWindowsDirectory reports whether a line's final backslash ends a value such as U:\, \\host\share\ or
+// $(LOCAL_DIR)\log\. One that follows a blank, a comma or another backslash continues the line all the same.
+func namesWindowsDirectory(line string) bool {
+	name, value, _ := strings.Cut(strings.TrimSuffix(line, `\`), "=")
+	value = strings.TrimLeft(value, blanks)
+	if !isName(trim(name)) || len(value) < 2 || strings.ContainsAny(value[len(value)-1:], blanks+`,;\`) {
+		return false
+	}
+	letter := value[0] | ('a' - 'A')
+	drive := 'a' <= letter && letter <= 'z' && (value[1:] == ":" || strings.HasPrefix(value[1:], `:\`))
+	below := strings.HasPrefix(value, "$(") && strings.Contains(value, `)\`) && !strings.ContainsAny(value, blanks+`"`)
+	return drive || below || strings.HasPrefix(value, `\\`)
 }
 
 // hereDocument returns the lines before the one that says @tag. They are logical lines, like any others.

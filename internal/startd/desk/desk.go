@@ -2,6 +2,7 @@
 //
 // A terminal shows use in its access time. A modern desktop's keyboard and mouse do not, so on Linux their input
 // devices are read, which takes root or the group "input". Only the fact of an event is kept.
+// Windows tells of input only within a session, so a service has an informant in each.
 package desk
 
 import (
@@ -40,8 +41,8 @@ func (w *Watcher) Look(now time.Time, s Settings) (console, keyboard time.Time) 
 	for _, device := range s.Devices {
 		later(&w.console, device)
 	}
-	if w.inputs.stirred(s.Root) {
-		w.console = now
+	if used := w.inputs.lastUsed(now, s.Root); used.After(w.console) {
+		w.console = used
 	}
 	for _, device := range terminals(s) {
 		later(&w.terminal, device)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,6 +21,16 @@ type inputs struct {
 	open       map[string]int
 	interrupts string // the counts of the PS/2 controller, which anyone may read
 	blind      error
+}
+
+// Blindness says what follows from [Watcher.Blind], and what to do.
+const Blindness = "a USB keyboard or mouse will go unnoticed; run the startd as root or in the group input"
+
+func (in *inputs) lastUsed(now time.Time, root string) time.Time {
+	if in.stirred(root) {
+		return now
+	}
+	return time.Time{}
 }
 
 // stirred reports whether a key or a button was pressed, or a mouse moved, since the last call.

@@ -1,14 +1,20 @@
-//go:build !linux
+//go:build !linux && !windows
 
 package desk
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
+
+// Blindness says what follows from [Watcher.Blind].
+const Blindness = "the keyboard and the mouse will go unnoticed"
 
 type inputs struct{ blind error }
 
-func (in *inputs) stirred(string) bool {
+func (in *inputs) lastUsed(time.Time, string) time.Time {
 	in.blind = errors.ErrUnsupported
-	return false
+	return time.Time{}
 }
 
 func (*inputs) close() {}
