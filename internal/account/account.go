@@ -31,7 +31,7 @@ type Account struct {
 func Self() Account {
 	self := Account{Name: "uid" + strconv.Itoa(os.Getuid()), Home: os.Getenv("HOME"), UID: os.Getuid(), GID: os.Getgid()}
 	if current, err := user.Current(); err == nil {
-		self.Name, self.Home = current.Username, current.HomeDir
+		self.Name, self.Home = withoutDomain(current.Username), current.HomeDir
 	}
 	return self
 }

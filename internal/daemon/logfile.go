@@ -16,6 +16,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/rotation"
 )
 
@@ -87,11 +88,6 @@ func (s logSettings) timeOf(line string) time.Time {
 		return time.Time{}
 	}
 	return at
-}
-
-// OpenLog opens a daemon's log to add to it.
-func OpenLog(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 }
 
 // A LogFile is a daemon's own log. It is safe for concurrent use.
@@ -194,8 +190,9 @@ func (l *LogFile) reopen() error {
 		l.file = fresh
 		return nil
 	}
-	defer fresh.Close()
-	return becomeStderr(fresh)
+	err = process.RedirectStderr(fresh)
+	l.file = os.Stderr
+	return err
 }
 
 // Close closes the newest file.

@@ -10,10 +10,16 @@ import (
 	"os"
 	"runtime"
 	"syscall"
+
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// Pair returns the two ends of a new channel: the daemon's, and one to pass to a delegate and then close.
-func Pair() (near *net.UnixConn, far *os.File, _ error) {
+// A socketChannel is a [Channel] that can carry open files.
+type socketChannel = *net.UnixConn
+
+// pair returns the two ends of a new channel: the daemon's, and one to pass to a delegate and then close.
+// They are sockets, which unlike pipes and files cannot be opened again through /proc by a path that a job names.
+func pair() (near Channel, _ farEnd, _ error) {
 	syscall.ForkLock.RLock()
 	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err == nil {
@@ -31,10 +37,16 @@ func Pair() (near *net.UnixConn, far *os.File, _ error) {
 		far.Close()
 		return nil, nil, err
 	}
-	return conn.(*net.UnixConn), far, nil
+	return conn.(socketChannel), farEnd{far}, nil
 }
 
-func writeWithFiles(channel *net.UnixConn, message []byte, files []*os.File) error {
+// write sends a task with a copy of each file.
+func (d *delegate) write(task *wire.Task, files []*os.File) error {
+	message, err := frame(task)
+	if err != nil {
+		return err
+	}
+	channel := d.channel.(socketChannel)
 	if len(files) > 0 {
 		defer runtime.KeepAlive(files)
 		descriptors := make([]int, len(files))
@@ -46,18 +58,18 @@ func writeWithFiles(channel *net.UnixConn, message []byte, files []*os.File) err
 			return err
 		}
 	}
-	_, err := channel.Write(message)
+	_, err = channel.Write(message)
 	return err
 }
 
-// ownChannel returns the socket that is a delegate's standard input.
-func ownChannel(launcher bool) (channel, error) {
+// openInbox returns a delegate's end of the socket that is its standard input.
+func openInbox(launcher bool) (*inbox, error) {
 	if launcher {
-		return awaitedChannel{os.Stdin}, nil
+		return &inbox{ownSocket: awaitedChannel{os.Stdin}}, nil
 	}
 	conn, err := net.FileConn(os.Stdin)
 	if own, ok := conn.(*net.UnixConn); ok {
-		return own, nil
+		return &inbox{ownSocket: own}, nil
 	}
 	return nil, cmp.Or(err, error(syscall.ENOTSOCK))
 }
@@ -76,15 +88,20 @@ func (c awaitedChannel) ReadMsgUnix(data, control []byte) (dataBytes, controlByt
 	return dataBytes, controlBytes, flags, nil, err
 }
 
-// An inbox reads a channel, and keeps the files that come along until their task has been read.
+type ownSocket interface {
+	io.Writer
+	ReadMsgUnix(data, control []byte) (dataBytes, controlBytes, flags int, _ *net.UnixAddr, _ error)
+}
+
+// An inbox is a delegate's end of its channel. It keeps the files that come along until their task has been read.
 type inbox struct {
-	channel channel
+	ownSocket
 	files   []*os.File
 	control [256]byte
 }
 
 func (in *inbox) Read(buffer []byte) (int, error) {
-	n, controlBytes, _, _, err := in.channel.ReadMsgUnix(buffer, in.control[:])
+	n, controlBytes, _, _, err := in.ReadMsgUnix(buffer, in.control[:])
 	if err != nil {
 		return 0, err
 	}
@@ -97,4 +114,23 @@ func (in *inbox) Read(buffer []byte) (int, error) {
 		}
 	}
 	return n, err
+}
+
+// filesOf returns the files that came with the task just read.
+func (in *inbox) filesOf(task *wire.Task) (files []*os.File, _ error) {
+	if int(task.Files) > len(in.files) {
+		return nil, errors.New("a task's files did not arrive")
+	}
+	files, in.files = in.files[:task.Files], in.files[task.Files:]
+	return files, nil
+}
+
+// inherited returns the part of the daemon's environment that a delegate gets: what tests set for the Go runtime.
+func inherited() (env []string) {
+	for _, name := range []string{"GORACE", "GOCOVERDIR"} {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
 }

@@ -2,9 +2,10 @@
 // and starting their jobs. A call that hangs in a file system then takes down nothing but its own task.
 //
 // A daemon holds [Files] or [Launchers]. They start the same binary under the name [Name], whose [Main]
-// takes tasks from the socket that is its standard input, and leaves when that closes.
+// takes tasks from its standard input, and leaves when that closes.
 //
 //	delegate.go    one process, as the daemon sees it
+//	channel.go     the way between the two
 //	files.go       one for each user, doing many tasks at once
 //	launchers.go   a few for each user, doing one launch at a time
 //	serve.go       the other side, with append.go, sandbox.go and launch.go
@@ -18,7 +19,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"sync"
 	"time"
@@ -75,7 +75,7 @@ type Call struct {
 type delegate struct {
 	child   *process.Child
 	writing sync.Mutex
-	channel *net.UnixConn
+	channel Channel
 
 	mu      sync.Mutex
 	lastID  uint64
@@ -87,11 +87,9 @@ type waiter struct {
 	moved  chan struct{}
 }
 
-// start gives the process sockets alone, which unlike pipes and files cannot be opened again through /proc
-// by a path that a job names.
 func start(reaper *process.Reaper, user account.Account, role string) (*delegate, error) {
 	d := &delegate{waiting: map[uint64]*waiter{}}
-	program := process.Program{Argv: []string{Name, role, user.Name}, Dir: string(os.PathSeparator), Env: runtimeSettings()}
+	program := process.Program{Argv: []string{Name, role, user.Name}, Dir: string(os.PathSeparator), Env: inherited()}
 	if role == launchRole { // see [awaitedChannel]
 		program.Env = append(program.Env, "GOMAXPROCS=2")
 	}
@@ -99,20 +97,24 @@ func start(reaper *process.Reaper, user account.Account, role string) (*delegate
 		as, _ := json.Marshal(process.Credentials{UID: user.UID, GID: user.GID, Groups: user.Groups}) // numbers always can be
 		program.Env = append(program.Env, switchedVariable+"="+string(as))
 	}
-	var complaints *net.UnixConn
+	var complaints Channel
+	var tasks, stderr farEnd
 	var failures [3]error
 	program.Path, failures[0] = process.Self()
-	d.channel, program.Stdin, failures[1] = Pair()
-	complaints, program.Stderr, failures[2] = Pair()
-	program.Stdout = program.Stderr
-	defer program.Stdin.Close()
-	defer program.Stderr.Close()
+	d.channel, tasks, failures[1] = pair()
+	complaints, stderr, failures[2] = pair()
+	defer tasks.close()
+	defer stderr.close()
 	err := errors.Join(failures[:]...)
 	if err == nil {
+		program.Stdin, program.Stdout, program.Stderr = tasks.reader(), stderr.writer(), stderr.writer()
+		if len(tasks) > 1 {
+			program.Stdout = tasks.writer()
+		}
 		d.child, err = reaper.Start(program)
 	}
 	if err != nil {
-		for _, conn := range []*net.UnixConn{d.channel, complaints} {
+		for _, conn := range []Channel{d.channel, complaints} {
 			if conn != nil {
 				conn.Close()
 			}
@@ -132,16 +134,6 @@ func start(reaper *process.Reaper, user account.Account, role string) (*delegate
 // switchedVariable tells a delegate whom to become, if not its daemon's user. It must never be open to that user,
 // since a launcher is lent cgroup files that carry root's rights.
 const switchedVariable = "KUNTUR_SWITCHED"
-
-// runtimeSettings is all of the daemon's environment that a delegate gets: what tests set for the Go runtime.
-func runtimeSettings() (env []string) {
-	for _, name := range []string{"GORACE", "GOCOVERDIR"} {
-		if value, ok := os.LookupEnv(name); ok {
-			env = append(env, name+"="+value)
-		}
-	}
-	return env
-}
 
 func (d *delegate) listen() {
 	for reader := bufio.NewReader(d.channel); ; {
@@ -215,14 +207,11 @@ func (d *delegate) do(ctx context.Context, call Call) (*wire.TaskReply, error) {
 }
 
 func (d *delegate) send(task *wire.Task, files []*os.File) {
-	message, err := frame(task)
 	d.writing.Lock()
 	defer d.writing.Unlock()
+	err := d.channel.SetWriteDeadline(time.Now().Add(sendPatience))
 	if err == nil {
-		err = d.channel.SetWriteDeadline(time.Now().Add(sendPatience))
-	}
-	if err == nil {
-		err = writeWithFiles(d.channel, message, files)
+		err = d.write(task, files)
 	}
 	if err != nil {
 		d.dismiss() // which ends listen, and so every wait

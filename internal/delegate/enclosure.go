@@ -17,7 +17,7 @@ type Enclosure interface {
 
 // enclose says in a request which cgroup it is for, and returns the descriptors that must go with it.
 func (l *launcher) enclose(request *wire.Launch, in Enclosure) ([]*os.File, error) {
-	if in == nil {
+	if in == nil || in.Entrance().Object != 0 {
 		return nil, nil
 	}
 	if !l.admitted {
@@ -33,6 +33,13 @@ func (l *launcher) enclose(request *wire.Launch, in Enclosure) ([]*os.File, erro
 	}
 	request.CgroupVersion = 1
 	return slices.Concat(entrance.Enter, entrance.Leave), nil
+}
+
+func cgroupOf(in Enclosure) process.Cgroup {
+	if in == nil {
+		return process.Cgroup{}
+	}
+	return in.Entrance()
 }
 
 // entranceOf is the inverse of [launcher.enclose].

@@ -2,8 +2,6 @@ package delegate
 
 import (
 	"context"
-	"net"
-	"os"
 	"sync"
 	"time"
 
@@ -91,15 +89,15 @@ func (f *Files) Close() {
 
 // Over runs a transfer's task in the background, and returns the daemon's end of its channel, which the caller
 // must close, and a function that waits for the reply. The channel ends when the task does, or the context.
-func (f *Files) Over(ctx context.Context, user account.Account, task *wire.Task, moved func()) (*net.UnixConn, func() (*wire.TaskReply, error), error) {
-	near, far, err := Pair()
+func (f *Files) Over(ctx context.Context, user account.Account, task *wire.Task, moved func()) (Channel, func() (*wire.TaskReply, error), error) {
+	near, far, err := pair()
 	if err != nil {
 		return nil, nil, err
 	}
 	stop := context.AfterFunc(ctx, func() { near.Close() })
 	answer := sync.OnceValues(func() (*wire.TaskReply, error) {
-		defer far.Close()
-		return f.Do(ctx, user, Call{Task: task, Files: []*os.File{far}, Sent: func() { far.Close() }, Moved: moved})
+		defer far.close()
+		return f.Do(ctx, user, Call{Task: task, Files: far, Sent: far.close, Moved: moved})
 	})
 	go answer() //nolint:errcheck // the caller gets the result from the same function
 	return near, func() (*wire.TaskReply, error) { defer stop(); return answer() }, nil

@@ -44,7 +44,10 @@ func (s *jobStarter) launch(request *wire.Launch, files []*os.File) *wire.TaskRe
 	if failure := openStreams(request, &program); failure != nil {
 		return &wire.TaskReply{Failure: failure}
 	}
-	pid, err := process.Restrained(request.Cores, request.Nicer, func() (int, error) { return s.start(program) })
+	pid, err := 0, interpret(request, &program)
+	if err == nil {
+		pid, err = process.Restrained(request.Cores, request.Nicer, func() (int, error) { return s.start(program) })
+	}
 	if errors.Is(err, process.ErrCgroup) || errors.Is(err, process.ErrCores) {
 		return &wire.TaskReply{Failure: failure(0, err)}
 	}

@@ -53,6 +53,9 @@ type Launched struct {
 	*process.Child
 	InheritedKB int64 // of the peak memory in its exit, this much may not be its own
 	Failure     *wire.Failure
+
+	reaper *process.Reaper
+	user   account.Account
 }
 
 // Launch starts a job as a user, in a session of its own. The error is about the delegate.
@@ -84,9 +87,11 @@ func (ls *Launchers) Launch(ctx context.Context, user account.Account, call Call
 	launched, err := l.launch(ctx, ls.reaper, user.UID, call, in)
 	if err != nil {
 		l.dismiss()
+		go ls.reaper.Disown(l.child)
 		return Launched{}, err
 	}
 	ls.putBack(c, user, l)
+	launched.reaper, launched.user = ls.reaper, user
 	return launched, nil
 }
 
@@ -185,7 +190,7 @@ func (l *launcher) launch(ctx context.Context, reaper *process.Reaper, uid int, 
 		return int(reply.GetLaunched().GetPid()), err
 	}
 	if handsOver(call.Task.GetLaunch()) {
-		launched.Child, err = reaper.Adopt(uid, ask)
+		launched.Child, err = reaper.Adopt(process.Promised{UID: uid, By: l.child, In: cgroupOf(in)}, ask)
 	} else {
 		launched.Child, err = l.follow(reaper, uid, ask)
 	}

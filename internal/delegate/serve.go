@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -33,9 +32,9 @@ func Main() int {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", Name, err)
 		return 1
 	}
-	channel, err := ownChannel(len(os.Args) > 1 && os.Args[1] == launchRole)
+	in, err := openInbox(len(os.Args) > 1 && os.Args[1] == launchRole)
 	if err == nil {
-		err = serve(channel)
+		err = serve(in)
 	}
 	if !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) {
 		fmt.Fprintf(os.Stderr, "%s is started by Kuntur's daemons alone: %v\n", Name, err)
@@ -66,24 +65,17 @@ type server struct {
 	mask     fs.FileMode // the umask
 }
 
-// A channel is a delegate's end of the socket to its daemon.
-type channel interface {
-	io.Writer
-	ReadMsgUnix(data, control []byte) (dataBytes, controlBytes, flags int, _ *net.UnixAddr, _ error)
-}
-
-func serve(channel channel) error {
-	s, in := &server{cancels: map[uint64]context.CancelFunc{}, replies: channel, mask: currentMask()}, &inbox{channel: channel}
+func serve(in *inbox) error {
+	s := &server{cancels: map[uint64]context.CancelFunc{}, replies: in, mask: currentMask()}
 	for reader := bufio.NewReaderSize(in, 64<<10); ; {
 		task := &wire.Task{}
 		if err := (protodelim.UnmarshalOptions{MaxSize: maxMessage}).UnmarshalFrom(reader, task); err != nil {
 			return err
 		}
-		if int(task.Files) > len(in.files) {
-			return errors.New("a task's files did not arrive")
+		files, err := in.filesOf(task)
+		if err != nil {
+			return err
 		}
-		files := in.files[:task.Files]
-		in.files = in.files[task.Files:]
 		switch task.Task.(type) {
 		case *wire.Task_Cancel:
 			s.cancel(task.GetCancel())
@@ -122,10 +114,7 @@ func (s *server) finish(task *wire.Task, files []*os.File, reply *wire.TaskReply
 }
 
 func (s *server) perform(ctx context.Context, task *wire.Task, files []*os.File) *wire.TaskReply {
-	var peer io.ReadWriter // the other end of a transfer, if that is not here
-	if len(files) > 0 {
-		peer = files[0]
-	}
+	peer := farEnd(files).peer() // the other end of a transfer, if that is not here
 	switch task := task.Task.(type) {
 	case *wire.Task_AppendLog:
 		mark, err := appendLog(task.AppendLog)
@@ -150,6 +139,8 @@ func (s *server) perform(ctx context.Context, task *wire.Task, files []*os.File)
 		return &wire.TaskReply{Failure: failure(0, rewrite(task.Rewrite))}
 	case *wire.Task_Errand:
 		return runErrand(ctx, task.Errand, peer)
+	case *wire.Task_Knock:
+		return &wire.TaskReply{Failure: failure(0, knock(task.Knock))}
 	case *wire.Task_Wait:
 		return s.launcher.wait(int(task.Wait))
 	}

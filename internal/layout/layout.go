@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/version"
 )
 
 // The daemons, by their argv[0].
@@ -123,7 +124,7 @@ func (d Dirs) CgroupRecord() string { return filepath.Join(d.Spool, "startd.cgro
 func (d Dirs) OnDemand() string { return filepath.Join(d.Run, "on-demand") }
 
 // Binary returns a personal pool's own copy of the program.
-func (d Dirs) Binary() string { return filepath.Join(d.Local, "bin", "kuntur") }
+func (d Dirs) Binary() string { return filepath.Join(d.Local, "bin", "kuntur"+version.ExeSuffix()) }
 
 // DaemonName returns the name that a daemon has in the pool, given the configured one, if any.
 func DaemonName(configured, user, host string) string {

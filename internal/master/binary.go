@@ -18,6 +18,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/version"
 )
 
 // Fit is what `condor_master -check` prints for a configuration that it would start with.
@@ -47,7 +48,7 @@ func findBinary(dirs layout.Dirs) (b binary, err error) {
 		}
 	}
 	if runtime.GOOS != "linux" { // where Self is only the installed path
-		b.own = filepath.Join(dirs.Run, "kuntur")
+		b.own = filepath.Join(dirs.Run, "kuntur"+version.ExeSuffix())
 		err = process.CopyProgram(b.installed, b.own, b.running.Mode().Perm())
 	}
 	return b, err

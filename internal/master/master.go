@@ -44,11 +44,12 @@ const predecessorPatience = 3 * time.Second
 // ErrRunning says that the directories have a master.
 var ErrRunning = errors.New("a master is already running")
 
-// A Succession is what a master that restarts leaves to the next, in the same process.
+// A Succession is what a master that restarts leaves to the next.
 type Succession struct {
+	Resumed   bool `json:"-"` // the master that leaves it, or has inherited it, is not the first
 	Program   string
 	Installed string   // where a new version would appear
-	Socket    *os.File // on which tools wait in line meanwhile
+	Socket    *os.File `json:"-"` // on which tools wait in line meanwhile; nil on Windows
 	On, Off   []string // the roles of DAEMON_LIST that stay so, whatever START_DAEMONS says
 }
 
@@ -174,7 +175,7 @@ func (m *master) serve(ctx context.Context, listener net.Listener, inherited Suc
 		go func() { m.end(daemon.NewUplink(m.env).Run(ctx, nil)) }()
 	})
 	err := awaitReady(ctx, first, connect)
-	if inherited.Socket != nil {
+	if inherited.Resumed {
 		err = nil // nobody is there to hear of it, and with no master nobody could mend it from afar
 	}
 	if err == nil {
@@ -196,9 +197,11 @@ func (m *master) serve(ctx context.Context, listener net.Listener, inherited Suc
 	<-m.halt(stopOrder, way{manner: manner})
 	close(m.stopped)
 	if next, ok := errors.AsType[*Succession](cause); ok {
-		if next.Socket, err = listener.(*net.UnixListener).File(); err == nil {
-			err = next
+		next.Resumed, err = inherited.Resumed, nil
+		if socket, ok := listener.(*net.UnixListener); ok {
+			next.Socket, err = socket.File()
 		}
+		err = cmp.Or(err, error(next))
 	}
 	// The answer to Stop is let out, but no client gets to keep the master alive.
 	defer time.AfterFunc(time.Second, server.Stop).Stop()

@@ -11,6 +11,8 @@ type Cgroup struct {
 	Dir *os.File
 	// Enter and Leave are the tasks files of v1 cgroups: the new process's, and this one's.
 	Enter, Leave []*os.File
+	// Object is the handle of a Windows Job Object, which plays the same part. It is [Reaper.Adopt] that uses it.
+	Object uintptr
 }
 
 // ErrCgroup says that a process was not started because its cgroup could not be entered.

@@ -13,12 +13,8 @@ import (
 // Detached returns the attributes of a process that outlives its terminal.
 func Detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-// RedirectStderr appends all further standard error, a panic's too, to a file.
-func RedirectStderr(path string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
-	if err != nil {
-		return err
-	}
+// RedirectStderr sends all further standard error, a panic's too, to a file, which it takes over.
+func RedirectStderr(file *os.File) error {
 	defer file.Close()
 	return unix.Dup2(int(file.Fd()), syscall.Stderr)
 }

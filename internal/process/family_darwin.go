@@ -1,6 +1,18 @@
 package process
 
-import "syscall"
+import (
+	"syscall"
+	"time"
+)
+
+// CanHandOver is whether a process can start a child for its parent to reap.
+const CanHandOver = false
+
+// StatusOf knows of no process.
+func StatusOf(int) (Status, bool) { return Status{}, false }
+
+// Uptime returns the time of day, as the one clock here that is known to count time asleep.
+func Uptime() time.Duration { return time.Duration(time.Now().UnixNano()) }
 
 func attributes(program Program) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: program.Session, Setctty: program.Terminal}

@@ -5,12 +5,11 @@ package process
 import (
 	"os"
 	"time"
+
+	"github.com/shirou/gopsutil/v4/cpu"
 )
 
-// CanHandOver is whether a process can start a child for its parent to reap.
-const CanHandOver = false
-
-// AdoptOrphans does nothing here, so a process that leaves its job's group escapes.
+// AdoptOrphans does nothing here. On macOS, a process that leaves its job's group escapes.
 func AdoptOrphans() error { return nil }
 
 // Self returns a path that runs this program.
@@ -34,20 +33,20 @@ type Status struct {
 	CPU     time.Duration
 }
 
-// StatusOf knows of no process.
-func StatusOf(int) (Status, bool) { return Status{}, false }
-
 // Variable knows of no process.
 func Variable(int, string) string { return "" }
 
 // Boot knows of no boot.
 func Boot() string { return "" }
 
-// Uptime returns the time of day, as the one clock here that is known to count time asleep.
-func Uptime() time.Duration { return time.Duration(time.Now().UnixNano()) }
-
 // Harden does nothing here.
 func Harden() {}
 
-// BusyTime is not known here.
-func BusyTime() time.Duration { return 0 }
+// BusyTime returns the processor time that all programs and the kernel have used since the boot.
+func BusyTime() time.Duration {
+	times, err := cpu.Times(false)
+	if err != nil || len(times) == 0 {
+		return 0
+	}
+	return time.Duration((times[0].User + times[0].Nice + times[0].System) * float64(time.Second))
+}

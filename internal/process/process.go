@@ -24,6 +24,14 @@ type Child struct {
 	Pid  int
 	done chan struct{}
 	exit Exit
+	grip
+}
+
+// Promised describes a child that another process is to make for this one.
+type Promised struct {
+	UID int    // that it runs as
+	By  *Child // the other
+	In  Cgroup // where it belongs
 }
 
 func (c *Child) end(exit Exit) {
@@ -47,9 +55,10 @@ func (c *Child) Kill() { c.Signal(kill) }
 type Program struct {
 	Path                  string
 	Argv, Env             []string
+	CommandLine           string // on Windows, stands in for Argv if it is set
 	Dir                   string
 	Stdin, Stdout, Stderr *os.File
-	// Session puts the process in a session of its own, by which its descendants can be told.
+	// Session puts the process in a session of its own, by which its descendants can be told. On Windows that is a Job Object.
 	Session bool
 	// Daemon says that it is one of the pool's own, whose timers may be a little late.
 	Daemon bool
@@ -57,6 +66,8 @@ type Program struct {
 	Terminal bool
 	// ForParent makes it a child of this process's parent, where [CanHandOver] is true.
 	ForParent bool
+	// Token, on Windows, has the rights that it is to run with, if not this process's.
+	Token uintptr
 	// Cgroup is where it is born, if not in this process's.
 	Cgroup Cgroup
 }

@@ -48,7 +48,7 @@ func TestEachChildGetsItsOwnExit(t *testing.T) {
 func TestAnExitThatComesBeforeThePidIsNotLost(t *testing.T) {
 	const pid = 1 << 30 // more than the kernel gives out
 	r := &Reaper{children: map[int]*Child{}, early: map[int]earlyExit{}}
-	child, err := r.Adopt(os.Getuid(), func() (int, error) {
+	child, err := r.Adopt(Promised{UID: os.Getuid()}, func() (int, error) {
 		r.record(pid, Exit{Code: 7})
 		return pid, nil
 	})

@@ -22,5 +22,6 @@ func CopyProgram(from, to string, mode fs.FileMode) error {
 	if err := os.WriteFile(to+".new", program, 0o700); err != nil {
 		return err
 	}
+	makeWay(to)
 	return cmp.Or(os.Chmod(to+".new", mode), os.Rename(to+".new", to))
 }

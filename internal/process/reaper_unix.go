@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime"
 	"sync"
 	"syscall"
@@ -28,6 +29,9 @@ type Reaper struct {
 	reaped   uint64
 	wake     chan struct{}
 }
+
+// grip is empty: a child keeps its pid until it is reaped.
+type grip struct{}
 
 type earlyExit struct {
 	Exit
@@ -112,9 +116,12 @@ func (r *Reaper) Start(program Program) (*Child, error) {
 
 // Adopt follows a child that start has another process make, even one that ends before start has returned
 // its pid. That process is a user's, so the pid is believed only if it is a new child of that user's.
-func (r *Reaper) Adopt(uid int, start func() (pid int, err error)) (*Child, error) {
-	return r.adopt(start, func(pid int) bool { return r.children[pid] == nil && isChildOf(pid, uid) })
+func (r *Reaper) Adopt(promised Promised, start func() (pid int, err error)) (*Child, error) {
+	return r.adopt(start, func(pid int) bool { return r.children[pid] == nil && isChildOf(pid, promised.UID) })
 }
+
+// Disown does nothing here, where a sweep finds a child that was promised and never told of.
+func (*Reaper) Disown(*Child) {}
 
 func (r *Reaper) adopt(start func() (pid int, err error), genuine func(pid int) bool) (*Child, error) {
 	r.mu.Lock()
@@ -173,4 +180,15 @@ func KillGroup(leader int) { Kill(-leader) }
 func SignalNamed(name string) (syscall.Signal, bool) {
 	signal := unix.SignalNum(name)
 	return signal, signal != 0
+}
+
+// Notify has a channel hear when this process is sent a signal that [SignalNamed] knows.
+func Notify(heard chan<- os.Signal, name string) { signal.Notify(heard, unix.SignalNum(name)) }
+
+// Freeze stops or continues one process, and reports whether there was one.
+func Freeze(pid int, frozen bool) bool {
+	if frozen {
+		return syscall.Kill(pid, syscall.SIGSTOP) == nil
+	}
+	return syscall.Kill(pid, syscall.SIGCONT) == nil
 }

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"net"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/spool"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -17,7 +17,7 @@ import (
 // An upload is the files that come with a submit. They are in place and synced before its jobs commit.
 type upload struct {
 	name    string
-	channel *net.UnixConn
+	channel delegate.Channel
 	answer  func() (*wire.TaskReply, error)
 	placed  []job.ID
 }

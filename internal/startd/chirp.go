@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -18,18 +17,20 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
+	"github.com/kuntur-htc/kuntur/internal/version"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // serveChirp puts condor_chirp where jobs can run it, and listens beside it until the startd ends.
 func (s *startd) serveChirp() (err error) {
-	s.chirpProgram = filepath.Join(s.env.Dirs.Run, "libexec", "condor_chirp")
+	s.chirpProgram = filepath.Join(s.env.Dirs.Run, "libexec", "condor_chirp"+version.ExeSuffix())
 	if err := layout.MakeDir(filepath.Dir(s.chirpProgram), s.env.Shared); err != nil {
 		return err
 	}
-	for _, name := range []string{filepath.Base(s.chirpProgram), chirp.LauncherName, chirp.AgentName, gpuDiscovery} {
-		if err := linkSelf(filepath.Join(filepath.Dir(s.chirpProgram), name)); err != nil {
+	for _, name := range []string{"condor_chirp", chirp.LauncherName, chirp.AgentName, gpuDiscovery} {
+		if err := linkSelf(filepath.Join(filepath.Dir(s.chirpProgram), name+version.ExeSuffix())); err != nil {
 			s.env.Logger.Warn("jobs must find a program by themselves", "program", name, "error", err)
 		}
 	}
@@ -47,14 +48,10 @@ func (s *startd) serveChirp() (err error) {
 
 func linkSelf(link string) error {
 	binary, err := os.Executable()
-	if old, _ := os.Readlink(link); err != nil || old == binary {
+	if err != nil {
 		return err
 	}
-	_ = os.Remove(link) // if it stays, making the new one fails
-	if err := os.Symlink(binary, link); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
+	return process.LinkProgram(binary, link)
 }
 
 type chirpServer struct {

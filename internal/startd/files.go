@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -62,7 +61,7 @@ func (r *run) collect(staged *wire.Staged) (*wire.TaskReply, error) {
 var errBroken = errors.New("the connection to the schedd broke")
 
 // A carrier moves a transfer's bytes between the schedd and the job's delegate, until the schedd has given its result.
-type carrier func(ctx context.Context, schedd *wire.Parcels, delegate *net.UnixConn) (delegateFirst bool)
+type carrier func(ctx context.Context, schedd *wire.Parcels, delegate io.ReadWriteCloser) (delegateFirst bool)
 
 // exchange has the job's delegate do a task with the schedd as its peer. If the connection breaks, it
 // starts again with the next one, for as long as the context lasts. It gives up on a schedd that keeps failing by itself.
@@ -125,7 +124,7 @@ func (r *run) exchangeOnce(ctx context.Context, task *wire.Task, watch *watch, c
 }
 
 // pull passes the inputs on, through the cache.
-func (r *run) pull(ctx context.Context, schedd *wire.Parcels, delegate *net.UnixConn) (delegateFirst bool) {
+func (r *run) pull(ctx context.Context, schedd *wire.Parcels, delegate io.ReadWriteCloser) (delegateFirst bool) {
 	var how transfer.Receiving
 	if r.link.cache != nil {
 		how.Cache = r.link.cache.For(keyOf(r.schedd) + " " + r.User)
@@ -156,7 +155,7 @@ func (n *noting) Write(data []byte) (int, error) {
 }
 
 // push passes the outputs on as they come.
-func push(_ context.Context, schedd *wire.Parcels, delegate *net.UnixConn) (delegateFirst bool) {
+func push(_ context.Context, schedd *wire.Parcels, delegate io.ReadWriteCloser) (delegateFirst bool) {
 	sent := make(chan bool)
 	go func() {
 		whole := wire.Pump(schedd, delegate) == nil

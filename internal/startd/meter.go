@@ -23,7 +23,7 @@ func (s *startd) openCgroups() {
 		s.env.Logger.Info("jobs are measured by sampling", "interval", s.tuned().polling, "reason", err, "memory_limits", s.tuned().enforce.memory)
 		ad.Text("JobTrackingReason", err.Error())
 	} else {
-		mechanism = [...]string{1: "cgroup v1", 2: "cgroup v2"}[s.cgroups.Version()]
+		mechanism = s.cgroups.Mechanism()
 		s.env.Logger.Info("jobs are measured by "+mechanism, "cgroup", s.cgroups.Dir(), "memory_limits", s.tuned().enforce.memory)
 	}
 	ad.Text("JobTracking", mechanism)

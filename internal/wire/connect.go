@@ -3,9 +3,7 @@ package wire
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"net"
-	"os"
 	"time"
 
 	"google.golang.org/grpc"
@@ -19,29 +17,6 @@ const maxMessage = 40 << 20
 
 // window is how much a stream may send unread. Setting it turns off gRPC's probing, which adds a ping to every message.
 const window = 1 << 20
-
-// Listen opens a daemon's socket. The caller holds that daemon's lock, so a file in the way is stale.
-// Anyone who can reach the directory may connect: the server decides by identity.
-func Listen(path string) (net.Listener, error) {
-	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	listener, err := withShortPath(path, func(path string) (*net.UnixListener, error) {
-		return net.ListenUnix("unix", &net.UnixAddr{Name: path})
-	})
-	if err != nil {
-		return nil, err
-	}
-	listener.SetUnlinkOnClose(false) // by then the name may be a successor's
-	return listener, os.Chmod(path, 0o666)
-}
-
-// Connect opens a plain connection to a daemon's socket.
-func Connect(ctx context.Context, path string) (net.Conn, error) {
-	return withShortPath(path, func(path string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", path)
-	})
-}
 
 // Dial returns a client for a daemon's socket, which connects on first use.
 func Dial(path string) (*grpc.ClientConn, error) {

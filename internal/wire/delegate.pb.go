@@ -41,9 +41,12 @@ type Task struct {
 	//	*Task_Rewrite
 	//	*Task_Urls
 	//	*Task_Errand
+	//	*Task_Knock
 	Task isTask_Task `protobuf_oneof:"task"`
 	// How many open files were passed along with it.
-	Files         int32 `protobuf:"varint,15,opt,name=files" json:"files,omitempty"`
+	Files int32 `protobuf:"varint,15,opt,name=files" json:"files,omitempty"`
+	// On Windows, their handles in the delegate.
+	Handles       []uint64 `protobuf:"varint,16,rep,packed,name=handles" json:"handles,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -218,11 +221,27 @@ func (x *Task) GetErrand() *Errand {
 	return nil
 }
 
+func (x *Task) GetKnock() *Knock {
+	if x != nil {
+		if x, ok := x.Task.(*Task_Knock); ok {
+			return x.Knock
+		}
+	}
+	return nil
+}
+
 func (x *Task) GetFiles() int32 {
 	if x != nil {
 		return x.Files
 	}
 	return 0
+}
+
+func (x *Task) GetHandles() []uint64 {
+	if x != nil {
+		return x.Handles
+	}
+	return nil
 }
 
 type isTask_Task interface {
@@ -290,6 +309,11 @@ type Task_Errand struct {
 	Errand *Errand `protobuf:"bytes,20,opt,name=errand,oneof"`
 }
 
+type Task_Knock struct {
+	// Ask a job to end, where that takes a process on its console. The delegate is of no use afterwards.
+	Knock *Knock `protobuf:"bytes,21,opt,name=knock,oneof"`
+}
+
 func (*Task_Cancel) isTask_Task() {}
 
 func (*Task_AppendLog) isTask_Task() {}
@@ -318,6 +342,68 @@ func (*Task_Urls) isTask_Task() {}
 
 func (*Task_Errand) isTask_Task() {}
 
+func (*Task_Knock) isTask_Task() {}
+
+type Knock struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Leader        int64                  `protobuf:"varint,1,opt,name=leader" json:"leader,omitempty"`
+	Members       []int64                `protobuf:"varint,2,rep,packed,name=members" json:"members,omitempty"`
+	Signal        int32                  `protobuf:"varint,3,opt,name=signal" json:"signal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Knock) Reset() {
+	*x = Knock{}
+	mi := &file_delegate_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Knock) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Knock) ProtoMessage() {}
+
+func (x *Knock) ProtoReflect() protoreflect.Message {
+	mi := &file_delegate_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Knock.ProtoReflect.Descriptor instead.
+func (*Knock) Descriptor() ([]byte, []int) {
+	return file_delegate_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Knock) GetLeader() int64 {
+	if x != nil {
+		return x.Leader
+	}
+	return 0
+}
+
+func (x *Knock) GetMembers() []int64 {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *Knock) GetSignal() int32 {
+	if x != nil {
+		return x.Signal
+	}
+	return 0
+}
+
 type TaskReply struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Id         uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
@@ -338,7 +424,7 @@ type TaskReply struct {
 
 func (x *TaskReply) Reset() {
 	*x = TaskReply{}
-	mi := &file_delegate_proto_msgTypes[1]
+	mi := &file_delegate_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -350,7 +436,7 @@ func (x *TaskReply) String() string {
 func (*TaskReply) ProtoMessage() {}
 
 func (x *TaskReply) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[1]
+	mi := &file_delegate_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -363,7 +449,7 @@ func (x *TaskReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskReply.ProtoReflect.Descriptor instead.
 func (*TaskReply) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{1}
+	return file_delegate_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *TaskReply) GetId() uint64 {
@@ -459,7 +545,7 @@ type SpoolTask struct {
 
 func (x *SpoolTask) Reset() {
 	*x = SpoolTask{}
-	mi := &file_delegate_proto_msgTypes[2]
+	mi := &file_delegate_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -471,7 +557,7 @@ func (x *SpoolTask) String() string {
 func (*SpoolTask) ProtoMessage() {}
 
 func (x *SpoolTask) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[2]
+	mi := &file_delegate_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -484,7 +570,7 @@ func (x *SpoolTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpoolTask.ProtoReflect.Descriptor instead.
 func (*SpoolTask) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{2}
+	return file_delegate_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SpoolTask) GetStep() SpoolStep {
@@ -540,7 +626,7 @@ type Rewrite struct {
 
 func (x *Rewrite) Reset() {
 	*x = Rewrite{}
-	mi := &file_delegate_proto_msgTypes[3]
+	mi := &file_delegate_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -552,7 +638,7 @@ func (x *Rewrite) String() string {
 func (*Rewrite) ProtoMessage() {}
 
 func (x *Rewrite) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[3]
+	mi := &file_delegate_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -565,7 +651,7 @@ func (x *Rewrite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rewrite.ProtoReflect.Descriptor instead.
 func (*Rewrite) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{3}
+	return file_delegate_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Rewrite) GetPath() string {
@@ -592,7 +678,7 @@ type Serve struct {
 
 func (x *Serve) Reset() {
 	*x = Serve{}
-	mi := &file_delegate_proto_msgTypes[4]
+	mi := &file_delegate_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -604,7 +690,7 @@ func (x *Serve) String() string {
 func (*Serve) ProtoMessage() {}
 
 func (x *Serve) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[4]
+	mi := &file_delegate_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -617,7 +703,7 @@ func (x *Serve) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Serve.ProtoReflect.Descriptor instead.
 func (*Serve) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{4}
+	return file_delegate_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Serve) GetPlan() *TransferPlan {
@@ -653,7 +739,7 @@ type Header struct {
 
 func (x *Header) Reset() {
 	*x = Header{}
-	mi := &file_delegate_proto_msgTypes[5]
+	mi := &file_delegate_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -665,7 +751,7 @@ func (x *Header) String() string {
 func (*Header) ProtoMessage() {}
 
 func (x *Header) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[5]
+	mi := &file_delegate_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -678,7 +764,7 @@ func (x *Header) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Header.ProtoReflect.Descriptor instead.
 func (*Header) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{5}
+	return file_delegate_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Header) GetItem() string {
@@ -752,7 +838,7 @@ type LogMark struct {
 
 func (x *LogMark) Reset() {
 	*x = LogMark{}
-	mi := &file_delegate_proto_msgTypes[6]
+	mi := &file_delegate_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -764,7 +850,7 @@ func (x *LogMark) String() string {
 func (*LogMark) ProtoMessage() {}
 
 func (x *LogMark) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[6]
+	mi := &file_delegate_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -777,7 +863,7 @@ func (x *LogMark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogMark.ProtoReflect.Descriptor instead.
 func (*LogMark) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{6}
+	return file_delegate_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *LogMark) GetFile() uint64 {
@@ -823,7 +909,7 @@ type AppendLog struct {
 
 func (x *AppendLog) Reset() {
 	*x = AppendLog{}
-	mi := &file_delegate_proto_msgTypes[7]
+	mi := &file_delegate_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -835,7 +921,7 @@ func (x *AppendLog) String() string {
 func (*AppendLog) ProtoMessage() {}
 
 func (x *AppendLog) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[7]
+	mi := &file_delegate_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -848,7 +934,7 @@ func (x *AppendLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendLog.ProtoReflect.Descriptor instead.
 func (*AppendLog) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{7}
+	return file_delegate_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AppendLog) GetPath() string {
@@ -920,7 +1006,7 @@ type TransferPlan struct {
 
 func (x *TransferPlan) Reset() {
 	*x = TransferPlan{}
-	mi := &file_delegate_proto_msgTypes[8]
+	mi := &file_delegate_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -932,7 +1018,7 @@ func (x *TransferPlan) String() string {
 func (*TransferPlan) ProtoMessage() {}
 
 func (x *TransferPlan) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[8]
+	mi := &file_delegate_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -945,7 +1031,7 @@ func (x *TransferPlan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TransferPlan.ProtoReflect.Descriptor instead.
 func (*TransferPlan) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{8}
+	return file_delegate_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TransferPlan) GetIwd() string {
@@ -1088,7 +1174,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_delegate_proto_msgTypes[9]
+	mi := &file_delegate_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1186,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[9]
+	mi := &file_delegate_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1199,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{9}
+	return file_delegate_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Stage) GetScratch() string {
@@ -1155,7 +1241,7 @@ type Stamp struct {
 
 func (x *Stamp) Reset() {
 	*x = Stamp{}
-	mi := &file_delegate_proto_msgTypes[10]
+	mi := &file_delegate_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1167,7 +1253,7 @@ func (x *Stamp) String() string {
 func (*Stamp) ProtoMessage() {}
 
 func (x *Stamp) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[10]
+	mi := &file_delegate_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1180,7 +1266,7 @@ func (x *Stamp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stamp.ProtoReflect.Descriptor instead.
 func (*Stamp) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{10}
+	return file_delegate_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Stamp) GetSize() int64 {
@@ -1208,7 +1294,7 @@ type Staged struct {
 
 func (x *Staged) Reset() {
 	*x = Staged{}
-	mi := &file_delegate_proto_msgTypes[11]
+	mi := &file_delegate_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1220,7 +1306,7 @@ func (x *Staged) String() string {
 func (*Staged) ProtoMessage() {}
 
 func (x *Staged) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[11]
+	mi := &file_delegate_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1233,7 +1319,7 @@ func (x *Staged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Staged.ProtoReflect.Descriptor instead.
 func (*Staged) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{11}
+	return file_delegate_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Staged) GetFiles() map[string]*Stamp {
@@ -1261,7 +1347,7 @@ type Collect struct {
 
 func (x *Collect) Reset() {
 	*x = Collect{}
-	mi := &file_delegate_proto_msgTypes[12]
+	mi := &file_delegate_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1273,7 +1359,7 @@ func (x *Collect) String() string {
 func (*Collect) ProtoMessage() {}
 
 func (x *Collect) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[12]
+	mi := &file_delegate_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1286,7 +1372,7 @@ func (x *Collect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Collect.ProtoReflect.Descriptor instead.
 func (*Collect) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{12}
+	return file_delegate_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Collect) GetScratch() string {
@@ -1336,7 +1422,7 @@ type Launch struct {
 
 func (x *Launch) Reset() {
 	*x = Launch{}
-	mi := &file_delegate_proto_msgTypes[13]
+	mi := &file_delegate_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1348,7 +1434,7 @@ func (x *Launch) String() string {
 func (*Launch) ProtoMessage() {}
 
 func (x *Launch) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[13]
+	mi := &file_delegate_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1361,7 +1447,7 @@ func (x *Launch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launch.ProtoReflect.Descriptor instead.
 func (*Launch) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{13}
+	return file_delegate_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Launch) GetPath() string {
@@ -1466,7 +1552,7 @@ type Launched struct {
 
 func (x *Launched) Reset() {
 	*x = Launched{}
-	mi := &file_delegate_proto_msgTypes[14]
+	mi := &file_delegate_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1478,7 +1564,7 @@ func (x *Launched) String() string {
 func (*Launched) ProtoMessage() {}
 
 func (x *Launched) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[14]
+	mi := &file_delegate_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1491,7 +1577,7 @@ func (x *Launched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launched.ProtoReflect.Descriptor instead.
 func (*Launched) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{14}
+	return file_delegate_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Launched) GetPid() int64 {
@@ -1514,7 +1600,7 @@ const file_delegate_proto_rawDesc = "" +
 	"\n" +
 	"\x0edelegate.proto\x12\x06kuntur\x1a\fattach.proto\x1a\fclaims.proto\x1a\vspool.proto\x1a\n" +
 	"logs.proto\x1a\n" +
-	"urls.proto\"\xbe\x04\n" +
+	"urls.proto\"\xff\x04\n" +
 	"\x04Task\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\x06cancel\x18\x02 \x01(\x04H\x00R\x06cancel\x122\n" +
@@ -1532,9 +1618,15 @@ const file_delegate_proto_rawDesc = "" +
 	"\x04mail\x18/ \x01(\v2\f.kuntur.MailH\x00R\x04mail\x12+\n" +
 	"\arewrite\x18\x1e \x01(\v2\x0f.kuntur.RewriteH\x00R\arewrite\x12%\n" +
 	"\x04urls\x18( \x01(\v2\x0f.kuntur.URLTaskH\x00R\x04urls\x12(\n" +
-	"\x06errand\x18\x14 \x01(\v2\x0e.kuntur.ErrandH\x00R\x06errand\x12\x14\n" +
-	"\x05files\x18\x0f \x01(\x05R\x05filesB\x06\n" +
-	"\x04task\"\x81\x03\n" +
+	"\x06errand\x18\x14 \x01(\v2\x0e.kuntur.ErrandH\x00R\x06errand\x12%\n" +
+	"\x05knock\x18\x15 \x01(\v2\r.kuntur.KnockH\x00R\x05knock\x12\x14\n" +
+	"\x05files\x18\x0f \x01(\x05R\x05files\x12\x18\n" +
+	"\ahandles\x18\x10 \x03(\x04R\ahandlesB\x06\n" +
+	"\x04task\"Q\n" +
+	"\x05Knock\x12\x16\n" +
+	"\x06leader\x18\x01 \x01(\x03R\x06leader\x12\x18\n" +
+	"\amembers\x18\x02 \x03(\x03R\amembers\x12\x16\n" +
+	"\x06signal\x18\x03 \x01(\x05R\x06signal\"\x81\x03\n" +
 	"\tTaskReply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12)\n" +
 	"\afailure\x18\x02 \x01(\v2\x0f.kuntur.FailureR\afailure\x12#\n" +
@@ -1660,79 +1752,81 @@ func file_delegate_proto_rawDescGZIP() []byte {
 	return file_delegate_proto_rawDescData
 }
 
-var file_delegate_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_delegate_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_delegate_proto_goTypes = []any{
 	(*Task)(nil),            // 0: kuntur.Task
-	(*TaskReply)(nil),       // 1: kuntur.TaskReply
-	(*SpoolTask)(nil),       // 2: kuntur.SpoolTask
-	(*Rewrite)(nil),         // 3: kuntur.Rewrite
-	(*Serve)(nil),           // 4: kuntur.Serve
-	(*Header)(nil),          // 5: kuntur.Header
-	(*LogMark)(nil),         // 6: kuntur.LogMark
-	(*AppendLog)(nil),       // 7: kuntur.AppendLog
-	(*TransferPlan)(nil),    // 8: kuntur.TransferPlan
-	(*Stage)(nil),           // 9: kuntur.Stage
-	(*Stamp)(nil),           // 10: kuntur.Stamp
-	(*Staged)(nil),          // 11: kuntur.Staged
-	(*Collect)(nil),         // 12: kuntur.Collect
-	(*Launch)(nil),          // 13: kuntur.Launch
-	(*Launched)(nil),        // 14: kuntur.Launched
-	nil,                     // 15: kuntur.TransferPlan.RemapsEntry
-	nil,                     // 16: kuntur.Staged.FilesEntry
-	(*Mail)(nil),            // 17: kuntur.Mail
-	(*URLTask)(nil),         // 18: kuntur.URLTask
-	(*Errand)(nil),          // 19: kuntur.Errand
-	(*Failure)(nil),         // 20: kuntur.Failure
-	(*Exit)(nil),            // 21: kuntur.Exit
-	(*Usage)(nil),           // 22: kuntur.Usage
-	(*URLReply)(nil),        // 23: kuntur.URLReply
-	(SpoolStep)(0),          // 24: kuntur.SpoolStep
-	(*Checkpointing)(nil),   // 25: kuntur.Checkpointing
-	(*TransferRequest)(nil), // 26: kuntur.TransferRequest
-	(*SiteLog)(nil),         // 27: kuntur.SiteLog
-	(*URLPlan)(nil),         // 28: kuntur.URLPlan
-	(*Session)(nil),         // 29: kuntur.Session
+	(*Knock)(nil),           // 1: kuntur.Knock
+	(*TaskReply)(nil),       // 2: kuntur.TaskReply
+	(*SpoolTask)(nil),       // 3: kuntur.SpoolTask
+	(*Rewrite)(nil),         // 4: kuntur.Rewrite
+	(*Serve)(nil),           // 5: kuntur.Serve
+	(*Header)(nil),          // 6: kuntur.Header
+	(*LogMark)(nil),         // 7: kuntur.LogMark
+	(*AppendLog)(nil),       // 8: kuntur.AppendLog
+	(*TransferPlan)(nil),    // 9: kuntur.TransferPlan
+	(*Stage)(nil),           // 10: kuntur.Stage
+	(*Stamp)(nil),           // 11: kuntur.Stamp
+	(*Staged)(nil),          // 12: kuntur.Staged
+	(*Collect)(nil),         // 13: kuntur.Collect
+	(*Launch)(nil),          // 14: kuntur.Launch
+	(*Launched)(nil),        // 15: kuntur.Launched
+	nil,                     // 16: kuntur.TransferPlan.RemapsEntry
+	nil,                     // 17: kuntur.Staged.FilesEntry
+	(*Mail)(nil),            // 18: kuntur.Mail
+	(*URLTask)(nil),         // 19: kuntur.URLTask
+	(*Errand)(nil),          // 20: kuntur.Errand
+	(*Failure)(nil),         // 21: kuntur.Failure
+	(*Exit)(nil),            // 22: kuntur.Exit
+	(*Usage)(nil),           // 23: kuntur.Usage
+	(*URLReply)(nil),        // 24: kuntur.URLReply
+	(SpoolStep)(0),          // 25: kuntur.SpoolStep
+	(*Checkpointing)(nil),   // 26: kuntur.Checkpointing
+	(*TransferRequest)(nil), // 27: kuntur.TransferRequest
+	(*SiteLog)(nil),         // 28: kuntur.SiteLog
+	(*URLPlan)(nil),         // 29: kuntur.URLPlan
+	(*Session)(nil),         // 30: kuntur.Session
 }
 var file_delegate_proto_depIdxs = []int32{
-	7,  // 0: kuntur.Task.append_log:type_name -> kuntur.AppendLog
-	9,  // 1: kuntur.Task.stage:type_name -> kuntur.Stage
-	13, // 2: kuntur.Task.launch:type_name -> kuntur.Launch
-	12, // 3: kuntur.Task.collect:type_name -> kuntur.Collect
-	4,  // 4: kuntur.Task.serve:type_name -> kuntur.Serve
-	2,  // 5: kuntur.Task.spool:type_name -> kuntur.SpoolTask
-	17, // 6: kuntur.Task.mail:type_name -> kuntur.Mail
-	3,  // 7: kuntur.Task.rewrite:type_name -> kuntur.Rewrite
-	18, // 8: kuntur.Task.urls:type_name -> kuntur.URLTask
-	19, // 9: kuntur.Task.errand:type_name -> kuntur.Errand
-	20, // 10: kuntur.TaskReply.failure:type_name -> kuntur.Failure
-	6,  // 11: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
-	11, // 12: kuntur.TaskReply.staged:type_name -> kuntur.Staged
-	14, // 13: kuntur.TaskReply.launched:type_name -> kuntur.Launched
-	21, // 14: kuntur.TaskReply.exit:type_name -> kuntur.Exit
-	22, // 15: kuntur.TaskReply.usage:type_name -> kuntur.Usage
-	23, // 16: kuntur.TaskReply.urls:type_name -> kuntur.URLReply
-	24, // 17: kuntur.SpoolTask.step:type_name -> kuntur.SpoolStep
-	8,  // 18: kuntur.SpoolTask.plan:type_name -> kuntur.TransferPlan
-	11, // 19: kuntur.SpoolTask.staged:type_name -> kuntur.Staged
-	25, // 20: kuntur.SpoolTask.checkpoint:type_name -> kuntur.Checkpointing
-	8,  // 21: kuntur.Serve.plan:type_name -> kuntur.TransferPlan
-	26, // 22: kuntur.Serve.request:type_name -> kuntur.TransferRequest
-	6,  // 23: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
-	27, // 24: kuntur.AppendLog.site:type_name -> kuntur.SiteLog
-	15, // 25: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
-	28, // 26: kuntur.TransferPlan.urls:type_name -> kuntur.URLPlan
-	8,  // 27: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
-	16, // 28: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
-	8,  // 29: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
-	11, // 30: kuntur.Collect.staged:type_name -> kuntur.Staged
-	29, // 31: kuntur.Launch.session:type_name -> kuntur.Session
-	9,  // 32: kuntur.Launch.ads:type_name -> kuntur.Stage
-	10, // 33: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
-	34, // [34:34] is the sub-list for method output_type
-	34, // [34:34] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	8,  // 0: kuntur.Task.append_log:type_name -> kuntur.AppendLog
+	10, // 1: kuntur.Task.stage:type_name -> kuntur.Stage
+	14, // 2: kuntur.Task.launch:type_name -> kuntur.Launch
+	13, // 3: kuntur.Task.collect:type_name -> kuntur.Collect
+	5,  // 4: kuntur.Task.serve:type_name -> kuntur.Serve
+	3,  // 5: kuntur.Task.spool:type_name -> kuntur.SpoolTask
+	18, // 6: kuntur.Task.mail:type_name -> kuntur.Mail
+	4,  // 7: kuntur.Task.rewrite:type_name -> kuntur.Rewrite
+	19, // 8: kuntur.Task.urls:type_name -> kuntur.URLTask
+	20, // 9: kuntur.Task.errand:type_name -> kuntur.Errand
+	1,  // 10: kuntur.Task.knock:type_name -> kuntur.Knock
+	21, // 11: kuntur.TaskReply.failure:type_name -> kuntur.Failure
+	7,  // 12: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
+	12, // 13: kuntur.TaskReply.staged:type_name -> kuntur.Staged
+	15, // 14: kuntur.TaskReply.launched:type_name -> kuntur.Launched
+	22, // 15: kuntur.TaskReply.exit:type_name -> kuntur.Exit
+	23, // 16: kuntur.TaskReply.usage:type_name -> kuntur.Usage
+	24, // 17: kuntur.TaskReply.urls:type_name -> kuntur.URLReply
+	25, // 18: kuntur.SpoolTask.step:type_name -> kuntur.SpoolStep
+	9,  // 19: kuntur.SpoolTask.plan:type_name -> kuntur.TransferPlan
+	12, // 20: kuntur.SpoolTask.staged:type_name -> kuntur.Staged
+	26, // 21: kuntur.SpoolTask.checkpoint:type_name -> kuntur.Checkpointing
+	9,  // 22: kuntur.Serve.plan:type_name -> kuntur.TransferPlan
+	27, // 23: kuntur.Serve.request:type_name -> kuntur.TransferRequest
+	7,  // 24: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
+	28, // 25: kuntur.AppendLog.site:type_name -> kuntur.SiteLog
+	16, // 26: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
+	29, // 27: kuntur.TransferPlan.urls:type_name -> kuntur.URLPlan
+	9,  // 28: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
+	17, // 29: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
+	9,  // 30: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
+	12, // 31: kuntur.Collect.staged:type_name -> kuntur.Staged
+	30, // 32: kuntur.Launch.session:type_name -> kuntur.Session
+	10, // 33: kuntur.Launch.ads:type_name -> kuntur.Stage
+	11, // 34: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_delegate_proto_init() }
@@ -1760,6 +1854,7 @@ func file_delegate_proto_init() {
 		(*Task_Rewrite)(nil),
 		(*Task_Urls)(nil),
 		(*Task_Errand)(nil),
+		(*Task_Knock)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1767,7 +1862,7 @@ func file_delegate_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_delegate_proto_rawDesc), len(file_delegate_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -131,15 +131,8 @@ type serverCredentials struct {
 
 func (c serverCredentials) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	proof := Proof{CommonAuthInfo: credentials.CommonAuthInfo{SecurityLevel: credentials.PrivacyAndIntegrity}}
-	if local, ok := conn.(*net.UnixConn); ok {
-		raw, err := local.SyscallConn()
-		if err != nil {
-			return nil, nil, err
-		}
-		proof.Local = true
-		if failed := raw.Control(func(fd uintptr) { proof.UID, err = peerUID(fd) }); failed != nil {
-			return nil, nil, failed
-		}
+	if uid, local, err := localCaller(conn); local {
+		proof.Local, proof.UID = true, uid
 		return conn, proof, err
 	}
 	membership, err := c.keeper.Current()

@@ -10,6 +10,7 @@
 //	locate_linux.go      finding the startd's own cgroups
 //	abandoned_linux.go   the cgroups of pools that are gone
 //	files_linux.go       the kernel's files
+//	jobobject_windows.go the same on Windows, where a group is a Job Object
 package cgroup
 
 import "time"

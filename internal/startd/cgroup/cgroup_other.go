@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build !linux && !windows
 
 package cgroup
 
@@ -20,8 +20,8 @@ func Open(_, _ string, _ *slog.Logger) (*Set, error) {
 	return nil, errors.New("only Linux has cgroups")
 }
 
-// Version is 0.
-func (*Set) Version() int { return 0 }
+// Mechanism is empty.
+func (*Set) Mechanism() string { return "" }
 
 // Dir is empty.
 func (*Set) Dir() string { return "" }

@@ -147,8 +147,8 @@ func insist(try func() error) error {
 	}
 }
 
-// Version returns 1 or 2.
-func (s *Set) Version() int { return s.version() }
+// Mechanism returns what the groups are.
+func (s *Set) Mechanism() string { return fmt.Sprint("cgroup v", s.version()) }
 
 // Dir returns the cgroup that holds the jobs' memory.
 func (s *Set) Dir() string { return s.bases()[0] }

@@ -2,7 +2,6 @@ package tracking
 
 import (
 	"maps"
-	"os"
 
 	"github.com/kuntur-htc/kuntur/internal/process"
 )
@@ -10,17 +9,13 @@ import (
 // Freeze stops or continues every process of the tree, and returns how many there were.
 func (tree *Tree) Freeze(frozen bool) int {
 	const mostPasses = 100
-	signal, ok := process.SignalNamed(map[bool]string{true: "SIGSTOP", false: "SIGCONT"}[frozen])
 	reached := map[int]bool{}
 	// A process may start another before it is stopped, so the passes go on until one finds nothing new.
-	for pass, before := 0, -1; ok && len(reached) > before && pass < mostPasses && (frozen || pass == 0); pass++ {
+	for pass, before := 0, -1; len(reached) > before && pass < mostPasses && (frozen || pass == 0); pass++ {
 		before = len(reached)
 		for _, pid := range tree.processes() {
-			if found, err := os.FindProcess(pid); err == nil {
-				if !reached[pid] && found.Signal(signal) == nil {
-					reached[pid] = true
-				}
-				_ = found.Release() // it only closes a handle
+			if !reached[pid] && process.Freeze(pid, frozen) {
+				reached[pid] = true
 			}
 		}
 	}

@@ -79,9 +79,8 @@ func Master(ctx context.Context, call *cli.Call) error {
 		fmt.Fprintln(call.Stdout, master.Fit)
 		return nil
 	case socket != 0:
-		inherited := master.Succession{
-			Socket: os.NewFile(uintptr(socket), "socket"), Installed: installed, On: strings.Split(on, ","), Off: strings.Split(off, ","),
-		}
+		inherited := master.Succession{Resumed: true, Installed: installed, On: strings.Split(on, ","), Off: strings.Split(off, ",")}
+		ctx = resume(ctx, socket, &inherited)
 		return serve(ctx, cfg, inherited, func() error { return nil })
 	case !foreground && pidFile != "":
 		return errors.New("-pidfile needs -f")
@@ -104,10 +103,19 @@ func Master(ctx context.Context, call *cli.Call) error {
 			err = os.WriteFile(pidFile, fmt.Appendln(nil, os.Getpid()), 0o644)
 		}
 		if err == nil && detached {
-			err = process.RedirectStderr(layout.Of(cfg).LogFile(layout.Master))
+			err = detach(cfg)
 		}
 		return err
 	})
+}
+
+// detach lets go of standard error, which tells whoever started the master that it serves.
+func detach(cfg *config.Config) error {
+	log, err := daemon.OpenLog(layout.Of(cfg).LogFile(layout.Master))
+	if err != nil {
+		return err
+	}
+	return process.RedirectStderr(log)
 }
 
 // Foreground makes this process the master, until a signal or `kuntur down` ends it.
@@ -121,16 +129,24 @@ func serve(ctx context.Context, cfg *config.Config, inherited master.Succession,
 	ctx, release := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGQUIT, os.Interrupt)
 	defer release()
 	err := master.Run(ctx, cfg, inherited, ready)
-	if next, ok := errors.AsType[*master.Succession](err); ok && ctx.Err() == nil {
-		argv := []string{
-			layout.Master, "-f", "-resume", fmt.Sprint(next.Socket.Fd()), "-installed", next.Installed,
-			"-with", strings.Join(next.On, ","), "-without", strings.Join(next.Off, ","),
-		}
-		return fmt.Errorf("restart as %s: %w", next.Program, process.Replace(next.Program, argv, next.Socket))
-	} else if ok {
+	next, restarts := errors.AsType[*master.Succession](err)
+	switch {
+	case !restarts:
+		return err
+	case ctx.Err() != nil:
 		return nil
 	}
-	return err
+	if err := restart(ctx, next); err != nil {
+		return fmt.Errorf("restart as %s: %w", next.Program, err)
+	}
+	return nil
+}
+
+func argvOf(next *master.Succession, socket int) []string {
+	return []string{
+		layout.Master, "-f", "-resume", fmt.Sprint(socket), "-installed", next.Installed,
+		"-with", strings.Join(next.On, ","), "-without", strings.Join(next.Off, ","),
+	}
 }
 
 func warn(call *cli.Call, cfg *config.Config) {

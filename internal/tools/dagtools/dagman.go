@@ -20,9 +20,7 @@ import (
 // DAGMan is condor_dagman.
 func DAGMan(ctx context.Context, call *cli.Call) error {
 	removed := make(chan os.Signal, 1)
-	if userSignal, ok := process.SignalNamed("SIGUSR1"); ok {
-		signal.Notify(removed, userSignal)
-	}
+	process.Notify(removed, "SIGUSR1")
 	ctx, release := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGQUIT, os.Interrupt)
 	defer release()
 	process.SetName(layout.DAGMan)
