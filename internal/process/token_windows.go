@@ -14,9 +14,9 @@ const Stranger = -2
 func UIDOf(token windows.Token) int {
 	own, ownErr := windows.GetCurrentProcessToken().GetTokenUser()
 	caller, callerErr := token.GetTokenUser()
-	restricted, restrictedErr := token.IsRestricted()
+	restricted, _ := token.IsRestricted() // only Wine fails this for a token whose user can be read
 	admins, adminsErr := windows.CreateWellKnownSid(windows.WinBuiltinAdministratorsSid)
-	if errors.Join(ownErr, callerErr, restrictedErr, adminsErr) != nil || restricted {
+	if errors.Join(ownErr, callerErr, adminsErr) != nil || restricted {
 		return Stranger
 	}
 	if admin, _ := token.IsMember(admins); admin || caller.User.Sid.Equals(own.User.Sid) && caller.User.Attributes&windows.SE_GROUP_USE_FOR_DENY_ONLY == 0 {

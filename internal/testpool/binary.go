@@ -9,6 +9,7 @@
 //	pool.go           a pool for a Go test
 //	isolate_linux.go  a test in namespaces of its own, with its own accounts
 //	shared_linux.go   a shared pool in such a test, its users and its workers
+//	wine.go           a pool, or a machine of one, that runs the Windows binary
 //	script.go         the commands that scripts have
 //	processes.go      counting, killing and measuring a pool's processes
 //	logs.go           reading event logs and daemons' logs
@@ -50,7 +51,9 @@ func Main(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	m.Run()
+	if m.Run(); wine.leave != nil {
+		wine.leave()
+	}
 }
 
 // dependOnSources has `go test` forget a cached pass when the binary's sources change. It does not see what the

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -22,6 +23,7 @@ type Pool struct {
 
 	as       *syscall.SysProcAttr // makes commands another user's, or nil
 	uid, gid int                  // of that user
+	windows  string               // the binary, if it runs under Wine
 }
 
 // New returns a pool with 4 cores and 8 GiB. Each setting is KNOB=VALUE.
@@ -44,6 +46,9 @@ func open(t testing.TB, dir string) *Pool {
 }
 
 func (p *Pool) close() {
+	if p.windows != "" {
+		p.stopWindows()
+	}
 	if err := rig.Stop(p.Dir); err != nil { // in good order, so that shutting down is tested too
 		p.t.Error(err)
 	}
@@ -62,6 +67,12 @@ func (p *Pool) Config() *config.Config {
 
 // Command prepares one of Kuntur's commands, such as "condor_q" or "kuntur". It is killed when the test ends.
 func (p *Pool) Command(name string, args ...string) *exec.Cmd {
+	if p.windows != "" {
+		if subcommand, ok := strings.CutPrefix(name, "condor_"); ok {
+			args = append([]string{subcommand}, args...)
+		}
+		return p.Wine(p.windows, args...)
+	}
 	command := exec.CommandContext(p.t.Context(), filepath.Join(binDir, name), args...)
 	command.Dir, command.Env, command.SysProcAttr = p.Dir, p.Env, p.as
 	return command
@@ -70,6 +81,13 @@ func (p *Pool) Command(name string, args ...string) *exec.Cmd {
 // Run runs one of Kuntur's commands, which must succeed, and returns its standard output.
 func (p *Pool) Run(name string, args ...string) string {
 	p.t.Helper()
+	if p.windows != "" {
+		stdout, stderr, err := Try(p.t, p.Command(name, args...))
+		if err != nil {
+			p.t.Fatalf("%s %q: %v\n%s%s", name, args, err, stdout, stderr)
+		}
+		return stdout
+	}
 	stdout, err := rig.Output(p.Command(name, args...))
 	if err != nil {
 		p.t.Fatal(err)
