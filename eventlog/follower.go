@@ -9,6 +9,7 @@ import (
 	"iter"
 	"os"
 
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/rotation"
 )
 
@@ -46,7 +47,7 @@ func Follow(path string, from Position) (*Follower, error) {
 			return f, nil
 		}
 	}
-	file, err := os.Open(path)
+	file, err := osfile.Follow(path)
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +162,7 @@ func (f *Follower) displaced() bool {
 	if err != nil || !open.Mode().IsRegular() {
 		return false
 	}
-	named, err := os.Open(f.path)
+	named, err := osfile.Follow(f.path)
 	if err != nil {
 		return true
 	}
@@ -256,7 +257,7 @@ func family(path string) iter.Seq2[candidate, error] {
 	const holes = 4 // names in a row that may be free before the last file
 	return func(yield func(candidate, error) bool) {
 		try := func(name string) (exists, more bool) {
-			file, err := os.Open(name)
+			file, err := osfile.Follow(name)
 			if err != nil {
 				return false, errors.Is(err, fs.ErrNotExist) || yield(candidate{}, err)
 			}

@@ -51,6 +51,8 @@ var layers = []string{
 	"internal/job/words",
 	"internal/lang/source",
 	"internal/rotation",
+	"internal/osfile",
+	"internal/paths",
 	"internal/version",
 }
 

@@ -32,6 +32,8 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/process"
 )
@@ -99,9 +101,8 @@ func (r *run) holdSelf(ctx context.Context, cause error) error {
 	if r.self.Ad == nil {
 		return cause
 	}
-	errno, _ := errors.AsType[syscall.Errno](cause)
 	reason := fmt.Sprintf("DAGMan cannot write its files: %v. Mend that, and then use condor_release", cause)
-	if err := r.line.Act(ctx, pool.Action{Verb: pool.Hold, Selection: pool.Selection{IDs: []job.ID{r.self.ID}}, Reason: reason, Subcode: int(errno)}); err != nil && ctx.Err() == nil {
+	if err := r.line.Act(ctx, pool.Action{Verb: pool.Hold, Selection: pool.Selection{IDs: []job.ID{r.self.ID}}, Reason: reason, Subcode: int(osfile.Errno(cause))}); err != nil && ctx.Err() == nil {
 		return errors.Join(cause, err)
 	}
 	return ErrInterrupted
@@ -116,7 +117,9 @@ func (r *run) locked(ctx context.Context) (exit int, _ error) {
 		return 1, ownFile(err)
 	}
 	defer lock.Close()
-	_ = os.WriteFile(r.At(".lock"), fmt.Appendln(nil, os.Getpid()), 0o666) // for people alone
+	if paths.Local == paths.Unix { // a lock on Windows keeps out writers
+		_ = os.WriteFile(r.At(".lock"), fmt.Appendln(nil, os.Getpid()), 0o666) // for people alone
+	}
 	earlier, err := r.ReadJournal()
 	if err != nil {
 		return 1, err
@@ -125,7 +128,10 @@ func (r *run) locked(ctx context.Context) (exit int, _ error) {
 	if err != nil {
 		return 1, err
 	}
-	if err := os.Remove(r.At(".lock")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if paths.Local == paths.Windows {
+		lock.Close() // or it could not be removed
+	}
+	if err := osfile.Remove(r.At(".lock")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		r.out.printf("Warning: %v", err)
 	}
 	if end.Cause != "" {

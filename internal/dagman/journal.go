@@ -14,6 +14,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 )
 
@@ -95,7 +96,7 @@ func (o *Options) ReadJournal() (*Journal, error) {
 
 // ReadOn adds to a journal what has been recorded since it was read.
 func (o *Options) ReadOn(j *Journal) (*Journal, error) {
-	file, err := os.Open(o.At(journalSuffix))
+	file, err := osfile.Follow(o.At(journalSuffix))
 	if errors.Is(err, fs.ErrNotExist) {
 		return j, nil
 	} else if err != nil {
@@ -158,7 +159,7 @@ type journalist struct {
 
 // openJournal goes on after the lines of an earlier one, if any.
 func (o *Options) openJournal(earlier *Journal) (*journalist, error) {
-	file, err := os.OpenFile(o.At(journalSuffix), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	file, err := osfile.OpenFile(o.At(journalSuffix), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
 	if err == nil {
 		err = os.Truncate(file.Name(), earlier.whole)
 	}

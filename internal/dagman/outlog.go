@@ -13,6 +13,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/dagman/shown"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/version"
 )
 
@@ -28,7 +29,7 @@ type outLog struct {
 const stamp = "01/02/06 15:04:05"
 
 func openOutLog(path string, self job.ID) (*outLog, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, 0o666)
+	file, err := osfile.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, 0o666)
 	if err != nil {
 		return nil, err
 	}

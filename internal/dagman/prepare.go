@@ -18,6 +18,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/version"
 )
@@ -91,7 +92,7 @@ func (w *Workflow) clearAway() error {
 		}
 	}
 	for _, suffix := range stale {
-		if err := os.Remove(w.At(suffix)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := osfile.Remove(w.At(suffix)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

@@ -15,6 +15,8 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 )
 
 func (o *Options) rescuePath(number int) string { return o.Path(fmt.Sprintf(".rescue%03d", number)) }
@@ -24,7 +26,7 @@ func (o *Options) rescues() (numbers []int) {
 	dir, prefix := filepath.Split(o.At(".rescue"))
 	entries, _ := os.ReadDir(dir) // the DAG's own file says what is wrong with its directory
 	for _, entry := range entries {
-		digits, ok := strings.CutPrefix(entry.Name(), prefix)
+		digits, ok := strings.CutPrefix(paths.Local.Fold(entry.Name()), paths.Local.Fold(prefix))
 		if number, err := strconv.Atoi(digits); ok && err == nil && len(digits) == 3 && number > 0 {
 			numbers = append(numbers, number)
 		}
@@ -63,7 +65,7 @@ func (w *Workflow) resume(file string) error {
 func (o *Options) retireRescues(after int) error {
 	for _, number := range o.rescues() {
 		if path := o.abs(o.rescuePath(number)); number > after {
-			if err := os.Rename(path, path+".old"); err != nil {
+			if err := osfile.Rename(path, path+".old"); err != nil {
 				return err
 			}
 		}
@@ -99,7 +101,7 @@ func (r *run) writeSavePoint(now time.Time, file string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	if err := os.Rename(path, path+".old"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := osfile.Rename(path, path+".old"); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return replace(path, true, func(w io.Writer) error { return r.WriteRescue(w, now, progress{r.engine, true}) })
@@ -107,7 +109,7 @@ func (r *run) writeSavePoint(now time.Time, file string) error {
 
 // replace writes a file that others see only when it is whole.
 func replace(path string, durable bool, write func(io.Writer) error) error {
-	file, err := os.Create(path + ".tmp")
+	file, err := osfile.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
 	if err != nil {
 		return err
 	}
@@ -117,5 +119,5 @@ func replace(path string, durable bool, write func(io.Writer) error) error {
 	if err = errors.Join(err, file.Close()); err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
-	return os.Rename(file.Name(), path)
+	return osfile.Rename(file.Name(), path)
 }

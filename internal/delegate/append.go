@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -39,8 +41,11 @@ func appendLog(request *wire.AppendLog) (*wire.LogMark, error) {
 	case !site.Settled:
 		return &wire.LogMark{Due: true}, nil
 	default:
+		if paths.Local == paths.Windows {
+			file.Close() // or it could not be renamed
+		}
 		if err := site.rotate(); err != nil {
-			return nil, fmt.Errorf("rotate %s: %w", request.Path, err)
+			return nil, fmt.Errorf("rotate %s: %w", request.Path, osfile.Explain(request.Path, err))
 		}
 		return appendLog(request)
 	}
@@ -51,9 +56,9 @@ func appendLog(request *wire.AppendLog) (*wire.LogMark, error) {
 }
 
 func openLog(request *wire.AppendLog) (*os.File, fs.FileInfo, error) {
-	file, err := os.OpenFile(request.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, logMode(request))
+	file, err := osfile.OpenFile(request.Path, lockable|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, logMode(request))
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, osfile.Explain(request.Path, err)
 	}
 	// A delegate of a schedd that has died may still be in its last write. But anyone who can read the log can
 	// hold a lock on it, so one is waited for only then, and not for long, or where the site asks for it.
@@ -79,7 +84,7 @@ func openLog(request *wire.AppendLog) (*os.File, fs.FileInfo, error) {
 }
 
 func writeLog(file *os.File, info fs.FileInfo, request *wire.AppendLog) (_ *wire.LogMark, err error) {
-	from := &wire.LogMark{File: identity(info), Offset: info.Size()}
+	from := &wire.LogMark{File: osfile.Identity(file, info), Offset: info.Size()}
 	events, end := request.Events, from.Offset
 	if request.Uncertain {
 		if from.Offset = 0; request.Mark.GetFile() == from.File && request.Mark.GetOffset() <= end {
@@ -103,7 +108,7 @@ func writeLog(file *os.File, info fs.FileInfo, request *wire.AppendLog) (_ *wire
 		if _, err := file.Write(events); err != nil {
 			return from, err
 		}
-		if end, err = file.Seek(0, io.SeekCurrent); err != nil {
+		if end, err = file.Seek(0, afterAppend); err != nil {
 			return from, err
 		}
 	}
@@ -120,7 +125,7 @@ func writeLog(file *os.File, info fs.FileInfo, request *wire.AppendLog) (_ *wire
 
 // endsMidLine reports whether another writer was cut short. An event joined to its line could be neither read nor found again.
 func endsMidLine(path string, size int64) bool {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := osfile.Open(path)
 	if err != nil {
 		return false
 	}
@@ -138,7 +143,7 @@ func endsEvent(text []byte) bool {
 // unwritten returns what is left to write of some events, given that a first part of them may be in the log
 // after an offset, with other writers' events in between. It also returns where that part ends.
 func unwritten(path string, offset int64, events []byte) (rest []byte, end int64, _ error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := osfile.Open(path)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -6,15 +6,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 )
 
 // diskKB returns the size of all that can be read under a directory. It follows no link, and counts neither the holes
 // in a file nor its further names.
 func diskKB(ctx context.Context, dir string) int64 {
 	used := usage{linked: map[uint64]bool{}}
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil {
-			used.add(entry)
+			used.add(path, entry)
 		}
 		return ctx.Err()
 	})
@@ -31,10 +33,10 @@ func lastDiskKB(ctx context.Context, dir string, done bool) int64 {
 	}
 	used := usage{linked: map[uint64]bool{}}
 	for _, entry := range entries {
-		used.add(entry)
+		used.add(filepath.Join(dir, entry.Name()), entry)
 	}
 	for i := 0; i < len(entries) && used.bytes < fewBytes; i++ {
-		_ = os.Remove(filepath.Join(dir, entries[i].Name())) // the startd sees to whatever is left
+		_ = os.Remove(osfile.Child(dir, entries[i].Name())) // the startd sees to whatever is left
 	}
 	return used.kb()
 }
@@ -50,11 +52,12 @@ type usage struct {
 	linked map[uint64]bool
 }
 
-func (u *usage) add(entry fs.DirEntry) {
+func (u *usage) add(path string, entry fs.DirEntry) {
 	if !entry.Type().IsRegular() {
 		return
 	}
-	if info, err := entry.Info(); err == nil {
+	// Windows lists a file that is being written with the size that it had when it was opened.
+	if info, err := os.Lstat(path); err == nil {
 		u.bytes += footprint(info, u.linked)
 	}
 }

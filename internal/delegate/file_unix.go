@@ -4,13 +4,17 @@ package delegate
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"syscall"
 )
 
-// identity tells a file from one that has replaced it. Device numbers may change at a boot, so it leaves them out.
-func identity(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
+// lockable is the access that a log is opened with, for [tryLock].
+const lockable = os.O_WRONLY
+
+// afterAppend is where to seek from to learn where a write has ended.
+const afterAppend = io.SeekCurrent
 
 // tryLock takes a lock that lasts until the file is closed, and is false only if someone else has it.
 func tryLock(file *os.File) bool {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -18,5 +19,5 @@ func rewrite(request *wire.Rewrite) error {
 	if err := os.WriteFile(draft, request.Content, 0o644); err != nil {
 		return err
 	}
-	return os.Rename(draft, request.Path)
+	return osfile.Rename(draft, request.Path)
 }

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -107,30 +107,4 @@ func serveTransfer(ctx context.Context, request *wire.Serve, peer io.ReadWriter,
 	return &wire.TaskReply{Failure: inputFailure(err)}
 }
 
-// empty removes all that is in a scratch directory, whatever modes the job left on it. It follows no link.
-func empty(scratch string) error {
-	if removeContents(scratch) == nil {
-		return nil
-	}
-	// The walk visits a directory before it reads it, which is just when it has to be opened up.
-	_ = filepath.WalkDir(scratch, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // the removal will say what still resists
-		}
-		return nil
-	})
-	return removeContents(scratch)
-}
-
-func removeContents(dir string) error {
-	if !isDir(dir) {
-		return nil // the job has removed or replaced it, and there is nothing in it to remove
-	}
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		if failed := os.RemoveAll(filepath.Join(dir, entry.Name())); err == nil {
-			err = failed
-		}
-	}
-	return err
-}
+func empty(scratch string) error { return osfile.Empty(scratch) }

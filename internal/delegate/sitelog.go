@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/eventlog"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/rotation"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -74,7 +75,7 @@ func (s siteLog) begin(file *os.File) error {
 	}
 	_, err := file.Write(s.headerEvent(h))
 	if err != nil {
-		_ = file.Truncate(0) // for the next try; if this fails too, the file does without a header
+		_ = os.Truncate(s.path, 0) // for the next try; if this fails too, the file does without a header
 	}
 	return err
 }
@@ -109,7 +110,7 @@ func survey(file *os.File) (h rotation.Header, _ error) {
 
 // completeHeader puts the file's size and number of events in its header, unless that is another writer's or in another format.
 func (s siteLog) completeHeader() error {
-	file, err := os.OpenFile(s.path, os.O_RDWR, 0)
+	file, err := osfile.OpenFile(s.path, os.O_RDWR, 0)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/spool"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -33,7 +34,7 @@ func spoolStep(ctx context.Context, task *wire.SpoolTask, peer io.ReadWriter) *w
 	case wire.SpoolStep_SPOOL_LIST:
 		reply.Names, err = spool.List(dir)
 	case wire.SpoolStep_SPOOL_REMOVE:
-		err = spool.Remove(dir, names, func(path string) error { return cmp.Or(empty(path), os.RemoveAll(path)) })
+		err = spool.Remove(dir, names, func(path string) error { return cmp.Or(osfile.Empty(path), os.RemoveAll(path)) })
 	case wire.SpoolStep_SPOOL_SEND_OUTPUTS:
 		err = send(func(to transfer.Sink) error { return spool.SendOutputs(ctx, task.Plan, to) })
 	case wire.SpoolStep_SPOOL_SEND_LOG:

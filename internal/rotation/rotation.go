@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 )
 
 // Old ends the name of the earlier file of a log that keeps only one.
@@ -36,7 +38,7 @@ func Shift(path string, keep int) error {
 		free++
 	}
 	for age := free; age > 0; age-- {
-		if err := os.Rename(Numbered(path, age-1, keep), Numbered(path, age, keep)); err != nil {
+		if err := osfile.Rename(Numbered(path, age-1, keep), Numbered(path, age, keep)); err != nil {
 			return err
 		}
 	}
@@ -62,11 +64,11 @@ func Date(path string, now time.Time, keep int) error {
 		latest, _ := time.Parse(dateLayout, earlier[last]) // dated has parsed it
 		stamp = latest.Add(time.Second).Format(dateLayout)
 	}
-	if err := os.Rename(path, path+"."+stamp); err != nil {
+	if err := osfile.Rename(path, path+"."+stamp); err != nil {
 		return err
 	}
 	for _, stamp := range earlier[:max(len(earlier)+1-max(keep, 1), 0)] {
-		if err := os.Remove(path + "." + stamp); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := osfile.Remove(path + "." + stamp); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

@@ -141,6 +141,9 @@ func (sub *submission) add(raw job.Packed) error {
 		return status.Errorf(codes.ResourceExhausted, "one submit may queue at most %d jobs (MAX_JOBS_PER_SUBMISSION)", sub.set.maxPerSubmit)
 	}
 	j, err := sub.admission.Next(raw)
+	if err == nil {
+		err = checkDrives(j)
+	}
 	if err != nil {
 		return invalid(fmt.Errorf("cluster %d: %w", sub.admission.Cluster.ID, err))
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -90,11 +90,14 @@ func (p *Packer) Spool(ctx context.Context, area string, id job.ID, has job.Attr
 	if plan.Stdin != "" {
 		r.move("In", transfer.NameInSandbox(plan, transfer.Entry{Item: plan.Stdin}))
 	}
+	if paths.Local == paths.Windows && plan.Listed { // a schedd on Unix would not take a backslash for a separator
+		r.move("TransferOutput", paths.Windows.Slashed(has.Text("TransferOutput")))
+	}
 	r.keepOutputs(plan, dir)
 	if err := p.keys(ctx, id.Cluster, r, plan); err != nil {
 		return nil, err
 	}
-	if log := has.Text("UserLog"); log != "" && log != os.DevNull {
+	if log := has.Text("UserLog"); log != "" && !paths.Local.IsNull(log) {
 		// Jobs that share a log share it in the spool too, so that it tells of them all.
 		key := clusterFile{id.Cluster, filepath.Clean(transfer.Resolve(plan.Iwd, log))}
 		p.logs[key] = cmp.Or(p.logs[key], fmt.Sprintf("../log.%d", id.Proc))
@@ -153,7 +156,7 @@ func pluginsByName(plugins string, plan *wire.TransferPlan) string {
 	var entries []string
 	for entry := range strings.SplitSeq(strings.Trim(plugins, `"`), ";") {
 		if methods, program, ok := strings.Cut(entry, "="); ok {
-			entries = append(entries, methods+"="+transfer.NameInSandbox(plan, transfer.Entry{Item: strings.TrimSpace(program)}))
+			entries = append(entries, methods+"="+transfer.NameInSandbox(plan, transfer.Entry{Item: paths.Local.Slashed(strings.TrimSpace(program))}))
 		}
 	}
 	return strings.Join(entries, ";")

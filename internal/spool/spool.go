@@ -30,6 +30,7 @@ import (
 	"github.com/shirou/gopsutil/v4/disk"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 )
 
 const (
@@ -91,8 +92,8 @@ func Remove(area string, names []string, removeAll func(string) error) (first er
 	programs, _ := os.ReadDir(filepath.Join(area, executablesDir)) // most areas have none
 	for _, program := range programs {
 		// A submit that links to it meanwhile keeps its copy, which the next one then does not find.
-		if info, err := program.Info(); err == nil && links(info) == 1 {
-			first = cmp.Or(first, removeAll(filepath.Join(area, executablesDir, program.Name())))
+		if path := filepath.Join(area, executablesDir, program.Name()); osfile.Links(path) == 1 {
+			first = cmp.Or(first, removeAll(path))
 		}
 	}
 	return first
@@ -110,5 +111,5 @@ func room(dir string) func(bytes int64) error {
 
 // Full reports whether an errno says that there is no room.
 func Full(errno int32) bool {
-	return errors.Is(syscall.Errno(errno), syscall.ENOSPC) || errors.Is(syscall.Errno(errno), syscall.EDQUOT)
+	return errno == osfile.NoSpace || errors.Is(syscall.Errno(errno), syscall.EDQUOT)
 }

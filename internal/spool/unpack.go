@@ -16,9 +16,10 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -61,6 +62,9 @@ func Unpack(ctx context.Context, area, incoming string, upload io.Reader) error 
 }
 
 func (u *unpacking) take(ctx context.Context, header *tar.Header, content io.Reader) error {
+	if err := paths.Local.Check(header.Name); err != nil {
+		return fmt.Errorf("%w; rename it", err)
+	}
 	if !filepath.IsLocal(header.Name) {
 		return fmt.Errorf("the upload names %q, which is outside it", header.Name)
 	}
@@ -124,7 +128,7 @@ func (u *unpacking) share(name, digest string) error {
 	known := filepath.Join(u.area, executablesDir, digest)
 	own, spare := filepath.Join(u.root.Name(), name), filepath.Join(u.root.Name(), digest)
 	if os.Link(known, spare) == nil {
-		return os.Rename(spare, own)
+		return osfile.Rename(spare, own)
 	}
 	if os.MkdirAll(filepath.Dir(known), 0o700) == nil {
 		_ = os.Link(own, known) // without it, the next submit stores the program again
@@ -138,7 +142,7 @@ func (u *unpacking) link(ctx context.Context, from, name string) error {
 	if errors.Is(err, fs.ErrExist) && u.root.Remove(name) == nil || errors.Is(err, fs.ErrNotExist) && u.root.MkdirAll(path.Dir(name), 0o755) == nil {
 		err = u.root.Link(from, name)
 	}
-	if !errors.Is(err, syscall.EMLINK) {
+	if osfile.Errno(err) != osfile.TooManyLinks {
 		return err
 	}
 	// The file has all the names that it can have, so the jobs from here on share a copy.
@@ -167,7 +171,7 @@ func Place(area, incoming string, clusters []string) error {
 			continue
 		}
 		// A submit that never committed may have had the same number.
-		if err := cmp.Or(err, os.RemoveAll(to), os.Rename(from, to)); err != nil {
+		if err := cmp.Or(err, os.RemoveAll(to), osfile.Rename(from, to)); err != nil {
 			return err
 		}
 		transfer.SyncDir(to)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -83,8 +84,8 @@ func FuzzUnpack(f *testing.F) {
 		}
 		_ = Unpack(t.Context(), filepath.Join(dir, "area"), "incoming", bytes.NewReader(packed))
 		entries, _ := os.ReadDir(dir)
-		if other, err := os.Stat(filepath.Join(dir, "other")); err != nil || len(entries) != 2 || links(other) != 1 {
-			t.Errorf("it reached outside the area: %v, %v", entries, err)
+		if links := osfile.Links(filepath.Join(dir, "other")); len(entries) != 2 || links != 1 {
+			t.Errorf("it reached outside the area: %v, %d links", entries, links)
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -209,8 +210,9 @@ func (r *run) pathOf(name string) (string, error) {
 	case name == transfer.StderrName:
 		return launch.Stderr, nil
 	}
+	name = paths.Local.Slashed(paths.StyleOf(has.Text("Iwd")).Slashed(name))
 	for above := path.Clean(name); above != "." && above != "/"; above = path.Dir(above) {
-		if slices.ContainsFunc(transfer.PlanOf(has).Outputs, func(output string) bool { return path.Clean(output) == above }) {
+		if slices.ContainsFunc(transfer.PlanOf(has).Outputs, func(output string) bool { return path.Clean(paths.Local.Slashed(output)) == above }) {
 			return transfer.Resolve(launch.Dir, name), nil
 		}
 	}

@@ -14,6 +14,8 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/words"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/startd/tracking"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
@@ -33,13 +35,25 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setu
 	has, slot := job.Attributes{My: jobAd, Target: slotAd}, job.Of(slotAd)
 	stage := &wire.Stage{Scratch: dir}
 	iwd := has.Text("Iwd")
+	style := paths.StyleOf(iwd)
 	launch := &wire.Launch{Dir: iwd, Path: transfer.Resolve(iwd, has.Text("Cmd"))}
 	if !s.starter && transfers(has, slot) {
 		stage.Plan, launch.Dir = transfer.PlanOf(has), dir
+		if style != paths.Local {
+			launch.Path = transfer.Resolve(dir, style.Slashed(has.Text("Cmd")))
+		}
+	} else if style != paths.Local {
+		return setup{}, &wire.Failure{Code: int32(job.HoldBadDirectory), Subcode: int32(syscall.ENOENT), Reason: fmt.Sprintf(
+			"%v %s, which is a path of %v; to run on %v, it needs should_transfer_files = YES", transfer.ErrNoDirectory, iwd, style, paths.Local)}
 	} else {
 		stage.Plan = transfer.InPlace(has, !as.owner)
 	}
-	stream := func(name string) string { return transfer.Resolve(launch.Dir, cmp.Or(has.Text(name), os.DevNull)) }
+	stream := func(attribute string) string {
+		if name := has.Text(attribute); name != "" && !style.IsNull(name) {
+			return transfer.Resolve(launch.Dir, style.Slashed(name))
+		}
+		return os.DevNull
+	}
 	launch.Stdin, launch.Stdout, launch.Stderr = stream("In"), stream("Out"), stream("Err")
 	if stage.Plan != nil {
 		redirect(launch, stage.Plan, dir)
@@ -53,7 +67,7 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setu
 		declared, err = wordsOf(has, "Environment", words.SplitEnvironment, "Env", words.SplitEnv)
 	}
 	if err != nil {
-		return setup{}, &wire.Failure{Code: int32(job.HoldCannotExecute), Subcode: int32(syscall.EINVAL), Reason: err.Error()}
+		return setup{}, &wire.Failure{Code: int32(job.HoldCannotExecute), Subcode: osfile.Errno(syscall.EINVAL), Reason: err.Error()}
 	}
 	if s.starter {
 		declared = append(declared, "CONDOR_ID="+has.ID().String())
@@ -78,7 +92,8 @@ func transfers(has, slot job.Attributes) bool {
 	case "YES":
 		return true
 	case "IF_NEEDED":
-		return !strings.EqualFold(has.Text("FileSystemDomain"), slot.Text("FileSystemDomain")) || transfer.NeedsSandbox(has)
+		return !strings.EqualFold(has.Text("FileSystemDomain"), slot.Text("FileSystemDomain")) || transfer.NeedsSandbox(has) ||
+			paths.StyleOf(has.Text("Iwd")) != paths.Local
 	}
 	return false
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 )
 
 type envelope struct {
@@ -44,7 +46,7 @@ func Write(path string, format int, state any) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := osfile.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
@@ -52,12 +54,9 @@ func Write(path string, format int, state any) error {
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(file.Name(), path); err != nil {
+	if err := osfile.Rename(file.Name(), path); err != nil {
 		return err
 	}
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = dir.Sync() // not every system can, and the file is whole under one name or the other
-		dir.Close()
-	}
+	_ = osfile.Sync(filepath.Dir(path)) // not every system can, and the file is whole under one name or the other
 	return nil
 }

@@ -14,6 +14,8 @@ import (
 	"syscall"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -37,7 +39,7 @@ func CheckpointOf(has job.Attributes, run *wire.TransferPlan, inPlace bool) *wir
 	if inPlace {
 		plan.Listed, plan.Outputs = true, nil
 	} else if Checkpoints(has) && !has.Value("TransferCheckpoint").IsUndefined() {
-		plan.Listed, plan.Outputs = true, splitList(has.Text("TransferCheckpoint"))
+		plan.Listed, plan.Outputs = true, slashedList(paths.StyleOf(has.Text("Iwd")), has.Text("TransferCheckpoint"))
 	}
 	return plan
 }
@@ -46,7 +48,7 @@ func CheckpointOf(has job.Attributes, run *wire.TransferPlan, inPlace bool) *wir
 func SendCheckpoint(ctx context.Context, scratch string, plan *wire.TransferPlan, before map[string]*wire.Stamp, sink Sink) (bytes int64, _ error) {
 	for _, item := range plan.Outputs {
 		if _, err := os.Lstat(Resolve(scratch, item)); errors.Is(err, fs.ErrNotExist) {
-			return 0, fmt.Errorf("the job has not created %s, which is listed to be part of it: %w", item, errors.Unwrap(err))
+			return 0, fmt.Errorf("the job has not created %s, which is listed to be part of it: %w", item, osfile.Cause(scratch, err))
 		}
 	}
 	sent, err := SendOutputs(ctx, scratch, plan, before, sink)
@@ -64,17 +66,13 @@ type Checkpoint struct {
 
 // OpenCheckpoint returns the sink that fills an empty directory. It asks room before each file.
 func OpenCheckpoint(dir string, plan *wire.TransferPlan, room func(bytes int64) error) (*Checkpoint, error) {
-	sandbox, err := OpenSandbox(dir, &wire.TransferPlan{PreservePaths: true})
-	c := &Checkpoint{Sandbox: sandbox, allowed: plan, listed: map[string]bool{}, room: room}
-	for _, item := range plan.Outputs {
-		c.listed[item] = true
-	}
-	return c, err
+	sandbox, err := openSandbox(dir, &wire.TransferPlan{PreservePaths: true}, newNamer(paths.Local, renameSaved))
+	return &Checkpoint{Sandbox: sandbox, allowed: plan, listed: listedOutputs(plan), room: room}, err
 }
 
 // Put adds a file or a directory.
 func (c *Checkpoint) Put(ctx context.Context, entry Entry, content io.Reader) error {
-	name := path.Join(arrival(entry.Item, true), entry.Below)
+	name := path.Join(arrival(c.plan, entry.Item), entry.Below)
 	if !c.allows(entry, name) {
 		return fmt.Errorf("%q is not part of the job's checkpoint: %w", path.Join(entry.Item, entry.Below), syscall.EPERM)
 	}

@@ -3,7 +3,6 @@ package transfer
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 )
 
 // A place is where an output goes.
@@ -35,7 +35,7 @@ func (l *Landing) destination(entry Entry) (place, error) {
 			name = plan.Stderr
 		}
 	case plan.Listed && l.listed[entry.Item] && !isStream(entry.Item) && (entry.Below == "" || isClean(entry.Below)):
-		name, chosen = path.Join(arrival(entry.Item, plan.PreservePaths), entry.Below), entry.Below != ""
+		name, chosen = path.Join(arrival(plan, entry.Item), entry.Below), entry.Below != ""
 		// Each directory on the way must have been sent, and so examined, before what is in it.
 		if chosen && plan.Remaps[name] == "" && !l.entered[within{entry.Item, path.Dir(entry.Below)}] {
 			return place{}, errDeclined
@@ -52,15 +52,16 @@ func (l *Landing) destination(entry Entry) (place, error) {
 	if job.IsURL(to.path) {
 		return place{}, fmt.Errorf("%q is bound for a URL, and not for this machine: %w", path.Join(entry.Item, entry.Below), syscall.EPERM)
 	}
+	if !isStream(entry.Item) {
+		if err := l.names.admit(unmapped(plan.Remaps, name), to.path); err != nil {
+			return place{}, err
+		}
+	}
 	return to, l.vet(to, entry)
 }
 
-func isClean(name string) bool {
-	return filepath.IsLocal(name) && name != "." && path.Clean(name) == name && !strings.ContainsRune(name, 0) && filepath.ToSlash(name) == name
-}
-
 // vet keeps a name that the sender chose from reaching what could act in the user's name: an existing
-// dotfile, anything in an existing dot directory, or whatever lies beyond a link.
+// hidden file, anything in an existing hidden directory, or whatever lies beyond a link.
 func (l *Landing) vet(to place, entry Entry) error {
 	if !to.chosen {
 		return nil
@@ -69,7 +70,7 @@ func (l *Landing) vet(to place, entry Entry) error {
 	if _, unmarked := os.Lstat(l.ownName(to.path, "")); err == nil && info.IsDir() && unmarked == nil {
 		return nil // this job's own, from a try that broke off
 	}
-	if err == nil && (strings.HasPrefix(filepath.Base(to.path), ".") || entry.Mode.IsDir() && info.Mode()&fs.ModeSymlink != 0) {
+	if err == nil && (strings.HasPrefix(filepath.Base(to.path), ".") || osfile.Hidden(to.path) || entry.Mode.IsDir() && !info.IsDir() && info.Mode()&linkTypes != 0) {
 		if len(l.Declined) < maxLeftBehind {
 			l.Declined = append(l.Declined, path.Join(entry.Item, entry.Below))
 		}

@@ -14,16 +14,27 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // ErrNoDirectory marks the failure of a job whose own directory is gone.
 var ErrNoDirectory = errors.New("cannot enter the job's directory")
 
+// CheckDirectory returns an error that is [ErrNoDirectory] if this process cannot enter a job's directory.
+func CheckDirectory(dir string) error {
+	// The trailing dot asks for the right to enter as well.
+	if _, err := os.Stat(Resolve(dir, ".")); err != nil {
+		return fmt.Errorf("%w %s: %w", ErrNoDirectory, dir, osfile.Cause(dir, err))
+	}
+	return nil
+}
+
 // SendInputs sends a job's inputs, and returns their size.
 func SendInputs(ctx context.Context, plan *wire.TransferPlan, sink Sink) (bytes int64, _ error) {
-	if _, err := os.Stat(plan.Iwd + "/."); err != nil {
-		return 0, fmt.Errorf("%w %s: %w", ErrNoDirectory, plan.Iwd, errors.Unwrap(err))
+	if err := CheckDirectory(plan.Iwd); err != nil {
+		return 0, err
 	}
 	s := sender{sink: &bounded{ceiling{mb: plan.MaxInputMb, command: "max_transfer_input_mb"}, sink}}
 	if sandbox, ok := sink.(*Sandbox); ok {
@@ -45,13 +56,24 @@ func SendInputs(ctx context.Context, plan *wire.TransferPlan, sink Sink) (bytes 
 type Sandbox struct {
 	root  *os.Root
 	plan  *wire.TransferPlan
+	names namer
 	Bytes int64 // that it has been sent
 }
 
 // OpenSandbox returns the sink that fills a scratch directory.
 func OpenSandbox(scratch string, plan *wire.TransferPlan) (*Sandbox, error) {
+	return openSandbox(scratch, plan, newNamer(paths.Local, renameInput))
+}
+
+func openSandbox(scratch string, plan *wire.TransferPlan, names namer) (*Sandbox, error) {
+	if styleOf(plan) == paths.Windows {
+		names.seen = nil // two spellings are one name to the job's description too
+	}
+	if err := names.admitPlan(plan); err != nil {
+		return nil, err
+	}
 	root, err := os.OpenRoot(scratch)
-	return &Sandbox{root: root, plan: plan}, err
+	return &Sandbox{root: root, plan: plan, names: names}, err
 }
 
 // Close releases the directory.
@@ -60,13 +82,16 @@ func (s *Sandbox) Close() error { return s.root.Close() }
 // Put adds an input.
 func (s *Sandbox) Put(ctx context.Context, entry Entry, content io.Reader) error {
 	executable := entry.Item == s.plan.Executable
-	name := path.Join(arrival(entry.Item, s.plan.PreservePaths), entry.Below)
+	name := path.Join(arrival(s.plan, entry.Item), entry.Below)
 	if executable && entry.Below == "" {
 		// A job that lists its executable as an input as well may expect it under either name.
-		if base := filepath.Base(entry.Item); name != base && !slices.Contains(s.plan.Inputs, entry.Item) || s.has(name) {
+		if base := path.Base(entry.Item); name != base && !slices.Contains(s.plan.Inputs, entry.Item) || s.has(name) {
 			name = base
 		}
 		entry.Mode |= 0o755
+	}
+	if err := s.names.admit(name, name); err != nil {
+		return err
 	}
 	s.Bytes += entry.Size
 	if err := s.put(ctx, name, entry, content); err != nil {
@@ -113,7 +138,8 @@ func Stamps(scratch string) (map[string]*wire.Stamp, error) {
 	entries, err := os.ReadDir(scratch)
 	stamps := map[string]*wire.Stamp{}
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
+		// What Windows lists with a name may be out of date.
+		if info, err := os.Lstat(osfile.Child(scratch, entry.Name())); err == nil {
 			stamps[entry.Name()] = &wire.Stamp{Size: info.Size(), ModifiedNanos: info.ModTime().UnixNano()}
 		}
 	}
@@ -123,7 +149,7 @@ func Stamps(scratch string) (map[string]*wire.Stamp, error) {
 // WriteAd writes one of a sandbox's two ads. If the file exists, it is empty or has this very ad.
 func WriteAd(file string, ad []byte) error {
 	// Truncating would have ext4 flush it on close, and without O_NONBLOCK Go would spend four calls on setting and clearing that.
-	written, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|syscall.O_NONBLOCK, 0o644)
+	written, err := osfile.OpenFile(file, os.O_WRONLY|os.O_CREATE|syscall.O_NONBLOCK, 0o644)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -33,6 +35,7 @@ type Landing struct {
 	dirs           map[string]bool // that have new names in them
 	bytes          int64
 	ceiling        ceiling
+	names          namer
 	// A dot directory that this job makes holds a mark until it is whole, so that a second try may enter it.
 	marks []string
 
@@ -45,11 +48,9 @@ type within struct{ item, dir string }
 
 // NewLanding returns the sink for one run's outputs.
 func NewLanding(plan *wire.TransferPlan) *Landing {
-	l := &Landing{plan: plan, listed: map[string]bool{}, inputs: map[string]bool{}, entered: map[within]bool{}, dirs: map[string]bool{}}
+	l := &Landing{plan: plan, listed: listedOutputs(plan), inputs: map[string]bool{}, entered: map[within]bool{}, dirs: map[string]bool{}}
 	l.ceiling = ceiling{mb: plan.MaxOutputMb, command: "max_transfer_output_mb"}
-	for _, item := range plan.Outputs {
-		l.listed[item] = true
-	}
+	l.names = newNamer(paths.Local, remapOutput)
 	for _, item := range plan.Inputs {
 		l.inputs[path.Clean(item)] = true
 	}
@@ -107,7 +108,10 @@ func (l *Landing) makeDir(dir string, mode fs.FileMode) error {
 	if info, err := os.Stat(dir); err == nil && info.IsDir() || filepath.Clean(dir) == filepath.Clean(l.plan.Iwd) {
 		return err
 	}
-	parent := filepath.Dir(strings.TrimRight(dir, "/"))
+	parent := filepath.Dir(strings.TrimRight(dir, "/"+string(filepath.Separator)))
+	if volume := filepath.VolumeName(dir); volume != "" && len(dir) <= len(volume)+1 {
+		return syscall.ENOENT // a drive or a share cannot be made
+	}
 	if err := l.makeDir(parent, 0o777); err != nil {
 		return err
 	}
@@ -118,12 +122,12 @@ func (l *Landing) makeDir(dir string, mode fs.FileMode) error {
 // create opens a file, making the directories that it lacks.
 func (l *Landing) create(name string, flags int, mode fs.FileMode) (*os.File, error) {
 	flags |= os.O_WRONLY | os.O_CREATE | syscall.O_NONBLOCK // a FIFO with no reader is an error, not a wait
-	file, err := os.OpenFile(name, flags, mode)
+	file, err := osfile.OpenFile(name, flags, mode)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err := l.makeDir(filepath.Dir(name), 0o777); err != nil {
 			return nil, err
 		}
-		file, err = os.OpenFile(name, flags, mode)
+		file, err = osfile.OpenFile(name, flags, mode)
 	}
 	if err == nil {
 		l.dirs[filepath.Dir(name)] = true
@@ -207,7 +211,7 @@ func (l *Landing) write(ctx context.Context, target string, entry Entry, content
 		err = patiently(ctx, entry.Size, file.Sync)
 	}
 	if err = cmp.Or(err, file.Close(), ctx.Err()); err == nil {
-		err = os.Rename(partial, target)
+		err = osfile.Rename(partial, target)
 	}
 	if err != nil {
 		_ = os.Remove(partial) // the first error is the one that matters
@@ -220,7 +224,7 @@ func (l *Landing) write(ctx context.Context, target string, entry Entry, content
 // ownName returns a name in a directory that is this job's, and the same in each of its tries.
 func (l *Landing) ownName(dir, purpose string) string {
 	sum := sha256.Sum256([]byte(l.plan.Job + "/" + purpose))
-	return fmt.Sprintf("%s/.kuntur-%x", strings.TrimSuffix(dir, "/"), sum[:8])
+	return Resolve(dir, fmt.Sprintf(".kuntur-%x", sum[:8]))
 }
 
 // Finish takes the sender's result, makes all that was put durable, and returns the first error.
@@ -244,7 +248,7 @@ func (l *Landing) Sync(ctx context.Context) error {
 			return syncFileSystems(l.dirs)
 		}
 		for _, name := range l.files {
-			if err := syncPath(name); err != nil {
+			if err := osfile.Sync(name); err != nil {
 				return cannot("sync", name, err)
 			}
 		}
@@ -270,19 +274,5 @@ func patiently(ctx context.Context, bytes int64, sync func() error) error {
 	return sync()
 }
 
-func syncPath(name string) error {
-	file, err := os.Open(name)
-	if errors.Is(err, fs.ErrPermission) {
-		file, err = os.OpenFile(name, os.O_WRONLY, 0)
-	}
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return nil // its owner has taken it already, or the job left it with a mode that shuts out everyone
-	}
-	if err != nil {
-		return err
-	}
-	return cmp.Or(file.Sync(), file.Close())
-}
-
 // SyncDir makes a directory's names durable where it can. Some file systems have no such call.
-func SyncDir(dir string) { _ = syncPath(dir) }
+func SyncDir(dir string) { _ = osfile.Sync(dir) }

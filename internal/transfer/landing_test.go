@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -93,7 +94,7 @@ func listing(outputs ...string) *wire.TransferPlan {
 
 func TestWhereOutputsLand(t *testing.T) {
 	remapped := listing("a", "b", "d")
-	remapped.Remaps = parseRemaps(`a = new/x\;y; b = c; c = ../up/; d = e`)
+	remapped.Remaps = parseRemaps(paths.Unix, `a = new/x\;y; b = c; c = ../up/; d = e`)
 	preserving := listing("sub/a", "../b")
 	preserving.PreservePaths = true
 	for _, c := range []struct {

@@ -7,9 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
 
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -38,17 +39,20 @@ func SendOutputs(ctx context.Context, scratch string, plan *wire.TransferPlan, b
 	s := sender{sink: diverter, skip: func(entry Entry) bool { return path.Clean(entry.Item) == "." && isSystemFile(plan, entry.Below) }}
 	// The streams go first, so that a file that the job wrote under the same name is the one that stays.
 	for _, item := range append(streams(plan), items...) {
-		file := Resolve(scratch, item)
+		file := osfile.Child(scratch, item)
+		if plan.Listed {
+			file, item = Resolve(scratch, item), paths.Local.Slashed(item)
+		}
 		err := s.send(ctx, file, Entry{Item: item}, nil)
 		info, absent := os.Lstat(file)
 		if plan.Node && absent == nil && info.Mode().IsRegular() && !isStream(item) && len(sent.Files) < maxNoted {
-			sent.Files = append(sent.Files, target(plan, arrival(item, plan.PreservePaths), Entry{Item: item}))
+			sent.Files = append(sent.Files, target(plan, arrival(plan, item), Entry{Item: item}))
 		}
 		if errors.Is(err, fs.ErrNotExist) && absent != nil {
 			if isStream(item) || plan.Lenient {
 				continue // the job has tidied it away, or need not make it
 			}
-			err = fmt.Errorf("the job did not create %s, which transfer_output_files names: %w", item, errors.Unwrap(absent))
+			err = fmt.Errorf("the job did not create %s, which transfer_output_files names: %w", item, osfile.Cause(file, absent))
 		}
 		if first == nil {
 			first = err
@@ -72,7 +76,7 @@ func streams(plan *wire.TransferPlan) (names []string) {
 func isStream(name string) bool { return name == StdoutName || name == StderrName }
 
 func isSystemFile(plan *wire.TransferPlan, name string) bool {
-	return isStream(name) || name == JobAdName || name == MachineAdName || plan.Executable != "" && name == filepath.Base(plan.Executable)
+	return isStream(name) || name == JobAdName || name == MachineAdName || plan.Executable != "" && name == path.Base(plan.Executable)
 }
 
 // changed returns the files at the top of a sandbox that are new or changed, and the directories there that are new.
@@ -86,14 +90,14 @@ func changed(scratch string, plan *wire.TransferPlan, before map[string]*wire.St
 		if isSystemFile(plan, name) {
 			continue
 		}
-		info, err := os.Stat(filepath.Join(scratch, name))
+		info, err := os.Stat(osfile.Child(scratch, name))
 		stamp, known := before[name]
 		switch {
 		case err != nil: // a link to nothing
 		case known && stamp.Size == info.Size() && stamp.ModifiedNanos == info.ModTime().UnixNano():
-		case info.Mode().IsRegular():
+		case (info.Mode() &^ fs.ModeIrregular).IsRegular(): // as a file that Windows has compressed may be
 			files = append(files, name)
-		case entry.IsDir() && !strings.HasPrefix(name, ".") && len(dirs) < maxLeftBehind && !isEmpty(filepath.Join(scratch, name)):
+		case entry.IsDir() && !strings.HasPrefix(name, ".") && len(dirs) < maxLeftBehind && !isEmpty(osfile.Child(scratch, name)):
 			dirs = append(dirs, name)
 		}
 	}

@@ -3,29 +3,31 @@ package transfer
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // PlanOf reads from a job's ad which files travel.
 func PlanOf(has job.Attributes) *wire.TransferPlan {
+	iwd := has.Text("Iwd")
+	style := paths.StyleOf(iwd)
 	plan := &wire.TransferPlan{
 		Job:           has.Text("GlobalJobId"),
-		Iwd:           has.Text("Iwd"),
-		Inputs:        splitList(has.Text("TransferInput")),
+		Iwd:           iwd,
+		Inputs:        slashedList(style, has.Text("TransferInput")),
 		Listed:        !has.Value("TransferOutput").IsUndefined(),
-		Outputs:       splitList(has.Text("TransferOutput")),
-		Remaps:        parseRemaps(has.Text("TransferOutputRemaps")),
+		Outputs:       slashedList(style, has.Text("TransferOutput")),
+		Remaps:        parseRemaps(style, has.Text("TransferOutputRemaps")),
 		PreservePaths: has.Bool("PreserveRelativePaths", false),
 	}
 	travels := func(name, flag string) string {
-		if file := has.Text(name); file != os.DevNull && has.Bool(flag, true) {
-			return file
+		if file := has.Text(name); !style.IsNull(file) && has.Bool(flag, true) {
+			return slashed(style, file)
 		}
 		return ""
 	}
@@ -57,7 +59,7 @@ func splitList(list string) (items []string) {
 }
 
 // parseRemaps reads "name = new name; other = elsewhere", where a backslash makes the next "=" or ";" plain.
-func parseRemaps(text string) map[string]string {
+func parseRemaps(style paths.Style, text string) map[string]string {
 	const semicolon, equals = "\x00s", "\x00e" // no path holds a NUL
 	text = strings.NewReplacer(`\;`, semicolon, `\=`, equals).Replace(text)
 	plain := strings.NewReplacer(semicolon, ";", equals, "=")
@@ -65,7 +67,7 @@ func parseRemaps(text string) map[string]string {
 	for rule := range strings.SplitSeq(text, ";") {
 		from, to, _ := strings.Cut(rule, "=")
 		if from, to = strings.TrimSpace(from), strings.TrimSpace(to); from != "" && to != "" {
-			remaps[path.Clean(plain.Replace(from))] = plain.Replace(to)
+			remaps[path.Clean(style.Slashed(plain.Replace(from)))] = slashed(style, plain.Replace(to))
 		}
 	}
 	return remaps
@@ -73,11 +75,10 @@ func parseRemaps(text string) map[string]string {
 
 // arrival returns the relative path, with slashes, under which a listed item arrives at the other end.
 // It is "." for a directory whose contents alone are meant.
-func arrival(item string, preservePaths bool) string {
-	item = filepath.ToSlash(item)
+func arrival(plan *wire.TransferPlan, item string) string {
 	name := path.Clean(item)
 	switch {
-	case preservePaths && filepath.IsLocal(name):
+	case plan.PreservePaths && isLocal(name) && !styleOf(plan).Rooted(item):
 		return name
 	case strings.HasSuffix(item, "/") || path.Base(name) == "..":
 		return "."
@@ -87,12 +88,12 @@ func arrival(item string, preservePaths bool) string {
 
 // ExecutableIn returns where in a sandbox the plan's executable arrives.
 func ExecutableIn(scratch string, plan *wire.TransferPlan) string {
-	return filepath.Join(scratch, filepath.Base(plan.Executable))
+	return filepath.Join(scratch, path.Base(plan.Executable))
 }
 
 // StdinIn returns where in a sandbox the plan's standard input arrives.
 func StdinIn(scratch string, plan *wire.TransferPlan) string {
-	return filepath.Join(scratch, arrival(plan.Stdin, plan.PreservePaths))
+	return filepath.Join(scratch, arrival(plan, plan.Stdin))
 }
 
 // StderrIn returns where in a sandbox the job's standard error goes: with its output, if they end in one file.
@@ -104,5 +105,7 @@ func StderrIn(scratch string, plan *wire.TransferPlan) string {
 }
 
 func sharesStream(plan *wire.TransferPlan) bool {
-	return plan.Stdout != "" && filepath.Clean(Resolve(plan.Iwd, plan.Stdout)) == filepath.Clean(Resolve(plan.Iwd, plan.Stderr))
+	style := styleOf(plan)
+	whole := func(name string) string { return style.Fold(path.Clean(style.Slashed(style.Resolve(plan.Iwd, name)))) }
+	return plan.Stdout != "" && whole(plan.Stdout) == whole(plan.Stderr)
 }

@@ -33,8 +33,8 @@ func outputBase(has job.Attributes) string {
 // planURLs takes the URLs out of a plan's inputs, and notes whether any output has one.
 func planURLs(plan *wire.TransferPlan, has job.Attributes) {
 	urls := &wire.URLPlan{}
-	plan.OutputBase = outputBase(has)
-	plan.Inputs = append(plan.Inputs, splitList(has.Text("PublicInputFiles"))...)
+	plan.OutputBase = slashed(styleOf(plan), outputBase(has))
+	plan.Inputs = append(plan.Inputs, slashedList(styleOf(plan), has.Text("PublicInputFiles"))...)
 	for entry := range strings.SplitSeq(strings.Trim(has.Text("TransferPlugins"), `"`), ";") {
 		addPlugin(plan, urls, entry)
 	}
@@ -66,14 +66,14 @@ func planURLs(plan *wire.TransferPlan, has job.Attributes) {
 // addPlugin reads "method, method = program". The program travels as an input.
 func addPlugin(plan *wire.TransferPlan, urls *wire.URLPlan, entry string) {
 	methods, program, _ := strings.Cut(entry, "=")
-	if program = strings.TrimSpace(program); program == "" {
+	if program = slashed(styleOf(plan), strings.TrimSpace(program)); program == "" {
 		return
 	}
 	if urls.Plugins == nil {
 		urls.Plugins = map[string]string{}
 	}
 	for _, method := range splitList(methods) {
-		urls.Plugins[strings.ToLower(method)] = arrival(program, plan.PreservePaths)
+		urls.Plugins[strings.ToLower(method)] = arrival(plan, program)
 	}
 	if !slices.Contains(plan.Inputs, program) {
 		plan.Inputs = append(plan.Inputs, program)
@@ -121,13 +121,14 @@ func target(plan *wire.TransferPlan, name string, entry Entry) string {
 		}
 		break
 	}
+	style := styleOf(plan)
 	switch name = remap(plan.Remaps, name, entry.Mode.IsDir()); {
-	case plan.OutputBase == "" || isStream(entry.Item) || filepath.IsAbs(name):
-		return Resolve(plan.Iwd, name)
+	case plan.OutputBase == "" || isStream(entry.Item) || style.Rooted(name):
+		return style.Resolve(plan.Iwd, name)
 	case job.IsURL(plan.OutputBase):
 		return under(plan.OutputBase, name)
 	}
-	return Resolve(Resolve(plan.Iwd, plan.OutputBase), name)
+	return style.Resolve(style.Resolve(plan.Iwd, plan.OutputBase), name)
 }
 
 // A diverter is a sink that keeps a list of the outputs that are bound for URLs, and passes on the others.
@@ -143,10 +144,7 @@ type diverter struct {
 func divert(plan *wire.TransferPlan, next Sink) *diverter {
 	d := &diverter{next: next, plan: plan}
 	if plan.Urls.GetUploads() {
-		d.listed = map[string]bool{}
-		for _, item := range plan.Outputs {
-			d.listed[item] = true
-		}
+		d.listed = listedOutputs(plan)
 	}
 	return d
 }
@@ -172,7 +170,7 @@ func (d *diverter) urlOf(entry Entry) string {
 			name = plan.Stderr
 		}
 	case plan.Listed && d.listed[entry.Item]:
-		name = path.Join(arrival(entry.Item, plan.PreservePaths), entry.Below)
+		name = path.Join(arrival(plan, entry.Item), entry.Below)
 	case !plan.Listed && entry.Below == "" && isClean(entry.Item) && path.Base(entry.Item) == entry.Item:
 		name = entry.Item
 	}

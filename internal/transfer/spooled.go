@@ -10,15 +10,17 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // SpooledExecutable returns the schedd's copy of a job's executable, or "" if it has none or Cmd has been edited since.
 func SpooledExecutable(has job.Attributes) string {
 	if copied := has.Text("SpooledExecutable"); copied != "" && has.Text("SUBMIT_Cmd") == has.Text("Cmd") {
-		return copied
+		return paths.StyleOf(copied).Slashed(copied)
 	}
 	return ""
 }
@@ -37,7 +39,7 @@ func InPlace(has job.Attributes, foreign bool) (plan *wire.TransferPlan) {
 
 // NameInSandbox returns the path, with slashes, that an input has in its job's sandbox.
 func NameInSandbox(plan *wire.TransferPlan, entry Entry) string {
-	return path.Join(arrival(entry.Item, plan.PreservePaths), entry.Below)
+	return path.Join(arrival(plan, entry.Item), entry.Below)
 }
 
 // Confined returns a plan whose outputs land in one directory, under their names in the sandbox.
@@ -56,7 +58,7 @@ func RemapsInSpool(plan *wire.TransferPlan, dir string) map[string]string {
 	rules := map[string]string{}
 	for from := range plan.Remaps {
 		to := remap(plan.Remaps, from, true)
-		if !job.IsURL(to) && (!job.IsURL(plan.OutputBase) || filepath.IsAbs(to)) {
+		if !job.IsURL(to) && (!job.IsURL(plan.OutputBase) || styleOf(plan).Rooted(to)) {
 			to = path.Join(dir, path.Clean("/"+from)) // with no rule, it might go to the URL of a directory above it
 		}
 		rules[from] = to
@@ -88,7 +90,10 @@ func SendLanded(ctx context.Context, plan *wire.TransferPlan, isInput func(fs.Fi
 	}
 	items, contents := streams(plan), ""
 	for _, item := range plan.Outputs {
-		if name := arrival(item, plan.PreservePaths); name == "." {
+		if _, absent := os.Lstat(filepath.Join(plan.Iwd, arrival(plan, item))); absent != nil && strings.Contains(item, `\`) {
+			item = paths.Windows.Slashed(item) // as a worker on Windows has read it
+		}
+		if name := arrival(plan, item); name == "." {
 			contents = cmp.Or(contents, item)
 		} else {
 			items, unclaimed[name] = append(items, item), false
@@ -101,7 +106,7 @@ func SendLanded(ctx context.Context, plan *wire.TransferPlan, isInput func(fs.Fi
 	}
 	s := sender{sink: sink}
 	for _, item := range items {
-		file := filepath.Join(plan.Iwd, arrival(item, plan.PreservePaths))
+		file := filepath.Join(plan.Iwd, arrival(plan, item))
 		if _, absent := os.Lstat(file); !errors.Is(absent, fs.ErrNotExist) { // the job's state says why one is
 			err = cmp.Or(err, s.send(ctx, file, Entry{Item: item}, nil))
 		}

@@ -4,6 +4,7 @@
 // [SendOutputs] a [Landing]. The sender never names a destination: the sink works that out from the job's
 // own plan. Between two machines, the sender feeds a [Stream], and [Receive] feeds the sink from it.
 // Files that have URLs are only listed here (routes.go); package urls moves them.
+// The two ends may be Unix and Windows: a plan has slashes, and names.go has what a sink refuses on Windows.
 // Whatever touches a user's path runs in a delegate, with that user's rights.
 package transfer
 
@@ -15,11 +16,12 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -45,6 +47,9 @@ type Sink interface {
 	Put(ctx context.Context, entry Entry, content io.Reader) error
 }
 
+// linkTypes are those of a symbolic link and of a junction.
+const linkTypes = fs.ModeSymlink | fs.ModeIrregular
+
 // A sender walks trees, following symbolic links.
 type sender struct {
 	sink  Sink
@@ -57,8 +62,7 @@ func (s *sender) send(ctx context.Context, file string, entry Entry, above []fs.
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	// Without O_NONBLOCK, a FIFO would wait for a writer.
-	source, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	source, err := osfile.Open(file)
 	if err != nil {
 		return cannot("read", file, err)
 	}
@@ -68,7 +72,8 @@ func (s *sender) send(ctx context.Context, file string, entry Entry, above []fs.
 		return cannot("read", file, err)
 	}
 	Moved(ctx)
-	entry.Mode, entry.Modified = info.Mode()&(fs.ModeDir|fs.ModePerm), info.ModTime()
+	mode := osfile.Mode(source, info)
+	entry.Mode, entry.Modified = mode&(fs.ModeDir|fs.ModePerm), info.ModTime()
 	switch {
 	case s.avoid != nil && os.SameFile(info, s.avoid):
 		return nil
@@ -76,7 +81,7 @@ func (s *sender) send(ctx context.Context, file string, entry Entry, above []fs.
 		return cannot("read", file, syscall.ELOOP)
 	case info.IsDir():
 		return s.sendDir(ctx, source, entry, append(above, info))
-	case info.Mode().IsRegular():
+	case mode.IsRegular():
 		entry.Size = info.Size()
 	case file != os.DevNull:
 		return fmt.Errorf("cannot transfer %s, which is neither a file nor a directory: %w", file, syscall.EINVAL)
@@ -99,8 +104,8 @@ func (s *sender) sendDir(ctx context.Context, dir *os.File, entry Entry, above [
 		if child.Type()&(fs.ModeSocket|fs.ModeNamedPipe) != 0 || s.skip != nil && s.skip(below) {
 			continue
 		}
-		err := s.send(ctx, dir.Name()+string(filepath.Separator)+child.Name(), below, above)
-		if dangling := child.Type()&fs.ModeSymlink != 0 && errors.Is(err, fs.ErrNotExist); first == nil && !dangling {
+		err := s.send(ctx, osfile.Child(dir.Name(), child.Name()), below, above)
+		if dangling := child.Type()&linkTypes != 0 && errors.Is(err, fs.ErrNotExist); first == nil && !dangling {
 			first = err
 		}
 	}
@@ -154,19 +159,8 @@ func Moved(ctx context.Context) {
 
 // cannot words a failure with the path that the user knows, and keeps its errno.
 func cannot(verb, file string, err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	} else if linkError, ok := errors.AsType[*os.LinkError](err); ok {
-		err = linkError.Err
-	}
-	return fmt.Errorf("cannot %s %s: %w", verb, file, err)
+	return fmt.Errorf("cannot %s %s: %w", verb, file, osfile.Cause(file, err))
 }
 
-// Resolve returns the path of a file that is named from a directory.
-func Resolve(dir, file string) string {
-	if filepath.IsAbs(file) {
-		return file
-	}
-	// Not Join, which would take "link/.." for "." without asking the file system.
-	return dir + string(filepath.Separator) + file
-}
+// Resolve returns the path of a file of this machine that is named from a directory.
+func Resolve(dir, file string) string { return paths.Local.Resolve(dir, file) }

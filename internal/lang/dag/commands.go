@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 )
 
 const allNodes = "ALL_NODES"
@@ -152,10 +153,21 @@ func (s *scope) savePoint(c *command) {
 	}
 	change(func(n *Node) {
 		if n.SavePoint = file; file == "" {
-			n.SavePoint = strings.ReplaceAll(n.Name, "/", "_") + "-" + filepath.Base(c.pos.File) + ".save"
+			n.SavePoint = fileNameOf(n.Name) + "-" + filepath.Base(c.pos.File) + ".save"
 		}
 		n.SavePoint = SavePath(n.SavePoint)
 	})
+}
+
+// fileNameOf returns a node's name without what this system's file names cannot have.
+func fileNameOf(node string) string {
+	name := []byte(node) // which need not be UTF-8
+	for i, c := range name {
+		if c == '/' || paths.Local == paths.Windows && strings.IndexByte(paths.Forbidden, c) >= 0 {
+			name[i] = '_'
+		}
+	}
+	return string(name)
 }
 
 // SavePath returns where a save point file is. One with no directory is in save_files.

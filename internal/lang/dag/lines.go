@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 )
 
 // lines is the unread part of a file.
@@ -40,6 +41,9 @@ func (l *lines) next() (_ command, ok bool) {
 			c.pos = l.pos
 		}
 		before, continues := strings.CutSuffix(line, `\`)
+		if continues && endsInWindowsDirectory(before) {
+			before, continues = line, false
+		}
 		if c.rest = before; !continues && joined == nil {
 			return c, true
 		}
@@ -49,6 +53,14 @@ func (l *lines) next() (_ command, ok bool) {
 	}
 	c.rest = strings.TrimSpace(strings.Join(joined, " "))
 	return c, c.rest != ""
+}
+
+// endsInWindowsDirectory reports whether a backslash after some text would be the last of a path such as U:\ or
+// \\host\share\, and so not ask for another line.
+func endsInWindowsDirectory(text string) bool {
+	word := text[strings.LastIndexAny(text, " \t")+1:]
+	drive := paths.Drive(word)
+	return drive != "" && (word == drive || word[2] == '\\') || strings.HasPrefix(word, `\\`)
 }
 
 // block returns the lines up to one that starts with end, and what follows that on its line.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 )
 
 // Options says how files are found. All paths in the result are named from Dir.
@@ -87,12 +88,7 @@ func Load(files []string, options Options) (*DAG, error) {
 }
 
 // Within returns the path of a file that is named from a directory.
-func Within(dir, file string) string {
-	if dir == "" || filepath.IsAbs(file) {
-		return file
-	}
-	return filepath.Join(dir, file)
-}
+func Within(dir, file string) string { return paths.Within(dir, file) }
 
 func (s *scope) load(file string, from source.Pos) {
 	s.read(file, from)

@@ -2,8 +2,9 @@ package macro
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/paths"
 )
 
 // pathOptions are the letters that may follow $F.
@@ -13,8 +14,8 @@ const pathOptions = "fpduwnxbqa"
 func pathParts(path, options, dir string) string {
 	has := func(letters string) bool { return strings.ContainsAny(options, letters) }
 	path = unquote(path)
-	if has("f") && dir != "" && !filepath.IsAbs(path) {
-		path = strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator) + strings.TrimPrefix(path, "./")
+	if style := paths.StyleOf(dir); has("f") && dir != "" {
+		path = style.Resolve(dir, strings.TrimPrefix(style.Slashed(path), "./"))
 	}
 	if has("u") {
 		path = strings.ReplaceAll(path, `\`, "/")

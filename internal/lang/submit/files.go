@@ -5,10 +5,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 )
 
 // A FileSystem is the submitter's view of files. Names are absolute. Nothing is ever written.
@@ -29,19 +30,35 @@ func (localFiles) Stat(name string) (fs.FileInfo, error)      { return os.Stat(n
 func (localFiles) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
 func (localFiles) Open(name string) (io.ReadCloser, error)    { return os.Open(name) }
 
-const nullFile = "/dev/null"
+const nullFile = paths.Null
 
-func isNull(name string) bool {
-	return name == "" || name == nullFile || strings.EqualFold(name, os.DevNull)
-}
+func isNull(name string) bool { return name == "" || paths.Local.IsNull(name) }
 
-// resolve makes name absolute. It does not clean it: past a symbolic link, ".." cannot be cancelled.
+// resolve makes name absolute, by the rules of the system that the directory is on.
 func resolve(dir, name string) string {
-	if filepath.IsAbs(name) || strings.HasPrefix(name, "/") {
+	switch style := paths.StyleOf(dir); {
+	case style == paths.Unix || !strings.Contains(name, "$$(["):
+		return style.Resolve(dir, bare(dir, name))
+	case style.Rooted(name): // its expression may have slashes
 		return name
 	}
-	const separator = string(filepath.Separator)
-	return strings.TrimSuffix(dir, separator) + separator + name
+	return strings.TrimSuffix(dir, `\`) + `\` + name
+}
+
+// bare takes off the quotes that users of Windows put around a path with spaces. No name there can have any.
+func bare(dir, name string) string {
+	if paths.StyleOf(dir) == paths.Windows {
+		return unquote(name)
+	}
+	return name
+}
+
+// unlessUnseen returns the remedy for a missing file, or "" if its whole drive is missing, whose error has its own.
+func unlessUnseen(path, remedy string) string {
+	if osfile.CheckDrive(path) != nil {
+		return ""
+	}
+	return remedy
 }
 
 // scheme returns the scheme of a URL, or "" for a file name.
@@ -53,7 +70,7 @@ func isDeferred(text string) bool { return strings.Contains(text, "$$(") }
 // reason is the message of a file error without the operation and the path.
 func reason(err error) string {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
+		err = osfile.Cause(pathError.Path, err)
 	}
 	return err.Error()
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/version"
 )
 
@@ -159,10 +160,12 @@ func (b *builder) bookkeeping() {
 func (b *builder) initialDir() {
 	s, dir := b.get("initialdir"), b.host.Dir
 	if s.given() {
-		dir = resolve(dir, s.text)
+		if dir = resolve(dir, s.text); paths.StyleOf(dir) == paths.Windows && len(dir) > len(`U:\`) {
+			dir = strings.TrimSuffix(dir, `\`)
+		}
 		for _, dir := range b.nodeNames(dir) {
 			if err := b.dirs.get(dir, func() error { return isDirectory(b.host.Files, dir) }); err != nil {
-				b.fail(s, "cannot use "+dir+": "+reason(err), "create the directory first")
+				b.fail(s, "cannot use "+dir+": "+reason(err), unlessUnseen(dir, "create the directory first"))
 				break
 			}
 		}

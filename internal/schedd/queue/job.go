@@ -10,6 +10,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 )
 
@@ -159,7 +160,7 @@ func (j *Job) Log() string {
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(job.Of(j).Text("Iwd"), path)
+	return paths.Within(job.Of(j).Text("Iwd"), path)
 }
 
 // WithLogTrouble returns the job as a query shows it, given why its log is not getting its events, or "".

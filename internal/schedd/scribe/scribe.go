@@ -18,6 +18,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
 )
@@ -100,7 +101,7 @@ func (r *rendering) event(e queue.Event) {
 		r.write(logwriter.Log{Owner: owner, Path: own}, format, event, has, textOf(has, informationAttrs))
 	}
 	if nodes != "" && !filepath.IsAbs(nodes) {
-		nodes = filepath.Join(has.Text("Iwd"), nodes)
+		nodes = paths.Within(has.Text("Iwd"), nodes)
 	}
 	if nodes != "" && nodes != own {
 		r.writeMasked(logwriter.Log{Owner: owner, Path: nodes}, format, event, has)

@@ -22,6 +22,7 @@ import (
 
 	"github.com/shirou/gopsutil/v4/disk"
 
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 )
 
@@ -100,7 +101,7 @@ func (c *Cache) find(k key, size int64) (_ *entry, _ *os.File, mine bool) {
 		return e, nil, false
 	} else if e != nil {
 		// Once it is open, it may be dropped from the cache without harm.
-		if file, err := os.Open(e.path); err == nil {
+		if file, err := osfile.Open(e.path); err == nil {
 			c.recent.MoveToFront(e.element)
 			return e, file, false
 		}

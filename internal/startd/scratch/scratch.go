@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 )
 
@@ -143,8 +144,8 @@ func (d *Dirs) remove(dir string) error {
 	if err := d.empty(d.ctx, dir); err != nil {
 		return err
 	}
-	if err := os.Remove(dir); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if err := os.Remove(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot remove %s: %w", dir, osfile.Cause(dir, err))
 	}
 	return nil
 }
@@ -164,12 +165,12 @@ func removeAds(dir string, seen fs.FileInfo) {
 func (d *Dirs) note(dir string, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	before := len(d.resists)
+	before := d.resists[dir]
 	if d.resists[dir] = err; err == nil {
 		delete(d.resists, dir)
 		d.removing--
 	}
-	if len(d.resists) != before {
+	if (err == nil) != (before == nil) || err != nil && err.Error() != before.Error() {
 		d.changed()
 	}
 	flow.Signal(d.progress)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +13,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
@@ -167,7 +167,7 @@ func (l *logs) printFile(has job.Attributes, place why.Stream, attempt int32) er
 	if place.Fate == why.AtURL || place.Fate == why.Unfetched {
 		return fmt.Errorf("the standard %s of job %v %v", l.command, l.id, place)
 	}
-	file, err := os.Open(place.Path)
+	file, err := osfile.Follow(place.Path)
 	var info fs.FileInfo
 	if err == nil {
 		defer file.Close()

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/report"
@@ -76,7 +76,7 @@ func (f File) open(stdin io.Reader) (io.ReadCloser, error) {
 	if f.Path == "-" {
 		return io.NopCloser(stdin), nil
 	}
-	return os.Open(f.Path)
+	return osfile.Follow(f.Path)
 }
 
 // Read returns all the ads in the file, or all that is wrong with it.

@@ -9,12 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
 )
@@ -107,7 +107,7 @@ func Run(ctx context.Context, call *cli.Call) error {
 }
 
 func read(path string, warnings io.Writer, see func(eventlog.Raw)) error {
-	file, err := os.Open(path)
+	file, err := osfile.Follow(path)
 	if err != nil {
 		return err
 	}

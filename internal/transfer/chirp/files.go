@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -23,6 +24,9 @@ const (
 	notFollowing = "remove rmdir readlink lstat lchown"
 	// changing are those that change a file under all its names, or give it a name that an output could be written through.
 	changing = "put write truncate chmod chown lchown utime link"
+
+	statFormat   = "device: %d\ninode: %d\nmode: %d\nnlink: %d\nuid: %d\ngid: %d\nrdevice: %d\nsize: %d\nblksize: %d\nblocks: %d\natime: %s\nmtime: %s\nctime: %s\n"
+	statfsFormat = "f_type: %d\nf_bsize: %d\nf_blocks: %d\nf_bfree: %d\nf_bavail: %d\nf_files: %d\nf_ffree: %d\n"
 )
 
 // An operation is one command for files, under way.
@@ -51,11 +55,8 @@ func Perform(dir string, spooled bool, request *wire.ChirpRequest, peer wire.Fra
 	if err == nil {
 		err = cmp.Or(o.run(), out.Flush())
 	}
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", request.Name, err)
+		return fmt.Errorf("%s: %w", request.Name, osfile.Cause(filepath.Join(dir, o.path), err))
 	}
 	return nil
 }

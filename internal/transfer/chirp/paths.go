@@ -8,13 +8,17 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 )
 
 // A home is the job's directory on the access point. Names are checked here, so that a refusal can say why,
 // and opened through the root, so that no race leads outside.
 type home struct {
 	*os.Root
-	resolved string // its path, without links
+	named    string // its path
+	resolved string // the same, without links
 }
 
 func openHome(dir string) (home, error) {
@@ -23,13 +27,14 @@ func openHome(dir string) (home, error) {
 		return home{}, err
 	}
 	root, err := os.OpenRoot(resolved)
-	return home{root, resolved}, err
+	return home{root, dir, resolved}, err
 }
 
 var (
 	errOutside = errors.New("it is outside the job's initial directory")
 	// Dotfiles hold keys, and programs that run in their owner's name.
-	errHidden = errors.New("chirp reaches no name that begins with a dot")
+	errHidden    = errors.New("chirp reaches no name that begins with a dot")
+	errConcealed = errors.New("chirp reaches no hidden file")
 )
 
 // resolve returns the path from the root of the file that a job names, which need not exist.
@@ -38,9 +43,15 @@ func (h home) resolve(name string, follow bool) (string, error) {
 	if name == "" {
 		return "", syscall.ENOENT
 	}
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(h.resolved, name)
+	slashed := paths.Local.Slashed(name)
+	if err := paths.Local.Check(strings.TrimPrefix(slashed, paths.Local.Volume(slashed))); err != nil {
+		return "", err
 	}
+	// Merely to look at another machine's share would have Windows log on to it in the owner's name.
+	if volume := volumeOf(name); volume != "" && volume != volumeOf(h.resolved) && volume != volumeOf(h.named) {
+		return "", errOutside
+	}
+	name = paths.Within(h.resolved, name)
 	dir, base := filepath.Split(filepath.Clean(name))
 	resolved, err := filepath.EvalSymlinks(dir)
 	if err != nil {
@@ -62,6 +73,10 @@ func (h home) resolve(name string, follow bool) (string, error) {
 	return h.within(resolved)
 }
 
+func volumeOf(name string) string {
+	return strings.ToUpper(paths.Local.Volume(paths.Local.Slashed(name)))
+}
+
 func (h home) within(resolved string) (string, error) {
 	relative, err := filepath.Rel(h.resolved, resolved)
 	switch {
@@ -69,6 +84,11 @@ func (h home) within(resolved string) (string, error) {
 		return "", errOutside
 	case relative != "." && strings.Contains("/"+filepath.ToSlash(relative), "/."):
 		return "", errHidden
+	}
+	for name := relative; name != "."; name = filepath.Dir(name) {
+		if osfile.Hidden(filepath.Join(h.resolved, name)) {
+			return "", errConcealed
+		}
 	}
 	return relative, nil
 }
@@ -78,6 +98,8 @@ func (h home) removeTree(dir string) error {
 	err := fs.WalkDir(h.FS(), filepath.ToSlash(dir), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && strings.HasPrefix(entry.Name(), ".") {
 			return fmt.Errorf("it holds %s, and %w", path, errHidden)
+		} else if err == nil && osfile.Hidden(filepath.Join(h.resolved, path)) {
+			return fmt.Errorf("it holds %s, and %w", path, errConcealed)
 		}
 		return err
 	})

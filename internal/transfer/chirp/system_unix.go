@@ -14,14 +14,14 @@ func describe(path string) (string, error) {
 	var s unix.Stat_t
 	err := unix.Lstat(path, &s)
 	date := func(t unix.Timespec) string { return time.Unix(t.Unix()).Format(time.ANSIC) }
-	return fmt.Sprintf("device: %d\ninode: %d\nmode: %d\nnlink: %d\nuid: %d\ngid: %d\nrdevice: %d\nsize: %d\nblksize: %d\nblocks: %d\natime: %s\nmtime: %s\nctime: %s\n",
+	return fmt.Sprintf(statFormat,
 		s.Dev, s.Ino, s.Mode, s.Nlink, s.Uid, s.Gid, s.Rdev, s.Size, s.Blksize, s.Blocks, date(s.Atim), date(s.Mtim), date(s.Ctim)), err
 }
 
 func describeFileSystem(path string) (string, error) {
 	var s unix.Statfs_t
 	err := unix.Statfs(path, &s)
-	return fmt.Sprintf("f_type: %d\nf_bsize: %d\nf_blocks: %d\nf_bfree: %d\nf_bavail: %d\nf_files: %d\nf_ffree: %d\n",
+	return fmt.Sprintf(statfsFormat,
 		s.Type, s.Bsize, s.Blocks, s.Bfree, s.Bavail, s.Files, s.Ffree), err
 }
 

@@ -11,9 +11,9 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"syscall"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -81,7 +81,7 @@ func (f *follower) catchUp() error {
 	fresh := f.file == nil
 	if fresh {
 		var err error
-		if f.file, err = os.OpenFile(f.Name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err != nil {
+		if f.file, err = osfile.Open(f.Name); err != nil {
 			return err
 		}
 	}
@@ -118,7 +118,7 @@ func (f *follower) catchUp() error {
 
 // verify checks that the file under the name is now just what was sent.
 func (f *follower) verify() error {
-	file, err := os.OpenFile(f.Name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := osfile.Open(f.Name)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -17,7 +19,13 @@ import (
 // pathOf returns the path that a file:// URL names.
 func pathOf(address job.URL) (string, error) {
 	host, name, _ := strings.Cut(address.Rest(), "/")
-	if host != "" && !strings.EqualFold(host, "localhost") {
+	switch {
+	case host == "" || strings.EqualFold(host, "localhost"):
+	case paths.Local == paths.Windows && paths.Drive(host) != "": // file://C:/data, which many write
+		name = address.Rest()
+	case paths.Local == paths.Windows:
+		name = "//" + address.Rest()
+	default:
 		return "", fmt.Errorf("it must give an absolute path on the execute machine, as in file:///data/in.txt: %w", syscall.EINVAL)
 	}
 	name, _, _ = strings.Cut(name, "?")
@@ -68,7 +76,7 @@ func deposit(ctx context.Context, landing *transfer.Landing, scratch string, fil
 		return 0, err
 	}
 	defer content.Close()
-	entry := transfer.Entry{Mode: info.Mode()}
+	entry := transfer.Entry{Mode: osfile.Mode(content, info)}
 	if !info.IsDir() {
 		entry.Size = info.Size()
 	}

@@ -18,11 +18,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -56,8 +58,8 @@ func Address(file *wire.URLFile) job.URL {
 // Local returns the path of a file in the sandbox.
 func Local(scratch string, file *wire.URLFile) string {
 	local := transfer.Resolve(scratch, file.Item)
-	if file.Below != "" {
-		local += string(filepath.Separator) + filepath.FromSlash(file.Below)
+	for name := range strings.FieldsFuncSeq(file.Below, func(r rune) bool { return r == '/' }) {
+		local = osfile.Child(local, name)
 	}
 	return local
 }
@@ -78,8 +80,7 @@ func Subcode(err error) int32 {
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return int32(refused.status)
 	}
-	errno, _ := errors.AsType[syscall.Errno](err)
-	return int32(errno)
+	return osfile.Errno(err)
 }
 
 func move(ctx context.Context, task *wire.URLTask) (bytes int64, _ error) {
@@ -102,7 +103,7 @@ func move(ctx context.Context, task *wire.URLTask) (bytes int64, _ error) {
 
 // open returns a file that a user names. If it is a FIFO, that is an error and not a wait.
 func open(name string) (*os.File, fs.FileInfo, error) {
-	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := osfile.Open(name)
 	if err != nil {
 		return nil, nil, err
 	}

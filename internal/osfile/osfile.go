@@ -1,0 +1,27 @@
+// Package osfile has the calls on files in which Windows differs from Unix. There an open file can keep others from
+// opening, renaming or removing it, and a virus scanner opens each new one; so a call that meets such a hold waits a
+// little for it to end. On Unix, each is the plain call.
+package osfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+)
+
+// Cause returns the error of a call on a file without the call's name and the path, and with what else the system
+// can tell: that the file's drive cannot be seen, or which process has the file open.
+func Cause(path string, err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	} else if linkError, ok := errors.AsType[*os.LinkError](err); ok {
+		err = linkError.Err
+	}
+	return Explain(path, err)
+}
+
+// The results of [Errno] that are compared. They are Linux's, and the first two are the same on every Unix.
+const (
+	NoSpace      = 28
+	TooManyLinks = 31
+)
