@@ -6,6 +6,7 @@
 //	connections.go   daemons, and the way to them
 //	credentials.go   certificates, tokens and clocks
 //	machine.go       disks and cgroups
+//	runtimes.go      Java and containers
 package doctor
 
 import (

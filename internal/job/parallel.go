@@ -38,5 +38,5 @@ func (a Attributes) WaitsForAllNodes() bool {
 // SeeksSlots reports whether a job is of a universe that the manager finds slots for.
 func (a Attributes) SeeksSlots() bool {
 	universe := a.Int("JobUniverse")
-	return universe == Vanilla || universe == Parallel
+	return universe == Vanilla || universe == Java || universe == Parallel
 }

@@ -42,5 +42,6 @@ func (c *Counts) Add(more Counts) {
 const (
 	Vanilla   = 5
 	Scheduler = 7
+	Java      = 10
 	Local     = 12
 )

@@ -111,6 +111,9 @@ func abridge(report *wire.Report) {
 		for i := range end.Outputs {
 			texts = append(texts, &end.Outputs[i])
 		}
+		if thrown := end.Exit.GetException(); thrown != nil {
+			texts = append(texts, &thrown.Name, &thrown.Type, &thrown.Hierarchy, &thrown.Message)
+		}
 		if end.Failure != nil {
 			texts = append(texts, &end.Failure.Reason)
 		}

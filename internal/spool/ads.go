@@ -103,7 +103,7 @@ func (p *Packer) Spool(ctx context.Context, area string, id job.ID, has job.Attr
 		p.logs[key] = cmp.Or(p.logs[key], fmt.Sprintf("../log.%d", id.Proc))
 		r.move("UserLog", p.logs[key])
 	}
-	if has.Int("JobUniverse") == job.Vanilla {
+	if universe := has.Int("JobUniverse"); universe == job.Vanilla || universe == job.Java {
 		r.move("ShouldTransferFiles", "YES") // so that it never writes to an input that it shares with other jobs
 	}
 	r.SetValue("StageInStart", classad.Int(now.Unix()))

@@ -40,7 +40,7 @@ type selfTests struct {
 }
 
 func (k *knobs) selfTests() selfTests {
-	all := slices.Concat[[]ability]()
+	all := slices.Concat(k.javaAbilities())
 	tests := selfTests{limit: max(read(k, k.Seconds, "SELF_TEST_TIMEOUT"), time.Second), retry: max(read(k, k.Seconds, "SELF_TEST_RETRY_INTERVAL"), time.Second)}
 	for _, name := range k.List("STARTD_SELF_TESTS") {
 		named := func(a ability) bool { return strings.EqualFold(a.name, name) || strings.EqualFold(name, "all") }

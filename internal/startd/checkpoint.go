@@ -38,10 +38,7 @@ func (r *run) carryOn(dir string, staged *wire.Staged, finished *wire.Finished) 
 		return err
 	}
 	for {
-		err := r.process(dir, finished)
-		if err == nil {
-			err = r.wrapperFault(dir, finished)
-		}
+		err := r.runOnce(dir, finished)
 		if finished.Failure != nil || finished.Exit == nil {
 			return err
 		}
@@ -59,6 +56,20 @@ func (r *run) carryOn(dir string, staged *wire.Staged, finished *wire.Finished) 
 		r.history.appends, r.history.earlier = true, proto.CloneOf(finished.Usage)
 		flow.Pause(r.asked, r.history.pause(time.Now()))
 	}
+}
+
+// runOnce runs the program, and tells its own faults from those of what stands around it.
+func (r *run) runOnce(dir string, finished *wire.Finished) error {
+	if err := r.armLauncher(); err != nil {
+		return err
+	}
+	if err := r.process(dir, finished); err != nil {
+		return err
+	}
+	if err := r.wrapperFault(dir, finished); err != nil {
+		return err
+	}
+	return r.judgeJava(finished)
 }
 
 func isCheckpoint(has job.Attributes, exit *wire.Exit) bool {

@@ -27,7 +27,8 @@ type run struct {
 	setup   setup
 	history history
 	door    door
-	node    *node // nil unless the job is parallel
+	node    *node    // nil unless the job is parallel
+	java    *javaRun // nil unless it is of that universe
 
 	// Stopping ends asked, and then, after the grace, forced. It ends wanted too, if the result is of no more use.
 	asked, forced, wanted context.Context
@@ -105,6 +106,9 @@ func (r *run) inScratch(finished *wire.Finished) error {
 	}
 	if r.setup, finished.Failure = s.prepare(r.Job, r.Slot, as, dir); finished.Failure != nil {
 		return nil
+	}
+	if finished.Failure, err = r.inJVM(); err != nil || finished.Failure != nil {
+		return err
 	}
 	cores, unpin := s.cores.pin(s.tuned().affinity, r.Job, r.Slot)
 	defer unpin()
@@ -184,6 +188,8 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 func holdReason(slot string, finished *wire.Finished) string {
 	reason := finished.Failure.Reason
 	switch exit := finished.Exit; {
+	case exit.GetException() != nil:
+		return fmt.Sprintf("The job was ended by an uncaught %s on %s, and then %s", exit.Exception.Name, slot, reason)
 	case exit.GetBySignal():
 		return fmt.Sprintf("The job was killed by signal %d (%v) on %s, and then %s", exit.Code, syscall.Signal(exit.Code), slot, reason)
 	case exit.GetCode() != 0:

@@ -20,6 +20,8 @@
 //	urls.go        and those that have URLs
 //	plugins.go     the programs that transfer URLs; porter.go, how one is run
 //	abilities.go   the runtimes that have passed a self-test; trial.go, where one takes place
+//	jvm.go         the Java universe
+//	logon.go       the jobs that a Windows machine cannot run as their owners
 //	attach.go      tools that reach into it; also shell.go
 //	mirror.go      its output, streamed
 //	chirp.go       its own calls to the schedd

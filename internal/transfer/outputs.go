@@ -76,7 +76,8 @@ func streams(plan *wire.TransferPlan) (names []string) {
 func isStream(name string) bool { return name == StdoutName || name == StderrName }
 
 func isSystemFile(plan *wire.TransferPlan, name string) bool {
-	return isStream(name) || name == JobAdName || name == MachineAdName || plan.Executable != "" && name == path.Base(plan.Executable)
+	return isStream(name) || name == JobAdName || name == MachineAdName || name == JavaLauncherName || name == JavaOutcomeName ||
+		plan.Executable != "" && name == path.Base(plan.Executable)
 }
 
 // changed returns the files at the top of a sandbox that are new or changed, and the directories there that are new.

@@ -31,6 +31,9 @@ const (
 	StderrName    = "_condor_stderr"
 	JobAdName     = ".job.ad"
 	MachineAdName = ".machine.ad"
+
+	JavaLauncherName = ".java_launcher.jar"
+	JavaOutcomeName  = ".java_outcome"
 )
 
 // An Entry is a file or a directory on its way.

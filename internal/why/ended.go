@@ -11,6 +11,9 @@ import (
 
 // exit says how the job's program last ended, or "" if it has not.
 func (in *inquiry) exit() string {
+	if name := in.has.Text("ExceptionName"); name != "" {
+		return "was ended by an uncaught " + name
+	}
 	if signal, ok := in.has.Value("ExitSignal").AsInt(); ok {
 		return fmt.Sprintf("was killed by signal %d (%v)", signal, syscall.Signal(signal))
 	}

@@ -46,7 +46,9 @@ func (h *hold) diagnose() {
 	case job.HoldByMachine:
 		h.add("The policy of %s did that, by its PREEMPT and WANT_HOLD", h.has.Text("LastRemoteHost")).fix("Once the job is within that policy")
 	case job.HoldCannotExecute:
-		if h.fix("Once its executable, " + h.path("Cmd") + ", can be run"); strings.Contains(h.reason, "chmod +x") {
+		if h.has.Int("JobUniverse") == job.Java {
+			h.cannotStartJVM()
+		} else if h.fix("Once its executable, " + h.path("Cmd") + ", can be run"); strings.Contains(h.reason, "chmod +x") {
 			h.fix("To mark it as executable and try again", []string{"chmod", "+x", h.path("Cmd")})
 		}
 	case job.HoldBadDirectory:

@@ -213,7 +213,7 @@ var units = [][2]string{{"request_cpus", "cores"}, {"request_memory", "MiB of me
 
 // unmet explains a clause that excludes every machine by itself.
 func (in *inquiry) unmet(x exclusion, none string) *Explanation {
-	if e := cmp.Or(in.oldWindows(x.Clause), in.lacksCustom(x, none)); e != nil {
+	if e := cmp.Or(in.oldWindows(x.Clause), in.lacksRuntime(x, none), in.lacksCustom(x, none)); e != nil {
 		return e
 	}
 	p := pair{in.Job, x.machines[0].whole, in.Now}

@@ -129,7 +129,7 @@ func (r *repair) run() bool {
 			slot = r.machine.carve(r.ad, slot, r.Now)
 		}
 		switch jobs, machines := r.machine.obstacles(r.ad, Split(r.ad, "Requirements"), slot, r.Now); {
-		case len(jobs) > 0 && impliedBy(jobs[0].Expr.String()) == namesURL:
+		case len(jobs) > 0 && (impliedBy(jobs[0].Expr.String()) == namesURL || runtimeOf(jobs[0]) != nil):
 			return false // without the clause it would start, only to be held
 		case len(jobs) > 0 && r.acceptAnyGPU(jobs[0], slot):
 		case len(jobs) > 0:

@@ -13,6 +13,7 @@
 //	machines.go  the pool, and how each machine stands to a job
 //	resources.go custom resources, GPUs, and machines that are divided into slots
 //	windows.go   old names for Windows, and jobs that need a logon there
+//	runtimes.go  Java and containers that no machine offers; java.go, exceptions
 //	clauses.go   an expression as a list of conditions; origin.go, who wrote each
 //	repair.go    edits that make a job fit, tried before they are offered
 //	text.go      words, and what makes them safe for a terminal and a shell

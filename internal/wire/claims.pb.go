@@ -73,7 +73,7 @@ func (x Cue_Stage) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Cue_Stage.Descriptor instead.
 func (Cue_Stage) EnumDescriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{27, 0}
+	return file_claims_proto_rawDescGZIP(), []int{28, 0}
 }
 
 type SignRequest struct {
@@ -1801,8 +1801,10 @@ type Exit struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	BySignal bool                   `protobuf:"varint,1,opt,name=by_signal,json=bySignal" json:"by_signal,omitempty"`
 	// The exit status, or the signal.
-	Code          int32 `protobuf:"varint,2,opt,name=code" json:"code,omitempty"`
-	UnixTime      int64 `protobuf:"varint,3,opt,name=unix_time,json=unixTime" json:"unix_time,omitempty"`
+	Code     int32 `protobuf:"varint,2,opt,name=code" json:"code,omitempty"`
+	UnixTime int64 `protobuf:"varint,3,opt,name=unix_time,json=unixTime" json:"unix_time,omitempty"`
+	// What ended a Java program, which then counts as killed by SIGTERM.
+	Exception     *Exception `protobuf:"bytes,4,opt,name=exception" json:"exception,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1858,6 +1860,81 @@ func (x *Exit) GetUnixTime() int64 {
 	return 0
 }
 
+func (x *Exit) GetException() *Exception {
+	if x != nil {
+		return x.Exception
+	}
+	return nil
+}
+
+type Exception struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Type          string                 `protobuf:"bytes,2,opt,name=type" json:"type,omitempty"`
+	Hierarchy     string                 `protobuf:"bytes,3,opt,name=hierarchy" json:"hierarchy,omitempty"`
+	Message       string                 `protobuf:"bytes,4,opt,name=message" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Exception) Reset() {
+	*x = Exception{}
+	mi := &file_claims_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Exception) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Exception) ProtoMessage() {}
+
+func (x *Exception) ProtoReflect() protoreflect.Message {
+	mi := &file_claims_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Exception.ProtoReflect.Descriptor instead.
+func (*Exception) Descriptor() ([]byte, []int) {
+	return file_claims_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Exception) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Exception) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *Exception) GetHierarchy() string {
+	if x != nil {
+		return x.Hierarchy
+	}
+	return ""
+}
+
+func (x *Exception) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 // A Failure is a reason to hold the job.
 type Failure struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1870,7 +1947,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_claims_proto_msgTypes[24]
+	mi := &file_claims_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1882,7 +1959,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[24]
+	mi := &file_claims_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1895,7 +1972,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{24}
+	return file_claims_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Failure) GetCode() int32 {
@@ -1942,7 +2019,7 @@ type Finished struct {
 
 func (x *Finished) Reset() {
 	*x = Finished{}
-	mi := &file_claims_proto_msgTypes[25]
+	mi := &file_claims_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1954,7 +2031,7 @@ func (x *Finished) String() string {
 func (*Finished) ProtoMessage() {}
 
 func (x *Finished) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[25]
+	mi := &file_claims_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1967,7 +2044,7 @@ func (x *Finished) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finished.ProtoReflect.Descriptor instead.
 func (*Finished) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{25}
+	return file_claims_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Finished) GetOutputs() []string {
@@ -2054,7 +2131,7 @@ type Share struct {
 
 func (x *Share) Reset() {
 	*x = Share{}
-	mi := &file_claims_proto_msgTypes[26]
+	mi := &file_claims_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2066,7 +2143,7 @@ func (x *Share) String() string {
 func (*Share) ProtoMessage() {}
 
 func (x *Share) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[26]
+	mi := &file_claims_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2079,7 +2156,7 @@ func (x *Share) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Share.ProtoReflect.Descriptor instead.
 func (*Share) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{26}
+	return file_claims_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Share) GetPlacement() uint64 {
@@ -2114,7 +2191,7 @@ type Cue struct {
 
 func (x *Cue) Reset() {
 	*x = Cue{}
-	mi := &file_claims_proto_msgTypes[27]
+	mi := &file_claims_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2126,7 +2203,7 @@ func (x *Cue) String() string {
 func (*Cue) ProtoMessage() {}
 
 func (x *Cue) ProtoReflect() protoreflect.Message {
-	mi := &file_claims_proto_msgTypes[27]
+	mi := &file_claims_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2139,7 +2216,7 @@ func (x *Cue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cue.ProtoReflect.Descriptor instead.
 func (*Cue) Descriptor() ([]byte, []int) {
-	return file_claims_proto_rawDescGZIP(), []int{27}
+	return file_claims_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Cue) GetRun() *RunId {
@@ -2275,11 +2352,17 @@ const file_claims_proto_rawDesc = "" +
 	"\tbytes_out\x18\x06 \x01(\x03R\bbytesOut\"P\n" +
 	"\bMeasured\x12\x1f\n" +
 	"\x03run\x18\x01 \x01(\v2\r.kuntur.RunIdR\x03run\x12#\n" +
-	"\x05usage\x18\x02 \x01(\v2\r.kuntur.UsageR\x05usage\"T\n" +
+	"\x05usage\x18\x02 \x01(\v2\r.kuntur.UsageR\x05usage\"\x85\x01\n" +
 	"\x04Exit\x12\x1b\n" +
 	"\tby_signal\x18\x01 \x01(\bR\bbySignal\x12\x12\n" +
 	"\x04code\x18\x02 \x01(\x05R\x04code\x12\x1b\n" +
-	"\tunix_time\x18\x03 \x01(\x03R\bunixTime\"O\n" +
+	"\tunix_time\x18\x03 \x01(\x03R\bunixTime\x12/\n" +
+	"\texception\x18\x04 \x01(\v2\x11.kuntur.ExceptionR\texception\"k\n" +
+	"\tException\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\x12\x1c\n" +
+	"\thierarchy\x18\x03 \x01(\tR\thierarchy\x12\x18\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\"O\n" +
 	"\aFailure\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x18\n" +
 	"\asubcode\x18\x02 \x01(\x05R\asubcode\x12\x16\n" +
@@ -2329,7 +2412,7 @@ func file_claims_proto_rawDescGZIP() []byte {
 }
 
 var file_claims_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_claims_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_claims_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_claims_proto_goTypes = []any{
 	(Cue_Stage)(0),          // 0: kuntur.Cue.Stage
 	(*SignRequest)(nil),     // 1: kuntur.SignRequest
@@ -2356,28 +2439,29 @@ var file_claims_proto_goTypes = []any{
 	(*Usage)(nil),           // 22: kuntur.Usage
 	(*Measured)(nil),        // 23: kuntur.Measured
 	(*Exit)(nil),            // 24: kuntur.Exit
-	(*Failure)(nil),         // 25: kuntur.Failure
-	(*Finished)(nil),        // 26: kuntur.Finished
-	(*Share)(nil),           // 27: kuntur.Share
-	(*Cue)(nil),             // 28: kuntur.Cue
-	(*URLFile)(nil),         // 29: kuntur.URLFile
+	(*Exception)(nil),       // 25: kuntur.Exception
+	(*Failure)(nil),         // 26: kuntur.Failure
+	(*Finished)(nil),        // 27: kuntur.Finished
+	(*Share)(nil),           // 28: kuntur.Share
+	(*Cue)(nil),             // 29: kuntur.Cue
+	(*URLFile)(nil),         // 30: kuntur.URLFile
 }
 var file_claims_proto_depIdxs = []int32{
 	11, // 0: kuntur.SignRequest.run:type_name -> kuntur.RunId
-	29, // 1: kuntur.SignRequest.files:type_name -> kuntur.URLFile
-	25, // 2: kuntur.Signed.failure:type_name -> kuntur.Failure
+	30, // 1: kuntur.SignRequest.files:type_name -> kuntur.URLFile
+	26, // 2: kuntur.Signed.failure:type_name -> kuntur.Failure
 	4,  // 3: kuntur.Parcel.request:type_name -> kuntur.TransferRequest
 	6,  // 4: kuntur.Parcel.result:type_name -> kuntur.TransferResult
 	11, // 5: kuntur.TransferRequest.run:type_name -> kuntur.RunId
 	5,  // 6: kuntur.TransferRequest.checkpoint:type_name -> kuntur.Checkpointing
-	25, // 7: kuntur.TransferResult.failure:type_name -> kuntur.Failure
+	26, // 7: kuntur.TransferResult.failure:type_name -> kuntur.Failure
 	9,  // 8: kuntur.Reports.reports:type_name -> kuntur.Report
 	10, // 9: kuntur.Orders.orders:type_name -> kuntur.Order
 	12, // 10: kuntur.Report.hello:type_name -> kuntur.Hello
 	15, // 11: kuntur.Report.granted:type_name -> kuntur.Granted
 	20, // 12: kuntur.Report.started:type_name -> kuntur.Started
 	23, // 13: kuntur.Report.measured:type_name -> kuntur.Measured
-	26, // 14: kuntur.Report.finished:type_name -> kuntur.Finished
+	27, // 14: kuntur.Report.finished:type_name -> kuntur.Finished
 	21, // 15: kuntur.Report.stalled:type_name -> kuntur.Stalled
 	18, // 16: kuntur.Report.frozen:type_name -> kuntur.Freeze
 	11, // 17: kuntur.Report.ready:type_name -> kuntur.RunId
@@ -2386,11 +2470,11 @@ var file_claims_proto_depIdxs = []int32{
 	11, // 20: kuntur.Order.ack:type_name -> kuntur.RunId
 	18, // 21: kuntur.Order.freeze:type_name -> kuntur.Freeze
 	19, // 22: kuntur.Order.update:type_name -> kuntur.Update
-	28, // 23: kuntur.Order.cue:type_name -> kuntur.Cue
+	29, // 23: kuntur.Order.cue:type_name -> kuntur.Cue
 	14, // 24: kuntur.Hello.claims:type_name -> kuntur.Claim
 	13, // 25: kuntur.Hello.runs:type_name -> kuntur.HeldRun
 	11, // 26: kuntur.HeldRun.run:type_name -> kuntur.RunId
-	27, // 27: kuntur.Granted.share:type_name -> kuntur.Share
+	28, // 27: kuntur.Granted.share:type_name -> kuntur.Share
 	14, // 28: kuntur.Granted.claims:type_name -> kuntur.Claim
 	11, // 29: kuntur.Start.run:type_name -> kuntur.RunId
 	11, // 30: kuntur.Stop.run:type_name -> kuntur.RunId
@@ -2400,23 +2484,24 @@ var file_claims_proto_depIdxs = []int32{
 	11, // 34: kuntur.Stalled.run:type_name -> kuntur.RunId
 	11, // 35: kuntur.Measured.run:type_name -> kuntur.RunId
 	22, // 36: kuntur.Measured.usage:type_name -> kuntur.Usage
-	11, // 37: kuntur.Finished.run:type_name -> kuntur.RunId
-	24, // 38: kuntur.Finished.exit:type_name -> kuntur.Exit
-	25, // 39: kuntur.Finished.failure:type_name -> kuntur.Failure
-	22, // 40: kuntur.Finished.usage:type_name -> kuntur.Usage
-	11, // 41: kuntur.Cue.run:type_name -> kuntur.RunId
-	0,  // 42: kuntur.Cue.stage:type_name -> kuntur.Cue.Stage
-	7,  // 43: kuntur.Claims.Work:input_type -> kuntur.Reports
-	3,  // 44: kuntur.Claims.Transfer:input_type -> kuntur.Parcel
-	1,  // 45: kuntur.Claims.Sign:input_type -> kuntur.SignRequest
-	8,  // 46: kuntur.Claims.Work:output_type -> kuntur.Orders
-	3,  // 47: kuntur.Claims.Transfer:output_type -> kuntur.Parcel
-	2,  // 48: kuntur.Claims.Sign:output_type -> kuntur.Signed
-	46, // [46:49] is the sub-list for method output_type
-	43, // [43:46] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	25, // 37: kuntur.Exit.exception:type_name -> kuntur.Exception
+	11, // 38: kuntur.Finished.run:type_name -> kuntur.RunId
+	24, // 39: kuntur.Finished.exit:type_name -> kuntur.Exit
+	26, // 40: kuntur.Finished.failure:type_name -> kuntur.Failure
+	22, // 41: kuntur.Finished.usage:type_name -> kuntur.Usage
+	11, // 42: kuntur.Cue.run:type_name -> kuntur.RunId
+	0,  // 43: kuntur.Cue.stage:type_name -> kuntur.Cue.Stage
+	7,  // 44: kuntur.Claims.Work:input_type -> kuntur.Reports
+	3,  // 45: kuntur.Claims.Transfer:input_type -> kuntur.Parcel
+	1,  // 46: kuntur.Claims.Sign:input_type -> kuntur.SignRequest
+	8,  // 47: kuntur.Claims.Work:output_type -> kuntur.Orders
+	3,  // 48: kuntur.Claims.Transfer:output_type -> kuntur.Parcel
+	2,  // 49: kuntur.Claims.Sign:output_type -> kuntur.Signed
+	47, // [47:50] is the sub-list for method output_type
+	44, // [44:47] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_claims_proto_init() }
@@ -2455,7 +2540,7 @@ func file_claims_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_claims_proto_rawDesc), len(file_claims_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   28,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -332,6 +332,12 @@ var knobs = []Knob{
 	{"STARTD_SELF_TESTS", "all", List, "the runtimes that this machine tests, and offers if they pass, the preferred first; or all, or none"},
 	{"SELF_TEST_TIMEOUT", "120", Seconds, "how long one command of a self-test may take"},
 	{"SELF_TEST_RETRY_INTERVAL", "10", Seconds, "how soon a self-test that failed is tried again; it doubles six times"},
+	{"JAVA", "", Path, "the JVM; by default the one in JAVA_HOME, or else on PATH"},
+	{"JAVA_EXTRA_ARGUMENTS", "-XX:-UsePerfData", Text, "options for the JVM, before a job's own"},
+	{"JAVA_MAXHEAP_ARGUMENT", "-Xmx", Text, "the option that bounds the heap to the slot; empty for none"},
+	{"JAVA_CLASSPATH_DEFAULT", ".", List, "what comes first on a Java job's class path"},
+	{"JAVA_CLASSPATH_ARGUMENT", "-classpath", Text, "the option that gives the class path"},
+	{"JAVA_CLASSPATH_SEPARATOR", "", Text, "what separates its entries, if not the system's own separator"},
 
 	// Limits.
 	{"BASE_CGROUP", "kuntur", Text, "how the name of the jobs' cgroup starts; empty for no cgroups"},

@@ -5,7 +5,7 @@ package submit
 // The commands of the grid and VM universes need no support of their own, since they apply only in those.
 var commands = []command{
 	// The job itself.
-	{name: "universe", attribute: "JobUniverse", support: refused, except: "vanilla 5 parallel 11 mpi 8 local 12 scheduler 7"},
+	{name: "universe", attribute: "JobUniverse", support: refused, except: "vanilla 5 java 10 parallel 11 mpi 8 local 12 scheduler 7"},
 	{name: "executable", attribute: "Cmd"},
 	{name: "shell"},
 	{name: "arguments", aliases: "arguments2 Args", attribute: "Arguments"},
@@ -172,8 +172,8 @@ var commands = []command{
 
 	// Parallel and Java jobs.
 	{name: "machine_count", aliases: "node_count MachineCount NodeCount", attribute: "MaxHosts", notAlias: true},
-	{name: "jar_files", attribute: "JarFiles", kind: verbatim, support: ignored},
-	{name: "java_vm_args", aliases: "java_vm_arguments JavaVMArguments", attribute: "JavaVMArgs", support: ignored},
+	{name: "jar_files", attribute: "JarFiles", kind: verbatim},
+	{name: "java_vm_args", aliases: "java_vm_arguments JavaVMArguments", attribute: "JavaVMArgs"},
 
 	// Containers.
 	{name: "container_image", attribute: "ContainerImage", support: refused},

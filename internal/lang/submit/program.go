@@ -57,10 +57,6 @@ func (b *builder) isInImage(executable string) bool {
 	return strings.HasPrefix(executable, "/") && b.knobIsTrue("SUBMIT_CONTAINER_NEVER_XFER_ABSOLUTE_CMD", false)
 }
 
-func (b *builder) javaTransfers() bool {
-	return b.inUniverse(javaUniverse) && b.textOf("ShouldTransferFiles") != "NO"
-}
-
 // checkExecutable refuses a file that could never run, and returns its size in KiB.
 func (b *builder) checkExecutable(s setting) int64 {
 	if isDeferred(s.text) {

@@ -120,10 +120,7 @@ func (b *builder) inputFiles() {
 	if image := b.textOf("ContainerImageFullPath"); image != "" && !slices.Contains(files, image) {
 		s, files = s.or(b.get("container_image")), append(files, image)
 	}
-	if b.javaTransfers() {
-		files = append(files, resolve(b.host.Dir, b.get("executable").text))
-		files = append(files, splitList(b.textOf("JarFiles"))...)
-	}
+	files = b.withJavaFiles(files)
 	if len(files) > 0 && b.transfersNothing() {
 		b.needsTransfer(s)
 	}

@@ -14,7 +14,7 @@ const (
 	vanillaUniverse   = job.Vanilla
 	schedulerUniverse = 7
 	gridUniverse      = 9
-	javaUniverse      = 10
+	javaUniverse      = job.Java
 	parallelUniverse  = job.Parallel
 	localUniverse     = 12
 	vmUniverse        = 13
@@ -119,12 +119,6 @@ func (b *builder) hosts() {
 	b.set("MaxHosts", number(hosts))
 	if proxy := b.get("want_io_proxy"); proxy.given() || b.inUniverse(parallelUniverse) {
 		b.set("WantIOProxy", truth(b.boolean(proxy, true)))
-	}
-}
-
-func (b *builder) java() {
-	if s := b.get("java_vm_args"); s.given() {
-		b.setWords(s, "JavaVMArgs", "JavaVMArguments")
 	}
 }
 

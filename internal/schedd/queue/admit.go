@@ -154,8 +154,8 @@ func runnable(ad classad.Scope) error {
 	switch has := job.Of(ad); {
 	case !fixed:
 		return errors.New("the attribute JobUniverse must be a number, and not an expression")
-	case !slices.Contains([]int64{job.Vanilla, job.Parallel, job.Scheduler, job.Local}, has.Int("JobUniverse")):
-		return fmt.Errorf("JobUniverse is %v, and only the vanilla (5), scheduler (7), parallel (11) and local (12) universes are supported yet", has.Value("JobUniverse"))
+	case !slices.Contains([]int64{job.Vanilla, job.Java, job.Parallel, job.Scheduler, job.Local}, has.Int("JobUniverse")):
+		return fmt.Errorf("JobUniverse is %v, and only the vanilla (5), scheduler (7), java (10), parallel (11) and local (12) universes are supported yet", has.Value("JobUniverse"))
 	case has.Text("Cmd") == "":
 		return errors.New("the attribute Cmd must be a string that names the executable")
 	case !filepath.IsAbs(has.Text("Iwd")):

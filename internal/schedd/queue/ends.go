@@ -277,4 +277,21 @@ func (e *edit) exit(exit *wire.Exit) {
 	e.Bool("ExitBySignal", exit.BySignal)
 	e.Int(set, int64(exit.Code))
 	e.unset(unset)
+	e.exception(exit.Exception)
+}
+
+// exception records what ended a Java program, or forgets what ended an earlier run.
+func (e *edit) exception(thrown *wire.Exception) {
+	switch {
+	case thrown != nil:
+		e.Text("ExitReason", "was ended by an uncaught "+thrown.Name)
+		e.Text("ExceptionName", thrown.Name)
+		e.Text("ExceptionType", thrown.Type)
+		e.Text("ExceptionHierarchy", thrown.Hierarchy)
+		e.Text("ExceptionMessage", thrown.Message)
+	case e.was.Text("ExceptionName") != "":
+		for _, name := range []string{"ExceptionName", "ExceptionType", "ExceptionHierarchy", "ExceptionMessage"} {
+			e.Delete(name)
+		}
+	}
 }

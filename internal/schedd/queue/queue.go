@@ -191,7 +191,7 @@ func (q *Queue) offer(j *Job) {
 	case j.Status != job.Idle || q.runs[j.ID()] != nil || q.clusters[j.Cluster.ID].stalled > 0 || q.closed:
 	case j.Cluster.parallel:
 		q.gangs.offered = append(q.gangs.offered, j)
-	case j.traits&policy.Local != 0 && job.Of(j).Int("JobUniverse") != job.Vanilla:
+	case j.traits&policy.Local != 0 && !job.Of(j).SeeksSlots():
 		q.locals.add(j)
 	default:
 		q.kinds.add(j)

@@ -30,7 +30,7 @@ func Command(call *cli.Call) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check this machine and its pool, and say what to do about anything wrong",
-		Long: "Check the configuration, the connections, the certificates, the clocks, the disks and the cgroups.\n" +
+		Long: "Check the configuration, the connections, the certificates, the clocks, the disks, the cgroups and the runtimes.\n" +
 			"It changes nothing and starts nothing. The exit status is 1 if a check fails.",
 		Example: "  kuntur doctor\n  kuntur doctor --config new.conf --strict",
 		Args:    cobra.NoArgs,
@@ -70,7 +70,7 @@ func examine(ctx context.Context, file string) []doctor.Section {
 	}
 	return []doctor.Section{
 		doctor.Configuration(settings), doctor.Connections(seen.Links), doctor.Certificates(time.Now(), credentials(cfg)),
-		doctor.Clocks(seen.masters), doctor.Disks(disks, seen.Slots), doctor.Cgroups(seen.Slots, layout.Shared(cfg)),
+		doctor.Clocks(seen.masters), doctor.Disks(disks, seen.Slots), doctor.Cgroups(seen.Slots, layout.Shared(cfg)), doctor.Runtimes(seen.Slots),
 	}
 }
 

@@ -38,7 +38,7 @@ type outcome struct {
 func (b *batch) outcome(ctx context.Context) (outcome, error) {
 	query := pool.Query{Selection: b.selection(), Attributes: []string{
 		"ClusterId", "ProcId", "JobStatus", "ExitCode", "ExitSignal", "HoldReason", "RemoveReason", "NumJobStarts", "OutputLeftBehind",
-		"Iwd", "Err", "TransferOutputRemaps", "OutputDestination",
+		"Iwd", "Err", "TransferOutputRemaps", "OutputDestination", "ExceptionName", "ExceptionMessage",
 		job.ExpandedPrefix + "Iwd", job.ExpandedPrefix + "Err", job.ExpandedPrefix + "TransferOutputRemaps",
 	}}
 	query.Constraint = classad.MustParse("!(" + succeeded + ") || OutputLeftBehind isnt undefined")
@@ -144,6 +144,8 @@ func fate(has job.Attributes) string {
 		return "is held: " + has.Text("HoldReason")
 	case status == job.Removed:
 		return "was removed: " + has.Text("RemoveReason")
+	case has.Text("ExceptionName") != "":
+		return "was ended by an uncaught " + strings.TrimSuffix(has.Text("ExceptionName")+": "+has.Text("ExceptionMessage"), ": ") + "."
 	case has.Int("ExitSignal") != 0:
 		return fmt.Sprintf("was killed by signal %d (%v).", has.Int("ExitSignal"), syscall.Signal(has.Int("ExitSignal")))
 	}

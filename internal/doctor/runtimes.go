@@ -1,0 +1,35 @@
+package doctor
+
+import (
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+)
+
+// Runtimes judges the self-tests of Java and of containers on this machine. Most machines need neither, so nothing here fails.
+func Runtimes(slots []*classad.Ad) Section {
+	s := Section{Name: "runtimes"}
+	if len(slots) == 0 {
+		return s.skip("no startd is known to run here")
+	}
+	slot := job.Of(slots[0])
+	if slot.Bool("HasJava", false) {
+		s.note("Java %s works", slot.Text("JavaVersion"))
+	}
+	if slot.Bool("HasContainer", false) {
+		s.note("containers work")
+	}
+	if slot.Text(job.SelfTestsPending) != "" {
+		s.note("the first self-tests are not over")
+	}
+	for name := range slots[0].All() {
+		if test, failed := strings.CutSuffix(name, job.OfflineSuffix); failed && test != "" {
+			s.warn("mend that and run `condor_reconfig`, or leave "+test+" out of STARTD_SELF_TESTS", "the self-test of %s failed: %s", test, slot.Text(name))
+		}
+	}
+	if s.Summary == "" && len(s.Problems) == 0 {
+		return s.skip("this machine offers neither Java nor containers")
+	}
+	return s
+}
