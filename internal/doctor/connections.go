@@ -6,6 +6,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/match"
 )
 
@@ -18,6 +19,7 @@ type Links struct {
 	Calls            []Call
 	Slots            []*classad.Ad // this machine's, as the manager has them
 	SlotsKnown       bool
+	Schedds          []*classad.Ad // this machine's, likewise
 }
 
 // A Daemon is one of this machine's.
@@ -56,6 +58,12 @@ func Connections(facts Links) Section {
 	for _, call := range facts.Calls {
 		s.judgeCall(call)
 	}
+	for _, ad := range facts.Schedds {
+		if schedd := job.Of(ad); schedd.Int("FullQueueJobs") > 0 && schedd.Int("TotalJobAds") >= schedd.Int("FullQueueJobs") {
+			s.warn("remove the jobs that will never run, or raise FULL_QUEUE_JOBS if the machine has the memory",
+				"the queue is full, so submits wait: it has %s, and FULL_QUEUE_JOBS is %d", phrase.Count(schedd.Int("TotalJobAds"), "job"), schedd.Int("FullQueueJobs"))
+		}
+	}
 	startd := slices.IndexFunc(facts.Daemons, func(d Daemon) bool { return d.Subsystem == "STARTD" && d.State != "Hold" })
 	switch {
 	case startd < 0 || !facts.SlotsKnown || facts.Stopped:
@@ -83,7 +91,7 @@ func (s *Section) judgeCall(call Call) {
 }
 
 func (s *Section) judgeSlots(slots []*classad.Ad) {
-	s.note("%s advertised", count(len(slots), "slot"))
+	s.note("%s advertised", phrase.Count(len(slots), "slot"))
 	all := func(is func(job.Attributes) bool) bool {
 		return !slices.ContainsFunc(slots, func(slot *classad.Ad) bool { return !is(job.Attributes{My: slot}) })
 	}

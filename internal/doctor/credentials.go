@@ -6,6 +6,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 )
 
 // A Credential is a certificate or a token.
@@ -89,6 +90,6 @@ func Clocks(masters []*classad.Ad) Section {
 		}
 		report("run a time service, such as chrony, on both", "the clock of %s is %v %s the manager's", job.Of(ad).Text("Machine"), skew.Abs(), way)
 	}
-	s.note("%d of %s within %v of the manager", agree, count(len(masters), "machine"), noticeableSkew)
+	s.note("%d of %s within %v of the manager", agree, phrase.Count(len(masters), "machine"), noticeableSkew)
 	return s
 }

@@ -11,7 +11,6 @@ package doctor
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
@@ -55,20 +54,4 @@ func (s Section) Verdict() string {
 		return "skip"
 	}
 	return "ok"
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
-// some lists the first few names.
-func some(names []string) string {
-	const most = 4
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/macro"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
@@ -36,7 +37,7 @@ func Configuration(facts Settings) Section {
 	if cfg.File() == "" {
 		s.note("there is no file, so this is a personal pool")
 	} else {
-		s.note("%s from %s", count(len(cfg.Definitions()), "setting"), some(cfg.Sources()))
+		s.note("%s from %s", phrase.Count(len(cfg.Definitions()), "setting"), phrase.List(cfg.Sources()))
 	}
 	for i, refusal := range s.Problems {
 		s.Problems[i] = blameEmptyMacro(cfg, refusal)
@@ -227,7 +228,7 @@ func (f Settings) unapplied() (warnings source.Problems) {
 		}
 	}
 	if changed != nil {
-		warnings.Warn(source.Pos{}, "the daemons run with other values of "+some(changed), "run `condor_reconfig`, which says if a restart is needed")
+		warnings.Warn(source.Pos{}, "the daemons run with other values of "+phrase.List(changed), "run `condor_reconfig`, which says if a restart is needed")
 	}
 	return warnings
 }

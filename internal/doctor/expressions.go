@@ -9,6 +9,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/macro"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
@@ -143,7 +144,7 @@ func (f Settings) policies() (problems source.Problems) {
 		}
 		switch value, missing := (classad.Env{My: my, Target: target}).Eval(expr), lacking(expr, my, target); {
 		case value.Kind() == classad.ErrorKind && missing != nil:
-			problems.Warn(d.Pos, fmt.Sprintf("%s evaluates to ERROR for a job and slot that lack %s", d.Name, some(missing)),
+			problems.Warn(d.Pos, fmt.Sprintf("%s evaluates to ERROR for a job and slot that lack %s", d.Name, phrase.List(missing)),
 				fmt.Sprintf("give a default, as in (%s ?: 0)", missing[0]))
 		case value.Kind() == classad.ErrorKind:
 			problems.Add(d.Pos, d.Name+" evaluates to ERROR for an ordinary job and slot, and so is never true", "look for a misspelt function, or text compared with a number")

@@ -123,6 +123,7 @@ func (s *schedd) post(now time.Time, c census, lastSeen map[string]time.Time) {
 	ad.Text("ScheddIpAddr", site.Address)
 	ad.Text("UidDomain", site.UIDDomain)
 	ad.Int("MaxJobsRunning", int64(s.now().maxRunning))
+	ad.Int("FullQueueJobs", int64(s.now().fullQueue))
 	s.env.Post(ad.Packed(), submitters)
 }
 

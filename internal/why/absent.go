@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 )
 
 // Absent explains an id that is in neither the queue nor the history. Size is how many jobs its cluster was submitted with, or 0.
@@ -20,7 +21,7 @@ func Absent(id job.ID, latestCluster, size int64) Explanation {
 	case int64(id.Cluster) > latestCluster:
 		reason = fmt.Sprintf("the latest cluster of this schedd is %d", latestCluster)
 	case size > 0 && int64(id.Proc) >= size:
-		reason = fmt.Sprintf("cluster %d was submitted with %s, numbered from 0", id.Cluster, count(size, "job"))
+		reason = fmt.Sprintf("cluster %d was submitted with %s, numbered from 0", id.Cluster, phrase.Count(size, "job"))
 	}
 	return Explanation{Cause: "no such job", Summary: subject + ": " + reason + "."}
 }
@@ -42,13 +43,13 @@ func (in *inquiry) notMade() *Explanation {
 		e = in.say("factory paused", unmade+"its cluster was held, and gets no more jobs meanwhile").
 			fix("To release the cluster", slices.Concat([]string{"kuntur", "release"}, cluster))
 	case limit > 0 && in.has.Int("JobsPresent") >= limit:
-		e = in.say("max_materialize", unmade+"its cluster has %s there, and max_materialize is %d", count(in.has.Int("JobsPresent"), "job"), limit).
+		e = in.say("max_materialize", unmade+"its cluster has %s there, and max_materialize is %d", phrase.Count(in.has.Int("JobsPresent"), "job"), limit).
 			fix("To let them all in", lift("JobMaterializeLimit"))
 		if in.has.Int("JobsPresent") > idle+in.has.Int("JobsRunning") && in.Job.Get("LeaveJobInQueue") != nil {
 			e.add("A job that has completed counts for as long as it stays in the queue, as one does with -spool or leave_in_queue")
 		}
 	case limited && idle >= mostIdle:
-		e = in.say("max_idle", unmade+"its cluster has %s idle or held, and max_idle is %d", count(idle, "job"), mostIdle).
+		e = in.say("max_idle", unmade+"its cluster has %s idle or held, and max_idle is %d", phrase.Count(idle, "job"), mostIdle).
 			fix("To let them all in", lift("JobMaterializeMaxIdle"))
 	default:
 		e = in.say("being made", unmade+"its cluster's jobs are being brought in, in order")

@@ -10,6 +10,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 )
 
 // MaxFailures is how many of a DAG's failed nodes are named. Only those need their [Failure.Job].
@@ -100,9 +101,9 @@ func (w *Workflow) Stranded(node string) string {
 	if names == nil {
 		return ""
 	} else if w.over() {
-		return fmt.Sprintf("%s never ran because of it: %s.", count(len(names), "node"), list(names))
+		return fmt.Sprintf("%s never ran because of it: %s.", phrase.Count(len(names), "node"), phrase.List(names))
 	}
-	return fmt.Sprintf("%s cannot run because of it: %s.", count(len(names), "node"), list(names))
+	return fmt.Sprintf("%s cannot run because of it: %s.", phrase.Count(len(names), "node"), phrase.List(names))
 }
 
 // walk returns the nodes below one, or above it, nearest first. It goes on only from those that pass.
@@ -240,7 +241,7 @@ func (w *Workflow) listFailures(e *Explanation) {
 		w.detail(e, "  ", f)
 	}
 	if len(w.Failures) > most {
-		e.add("%s failed too", count(len(w.Failures)-most, "other node"))
+		e.add("%s failed too", phrase.Count(len(w.Failures)-most, "other node"))
 	}
 }
 
@@ -289,7 +290,7 @@ func (w *Workflow) counts() string {
 	if words == nil || has.Int("DAG_NodesTotal") == 0 {
 		return ""
 	}
-	return count(has.Int("DAG_NodesTotal"), "node") + ": " + strings.Join(words, ", ")
+	return phrase.Count(has.Int("DAG_NodesTotal"), "node") + ": " + strings.Join(words, ", ")
 }
 
 func (in *inquiry) noteNode(e *Explanation) {

@@ -10,6 +10,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 )
 
 const (
@@ -140,7 +141,7 @@ func (w *Workflow) scriptInLine(when dag.When) *Explanation {
 	}
 	if limit := w.Engine.Scripts[when]; limit > 0 && running >= limit {
 		attribute := [...]string{dag.Pre: "DAGMan_MaxPreScripts", dag.Post: "DAGMan_MaxPostScripts"}[when]
-		return w.lift(attribute, saying("throttled", "is throttled: the DAG may run %s at once", count(limit, when.String()+" script")))
+		return w.lift(attribute, saying("throttled", "is throttled: the DAG may run %s at once", phrase.Count(limit, when.String()+" script")))
 	}
 	return saying("script", "is about to run its %v script, once the scripts of this machine's DAGs leave room", when)
 }
@@ -159,11 +160,11 @@ func (w *Workflow) throttle(id dag.ID) *Explanation {
 	}
 	switch {
 	case category.MaxJobs > 0 && inCategory >= category.MaxJobs:
-		return saying("throttled", "is throttled: MAXJOBS lets category %s have %s in the queue", category.Name, count(category.MaxJobs, "node"))
+		return saying("throttled", "is throttled: MAXJOBS lets category %s have %s in the queue", category.Name, phrase.Count(category.MaxJobs, "node"))
 	case limits.Jobs > 0 && counts.Nodes[engine.Queued] >= limits.Jobs:
-		return w.lift("DAGMan_MaxJobs", saying("throttled", "is throttled: the DAG may have %s in the queue", count(limits.Jobs, "node")))
+		return w.lift("DAGMan_MaxJobs", saying("throttled", "is throttled: the DAG may have %s in the queue", phrase.Count(limits.Jobs, "node")))
 	case limits.Idle > 0 && counts.Idle+counts.Held >= limits.Idle:
-		return w.lift("DAGMan_MaxIdle", saying("throttled", "is throttled: the DAG has %s idle or held, and submits none while it has %d", count(counts.Idle+counts.Held, "job"), limits.Idle))
+		return w.lift("DAGMan_MaxIdle", saying("throttled", "is throttled: the DAG has %s idle or held, and submits none while it has %d", phrase.Count(counts.Idle+counts.Held, "job"), limits.Idle))
 	case w.Engine.SubmitDelay > 0:
 		return saying("throttled", "is throttled: DAGMAN_SUBMIT_DELAY puts %v between two submits", w.Engine.SubmitDelay)
 	}

@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 )
 
 // exit says how the job's program last ended, or "" if it has not.
@@ -48,7 +49,7 @@ func (in *inquiry) completed() *Explanation {
 		e.add("It ended on %s at %s, after %s", in.has.Text("LastRemoteHost"), in.when(in.time("CompletionDate")), span(in.has.Int("LastRemoteWallClockTime")))
 	}
 	if retries, ok := in.has.Value("JobMaxRetries").AsInt(); ok && in.failed() && in.has.Int("NumJobCompletions") > retries {
-		e.add("Its retries are used up: it ran %s, and max_retries is %d", count(in.has.Int("NumJobCompletions"), "time"), retries)
+		e.add("Its retries are used up: it ran %s, and max_retries is %d", phrase.Count(in.has.Int("NumJobCompletions"), "time"), retries)
 	} else if ok && in.failed() {
 		e.add("It was not tried again, since %s is true", show(in.Job.Get("OnExitRemove")))
 	}

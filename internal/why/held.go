@@ -10,6 +10,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/cron"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/match"
 )
 
@@ -89,7 +90,7 @@ func (h *hold) release() {
 	}
 	switch {
 	case h.Standing.GetReleasedTooOften():
-		h.add("It has been held %s, which is past the site's SYSTEM_MAX_RELEASES", count(h.has.Int("NumHolds"), "time"))
+		h.add("It has been held %s, which is past the site's SYSTEM_MAX_RELEASES", phrase.Count(h.has.Int("NumHolds"), "time"))
 		h.fix("Only a superuser of the queue can release it. Otherwise remove it and submit it again")
 		return
 	case h.Standing.GetForecast().GetAction() == "release" || h.Standing == nil:
@@ -128,7 +129,7 @@ func (in *inquiry) fired(e *Explanation, reason string, attributes ...string) (o
 			e.add("%s %s, %s, is true", whose, name, show(expr))
 		}
 		if values := in.alone().values(expr); len(values) > 0 {
-			e.add("Of the attributes in %s, now %s", name, list(values))
+			e.add("Of the attributes in %s, now %s", name, phrase.List(values))
 		}
 		return true
 	}
@@ -225,7 +226,7 @@ func (h *hold) badCron() {
 			words = append(words, field.Attribute, `"*"`)
 		}
 	}
-	if h.add("It has %s", list(schedule(h.Job))).fix("Once its schedule is mended"); words != nil {
+	if h.add("It has %s", phrase.List(schedule(h.Job))).fix("Once its schedule is mended"); words != nil {
 		h.fix("To run it without that part of its schedule", h.command("qedit", words...))
 	}
 }

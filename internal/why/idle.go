@@ -11,6 +11,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/cron"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/match"
 )
 
@@ -38,7 +39,7 @@ func (in *inquiry) coolingDown() *Explanation {
 	}
 	if in.has.Int("LastVacateTime") < in.has.Int("JobCurrentStartDate") {
 		return in.say("rerunning", waiting+"it has ended %s, last within a second of its start, so its runs are paced to about one a second",
-			count(in.has.Int("NumJobCompletions"), "time")).fix("To stop it until that is mended", in.command("hold"))
+			phrase.Count(in.has.Int("NumJobCompletions"), "time")).fix("To stop it until that is mended", in.command("hold"))
 	}
 	return in.say("cooling down", waiting+"after an eviction, the site's SYSTEM_ON_VACATE_COOL_DOWN keeps it idle until %s", in.when(until)).
 		fix("To let it start now", in.edit("JobCoolDownExpiration", 0))
@@ -75,7 +76,7 @@ func (in *inquiry) deferred() *Explanation {
 func (in *inquiry) awaitsMoment(state string, start time.Time) *Explanation {
 	e := in.say("deferred", "%sits deferral_time is %s", state, in.when(start))
 	if recurs(in.Job) {
-		e = in.say("cron schedule", "%sthe next time on its cron schedule is %s", state, in.when(start)).add("It has %s", list(schedule(in.Job)))
+		e = in.say("cron schedule", "%sthe next time on its cron schedule is %s", state, in.when(start)).add("It has %s", phrase.List(schedule(in.Job)))
 	}
 	return e.fix("To start it now", in.startNow())
 }
@@ -129,7 +130,7 @@ func (in *inquiry) local() *Explanation {
 // values adds what the attributes of an expression are.
 func (e *Explanation) values(lead string, p pair, expr *classad.Expr) *Explanation {
 	if values := p.values(expr); len(values) > 0 {
-		e.add("%s, %s", lead, list(values))
+		e.add("%s, %s", lead, phrase.List(values))
 	}
 	return e
 }
@@ -170,12 +171,12 @@ func (in *inquiry) busy() *Explanation {
 	}
 	var shares []string
 	for _, user := range slices.SortedFunc(maps.Keys(cores), func(a, b string) int { return cmp.Or(cmp.Compare(cores[b], cores[a]), cmp.Compare(a, b)) }) {
-		if shares = append(shares, count(cores[user], "core")+" by "+user); user == in.has.Text("User") {
+		if shares = append(shares, phrase.Count(cores[user], "core")+" by "+user); user == in.has.Text("User") {
 			shares[len(shares)-1] += " (its own user)"
 		}
 	}
 	if len(shares) > 0 {
-		e.add("In use: %s", list(shares))
+		e.add("In use: %s", phrase.List(shares))
 	}
 	emptiest := slices.MaxFunc(machines, func(a, b *Machine) int { return cmp.Compare(match.Of(a.free).Cpus, match.Of(b.free).Cpus) })
 	if emptiest.divisible {
@@ -188,7 +189,7 @@ func (in *inquiry) busy() *Explanation {
 }
 
 func amounts(r match.Resources) string {
-	return fmt.Sprintf("%s, %d MiB of memory and %d MiB of disk", count(r.Cpus, "core"), r.Memory, r.Disk>>10)
+	return fmt.Sprintf("%s, %d MiB of memory and %d MiB of disk", phrase.Count(r.Cpus, "core"), r.Memory, r.Disk>>10)
 }
 
 // line adds the user's own jobs that would get these machines first.
@@ -209,7 +210,7 @@ func (in *inquiry) line(e *Explanation, machines []*Machine) *Explanation {
 	if ahead == 0 {
 		return e.fix("It needs no change, and starts when there is room for it")
 	}
-	number := count(ahead, "job")
+	number := phrase.Count(ahead, "job")
 	if len(in.Standing.Rivals) >= MaxRivals || len(machines) > mostConsulted {
 		number = "at least " + number
 	}

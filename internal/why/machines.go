@@ -8,6 +8,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/match"
 )
 
@@ -176,5 +177,5 @@ func names(machines []*Machine) string {
 	for i, m := range machines {
 		all[i] = m.Name
 	}
-	return list(all)
+	return phrase.List(all)
 }

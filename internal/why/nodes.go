@@ -8,6 +8,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
@@ -130,7 +131,7 @@ func (w *Workflow) futileNode(subject string, id dag.ID) *Explanation {
 			failed = append(failed, w.name(above))
 		}
 	}
-	e := saying("futile", "%s cannot run: it comes after %s, which failed", subject, list(failed))
+	e := saying("futile", "%s cannot run: it comes after %s, which failed", subject, phrase.List(failed))
 	for _, f := range w.Failures[:min(len(w.Failures), MaxFailures)] {
 		if slices.Contains(failed, f.Node) {
 			e.add("Node %s %s", f.Node, f.Fate())
@@ -158,7 +159,7 @@ func (w *Workflow) waitingNode(subject string, id dag.ID) *Explanation {
 		above[w.name(other)] = true
 	}
 	e := w.delay(subject, func(node string) bool { return above[node] })
-	lead := fmt.Sprintf("Node %s has %s yet to finish: %s.", w.name(id), count(len(parents), "parent"), list(parents))
+	lead := fmt.Sprintf("Node %s has %s yet to finish: %s.", w.name(id), phrase.Count(len(parents), "parent"), phrase.List(parents))
 	e.Evidence = slices.Insert(e.Evidence, 0, lead)
 	return e
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 )
 
 // notes add what is worth knowing whatever the cause.
@@ -44,7 +45,7 @@ func (in *inquiry) noteEviction(e *Explanation) {
 		if job.HoldCode(in.has.Int("VacateReasonCode")) == job.HoldOutOfResources {
 			reason, _, _ = strings.Cut(reason, ". ") // the advice that follows is for a job that was not retried
 		}
-		e.add("It has been evicted %s, last for this: %s", count(times, "time"), reason)
+		e.add("It has been evicted %s, last for this: %s", phrase.Count(times, "time"), reason)
 	}
 }
 

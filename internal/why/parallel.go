@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -68,7 +69,7 @@ func (in *inquiry) tooWide() *Explanation {
 	if gang.Grouped {
 		where = "the best " + match.GroupAttribute + " has"
 	}
-	e := in.say("wider than the pool", waiting+"it needs %s at once, and even with nothing else to run, %s room for %d", count(gang.Nodes(), "node"), where, room)
+	e := in.say("wider than the pool", waiting+"it needs %s at once, and even with nothing else to run, %s room for %d", phrase.Count(gang.Nodes(), "node"), where, room)
 	if gang.Grouped && !slices.ContainsFunc(in.Pool.Machines, func(m *Machine) bool { return job.Of(m.whole).Text(match.GroupAttribute) != "" }) {
 		return e.add("It has WantParallelSchedulingGroups, and no machine advertises a %s", match.GroupAttribute).
 			fix("To let it use any machines", in.edit("WantParallelSchedulingGroups", false))
@@ -114,9 +115,9 @@ func (in *inquiry) awaitsNodes() *Explanation {
 	}
 	_, room := roomFor(gang, open, false, in.Now)
 	if room == gang.Nodes() {
-		return in.say("about to start", "is idle, and nothing known keeps it from starting: there is room for its %s", count(room, "node"))
+		return in.say("about to start", "is idle, and nothing known keeps it from starting: there is room for its %s", phrase.Count(room, "node"))
 	}
-	e := in.tally(in.say("gathering nodes", waiting+"it needs %s at once, and there is room now for %d of the %d", count(gang.Nodes(), "node"), room, gang.Nodes()))
+	e := in.tally(in.say("gathering nodes", waiting+"it needs %s at once, and there is room now for %d of the %d", phrase.Count(gang.Nodes(), "node"), room, gang.Nodes()))
 	switch {
 	case kept != nil:
 		return e.add("It has reserved %s, and slots that it could use are given no new jobs", names(kept)).
@@ -146,7 +147,7 @@ func (in *inquiry) behindReservation() *Explanation {
 
 func (in *inquiry) noteNodes(e *Explanation) {
 	if hosts := in.has.Text("AllRemoteHosts"); hosts != "" && in.status.Active() {
-		e.add("It is a parallel job, with %s: on %s", count(strings.Count(hosts, ",")+1, "node"), list(strings.Split(hosts, ",")))
+		e.add("It is a parallel job, with %s: on %s", phrase.Count(strings.Count(hosts, ",")+1, "node"), phrase.List(strings.Split(hosts, ",")))
 	}
 	if in.has.Int("JobUniverse") == job.Parallel && in.ID.Proc > 0 {
 		e.add("It is a part of parallel job %d.0, and has that one's state", in.ID.Cluster)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 )
 
 const waiting = "is waiting: "
@@ -68,7 +69,7 @@ func (in *inquiry) tally(e *Explanation) *Explanation {
 			parts = append(parts, fmt.Sprintf("%d %s", len(machines), label))
 		}
 	}
-	return e.add("The pool has %d %ss: %s", len(in.Pool.Machines), noun(in.Pool.Machines), list(parts))
+	return e.add("The pool has %d %ss: %s", len(in.Pool.Machines), noun(in.Pool.Machines), phrase.List(parts))
 }
 
 func (in *inquiry) diskFull(machines []*Machine) *Explanation {
@@ -86,10 +87,10 @@ func (in *inquiry) misfit(m *Machine) *Explanation {
 	jobs, machines := m.obstacles(in.Job, Split(in.Job, "Requirements"), slot, in.Now)
 	e := in.say("slot too small", waiting+"%s suits it as a whole, but not the slot that it would get there", m.Name)
 	for _, c := range jobs {
-		e.add("In that slot %s, so %s fails; the clause comes from %s", list(pair{in.Job, slot, in.Now}.values(c.Expr)), show(c.Expr), in.origin(c))
+		e.add("In that slot %s, so %s fails; the clause comes from %s", phrase.List(pair{in.Job, slot, in.Now}.values(c.Expr)), show(c.Expr), in.origin(c))
 	}
 	for _, c := range machines {
-		e.add("In that slot %s, so the machine's %s fails", list(pair{slot, in.Job, in.Now}.values(c.Expr)), show(c.Expr))
+		e.add("In that slot %s, so the machine's %s fails", phrase.List(pair{slot, in.Job, in.Now}.values(c.Expr)), show(c.Expr))
 	}
 	return e.add("A slot is as large as request_cpus, request_memory and request_disk say, whatever `requirements` says")
 }
@@ -137,7 +138,7 @@ func (in *inquiry) refused(machines []*Machine) *Explanation {
 			e.add("Also, %s", reason)
 		}
 		if values := p.values(r.Expr); len(values) > 0 && (!isRef || !ownedBy(p.my, ref)) {
-			e.add("For this job on %s, %s", r.machines[0].Name, list(values))
+			e.add("For this job on %s, %s", r.machines[0].Name, phrase.List(values))
 		}
 		if p.mayPass(r.Clause, true) {
 			e.add("That depends on the time or on what the machine is doing, so it may change by itself")
@@ -176,10 +177,10 @@ func (in *inquiry) rejected(machines []*Machine) *Explanation {
 		for _, x := range conflict {
 			clauses = append(clauses, show(x.Expr))
 		}
-		e = in.say("conflicting clauses", waiting+"%s meets %s at once, though each is met somewhere", none, list(clauses))
+		e = in.say("conflicting clauses", waiting+"%s meets %s at once, though each is met somewhere", none, phrase.List(clauses))
 	}
 	for _, x := range exclusions[:min(len(exclusions), 5)] {
-		e.add("%s excludes %d of %s; it comes from %s", show(x.Expr), len(x.machines), count(len(machines), noun(machines)), in.origin(x.Clause))
+		e.add("%s excludes %d of %s; it comes from %s", show(x.Expr), len(x.machines), phrase.Count(len(machines), noun(machines)), in.origin(x.Clause))
 		in.particulars(e, x)
 	}
 	return e
@@ -279,10 +280,10 @@ func (in *inquiry) particulars(e *Explanation, x exclusion) {
 		theirs = append(theirs, u.name+" is "+strings.Join(values, " or "))
 	}
 	if len(ours) > 0 {
-		e.add("  In the job, %s", list(ours))
+		e.add("  In the job, %s", phrase.List(ours))
 	}
 	if len(theirs) > 0 {
-		e.add("  On %s, %s", names(x.machines), list(theirs))
+		e.add("  On %s, %s", names(x.machines), phrase.List(theirs))
 	}
 	if p.mayPass(x.Clause, false) {
 		e.add("  That depends on the time or on what a machine is doing, so it may change by itself")

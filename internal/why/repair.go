@@ -9,6 +9,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/match"
 )
@@ -34,7 +35,7 @@ func (in *inquiry) mend(e *Explanation) *Explanation {
 		for name, expr := range r.ad.Own() {
 			words = append(words, name, expr.OldString())
 		}
-		return e.fix("To let "+m.Name+" run it, "+list(r.changes), in.command("qedit", words...))
+		return e.fix("To let "+m.Name+" run it, "+phrase.List(r.changes), in.command("qedit", words...))
 	}
 	if len(nearest) > 0 && slices.ContainsFunc(pair{in.Job, nearest[0].whole, in.Now}.failing(Split(in.Job, "Requirements")), func(c Clause) bool {
 		return impliedBy(c.Expr.String()) == namesURL

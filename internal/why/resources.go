@@ -8,6 +8,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/match"
 )
 
@@ -46,7 +47,7 @@ func (in *inquiry) lacksCustom(x exclusion, none string) *Explanation {
 	}
 	wanted, command := fmt.Sprintf("%v of the resource %s", asked, name), "request_"+strings.ToLower(name)
 	if strings.EqualFold(name, "GPUs") {
-		wanted = count(int64(asked), "GPU")
+		wanted = phrase.Count(int64(asked), "GPU")
 	}
 	var e *Explanation
 	switch _, meant := in.unknownAttribute(x.Clause); {
@@ -74,7 +75,7 @@ func (in *inquiry) listDevices(e *Explanation, machines []*Machine, name string)
 		}
 	}
 	if limits != nil {
-		e.add("  In the job, %s", list(limits))
+		e.add("  In the job, %s", phrase.List(limits))
 	}
 	sorts := map[string][]*Machine{}
 	for _, m := range machines {
@@ -86,10 +87,10 @@ func (in *inquiry) listDevices(e *Explanation, machines []*Machine, name string)
 					values = append(values, u.name+" "+showValue(match.Properties(m.whole, name, id).Eval(u.name)))
 				}
 			}
-			alike[list(values)]++
+			alike[phrase.List(values)]++
 		}
 		for values, number := range alike {
-			text := count(number, "GPU") + " with " + values
+			text := phrase.Count(number, "GPU") + " with " + values
 			sorts[text] = append(sorts[text], m)
 		}
 	}

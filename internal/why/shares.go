@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -19,7 +20,7 @@ func (in *inquiry) crowded() *Explanation {
 	if in.status != job.Idle || h.GetBound() != wire.Hindrance_MAX_JOBS_RUNNING {
 		return nil
 	}
-	e := in.say("MAX_JOBS_RUNNING", waiting+"its schedd runs %s, and MAX_JOBS_RUNNING is %s", count(int64(h.Used), "job"), amount(h.Most))
+	e := in.say("MAX_JOBS_RUNNING", waiting+"its schedd runs %s, and MAX_JOBS_RUNNING is %s", phrase.Count(int64(h.Used), "job"), amount(h.Most))
 	if h.Most <= 0 {
 		return e.fix("No job starts until the access point's administrator raises it, and runs", in.reconfig())
 	}

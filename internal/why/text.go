@@ -96,25 +96,6 @@ func showValue(value classad.Value) string {
 
 func show(expr *classad.Expr) string { return "`" + brief(expr.String()) + "`" }
 
-func count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// list joins the first few items, and counts the others.
-func list(items []string) string {
-	const most = 6
-	switch last := len(items) - 1; {
-	case last >= most:
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most-1], ", "), last+2-most)
-	case last > 0:
-		return strings.Join(items[:last], ", ") + " and " + items[last]
-	}
-	return strings.Join(items, "")
-}
-
 // span writes a length of time in its two largest units.
 func span(seconds int64) string {
 	switch {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 )
 
 // oldWindows explains a clause that every machine fails, if it asks for Windows under a name that has been retired.
@@ -47,7 +48,7 @@ func (in *inquiry) needsLogon(machines []*Machine) *Explanation {
 		}
 	}
 	e := in.say("needs a Windows logon", waiting+"it has %s, and on %s Kuntur does not run as %s and has no password with which to log that user on",
-		list(commands), names(machines), in.has.Text("Owner"))
+		phrase.List(commands), names(machines), in.has.Text("Owner"))
 	if account := job.Of(machines[0].whole).Text("JobsRunAs"); account != "" {
 		e.add("Jobs on %s run as %s", machines[0].Name, account)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/dagman"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	ask "github.com/kuntur-htc/kuntur/internal/tools/why"
 	"github.com/kuntur-htc/kuntur/internal/why"
@@ -31,7 +32,7 @@ func (w *workflow) report(ctx context.Context, self *classad.Ad) error {
 	done, total := int(has.Int("DAG_NodesDone")), int(has.Int("DAG_NodesTotal"))
 	success := classad.Eval(classad.MustParse(succeeded), self).IsTrue()
 	if success && done == total {
-		fmt.Fprintf(w.call.Stdout, "%s succeeded in %v.\n", plural(total, "node"), took)
+		fmt.Fprintf(w.call.Stdout, "%s succeeded in %v.\n", phrase.Count(total, "node"), took)
 		return nil
 	}
 	r := &failureReport{out: out, asker: ask.NewAsker(w.pool)}
@@ -41,12 +42,12 @@ func (w *workflow) report(ctx context.Context, self *classad.Ad) error {
 	}
 	r.tell(ctx, dag, "")
 	if r.told > why.MaxFailures {
-		fmt.Fprintf(out, "%s failed too; %s names them.\n", plural(r.told-why.MaxFailures, "other node"), w.options.Path(".dagman.out"))
+		fmt.Fprintf(out, "%s failed too; %s names them.\n", phrase.Count(r.told-why.MaxFailures, "other node"), w.options.Path(".dagman.out"))
 	}
 	_, verdict := dag.Verdict()
 	fmt.Fprintf(out, "%s %s.\n", w.file, why.Printable(strings.TrimSuffix(verdict, ".")))
 	if total > 0 && statusOf(self) != job.Removed {
-		fmt.Fprintf(out, "%d of %s succeeded and %d failed, in %v.\n", done, plural(total, "node"), has.Int("DAG_NodesFailed"), took)
+		fmt.Fprintf(out, "%d of %s succeeded and %d failed, in %v.\n", done, phrase.Count(total, "node"), has.Int("DAG_NodesFailed"), took)
 	}
 	if success {
 		return nil

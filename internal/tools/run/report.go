@@ -14,6 +14,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/why"
@@ -72,7 +73,7 @@ func (b *batch) report(ctx context.Context, result outcome) error {
 			idOf(ad), why.Printable(job.Of(ad).Text("OutputLeftBehind")))
 	}
 	if len(result.failed) == 0 {
-		fmt.Fprintf(b.call.Stdout, "%s succeeded in %v.\n", plural(b.total, "job"), took)
+		fmt.Fprintf(b.call.Stdout, "%s succeeded in %v.\n", phrase.Count(b.total, "job"), took)
 		return nil
 	}
 	var others []string
@@ -93,7 +94,7 @@ func (b *batch) report(ctx context.Context, result outcome) error {
 	if others != nil {
 		fmt.Fprintf(out, "Also: %s. See them by cause with `kuntur why %s`.\n", strings.Join(others, " "), b.ids())
 	}
-	fmt.Fprintf(out, "%d of %s did not succeed, in %v.\n", len(result.failed), plural(b.total, "job"), took)
+	fmt.Fprintf(out, "%d of %s did not succeed, in %v.\n", len(result.failed), phrase.Count(b.total, "job"), took)
 	if held {
 		fmt.Fprintf(out, "Held jobs stay queued: mend the cause and run `kuntur release %s`, or drop them with `kuntur rm %[1]s`.\n", b.ids())
 	}

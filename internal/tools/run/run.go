@@ -16,6 +16,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/submit"
@@ -85,7 +86,7 @@ func run(ctx context.Context, call *cli.Call, file string, assignments []string)
 	}
 	ctx, release := signal.NotifyContext(ctx, os.Interrupt)
 	defer release()
-	fmt.Fprintf(call.Stdout, "Submitted %s as %s.\n", plural(b.total, "job"), b.name())
+	fmt.Fprintf(call.Stdout, "Submitted %s as %s.\n", phrase.Count(b.total, "job"), b.name())
 
 	err = b.follow(ctx)
 	if ctx.Err() != nil {
@@ -146,11 +147,4 @@ func (b *batch) name() string {
 		return "cluster " + b.ids()
 	}
 	return "clusters " + b.ids()
-}
-
-func plural(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", count, noun)
 }
