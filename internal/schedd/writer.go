@@ -288,7 +288,7 @@ func (t *turn) commit(ctx context.Context) error {
 	for name, orders := range effects.Orders {
 		t.workers[name].orders.Put(orders...)
 	}
-	if len(t.batch.Saved)+len(t.batch.Archived)+len(t.batch.Factories) > 0 || t.judged {
+	if len(t.batch.Clusters)+len(t.batch.Saved)+len(t.batch.Archived)+len(t.batch.Factories) > 0 || t.judged {
 		close(t.changed)
 		t.changed = make(chan struct{})
 	}
