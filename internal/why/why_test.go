@@ -75,6 +75,10 @@ func TestExplain(t *testing.T) {
 			"old name for Windows", "WINNT52 or WINNT61|no Windows machine", `kuntur qedit 1.0 Requirements 'Cpus > 0 && OpSys == "WINDOWS"'`},
 		{"an old name that only narrows", `Requirements = OpSys == "WINNT52" || OpSys == "LINUX"`, []string{`OpSys = "LINUX";` + full}, nil,
 			"machines busy", "Today that is `OpSys == \"WINDOWS\"", ""},
+		{"no Java", "Requirements = TARGET.HasJava", one, nil, "no JVM", "Install Java 8", ""},
+		{"Java is being tested", "Requirements = TARGET.HasJava", []string{`SelfTestsPending = "HasJava"`}, nil, "self-test under way", "needs a JVM|on m0", ""},
+		{"a broken runtime", "Requirements = TARGET.HasSIF", []string{`ApptainerOfflineReason = "no namespaces"; JavaOfflineReason = "x"`}, nil,
+			"no container runtime", "self-test of Apptainer failed: no namespaces", ""},
 		{"a full disk", "", []string{"TotalSlotDisk = 0"}, nil, "full scratch disk", "full on m0", ""},
 		{"busy", "", []string{full, full}, &wire.Standing{Rivals: []*wire.Rival{
 			{Ad: "Requirements = false\n", Count: 50, TopPriority: 99},
