@@ -15,7 +15,6 @@ import (
 	"bufio"
 	"context"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -93,9 +92,8 @@ func start(reaper *process.Reaper, user account.Account, role string) (*delegate
 	if role == launchRole { // see [awaitedChannel]
 		program.Env = append(program.Env, "GOMAXPROCS=2")
 	}
-	if user.UID != os.Getuid() {
-		as, _ := json.Marshal(process.Credentials{UID: user.UID, GID: user.GID, Groups: user.Groups}) // numbers always can be
-		program.Env = append(program.Env, switchedVariable+"="+string(as))
+	if err := assume(user, role, &program); err != nil {
+		return nil, err
 	}
 	var complaints Channel
 	var tasks, stderr farEnd
@@ -119,9 +117,13 @@ func start(reaper *process.Reaper, user account.Account, role string) (*delegate
 				conn.Close()
 			}
 		}
+		program.Confinement.Release()
 		return nil, fmt.Errorf("start a delegate for %s (uid %d): %w", user.Name, user.UID, err)
 	}
-	go d.listen()
+	go func() {
+		defer program.Confinement.Release()
+		d.listen()
+	}()
 	go func() {
 		defer complaints.Close()
 		for lines := bufio.NewScanner(io.LimitReader(complaints, maxLogged)); lines.Scan(); {

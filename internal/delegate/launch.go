@@ -1,13 +1,10 @@
 package delegate
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -44,6 +41,7 @@ func (s *jobStarter) launch(request *wire.Launch, files []*os.File) *wire.TaskRe
 	if failure := openStreams(request, &program); failure != nil {
 		return &wire.TaskReply{Failure: failure}
 	}
+	named := program.Path
 	pid, err := 0, interpret(request, &program)
 	if err == nil {
 		pid, err = process.Restrained(request.Cores, request.Nicer, func() (int, error) { return s.start(program) })
@@ -52,7 +50,7 @@ func (s *jobStarter) launch(request *wire.Launch, files []*os.File) *wire.TaskRe
 		return &wire.TaskReply{Failure: failure(0, err)}
 	}
 	if err != nil {
-		return &wire.TaskReply{Failure: failure(job.HoldCannotExecute, explainExec(program.Path, err))}
+		return &wire.TaskReply{Failure: failure(job.HoldCannotExecute, explainExec(named, err))}
 	}
 	return &wire.TaskReply{Launched: &wire.Launched{Pid: int64(pid), InheritedKb: process.OwnPeakKB()}}
 }
@@ -130,44 +128,5 @@ func (s *jobStarter) wait(pid int) *wire.TaskReply {
 	return &wire.TaskReply{
 		Exit:  &wire.Exit{BySignal: exit.BySignal, Code: int32(exit.Code)},
 		Usage: &wire.Usage{UserMicros: exit.User.Microseconds(), SystemMicros: exit.System.Microseconds(), PeakMemoryKb: exit.PeakKB},
-	}
-}
-
-// explainExec adds the cause that the system's error hides: it says "no such file" of a script that is there.
-func explainExec(path string, err error) error {
-	var hint string
-	info, statErr := os.Stat(path)
-	switch {
-	case statErr != nil:
-	case errors.Is(err, fs.ErrPermission) && info.Mode().IsRegular() && info.Mode()&0o111 == 0:
-		hint = "it is not marked as executable; run chmod +x on it"
-	case errors.Is(err, syscall.ENOEXEC):
-		hint = "it is not a program for this machine; a script needs a first line such as #!/bin/sh"
-	case errors.Is(err, syscall.E2BIG):
-		hint = "the job's arguments and environment are too long for the system"
-	case errors.Is(err, fs.ErrNotExist):
-		hint = missingInterpreter(path)
-	}
-	if hint != "" {
-		hint = " (" + hint + ")"
-	}
-	return fmt.Errorf("cannot execute %s: %w%s", path, err, hint)
-}
-
-func missingInterpreter(path string) string {
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	first, _ := bufio.NewReaderSize(file, 256).ReadSlice('\n')
-	line, script := strings.CutPrefix(string(first), "#!")
-	switch words := strings.Fields(line); {
-	case !script || len(words) == 0:
-		return "the loader that it was linked for is not on this machine"
-	case len(words) == 1 && strings.HasSuffix(line, "\r\n"):
-		return "it has Windows line ends; convert it with dos2unix"
-	default:
-		return fmt.Sprintf("its first line names the interpreter %s, which does not exist", words[0])
 	}
 }

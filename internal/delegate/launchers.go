@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/account"
+	"github.com/kuntur-htc/kuntur/internal/job/cmdline"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -27,6 +28,8 @@ type Launchers struct {
 	reaper *process.Reaper
 	mu     sync.Mutex
 	byUID  map[int]*crew
+
+	scripts atomic.Pointer[wire.Scripts]
 }
 
 // A crew is one user's launchers.
@@ -46,6 +49,13 @@ type launcher struct {
 // NewLaunchers returns a set with no delegates yet.
 func NewLaunchers(reaper *process.Reaper) *Launchers {
 	return &Launchers{reaper: reaper, byUID: map[int]*crew{}}
+}
+
+// RunScriptsBy sets the rules for the launches that follow.
+func (ls *Launchers) RunScriptsBy(rules cmdline.Rules) {
+	if runtime.GOOS == "windows" {
+		ls.scripts.Store(&wire.Scripts{Forbidden: rules.NoScripts, Verbs: rules.Verbs})
+	}
 }
 
 // A Launched is a job's first process, or why there is none.
@@ -83,6 +93,9 @@ func (ls *Launchers) Launch(ctx context.Context, user account.Account, call Call
 	}
 	if call.Ready != nil {
 		call.Ready()
+	}
+	if launch := call.Task.GetLaunch(); launch != nil {
+		launch.Scripts = ls.scripts.Load()
 	}
 	launched, err := l.launch(ctx, ls.reaper, user.UID, call, in)
 	if err != nil {

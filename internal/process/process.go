@@ -66,8 +66,8 @@ type Program struct {
 	Terminal bool
 	// ForParent makes it a child of this process's parent, where [CanHandOver] is true.
 	ForParent bool
-	// Token, on Windows, has the rights that it is to run with, if not this process's.
-	Token uintptr
+	// Confinement, on Windows, has the rights that it is to run with, if not this process's.
+	Confinement *Confinement
 	// Cgroup is where it is born, if not in this process's.
 	Cgroup Cgroup
 }

@@ -172,9 +172,12 @@ func create(program Program) (pid int, _ windows.Handle, _ error) {
 		flags = windows.CREATE_NO_WINDOW
 		heedInterrupts()
 	}
+	if program.Confinement != nil {
+		return program.Confinement.create(program, flags|windows.CREATE_SUSPENDED)
+	}
 	pid, handle, err := syscall.StartProcess(program.Path, program.Argv, &syscall.ProcAttr{
 		Dir: program.Dir, Env: program.Env, Files: []uintptr{program.Stdin.Fd(), program.Stdout.Fd(), program.Stderr.Fd()},
-		Sys: &syscall.SysProcAttr{CmdLine: program.CommandLine, Token: syscall.Token(program.Token), CreationFlags: flags | windows.CREATE_SUSPENDED},
+		Sys: &syscall.SysProcAttr{CmdLine: program.CommandLine, CreationFlags: flags | windows.CREATE_SUSPENDED},
 	})
 	return pid, windows.Handle(handle), err
 }

@@ -152,6 +152,8 @@ func (s stocktaker) run(name string, argv []string) (output string, err error) {
 		program.Path, err = process.Self()
 		program.Argv = append([]string{gpuDiscovery, "-timeout", strconv.Itoa(int(patience.Seconds()))}, argv[1:]...)
 		patience += 2 * time.Second // so that it can say what hung
+	} else if err == nil {
+		err = program.Interpret("", s.env.Config.ScriptRules())
 	}
 	if err != nil {
 		return "", err

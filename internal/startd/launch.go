@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,6 +63,9 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setu
 
 	args, err := wordsOf(has, "Arguments", words.SplitArguments, "Args", words.SplitArgs)
 	launch.Argv = append([]string{launch.Path}, args...)
+	if runtime.GOOS == "windows" && has.Text("Arguments") == "" {
+		launch.OldArgs = has.Text("Args")
+	}
 	var declared []string
 	if err == nil {
 		declared, err = wordsOf(has, "Environment", words.SplitEnvironment, "Env", words.SplitEnv)
@@ -151,10 +155,10 @@ func (s *startd) environment(declared []string, jobAd, slotAd *classad.Ad, home,
 	}
 	for _, entry := range slices.Concat(s.tuned().siteVariables, declared) {
 		name, value, _ := strings.Cut(entry, "=")
-		variables[name] = value
+		setVariable(variables, name, value)
 	}
 	for _, name := range []string{tracking.ScratchVariable, "TMPDIR", "TMP", "TEMP"} {
-		variables[name] = dir
+		setVariable(variables, name, dir)
 	}
 	for _, a := range s.tuned().announcements {
 		a.announce(variables, jobAd, slotAd)
@@ -170,6 +174,14 @@ func (s *startd) environment(declared []string, jobAd, slotAd *classad.Ad, home,
 		env[i] += "=" + variables[name]
 	}
 	return env
+}
+
+// setVariable also replaces, on Windows, a name that differs only in case.
+func setVariable(variables map[string]string, name, value string) {
+	if runtime.GOOS == "windows" {
+		maps.DeleteFunc(variables, func(other, _ string) bool { return strings.EqualFold(other, name) })
+	}
+	variables[name] = value
 }
 
 // longForm returns an ad as jobs expect to read it: a line for each attribute, in the old syntax.

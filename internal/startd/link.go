@@ -132,7 +132,7 @@ func (l *link) session(ctx context.Context) error {
 	l.mu.Lock()
 	schedd := l.schedd
 	l.mu.Unlock()
-	if !l.env.Shared { // so it is known already whom the jobs will run as
+	if !lendsUsers(l.env) { // so it is known already whom the jobs will run as
 		l.launchers.Expect(l.env.Self)
 	}
 	conn, err := l.dial(ctx, schedd)

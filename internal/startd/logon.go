@@ -15,7 +15,7 @@ func (k *knobs) refuseLogons(env daemon.Env, ad job.Packed) job.Packed {
 		return ad
 	}
 	var more job.Changes
-	if more.Bool("HasWindowsRunAsOwner", !env.Shared); !env.Shared {
+	if more.Bool("HasWindowsRunAsOwner", !lendsUsers(env)); !lendsUsers(env) {
 		more.Text("JobsRunAs", env.Self.Name)
 	}
 	more.Raw("NeedsNoLogon", "!(TARGET.RunAsOwner ?: false) && !(TARGET.LoadProfile ?: false) || (TARGET.Owner == MY.JobsRunAs) =?= true")

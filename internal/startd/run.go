@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -99,10 +98,9 @@ func (r *run) inScratch(finished *wire.Finished) error {
 		return err
 	}
 	defer s.scratch.Remove(dir, over)
-	if r.as = as; s.env.Shared {
-		if err := os.Lchown(dir, as.UID, as.GID); err != nil {
-			return err
-		}
+	r.as = as
+	if err := s.handOver(dir, as); err != nil {
+		return err
 	}
 	if r.setup, finished.Failure = s.prepare(r.Job, r.Slot, as, dir); finished.Failure != nil {
 		return nil

@@ -2,6 +2,7 @@ package startd
 
 import (
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io/fs"
 	"os"
@@ -10,6 +11,9 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/account"
+	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/process"
 )
 
 // A runner is the account that a job runs under.
@@ -18,17 +22,21 @@ type runner struct {
 	owner bool // it is the account of the job's owner, with the owner's rights to their files
 }
 
+// lendsUsers reports whether jobs run as others than the startd's own user.
+func lendsUsers(env daemon.Env) bool { return env.Shared || process.IsService() }
+
 // runnerFor returns the account for a run, and a function for when its scratch directory is gone.
 //
 // Only a shared pool's startd can choose. It takes the owner's own account where this machine has it, and
 // otherwise a user id that belongs to the claim. It never takes a system account.
+// A Windows service cannot log an owner on, so there it is always the claim's, in the form of a restricted token.
 func (s *startd) runnerFor(user string, claim uint64, local bool) (_ runner, over func(), _ error) {
 	name, domain := account.Split(user)
 	sameDomain := strings.EqualFold(domain, s.env.UIDDomain)
-	if !s.env.Shared {
+	if !lendsUsers(s.env) {
 		return runner{s.env.Self, local || sameDomain && name == s.env.Self.Name}, func() {}, nil
 	}
-	if sameDomain {
+	if sameDomain && s.env.Shared {
 		found, err := s.env.Accounts.ByName(name)
 		if err == nil && !found.System(s.firstUserUID) {
 			return runner{found, true}, func() {}, nil
@@ -43,7 +51,11 @@ func (s *startd) runnerFor(user string, claim uint64, local bool) (_ runner, ove
 	for step := range s.slotUIDs {
 		uid := s.firstSlotUID + int((claim+uint64(step))%uint64(s.slotUIDs))
 		if s.slotUsers[uid] == nil {
-			s.slotUsers[uid] = &loan{claim: claim}
+			lent, err := newLoan(claim, uid)
+			if err != nil {
+				return runner{}, nil, err
+			}
+			s.slotUsers[uid] = lent
 		}
 		if lent := s.slotUsers[uid]; lent.claim == claim {
 			lent.runs++
@@ -57,6 +69,56 @@ func (s *startd) runnerFor(user string, claim uint64, local bool) (_ runner, ove
 type loan struct {
 	claim uint64
 	runs  int // that may have a file or a process left
+
+	confinement *process.Confinement // or nil
+}
+
+func newLoan(claim uint64, uid int) (_ *loan, err error) {
+	lent := &loan{claim: claim}
+	if process.IsService() {
+		lent.confinement, err = process.Confine(uid)
+	}
+	return lent, err
+}
+
+// handOver makes a new scratch directory its runner's.
+func (s *startd) handOver(dir string, as runner) error {
+	switch {
+	case s.env.Shared:
+		return os.Lchown(dir, as.UID, as.GID)
+	case process.IsService():
+		confinement, err := process.Confine(as.UID)
+		if err != nil {
+			return err
+		}
+		defer confinement.Release()
+		return confinement.Grant(dir)
+	}
+	return nil
+}
+
+// checkRunners refuses a machine that cannot keep its jobs from its daemons, or from each other if it has said that it can.
+func (s *startd) checkRunners() error {
+	membership, err := s.env.Keeper.Current()
+	promised := err == nil && membership.Member().Switches
+	switch {
+	case s.env.Shared:
+		return layout.CheckEnterable(s.env.Dirs.Execute)
+	case process.IsService():
+		confinement, err := process.Confine(s.firstSlotUID)
+		if err != nil {
+			return err
+		}
+		defer confinement.Release()
+		if err := confinement.ShutOutOf(s.env.Dirs.Spool); err != nil && promised {
+			return fmt.Errorf("this machine gets everyone's jobs because it can keep them apart, but %w; leave that directory to SYSTEM and the administrators", err)
+		} else if err != nil {
+			s.env.Logger.Warn("this machine's key is not safe from its jobs", "error", err)
+		}
+	case promised:
+		return errors.New("this machine joined as root or as a service, and gets everyone's jobs because it can keep them apart; run it as root or as that service, or join again with a new token")
+	}
+	return nil
 }
 
 // keepRunner extends the loan of a claim's user id, unless that is over.
@@ -80,6 +142,7 @@ func (s *startd) takeBack(uid int) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.slotUsers[uid].runs--; s.slotUsers[uid].runs == 0 {
+			s.slotUsers[uid].confinement.Release()
 			delete(s.slotUsers, uid)
 		}
 	})
@@ -97,11 +160,18 @@ func usualFirstSlotUID(execute string) int64 {
 // ownerOf returns the account that a scratch directory was given to.
 func (s *startd) ownerOf(dir string) (account.Account, error) {
 	info, err := os.Lstat(dir)
-	if !s.env.Shared || errors.Is(err, fs.ErrNotExist) {
+	if !lendsUsers(s.env) || errors.Is(err, fs.ErrNotExist) {
 		return s.env.Self, nil
 	}
 	if err != nil {
 		return account.Account{}, err
+	}
+	if process.IsService() {
+		uid, granted, err := process.Grantee(dir)
+		if !granted { // so no job has been in it
+			return s.env.Self, err
+		}
+		return slotAccount(uid), err
 	}
 	uid := account.Owner(info)
 	if uid >= s.firstSlotUID && uid < s.firstSlotUID+s.slotUIDs {

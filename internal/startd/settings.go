@@ -10,6 +10,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/cmdline"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/process"
@@ -45,6 +46,7 @@ type tuning struct {
 	announcements   []announcement
 	affinity        affinity
 	wrapper         string
+	scripts         cmdline.Rules
 	chronicle       chronicle
 	urls            urlSettings
 	selfTests       selfTests
@@ -91,6 +93,7 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 	}, tuning{
 		copied:          k.copied(),
 		wrapper:         k.absolutePath("USER_JOB_WRAPPER"),
+		scripts:         k.ScriptRules(),
 		chronicle:       k.chronicle(),
 		urls:            k.urlSettings(),
 		selfTests:       k.selfTests(),
@@ -105,6 +108,7 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 		update:          max(read(k, k.Seconds, "UPDATE_INTERVAL"), time.Second),
 		polling:         max(read(k, k.Seconds, "POLLING_INTERVAL"), time.Second),
 	}}
+	read(k, k.Bool, "ALLOW_SCRIPTS_TO_RUN_AS_EXECUTABLES") // for its errors
 	var failures [2]error
 	s.ceilings, failures[0] = job.ReadCeilings(k.Expr)
 	s.chirping, failures[1] = chirp.LoadSite(env.Config)
@@ -144,6 +148,7 @@ func (s *startd) followConfiguration() {
 
 func (s *startd) retune(next settings) {
 	s.tuning.Store(&next.tuning)
+	s.launchers.RunScriptsBy(next.scripts)
 	s.warnOfAffinity()
 	s.startSelfTests()
 	ad := s.describe(s.diskKB.Load())

@@ -43,7 +43,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/startd/cache"
 	"github.com/kuntur-htc/kuntur/internal/startd/cgroup"
@@ -123,6 +122,7 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 		cores: coreLedger{cores: process.Cores(), jobs: map[int32]int{}},
 	}
 	s.tuning.Store(&settings.tuning)
+	s.launchers.RunScriptsBy(settings.scripts)
 	s.facts = job.Packed(fmt.Sprintf("DaemonStartTime = %d\n", time.Now().Unix()))
 	s.warnOfAffinity()
 	s.openCgroups()
@@ -130,7 +130,7 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 	if err := s.takeOver(); err != nil {
 		return err
 	}
-	if !env.Shared { // a personal pool is usually started for a job that is about to come
+	if !lendsUsers(env) { // a personal pool is usually started for a job that is about to come
 		s.launchers.Expect(env.Self)
 	}
 	s.findPlugins()
@@ -162,24 +162,19 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 // takeOver clears away what an earlier startd left: first its processes, so that its jobs may run again.
 func (s *startd) takeOver() (err error) {
 	env := s.env
-	if membership, err := env.Keeper.Current(); err == nil && membership.Member().Switches && !env.Shared {
-		return errors.New("this machine joined as root, and gets everyone's jobs because it can keep them apart; run it as root, or join again with a new token")
-	}
-	if env.Shared {
-		if err := layout.CheckEnterable(env.Dirs.Execute); err != nil {
-			return err
-		}
+	if err := s.checkRunners(); err != nil {
+		return err
 	}
 	if s.tracker, err = tracking.New(env.Dirs.RunLedger(), env.Dirs.Execute, s.tuned().polling, env.Logger); err != nil {
 		return err
 	}
 	s.scratch = scratch.New(s.ctx, env.Dirs.Execute, s.emptyScratch, func() { flow.Signal(s.redescribe) })
-	s.scratch.Furnishes = !env.Shared
+	s.scratch.Furnishes = !lendsUsers(env)
 	if err := s.scratch.RemoveLeftovers(); err != nil {
 		return err
 	}
 	// Where many users' jobs share the daemon's account, nothing could keep them out of each other's cached files.
-	if s.cacheBytes <= 0 || !env.Shared && !s.personal() {
+	if s.cacheBytes <= 0 || !lendsUsers(env) && !s.personal() {
 		return nil
 	}
 	s.cache, err = cache.Open(env.Dirs.Cache(), s.cacheBytes)

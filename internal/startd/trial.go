@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -31,11 +30,10 @@ func (s *startd) strangerPorter(claim uint64, limit time.Duration) (_ porter, do
 		over()
 		return porter{}, nil, err
 	}
-	if done = func() { s.scratch.Remove(dir, over) }; s.env.Shared {
-		if err := os.Lchown(dir, as.UID, as.GID); err != nil {
-			done()
-			return porter{}, nil, err
-		}
+	done = func() { s.scratch.Remove(dir, over) }
+	if err := s.handOver(dir, as); err != nil {
+		done()
+		return porter{}, nil, err
 	}
 	return porter{startd: s, as: as.Account, dir: dir, variables: []string{tracking.ScratchVariable + "=" + dir, "HOME=" + dir}, cpus: 1, limit: limit}, done, nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/mpi"
 	"github.com/kuntur-htc/kuntur/internal/tools/run"
 	"github.com/kuntur-htc/kuntur/internal/tools/security"
+	"github.com/kuntur-htc/kuntur/internal/tools/service"
 	"github.com/kuntur-htc/kuntur/internal/tools/why"
 	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
 )
@@ -88,6 +89,6 @@ var nodeTools = []tool{
 func ownCommands(call *cli.Call) []*cobra.Command {
 	return []*cobra.Command{
 		run.Command(call), why.Command(call), attach.Logs(call), daemons.Up(call), daemons.Down(call), admin.Profile(call), doctor.Command(call),
-		security.Invite(call), join.Command(call), security.Revoke(call), linksCommand(call),
+		security.Invite(call), join.Command(call), service.Command(call), security.Revoke(call), linksCommand(call),
 	}
 }

@@ -1415,7 +1415,10 @@ type Launch struct {
 	// The cores that it is kept to; none for any.
 	Cores []int32 `protobuf:"varint,21,rep,packed,name=cores" json:"cores,omitempty"`
 	// How much is added to its niceness.
-	Nicer         int32 `protobuf:"varint,22,opt,name=nicer" json:"nicer,omitempty"`
+	Nicer int32 `protobuf:"varint,22,opt,name=nicer" json:"nicer,omitempty"`
+	// The job's Args, whose words end argv. Windows passes it on as it stands.
+	OldArgs       string   `protobuf:"bytes,30,opt,name=old_args,json=oldArgs" json:"old_args,omitempty"`
+	Scripts       *Scripts `protobuf:"bytes,31,opt,name=scripts" json:"scripts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1541,6 +1544,74 @@ func (x *Launch) GetNicer() int32 {
 	return 0
 }
 
+func (x *Launch) GetOldArgs() string {
+	if x != nil {
+		return x.OldArgs
+	}
+	return ""
+}
+
+func (x *Launch) GetScripts() *Scripts {
+	if x != nil {
+		return x.Scripts
+	}
+	return nil
+}
+
+// Scripts are the site's rules for running them on Windows.
+type Scripts struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Forbidden bool                   `protobuf:"varint,1,opt,name=forbidden" json:"forbidden,omitempty"`
+	// By extension.
+	Verbs         map[string]string `protobuf:"bytes,2,rep,name=verbs" json:"verbs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Scripts) Reset() {
+	*x = Scripts{}
+	mi := &file_delegate_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Scripts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Scripts) ProtoMessage() {}
+
+func (x *Scripts) ProtoReflect() protoreflect.Message {
+	mi := &file_delegate_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Scripts.ProtoReflect.Descriptor instead.
+func (*Scripts) Descriptor() ([]byte, []int) {
+	return file_delegate_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Scripts) GetForbidden() bool {
+	if x != nil {
+		return x.Forbidden
+	}
+	return false
+}
+
+func (x *Scripts) GetVerbs() map[string]string {
+	if x != nil {
+		return x.Verbs
+	}
+	return nil
+}
+
 type Launched struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Pid   int64                  `protobuf:"varint,1,opt,name=pid" json:"pid,omitempty"`
@@ -1552,7 +1623,7 @@ type Launched struct {
 
 func (x *Launched) Reset() {
 	*x = Launched{}
-	mi := &file_delegate_proto_msgTypes[15]
+	mi := &file_delegate_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1564,7 +1635,7 @@ func (x *Launched) String() string {
 func (*Launched) ProtoMessage() {}
 
 func (x *Launched) ProtoReflect() protoreflect.Message {
-	mi := &file_delegate_proto_msgTypes[15]
+	mi := &file_delegate_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1577,7 +1648,7 @@ func (x *Launched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Launched.ProtoReflect.Descriptor instead.
 func (*Launched) Descriptor() ([]byte, []int) {
-	return file_delegate_proto_rawDescGZIP(), []int{15}
+	return file_delegate_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Launched) GetPid() int64 {
@@ -1721,7 +1792,7 @@ const file_delegate_proto_rawDesc = "" +
 	"\aCollect\x12\x18\n" +
 	"\ascratch\x18\x01 \x01(\tR\ascratch\x12(\n" +
 	"\x04plan\x18\x02 \x01(\v2\x14.kuntur.TransferPlanR\x04plan\x12&\n" +
-	"\x06staged\x18\x03 \x01(\v2\x0e.kuntur.StagedR\x06staged\"\xd1\x02\n" +
+	"\x06staged\x18\x03 \x01(\v2\x0e.kuntur.StagedR\x06staged\"\x97\x03\n" +
 	"\x06Launch\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\tR\x04argv\x12\x10\n" +
@@ -1735,7 +1806,16 @@ const file_delegate_proto_rawDesc = "" +
 	"\x06append\x18F \x01(\bR\x06append\x12\x1f\n" +
 	"\x03ads\x18\t \x01(\v2\r.kuntur.StageR\x03ads\x12\x14\n" +
 	"\x05cores\x18\x15 \x03(\x05R\x05cores\x12\x14\n" +
-	"\x05nicer\x18\x16 \x01(\x05R\x05nicer\"?\n" +
+	"\x05nicer\x18\x16 \x01(\x05R\x05nicer\x12\x19\n" +
+	"\bold_args\x18\x1e \x01(\tR\aoldArgs\x12)\n" +
+	"\ascripts\x18\x1f \x01(\v2\x0f.kuntur.ScriptsR\ascripts\"\x93\x01\n" +
+	"\aScripts\x12\x1c\n" +
+	"\tforbidden\x18\x01 \x01(\bR\tforbidden\x120\n" +
+	"\x05verbs\x18\x02 \x03(\v2\x1a.kuntur.Scripts.VerbsEntryR\x05verbs\x1a8\n" +
+	"\n" +
+	"VerbsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"?\n" +
 	"\bLaunched\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x03R\x03pid\x12!\n" +
 	"\finherited_kb\x18\x02 \x01(\x03R\vinheritedKbB3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
@@ -1752,7 +1832,7 @@ func file_delegate_proto_rawDescGZIP() []byte {
 	return file_delegate_proto_rawDescData
 }
 
-var file_delegate_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_delegate_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_delegate_proto_goTypes = []any{
 	(*Task)(nil),            // 0: kuntur.Task
 	(*Knock)(nil),           // 1: kuntur.Knock
@@ -1769,22 +1849,24 @@ var file_delegate_proto_goTypes = []any{
 	(*Staged)(nil),          // 12: kuntur.Staged
 	(*Collect)(nil),         // 13: kuntur.Collect
 	(*Launch)(nil),          // 14: kuntur.Launch
-	(*Launched)(nil),        // 15: kuntur.Launched
-	nil,                     // 16: kuntur.TransferPlan.RemapsEntry
-	nil,                     // 17: kuntur.Staged.FilesEntry
-	(*Mail)(nil),            // 18: kuntur.Mail
-	(*URLTask)(nil),         // 19: kuntur.URLTask
-	(*Errand)(nil),          // 20: kuntur.Errand
-	(*Failure)(nil),         // 21: kuntur.Failure
-	(*Exit)(nil),            // 22: kuntur.Exit
-	(*Usage)(nil),           // 23: kuntur.Usage
-	(*URLReply)(nil),        // 24: kuntur.URLReply
-	(SpoolStep)(0),          // 25: kuntur.SpoolStep
-	(*Checkpointing)(nil),   // 26: kuntur.Checkpointing
-	(*TransferRequest)(nil), // 27: kuntur.TransferRequest
-	(*SiteLog)(nil),         // 28: kuntur.SiteLog
-	(*URLPlan)(nil),         // 29: kuntur.URLPlan
-	(*Session)(nil),         // 30: kuntur.Session
+	(*Scripts)(nil),         // 15: kuntur.Scripts
+	(*Launched)(nil),        // 16: kuntur.Launched
+	nil,                     // 17: kuntur.TransferPlan.RemapsEntry
+	nil,                     // 18: kuntur.Staged.FilesEntry
+	nil,                     // 19: kuntur.Scripts.VerbsEntry
+	(*Mail)(nil),            // 20: kuntur.Mail
+	(*URLTask)(nil),         // 21: kuntur.URLTask
+	(*Errand)(nil),          // 22: kuntur.Errand
+	(*Failure)(nil),         // 23: kuntur.Failure
+	(*Exit)(nil),            // 24: kuntur.Exit
+	(*Usage)(nil),           // 25: kuntur.Usage
+	(*URLReply)(nil),        // 26: kuntur.URLReply
+	(SpoolStep)(0),          // 27: kuntur.SpoolStep
+	(*Checkpointing)(nil),   // 28: kuntur.Checkpointing
+	(*TransferRequest)(nil), // 29: kuntur.TransferRequest
+	(*SiteLog)(nil),         // 30: kuntur.SiteLog
+	(*URLPlan)(nil),         // 31: kuntur.URLPlan
+	(*Session)(nil),         // 32: kuntur.Session
 }
 var file_delegate_proto_depIdxs = []int32{
 	8,  // 0: kuntur.Task.append_log:type_name -> kuntur.AppendLog
@@ -1793,40 +1875,42 @@ var file_delegate_proto_depIdxs = []int32{
 	13, // 3: kuntur.Task.collect:type_name -> kuntur.Collect
 	5,  // 4: kuntur.Task.serve:type_name -> kuntur.Serve
 	3,  // 5: kuntur.Task.spool:type_name -> kuntur.SpoolTask
-	18, // 6: kuntur.Task.mail:type_name -> kuntur.Mail
+	20, // 6: kuntur.Task.mail:type_name -> kuntur.Mail
 	4,  // 7: kuntur.Task.rewrite:type_name -> kuntur.Rewrite
-	19, // 8: kuntur.Task.urls:type_name -> kuntur.URLTask
-	20, // 9: kuntur.Task.errand:type_name -> kuntur.Errand
+	21, // 8: kuntur.Task.urls:type_name -> kuntur.URLTask
+	22, // 9: kuntur.Task.errand:type_name -> kuntur.Errand
 	1,  // 10: kuntur.Task.knock:type_name -> kuntur.Knock
-	21, // 11: kuntur.TaskReply.failure:type_name -> kuntur.Failure
+	23, // 11: kuntur.TaskReply.failure:type_name -> kuntur.Failure
 	7,  // 12: kuntur.TaskReply.mark:type_name -> kuntur.LogMark
 	12, // 13: kuntur.TaskReply.staged:type_name -> kuntur.Staged
-	15, // 14: kuntur.TaskReply.launched:type_name -> kuntur.Launched
-	22, // 15: kuntur.TaskReply.exit:type_name -> kuntur.Exit
-	23, // 16: kuntur.TaskReply.usage:type_name -> kuntur.Usage
-	24, // 17: kuntur.TaskReply.urls:type_name -> kuntur.URLReply
-	25, // 18: kuntur.SpoolTask.step:type_name -> kuntur.SpoolStep
+	16, // 14: kuntur.TaskReply.launched:type_name -> kuntur.Launched
+	24, // 15: kuntur.TaskReply.exit:type_name -> kuntur.Exit
+	25, // 16: kuntur.TaskReply.usage:type_name -> kuntur.Usage
+	26, // 17: kuntur.TaskReply.urls:type_name -> kuntur.URLReply
+	27, // 18: kuntur.SpoolTask.step:type_name -> kuntur.SpoolStep
 	9,  // 19: kuntur.SpoolTask.plan:type_name -> kuntur.TransferPlan
 	12, // 20: kuntur.SpoolTask.staged:type_name -> kuntur.Staged
-	26, // 21: kuntur.SpoolTask.checkpoint:type_name -> kuntur.Checkpointing
+	28, // 21: kuntur.SpoolTask.checkpoint:type_name -> kuntur.Checkpointing
 	9,  // 22: kuntur.Serve.plan:type_name -> kuntur.TransferPlan
-	27, // 23: kuntur.Serve.request:type_name -> kuntur.TransferRequest
+	29, // 23: kuntur.Serve.request:type_name -> kuntur.TransferRequest
 	7,  // 24: kuntur.AppendLog.mark:type_name -> kuntur.LogMark
-	28, // 25: kuntur.AppendLog.site:type_name -> kuntur.SiteLog
-	16, // 26: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
-	29, // 27: kuntur.TransferPlan.urls:type_name -> kuntur.URLPlan
+	30, // 25: kuntur.AppendLog.site:type_name -> kuntur.SiteLog
+	17, // 26: kuntur.TransferPlan.remaps:type_name -> kuntur.TransferPlan.RemapsEntry
+	31, // 27: kuntur.TransferPlan.urls:type_name -> kuntur.URLPlan
 	9,  // 28: kuntur.Stage.plan:type_name -> kuntur.TransferPlan
-	17, // 29: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
+	18, // 29: kuntur.Staged.files:type_name -> kuntur.Staged.FilesEntry
 	9,  // 30: kuntur.Collect.plan:type_name -> kuntur.TransferPlan
 	12, // 31: kuntur.Collect.staged:type_name -> kuntur.Staged
-	30, // 32: kuntur.Launch.session:type_name -> kuntur.Session
+	32, // 32: kuntur.Launch.session:type_name -> kuntur.Session
 	10, // 33: kuntur.Launch.ads:type_name -> kuntur.Stage
-	11, // 34: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	15, // 34: kuntur.Launch.scripts:type_name -> kuntur.Scripts
+	19, // 35: kuntur.Scripts.verbs:type_name -> kuntur.Scripts.VerbsEntry
+	11, // 36: kuntur.Staged.FilesEntry.value:type_name -> kuntur.Stamp
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_delegate_proto_init() }
@@ -1862,7 +1946,7 @@ func file_delegate_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_delegate_proto_rawDesc), len(file_delegate_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

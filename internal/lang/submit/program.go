@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -140,6 +141,9 @@ func (b *builder) environment() {
 	byName := make(map[string]string, len(imported)+len(own))
 	for _, entry := range slices.Concat(imported, own) {
 		name, _, _ := strings.Cut(entry, "=")
+		if runtime.GOOS == "windows" { // so that PATH replaces the Path from getenv
+			name = strings.ToUpper(name)
+		}
 		byName[name] = entry
 	}
 	entries := slices.Sorted(maps.Keys(byName))
@@ -151,10 +155,14 @@ func (b *builder) environment() {
 
 func (b *builder) entries(s setting) []string {
 	if !strings.HasPrefix(s.text, `"`) {
-		entries := words.SplitEnv(s.text)
+		old, separators := s.text, "semicolons"
+		if runtime.GOOS == "windows" { // where a semicolon belongs in a list of paths
+			old, separators = "|"+old, "vertical bars"
+		}
+		entries := words.SplitEnv(old)
 		for _, entry := range entries {
 			if err := words.CheckEntry(entry); err != nil {
-				b.fail(s, err.Error(), "separate the variables with semicolons")
+				b.fail(s, err.Error(), "separate the variables with "+separators)
 			}
 		}
 		return entries

@@ -79,13 +79,26 @@ func (in *informants) start(session uint32) error {
 		return fmt.Errorf("act for the user of session %d: %w", session, err)
 	}
 	defer user.Close()
-	startup := windows.StartupInfo{Desktop: windows.StringToUTF16Ptr(`winsta0\default`)}
-	startup.Cb = uint32(unsafe.Sizeof(startup))
+	// It becomes the master's child, since the startd's Job Object can hold the processes of one session only.
+	master, err := windows.OpenProcess(windows.PROCESS_CREATE_PROCESS, false, uint32(os.Getppid()))
+	if err != nil {
+		return fmt.Errorf("open the master: %w", err)
+	}
+	defer windows.CloseHandle(master) //nolint:errcheck // it is open
+	parent, err := windows.NewProcThreadAttributeList(1)
+	if err != nil {
+		return err
+	}
+	defer parent.Delete()
+	if err := parent.Update(windows.PROC_THREAD_ATTRIBUTE_PARENT_PROCESS, unsafe.Pointer(&master), unsafe.Sizeof(master)); err != nil {
+		return err
+	}
+	startup := &windows.StartupInfoEx{StartupInfo: windows.StartupInfo{Desktop: windows.StringToUTF16Ptr(`winsta0\default`)}, ProcThreadAttributeList: parent.List()}
+	startup.Cb = uint32(unsafe.Sizeof(*startup))
 	line := windows.StringToUTF16Ptr(windows.ComposeCommandLine([]string{"kuntur", "service", InformCommand, in.name}))
 	var started windows.ProcessInformation
-	// A Job Object holds the processes of one session only.
-	const flags = windows.DETACHED_PROCESS | windows.CREATE_BREAKAWAY_FROM_JOB
-	if err := windows.CreateProcessAsUser(user, windows.StringToUTF16Ptr(self), line, nil, nil, false, flags, nil, nil, &startup, &started); err != nil {
+	const flags = windows.DETACHED_PROCESS | windows.EXTENDED_STARTUPINFO_PRESENT
+	if err := windows.CreateProcessAsUser(user, windows.StringToUTF16Ptr(self), line, nil, nil, false, flags, nil, nil, &startup.StartupInfo, &started); err != nil {
 		return fmt.Errorf("start a process in session %d: %w", session, err)
 	}
 	in.processes[session] = started.Process

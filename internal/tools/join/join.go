@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,8 +22,10 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/master"
+	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
+	"github.com/kuntur-htc/kuntur/internal/tools/service"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -34,6 +37,7 @@ type joiner struct {
 	call                  *cli.Call
 	dir, name, fileSystem string
 	cpus, memory          int
+	asService             bool
 	notes                 []string // for when it serves
 }
 
@@ -45,7 +49,7 @@ func Command(call *cli.Call) *cobra.Command {
 		Short: "Add this machine to a pool, and serve it until stopped",
 		Long: "Add this machine to a pool, with a token from `kuntur invite`, and serve it until Ctrl-C.\n" +
 			"Run it again to come back: the token is then not needed. With - the token is read from standard input,\n" +
-			"where other users cannot see it. As root, it can keep different users' jobs apart.",
+			"where other users cannot see it. As root, or as a Windows service, it can keep different users' jobs apart.",
 		Example: "  kuntur join kuntur1-...\n  kuntur join --name bench3 --cpus 8 - <token.txt",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -55,15 +59,23 @@ func Command(call *cli.Call) *cobra.Command {
 			if err := trust.CheckName(cmp.Or(j.fileSystem, "none")); err != nil {
 				return fmt.Errorf("--filesystem-domain: %w", err)
 			}
+			if j.asService && j.dir != "" {
+				return errors.New("--service and --dir do not go together: the service has a directory that only administrators can change")
+			}
 			return j.run(command.Context(), strings.Join(args, ""))
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&j.dir, "dir", "", "keep the certificate, logs and scratch space in `DIR` (default: ~/.local/state/kuntur/joined, or for root "+rootsDir+")")
+	usual := "~/.local/state/kuntur/joined, or for root " + rootsDir
+	if runtime.GOOS == "windows" {
+		usual = `%LOCALAPPDATA%\kuntur\joined`
+	}
+	flags.StringVar(&j.dir, "dir", "", "keep the certificate, logs and scratch space in `DIR` (default: "+usual+")")
 	flags.StringVar(&j.name, "name", "", "this machine's `NAME` in the pool (default: its host name)")
 	flags.IntVar(&j.cpus, "cpus", 0, "offer `N` cores (default: all)")
 	flags.IntVar(&j.memory, "memory", 0, "offer this many `MiB` of memory (default: all)")
 	flags.StringVar(&j.fileSystem, "filesystem-domain", "", "the FILESYSTEM_DOMAIN of the machines whose files this one sees too, as `DOMAIN`")
+	flags.BoolVar(&j.asService, "service", false, "on Windows, leave a service to serve the pool, now and after each boot")
 	return command
 }
 
@@ -80,7 +92,11 @@ func (j *joiner) run(ctx context.Context, token string) error {
 	if err != nil {
 		return err
 	}
-	if j.dir == "" && os.Getuid() == 0 {
+	if j.asService {
+		if j.dir, err = service.Prepare(); err != nil {
+			return err
+		}
+	} else if j.dir == "" && os.Getuid() == 0 {
 		j.dir = rootsDir
 	}
 	if j.dir, err = filepath.Abs(cmp.Or(j.dir, filepath.Join(facts.Get("KUNTUR_STATE_DIR"), "joined"))); err != nil {
@@ -97,14 +113,26 @@ func (j *joiner) run(ctx context.Context, token string) error {
 	if err != nil {
 		return err
 	}
+	if j.asService {
+		return j.install(ctx, membership.Member(), cfg)
+	}
 	err = daemons.Foreground(ctx, cfg, func() error {
 		j.announce(membership.Member(), cfg)
+		fmt.Fprintf(j.call.Stdout, "Its logs are in %s. Ctrl-C stops it, and `kuntur join` with the same --dir brings it back.\n", layout.Of(cfg).Log)
 		return nil
 	})
 	if errors.Is(err, master.ErrRunning) {
 		return fmt.Errorf("`kuntur join` is running for %s already", j.dir)
 	}
 	return err
+}
+
+func (j *joiner) install(ctx context.Context, member trust.Member, cfg *config.Config) error {
+	if member.Has(trust.Access) {
+		return fmt.Errorf("the token made this machine an access point, and the service only runs jobs; have it revoked, delete %s, and join with a worker's token", j.dir)
+	}
+	j.announce(member, cfg)
+	return service.Install(ctx, j.call.Stdout)
 }
 
 func (j *joiner) read(token string) (*trust.Invitation, error) {
@@ -171,6 +199,7 @@ func (j *joiner) enrolAnew(ctx context.Context, invitation trust.Invitation, nam
 	if err := layout.CheckEnterable(j.dir); err != nil && request.SwitchesUsers {
 		request.ClosedToOthers = err.Error()
 	}
+	request.SwitchesUsers = request.SwitchesUsers || j.asService && process.CanRestrict()
 	if !runsPrograms(j.dir) {
 		request.UnfitForJobs = j.dir + " is on a file system that runs no programs (noexec), so jobs could not run there; choose another --dir"
 	}
@@ -243,7 +272,9 @@ func withSetting(text, knob, value string) string {
 
 func (j *joiner) announce(member trust.Member, cfg *config.Config) {
 	out := j.call.Stdout
-	if member.Has(trust.Access) {
+	if member.Has(trust.Access) && runtime.GOOS == "windows" {
+		fmt.Fprintf(out, "%s is an access point of the pool. To use it, in a terminal opened afterwards:\n  setx CONDOR_CONFIG \"%s\"\n", member.Name, j.configFile())
+	} else if member.Has(trust.Access) {
 		fmt.Fprintf(out, "%s is an access point of the pool. To use it:\n  export CONDOR_CONFIG='%s'\nor, for everyone here, make /etc/condor/condor_config a link to that file.\n", member.Name, strings.ReplaceAll(j.configFile(), "'", `'\''`))
 	} else {
 		cpus, _ := cfg.Int("NUM_CPUS") // the startd has read it
@@ -261,5 +292,4 @@ func (j *joiner) announce(member trust.Member, cfg *config.Config) {
 	for _, note := range j.notes {
 		fmt.Fprintln(out, note)
 	}
-	fmt.Fprintf(out, "Its logs are in %s. Ctrl-C stops it, and `kuntur join` with the same --dir brings it back.\n", layout.Of(cfg).Log)
 }
