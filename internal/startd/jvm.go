@@ -24,7 +24,7 @@ const javaAbility = "Java"
 
 func (k *knobs) javaAbilities() []ability {
 	vm := java.JVM{
-		Arguments:         k.arguments("JAVA_EXTRA_ARGUMENTS"),
+		Arguments:         k.words("JAVA_EXTRA_ARGUMENTS", words.SplitArguments, words.SplitArgs),
 		ClasspathArgument: cmp.Or(k.Get("JAVA_CLASSPATH_ARGUMENT"), "-classpath"),
 		Separator:         cmp.Or(k.Get("JAVA_CLASSPATH_SEPARATOR"), string(filepath.ListSeparator)),
 		Classpath:         k.List("JAVA_CLASSPATH_DEFAULT"),
@@ -40,19 +40,6 @@ func (k *knobs) javaAbilities() []ability {
 		a.programs = []string{filepath.Join(home, "bin", "java"), "java"}
 	}
 	return []ability{a}
-}
-
-// arguments reads a knob that has the syntax of the submit command arguments.
-func (k *knobs) arguments(knob string) []string {
-	inside, quoted := strings.CutPrefix(k.Get(knob), `"`)
-	if !quoted {
-		return words.SplitArgs(inside)
-	}
-	list, err := words.SplitArguments(strings.ReplaceAll(strings.TrimSuffix(inside, `"`), `""`, `"`))
-	if err != nil {
-		k.blame(knob, err)
-	}
-	return list
 }
 
 // testJVM runs a program as a job's is run.

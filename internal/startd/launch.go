@@ -133,11 +133,16 @@ func wordsOf(has job.Attributes, quoted string, split func(string) ([]string, er
 
 // variables reads a knob that has the syntax of the submit command environment.
 func (k *knobs) variables(knob string) []string {
+	return k.words(knob, words.SplitEnvironment, words.SplitEnv)
+}
+
+// words splits a knob by the quoting syntax if it is in double quotes, and otherwise by the older.
+func (k *knobs) words(knob string, split func(string) ([]string, error), splitPlain func(string) []string) []string {
 	text := k.Get(knob)
 	if len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' {
-		return words.SplitEnv(text)
+		return splitPlain(text)
 	}
-	list, err := words.SplitEnvironment(strings.ReplaceAll(text[1:len(text)-1], `""`, `"`))
+	list, err := split(strings.ReplaceAll(text[1:len(text)-1], `""`, `"`))
 	if err != nil {
 		k.blame(knob, err)
 	}

@@ -65,7 +65,7 @@ func (b *builder) platformChecks() {
 		report(b.get("executable"), "the #! line of "+name+" ends in a Windows line end, so Unix cannot run it", "convert it with dos2unix, or submit with -allow-crlf-script")
 	}
 	if name := b.textOf(windowsProgramCell); name != "" && here != job.Windows && b.runsOnWorker() && !b.inContainer() &&
-		!mentions(b.attribute(statedRequirements))(opSysAttributes) {
+		!mentions(b.attribute(statedRequirements))(opSysAttributes) && !forWindows() {
 		b.warn(b.get("executable"), name+" is for Windows, but the job will go to a "+here+" machine, since its requirements do not mention OpSys",
 			`write requirements = OpSys == "WINDOWS"`)
 	}

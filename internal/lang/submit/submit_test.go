@@ -125,6 +125,7 @@ func TestMessages(t *testing.T) {
 			`a.sub:2: warning: requirements: no machine calls itself WINNT51 or WINNT61 any more, since OpSys is "WINDOWS" on every version of Windows ` +
 				`(one version is OpSysVer == 501); write requirements = Arch == "INTEL" && OpSys == "WINDOWS"`,
 		}},
+		{file: `executable = /other/x.bat / +Requirements = OpSys == "WINDOWS" / queue`},
 		{file: "run_as_owner = true / load_profile = true / queue"},
 		{file: "run_as_owner = false / queue", want: []string{"a.sub:2: run_as_owner: Kuntur does not support false on Unix"}},
 		{file: "input = fifo / output = fifo / log = fifo / skip_filechecks = false / queue"},
