@@ -1,6 +1,7 @@
 package process
 
 import (
+	"bytes"
 	"cmp"
 	"io/fs"
 	"os"
@@ -16,6 +17,9 @@ func CopyProgram(from, to string, mode fs.FileMode) error {
 	if err != nil {
 		return err
 	}
+	if holds(to, program) { // a virus scanner would take its time over a new file
+		return os.Chmod(to, mode)
+	}
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return err
 	}
@@ -24,4 +28,12 @@ func CopyProgram(from, to string, mode fs.FileMode) error {
 	}
 	makeWay(to)
 	return cmp.Or(os.Chmod(to+".new", mode), os.Rename(to+".new", to))
+}
+
+func holds(path string, content []byte) bool {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(content)) {
+		return false
+	}
+	old, _ := os.ReadFile(path)
+	return bytes.Equal(old, content)
 }

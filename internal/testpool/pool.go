@@ -69,7 +69,7 @@ func (p *Pool) Config() *config.Config {
 func (p *Pool) Command(name string, args ...string) *exec.Cmd {
 	if p.windows != "" {
 		if subcommand, ok := strings.CutPrefix(name, "condor_"); ok {
-			args = append([]string{subcommand}, args...)
+			args = append([]string{strings.ReplaceAll(subcommand, "_", "-")}, args...)
 		}
 		return p.Wine(p.windows, args...)
 	}

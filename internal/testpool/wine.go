@@ -53,9 +53,22 @@ func BuildForWindows(t testing.TB, pkg string) string {
 	return program
 }
 
+// noScreen is the registry that a prefix starts with. Under its driver a program can make windows, though nothing shows them.
+const noScreen = `WINE REGISTRY Version 2
+#arch=win64
+
+[Software\\Wine\\Drivers]
+"Graphics"="null"
+`
+
 // bootWine keeps a Windows process alive until [wine.leave]. Without one, Wine shuts down and has to start again for each command.
 func bootWine() error {
 	wine.env = []string{"WINEPREFIX=" + WinePrefix(), "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml=", "LANG=C.UTF-8", "XDG_RUNTIME_DIR=" + binDir}
+	if !exists(WinePrefix()) {
+		if err := cmp.Or(os.Mkdir(WinePrefix(), 0o755), os.WriteFile(filepath.Join(WinePrefix(), "user.reg"), []byte(noScreen), 0o644)); err != nil {
+			return err
+		}
+	}
 	keeper := exec.Command("wine", "cmd", "/k", "echo ready")
 	keeper.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + binDir}, wine.env...)
 	input, err := keeper.StdinPipe()
@@ -179,6 +192,18 @@ func (p *Pool) WindowsProcesses(text string) (found []rig.Member) {
 		}
 	}
 	return found
+}
+
+// KillWindows ends a daemon of a pool under Wine as a crash would.
+func (p *Pool) KillWindows(daemon string) {
+	p.t.Helper()
+	found := p.WindowsProcesses(daemon)
+	if len(found) != 1 {
+		p.t.Fatalf("the pool has %d processes named %s, not one", len(found), daemon)
+	}
+	if err := found[0].Kill(); err != nil {
+		p.t.Fatal(err)
+	}
 }
 
 func exists(path string) bool {

@@ -78,6 +78,11 @@ func (t *Tracker) sweep() (leftovers []int, _ error) {
 	}
 	if measure {
 		t.measured = time.Now()
+		for _, tree := range now.live {
+			if tree.group != nil { // which knows its own members, also where no scan finds any
+				found[tree] = nil
+			}
+		}
 	}
 	t.remember(before, occupied, found)
 	return leftovers, nil

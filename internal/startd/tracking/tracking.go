@@ -1,7 +1,7 @@
 // Package tracking knows which processes belong to which job, and leaves none behind.
 //
-// Where the startd can make cgroups, a job's processes are those in its cgroup. With or without,
-// each job starts a session, and the startd adopts orphans, so whatever a job starts stays among the
+// Where the startd can make cgroups, a job's processes are those in its cgroup, or on Windows its Job Object. On Unix,
+// with or without, each job starts a session, and the startd adopts orphans, so whatever a job starts stays among the
 // startd's descendants. A process that starts a session of its own is traced through its ancestors, or else
 // by the scratch directory in its environment. One that has hidden both dies when every job that could
 // have started it has ended.

@@ -52,7 +52,7 @@ type watch struct {
 func (tree *Tree) Watch(ctx context.Context, limitKB int64, seen func(Usage)) {
 	tree.tracker.mu.Lock()
 	defer tree.tracker.mu.Unlock()
-	if tree.watch = (&watch{sampler: sampler{limitKB: limitKB, read: residentOf, share: proportionalKB}, ctx: ctx, seen: seen}); tree.members != nil {
+	if tree.watch = (&watch{sampler: sampler{limitKB: limitKB, read: residentOf, share: proportionalKB}, ctx: ctx, seen: seen}); tree.members != nil || tree.group != nil {
 		tree.measureSoon()
 	}
 }
