@@ -29,9 +29,6 @@ func setUsualMask() {}
 func currentMask() fs.FileMode { return 0 }
 
 func openForJob(path string, flags int) (*os.File, error) {
-	if path == os.DevNull {
-		flags &^= os.O_TRUNC // which Wine refuses
-	}
 	file, err := osfile.OpenFile(path, flags, 0o666)
 	return file, osfile.Cause(path, err)
 }

@@ -1,6 +1,7 @@
 package delegate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -50,7 +52,7 @@ func (s *jobStarter) launch(request *wire.Launch, files []*os.File) *wire.TaskRe
 		return &wire.TaskReply{Failure: failure(0, err)}
 	}
 	if err != nil {
-		return &wire.TaskReply{Failure: failure(job.HoldCannotExecute, explainExec(named, err))}
+		return &wire.TaskReply{Failure: failure(job.HoldCannotExecute, explainExec(named, cmp.Or(osfile.CheckDrive(named), err)))}
 	}
 	return &wire.TaskReply{Launched: &wire.Launched{Pid: int64(pid), InheritedKb: process.OwnPeakKB()}}
 }
@@ -67,9 +69,8 @@ func chooseShell(session *wire.Session, program *process.Program) {
 }
 
 func openStreams(request *wire.Launch, program *process.Program) *wire.Failure {
-	// The trailing dot asks for the right to enter as well.
-	if _, err := os.Stat(request.Dir + "/."); err != nil {
-		return failure(job.HoldBadDirectory, fmt.Errorf("%w %s: %w", transfer.ErrNoDirectory, request.Dir, errors.Unwrap(err)))
+	if err := transfer.CheckDirectory(request.Dir); err != nil {
+		return failure(job.HoldBadDirectory, err)
 	}
 	if request.Session != nil {
 		return nil

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -106,5 +105,3 @@ func serveTransfer(ctx context.Context, request *wire.Serve, peer io.ReadWriter,
 	}
 	return &wire.TaskReply{Failure: inputFailure(err)}
 }
-
-func empty(scratch string) error { return osfile.Empty(scratch) }

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/encoding/protodelim"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -132,7 +133,7 @@ func (s *server) perform(ctx context.Context, task *wire.Task, files []*os.File)
 	case *wire.Task_Spool:
 		return spoolStep(ctx, task.Spool, peer)
 	case *wire.Task_Empty:
-		return &wire.TaskReply{Failure: failure(0, empty(task.Empty))}
+		return &wire.TaskReply{Failure: failure(0, osfile.Empty(task.Empty))}
 	case *wire.Task_Measure:
 		return &wire.TaskReply{Usage: &wire.Usage{DiskKb: diskKB(ctx, task.Measure)}}
 	case *wire.Task_Rewrite:
@@ -169,6 +170,5 @@ func failure(code job.HoldCode, err error) *wire.Failure {
 	if err == nil {
 		return nil
 	}
-	errno, _ := errors.AsType[syscall.Errno](err)
-	return &wire.Failure{Code: int32(code), Subcode: int32(errno), Reason: err.Error()}
+	return &wire.Failure{Code: int32(code), Subcode: osfile.Errno(err), Reason: err.Error()}
 }

@@ -34,7 +34,7 @@ func loosen(dir string) {
 
 func loosenEntry(path string, isDir bool) {
 	// A hard link shares its protections with a file that may be outside, and a free hand in its directory is enough.
-	if !isDir && Links(path) > 1 {
+	if !isDir && Links(path) != 1 {
 		return
 	}
 	// The owner of a file may change its access list, whatever that says.
@@ -64,7 +64,7 @@ func loosenEntry(path string, isDir bool) {
 
 // change acts on a link itself, and not on what it leads to.
 func change(path string, access uint32, act func(windows.Handle) error) {
-	if handle, err := open(path, access, windows.FILE_FLAG_OPEN_REPARSE_POINT); err == nil {
+	if handle, err := openItself(path, access); err == nil {
 		_, _ = act(handle), windows.CloseHandle(handle)
 	}
 }

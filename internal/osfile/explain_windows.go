@@ -89,7 +89,7 @@ func CheckDrive(path string) error {
 		remedy = "write the UNC path " + share + " in its place"
 	}
 	return explained{windows.ERROR_PATH_NOT_FOUND, fmt.Sprintf(
-		"the drive %s cannot be seen: it is absent, or was mapped in another logon session (a service and an elevated prompt each have their own); %s", drive, remedy)}
+		"the drive %c"+Unseen+": it is absent, or was mapped in another logon session (a service and an elevated prompt each have their own); %s", drive[0], remedy)}
 }
 
 // rememberedShare returns what this user has a drive mapped to at each logon, or "".
@@ -105,7 +105,7 @@ func rememberedShare(drive string) string {
 
 // holders names a few of the processes of this machine that have a file open.
 func holders(path string) (names []string) {
-	handle, err := open(path, windows.FILE_READ_ATTRIBUTES, windows.FILE_FLAG_OPEN_REPARSE_POINT)
+	handle, err := openItself(path, windows.FILE_READ_ATTRIBUTES)
 	if err != nil {
 		return nil
 	}

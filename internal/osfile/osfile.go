@@ -20,6 +20,9 @@ func Cause(path string, err error) error {
 	return Explain(path, err)
 }
 
+// Unseen is in the text of each error about a drive that is not there.
+const Unseen = ": cannot be seen"
+
 // The results of [Errno] that are compared. They are Linux's, and the first two are the same on every Unix.
 const (
 	NoSpace      = 28

@@ -27,6 +27,9 @@ func Rename(from, to string) error { return os.Rename(from, to) }
 // Remove is [os.Remove].
 func Remove(path string) error { return os.Remove(path) }
 
+// Outwait makes the call, which nothing here can be in the way of.
+func Outwait(call func() error) error { return call() }
+
 // Child returns the path of an entry that a directory was found to have.
 func Child(dir, name string) string { return dir + "/" + name }
 

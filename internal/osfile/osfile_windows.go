@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/windows"
 
@@ -54,18 +55,38 @@ func Verbatim(path string) string {
 }
 
 // open keeps nobody else from doing anything with the file.
-func open(path string, access, flags uint32) (windows.Handle, error) {
+func open(path string, access uint32) (windows.Handle, error) {
 	name, err := windows.UTF16PtrFromString(Verbatim(path))
 	if err != nil {
 		return windows.InvalidHandle, err
 	}
-	return windows.CreateFile(name, access, shareAll, nil, windows.OPEN_EXISTING, flags|windows.FILE_FLAG_BACKUP_SEMANTICS, 0)
+	return windows.CreateFile(name, access, shareAll, nil, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS, 0)
 }
+
+// openItself opens a file or a link to ask about it or to change its protections. It asks for no more than the access,
+// whereas CreateFile adds the right to synchronize, which an access list can deny even to the owner.
+func openItself(path string, access uint32) (handle windows.Handle, _ error) {
+	name, err := windows.NewNTUnicodeString(`\??\` + strings.TrimPrefix(Verbatim(path), `\\?\`))
+	if err != nil {
+		return windows.InvalidHandle, err
+	}
+	object := windows.OBJECT_ATTRIBUTES{ObjectName: name, Attributes: windows.OBJ_CASE_INSENSITIVE}
+	object.Length = uint32(unsafe.Sizeof(object))
+	err = windows.NtCreateFile(&handle, access, &object, &windows.IO_STATUS_BLOCK{}, nil, 0, shareAll, windows.FILE_OPEN,
+		windows.FILE_OPEN_REPARSE_POINT|windows.FILE_OPEN_FOR_BACKUP_INTENT, 0, 0)
+	if status, failed := errors.AsType[windows.NTStatus](err); failed {
+		return windows.InvalidHandle, status.Errno()
+	}
+	return handle, err
+}
+
+// Outwait makes a call again while another process's hold on a file is in its way, for a while.
+func Outwait(call func() error) error { return outwait(isHeld, call) }
 
 // Open opens a file to read it. It may be renamed or removed meanwhile, which [os.Open] would prevent.
 func Open(path string) (*os.File, error) {
 	var handle windows.Handle
-	if err := outwait(isHeld, func() (err error) { handle, err = open(path, windows.GENERIC_READ, 0); return err }); err != nil {
+	if err := Outwait(func() (err error) { handle, err = open(path, windows.GENERIC_READ); return err }); err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	return os.NewFile(uintptr(handle), path), nil
@@ -76,7 +97,10 @@ func Follow(path string) (*os.File, error) { return Open(path) }
 
 // OpenFile is [os.OpenFile].
 func OpenFile(path string, flags int, mode fs.FileMode) (file *os.File, err error) {
-	err = outwait(isHeld, func() error { file, err = os.OpenFile(path, flags, mode); return err })
+	if paths.Windows.IsNull(path) {
+		path, flags = os.DevNull, flags&^os.O_TRUNC // which Wine refuses for a device
+	}
+	err = Outwait(func() error { file, err = os.OpenFile(path, flags, mode); return err })
 	return file, err
 }
 
@@ -92,7 +116,7 @@ func Rename(from, to string) error {
 }
 
 // Remove is [os.Remove].
-func Remove(path string) error { return outwait(isHeld, func() error { return os.Remove(path) }) }
+func Remove(path string) error { return Outwait(func() error { return os.Remove(path) }) }
 
 // renameOver relies on [os.Root] asking for the semantics of POSIX.
 func renameOver(from, to string) error {
@@ -120,7 +144,7 @@ func Sync(path string) error {
 	}
 	var handle windows.Handle
 	if err == nil {
-		err = outwait(isHeld, func() (err error) { handle, err = open(path, windows.GENERIC_WRITE, 0); return err })
+		err = Outwait(func() (err error) { handle, err = open(path, windows.GENERIC_WRITE); return err })
 	}
 	if err == nil {
 		err = cmp.Or(windows.FlushFileBuffers(handle), windows.CloseHandle(handle))
@@ -140,7 +164,7 @@ func Identity(file *os.File, _ fs.FileInfo) uint64 {
 }
 
 func inspect(path string) (about windows.ByHandleFileInformation, _ error) {
-	handle, err := open(path, 0, windows.FILE_FLAG_OPEN_REPARSE_POINT)
+	handle, err := openItself(path, windows.FILE_READ_ATTRIBUTES)
 	if err != nil {
 		return about, err
 	}

@@ -18,7 +18,7 @@ import (
 // link makes a junction, which unlike a symbolic link needs no privilege.
 func link(t *testing.T, target, name string) {
 	must(t, os.Mkdir(name, 0o700))
-	handle, err := open(name, windows.GENERIC_WRITE, windows.FILE_FLAG_OPEN_REPARSE_POINT)
+	handle, err := open(name, windows.GENERIC_WRITE)
 	must(t, err)
 	text := windows.StringToUTF16(`\??\` + target)
 	size := uint16(2 * len(text))

@@ -116,7 +116,7 @@ func (s *Sandbox) put(ctx context.Context, name string, entry Entry, content io.
 	}
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL | syscall.O_NONBLOCK
 	file, err := s.root.OpenFile(name, flags, 0o600)
-	if errors.Is(err, fs.ErrExist) && s.root.Remove(name) == nil { // of two inputs with one name, the later wins
+	if errors.Is(err, fs.ErrExist) && osfile.Outwait(func() error { return s.root.Remove(name) }) == nil { // of two inputs with one name, the later wins
 		file, err = s.root.OpenFile(name, flags, 0o600)
 	}
 	if err != nil {
@@ -130,7 +130,7 @@ func (s *Sandbox) put(ctx context.Context, name string, entry Entry, content io.
 	if latest := time.Now().Add(-2 * time.Second); modified.After(latest) {
 		modified = latest
 	}
-	return s.root.Chtimes(name, time.Time{}, modified)
+	return osfile.Outwait(func() error { return s.root.Chtimes(name, time.Time{}, modified) })
 }
 
 // Stamps describes the top of a sandbox, so that [SendOutputs] can tell later what has changed.

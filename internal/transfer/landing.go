@@ -201,7 +201,7 @@ func (l *Landing) write(ctx context.Context, target string, entry Entry, content
 	dir, base := filepath.Split(target)
 	partial := l.ownName(cmp.Or(dir, "."), base)
 	file, err := l.create(partial, os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) && os.Remove(partial) == nil {
+	if errors.Is(err, fs.ErrExist) && osfile.Remove(partial) == nil {
 		file, err = l.create(partial, os.O_EXCL, 0o600)
 	}
 	if err != nil {
@@ -214,7 +214,7 @@ func (l *Landing) write(ctx context.Context, target string, entry Entry, content
 		err = osfile.Rename(partial, target)
 	}
 	if err != nil {
-		_ = os.Remove(partial) // the first error is the one that matters
+		_ = osfile.Remove(partial) // the first error is the one that matters
 		return err
 	}
 	l.files = append(l.files, target)
@@ -233,7 +233,7 @@ func (l *Landing) Finish(ctx context.Context, sent error) error {
 		return err
 	}
 	for _, mark := range l.marks {
-		_ = os.Remove(mark) // one that stays opens the directory to nobody but this job
+		_ = osfile.Remove(mark) // one that stays opens the directory to nobody but this job
 	}
 	return nil
 }

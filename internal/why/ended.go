@@ -2,12 +2,12 @@ package why
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"syscall"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 )
 
 // exit says how the job's program last ended, or "" if it has not.
@@ -31,11 +31,11 @@ func (in *inquiry) failed() bool {
 // path returns where the file that an attribute names was on the access point, in the job's latest run.
 func (in *inquiry) path(attribute string) string {
 	has := job.AsRun(in.Job)
-	file := has.Text(attribute)
-	if filepath.IsAbs(file) {
-		return file
+	iwd, file := has.Text("Iwd"), has.Text(attribute)
+	if style := paths.StyleOf(iwd); style != paths.Local {
+		return style.Resolve(iwd, file)
 	}
-	return filepath.Join(has.Text("Iwd"), file)
+	return paths.Within(iwd, file)
 }
 
 func (in *inquiry) completed() *Explanation {

@@ -12,6 +12,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/job/cron"
 	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 )
 
 // A hold is a held job's explanation in the making. Its remedy is what must come before the release.
@@ -54,7 +55,7 @@ func (h *hold) diagnose() {
 		}
 	case job.HoldBadDirectory:
 		directory := job.AsRun(h.Job).Text("Iwd")
-		if h.fix("Once its user can enter " + directory); h.errno == syscall.ENOENT {
+		if h.fix("Once its user can enter " + directory); h.canMake() {
 			h.fix("To make the directory and try again", []string{"mkdir", "-p", directory})
 		}
 	case job.HoldCannotOpenIn, job.HoldInputTransfer:
@@ -159,6 +160,11 @@ func (h *hold) byJobPolicy() {
 	}
 }
 
+// canMake reports whether the hold is for a missing directory, and not for a drive or a path of another system.
+func (h *hold) canMake() bool {
+	return h.errno == syscall.ENOENT && !strings.Contains(h.reason, osfile.Unseen) && !strings.Contains(h.reason, "which is a path of ")
+}
+
 func (h *hold) lastRun() {
 	h.add("Its program %s, and its standard error %v", h.exit(), h.standardError())
 }
@@ -180,7 +186,7 @@ func (h *hold) badOutput() {
 	}
 	for _, attribute := range []string{"Out", "Err"} {
 		path := h.path(attribute)
-		if cut := strings.LastIndexAny(path, `/\`); h.errno == syscall.ENOENT && cut > 0 && strings.Contains(h.reason, path) {
+		if cut := strings.LastIndexAny(path, `/\`); h.canMake() && cut > 0 && strings.Contains(h.reason, path) {
 			h.fix("To make the directory for it and run it again", []string{"mkdir", "-p", path[:cut]})
 		}
 	}

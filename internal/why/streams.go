@@ -1,10 +1,9 @@
 package why
 
 import (
-	"os"
-
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/spool"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 )
@@ -41,7 +40,7 @@ func StreamOf(ad *classad.Ad, attribute string, inHistory bool) Stream {
 	default:
 		s.Fate = InSpool
 	}
-	if s.Name = job.ForNode(has.Text(attribute), 0); s.Name == "" || s.Name == os.DevNull {
+	if s.Name = job.ForNode(has.Text(attribute), 0); s.Name == "" || paths.StyleOf(has.Text("Iwd")).IsNull(s.Name) {
 		return Stream{}
 	}
 	if s.Path = job.ForNode(transfer.StreamDestination(transfer.PlanOf(has), s.Name), 0); job.IsURL(s.Path) {

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 )
 
 // Text returns the explanation as lines for a terminal.
@@ -28,10 +29,14 @@ func (e Explanation) Details() string {
 	return text.String()
 }
 
-// Shell returns the commands as one line for a POSIX shell.
+// Shell returns the commands as one line for a POSIX shell, or on Windows for cmd.exe.
 func (e Explanation) Shell() string {
 	lines := make([]string, len(e.Commands))
 	for i, command := range e.Commands {
+		if paths.Local == paths.Windows {
+			lines[i] = forPrompt(command)
+			continue
+		}
 		words := make([]string, len(command))
 		for j, word := range command {
 			words[j] = quote(word)

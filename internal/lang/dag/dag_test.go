@@ -3,6 +3,7 @@ package dag
 import (
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -19,7 +20,7 @@ func load(text string, others ...string) (*DAG, error) {
 		files[name] = text
 	}
 	return Load([]string{"w.dag"}, Options{Read: func(path string) (string, error) {
-		if text, ok := files[path]; ok {
+		if text, ok := files[filepath.ToSlash(path)]; ok {
 			return strings.ReplaceAll(text, " / ", "\r\n"), nil
 		}
 		return "", &fs.PathError{Path: path, Err: fs.ErrNotExist}
@@ -69,6 +70,7 @@ func TestWhatFilesMean(t *testing.T) {
 		{"a x3; b x1; f", "JOB a s / JOB b s / FINAL f s / RETRY a 9 / RETRY all_nodes 3 / RETRY b 1"},
 		{`a[{x 1 0} {+Y "\ 2}]; b[{x 1 0} {z  0}]`, `JOB a s / JOB b s / VARS ALL_NODES x="1" / VARS a APPEND +Y = "\"\\" / VARS b z=""`},
 		{`a ["my script" "$JOB" "#1"]`, `JOB a s / SCRIPT DEFER 4 1 DEBUG log ALL pre a "my script" $JOB #1`},
+		{`a in U:\; b in \\host\share\; c in d`, `JOB a s DIR U:\ / JOB b s DIR \\host\share\ / JOB c s\ / DIR d`},
 		{"p+in in x x2; p+out<p+in in x/d x2; z<p+out", "SPLICE p ../p.dag DIR x / JOB z s / PARENT p CHILD z", pair},
 		{"p+in x2; p+out<p+in in d x2; z x7", "SPLICE p p.dag / JOB z s / RETRY ALL_NODES 7", pair},
 		{"p+a{p+c 1}; p+b{+g 5}", "SPLICE p c.dag / MAXJOBS +g 5", "c.dag: JOB a s / JOB b s / CATEGORY a c / CATEGORY b +g / MAXJOBS c 1 / MAXJOBS +g 2"},
@@ -78,7 +80,7 @@ func TestWhatFilesMean(t *testing.T) {
 		d, err := load(c[1], c[2:]...)
 		if err != nil {
 			t.Errorf("%s: %v", c[1], err)
-		} else if got := outline(d); got != c[0] {
+		} else if got := outline(d); got != c[0] && filepath.ToSlash(got) != c[0] {
 			t.Errorf("%s\nmeans %s\nwant  %s", c[1], got, c[0])
 		}
 	}

@@ -10,13 +10,14 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job/cmdline"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 )
 
 const (
@@ -121,10 +122,7 @@ func (r *Reader) mayEnter(name string) error {
 }
 
 func (r *Reader) path(name string) string {
-	if r.Dir == "" || filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(r.Dir, name)
+	return paths.Within(r.Dir, name)
 }
 
 func (r *Reader) readFile(name string) (text string, err error) {
@@ -231,7 +229,7 @@ func (r *Reader) cachedOutput(line, cache string) (string, error) {
 	partial := fmt.Sprintf("%s.%d~", r.path(cache), os.Getpid())
 	defer os.Remove(partial)
 	if err = os.WriteFile(partial, []byte(text), 0o644); err == nil {
-		err = os.Rename(partial, r.path(cache))
+		err = osfile.Rename(partial, r.path(cache))
 	}
 	if err != nil {
 		return "", source.Problem{Cause: fmt.Sprintf("cannot keep the command's output in %s: %v", cache, errors.Unwrap(err))}

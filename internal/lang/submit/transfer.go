@@ -3,6 +3,8 @@ package submit
 import (
 	"slices"
 	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/paths"
 )
 
 // splitFiles splits a list of files. Their names may hold blanks.
@@ -94,7 +96,7 @@ func (b *builder) transfersNothing() bool { return b.textOf("ShouldTransferFiles
 func (b *builder) stream(command, attribute string) {
 	s := b.get(command)
 	transferred, streamed := b.boolean(b.get("transfer_"+command), true), b.boolean(b.get("stream_"+command), false)
-	if isNull(s.text) {
+	if s.text = bare(b.host.Dir, s.text); isNull(s.text) {
 		s.text, transferred = nullFile, false
 	}
 	b.set(attribute, text(s.text))
@@ -102,12 +104,23 @@ func (b *builder) stream(command, attribute string) {
 		b.set("Transfer"+attribute, truth(false))
 		return
 	}
+	b.checkName(s)
 	b.set("Stream"+attribute, truth(streamed))
 	switch {
 	case command == "input":
 		b.checkReadable(s, s.text)
 	case b.textOf("ShouldTransferFiles") != "YES" || b.fileChecks() == enforced: // a transfer makes directories
 		b.checkWritable(s, s.text)
+	}
+}
+
+// checkName refuses a file of the access point's that Windows would take for a device, or for a stream of another file.
+func (b *builder) checkName(s setting) {
+	if style := paths.StyleOf(b.host.Dir); style == paths.Windows && isPlainFile(s.text) {
+		name := style.Slashed(s.text)
+		if err := style.Check(strings.TrimPrefix(name, style.Volume(name))); err != nil {
+			b.fail(s, err.Error(), "choose another name")
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 )
 
 // protectedNames are the attributes that only the schedd sets.
@@ -158,6 +159,8 @@ func runnable(ad classad.Scope) error {
 		return fmt.Errorf("JobUniverse is %v, and only the vanilla (5), scheduler (7), java (10), parallel (11) and local (12) universes are supported yet", has.Value("JobUniverse"))
 	case has.Text("Cmd") == "":
 		return errors.New("the attribute Cmd must be a string that names the executable")
+	case paths.Windows.Rooted(has.Text("Iwd")) && paths.StyleOf(has.Text("Iwd")) != paths.Local:
+		return fmt.Errorf("the job's directory, %s, is not a path of %v, which this schedd runs on; submit with -spool", has.Text("Iwd"), paths.Local)
 	case !filepath.IsAbs(has.Text("Iwd")):
 		return errors.New("the attribute Iwd must be a string that holds an absolute path")
 	}

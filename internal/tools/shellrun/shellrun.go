@@ -19,6 +19,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
@@ -124,11 +125,15 @@ func Run(ctx context.Context, call *cli.Call) error {
 
 // writeScript returns the name of a new file in the working directory, which the job's machine must share.
 func writeScript(command string) (name string, _ error) {
-	file, err := os.CreateTemp(".", ".condor_run.")
+	pattern, text := ".condor_run.", fmt.Sprintf("#!%s\n%s\n", cmp.Or(os.Getenv("SHELL"), "/bin/sh"), command)
+	if paths.Local == paths.Windows {
+		pattern, text = ".condor_run.*.bat", "@echo off\r\n"+command+"\r\n"
+	}
+	file, err := os.CreateTemp(".", pattern)
 	if err != nil {
 		return "", fmt.Errorf("the job needs a few files in the working directory: %w", err)
 	}
-	_, err = fmt.Fprintf(file, "#!%s\n%s\n", cmp.Or(os.Getenv("SHELL"), "/bin/sh"), command)
+	_, err = file.WriteString(text)
 	return filepath.Base(file.Name()), cmp.Or(err, file.Chmod(0o700), file.Close())
 }
 
