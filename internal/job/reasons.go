@@ -27,6 +27,7 @@ const (
 	HoldInputTooLarge    HoldCode = 32
 	HoldOutputTooLarge   HoldCode = 33
 	HoldOutOfResources   HoldCode = 34
+	HoldBadImage         HoldCode = 35
 	HoldCannotCheckpoint HoldCode = 36
 	HoldJobDuration      HoldCode = 46
 	HoldExecuteDuration  HoldCode = 47
@@ -54,7 +55,7 @@ var codeNames = [...]struct {
 	{HoldSubmitted, "SubmittedOnHold"}, {HoldMissedDeferral, "MissedDeferredExecutionTime"}, {HoldByMachine, "StartdHeldJob"},
 	{HoldBadCron, "InvalidCronSettings"}, {HoldBySystemPolicy, "SystemPolicy"},
 	{HoldInputTooLarge, "MaxTransferInputSizeExceeded"}, {HoldOutputTooLarge, "MaxTransferOutputSizeExceeded"},
-	{HoldOutOfResources, "JobOutOfResources"}, {HoldCannotCheckpoint, "FailedToCheckpoint"},
+	{HoldOutOfResources, "JobOutOfResources"}, {HoldBadImage, "InvalidDockerImage"}, {HoldCannotCheckpoint, "FailedToCheckpoint"},
 	{HoldJobDuration, "JobDurationExceeded"}, {HoldExecuteDuration, "JobExecuteExceeded"},
 	{VacateByJobPolicy, "JobPolicyVacate"}, {VacateBySystemPolicy, "SystemPolicyVacate"}, {VacateByUser, "UserVacateJob"},
 	{VacateUnspecified, "JobShouldRequeue"}, {VacateLost, "ReconnectFailed"}, {VacatePreempted, "StartdPreemptExpression"},

@@ -65,7 +65,9 @@ func (b *switchboard) checkNames(request *wire.ChirpRequest) (err error) {
 		return b.now().chirping.PermitDelayed(request.Name)
 	case chirp.SetDelayed:
 		for name := range set.All() {
-			err = cmp.Or(err, b.now().chirping.PermitDelayed(name))
+			if !strings.HasSuffix(name, job.HostPortSuffix) { // the startd sends those itself
+				err = cmp.Or(err, b.now().chirping.PermitDelayed(name))
+			}
 		}
 		return cmp.Or(err, set.Check())
 	case chirp.Set:

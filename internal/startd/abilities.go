@@ -40,7 +40,7 @@ type selfTests struct {
 }
 
 func (k *knobs) selfTests() selfTests {
-	all := slices.Concat(k.javaAbilities())
+	all := slices.Concat(k.containerAbilities(), k.javaAbilities())
 	tests := selfTests{limit: max(read(k, k.Seconds, "SELF_TEST_TIMEOUT"), time.Second), retry: max(read(k, k.Seconds, "SELF_TEST_RETRY_INTERVAL"), time.Second)}
 	for _, name := range k.List("STARTD_SELF_TESTS") {
 		named := func(a ability) bool { return strings.EqualFold(a.name, name) || strings.EqualFold(name, "all") }
@@ -86,6 +86,7 @@ type panel struct {
 	examiners []*examiner
 	dismiss   context.CancelFunc
 	dismissed <-chan struct{}
+	ended     bool
 	working   sync.WaitGroup
 	trials    atomic.Uint64
 }
@@ -101,6 +102,9 @@ func (s *startd) startSelfTests() {
 	p := &s.panel
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.ended {
+		return
+	}
 	if p.dismiss != nil {
 		p.dismiss()
 	}
@@ -114,16 +118,19 @@ func (s *startd) startSelfTests() {
 		if at := slices.IndexFunc(earlier, func(old *examiner) bool { return old.name == a.name }); at >= 0 && earlier[at].verdict.Load().proof != nil {
 			e.verdict.Store(earlier[at].verdict.Load())
 		}
-		if p.examiners = append(p.examiners, e); ctx.Err() == nil {
-			p.working.Go(func() { s.keepTested(ctx, e) })
-		}
+		p.examiners = append(p.examiners, e)
+		p.working.Go(func() { s.keepTested(ctx, e) })
 	}
 }
 
-// awaitSelfTests is called when the startd's context has ended.
-func (s *startd) awaitSelfTests() {
-	s.panel.current() // a start that is under way has counted its examiners after this
-	s.panel.working.Wait()
+// endSelfTests returns when none is under way.
+func (s *startd) endSelfTests() {
+	p := &s.panel
+	p.mu.Lock()
+	p.examiners, p.ended = nil, true
+	p.dismiss()
+	p.mu.Unlock()
+	p.working.Wait()
 }
 
 // keepTested tests an ability at first, whenever it is doubted, and ever more seldom for as long as it is lacking.
@@ -131,25 +138,38 @@ func (s *startd) keepTested(ctx context.Context, e *examiner) {
 	// A personal pool is usually started for a plain job, which is over by then.
 	const headStart, mostDoublings = 200 * time.Millisecond, 6
 	for due, failures := time.After(headStart), 0; ; {
-		var doubter chan<- error
+		var doubters []chan<- error
 		select {
 		case <-ctx.Done():
 			return
 		case <-due:
-		case doubter = <-e.doubts:
+		case first := <-e.doubts:
+			doubters = e.gather(first)
 		}
 		found := s.selfTest(ctx, e.ability)
 		if ctx.Err() != nil {
 			return
 		}
 		s.pronounce(e, found)
-		if doubter != nil {
+		for _, doubter := range doubters {
 			doubter <- e.objection()
 		}
 		if found.proof != nil {
 			due, failures = nil, 0
 		} else {
 			due, failures = time.After(s.tuned().selfTests.retry<<min(failures, mostDoublings)), failures+1
+		}
+	}
+}
+
+// gather lets all who are waiting share one test.
+func (e *examiner) gather(doubters ...chan<- error) []chan<- error {
+	for {
+		select {
+		case another := <-e.doubts:
+			doubters = append(doubters, another)
+		default:
+			return doubters
 		}
 	}
 }
@@ -218,7 +238,7 @@ func (s *startd) doubt(ctx context.Context, name string) error {
 	for {
 		examiners, dismissed := s.panel.current()
 		at := slices.IndexFunc(examiners, func(e *examiner) bool { return e.name == name })
-		if at < 0 || s.ctx.Err() != nil {
+		if at < 0 {
 			return fmt.Errorf("this machine no longer offers %s", name)
 		}
 		answer := make(chan error, 1)
@@ -233,6 +253,22 @@ func (s *startd) doubt(ctx context.Context, name string) error {
 			case <-dismissed:
 				dismissed = nil
 			}
+		}
+	}
+}
+
+// awaitFirstTests is for a run that was matched without asking for an attribute, and so may have come before its test.
+func (s *startd) awaitFirstTests(ctx context.Context, attribute string) {
+	examiners, _ := s.panel.current()
+	for _, e := range examiners {
+		if !slices.Contains(e.promises, attribute) {
+			continue
+		}
+		if e.verdict.Load().pending {
+			_ = s.doubt(ctx, e.name) // the verdict has the answer
+		}
+		if e.verdict.Load().proof != nil {
+			return
 		}
 	}
 }

@@ -26,8 +26,11 @@ type run struct {
 	setup   setup
 	history history
 	door    door
-	node    *node    // nil unless the job is parallel
-	java    *javaRun // nil unless it is of that universe
+
+	container *containment // nil unless the job runs in one
+
+	node *node    // nil unless the job is parallel
+	java *javaRun // nil unless it is of that universe
 
 	// Stopping ends asked, and then, after the grace, forced. It ends wanted too, if the result is of no more use.
 	asked, forced, wanted context.Context
@@ -102,12 +105,17 @@ func (r *run) inScratch(finished *wire.Finished) error {
 	if err := s.handOver(dir, as); err != nil {
 		return err
 	}
-	if r.setup, finished.Failure = s.prepare(r.Job, r.Slot, as, dir); finished.Failure != nil {
+	if r.container, err = r.contain(finished); err != nil || finished.Failure != nil {
+		return err
+	}
+	defer r.container.leave()
+	if r.setup, finished.Failure = s.prepare(r.container.adapt(r.Job), r.Slot, as, dir); finished.Failure != nil {
 		return nil
 	}
 	if finished.Failure, err = r.inJVM(); err != nil || finished.Failure != nil {
 		return err
 	}
+	r.container.placeImage()
 	cores, unpin := s.cores.pin(s.tuned().affinity, r.Job, r.Slot)
 	defer unpin()
 	r.setup.launch.Cores = cores
@@ -141,11 +149,14 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 		return err
 	}
 	m := r.link.newMeter(r, r.as.Account, dir)
-	end := sync.OnceFunc(func() { m.end(r.asked.Err() != nil) })
+	end := sync.OnceFunc(func() { r.container.close(); m.end(r.asked.Err() != nil) })
 	defer end()
+	if err := r.container.open(m, end, finished); err != nil || finished.Failure != nil {
+		return err
+	}
 	watch := r.watch("Its directory, executable or standard streams do not respond")
 	task := &wire.Task_Launch{}
-	launched, err := r.link.launchers.Launch(r.asked, r.as.Account, delegate.Call{Task: &wire.Task{Task: task}, Ready: func() { task.Launch = r.launch() }}, m.enclosure())
+	launched, err := r.link.launchers.Launch(r.asked, r.as.Account, delegate.Call{Task: &wire.Task{Task: task}, Ready: func() { task.Launch = r.container.enter(r.launch()) }}, m.enclosure())
 	if watch.end() {
 		r.link.update(func() { r.link.book.Resumed(r.Run) }) // it is running already, so it cannot wait for room
 	}
@@ -163,6 +174,7 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 	m.Launched(launched.Pid)
 	r.pid.Store(int64(launched.Pid))
 	dismissed := r.admit(launched, m)
+	r.container.announce()
 	stopped := r.await(launched, m)
 	interactive := dismissed()
 
@@ -179,7 +191,7 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 	if stopped {
 		return r.asked.Err()
 	}
-	return nil
+	return r.container.conclude(finished)
 }
 
 // holdReason puts the root cause first: a job that failed has often not written its outputs for that reason.

@@ -14,6 +14,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/process"
+	"github.com/kuntur-htc/kuntur/internal/startd/container"
 	"github.com/kuntur-htc/kuntur/internal/startd/slots"
 	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
 )
@@ -50,6 +51,7 @@ type tuning struct {
 	chronicle       chronicle
 	urls            urlSettings
 	selfTests       selfTests
+	containers      *container.Site
 	ceilings        job.Ceilings
 	enforce         enforcement
 	owner           policySettings
@@ -109,9 +111,10 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 		polling:         max(read(k, k.Seconds, "POLLING_INTERVAL"), time.Second),
 	}}
 	read(k, k.Bool, "ALLOW_SCRIPTS_TO_RUN_AS_EXECUTABLES") // for its errors
-	var failures [2]error
+	var failures [3]error
 	s.ceilings, failures[0] = job.ReadCeilings(k.Expr)
 	s.chirping, failures[1] = chirp.LoadSite(env.Config)
+	s.containers, failures[2] = container.ReadSite(env.Config, env.Shared)
 	k.failures = append(k.failures, failures[:]...)
 	if name := k.Get("STARTD_NAME"); name != "" {
 		s.name = layout.DaemonName(name, "", env.Host)

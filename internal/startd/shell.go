@@ -159,6 +159,7 @@ func (r *run) launchShell(p *program, want *wire.Shell, streams []*os.File) (*pr
 	if want.Window != nil {
 		launch.Env = withVariable(launch.Env, "TERM", cmp.Or(want.Term, "dumb"))
 	}
+	r.container.visit(launch, want)
 	call := delegate.Call{Task: &wire.Task{Task: &wire.Task_Launch{Launch: launch}}, Files: streams}
 	launched, err := r.link.launchers.Launch(p.running, r.as.Account, call, p.meter.enclosure())
 	if err != nil {

@@ -22,6 +22,7 @@
 //	abilities.go   the runtimes that have passed a self-test; trial.go, where one takes place
 //	jvm.go         the Java universe
 //	logon.go       the jobs that a Windows machine cannot run as their owners
+//	contained.go   its container; berth.go, how one is started; runtimes.go, the self-tests of what starts it
 //	attach.go      tools that reach into it; also shell.go
 //	mirror.go      its output, streamed
 //	chirp.go       its own calls to the schedd
@@ -135,7 +136,7 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 	}
 	s.findPlugins()
 	s.startSelfTests()
-	defer func() { quit(); <-s.catalogued; s.awaitSelfTests() }() // a program that is being tried needs the cgroups
+	defer func() { quit(); <-s.catalogued; s.endSelfTests() }() // a program that is being tried needs the cgroups
 	if err := s.serveChirp(); err != nil {
 		return err
 	}
@@ -222,6 +223,7 @@ func (s *startd) shutDown(atOnce bool) {
 		l.act()
 	}
 	s.mu.Unlock()
+	s.endSelfTests()
 	s.running.Wait()
 	s.tracker.Sweep()
 

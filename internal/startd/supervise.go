@@ -95,7 +95,7 @@ func (r *run) await(launched delegate.Launched, m *meter) (stopped bool) {
 	if !s.frozenAt.IsZero() && order.Code != 0 { // the machine's own evictions log that
 		s.setFrozen(freeze{})
 	} else if !s.frozenAt.IsZero() {
-		m.Freeze(false)
+		r.freeze(m, false)
 	}
 	select {
 	case <-launched.Done():
@@ -127,7 +127,7 @@ func (s *supervisor) setFrozen(wanted freeze) {
 		} else {
 			s.began, s.frozenAt = s.began.Add(time.Since(s.frozenAt)), time.Time{}
 		}
-		report.Processes = int32(s.meter.Freeze(wanted.frozen))
+		report.Processes = int32(s.freeze(s.meter, wanted.frozen))
 	}
 	s.reported = wanted
 	s.link.update(func() { s.link.book.Frozen(s.Run, report) })

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/startd/tracking"
@@ -82,7 +80,7 @@ func (s *startd) readEnd(ctx context.Context, as account.Account, path string, m
 	const patience = 30 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	tail := &wire.Tail{Files: []*wire.TailedFile{{Name: path, LastBytes: proto.Int64(most)}}}
+	tail := &wire.Tail{Files: []*wire.TailedFile{{Name: path, LastBytes: &most}}}
 	frames, err := s.files.Errand(ctx, as, &wire.Errand{Errand: &wire.Errand_Tail{Tail: tail}})
 	if err != nil {
 		return ""

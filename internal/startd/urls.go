@@ -35,6 +35,8 @@ func (r *run) fetch(staged *wire.TaskReply, err error) (*wire.TaskReply, error) 
 	staged.Failure, staged.Staged.Files = settled.GetFailure(), settled.GetStaged().GetFiles()
 	for _, file := range files {
 		switch launch, local := r.setup.launch, urls.Local(r.setup.stage.Scratch, file); {
+		case file.Executable && r.setup.wrapper != "":
+			launch.Argv[1] = local
 		case file.Executable:
 			launch.Path, launch.Argv[0] = local, local
 		case file.Stdin:

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/startd/container/agent"
 	"github.com/kuntur-htc/kuntur/internal/tools/admin"
 	"github.com/kuntur-htc/kuntur/internal/tools/attach"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
@@ -34,6 +35,9 @@ func Main(argv []string) int {
 	ctx := pool.OnBusy(context.Background(), func(notice string) { fmt.Fprintf(call.Stderr, "%s: %s\n", call.Name, notice) })
 	if status, ok := daemons.Main(call.Name); ok {
 		return status
+	}
+	if call.Name == agent.Name {
+		return agent.Main(argv)
 	}
 	if strings.HasPrefix(call.Name, "condor_scheduniv_exec.") { // as Pegasus starts DAGMan
 		call.Name = "condor_dagman"

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -24,6 +25,12 @@ func PlanOf(has job.Attributes) *wire.TransferPlan {
 		Outputs:       slashedList(style, has.Text("TransferOutput")),
 		Remaps:        parseRemaps(style, has.Text("TransferOutputRemaps")),
 		PreservePaths: has.Bool("PreserveRelativePaths", false),
+	}
+	// An image arrives under its own name, although a final slash usually means a directory's contents.
+	if image := has.Text("ContainerImageFullPath"); strings.HasSuffix(image, "/") {
+		if at := slices.Index(plan.Inputs, image); at >= 0 {
+			plan.Inputs[at] = strings.TrimRight(image, "/")
+		}
 	}
 	travels := func(name, flag string) string {
 		if file := has.Text(name); !style.IsNull(file) && has.Bool(flag, true) {

@@ -50,9 +50,13 @@ func (h *hold) diagnose() {
 	case job.HoldCannotExecute:
 		if h.has.Int("JobUniverse") == job.Java {
 			h.cannotStartJVM()
+		} else if strings.Contains(h.reason, " in the container") || h.has.Text("Cmd") == "" {
+			h.fix("Once its image can run its executable")
 		} else if h.fix("Once its executable, " + h.path("Cmd") + ", can be run"); strings.Contains(h.reason, "chmod +x") {
 			h.fix("To mark it as executable and try again", []string{"chmod", "+x", h.path("Cmd")})
 		}
+	case job.HoldBadImage:
+		h.fix("Once its image is there to be used")
 	case job.HoldBadDirectory:
 		directory := job.AsRun(h.Job).Text("Iwd")
 		if h.fix("Once its user can enter " + directory); h.canMake() {

@@ -5,7 +5,7 @@ package submit
 // The commands of the grid and VM universes need no support of their own, since they apply only in those.
 var commands = []command{
 	// The job itself.
-	{name: "universe", attribute: "JobUniverse", support: refused, except: "vanilla 5 java 10 parallel 11 mpi 8 local 12 scheduler 7"},
+	{name: "universe", attribute: "JobUniverse", support: refused, except: "vanilla 5 container docker java 10 parallel 11 mpi 8 local 12 scheduler 7"},
 	{name: "executable", attribute: "Cmd"},
 	{name: "shell"},
 	{name: "arguments", aliases: "arguments2 Args", attribute: "Arguments"},
@@ -176,17 +176,17 @@ var commands = []command{
 	{name: "java_vm_args", aliases: "java_vm_arguments JavaVMArguments", attribute: "JavaVMArgs"},
 
 	// Containers.
-	{name: "container_image", attribute: "ContainerImage", support: refused},
-	{name: "docker_image", attribute: "DockerImage", kind: label, support: refused},
-	{name: "transfer_container", attribute: "TransferContainer", kind: boolean, support: ignored},
+	{name: "container_image", attribute: "ContainerImage"},
+	{name: "docker_image", attribute: "DockerImage", kind: label},
+	{name: "transfer_container", attribute: "TransferContainer", kind: boolean},
 	{name: "container_is_common", attribute: "ContainerIsCommon", kind: boolean, support: ignored},
-	{name: "container_target_dir", attribute: "ContainerTargetDir", kind: label, support: ignored},
+	{name: "container_target_dir", attribute: "ContainerTargetDir", kind: label},
 	{name: "mount_under_scratch", attribute: "MountUnderScratch", kind: label, support: refused},
-	{name: "container_service_names", attribute: "ContainerServiceNames", support: ignored},
-	{name: "*_container_port", support: ignored},
-	{name: "docker_network_type", attribute: "DockerNetworkType", kind: verbatim, support: ignored},
-	{name: "docker_pull_policy", attribute: "DockerPullPolicy", kind: verbatim, support: ignored},
-	{name: "docker_override_entrypoint", attribute: "DockerOverrideEntrypoint", kind: boolean, support: ignored},
+	{name: "container_service_names", attribute: "ContainerServiceNames"},
+	{name: "*_container_port"},
+	{name: "docker_network_type", attribute: "DockerNetworkType", kind: verbatim},
+	{name: "docker_pull_policy", attribute: "DockerPullPolicy", kind: verbatim},
+	{name: "docker_override_entrypoint", attribute: "DockerOverrideEntrypoint", kind: boolean},
 	{name: "docker_send_credentials", attribute: "DockerSendCredentials", kind: boolean, support: ignored},
 
 	// Grids and clouds.

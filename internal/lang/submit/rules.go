@@ -112,7 +112,7 @@ func (b *builder) commandBehind(attribute string) *command {
 		return &command{} // they are false for every job without such a file
 	case c != nil:
 		return c
-	case isAmong(attribute, "WantDocker WantContainer WantParallelScheduling"):
+	case isAmong(attribute, "WantParallelScheduling"):
 		return &command{support: refused, except: "false"}
 	case isRequest && isResource(resource) && b.matchesCustomResources():
 		return findCommand("request_*")

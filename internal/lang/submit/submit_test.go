@@ -71,7 +71,8 @@ func TestMessages(t *testing.T) {
 	}{
 		{file: "universe = vanilla / machine_count = 1 / stream_output = False / notification = never / request_gpus = 0 / +OnExitRemove = true / queue"},
 		{file: "out = a.txt / input = $(out) / mem_a = 5 / mem_b = 6 / request_memory = $(mem_$(Item)) / queue in a b"},
-		{file: "cuda_version = 12 / +ContainerImage = y / queue", want: []string{"a.sub:2: cuda_version: Kuntur does not", "a.sub:3: +ContainerImage: Kuntur does not"}},
+		{file: "cuda_version = 12 / +MountUnderScratch = y / queue", want: []string{"a.sub:2: cuda_version: Kuntur does not", "a.sub:3: +MountUnderScratch: Kuntur does not"}},
+		{file: "universe = local / container_image = y / queue", want: []string{"a.sub:3: container_image: Kuntur does not support a container on the access point"}},
 		{file: "grid_resource = batch slurm / queue universe in vanilla grid", want: []string{`a.sub:3: universe: Kuntur does not support "grid"`}},
 		{file: "universe = java / arguments = Main -jar / java_vm_args = -ea / jar_files = a.txt b.txt / queue"},
 		{file: "universe = java / arguments = Main.class / java_vm_args = -cp x / jar_files = none / queue", want: []string{

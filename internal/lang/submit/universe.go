@@ -126,6 +126,9 @@ func (b *builder) container() {
 	if !b.inContainer() {
 		return
 	}
+	if b.inUniverse(schedulerUniverse) || b.inUniverse(localUniverse) {
+		b.refuse(b.get("container_image").or(b.get("docker_image")), "a container on the access point", "use the vanilla universe")
+	}
 	b.containerServices()
 	if b.isTrue("WantDocker") {
 		return

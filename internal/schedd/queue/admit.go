@@ -157,7 +157,7 @@ func runnable(ad classad.Scope) error {
 		return errors.New("the attribute JobUniverse must be a number, and not an expression")
 	case !slices.Contains([]int64{job.Vanilla, job.Java, job.Parallel, job.Scheduler, job.Local}, has.Int("JobUniverse")):
 		return fmt.Errorf("JobUniverse is %v, and only the vanilla (5), scheduler (7), java (10), parallel (11) and local (12) universes are supported yet", has.Value("JobUniverse"))
-	case has.Text("Cmd") == "":
+	case has.Text("Cmd") == "" && !has.Bool("WantContainer", false) && !has.Bool("WantDocker", false): // an image may have an entry point
 		return errors.New("the attribute Cmd must be a string that names the executable")
 	case paths.Windows.Rooted(has.Text("Iwd")) && paths.StyleOf(has.Text("Iwd")) != paths.Local:
 		return fmt.Errorf("the job's directory, %s, is not a path of %v, which this schedd runs on; submit with -spool", has.Text("Iwd"), paths.Local)
