@@ -63,7 +63,7 @@ func (r *run) runScript(ctx context.Context, node *dag.Node, script engine.Scrip
 	command.WaitDelay = 100 * time.Millisecond // for what it leaves running with its output open
 	cmdline.Adapt(command, r.Config.ScriptRules())
 	r.noteScript(node, script.When, false)
-	outcome := outcomeOf(command, command.Run())
+	outcome := outcomeOf(command, process.RunGroup(command))
 	if ctx.Err() != nil && (command.ProcessState == nil || outcome.Status < 0) {
 		return engine.Outcome{Status: interrupted}
 	}

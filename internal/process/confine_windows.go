@@ -77,7 +77,7 @@ func (c *Confinement) open() (err error) {
 	if err := cmp.Or(c.settle(), checkPowerless(c.token)); err != nil {
 		return err
 	}
-	c.desktop, err = newDesktop(fmt.Sprintf("kuntur-%d-%d", os.Getpid(), c.uid), c.rights("GA", ""))
+	c.desktop, err = newDesktop(fmt.Sprintf("%s%d-%d", stationPrefix, os.Getpid(), c.uid), c.rights("GA", ""))
 	return err
 }
 
@@ -195,10 +195,8 @@ func (c *Confinement) settle() error {
 		return err
 	}
 	label := &windows.Tokenmandatorylabel{Label: windows.SIDAndAttributes{Sid: sids(mediumIntegrity)[0].Sid, Attributes: windows.SE_GROUP_INTEGRITY}}
-	owner := sids(c.user)[0].Sid
 	return cmp.Or(
 		os.NewSyscallError("set the token's default rights", windows.SetTokenInformation(c.token, windows.TokenDefaultDacl, (*byte)(unsafe.Pointer(&acl)), uint32(unsafe.Sizeof(acl)))),
-		os.NewSyscallError("set the token's owner", windows.SetTokenInformation(c.token, windows.TokenOwner, (*byte)(unsafe.Pointer(&owner)), uint32(unsafe.Sizeof(owner)))),
 		os.NewSyscallError("set the token's integrity", windows.SetTokenInformation(c.token, windows.TokenIntegrityLevel, (*byte)(unsafe.Pointer(label)), label.Size())),
 		os.NewSyscallError("set the rights to the token", windows.SetSecurityInfo(windows.Handle(c.token), windows.SE_KERNEL_OBJECT, windows.DACL_SECURITY_INFORMATION, nil, nil, acl, nil)),
 	)

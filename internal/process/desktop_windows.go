@@ -30,6 +30,8 @@ var (
 	closeDesktop            = user32.NewProc("CloseDesktop")
 )
 
+const stationPrefix = "kuntur-"
+
 // visiting is held while this process is on another's window station, the only way to make a desktop there.
 var visiting sync.Mutex
 
@@ -76,6 +78,17 @@ func (d *desktop) close() {
 	}
 	d.handle, d.station = 0, 0
 }
+
+// enterDesktop has a confined process take up the desktop that it was given, which loading user32.dll does. So its children
+// are sure to inherit that one, and a desktop that is closed to it is an error here and not a crash there.
+var enterDesktop = sync.OnceValue(func() error {
+	var own windows.StartupInfo
+	_ = windows.GetStartupInfo(&own) // it cannot fail
+	if !strings.HasPrefix(windows.UTF16PtrToString(own.Desktop), stationPrefix) {
+		return nil
+	}
+	return user32.Load()
+})
 
 // create is for a confined process, whose desktop [syscall.StartProcess] has no way to name. Its children inherit that.
 func (c *Confinement) create(program Program, flags uint32) (pid int, _ windows.Handle, _ error) {

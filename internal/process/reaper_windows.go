@@ -175,6 +175,9 @@ func create(program Program) (pid int, _ windows.Handle, _ error) {
 	if program.Confinement != nil {
 		return program.Confinement.create(program, flags|windows.CREATE_SUSPENDED)
 	}
+	if err := enterDesktop(); err != nil {
+		return 0, 0, err
+	}
 	pid, handle, err := syscall.StartProcess(program.Path, program.Argv, &syscall.ProcAttr{
 		Dir: program.Dir, Env: program.Env, Files: []uintptr{program.Stdin.Fd(), program.Stdout.Fd(), program.Stderr.Fd()},
 		Sys: &syscall.SysProcAttr{CmdLine: program.CommandLine, CreationFlags: flags | windows.CREATE_SUSPENDED},

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -58,7 +59,7 @@ func (s *startd) runCron(ctx context.Context, r *cronRun, claim uint64) error {
 	tree := s.tracker.Shelter("cron " + r.Name)
 	var launched delegate.Launched
 	if err = errors.Join(failures[:]...); err == nil {
-		launch := &wire.Launch{Path: r.Path, Argv: append([]string{r.Path}, r.Args...), Env: cronEnvironment(r.Env), Dir: cmp.Or(r.Dir, "/"), Session: &wire.Session{}}
+		launch := &wire.Launch{Path: r.Path, Argv: append([]string{r.Path}, r.Args...), Env: cronEnvironment(r.Env), Dir: cmp.Or(r.Dir, rootDirectory()), Session: &wire.Session{}}
 		launched, err = s.launchers.Launch(ctx, as, delegate.Call{Task: &wire.Task{Task: &wire.Task_Launch{Launch: launch}}, Files: streams}, nil)
 	}
 	for _, stream := range streams {
@@ -166,6 +167,11 @@ func (s *startd) postCron(ctx context.Context, p *cron.Program, report cron.Repo
 		flow.Signal(c.wake)
 	}
 	return err
+}
+
+// rootDirectory is, on Windows, that of the system's drive.
+func rootDirectory() string {
+	return filepath.VolumeName(os.Getenv("SystemRoot")) + string(filepath.Separator)
 }
 
 // cronEnvironment returns the startd's own variables, under a program's.

@@ -36,7 +36,7 @@ func (r *run) wrapperFault(dir string, finished *wire.Finished) error {
 		return nil
 	}
 	if failure := finished.Failure; failure.GetCode() == int32(job.HoldCannotExecute) && strings.Contains(failure.Reason, r.setup.wrapper) &&
-		!strings.Contains(failure.Reason, "too long") {
+		!strings.Contains(failure.Reason, "too long") && !strings.Contains(failure.Reason, ": an argument holds") {
 		return fmt.Errorf("USER_JOB_WRAPPER: %s", failure.Reason)
 	}
 	path := filepath.Join(dir, wrapperErrorName)

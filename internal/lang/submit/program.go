@@ -110,7 +110,8 @@ func (b *builder) setWords(s setting, oldAttribute, newAttribute string) {
 		b.fail(s, "a double quote stands among old-style arguments", `write \" for the character, or group words as in "one 'two words'"`)
 	}
 	line := strings.ReplaceAll(s.text, `\"`, `"`)
-	if strings.ContainsAny(line, "\t\r\n") || strings.Contains(line, "  ") {
+	// On Windows the program splits the line, and may keep the blanks between quotes.
+	if runtime.GOOS != "windows" && (strings.ContainsAny(line, "\t\r\n") || strings.Contains(line, "  ")) {
 		line = strings.Join(words.SplitArgs(line), " ")
 	}
 	b.set(oldAttribute, text(line))

@@ -15,13 +15,14 @@ import (
 // informants are a service's processes on the users' desktops. Each has its user's rights and runs [Inform]. All that
 // they can tell the service is that there was input, by setting one event.
 type informants struct {
+	master    int // its pid
 	name      string
 	event     windows.Handle
 	processes map[uint32]windows.Handle // by session
 }
 
-func newInformants() (*informants, error) {
-	in := &informants{name: `Global\kuntur-desk-` + rand.Text(), processes: map[uint32]windows.Handle{}}
+func newInformants(master int) (*informants, error) {
+	in := &informants{master: master, name: `Global\kuntur-desk-` + rand.Text(), processes: map[uint32]windows.Handle{}}
 	rights, err := windows.SecurityDescriptorFromString("D:(A;;GA;;;SY)(A;;0x2;;;IU)") // interactive users may set it
 	if err != nil {
 		return nil, err
@@ -80,7 +81,7 @@ func (in *informants) start(session uint32) error {
 	}
 	defer user.Close()
 	// It becomes the master's child, since the startd's Job Object can hold the processes of one session only.
-	master, err := windows.OpenProcess(windows.PROCESS_CREATE_PROCESS, false, uint32(os.Getppid()))
+	master, err := windows.OpenProcess(windows.PROCESS_CREATE_PROCESS, false, uint32(in.master))
 	if err != nil {
 		return fmt.Errorf("open the master: %w", err)
 	}

@@ -2,6 +2,7 @@ package desk
 
 import (
 	"fmt"
+	"os"
 	"time"
 	"unsafe"
 
@@ -27,7 +28,7 @@ func (in *inputs) lastUsed(now time.Time, _ string) time.Time {
 		return now.Add(-idle)
 	}
 	if in.informants == nil {
-		if in.informants, in.blind = newInformants(); in.blind != nil {
+		if in.informants, in.blind = newInformants(os.Getppid()); in.blind != nil {
 			return now
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"runtime"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/doctor"
@@ -48,7 +49,7 @@ func faultOf(named doctor.Place, made []string) string {
 		}
 	case err != nil:
 		return "there is no program " + named.Path
-	case info.Mode()&0o111 == 0:
+	case info.Mode()&0o111 == 0 && runtime.GOOS != "windows":
 		return named.Path + " is not executable"
 	}
 	return ""
