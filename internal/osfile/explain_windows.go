@@ -111,12 +111,12 @@ func holders(path string) (names []string) {
 	}
 	defer windows.CloseHandle(handle) //nolint:errcheck // nothing was written
 
-	const fileProcessIdsUsingFileInformation, mostNamed = 47, 4
+	const fileProcessIDsUsingFileInformation, mostNamed = 47, 4
 	var using struct {
 		count uint32
 		pids  [64]uintptr
 	}
-	if windows.NtQueryInformationFile(handle, &windows.IO_STATUS_BLOCK{}, (*byte)(unsafe.Pointer(&using)), uint32(unsafe.Sizeof(using)), fileProcessIdsUsingFileInformation) != nil {
+	if windows.NtQueryInformationFile(handle, &windows.IO_STATUS_BLOCK{}, (*byte)(unsafe.Pointer(&using)), uint32(unsafe.Sizeof(using)), fileProcessIDsUsingFileInformation) != nil {
 		return nil
 	}
 	for _, pid := range using.pids[:min(int(using.count), len(using.pids))] {

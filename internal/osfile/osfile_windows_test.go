@@ -77,6 +77,21 @@ func TestABriefHoldIsOutwaited(t *testing.T) {
 	}
 }
 
+func TestAFileThatIsBeingReadCanBeReplaced(t *testing.T) {
+	if windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() == nil {
+		t.Skip("Wine replaces no file that is open")
+	}
+	path := filepath.Join(t.TempDir(), "status")
+	must(t, os.WriteFile(path, []byte("old"), 0o600), os.WriteFile(path+".new", []byte("new"), 0o600))
+	old, err := Open(path)
+	must(t, err)
+	defer old.Close()
+	must(t, Rename(path+".new", path))
+	if text, err := os.ReadFile(path); string(text) != "new" {
+		t.Errorf("it has %q, and %v", text, err)
+	}
+}
+
 func TestEmptyNamesTheFileThatResists(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.Mkdir(dir+`\sub`, 0o700), os.WriteFile(dir+`\other`, nil, 0o600))

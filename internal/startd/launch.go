@@ -38,15 +38,16 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setu
 	iwd := has.Text("Iwd")
 	style := paths.StyleOf(iwd)
 	launch := &wire.Launch{Dir: iwd, Path: transfer.Resolve(iwd, has.Text("Cmd"))}
-	if !s.starter && transfers(has, slot) {
+	switch {
+	case !s.starter && transfers(has, slot):
 		stage.Plan, launch.Dir = transfer.PlanOf(has), dir
 		if style != paths.Local {
 			launch.Path = transfer.Resolve(dir, style.Slashed(has.Text("Cmd")))
 		}
-	} else if style != paths.Local {
+	case style != paths.Local:
 		return setup{}, &wire.Failure{Code: int32(job.HoldBadDirectory), Subcode: int32(syscall.ENOENT), Reason: fmt.Sprintf(
 			"%v %s, which is a path of %v; to run on %v, it needs should_transfer_files = YES", transfer.ErrNoDirectory, iwd, style, paths.Local)}
-	} else {
+	default:
 		stage.Plan = transfer.InPlace(has, !as.owner)
 	}
 	stream := func(attribute string) string {

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -52,8 +53,9 @@ func (l *Landing) destination(entry Entry) (place, error) {
 	if job.IsURL(to.path) {
 		return place{}, fmt.Errorf("%q is bound for a URL, and not for this machine: %w", path.Join(entry.Item, entry.Below), syscall.EPERM)
 	}
-	if !isStream(entry.Item) {
-		if err := l.names.admit(unmapped(plan.Remaps, name), to.path); err != nil {
+	if !isStream(entry.Item) && !l.names.system.IsNull(to.path) {
+		// Where a rule gives the whole name, the one to check is what it gives.
+		if err := l.names.admit(cmp.Or(unmapped(plan.Remaps, name), path.Base(l.names.system.Slashed(to.path))), to.path); err != nil {
 			return place{}, err
 		}
 	}

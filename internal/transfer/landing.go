@@ -108,7 +108,7 @@ func (l *Landing) makeDir(dir string, mode fs.FileMode) error {
 	if info, err := os.Stat(dir); err == nil && info.IsDir() || filepath.Clean(dir) == filepath.Clean(l.plan.Iwd) {
 		return err
 	}
-	parent := filepath.Dir(strings.TrimRight(dir, "/"+string(filepath.Separator)))
+	parent := filepath.Dir(strings.TrimRight(filepath.ToSlash(dir), "/"))
 	if volume := filepath.VolumeName(dir); volume != "" && len(dir) <= len(volume)+1 {
 		return syscall.ENOENT // a drive or a share cannot be made
 	}

@@ -79,7 +79,7 @@ func newNamer(system paths.Style, remedy string) namer {
 // admit checks a relative name, which will have some path.
 func (n namer) admit(name, whole string) error {
 	err := n.system.Check(name)
-	if err == nil && n.seen != nil && !n.system.IsNull(whole) {
+	if err == nil && n.seen != nil {
 		err = n.seen.Add(whole)
 	}
 	if err != nil {

@@ -117,6 +117,7 @@ func TestALandingOnWindowsRefusesWhatItCannotHold(t *testing.T) {
 		{"", "", `..\..\a C:a a:stream nul COM1.log a. \a b`, "b", "give it one with transfer_output_remaps"},
 		{"", "", "out OUT", "out", `only by letter case`},
 		{"", "12:30 = noon; OUT = other", "12:30 out OUT", "noon other out", ""},
+		{"", "12:30 = kept/", "12:30", "", `"12:30", which has the character :`},
 		{"d", "", `d/ d>..\..\..\a d>con/ d>con/a d>b`, "d/b", `which has the character \`},
 		{"aux", "aux = extra", "aux/ aux>a aux>prn", "extra/a", `"prn", since PRN is a device`},
 		{`res\a`, "", "res/a", "res/a", ""},

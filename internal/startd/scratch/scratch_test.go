@@ -59,6 +59,17 @@ func TestADirectoryThatResistsIsAdvertisedUntilItGoes(t *testing.T) {
 	}
 }
 
+func TestANewReasonIsAdvertised(t *testing.T) {
+	changes := 0
+	dirs := New(t.Context(), t.TempDir(), removeAll, func() { changes++ })
+	for _, holder := range []string{"a scanner", "a scanner", "an indexer"} {
+		dirs.note("dir_1", errors.New(holder))
+	}
+	if count, why := dirs.Pending(); count != 1 || why != "an indexer" || changes != 2 {
+		t.Errorf("%d pending, since %q, after %d changes", count, why, changes)
+	}
+}
+
 func TestANewStartdRemovesOnlyScratchDirectories(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		execute, others := t.TempDir(), []string{"123", "dir_", "dir_1a", "lost+found"}

@@ -16,7 +16,7 @@ func (h home) unshare(name string) error {
 	defer unsharing.Unlock()
 	info, err := h.Lstat(name)
 	if err != nil || !info.Mode().IsRegular() || osfile.Links(filepath.Join(h.resolved, name)) == 1 {
-		return nil //nolint:nilerr // the command itself will meet the error, if it is one
+		return nil // the command itself will meet the error, if it is one
 	}
 	shared, err := h.Open(name)
 	if err != nil {

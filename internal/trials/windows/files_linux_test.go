@@ -91,7 +91,13 @@ queue 2
 	write(t, linux, "resume.sub", forWindows+"log = jobs.log\nexecutable = resume.bat\noutput = resumed\ncheckpoint_exit_code = 85\ntransfer_checkpoint_files = state\\step\nqueue\n")
 	write(t, linux, "names.sub", forWindows+"executable = resume.bat\ntransfer_input_files = $(Item)\nqueue in (aux.txt odd cases latin\xf1)\n"+
 		"transfer_input_files =\ntransfer_output_files = at 12:30\nqueue\n")
-	for _, file := range []string{"jobs.sub", "resume.sub", "names.sub"} {
+	write(t, linux, "shared.sub", fmt.Sprintf(`executable = resume.bat
+should_transfer_files = NO
++FileSystemDomain = %q
+requirements = OpSys == "WINDOWS"
+queue
+`, strings.TrimSpace(linux.Run("condor_status", "-limit", "1", "-af", "FileSystemDomain"))))
+	for _, file := range []string{"jobs.sub", "resume.sub", "names.sub", "shared.sub"} {
 		linux.Run("condor_submit", file)
 	}
 	awaitRest(t, linux)
@@ -105,6 +111,7 @@ queue 2
 	} {
 		expectIn(t, awaitHold(t, linux, fmt.Sprint("3.", proc)), "13 22 ", "Windows cannot hold the name", cause)
 	}
+	expectIn(t, awaitHold(t, linux, "4.0"), "14 2 ", "which is a path of Unix; to run on Windows, it needs should_transfer_files = YES")
 	testpool.Await(t, "the scratch directories to go", func() bool { return len(scratchDirs(t, desktop)) == 0 })
 }
 
