@@ -66,7 +66,7 @@ func (b *builder) checkExecutable(s setting) int64 {
 	file := b.measure(s.text)
 	switch {
 	case file.err != nil:
-		b.fail(s, "cannot use "+s.text+": "+reason(file.err), "give its path from here, or set transfer_executable = false if only the workers have it")
+		b.fail(s, "cannot use "+s.text+": "+reason(file.err), unlessUnseen(s.text, "give its path from here, or set transfer_executable = false if only the workers have it"))
 	case !file.regular:
 		b.fail(s, s.text+" is not a regular file", "")
 	case file.kilobytes == 0:
