@@ -272,11 +272,12 @@ func withSetting(text, knob, value string) string {
 
 func (j *joiner) announce(member trust.Member, cfg *config.Config) {
 	out := j.call.Stdout
-	if member.Has(trust.Access) && runtime.GOOS == "windows" {
+	switch {
+	case member.Has(trust.Access) && runtime.GOOS == "windows":
 		fmt.Fprintf(out, "%s is an access point of the pool. To use it, in a terminal opened afterwards:\n  setx CONDOR_CONFIG \"%s\"\n", member.Name, j.configFile())
-	} else if member.Has(trust.Access) {
+	case member.Has(trust.Access):
 		fmt.Fprintf(out, "%s is an access point of the pool. To use it:\n  export CONDOR_CONFIG='%s'\nor, for everyone here, make /etc/condor/condor_config a link to that file.\n", member.Name, strings.ReplaceAll(j.configFile(), "'", `'\''`))
-	} else {
+	default:
 		cpus, _ := cfg.Int("NUM_CPUS") // the startd has read it
 		fmt.Fprintf(out, "%s offers the pool %d of its cores.\n", member.Name, cpus)
 	}
