@@ -188,7 +188,8 @@ func (v *vessel) launch(ctx context.Context, trip voyage) error {
 	if v.runtime.IsEngine() { // what it starts outlives it, and goes to cgroups of the engine's
 		launch.Argv, launch.Env, v.tree = append([]string{v.runtime.Program}, box.Run()...), v.variables(v.control), v.tracker.Begin(v.control, nil)
 	} else {
-		launch.Argv, launch.Env, in = append([]string{agent.Program(v.control)}, bootArguments(box)...), append(trip.variables, v.variables(trip.scratch)...), trip.meter.enclosure()
+		launch.Argv, in = append([]string{agent.Program(v.control)}, bootArguments(box)...), trip.meter.enclosure()
+		launch.Env = slices.Concat(trip.variables, v.variables(trip.scratch))
 	}
 	launch.Path = launch.Argv[0]
 	launched, err := v.launchers.Launch(ctx, v.driver, delegate.Call{Task: &wire.Task{Task: &wire.Task_Launch{Launch: launch}}}, in)

@@ -202,7 +202,7 @@ func (c *containment) enter(plain *wire.Launch) *wire.Launch {
 	if c.plan.Executable != "" {
 		argv = append(argv, c.plan.Executable)
 	}
-	if launch.Argv, launch.Env = append(argv, c.commandLine()[1:]...), c.outside(); c.run.setup.wrapper != "" {
+	if launch.Argv, launch.Env = slices.Concat(argv, c.commandLine()[1:]), c.outside(); c.run.setup.wrapper != "" {
 		launch.Argv = append([]string{c.run.setup.wrapper}, launch.Argv...)
 	}
 	launch.Path = launch.Argv[0]
@@ -267,9 +267,11 @@ func (c *containment) conclude(finished *wire.Finished) error {
 		usage.SystemMicros, usage.PeakMemoryKb = exit.System.Microseconds(), max(usage.PeakMemoryKb, exit.PeakKB)
 	case report.Failure != "":
 		finished.Exit, finished.Failure = nil, &wire.Failure{Code: int32(job.HoldCannotExecute), Subcode: report.Errno, Reason: report.Failure}
-	case finished.Exit.GetBySignal() && report.Lost:
-		finished.Exit = nil
-		return cmp.Or(c.doubt(c.run.asked, c.runtime.Name), fmt.Errorf("the job's container was ended from outside, or by %s", c.runtime.Name))
+	case finished.Exit.GetBySignal() && report.Lost: // under a sound runtime, that is a kill like any other
+		if err := c.doubt(c.run.asked, c.runtime.Name); err != nil {
+			finished.Exit = nil
+			return fmt.Errorf("the job's container has died, and %w", err)
+		}
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func (r *run) wrapperFault(dir string, finished *wire.Finished) error {
 	}
 	path := filepath.Join(dir, wrapperErrorName)
 	if _, err := os.Lstat(path); err != nil || finished.Exit.GetCode() == 0 {
-		return nil // it has left no complaint
+		return nil //nolint:nilerr // it has left no complaint
 	}
 	const longest = 1000
 	finished.Exit = nil

@@ -74,7 +74,7 @@ func TestPodmanRunsRootlessInAPersonalPool(t *testing.T) {
 	})
 }
 
-// No Docker engine can be installed everywhere, so this is Docker's own client before Podman's service for it.
+// Docker's own client talks to Podman's service for it, which spares CI a second engine.
 func TestTheDockerClientIsUnderstood(t *testing.T) {
 	isolated(t, []string{"docker", "podman", "runc", "iptables"}, func(t *testing.T) {
 		image, socket := confinePodman(t), "unix://"+filepath.Join(os.TempDir(), "engine")

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,6 +19,9 @@ func TestMain(m *testing.M) { testpool.Main(m) }
 func isolated(t *testing.T, needs []string, body func(*testing.T)) {
 	t.Helper()
 	t.Parallel()
+	if testpool.Racing() && (slices.Contains(needs, "apptainer") || slices.Contains(needs, "docker")) {
+		t.Skip("the tests of bubblewrap and Podman show the race detector the same code")
+	}
 	testpool.Need(t, append(needs, "busybox", "ldd")...)
 	testpool.Isolated(t, body)
 }

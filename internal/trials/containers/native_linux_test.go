@@ -1,6 +1,8 @@
 package containers
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,10 +42,16 @@ func TestAnImageTravelsToASlotsAccountAndNeverComesBack(t *testing.T) {
 		far := root.With("_CONDOR_STARTD_SELF_TESTS=Bubblewrap,Apptainer").Join(root.sh("kuntur invite"), "far")
 		alice.sh("cp -a " + image + " tree && chmod -R a-w tree")
 		alice.offers("HasContainer", "HasDockerURL", "HasSIF", "HasSandboxImage", "HasSingularity")
-		for _, name := range []string{"../tree/", "../image.sif"} {
+		web := httptest.NewServer(http.FileServer(http.Dir(alice.Dir)))
+		defer web.Close()
+		for _, name := range []string{"../tree/", "../image.sif", web.URL + "/image.sif"} {
 			alice.complete(alice.with("container_image = "+name).script("far", "cat /etc/image; touch made", "initialdir = runs"))
 			alice.expect("cd runs && cat far.out && ls && rm *", "andes\nfar.log\nfar.out\nmade")
 		}
+		alice.Write("spooled.sub", "container_image = "+alice.Dir+"/tree/\nexecutable = cat\ntransfer_executable = false\narguments = /etc/image\noutput = spooled\nqueue\n")
+		alice.sh("condor_submit -spool spooled.sub")
+		alice.await("condor_q -af JobStatus", "4")
+		alice.expect("condor_transfer_data -all >/dev/null && cat spooled", "andes")
 		user{Pool: far, t: t}.tidy()
 	})
 }
@@ -104,6 +112,16 @@ func TestARuntimeIsOfferedOnlyWhileItWorks(t *testing.T) {
 		if check(t, err); strings.Contains(events, "012") || alice.sh("cat job.out") != "andes" {
 			t.Errorf("the job's events are %s", events)
 		}
+
+		// Nor is one whose container dies with its runtime.
+		cluster = alice.script("lost", "echo started; [ -e once ] || { touch once; sleep 600; }", "")
+		alice.await("pgrep -c -x sleep", "1")
+		check(t, os.WriteFile(broken, nil, 0o644))
+		alice.sh("kill -9 $(pgrep -P $(pgrep -x bwrap))")
+		alice.await("condor_q -af JobStatus NumJobStarts", "1 1")
+		check(t, os.Remove(broken))
+		alice.complete(cluster)
+		alice.expect("condor_history "+cluster+" -af ExitCode NumJobStarts", "0 2")
 
 		// A reconfiguration tests what had passed.
 		check(t, os.WriteFile(broken, nil, 0o644))

@@ -92,7 +92,7 @@ func asNobody(program string, args []string) (status int, _ error) {
 		return 1, fmt.Errorf("a user id with no account needs a user namespace to run Apptainer: %w", err)
 	}
 	if command.Wait() != nil {
-		return 1, nil // it has said why
+		return 1, nil //nolint:nilerr // it has said why
 	}
 	return 0, nil
 }

@@ -193,6 +193,9 @@ func (k *keeper) start(wanted order, streams []*os.File) (child *process.Child, 
 		k.job = child
 		close(k.begun)
 	}
+	if k.gauge != nil { // at the engine's limit the kernel should spare init, which then says what happened
+		_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", child.Pid), []byte("500"), 0) // the process may have ended
+	}
 	if k.frozen {
 		signalAll(unix.SIGSTOP)
 	}
