@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 	"unsafe"
@@ -94,8 +95,11 @@ func (l *pipeListener) Accept() (net.Conn, error) {
 	if l.closed {
 		return nil, net.ErrClosed
 	}
-	// However this ends, there is a connection to hand on: one whose caller has left ends at its first read.
 	waiting := &windows.Overlapped{HEvent: event}
+	var pinner runtime.Pinner
+	pinner.Pin(waiting) // the system writes there after the call has returned, and a stack may have moved by then
+	defer pinner.Unpin()
+	// However this ends, there is a connection to hand on: one whose caller has left ends at its first read.
 	if errors.Is(windows.ConnectNamedPipe(l.free, waiting), windows.ERROR_IO_PENDING) {
 		l.busy = true
 		l.mu.Unlock()

@@ -28,10 +28,11 @@ func Listen(path string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	const network, everyone, restricted = "NU", "WD", "RC"
+	// The pipe itself refuses other machines. A rule against network logons would also shut out whoever has come in by ssh.
+	const everyone, restricted = "WD", "RC"
 	owner, name := self.User.Sid.String(), rand.Text()
-	listener, err := listenPipe(pipePrefix+name, path, fmt.Sprintf("O:%[1]sD:P(D;;GA;;;%[3]s)(A;;GA;;;%[1]s)(A;;%#[2]x;;;%[4]s)(A;;%#[2]x;;;%[5]s)",
-		owner, callerRights, network, everyone, restricted))
+	listener, err := listenPipe(pipePrefix+name, path, fmt.Sprintf("O:%[1]sD:P(A;;GA;;;%[1]s)(A;;%#[2]x;;;%[3]s)(A;;%#[2]x;;;%[4]s)",
+		owner, callerRights, everyone, restricted))
 	if err != nil {
 		return nil, err
 	}
