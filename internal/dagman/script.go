@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -87,8 +88,8 @@ func (r *run) runScript(ctx context.Context, node *dag.Node, script engine.Scrip
 
 func outcomeOf(command *exec.Cmd, err error) engine.Outcome {
 	if command.ProcessState != nil {
-		if status, ok := command.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-			return engine.Outcome{Status: -int(status.Signal())}
+		if signal, signalled := process.EndingSignal(command.ProcessState); signalled {
+			return engine.Outcome{Status: -int(signal)}
 		}
 		return engine.Outcome{Status: command.ProcessState.ExitCode()}
 	}
@@ -99,6 +100,7 @@ func outcomeOf(command *exec.Cmd, err error) engine.Outcome {
 	switch {
 	case !exists(command.Dir):
 		cause = "there is no directory " + command.Dir
+	case runtime.GOOS == "windows": // where the remedies below are none
 	case errors.Is(err, fs.ErrNotExist) && exists(command.Path):
 		cause = command.Path + ": its #! line names no program, or ends in a carriage return"
 	case errors.Is(err, fs.ErrPermission):

@@ -2,7 +2,9 @@ package process
 
 import (
 	"cmp"
+	"os"
 	"os/exec"
+	"syscall"
 
 	"golang.org/x/sys/windows"
 )
@@ -29,4 +31,9 @@ func RunGroup(command *exec.Cmd) error {
 		Kill(pid)
 	}
 	return cmp.Or(err, command.Wait())
+}
+
+// EndingSignal returns SIGKILL for a command that this package killed.
+func EndingSignal(state *os.ProcessState) (_ syscall.Signal, signalled bool) {
+	return kill, state.Sys().(syscall.WaitStatus).ExitCode == killedStatus
 }

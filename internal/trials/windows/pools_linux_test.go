@@ -53,3 +53,20 @@ func TestPersonalPoolRunsADAGOfBatchFiles(t *testing.T) {
 		t.Errorf("the second node wrote %q, want %q", got, want)
 	}
 }
+
+func TestAScriptThatDiesWithItsDAGManRunsAgain(t *testing.T) {
+	t.Parallel()
+	p := testpool.NewWindows(t)
+	p.Write("pre.bat", batch("if exist deaf exit /b 0", fmt.Sprintf(`"%s" deaf .`, testpool.WinePath(testpool.BuildForWindows(t, "./testdata/actor")))))
+	p.Write("node.sub", "executable = pre.bat\nqueue\n")
+	p.Write("held.dag", "JOB A node.sub NOOP\nSCRIPT PRE A pre.bat\n")
+	p.Run("condor_submit_dag", "held.dag")
+	awaitWord(t, p, "deaf", "ready")
+	p.Run("condor_hold", "1")
+	awaitWord(t, p, "held.dag.dagman.log", "Job was held")
+	p.Run("condor_release", "1")
+	awaitWord(t, p, "held.dag.dagman.log", "Job terminated")
+	if log := read(p, "held.dag.dagman.log"); !strings.Contains(log, "(return value 0)") {
+		t.Errorf("the DAG failed:\n%s", read(p, "held.dag.dagman.out"))
+	}
+}
