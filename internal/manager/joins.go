@@ -75,5 +75,8 @@ func (a *authority) admit(before registry.Registry, request *wire.JoinRequest) (
 	if obstacle != "" && machine.Has(trust.Execute) {
 		return before, machine, refuse("%s", obstacle)
 	}
+	if request.UnfitForQueue != "" && machine.Has(trust.Access) {
+		return before, machine, refuse("%s", request.UnfitForQueue)
+	}
 	return changed, machine, nil
 }

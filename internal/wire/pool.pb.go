@@ -205,8 +205,10 @@ type JoinRequest struct {
 	// Why it could not run jobs as other users after all, or as anyone; a pool that needs that refuses it.
 	ClosedToOthers string `protobuf:"bytes,5,opt,name=closed_to_others,json=closedToOthers" json:"closed_to_others,omitempty"`
 	UnfitForJobs   string `protobuf:"bytes,6,opt,name=unfit_for_jobs,json=unfitForJobs" json:"unfit_for_jobs,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Why it could not be an access point.
+	UnfitForQueue string `protobuf:"bytes,7,opt,name=unfit_for_queue,json=unfitForQueue" json:"unfit_for_queue,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JoinRequest) Reset() {
@@ -277,6 +279,13 @@ func (x *JoinRequest) GetClosedToOthers() string {
 func (x *JoinRequest) GetUnfitForJobs() string {
 	if x != nil {
 		return x.UnfitForJobs
+	}
+	return ""
+}
+
+func (x *JoinRequest) GetUnfitForQueue() string {
+	if x != nil {
+		return x.UnfitForQueue
 	}
 	return ""
 }
@@ -1565,7 +1574,7 @@ const file_pool_proto_rawDesc = "" +
 	"\x0eshared_account\x18\x06 \x01(\bR\rsharedAccount\x12\x1c\n" +
 	"\taddresses\x18\a \x03(\tR\taddresses\"\x1b\n" +
 	"\x05Token\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text\"\xcf\x01\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\xf7\x01\n" +
 	"\vJoinRequest\x12\x16\n" +
 	"\x06secret\x18\x01 \x01(\fR\x06secret\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n" +
@@ -1573,7 +1582,8 @@ const file_pool_proto_rawDesc = "" +
 	"public_key\x18\x03 \x01(\fR\tpublicKey\x12%\n" +
 	"\x0eswitches_users\x18\x04 \x01(\bR\rswitchesUsers\x12(\n" +
 	"\x10closed_to_others\x18\x05 \x01(\tR\x0eclosedToOthers\x12$\n" +
-	"\x0eunfit_for_jobs\x18\x06 \x01(\tR\funfitForJobs\">\n" +
+	"\x0eunfit_for_jobs\x18\x06 \x01(\tR\funfitForJobs\x12&\n" +
+	"\x0funfit_for_queue\x18\a \x01(\tR\runfitForQueue\">\n" +
 	"\vCertificate\x12\x10\n" +
 	"\x03der\x18\x01 \x01(\fR\x03der\x12\x1d\n" +
 	"\n" +

@@ -114,7 +114,8 @@ func (j *joiner) run(ctx context.Context, token string) error {
 		return err
 	}
 	if j.asService {
-		return j.install(ctx, membership.Member(), cfg)
+		j.announce(membership.Member(), cfg)
+		return service.Install(ctx, j.call.Stdout)
 	}
 	err = daemons.Foreground(ctx, cfg, func() error {
 		j.announce(membership.Member(), cfg)
@@ -125,14 +126,6 @@ func (j *joiner) run(ctx context.Context, token string) error {
 		return fmt.Errorf("`kuntur join` is running for %s already", j.dir)
 	}
 	return err
-}
-
-func (j *joiner) install(ctx context.Context, member trust.Member, cfg *config.Config) error {
-	if member.Has(trust.Access) {
-		return fmt.Errorf("the token made this machine an access point, and the service only runs jobs; have it revoked, delete %s, and join with a worker's token", j.dir)
-	}
-	j.announce(member, cfg)
-	return service.Install(ctx, j.call.Stdout)
 }
 
 func (j *joiner) read(token string) (*trust.Invitation, error) {
@@ -199,7 +192,10 @@ func (j *joiner) enrolAnew(ctx context.Context, invitation trust.Invitation, nam
 	if err := layout.CheckEnterable(j.dir); err != nil && request.SwitchesUsers {
 		request.ClosedToOthers = err.Error()
 	}
-	request.SwitchesUsers = request.SwitchesUsers || j.asService && process.CanRestrict()
+	if j.asService {
+		request.SwitchesUsers = process.CanRestrict()
+		request.UnfitForQueue = "the token is for an access point, and the service only runs jobs; use a worker's token, or leave out --service"
+	}
 	if !runsPrograms(j.dir) {
 		request.UnfitForJobs = j.dir + " is on a file system that runs no programs (noexec), so jobs could not run there; choose another --dir"
 	}

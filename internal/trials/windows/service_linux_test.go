@@ -34,6 +34,10 @@ func TestTheServiceRunsJobsWithoutItsOwnRights(t *testing.T) {
 
 	kuntur(true, "not installed", "service", "status")
 	kuntur(true, "has not joined", "service", "install")
+	forQueue := strings.TrimSpace(linux.Run("kuntur", "invite", "--role", "access"))
+	for range 2 { // the first does not spend it
+		kuntur(true, "the service only runs jobs", "join", "--service", "--name", "served", forQueue)
+	}
 	kuntur(false, "The service Kuntur is running", "join", "--service", "--name", "served", strings.TrimSpace(linux.Run("kuntur", "invite")))
 	kuntur(false, "is running", "service", "status")
 	if got := inWine(t, machine, "reg", "query", `HKLM\System\CurrentControlSet\Services\Kuntur`); !strings.Contains(got, `"C:\Program Files\Kuntur\kuntur.exe" service run`) ||
