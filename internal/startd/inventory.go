@@ -181,7 +181,7 @@ func (s stocktaker) capture(program process.Program, patience time.Duration) (st
 	gather := func(from *os.File) <-chan string {
 		text := make(chan string, 1)
 		go func() {
-			bytes, _ := io.ReadAll(io.LimitReader(from, mostOutput)) // it ends at the deadline, with what came
+			bytes, _ := io.ReadAll(io.LimitReader(from, mostOutput)) // once the pipe is closed, it has what came
 			text <- string(bytes)
 			_, _ = io.Copy(io.Discard, from)
 		}()
@@ -197,9 +197,8 @@ func (s stocktaker) capture(program process.Program, patience time.Duration) (st
 		process.KillGroup(child.Pid)
 		return "", fmt.Errorf("it did not end within %v (STARTD_INVENTORY_TIMEOUT)", patience)
 	}
-	for _, pipe := range []*os.File{stdout, stderr} {
-		_ = pipe.SetReadDeadline(time.Now().Add(time.Second)) // for what it left running
-	}
+	// What it left running may keep the pipes open, and on Windows they take no deadline.
+	defer time.AfterFunc(time.Second, func() { closeAll([]*os.File{stdout, stderr}) }).Stop()
 	text, exit := <-output, child.Wait()
 	switch said := strings.TrimPrefix(strings.TrimSpace(<-complaint), gpuDiscovery+": "); {
 	case len(text) == mostOutput:

@@ -109,7 +109,7 @@ func TestScriptsServeWhereverAProgramDoes(t *testing.T) {
 	p := testpool.NewWindows(t)
 	at := func(name string) string { return testpool.WinePath(filepath.Join(p.Dir, name)) }
 	for name, text := range map[string]string{
-		"wrap.bat": batch("set WRAPPED=wrapped", "%*"), "cron.bat": batch("echo FromCron = 7"), "count.cmd": batch("echo DetectedLathes = 3"),
+		"wrap.bat": batch("set WRAPPED=wrapped", "%*"), "cron.bat": batch("echo FromCron = 7"), "count.cmd": batch("start /b ping -n 602 127.0.0.1 >nul", "echo DetectedLathes = 3"),
 		"plugin.bat": batch(`echo PluginType = "FileTransfer"`, `echo SupportedMethods = "lathe"`),
 		"job.bat":    batch("echo %WRAPPED% %1 %A% %B%"), "pre.bat": batch("echo %1 %2 > pre.out"),
 		"job.sub":  "executable = job.bat\narguments = \\\"a  b\\\"\nenvironment = A=1;2|B=3\noutput = job.out\nqueue\n",
