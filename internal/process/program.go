@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 )
 
 // CopyProgram puts a copy of a program at a path, where no half of it is ever seen.
@@ -27,7 +29,7 @@ func CopyProgram(from, to string, mode fs.FileMode) error {
 		return err
 	}
 	makeWay(to)
-	return cmp.Or(os.Chmod(to+".new", mode), os.Rename(to+".new", to))
+	return cmp.Or(os.Chmod(to+".new", mode), osfile.Rename(to+".new", to))
 }
 
 func holds(path string, content []byte) bool {
