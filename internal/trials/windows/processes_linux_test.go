@@ -126,5 +126,10 @@ func TestAJobOnWindowsCanBeReachedAndCanCallBack(t *testing.T) {
 	if got := linux.Run("condor_tail", "1.0"); !strings.Contains(got, "half way") {
 		t.Errorf("condor_tail gave %q", got)
 	}
+	shell := linux.Command("condor_ssh_to_job", "1.0")
+	shell.Stdin = strings.NewReader("exit 3\r\n") // Wine's cmd.exe loses any further line that comes with the first
+	if said, err := shell.CombinedOutput(); shell.ProcessState.ExitCode() != 3 {
+		t.Errorf("a shell that exits with 3 gave %v: %s", err, said)
+	}
 	linux.Run("condor_rm", "1.0")
 }
