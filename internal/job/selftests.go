@@ -17,12 +17,23 @@ const (
 
 // AwaitsSelfTest reports whether a job's requirements mention something that a machine is still testing.
 func AwaitsSelfTest(jobAd, machine *classad.Ad) bool {
-	pending, requirements := strings.Split(Of(machine).Text(SelfTestsPending), ","), jobAd.Get("Requirements")
+	return mentions(jobAd, strings.Split(Of(machine).Text(SelfTestsPending), ",")...)
+}
+
+// Requires reports whether a job's requirements would refuse a slot for lacking an attribute.
+func Requires(jobAd, slot *classad.Ad, attribute string) bool {
+	without := slot.Child()
+	without.Set(attribute, classad.Literal(classad.Undefined()))
+	return mentions(jobAd, attribute) && !Attributes{My: jobAd, Target: without}.Bool("Requirements", false)
+}
+
+func mentions(jobAd *classad.Ad, names ...string) bool {
+	requirements := jobAd.Get("Requirements")
 	if requirements == nil {
 		return false
 	}
 	for reference := range requirements.References() {
-		if slices.ContainsFunc(pending, func(name string) bool { return sameName(name, reference.Spelling) }) {
+		if slices.ContainsFunc(names, func(name string) bool { return sameName(name, reference.Spelling) }) {
 			return true
 		}
 	}

@@ -127,8 +127,9 @@ func (s *startd) startSelfTests() {
 func (s *startd) endSelfTests() {
 	p := &s.panel
 	p.mu.Lock()
-	p.examiners, p.ended = nil, true
-	p.dismiss()
+	if p.examiners, p.ended = nil, true; p.dismiss != nil {
+		p.dismiss()
+	}
 	p.mu.Unlock()
 	p.working.Wait()
 }
@@ -271,6 +272,12 @@ func (s *startd) awaitFirstTests(ctx context.Context, attribute string) {
 			return
 		}
 	}
+}
+
+// keptAwayWithout reports whether the job would stay off this machine for as long as no self-test gives it an attribute.
+func (r *run) keptAwayWithout(attribute string) bool {
+	_, pretended := r.link.tuned().ad.Text(attribute)
+	return !pretended && job.Requires(r.Job, r.Slot, attribute)
 }
 
 // describe returns what the self-tests add to the machine's ad.

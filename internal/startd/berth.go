@@ -251,23 +251,40 @@ func (s *startd) discard(client trial, names ...string) {
 
 // findImage has an engine pull an image unless it may use one that it has, and returns its id and its entry.
 func (b *berth) findImage(ctx context.Context, site *container.Site, request *container.Request) (string, container.Entry, error) {
+	printed, err := b.describeImage(ctx, site, request)
+	if err != nil {
+		return "", container.Entry{}, cmp.Or[error](ctx.Err(), mishap{complaint: "it could not be pulled: " + container.Gist(err.Error())})
+	}
+	id, entry, err := container.ParseImage(printed)
+	if err != nil {
+		err = mishap{complaint: err.Error()}
+	}
+	return id, entry, err
+}
+
+func (b *berth) describeImage(ctx context.Context, site *container.Site, request *container.Request) (printed string, _ error) {
 	client := b.client(ctx, site.StartTime)
 	if site.TrustsLocal && !request.Pull {
 		for _, name := range container.LocalNames(request.Image) {
 			if printed, err := client.run(container.Inspect(name)...); err == nil {
-				return container.ParseImage(printed)
+				return printed, nil
 			}
 		}
 	}
 	name := container.Qualified(request.Image)
-	printed, err := client.run("pull", "--quiet", name)
-	if err == nil {
-		printed, err = client.run(container.Inspect(name)...)
+	if _, err := client.run("pull", "--quiet", name); err != nil {
+		return "", err
 	}
-	if err != nil {
-		return "", container.Entry{}, cmp.Or[error](ctx.Err(), mishap{complaint: "it could not be pulled: " + container.Gist(err.Error())})
+	return client.run(container.Inspect(name)...)
+}
+
+// lentGroups returns the groups that an engine which is driven as root has given a container, beyond its account's.
+func (v *vessel) lentGroups() ([]int, error) {
+	if !v.runtime.IsEngine() || !v.env.Shared {
+		return nil, nil
 	}
-	return container.ParseImage(printed)
+	groups, err := v.line.Groups()
+	return v.user().Foreign(groups), err
 }
 
 // hostPorts returns the attributes that say at which of the machine's ports a container's services are.

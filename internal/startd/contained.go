@@ -58,7 +58,7 @@ func (r *run) contain(finished *wire.Finished) (*containment, error) {
 		return nil, held(err, finished)
 	}
 	s.awaitFirstTests(r.asked, string(request.Kind))
-	runtime, err := request.Choose(proofs[container.Runtime](s), r.Job)
+	runtime, err := request.Choose(proofs[container.Runtime](s), r.keptAwayWithout)
 	if runtime == nil {
 		return nil, held(cmp.Or(err, fmt.Errorf("no container runtime that has passed its self-test here runs the image %.200s", request.Image)), finished)
 	}
@@ -123,6 +123,9 @@ func (c *containment) open(m *meter, end func(), finished *wire.Finished) error 
 	if c.vessel, c.quiet = nil, func() {}; err == nil {
 		c.vessel, err = c.start(r.asked, trip)
 	}
+	if err == nil {
+		err = c.checkGroups()
+	}
 	var failed mishap
 	if !errors.As(err, &failed) {
 		return held(err, finished)
@@ -137,6 +140,17 @@ func (c *containment) open(m *meter, end func(), finished *wire.Finished) error 
 		}
 	}
 	return held(c.request.Unusable(failed.complaint), finished)
+}
+
+// checkGroups keeps the job out of a container that has another's group. An engine takes a group's number for a name if /etc/group has one like it.
+func (c *containment) checkGroups() error {
+	lent, err := c.vessel.lentGroups()
+	for _, id := range lent {
+		if !slices.Contains(c.runtime.Groups, id) {
+			return mishap{fmt.Sprintf("its /etc/group gave the container the group %d, which the job's account is not in", id), true}
+		}
+	}
+	return err
 }
 
 // chart plans the container, and has an engine find its image.

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/words"
 	"github.com/kuntur-htc/kuntur/internal/osfile"
@@ -132,11 +131,9 @@ func (r *run) inJVM() (*wire.Failure, error) {
 
 // lacksJVM ends the run of a Java job that has come to a machine without one. If the job would only come again, it is held.
 func (r *run) lacksJVM() (*wire.Failure, error) {
-	without := r.Slot.Child()
-	without.Set("HasJava", classad.Literal(classad.Undefined()))
 	if _, pretended := r.link.tuned().ad.Text("HasJava"); pretended {
 		return cannotExecute(syscall.ENOENT, "this machine has no Java that works, though its STARTD_ATTRS advertises HasJava"), nil
-	} else if (job.Attributes{My: r.Job, Target: without}).Bool("Requirements", false) {
+	} else if !r.keptAwayWithout("HasJava") {
 		return cannotExecute(syscall.ENOENT, "this machine has no Java that works, and the job's Requirements do not ask for TARGET.HasJava"), nil
 	}
 	return nil, errors.New("this machine's Java has stopped working since the job was matched")

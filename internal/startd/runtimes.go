@@ -40,7 +40,12 @@ func (k *knobs) containerAbilities() (all []ability) {
 
 // testRuntime runs a program in a container as a job's is run, from an image that it makes on the spot.
 func testRuntime(t trial, name string) (proof, error) {
-	b, remove, err := t.openBerth(container.Runtime{Name: name, Program: t.program}, t.as)
+	untried := container.Runtime{Name: name, Program: t.program}
+	// The owner of a scratch directory could put a link in its place, for root to follow.
+	if info, err := os.Stat(t.env.Dirs.Execute); err == nil && info.Mode()&0o022 != 0 && untried.IsEngine() && t.env.Shared {
+		return proof{}, fmt.Errorf("%s runs as root here and mounts what is in %s, so no other user may write there; run `chmod go-w` on it", name, t.env.Dirs.Execute)
+	}
+	b, remove, err := t.openBerth(untried, t.as)
 	if err != nil {
 		return proof{}, err
 	}
@@ -167,6 +172,10 @@ func (b *berth) probe(t trial, image string) error {
 	defer m.End(true)
 	v, err := b.start(t.ctx, voyage{box: box, greeting: agent.Greeting{Dir: t.dir}, scratch: b.control + "/test", meter: m, limit: t.limit, nicer: t.nicer})
 	if err != nil {
+		return err
+	}
+	defer v.stop()
+	if b.runtime.Groups, err = v.lentGroups(); err != nil {
 		return err
 	}
 	t.program = agent.Program(b.control)

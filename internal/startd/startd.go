@@ -135,11 +135,11 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 		s.launchers.Expect(env.Self)
 	}
 	s.findPlugins()
-	s.startSelfTests()
 	defer func() { quit(); <-s.catalogued; s.endSelfTests() }() // a program that is being tried needs the cgroups
 	if err := s.serveChirp(); err != nil {
 		return err
 	}
+	s.startSelfTests() // their containers mount that socket
 	gauge := diskGauge{s.freeDiskKB()}
 	ad := s.describe(gauge.unclaimedKB)
 	if s.machine, err = slots.New(time.Now(), s.name, ad, settings.layout...); err != nil {

@@ -47,6 +47,11 @@ type User struct {
 	Privileged bool
 }
 
+// Foreign returns those of some groups that the user is not in.
+func (u User) Foreign(groups []int) []int {
+	return slices.DeleteFunc(slices.Clone(groups), func(id int) bool { return id == u.GID || slices.Contains(u.Groups, id) })
+}
+
 // A Box is one container.
 type Box struct {
 	Runtime Runtime
@@ -97,11 +102,18 @@ func (s *Site) Plan(r *Request, runtime Runtime, user User, at Place, jobAd, slo
 		mounts = append(mounts, Mount{Source: at.Executable, Target: p.Executable, ReadOnly: true})
 	}
 	// Any other path could lead through a link of the user's to what only the engine may read. The scratch directory's cannot.
-	if runtime.IsEngine() && user.Privileged && slices.ContainsFunc(mounts, func(m Mount) bool { return m.Source != at.Scratch }) {
+	privileged := runtime.IsEngine() && user.Privileged
+	if privileged && slices.ContainsFunc(mounts, func(m Mount) bool { return m.Source != at.Scratch }) {
 		return p, refuse(job.HoldBadDirectory, "%s runs as root here, so it mounts no directory of a user's; set should_transfer_files = YES", runtime.Name)
 	}
 	site, err := s.provide(&p.Box, classad.Env{My: slotAd, Target: jobAd})
 	p.Mounts = slices.Concat(site, mounts)
+	for _, m := range p.Mounts {
+		if privileged && p.Dir != at.Dir && p.Dir != m.Target && within(p.Dir, m.Target) {
+			return p, refuse(job.HoldBadDirectory, "container_target_dir is %.200q, which lies in %s, a directory of the machine's where %s would create it as root; choose one such as /srv",
+				p.Dir, m.Target, runtime.Name)
+		}
+	}
 	return p, err
 }
 

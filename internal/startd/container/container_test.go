@@ -202,15 +202,21 @@ func TestBubblewrapOpensOnlyTheDirectoriesThatLackAPlace(t *testing.T) {
 
 func TestAJobIsHeldForLackOfARuntimeOnlyIfItNeverAskedForOne(t *testing.T) {
 	working := []Runtime{{Name: Bubblewrap}, {Name: Apptainer}}
-	if chosen, _ := (&Request{Kind: Directory}).Choose(working, ad(t, "A = 1")); chosen.Name != Bubblewrap {
+	if chosen, _ := (&Request{Kind: Directory}).Choose(working, nil); chosen.Name != Bubblewrap {
 		t.Errorf("the preferred runtime lost to %s", chosen.Name)
 	}
 	for _, c := range []struct {
-		request      Request
-		requirements string
-		held         bool
-	}{{Request{Kind: SIF}, "TARGET.HasSIF", false}, {Request{Kind: SIF}, "true", true}, {Request{Kind: SIF, Imposed: true}, "true", false}} {
-		if chosen, err := c.request.Choose(working, ad(t, "Requirements = "+c.requirements)); chosen != nil || (err != nil) != c.held {
+		request  Request
+		required string
+		held     bool
+	}{
+		{Request{Kind: SIF}, "HasSIF", false},
+		{Request{Kind: SIF}, "", true},
+		{Request{Kind: SIF, Imposed: true}, "", false},
+		{Request{Kind: Library}, "HasSingularity", true}, // the machine goes on advertising that
+		{Request{Kind: Library}, "HasSIF", false},
+	} {
+		if chosen, err := c.request.Choose(working, func(attribute string) bool { return attribute == c.required }); chosen != nil || (err != nil) != c.held {
 			t.Errorf("%+v: got %v, %v", c, chosen, err)
 		}
 	}

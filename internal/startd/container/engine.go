@@ -120,7 +120,7 @@ func ParseImage(printed string) (id string, entry Entry, err error) {
 		err = values.Decode(&entry)
 	}
 	if err != nil || !isReference(id) {
-		return "", entry, fmt.Errorf("its description cannot be read: %.200q", printed)
+		return "", entry, fmt.Errorf("its description cannot be read, or is too long: %.100q", printed)
 	}
 	return id, entry, nil
 }

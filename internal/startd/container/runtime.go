@@ -24,6 +24,7 @@ type Runtime struct {
 	Limits                 bool     // an engine takes limits on memory and processors
 	Files                  bool     // Apptainer runs SIF files, as it must for any image that it pulls
 	Unpacks                bool     // it cannot mount one
+	Groups                 []int    // that the site's options give every container of an engine
 }
 
 // IsEngine reports whether the runtime keeps images and containers of its own.
@@ -111,23 +112,22 @@ func (s *Site) Describe(r Runtime) job.Packed {
 }
 
 // Choose returns the first of the working runtimes that suits a request. With none and no refusal, the fault is the machine's.
-func (r *Request) Choose(working []Runtime, jobAd *classad.Ad) (*Runtime, error) {
+// KeptAway reports whether the job stays off this machine for as long as no self-test gives it an attribute.
+func (r *Request) Choose(working []Runtime, keptAway func(attribute string) bool) (*Runtime, error) {
 	for _, runtime := range working {
 		if slices.Contains(runtime.Kinds(), r.Kind) {
 			return &runtime, nil
 		}
 	}
-	if requirements := jobAd.Get("Requirements"); requirements != nil {
-		for reference := range requirements.References() {
-			if strings.EqualFold(reference.Spelling, string(r.Kind)) {
-				return nil, nil // so the runtime worked when the job was matched
-			}
-		}
+	needed := r.Kind
+	if needed == Library && slices.ContainsFunc(working, func(other Runtime) bool { return other.Name == Apptainer }) {
+		needed = SIF // which is what it pulls
 	}
-	if r.Imposed {
+	if r.Imposed || keptAway(string(needed)) {
 		return nil, nil
 	}
-	return nil, refuse(job.HoldBadImage, "no runtime on this machine runs an image such as %.200s; add TARGET.%s to the job's requirements", r.Image, r.Kind)
+	return nil, refuse(job.HoldBadImage, "no runtime on this machine runs an image such as %.200s; add TARGET.%s to the job's requirements, and keep it out of STARTD_ATTRS",
+		shown(r.Image), needed)
 }
 
 // Gist returns a runtime's complaint as one line, without its colours and the warnings that came first.

@@ -1,7 +1,6 @@
 package containers
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,7 +14,6 @@ import (
 // confinePodman gives Podman stores and settings that end with the test, and returns the name of an image that it may pull.
 func confinePodman(t *testing.T) (image string) {
 	t.Helper()
-	registry := serveImage(t, makeImage(t))
 	for _, dir := range []string{"/run", "/var/lib", "/dev/shm"} {
 		check(t, unix.Mount("tmpfs", dir, "tmpfs", 0, "mode=1777"))
 	}
@@ -24,14 +22,14 @@ func confinePodman(t *testing.T) (image string) {
 	check(t, unix.Mount("tmpfs", "/etc/containers", "tmpfs", 0, "mode=755"))
 	for name, text := range map[string]string{
 		"policy.json":     string(policy),
-		"registries.conf": fmt.Sprintf("[[registry]]\nlocation = %q\ninsecure = true\n", registry),
+		"registries.conf": "[[registry]]\nlocation = \"127.0.0.1\"\ninsecure = true\n",
 		"storage.conf":    "[storage]\ndriver = \"vfs\"\nrunroot = \"/run/containers\"\ngraphroot = \"/var/lib/containers\"\n",
 		// Debian 12's crun refuses a machine that has both versions of cgroups.
 		"containers.conf": "[containers]\ncgroups = \"no-conmon\"\n[engine]\nruntime = \"runc\"\ncgroup_manager = \"cgroupfs\"\nevents_logger = \"file\"\n",
 	} {
 		check(t, os.WriteFile("/etc/containers/"+name, []byte(text), 0o644))
 	}
-	return registry + "/andes"
+	return serveImage(t, makeImage(t), "") + "/andes"
 }
 
 // underOwnCgroup keeps an engine's cgroups below the test's.
@@ -60,6 +58,33 @@ func TestPodmanRunsAsRootAndItsJobsDoNot(t *testing.T) {
 		alice.await("busybox nc 127.0.0.1 $(condor_q "+serving+" -af web_HostPort) </dev/null", "served")
 		alice.complete(serving)
 		alice.tidy()
+	})
+}
+
+func TestARootEngineLendsAJobNoneOfItsRights(t *testing.T) {
+	isolated(t, []string{"podman", "runc", "iptables"}, func(t *testing.T) {
+		image, tree, volume := confinePodman(t), filepath.Join(os.TempDir(), "image"), filepath.Join(os.TempDir(), "volume")
+		check(t, os.Mkdir(volume, 0o755))
+		alice := shared(t, "STARTD_SELF_TESTS = Podman", underOwnCgroup+" --group-add=44", "DOCKER_VOLUMES = Data", "DOCKER_MOUNT_VOLUMES = Data", "DOCKER_VOLUME_DIR_Data = "+volume+":/data").
+			with("universe = docker\ndocker_network_type = none\ndocker_image = " + image)
+		alice.offers("HasContainer", "HasDocker", "HasDockerURL")
+
+		alice.held(alice.submit("below", "container_target_dir = /data/new"), `^14 .*container_target_dir is "/data/new", which lies in /data`)
+		alice.expect("ls "+volume, "")
+
+		alice.held(alice.submit("wordy", "docker_image = "+serveImage(t, tree, strings.Repeat("x", 70<<10))+"/andes"), `^35 .*its description cannot be read`)
+
+		alice.complete(alice.script("site", "id -G", ""))
+		alice.expect("cat site.out", "4201 44 4300")
+
+		// Engines look a group's number up among the image's names first.
+		check(t, os.WriteFile(filepath.Join(tree, "etc/group"), []byte("4300:x:77:\n"), 0o644))
+		alice.held(alice.script("groups", "id -G", "docker_image = "+serveImage(t, tree, "")+"/andes"), `^35 .*group 77, which the job's account is not in`)
+		alice.expect("cat groups.out 2>/dev/null; true", "")
+
+		root := user{Pool: alice.daemons, t: t}
+		root.sh("chmod 1777 $(condor_config_val EXECUTE) && condor_reconfig")
+		alice.await("condor_status -af HasDocker PodmanOfflineReason | grep -c '^undefined .*chmod go-w'", "1")
 	})
 }
 

@@ -30,6 +30,7 @@ func TestBubblewrapRunsADirectoryInAPersonalPool(t *testing.T) {
 		alice.held(alice.with("container_image = nowhere").submit("lost", "transfer_container = false"),
 			`^35 .*the container image nowhere cannot be used: /.*/nowhere: no such file or directory\. Check container_image`)
 		alice.held(alice.with("container_image = oras://registry.invalid/a").submit("far", ""), `^35 .*add TARGET.HasSingularity`)
+		alice.held(alice.with("container_image = oras://registry.invalid/a").submit("either", "requirements = HasSingularity || Cpus > 0"), `^35 .*add TARGET.HasSingularity`)
 	})
 }
 
@@ -64,7 +65,7 @@ func TestApptainerRunsASIFFileInAPersonalPool(t *testing.T) {
 		alice.behaves()
 
 		alice.held(alice.with("container_image = bad.sif").submit("bad", ""), `^35 .*the container image bad.sif cannot be used: Apptainer failed: .*format not recognized`)
-		registry := serveImage(t, image)
+		registry := serveImage(t, image, "")
 		alice.complete(alice.with("container_image = docker://"+registry+"/andes").script("pulled", "cat /etc/image", ""))
 		alice.expect("cat pulled.out", "andes")
 		alice.held(alice.with("container_image = docker://"+registry+"/alps").submit("alps", ""), `^35 .*/alps cannot be used: .*Check its name and tag`)

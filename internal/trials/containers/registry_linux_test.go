@@ -13,14 +13,14 @@ import (
 
 // serveImage starts a registry that has a directory as the image andes, and returns its address. The image's
 // entry point runs a program that it is given, and otherwise says "entry".
-func serveImage(t *testing.T, dir string) string {
+func serveImage(t *testing.T, dir, label string) string {
 	t.Helper()
 	layer, err := exec.CommandContext(t.Context(), "tar", "-C", dir, "-c", ".").Output()
 	check(t, err)
 	digest := func(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }
 	config := fmt.Appendf(nil, `{"architecture": %q, "os": "linux", "rootfs": {"type": "layers", "diff_ids": [%q]}, "config": {
-		"Env": ["PATH=/bin", "FROM_IMAGE=yes"], "Cmd": ["usual"],
-		"Entrypoint": ["/bin/sh", "-c", "case $1 in /*) export ENTERED=yes; exec \"$@\";; esac; echo entry \"$@\"", "sh"]}}`, runtime.GOARCH, digest(layer))
+		"Env": ["PATH=/bin", "FROM_IMAGE=yes"], "Cmd": ["usual"], "Labels": {"about": %q},
+		"Entrypoint": ["/bin/sh", "-c", "case $1 in /*) export ENTERED=yes; exec \"$@\";; esac; echo entry \"$@\"", "sh"]}}`, runtime.GOARCH, digest(layer), label)
 	const kind = "application/vnd.oci.image."
 	manifest := fmt.Appendf(nil, `{"schemaVersion": 2, "mediaType": "%smanifest.v1+json",
 		"config": {"mediaType": "%[1]sconfig.v1+json", "digest": %q, "size": %d}, "layers": [{"mediaType": "%[1]slayer.v1.tar", "digest": %[4]q, "size": %[5]d}]}`,

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -44,6 +45,30 @@ func peerUID(conn *net.UnixConn) (int, error) {
 		return 0, err
 	}
 	return int(peer.Uid), nil
+}
+
+func peerGroups(conn *net.UnixConn) (groups []int, _ error) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	const most, idSize = 1 << 16, 4
+	var peer *unix.Ucred
+	ids, size := make([]uint32, most), uint32(most*idSize)
+	failed := raw.Control(func(fd uintptr) {
+		peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+		_, _, errno := unix.Syscall6(unix.SYS_GETSOCKOPT, fd, unix.SOL_SOCKET, unix.SO_PEERGROUPS, uintptr(unsafe.Pointer(&ids[0])), uintptr(unsafe.Pointer(&size)), 0)
+		if errno != 0 {
+			err = errno
+		}
+	})
+	if err = errors.Join(failed, err); err != nil {
+		return nil, fmt.Errorf("cannot tell a container's groups: %w", err)
+	}
+	for _, id := range append(ids[:size/idSize], peer.Gid) {
+		groups = append(groups, int(id))
+	}
+	return groups, nil
 }
 
 // send opens a conversation, with open files and a first message.

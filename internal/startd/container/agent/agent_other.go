@@ -16,6 +16,8 @@ func play(string, string, []string) (int, error) { return 1, errNotLinux }
 
 func peerUID(*net.UnixConn) (int, error) { return 0, errNotLinux }
 
+func peerGroups(*net.UnixConn) ([]int, error) { return nil, errNotLinux }
+
 func send(*net.UnixConn, any, ...*os.File) error { return errNotLinux }
 
 // Baggage has nothing to bring here.

@@ -92,6 +92,9 @@ func (l *Line) Greet(ctx context.Context, greeting Greeting, seen func(tracking.
 	return send(l.conn, greeting, door)
 }
 
+// Groups returns those of an init that has been greeted, as the kernel has them.
+func (l *Line) Groups() ([]int, error) { return peerGroups(l.conn) }
+
 func (l *Line) hear(seen func(tracking.Usage)) {
 	defer close(l.ended)
 	for lines := bufio.NewScanner(l.conn); lines.Scan(); {
