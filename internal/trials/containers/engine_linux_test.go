@@ -43,6 +43,7 @@ func TestPodmanRunsAsRootAndItsJobsDoNot(t *testing.T) {
 		root := user{Pool: alice.daemons, t: t}
 		alice.offers("HasContainer", "HasDocker", "HasDockerURL")
 		alice.behaves()
+		root.sh("runc list -q | xargs -r -n 1 runc delete") // Podman forgets the empty cgroup of a container whose conmon was killed
 		root.expect("podman ps -aq; podman images --format '{{.Repository}}'", image)
 
 		root.sh("umask 077; echo secret >" + filepath.Join(alice.Dir, "../bob/diary") + "; podman tag " + image + " localhost/private")
@@ -89,6 +90,7 @@ func TestARootEngineLendsAJobNoneOfItsRights(t *testing.T) {
 }
 
 func TestPodmanRunsRootlessInAPersonalPool(t *testing.T) {
+	notRacing(t)
 	isolated(t, []string{"podman", "runc"}, func(t *testing.T) {
 		image := confinePodman(t)
 		alice := personal(t, "STARTD_SELF_TESTS=Podman", "DOCKER_EXTRA_ARGUMENTS=--network=host").with("docker_image = " + image)
@@ -101,6 +103,7 @@ func TestPodmanRunsRootlessInAPersonalPool(t *testing.T) {
 
 // Docker's own client talks to Podman's service for it, which spares CI a second engine.
 func TestTheDockerClientIsUnderstood(t *testing.T) {
+	notRacing(t)
 	isolated(t, []string{"docker", "podman", "runc", "iptables"}, func(t *testing.T) {
 		image, socket := confinePodman(t), "unix://"+filepath.Join(os.TempDir(), "engine")
 		docker := filepath.Join(os.TempDir(), "docker")

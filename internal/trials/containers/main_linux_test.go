@@ -6,7 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -19,11 +18,16 @@ func TestMain(m *testing.M) { testpool.Main(m) }
 func isolated(t *testing.T, needs []string, body func(*testing.T)) {
 	t.Helper()
 	t.Parallel()
-	if testpool.Racing() && (slices.Contains(needs, "apptainer") || slices.Contains(needs, "docker")) {
-		t.Skip("the tests of bubblewrap and Podman show the race detector the same code")
-	}
 	testpool.Need(t, append(needs, "busybox", "ldd")...)
 	testpool.Isolated(t, body)
+}
+
+// notRacing skips a test under the race detector, which makes a container take seconds. The two that stay reach the same goroutines.
+func notRacing(t *testing.T) {
+	t.Helper()
+	if testpool.Racing() {
+		t.Skip("other tests show this code to the race detector")
+	}
 }
 
 func check(t *testing.T, err error) {

@@ -12,6 +12,7 @@ import (
 )
 
 func TestBubblewrapRunsADirectoryInAPersonalPool(t *testing.T) {
+	notRacing(t)
 	isolated(t, []string{"bwrap"}, func(t *testing.T) {
 		image := makeImage(t)
 		alice := personal(t, "STARTD_SELF_TESTS=Bubblewrap").with("container_image = " + image)
@@ -35,6 +36,7 @@ func TestBubblewrapRunsADirectoryInAPersonalPool(t *testing.T) {
 }
 
 func TestAnImageTravelsToASlotsAccountAndNeverComesBack(t *testing.T) {
+	notRacing(t)
 	isolated(t, []string{"bwrap", "apptainer"}, func(t *testing.T) {
 		image := makeImage(t)
 		alice := shared(t, "DAEMON_LIST = MASTER, COLLECTOR, SCHEDD")
@@ -58,6 +60,7 @@ func TestAnImageTravelsToASlotsAccountAndNeverComesBack(t *testing.T) {
 }
 
 func TestApptainerRunsASIFFileInAPersonalPool(t *testing.T) {
+	notRacing(t)
 	isolated(t, []string{"apptainer"}, func(t *testing.T) {
 		image := makeImage(t)
 		alice := personal(t, "STARTD_SELF_TESTS=Apptainer", "SINGULARITY_EXTRA_ARGUMENTS=--no-https").with("container_image = image.sif")
@@ -74,6 +77,7 @@ func TestApptainerRunsASIFFileInAPersonalPool(t *testing.T) {
 }
 
 func TestApptainerRunsADirectoryInASharedPool(t *testing.T) {
+	notRacing(t)
 	isolated(t, []string{"apptainer"}, func(t *testing.T) {
 		image, wrapper := makeImage(t), filepath.Join(os.TempDir(), "wrapper")
 		check(t, os.WriteFile(wrapper, []byte("#!/bin/sh\nexport WRAPPED=yes\nexec \"$@\"\n"), 0o755))
