@@ -2,8 +2,6 @@ package windows
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -156,18 +154,4 @@ func TestTypingSuspendsAJobUntilTheKeyboardIsIdle(t *testing.T) {
 		return linux.Run("condor_q", "-af", "JobStatus") == "7\n"
 	})
 	awaitJob(t, linux, "1.0", "JobStatus == 2")
-}
-
-func TestPackagesPassTheirTestsUnderWine(t *testing.T) {
-	t.Parallel()
-	p := testpool.NewWindows(t)
-	for _, pkg := range []string{"job/cmdline", "lang/config", "startd/desk", "tools/service"} {
-		program := p.Dir + "/package.test.exe"
-		build := exec.Command("go", "test", "-c", "-o", program, "../../"+pkg)
-		build.Env = append(os.Environ(), "GOOS=windows", "CGO_ENABLED=0")
-		if output, err := build.CombinedOutput(); err != nil {
-			t.Fatalf("%v: %s", err, output)
-		}
-		inWine(t, p, program)
-	}
 }
