@@ -24,7 +24,7 @@ type Child struct {
 	Pid  int
 	done chan struct{}
 	exit Exit
-	grip
+	grip //nolint:unused // but on Windows
 }
 
 // Promised describes a child that another process is to make for this one.

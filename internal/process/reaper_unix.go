@@ -31,7 +31,7 @@ type Reaper struct {
 }
 
 // grip is empty: a child keeps its pid until it is reaped.
-type grip struct{}
+type grip struct{} //nolint:unused // Windows fills it
 
 type earlyExit struct {
 	Exit

@@ -55,6 +55,13 @@ func (p *Pool) close() {
 	p.checkLogs()
 }
 
+// In returns the pool for use in a subtest.
+func (p *Pool) In(t testing.TB) *Pool {
+	view := *p
+	view.t = t
+	return &view
+}
+
 // Config returns the configuration that the pool's tools see.
 func (p *Pool) Config() *config.Config {
 	p.t.Helper()

@@ -57,13 +57,6 @@ func (p *Pool) With(variables ...string) *Pool {
 	return &view
 }
 
-// In returns the pool for use in a subtest.
-func (p *Pool) In(t testing.TB) *Pool {
-	view := *p
-	view.t = t
-	return &view
-}
-
 // Shell prepares a shell command, which has Kuntur's commands on its PATH.
 func (p *Pool) Shell(script string) *exec.Cmd {
 	command := exec.CommandContext(p.t.Context(), "sh", "-c", script)

@@ -3,8 +3,8 @@ package doctor
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/doctor"
