@@ -25,7 +25,11 @@ func Runtimes(slots []*classad.Ad) Section {
 	}
 	for name := range slots[0].All() {
 		if test, failed := strings.CutSuffix(name, job.OfflineSuffix); failed && test != "" {
-			s.warn("mend that and run `condor_reconfig`, or leave "+test+" out of STARTD_SELF_TESTS", "the self-test of %s failed: %s", test, slot.Text(name))
+			remedy := "mend that and run `condor_reconfig`"
+			if test != job.SIFTest {
+				remedy += ", or leave " + test + " out of STARTD_SELF_TESTS"
+			}
+			s.warn(remedy, "the self-test of %s failed: %s", test, slot.Text(name))
 		}
 	}
 	if s.Summary == "" && len(s.Problems) == 0 {

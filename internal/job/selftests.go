@@ -13,6 +13,8 @@ const (
 	SelfTestsPending = "SelfTestsPending"
 	// OfflineSuffix follows a runtime's name in the attribute that says why its test failed.
 	OfflineSuffix = "OfflineReason"
+	// SIFTest stands in place of that name for the part of Apptainer's test that it can pass without.
+	SIFTest = "SIF"
 )
 
 // AwaitsSelfTest reports whether a job's requirements mention something that a machine is still testing.

@@ -281,7 +281,7 @@ func (c *containment) conclude(finished *wire.Finished) error {
 		usage.SystemMicros, usage.PeakMemoryKb = exit.System.Microseconds(), max(usage.PeakMemoryKb, exit.PeakKB)
 	case report.Failure != "":
 		finished.Exit, finished.Failure = nil, &wire.Failure{Code: int32(job.HoldCannotExecute), Subcode: report.Errno, Reason: report.Failure}
-	case finished.Exit.GetBySignal() && report.Lost: // under a sound runtime, that is a kill like any other
+	case report.Lost: // under a sound runtime, that is a kill like any other
 		if err := c.doubt(c.run.asked, c.runtime.Name); err != nil {
 			finished.Exit = nil
 			return fmt.Errorf("the job's container has died, and %w", err)

@@ -78,7 +78,7 @@ func testRuntime(t trial, name string) (proof, error) {
 	var notes job.Changes
 	if name == container.Apptainer {
 		if err := b.testFiles(t, client, image); err != nil {
-			notes.Text("SIF"+job.OfflineSuffix, err.Error())
+			notes.Text(job.SIFTest+job.OfflineSuffix, err.Error())
 			t.env.Logger.Warn("Apptainer runs only directories here", "reason", err)
 		}
 	}

@@ -19,7 +19,7 @@ var runtimes = []runtime{
 	{"JVM", []string{"HasJava"}, []string{"Java"}, "Install Java 8 or later on a machine, and set JAVA there if it is not on the daemons' PATH"},
 	{
 		"container runtime", []string{"HasContainer", "HasSingularity", "HasSIF", "HasSandboxImage", "HasDockerURL", "HasDocker"},
-		[]string{"Apptainer", "Podman", "Docker", "Bubblewrap"}, "Install a runtime for its kind of image on a machine",
+		[]string{"Apptainer", "Podman", "Docker", "Bubblewrap", job.SIFTest}, "Install a runtime for its kind of image on a machine",
 	},
 }
 

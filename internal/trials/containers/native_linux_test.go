@@ -98,7 +98,9 @@ func TestARuntimeIsOfferedOnlyWhileItWorks(t *testing.T) {
 		image, flaky, broken := makeImage(t), filepath.Join(os.TempDir(), "flaky"), filepath.Join(os.TempDir(), "broken")
 		check(t, os.WriteFile(flaky, []byte("#!/bin/sh\nif [ -e "+broken+" ] && [ $1 != --version ]; then echo no namespaces today >&2; exit 1; fi\nexec bwrap \"$@\"\n"), 0o755))
 		check(t, os.WriteFile(broken, nil, 0o644))
-		alice := shared(t, "STARTD_SELF_TESTS = Bubblewrap, Docker", "BUBBLEWRAP = "+flaky, "DOCKER = /absent/docker").with("container_image = " + image)
+		wrapper := filepath.Join(os.TempDir(), "wrapper") // which turns a signal into a status
+		check(t, os.WriteFile(wrapper, []byte("#!/bin/sh\n\"$@\"\nexit\n"), 0o755))
+		alice := shared(t, "STARTD_SELF_TESTS = Bubblewrap, Docker", "BUBBLEWRAP = "+flaky, "DOCKER = /absent/docker", "USER_JOB_WRAPPER = "+wrapper).with("container_image = " + image)
 		const reasons = "condor_status -constraint PartitionableSlot -af HasContainer BubblewrapOfflineReason"
 		alice.await(reasons, "undefined Bubblewrap failed: no namespaces today")
 		alice.await("condor_status -af DockerOfflineReason | grep -c 'cannot run /absent/docker'", "1")
