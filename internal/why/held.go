@@ -48,13 +48,7 @@ func (h *hold) diagnose() {
 	case job.HoldByMachine:
 		h.add("The policy of %s did that, by its PREEMPT and WANT_HOLD", h.has.Text("LastRemoteHost")).fix("Once the job is within that policy")
 	case job.HoldCannotExecute:
-		if h.has.Int("JobUniverse") == job.Java {
-			h.cannotStartJVM()
-		} else if strings.Contains(h.reason, " in the container") || h.has.Text("Cmd") == "" {
-			h.fix("Once its image can run its executable")
-		} else if h.fix("Once its executable, " + h.path("Cmd") + ", can be run"); strings.Contains(h.reason, "chmod +x") {
-			h.fix("To mark it as executable and try again", []string{"chmod", "+x", h.path("Cmd")})
-		}
+		h.cannotExecute()
 	case job.HoldBadImage:
 		h.fix("Once its image is there to be used")
 	case job.HoldBadDirectory:
@@ -84,6 +78,23 @@ func (h *hold) diagnose() {
 		h.fix("Once its checkpoint files can be stored")
 	default:
 		h.fix("Once that is mended")
+	}
+}
+
+func (h *hold) cannotExecute() {
+	switch {
+	case h.has.Int("JobUniverse") == job.Java:
+		h.cannotStartJVM()
+	case strings.Contains(h.reason, " in the container") || h.has.Text("Cmd") == "":
+		h.fix("Once its image can run its executable")
+	case h.errno != syscall.ENOENT && h.strayedToUnix():
+	case strings.Contains(h.reason, "chmod +x"):
+		h.fix("To mark it as executable and try again", []string{"chmod", "+x", h.path("Cmd")})
+	case h.errno == syscall.ENOENT && !h.has.Bool("TransferExecutable", true):
+		h.add("With transfer_executable = false, the executable must be a whole path on the execute machine, whose PATH is not searched")
+		h.fix("Once that machine has it")
+	default:
+		h.fix("Once its executable, " + h.path("Cmd") + ", can be run")
 	}
 }
 

@@ -26,9 +26,17 @@ type repair struct {
 func (in *inquiry) mend(e *Explanation) *Explanation {
 	const mostTried = 16
 	nearest := slices.DeleteFunc(in.nearestMachines(), (*Machine).diskFull)
-	for _, m := range nearest[:min(len(nearest), mostTried)] {
+	suitable := slices.DeleteFunc(slices.Clone(nearest), in.hasOtherSystem)
+	if len(suitable) == 0 && len(nearest) > 0 && e.Remedy == "" {
+		return e.fix("It needs a machine of its operating system: wait until one joins or comes back, or add one with `kuntur invite`")
+	}
+	for _, m := range suitable[:min(len(suitable), mostTried)] {
 		r := &repair{inquiry: in, machine: m, ad: in.Job.Child()}
 		if !r.run() {
+			continue
+		}
+		if in.lacksItsDirectory(m) {
+			e.fix("Submit it again with should_transfer_files = YES, since " + m.Name + " cannot have its directory")
 			continue
 		}
 		var words []string

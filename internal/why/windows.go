@@ -1,11 +1,66 @@
 package why
 
 import (
+	"path"
 	"slices"
+	"strings"
 
+	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 )
+
+func (m *Machine) runsWindows() bool { return job.Of(m.whole).Text("OpSys") == job.Windows }
+
+// hasOtherSystem reports whether a machine is Windows and the job is for Unix, or the reverse.
+// An edit could start the job there, but its program would not run.
+func (in *inquiry) hasOtherSystem(m *Machine) bool {
+	if !m.runsWindows() {
+		return job.NeedsWindows(in.Job.Get("Requirements")) && in.has.Int("JobUniverse") != job.Java
+	}
+	_, forUnix := in.unixClause()
+	return forUnix && !in.isWindowsScript()
+}
+
+// lacksItsDirectory reports whether a job that transfers nothing has a directory that a machine's system cannot name.
+func (in *inquiry) lacksItsDirectory(m *Machine) bool {
+	return strings.EqualFold(in.has.Text("ShouldTransferFiles"), "NO") && m.runsWindows() != (paths.StyleOf(in.has.Text("Iwd")) == paths.Windows)
+}
+
+// unixClause finds the clause that a submit on Unix adds to requirements which do not mention OpSys.
+func (in *inquiry) unixClause() (Clause, bool) {
+	for _, c := range Split(in.Job, "Requirements") {
+		if strings.HasPrefix(c.Expr.String(), `TARGET.OpSys == "`) && !job.NeedsWindows(c.Expr) {
+			return c, true
+		}
+	}
+	return Clause{}, false
+}
+
+func (in *inquiry) isWindowsScript() bool {
+	return slices.Contains([]string{".bat", ".cmd", ".ps1", ".vbs"}, strings.ToLower(path.Ext(in.has.Text("Cmd"))))
+}
+
+// strayedToUnix explains a script for Windows that a Unix machine could not execute, and reports whether the hold is that.
+func (h *hold) strayedToUnix() bool {
+	c, forUnix := h.unixClause()
+	if !forUnix || !h.isWindowsScript() {
+		return false
+	}
+	whole := h.Job.Get(c.attribute()).String()
+	edited, err := classad.Parse(whole[:c.from] + `TARGET.OpSys == "WINDOWS"` + whole[c.to:])
+	if err != nil {
+		return false
+	}
+	h.add("Its executable has the name of a script for Windows, but it requires %s", show(c.Expr))
+	if strings.EqualFold(h.has.Text("ShouldTransferFiles"), "NO") {
+		h.add(`For Windows, submit it again with requirements = OpSys == "WINDOWS" and should_transfer_files = YES`)
+		return false
+	}
+	h.fix("To run it on Windows", h.edit(c.attribute(), edited.OldString()))
+	return true
+}
 
 // oldWindows explains a clause that every machine fails, if it asks for Windows under a name that has been retired.
 func (in *inquiry) oldWindows(c Clause) *Explanation {
@@ -16,7 +71,7 @@ func (in *inquiry) oldWindows(c Clause) *Explanation {
 	whole, _ := job.RenameWindows(in.Job.Get(c.attribute()))
 	e := in.say("old name for Windows", waiting+"it requires %s, and %s", show(c.Expr), clause.Cause()).
 		add("Today the clause is %s, and one version is `%s`", show(clause.Modern), clause.Version())
-	if !slices.ContainsFunc(in.Pool.Machines, func(m *Machine) bool { return job.Of(m.whole).Text("OpSys") == job.Windows }) {
+	if !slices.ContainsFunc(in.Pool.Machines, (*Machine).runsWindows) {
 		e.add("The pool has no Windows machine at the moment, either")
 	}
 	return e.fix("To use today's name", in.edit(c.attribute(), whole.Modern.OldString()))
