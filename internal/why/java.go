@@ -3,9 +3,10 @@ package why
 import (
 	"fmt"
 	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
 )
 
-// noteException says what to do about the exceptions that mean a mistake in the submit file.
 func (in *inquiry) noteException(e *Explanation) {
 	name, message := in.has.Text("ExceptionName"), in.has.Text("ExceptionMessage")
 	if name == "" || in.status.Active() {
@@ -14,21 +15,29 @@ func (in *inquiry) noteException(e *Explanation) {
 	if message != "" {
 		e.add("The exception's message is: %s", message)
 	}
-	switch strings.TrimPrefix(name, "java.lang.") {
+	if advice := ExceptionAdvice(in.has); advice != "" {
+		e.add("%s", advice)
+	}
+}
+
+// ExceptionAdvice says what to change if a job's exception means a mistake in its submit file, or else returns "".
+func ExceptionAdvice(has job.Attributes) string {
+	switch strings.TrimPrefix(has.Text("ExceptionName"), "java.lang.") {
 	case "ClassNotFoundException":
-		e.add("The first of its arguments must be the main class, with its package and without .class, and each class must be among its files or its jar_files")
+		return "The first of its arguments must be the main class, with its package and without .class, and each class must be among its files or its jar_files"
 	case "NoClassDefFoundError":
-		e.add("Each class must be among its files, in the directories of its package, or in its jar_files. Inner classes have files of their own")
+		return "Each class must be among its files, in the directories of its package, or in its jar_files. Inner classes have files of their own"
 	case "NoSuchMethodException":
-		e.add("The first of its arguments must be a class that has a main method")
+		return "The first of its arguments must be a class that has a main method"
 	case "UnsupportedClassVersionError":
 		const versionOfJava1 = 44 // Java N writes class files of version 44 + N
 		var version int
-		_, rest, _ := strings.Cut(message, "class file version ")
+		_, rest, _ := strings.Cut(has.Text("ExceptionMessage"), "class file version ")
 		if _, err := fmt.Sscanf(rest, "%d", &version); err == nil {
-			e.add("Compile it for an older Java with javac --release, or add `real(JavaSpecificationVersion) >= %d` to its requirements", version-versionOfJava1)
+			return fmt.Sprintf("Compile it for an older Java with javac --release, or add `real(JavaSpecificationVersion) >= %d` to its requirements", version-versionOfJava1)
 		}
 	}
+	return ""
 }
 
 func (h *hold) cannotStartJVM() {

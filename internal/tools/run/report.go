@@ -106,6 +106,7 @@ func tell(out io.Writer, ad *classad.Ad) {
 	tellErrorFile(out, ad)
 }
 
+// tellErrorFile quotes the end of a job's standard error, and says what a stack trace there leaves unsaid.
 func tellErrorFile(out io.Writer, ad *classad.Ad) {
 	has := job.Of(ad)
 	switch stream := why.StreamOf(ad, "Err", false); {
@@ -118,6 +119,9 @@ func tellErrorFile(out io.Writer, ad *classad.Ad) {
 		fmt.Fprintf(out, "  Its standard error %s.\n", why.Printable(stream.String()))
 	default:
 		quoteEnd(out, fromHere(stream.Path), tail(stream.Path))
+	}
+	if advice := why.ExceptionAdvice(has); advice != "" && job.Status(has.Int("JobStatus")) == job.Completed {
+		fmt.Fprintf(out, "  %s.\n", advice)
 	}
 }
 
