@@ -73,6 +73,10 @@ func TestMessages(t *testing.T) {
 		{file: "out = a.txt / input = $(out) / mem_a = 5 / mem_b = 6 / request_memory = $(mem_$(Item)) / queue in a b"},
 		{file: "cuda_version = 12 / +MountUnderScratch = y / queue", want: []string{"a.sub:2: cuda_version: Kuntur does not", "a.sub:3: +MountUnderScratch: Kuntur does not"}},
 		{file: "universe = local / container_image = y / queue", want: []string{"a.sub:3: container_image: Kuntur does not support a container on the access point"}},
+		{file: "container_image = tool.sif / queue", want: []string{"a.sub:2: warning: container_image: cannot read /work/tool.sif"}},
+		{file: "container_image = debian:12 / queue", want: []string{`a.sub:2: warning: container_image: there is no file or directory "debian:12"; for an image in a registry, write docker://debian:12`}},
+		{file: "queue container_image in tree docker://debian:12 /cvmfs/x https://example.org/a.sif"},
+		{file: "container_image = far.sif / transfer_container = false / queue"},
 		{file: "grid_resource = batch slurm / queue universe in vanilla grid", want: []string{`a.sub:3: universe: Kuntur does not support "grid"`}},
 		{file: "universe = java / arguments = Main -jar / java_vm_args = -ea / jar_files = a.txt b.txt / queue"},
 		{file: "universe = java / arguments = Main.class / java_vm_args = -cp x / jar_files = none / queue", want: []string{

@@ -131,6 +131,7 @@ func (b *builder) inputFiles() {
 		b.checkReadable(s, name)
 	}
 	if image := b.textOf("ContainerImageFullPath"); image != "" && !slices.Contains(files, image) {
+		b.checkImage(image)
 		s, files = s.or(b.get("container_image")), append(files, image)
 	}
 	files = b.withJavaFiles(files)

@@ -154,6 +154,19 @@ func (b *builder) container() {
 	b.set("ContainerImage", text(image))
 }
 
+// checkImage looks for an image that is an input. A name with a tag is most likely a registry's.
+func (b *builder) checkImage(image string) {
+	if !b.runsOnWorker() {
+		return
+	}
+	s, tagged := b.get("container_image"), strings.Contains(path.Base(filepath.ToSlash(image)), ":")
+	if tagged && b.fileChecks() == warned && isPlainFile(image) && b.measure(b.inJobDir(image)).err != nil {
+		b.warn(s, "there is no file or directory "+quote(image), "for an image in a registry, write docker://"+image)
+		return
+	}
+	b.checkReadable(s, image)
+}
+
 // imageSource says where a container image comes from, and whether it travels with the job's inputs.
 func (b *builder) imageSource(image string) (origin string, transferred bool) {
 	if origin = scheme(image); isAmong(origin, "docker oras library") {

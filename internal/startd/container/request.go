@@ -191,5 +191,8 @@ func (r *Request) Unusable(complaint string) error {
 	case r.Input != "":
 		name, remedy = shown(r.Input), "Check that container_image names a SIF file or an unpacked image"
 	}
+	if strings.Contains(complaint, "destination /dev doesn't exist") {
+		remedy = "An unpacked image needs a directory named dev, which may be empty"
+	}
 	return refuse(job.HoldBadImage, "the container image %.300s cannot be used: %s. %s", name, strings.TrimSuffix(complaint, "."), remedy)
 }
