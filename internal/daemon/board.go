@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -35,6 +36,7 @@ type description struct {
 type board struct {
 	started time.Time
 	changed chan struct{}
+	address atomic.Pointer[string] // of its port, once that is open
 
 	mu           sync.Mutex
 	description  description
@@ -51,7 +53,6 @@ func (e Env) describe(cfg *config.Config) (description, error) {
 	ad.Text("MyType", AdType(e.name))
 	ad.Text("Name", e.Name())
 	ad.Text("Machine", e.Host)
-	ad.Text("MyAddress", e.Address(e.name))
 	ad.Text("CondorVersion", version.Condor())
 	ad.Text("CondorPlatform", version.Platform())
 	ad.Int("DaemonStartTime", e.board.started.Unix())
@@ -109,6 +110,7 @@ func (e Env) Ad() job.Packed {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	state := b.state.Changes()
+	state.Text("MyAddress", e.Address(e.name))
 	state.Int("DaemonLastReconfigTime", b.reconfigured.Unix())
 	state.Int("MyCurrentTime", time.Now().Unix())
 	return b.description.ad.With(b.vitals.read(e).Changes()).With(state)

@@ -6,6 +6,7 @@
 //	stop.go         the manners of stopping
 //	commands.go     the verbs that a daemon obeys; line.go, the end that sends them
 //	board.go        its ad; uplink.go, the connection to the manager
+//	port.go         its TCP port
 //	logfile.go      its log; fetchlog.go, any log for a tool
 //	vitals.go       what it uses, for its ad; profile.go, where that goes
 //

@@ -26,6 +26,8 @@ type Env struct {
 	Reaper *process.Reaper
 	Guard  *access.Guard
 	Ready  func()
+	// Translate, if set, serves those who speak HTCondor's protocol at the daemon's [Port].
+	Translate wire.Translator
 	// NegotiatorOff is set for a manager that must make no matches until it is told to.
 	NegotiatorOff bool
 
@@ -153,6 +155,9 @@ func (e Env) Name() string {
 
 // Address returns a daemon's address in the form that HTCondor's ads and events have it. Programs read the alias.
 func (e Env) Address(daemon string) string {
+	if open := e.board.address.Load(); open != nil && daemon == e.name {
+		return *open
+	}
 	return fmt.Sprintf("<127.0.0.1:0?alias=%s&noUDP&sock=%s>", e.Host, strings.TrimPrefix(daemon, "condor_"))
 }
 

@@ -67,7 +67,7 @@ func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.Man
 	}
 	var said string
 	flow.Redial(ctx, func(ctx context.Context) error {
-		conn, err := u.dial(ctx)
+		conn, err := u.Dial(ctx)
 		if err != nil {
 			return err
 		}
@@ -98,7 +98,8 @@ func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.Man
 	return nil
 }
 
-func (u *Uplink) dial(ctx context.Context) (*grpc.ClientConn, error) {
+// Dial returns a connection of its own to the manager, in this machine's name.
+func (u *Uplink) Dial(ctx context.Context) (*grpc.ClientConn, error) {
 	if layout.Runs(u.env.Config, layout.Manager) {
 		return wire.Dial(u.env.Dirs.Socket(layout.Manager))
 	}

@@ -82,6 +82,11 @@ func MakeDir(path string, public bool) error {
 // Socket returns where a daemon listens.
 func (d Dirs) Socket(daemon string) string { return filepath.Join(d.Run, daemon+".sock") }
 
+// AddressFile returns where HTCondor's tools look for a daemon's address.
+func (d Dirs) AddressFile(daemon string) string {
+	return absolute(d.cfg.Get(Subsystem(daemon) + "_ADDRESS_FILE"))
+}
+
 // LockFile returns the file that a daemon holds a lock on while it lives.
 func (d Dirs) LockFile(daemon string) string { return filepath.Join(d.Lock, daemon+".lock") }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -179,4 +180,32 @@ func (a *authority) CreateToken(ctx context.Context, request *wire.TokenRequest)
 	a.logger.Info("a token was made", "for", token.User, "by", caller.User)
 	text, err := a.registry.Authority.Sign(token, a.env.Config.Get("TRUST_DOMAIN"), time.Now(), seconds(request.LifetimeSeconds))
 	return &wire.Token{Text: text}, err
+}
+
+// ProveToken is the authority's part in an HTCondor client's handshake. A daemon that relays it learns only a token that the client has.
+func (a *authority) ProveToken(exchange grpc.BidiStreamingServer[wire.TokenStep, wire.TokenStep]) error {
+	claim, err := exchange.Recv()
+	if err != nil {
+		return err
+	}
+	a.records.Lock()
+	signer := a.registry.Authority
+	a.records.Unlock()
+	if signer == nil {
+		return refuse("this pool has made no token")
+	}
+	challenge, err := signer.Challenge(claim.Unsigned, claim.Name, claim.Nonce)
+	if err != nil {
+		return refuse("%v", err)
+	}
+	_ = exchange.Send(&wire.TokenStep{Name: challenge.Name, Nonce: challenge.Nonce, Mac: challenge.MAC}) // Recv says why not
+	answer, err := exchange.Recv()
+	if err != nil {
+		return err
+	}
+	token, err := challenge.Redeem(answer.Mac)
+	if err != nil {
+		return refuse("%v", err)
+	}
+	return exchange.Send(&wire.TokenStep{Token: token})
 }

@@ -80,6 +80,7 @@ func rules() map[string]access.Rule {
 		wire.Authority_Invite_FullMethodName:      access.Needs(access.Write),
 		wire.Authority_Revoke_FullMethodName:      access.Needs(access.Write),
 		wire.Authority_CreateToken_FullMethodName: access.Needs(access.Write),
+		wire.Authority_ProveToken_FullMethodName:  schedd,
 	}
 	maps.Copy(rules, adminRules())
 	return rules

@@ -18,6 +18,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
@@ -37,6 +38,7 @@ type authority struct {
 	*manager
 	ctx      context.Context
 	server   *grpc.Server
+	port     *daemon.Port
 	lifetime time.Duration // of a certificate
 
 	applying     sync.Mutex
@@ -53,7 +55,9 @@ func (a *authority) start() (err error) {
 	}
 	a.lifetime = max(a.lifetime, 4*time.Second) // certificates are dated to the second
 	err = statefile.Read(a.env.Dirs.Registry(), registry.Format, &a.registry)
-	if errors.Is(err, fs.ErrNotExist) && !a.env.Shared {
+	usual, _ := portOf(a.env.Config) // the master has checked it
+	if a.port = a.env.NewPort(a.ctx, a.server, usual); errors.Is(err, fs.ErrNotExist) && !a.env.Shared {
+		a.port.OpenIfWanted()
 		return nil
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -115,13 +119,11 @@ func (a *authority) listen() (err error) {
 		err = a.certifySelf()
 	}
 	if err != nil {
-		listener.Close()
 		return err
 	}
 	a.listener = listener
 	a.logger.Info("open to other machines", "addresses", wire.Addresses(listener))
 	a.announce()
-	go a.server.Serve(listener) //nolint:errcheck // it ends with the server, whose other listener reports that
 	go a.keepSelfCertified()
 	return nil
 }
@@ -146,10 +148,7 @@ func (a *authority) bind() (net.Listener, error) {
 	if free && a.registry.Port != 0 {
 		port, free = a.registry.Port, false
 	}
-	listener, err := wire.ListenTCP(a.ctx, a.env.ListenHost(), port)
-	if err != nil && free {
-		listener, err = wire.ListenTCP(a.ctx, a.env.ListenHost(), 0)
-	}
+	listener, err := a.port.Open(port, free)
 	if err != nil {
 		return nil, fmt.Errorf("open the pool's port: %w; free it, or set COLLECTOR_PORT", err)
 	}

@@ -26,7 +26,7 @@ import (
 type door struct {
 	ctx     context.Context
 	env     daemon.Env
-	server  *grpc.Server
+	port    *daemon.Port
 	relayed chan net.Conn
 
 	mu       sync.Mutex
@@ -44,15 +44,18 @@ type doorState struct {
 const doorFormat = 1
 
 func openDoor(ctx context.Context, env daemon.Env, server *grpc.Server) (*door, error) {
-	d := &door{ctx: ctx, env: env, server: server, relayed: make(chan net.Conn)}
+	d := &door{ctx: ctx, env: env, relayed: make(chan net.Conn)}
 	if err := statefile.Read(env.Dirs.ScheddState(), doorFormat, &d.state); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	env.Guard.Revoke(d.state.Revoked)
 	go server.Serve(relayListener{d}) //nolint:errcheck // it ends with the server
+	usual, _ := env.Config.Int("SCHEDD_PORT") // the master has checked it
+	d.port = env.NewPort(ctx, server, int(usual))
 	if _, err := env.Keeper.Current(); err == nil {
 		return d, d.listen()
 	}
+	d.port.OpenIfWanted()
 	return d, nil
 }
 
@@ -67,15 +70,11 @@ func (d *door) listen() error {
 	if err != nil {
 		return err
 	}
-	listener, err := wire.ListenTCP(d.ctx, d.env.ListenHost(), cmp.Or(int(fixed), d.state.Port))
-	if err != nil && fixed == 0 {
-		listener, err = wire.ListenTCP(d.ctx, d.env.ListenHost(), 0)
-	}
+	listener, err := d.port.Open(cmp.Or(int(fixed), d.state.Port), fixed == 0)
 	if err != nil {
 		return fmt.Errorf("open the schedd's port: %w", err)
 	}
 	d.listener = listener
-	go d.server.Serve(listener) //nolint:errcheck // it ends with the server
 	d.remember(doorState{listener.Addr().(*net.TCPAddr).Port, d.state.Revoked})
 	return nil
 }

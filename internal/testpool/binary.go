@@ -10,6 +10,7 @@
 //	isolate_linux.go  a test in namespaces of its own, with its own accounts
 //	shared_linux.go   a shared pool in such a test, its users and its workers
 //	wine.go           a pool, or a machine of one, that runs the Windows binary
+//	stock.go          HTCondor's own clients
 //	script.go         the commands that scripts have
 //	processes.go      counting, killing and measuring a pool's processes
 //	logs.go           reading event logs and daemons' logs

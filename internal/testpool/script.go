@@ -20,6 +20,8 @@ import (
 //	pool [KNOB=VALUE...]     Begins a script that needs daemons: 4 cores, 8 GiB, and its *.sh files made executable.
 //	                         It starts nothing; a submit or `kuntur up` does.
 //	unprivileged             From here on, Kuntur's commands run as an ordinary user who owns $WORK, even under root.
+//	stock [LINE...]          Both of those for HTCondor's own clients, which are then in $STOCK, with python. It starts a pool
+//	                         from a configuration file that has the lines. See [Stock].
 //	need root|PROGRAM...     See [Need].
 //	await SHELL [LINE...]    Repeats a shell command until it succeeds and, if lines are given, prints just those.
 //	lines LINE...            The last command printed just these lines. For no output, give one empty line.
@@ -39,6 +41,7 @@ func Scripts(_ *testing.T, dir string) testscript.Params {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"pool":         command(0, script.configure),
 			"unprivileged": command(0, script.dropRoot),
+			"stock":        command(0, script.stock),
 			"need":         command(1, func(s script, args []string) error { Need(s.t, args...); return nil }),
 			"await":        command(1, script.await),
 			"lines":        command(1, script.printed),
@@ -94,8 +97,7 @@ func (s script) dropRoot([]string) error {
 	names, err := os.ReadDir(binDir)
 	err = errors.Join(err, os.Mkdir(standIns, 0o755), os.Chmod(filepath.Dir(s.Dir), 0o755))
 	for _, name := range names {
-		text := fmt.Sprintf("#!/bin/sh\nexec setpriv --reuid %d --regid %[1]d --clear-groups '%s' \"$@\"\n", nobody, filepath.Join(binDir, name.Name()))
-		err = errors.Join(err, writeProgram(filepath.Join(standIns, name.Name()), text))
+		err = errors.Join(err, writeProgram(filepath.Join(standIns, name.Name()), standIn(filepath.Join(binDir, name.Name()))))
 	}
 	s.ts.Setenv("PATH", standIns+string(os.PathListSeparator)+s.ts.Getenv("PATH"))
 	return errors.Join(err, s.ts.Exec("chown", "-R", fmt.Sprintf("%d:%[1]d", nobody), s.Dir))

@@ -39,7 +39,9 @@ func (a *Authority) Sign(token Token, issuer string, now time.Time, lifetime tim
 	if len(token.Levels) > 0 {
 		claims.Scope = scopePrefix + strings.Join(token.Levels, " "+scopePrefix)
 	}
-	return jwt.NewWithClaims(jwt.SigningMethodEdDSA, claims).SignedString(a.Key)
+	signed := jwt.NewWithClaims(jwt.SigningMethodEdDSA, claims)
+	signed.Header["kid"] = TokenKeyName
+	return signed.SignedString(a.Key)
 }
 
 // VerifyToken returns what a token says, if the authority signed it and it is still valid.

@@ -57,6 +57,83 @@ func (*Empty) Descriptor() ([]byte, []int) {
 	return file_pool_proto_rawDescGZIP(), []int{0}
 }
 
+type TokenStep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	// A token without its signature.
+	Unsigned      string `protobuf:"bytes,2,opt,name=unsigned" json:"unsigned,omitempty"`
+	Nonce         []byte `protobuf:"bytes,3,opt,name=nonce" json:"nonce,omitempty"`
+	Mac           []byte `protobuf:"bytes,4,opt,name=mac" json:"mac,omitempty"`
+	Token         string `protobuf:"bytes,5,opt,name=token" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TokenStep) Reset() {
+	*x = TokenStep{}
+	mi := &file_pool_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TokenStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TokenStep) ProtoMessage() {}
+
+func (x *TokenStep) ProtoReflect() protoreflect.Message {
+	mi := &file_pool_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TokenStep.ProtoReflect.Descriptor instead.
+func (*TokenStep) Descriptor() ([]byte, []int) {
+	return file_pool_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *TokenStep) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *TokenStep) GetUnsigned() string {
+	if x != nil {
+		return x.Unsigned
+	}
+	return ""
+}
+
+func (x *TokenStep) GetNonce() []byte {
+	if x != nil {
+		return x.Nonce
+	}
+	return nil
+}
+
+func (x *TokenStep) GetMac() []byte {
+	if x != nil {
+		return x.Mac
+	}
+	return nil
+}
+
+func (x *TokenStep) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
 type InviteRequest struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
 	Role            string                 `protobuf:"bytes,1,opt,name=role" json:"role,omitempty"`
@@ -74,7 +151,7 @@ type InviteRequest struct {
 
 func (x *InviteRequest) Reset() {
 	*x = InviteRequest{}
-	mi := &file_pool_proto_msgTypes[1]
+	mi := &file_pool_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -86,7 +163,7 @@ func (x *InviteRequest) String() string {
 func (*InviteRequest) ProtoMessage() {}
 
 func (x *InviteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[1]
+	mi := &file_pool_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -99,7 +176,7 @@ func (x *InviteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InviteRequest.ProtoReflect.Descriptor instead.
 func (*InviteRequest) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{1}
+	return file_pool_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *InviteRequest) GetRole() string {
@@ -160,7 +237,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_pool_proto_msgTypes[2]
+	mi := &file_pool_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -172,7 +249,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[2]
+	mi := &file_pool_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -185,7 +262,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{2}
+	return file_pool_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Token) GetText() string {
@@ -213,7 +290,7 @@ type JoinRequest struct {
 
 func (x *JoinRequest) Reset() {
 	*x = JoinRequest{}
-	mi := &file_pool_proto_msgTypes[3]
+	mi := &file_pool_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -225,7 +302,7 @@ func (x *JoinRequest) String() string {
 func (*JoinRequest) ProtoMessage() {}
 
 func (x *JoinRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[3]
+	mi := &file_pool_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -238,7 +315,7 @@ func (x *JoinRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JoinRequest.ProtoReflect.Descriptor instead.
 func (*JoinRequest) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{3}
+	return file_pool_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *JoinRequest) GetSecret() []byte {
@@ -301,7 +378,7 @@ type Certificate struct {
 
 func (x *Certificate) Reset() {
 	*x = Certificate{}
-	mi := &file_pool_proto_msgTypes[4]
+	mi := &file_pool_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -313,7 +390,7 @@ func (x *Certificate) String() string {
 func (*Certificate) ProtoMessage() {}
 
 func (x *Certificate) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[4]
+	mi := &file_pool_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -326,7 +403,7 @@ func (x *Certificate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Certificate.ProtoReflect.Descriptor instead.
 func (*Certificate) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{4}
+	return file_pool_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Certificate) GetDer() []byte {
@@ -353,7 +430,7 @@ type RevokeRequest struct {
 
 func (x *RevokeRequest) Reset() {
 	*x = RevokeRequest{}
-	mi := &file_pool_proto_msgTypes[5]
+	mi := &file_pool_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -365,7 +442,7 @@ func (x *RevokeRequest) String() string {
 func (*RevokeRequest) ProtoMessage() {}
 
 func (x *RevokeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[5]
+	mi := &file_pool_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -378,7 +455,7 @@ func (x *RevokeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeRequest.ProtoReflect.Descriptor instead.
 func (*RevokeRequest) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{5}
+	return file_pool_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RevokeRequest) GetName() string {
@@ -399,7 +476,7 @@ type TokenRequest struct {
 
 func (x *TokenRequest) Reset() {
 	*x = TokenRequest{}
-	mi := &file_pool_proto_msgTypes[6]
+	mi := &file_pool_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -411,7 +488,7 @@ func (x *TokenRequest) String() string {
 func (*TokenRequest) ProtoMessage() {}
 
 func (x *TokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[6]
+	mi := &file_pool_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -424,7 +501,7 @@ func (x *TokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TokenRequest.ProtoReflect.Descriptor instead.
 func (*TokenRequest) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{6}
+	return file_pool_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TokenRequest) GetIdentity() string {
@@ -457,7 +534,7 @@ type PingRequest struct {
 
 func (x *PingRequest) Reset() {
 	*x = PingRequest{}
-	mi := &file_pool_proto_msgTypes[7]
+	mi := &file_pool_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -469,7 +546,7 @@ func (x *PingRequest) String() string {
 func (*PingRequest) ProtoMessage() {}
 
 func (x *PingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[7]
+	mi := &file_pool_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -482,7 +559,7 @@ func (x *PingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PingRequest.ProtoReflect.Descriptor instead.
 func (*PingRequest) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{7}
+	return file_pool_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PingRequest) GetLevels() []string {
@@ -504,7 +581,7 @@ type PingReply struct {
 
 func (x *PingReply) Reset() {
 	*x = PingReply{}
-	mi := &file_pool_proto_msgTypes[8]
+	mi := &file_pool_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -516,7 +593,7 @@ func (x *PingReply) String() string {
 func (*PingReply) ProtoMessage() {}
 
 func (x *PingReply) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[8]
+	mi := &file_pool_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -529,7 +606,7 @@ func (x *PingReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PingReply.ProtoReflect.Descriptor instead.
 func (*PingReply) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{8}
+	return file_pool_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PingReply) GetIdentity() string {
@@ -570,7 +647,7 @@ type MachineUpdate struct {
 
 func (x *MachineUpdate) Reset() {
 	*x = MachineUpdate{}
-	mi := &file_pool_proto_msgTypes[9]
+	mi := &file_pool_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -582,7 +659,7 @@ func (x *MachineUpdate) String() string {
 func (*MachineUpdate) ProtoMessage() {}
 
 func (x *MachineUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[9]
+	mi := &file_pool_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -595,7 +672,7 @@ func (x *MachineUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineUpdate.ProtoReflect.Descriptor instead.
 func (*MachineUpdate) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{9}
+	return file_pool_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *MachineUpdate) GetName() string {
@@ -648,7 +725,7 @@ type MachineOrder struct {
 
 func (x *MachineOrder) Reset() {
 	*x = MachineOrder{}
-	mi := &file_pool_proto_msgTypes[10]
+	mi := &file_pool_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -660,7 +737,7 @@ func (x *MachineOrder) String() string {
 func (*MachineOrder) ProtoMessage() {}
 
 func (x *MachineOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[10]
+	mi := &file_pool_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -673,7 +750,7 @@ func (x *MachineOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MachineOrder.ProtoReflect.Descriptor instead.
 func (*MachineOrder) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{10}
+	return file_pool_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *MachineOrder) GetOrder() isMachineOrder_Order {
@@ -759,7 +836,7 @@ type Revocations struct {
 
 func (x *Revocations) Reset() {
 	*x = Revocations{}
-	mi := &file_pool_proto_msgTypes[11]
+	mi := &file_pool_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -771,7 +848,7 @@ func (x *Revocations) String() string {
 func (*Revocations) ProtoMessage() {}
 
 func (x *Revocations) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[11]
+	mi := &file_pool_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -784,7 +861,7 @@ func (x *Revocations) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revocations.ProtoReflect.Descriptor instead.
 func (*Revocations) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{11}
+	return file_pool_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Revocations) GetMembers() []string {
@@ -813,7 +890,7 @@ type Recall struct {
 
 func (x *Recall) Reset() {
 	*x = Recall{}
-	mi := &file_pool_proto_msgTypes[12]
+	mi := &file_pool_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -825,7 +902,7 @@ func (x *Recall) String() string {
 func (*Recall) ProtoMessage() {}
 
 func (x *Recall) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[12]
+	mi := &file_pool_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -838,7 +915,7 @@ func (x *Recall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recall.ProtoReflect.Descriptor instead.
 func (*Recall) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{12}
+	return file_pool_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Recall) GetSlots() []string {
@@ -907,7 +984,7 @@ type ScheddAddress struct {
 
 func (x *ScheddAddress) Reset() {
 	*x = ScheddAddress{}
-	mi := &file_pool_proto_msgTypes[13]
+	mi := &file_pool_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -919,7 +996,7 @@ func (x *ScheddAddress) String() string {
 func (*ScheddAddress) ProtoMessage() {}
 
 func (x *ScheddAddress) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[13]
+	mi := &file_pool_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -932,7 +1009,7 @@ func (x *ScheddAddress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScheddAddress.ProtoReflect.Descriptor instead.
 func (*ScheddAddress) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{13}
+	return file_pool_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ScheddAddress) GetName() string {
@@ -998,7 +1075,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_pool_proto_msgTypes[14]
+	mi := &file_pool_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1010,7 +1087,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[14]
+	mi := &file_pool_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1023,7 +1100,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{14}
+	return file_pool_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Grant) GetShare() *Share {
@@ -1109,7 +1186,7 @@ type Demand struct {
 
 func (x *Demand) Reset() {
 	*x = Demand{}
-	mi := &file_pool_proto_msgTypes[15]
+	mi := &file_pool_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1121,7 +1198,7 @@ func (x *Demand) String() string {
 func (*Demand) ProtoMessage() {}
 
 func (x *Demand) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[15]
+	mi := &file_pool_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1134,7 +1211,7 @@ func (x *Demand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Demand.ProtoReflect.Descriptor instead.
 func (*Demand) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{15}
+	return file_pool_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Demand) GetSchedd() *ScheddAddress {
@@ -1190,7 +1267,7 @@ type Held struct {
 
 func (x *Held) Reset() {
 	*x = Held{}
-	mi := &file_pool_proto_msgTypes[16]
+	mi := &file_pool_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1202,7 +1279,7 @@ func (x *Held) String() string {
 func (*Held) ProtoMessage() {}
 
 func (x *Held) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[16]
+	mi := &file_pool_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1215,7 +1292,7 @@ func (x *Held) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Held.ProtoReflect.Descriptor instead.
 func (*Held) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{16}
+	return file_pool_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Held) GetStartd() string {
@@ -1245,7 +1322,7 @@ type HeldLot struct {
 
 func (x *HeldLot) Reset() {
 	*x = HeldLot{}
-	mi := &file_pool_proto_msgTypes[17]
+	mi := &file_pool_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1257,7 +1334,7 @@ func (x *HeldLot) String() string {
 func (*HeldLot) ProtoMessage() {}
 
 func (x *HeldLot) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[17]
+	mi := &file_pool_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1270,7 +1347,7 @@ func (x *HeldLot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeldLot.ProtoReflect.Descriptor instead.
 func (*HeldLot) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{17}
+	return file_pool_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *HeldLot) GetSubmitter() string {
@@ -1323,7 +1400,7 @@ type Kind struct {
 
 func (x *Kind) Reset() {
 	*x = Kind{}
-	mi := &file_pool_proto_msgTypes[18]
+	mi := &file_pool_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1335,7 +1412,7 @@ func (x *Kind) String() string {
 func (*Kind) ProtoMessage() {}
 
 func (x *Kind) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[18]
+	mi := &file_pool_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1348,7 +1425,7 @@ func (x *Kind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kind.ProtoReflect.Descriptor instead.
 func (*Kind) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{18}
+	return file_pool_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Kind) GetParts() []*Part {
@@ -1434,7 +1511,7 @@ type Guidance struct {
 
 func (x *Guidance) Reset() {
 	*x = Guidance{}
-	mi := &file_pool_proto_msgTypes[19]
+	mi := &file_pool_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1446,7 +1523,7 @@ func (x *Guidance) String() string {
 func (*Guidance) ProtoMessage() {}
 
 func (x *Guidance) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[19]
+	mi := &file_pool_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1459,7 +1536,7 @@ func (x *Guidance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Guidance.ProtoReflect.Descriptor instead.
 func (*Guidance) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{19}
+	return file_pool_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Guidance) GetSignificant() []string {
@@ -1515,7 +1592,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_pool_proto_msgTypes[20]
+	mi := &file_pool_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1527,7 +1604,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_pool_proto_msgTypes[20]
+	mi := &file_pool_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1540,7 +1617,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_pool_proto_rawDescGZIP(), []int{20}
+	return file_pool_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Part) GetAd() string {
@@ -1563,7 +1640,13 @@ const file_pool_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"pool.proto\x12\x06kuntur\x1a\fclaims.proto\x1a\fschedd.proto\"\a\n" +
-	"\x05Empty\"\xda\x01\n" +
+	"\x05Empty\"y\n" +
+	"\tTokenStep\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
+	"\bunsigned\x18\x02 \x01(\tR\bunsigned\x12\x14\n" +
+	"\x05nonce\x18\x03 \x01(\fR\x05nonce\x12\x10\n" +
+	"\x03mac\x18\x04 \x01(\fR\x03mac\x12\x14\n" +
+	"\x05token\x18\x05 \x01(\tR\x05token\"\xda\x01\n" +
 	"\rInviteRequest\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12)\n" +
 	"\x10lifetime_seconds\x18\x02 \x01(\x03R\x0flifetimeSeconds\x12\x12\n" +
@@ -1692,13 +1775,15 @@ const file_pool_proto_rawDesc = "" +
 	"\x05Slots\x12\r.kuntur.Query\x1a\x0f.kuntur.AdBatch0\x01\x126\n" +
 	"\x06Locate\x12\x15.kuntur.ScheddAddress\x1a\x15.kuntur.ScheddAddress\x12+\n" +
 	"\x05Relay\x12\x0e.kuntur.Parcel\x1a\x0e.kuntur.Parcel(\x010\x01\x12,\n" +
-	"\x06Answer\x12\x0e.kuntur.Parcel\x1a\x0e.kuntur.Parcel(\x010\x012\xfe\x01\n" +
+	"\x06Answer\x12\x0e.kuntur.Parcel\x1a\x0e.kuntur.Parcel(\x010\x012\xb6\x02\n" +
 	"\tAuthority\x12.\n" +
 	"\x06Invite\x12\x15.kuntur.InviteRequest\x1a\r.kuntur.Token\x120\n" +
 	"\x04Join\x12\x13.kuntur.JoinRequest\x1a\x13.kuntur.Certificate\x12+\n" +
 	"\x05Renew\x12\r.kuntur.Empty\x1a\x13.kuntur.Certificate\x12.\n" +
 	"\x06Revoke\x12\x15.kuntur.RevokeRequest\x1a\r.kuntur.Empty\x122\n" +
-	"\vCreateToken\x12\x14.kuntur.TokenRequest\x1a\r.kuntur.Token28\n" +
+	"\vCreateToken\x12\x14.kuntur.TokenRequest\x1a\r.kuntur.Token\x126\n" +
+	"\n" +
+	"ProveToken\x12\x11.kuntur.TokenStep\x1a\x11.kuntur.TokenStep(\x010\x0128\n" +
 	"\x06Access\x12.\n" +
 	"\x04Ping\x12\x13.kuntur.PingRequest\x1a\x11.kuntur.PingReplyB3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
@@ -1714,80 +1799,83 @@ func file_pool_proto_rawDescGZIP() []byte {
 	return file_pool_proto_rawDescData
 }
 
-var file_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_pool_proto_goTypes = []any{
 	(*Empty)(nil),         // 0: kuntur.Empty
-	(*InviteRequest)(nil), // 1: kuntur.InviteRequest
-	(*Token)(nil),         // 2: kuntur.Token
-	(*JoinRequest)(nil),   // 3: kuntur.JoinRequest
-	(*Certificate)(nil),   // 4: kuntur.Certificate
-	(*RevokeRequest)(nil), // 5: kuntur.RevokeRequest
-	(*TokenRequest)(nil),  // 6: kuntur.TokenRequest
-	(*PingRequest)(nil),   // 7: kuntur.PingRequest
-	(*PingReply)(nil),     // 8: kuntur.PingReply
-	(*MachineUpdate)(nil), // 9: kuntur.MachineUpdate
-	(*MachineOrder)(nil),  // 10: kuntur.MachineOrder
-	(*Revocations)(nil),   // 11: kuntur.Revocations
-	(*Recall)(nil),        // 12: kuntur.Recall
-	(*ScheddAddress)(nil), // 13: kuntur.ScheddAddress
-	(*Grant)(nil),         // 14: kuntur.Grant
-	(*Demand)(nil),        // 15: kuntur.Demand
-	(*Held)(nil),          // 16: kuntur.Held
-	(*HeldLot)(nil),       // 17: kuntur.HeldLot
-	(*Kind)(nil),          // 18: kuntur.Kind
-	(*Guidance)(nil),      // 19: kuntur.Guidance
-	(*Part)(nil),          // 20: kuntur.Part
-	nil,                   // 21: kuntur.MachineUpdate.SlotsEntry
-	nil,                   // 22: kuntur.Demand.SettledEntry
-	(*Share)(nil),         // 23: kuntur.Share
-	(*Query)(nil),         // 24: kuntur.Query
-	(*Parcel)(nil),        // 25: kuntur.Parcel
-	(*AdBatch)(nil),       // 26: kuntur.AdBatch
+	(*TokenStep)(nil),     // 1: kuntur.TokenStep
+	(*InviteRequest)(nil), // 2: kuntur.InviteRequest
+	(*Token)(nil),         // 3: kuntur.Token
+	(*JoinRequest)(nil),   // 4: kuntur.JoinRequest
+	(*Certificate)(nil),   // 5: kuntur.Certificate
+	(*RevokeRequest)(nil), // 6: kuntur.RevokeRequest
+	(*TokenRequest)(nil),  // 7: kuntur.TokenRequest
+	(*PingRequest)(nil),   // 8: kuntur.PingRequest
+	(*PingReply)(nil),     // 9: kuntur.PingReply
+	(*MachineUpdate)(nil), // 10: kuntur.MachineUpdate
+	(*MachineOrder)(nil),  // 11: kuntur.MachineOrder
+	(*Revocations)(nil),   // 12: kuntur.Revocations
+	(*Recall)(nil),        // 13: kuntur.Recall
+	(*ScheddAddress)(nil), // 14: kuntur.ScheddAddress
+	(*Grant)(nil),         // 15: kuntur.Grant
+	(*Demand)(nil),        // 16: kuntur.Demand
+	(*Held)(nil),          // 17: kuntur.Held
+	(*HeldLot)(nil),       // 18: kuntur.HeldLot
+	(*Kind)(nil),          // 19: kuntur.Kind
+	(*Guidance)(nil),      // 20: kuntur.Guidance
+	(*Part)(nil),          // 21: kuntur.Part
+	nil,                   // 22: kuntur.MachineUpdate.SlotsEntry
+	nil,                   // 23: kuntur.Demand.SettledEntry
+	(*Share)(nil),         // 24: kuntur.Share
+	(*Query)(nil),         // 25: kuntur.Query
+	(*Parcel)(nil),        // 26: kuntur.Parcel
+	(*AdBatch)(nil),       // 27: kuntur.AdBatch
 }
 var file_pool_proto_depIdxs = []int32{
-	21, // 0: kuntur.MachineUpdate.slots:type_name -> kuntur.MachineUpdate.SlotsEntry
-	14, // 1: kuntur.MachineOrder.grant:type_name -> kuntur.Grant
-	13, // 2: kuntur.MachineOrder.contact:type_name -> kuntur.ScheddAddress
-	12, // 3: kuntur.MachineOrder.recall:type_name -> kuntur.Recall
-	11, // 4: kuntur.MachineOrder.revoked:type_name -> kuntur.Revocations
-	23, // 5: kuntur.Grant.share:type_name -> kuntur.Share
-	13, // 6: kuntur.Grant.schedd:type_name -> kuntur.ScheddAddress
-	13, // 7: kuntur.Demand.schedd:type_name -> kuntur.ScheddAddress
-	18, // 8: kuntur.Demand.kinds:type_name -> kuntur.Kind
-	22, // 9: kuntur.Demand.settled:type_name -> kuntur.Demand.SettledEntry
-	16, // 10: kuntur.Demand.held:type_name -> kuntur.Held
-	17, // 11: kuntur.Held.lots:type_name -> kuntur.HeldLot
-	20, // 12: kuntur.Kind.parts:type_name -> kuntur.Part
+	22, // 0: kuntur.MachineUpdate.slots:type_name -> kuntur.MachineUpdate.SlotsEntry
+	15, // 1: kuntur.MachineOrder.grant:type_name -> kuntur.Grant
+	14, // 2: kuntur.MachineOrder.contact:type_name -> kuntur.ScheddAddress
+	13, // 3: kuntur.MachineOrder.recall:type_name -> kuntur.Recall
+	12, // 4: kuntur.MachineOrder.revoked:type_name -> kuntur.Revocations
+	24, // 5: kuntur.Grant.share:type_name -> kuntur.Share
+	14, // 6: kuntur.Grant.schedd:type_name -> kuntur.ScheddAddress
+	14, // 7: kuntur.Demand.schedd:type_name -> kuntur.ScheddAddress
+	19, // 8: kuntur.Demand.kinds:type_name -> kuntur.Kind
+	23, // 9: kuntur.Demand.settled:type_name -> kuntur.Demand.SettledEntry
+	17, // 10: kuntur.Demand.held:type_name -> kuntur.Held
+	18, // 11: kuntur.Held.lots:type_name -> kuntur.HeldLot
+	21, // 12: kuntur.Kind.parts:type_name -> kuntur.Part
 	0,  // 13: kuntur.Master.Stop:input_type -> kuntur.Empty
 	0,  // 14: kuntur.Master.StartStarter:input_type -> kuntur.Empty
-	9,  // 15: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
-	15, // 16: kuntur.Manager.Request:input_type -> kuntur.Demand
-	24, // 17: kuntur.Manager.Slots:input_type -> kuntur.Query
-	13, // 18: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
-	25, // 19: kuntur.Manager.Relay:input_type -> kuntur.Parcel
-	25, // 20: kuntur.Manager.Answer:input_type -> kuntur.Parcel
-	1,  // 21: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
-	3,  // 22: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
+	10, // 15: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
+	16, // 16: kuntur.Manager.Request:input_type -> kuntur.Demand
+	25, // 17: kuntur.Manager.Slots:input_type -> kuntur.Query
+	14, // 18: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
+	26, // 19: kuntur.Manager.Relay:input_type -> kuntur.Parcel
+	26, // 20: kuntur.Manager.Answer:input_type -> kuntur.Parcel
+	2,  // 21: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
+	4,  // 22: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
 	0,  // 23: kuntur.Authority.Renew:input_type -> kuntur.Empty
-	5,  // 24: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
-	6,  // 25: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
-	7,  // 26: kuntur.Access.Ping:input_type -> kuntur.PingRequest
-	0,  // 27: kuntur.Master.Stop:output_type -> kuntur.Empty
-	0,  // 28: kuntur.Master.StartStarter:output_type -> kuntur.Empty
-	10, // 29: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
-	19, // 30: kuntur.Manager.Request:output_type -> kuntur.Guidance
-	26, // 31: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
-	13, // 32: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
-	25, // 33: kuntur.Manager.Relay:output_type -> kuntur.Parcel
-	25, // 34: kuntur.Manager.Answer:output_type -> kuntur.Parcel
-	2,  // 35: kuntur.Authority.Invite:output_type -> kuntur.Token
-	4,  // 36: kuntur.Authority.Join:output_type -> kuntur.Certificate
-	4,  // 37: kuntur.Authority.Renew:output_type -> kuntur.Certificate
-	0,  // 38: kuntur.Authority.Revoke:output_type -> kuntur.Empty
-	2,  // 39: kuntur.Authority.CreateToken:output_type -> kuntur.Token
-	8,  // 40: kuntur.Access.Ping:output_type -> kuntur.PingReply
-	27, // [27:41] is the sub-list for method output_type
-	13, // [13:27] is the sub-list for method input_type
+	6,  // 24: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
+	7,  // 25: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
+	1,  // 26: kuntur.Authority.ProveToken:input_type -> kuntur.TokenStep
+	8,  // 27: kuntur.Access.Ping:input_type -> kuntur.PingRequest
+	0,  // 28: kuntur.Master.Stop:output_type -> kuntur.Empty
+	0,  // 29: kuntur.Master.StartStarter:output_type -> kuntur.Empty
+	11, // 30: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
+	20, // 31: kuntur.Manager.Request:output_type -> kuntur.Guidance
+	27, // 32: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
+	14, // 33: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
+	26, // 34: kuntur.Manager.Relay:output_type -> kuntur.Parcel
+	26, // 35: kuntur.Manager.Answer:output_type -> kuntur.Parcel
+	3,  // 36: kuntur.Authority.Invite:output_type -> kuntur.Token
+	5,  // 37: kuntur.Authority.Join:output_type -> kuntur.Certificate
+	5,  // 38: kuntur.Authority.Renew:output_type -> kuntur.Certificate
+	0,  // 39: kuntur.Authority.Revoke:output_type -> kuntur.Empty
+	3,  // 40: kuntur.Authority.CreateToken:output_type -> kuntur.Token
+	1,  // 41: kuntur.Authority.ProveToken:output_type -> kuntur.TokenStep
+	9,  // 42: kuntur.Access.Ping:output_type -> kuntur.PingReply
+	28, // [28:43] is the sub-list for method output_type
+	13, // [13:28] is the sub-list for method input_type
 	13, // [13:13] is the sub-list for extension type_name
 	13, // [13:13] is the sub-list for extension extendee
 	0,  // [0:13] is the sub-list for field type_name
@@ -1800,7 +1888,7 @@ func file_pool_proto_init() {
 	}
 	file_claims_proto_init()
 	file_schedd_proto_init()
-	file_pool_proto_msgTypes[10].OneofWrappers = []any{
+	file_pool_proto_msgTypes[11].OneofWrappers = []any{
 		(*MachineOrder_Grant)(nil),
 		(*MachineOrder_Contact)(nil),
 		(*MachineOrder_Recall)(nil),
@@ -1812,7 +1900,7 @@ func file_pool_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pool_proto_rawDesc), len(file_pool_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   4,
 		},

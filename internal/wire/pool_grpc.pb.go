@@ -454,6 +454,7 @@ const (
 	Authority_Renew_FullMethodName       = "/kuntur.Authority/Renew"
 	Authority_Revoke_FullMethodName      = "/kuntur.Authority/Revoke"
 	Authority_CreateToken_FullMethodName = "/kuntur.Authority/CreateToken"
+	Authority_ProveToken_FullMethodName  = "/kuntur.Authority/ProveToken"
 )
 
 // AuthorityClient is the client API for Authority service.
@@ -469,6 +470,8 @@ type AuthorityClient interface {
 	Renew(ctx context.Context, in *Empty, opts ...grpc.CallOption) (*Certificate, error)
 	Revoke(ctx context.Context, in *RevokeRequest, opts ...grpc.CallOption) (*Empty, error)
 	CreateToken(ctx context.Context, in *TokenRequest, opts ...grpc.CallOption) (*Token, error)
+	// ProveToken checks an HTCondor client's token for a daemon: a claim gets a challenge, and then a MAC gets the token.
+	ProveToken(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[TokenStep, TokenStep], error)
 }
 
 type authorityClient struct {
@@ -529,6 +532,19 @@ func (c *authorityClient) CreateToken(ctx context.Context, in *TokenRequest, opt
 	return out, nil
 }
 
+func (c *authorityClient) ProveToken(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[TokenStep, TokenStep], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Authority_ServiceDesc.Streams[0], Authority_ProveToken_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[TokenStep, TokenStep]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Authority_ProveTokenClient = grpc.BidiStreamingClient[TokenStep, TokenStep]
+
 // AuthorityServer is the server API for Authority service.
 // All implementations must embed UnimplementedAuthorityServer
 // for forward compatibility.
@@ -542,6 +558,8 @@ type AuthorityServer interface {
 	Renew(context.Context, *Empty) (*Certificate, error)
 	Revoke(context.Context, *RevokeRequest) (*Empty, error)
 	CreateToken(context.Context, *TokenRequest) (*Token, error)
+	// ProveToken checks an HTCondor client's token for a daemon: a claim gets a challenge, and then a MAC gets the token.
+	ProveToken(grpc.BidiStreamingServer[TokenStep, TokenStep]) error
 	mustEmbedUnimplementedAuthorityServer()
 }
 
@@ -566,6 +584,9 @@ func (UnimplementedAuthorityServer) Revoke(context.Context, *RevokeRequest) (*Em
 }
 func (UnimplementedAuthorityServer) CreateToken(context.Context, *TokenRequest) (*Token, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateToken not implemented")
+}
+func (UnimplementedAuthorityServer) ProveToken(grpc.BidiStreamingServer[TokenStep, TokenStep]) error {
+	return status.Error(codes.Unimplemented, "method ProveToken not implemented")
 }
 func (UnimplementedAuthorityServer) mustEmbedUnimplementedAuthorityServer() {}
 func (UnimplementedAuthorityServer) testEmbeddedByValue()                   {}
@@ -678,6 +699,13 @@ func _Authority_CreateToken_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Authority_ProveToken_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(AuthorityServer).ProveToken(&grpc.GenericServerStream[TokenStep, TokenStep]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Authority_ProveTokenServer = grpc.BidiStreamingServer[TokenStep, TokenStep]
+
 // Authority_ServiceDesc is the grpc.ServiceDesc for Authority service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -706,7 +734,14 @@ var Authority_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Authority_CreateToken_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "ProveToken",
+			Handler:       _Authority_ProveToken_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+	},
 	Metadata: "pool.proto",
 }
 

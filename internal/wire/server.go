@@ -64,7 +64,9 @@ type verification struct {
 func ProofOf(ctx context.Context) Proof {
 	from, _ := peer.FromContext(ctx)
 	proof := from.AuthInfo.(Proof)
-	proof.Token, _ = strings.CutPrefix(Metadata(ctx, "authorization"), "Bearer ")
+	if proof.Token == "" {
+		proof.Token, _ = strings.CutPrefix(Metadata(ctx, "authorization"), "Bearer ")
+	}
 	return proof
 }
 
@@ -131,6 +133,15 @@ type serverCredentials struct {
 
 func (c serverCredentials) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	proof := Proof{CommonAuthInfo: credentials.CommonAuthInfo{SecurityLevel: credentials.PrivacyAndIntegrity}}
+	switch conn := conn.(type) {
+	case vouched:
+		conn.proof.CommonAuthInfo = proof.CommonAuthInfo
+		return conn, conn.proof, nil
+	case *shared:
+		if err := conn.sort(); err != nil {
+			return nil, nil, err
+		}
+	}
 	if uid, local, err := localCaller(conn); local {
 		proof.Local, proof.UID = true, uid
 		return conn, proof, err

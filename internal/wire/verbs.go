@@ -27,6 +27,9 @@ const (
 // VerbNegotiate tells the manager whether to make matches, by the argument "negotiator": [VerbOn] or [VerbOff].
 const VerbNegotiate = "negotiate"
 
+// VerbOpen has the manager or a schedd open its port, if only to this machine. The result is its address.
+const VerbOpen = "open"
+
 // What it may ask of a schedd, and of a startd.
 const (
 	VerbReschedule = "reschedule"

@@ -140,6 +140,8 @@ var knobs = []Knob{
 	{"SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES", "", Text, "should_transfer_files for a job that gives none"},
 
 	// The queue.
+	{"SCHEDD_ADDRESS_FILE", "$(SPOOL)/.schedd_address", Text, "where the schedd writes its address for HTCondor's own tools"},
+	{"COLLECTOR_ADDRESS_FILE", "$(LOG)/.collector_address", Text, "the same for the manager"},
 	{"SCHEDD_PORT", "0", Integer, "the schedd's port in a pool of several machines; 0 picks one, and keeps it"},
 	{"SCHEDD_HOST", "", Text, "the schedd that tools use, on a machine that has none"},
 	{"MAX_CONCURRENT_UPLOADS", "100", Integer, "how many transfers of input a schedd serves at once; 0 for no limit"},

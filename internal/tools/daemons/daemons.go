@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kuntur-htc/kuntur/internal/cedar"
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
@@ -30,9 +31,9 @@ import (
 func Main(name string) (status int, ok bool) {
 	switch name {
 	case layout.Manager:
-		return daemon.Main(name, manager.Run), true
+		return daemon.Main(name, cedar.Beside(name, manager.Run)), true
 	case layout.Schedd:
-		return daemon.Main(name, schedd.Run), true
+		return daemon.Main(name, cedar.Beside(name, schedd.Run)), true
 	case layout.Startd:
 		return daemon.Main(name, startd.Run), true
 	case layout.Starter:

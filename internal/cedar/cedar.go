@@ -1,0 +1,100 @@
+// Package cedar serves HTCondor's wire protocol to stock tools and bindings. It is only a translation: each command becomes calls of
+// the daemon's own services, made inside the process in the caller's name, so the same rules admit and refuse them. Start at [Beside].
+//
+//	cedar.go      a connection, from its first byte to its end
+//	commands.go   the commands that are served
+//	handshake.go  how a client says what it wants, and gets a key
+//	fs.go         how one on this machine proves who it is; token.go, how one with a token does
+//
+// Package stream has the messages. No security session outlasts its connection, so a restart confuses no client.
+package cedar
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"time"
+
+	"golang.org/x/time/rate"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
+
+	"github.com/kuntur-htc/kuntur/internal/cedar/stream"
+	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+const (
+	// What a peer gets until it has proved who it is.
+	strangerTime, strangerBytes = 10 * time.Second, 64 << 10
+	// maxStrangers is how many may be at that stage. Others are hung up on.
+	maxStrangers = 1024
+	// patience bounds each later wait. A script may well compute between two steps of a submit.
+	patience = 20 * time.Minute
+)
+
+// Beside returns a daemon that also speaks this protocol on its port.
+func Beside(name string, run func(context.Context, daemon.Env) error) func(context.Context, daemon.Env) error {
+	return func(ctx context.Context, env daemon.Env) error {
+		s := newServer(name, env)
+		env.Translate = s.serve
+		return run(ctx, env)
+	}
+}
+
+type server struct {
+	daemon     string
+	env        daemon.Env
+	strangers  chan struct{}
+	complaints *rate.Limiter // keeps strangers from filling the log
+}
+
+func newServer(name string, env daemon.Env) *server {
+	const burst = 20
+	return &server{daemon: name, env: env, strangers: make(chan struct{}, maxStrangers), complaints: rate.NewLimiter(rate.Every(time.Second), burst)}
+}
+
+// A call is one command of a client that has proved who it is.
+type call struct {
+	*stream.Stream
+	env    daemon.Env
+	logger *slog.Logger
+	// services are those of this daemon, as the client may use them.
+	services *grpc.ClientConn
+	number   int64
+	user     string // name@domain
+	version  string // the client's $CondorVersion$
+}
+
+func (s *server) serve(ctx context.Context, conn net.Conn, inside wire.Inside) {
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	context.AfterFunc(ctx, func() { conn.Close() })
+	select {
+	case s.strangers <- struct{}{}:
+	default:
+		return
+	}
+	c := &call{Stream: stream.New(conn), env: s.env, logger: s.env.Logger.With("from", conn.RemoteAddr())}
+	c.Allowance = strangerBytes
+	overdue := time.AfterFunc(strangerTime, end)
+	greeting, err := s.greet(ctx, c, conn)
+	overdue.Stop()
+	<-s.strangers
+	if err != nil {
+		if _ = c.Flush(); !errors.Is(err, io.EOF) && s.complaints.Allow() {
+			c.logger.Warn("an HTCondor client was turned away", "command", nameOf(c.number), "why", err)
+		}
+		return
+	}
+	if c.services, err = inside.Dial(greeting.proof); err != nil {
+		return
+	}
+	defer c.services.Close()
+	c.Patience, c.Allowance = patience, stream.Unlimited
+	if err := errors.Join(s.obey(ctx, c, greeting), c.Flush()); err != nil && !errors.Is(err, io.EOF) && ctx.Err() == nil {
+		c.logger.Warn("an HTCondor client's command failed", "command", nameOf(c.number), "user", c.user, "why", status.Convert(err).Message())
+	}
+}

@@ -1,0 +1,101 @@
+package cedar
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/grpc/status"
+
+	"github.com/kuntur-htc/kuntur/internal/access"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// A command is one of HTCondor's.
+type command struct {
+	number int64
+	name   string
+	daemon string       // that serves it, or "" for both
+	level  access.Level // at which it is refused before its dialogue; the services still judge each call
+	// serve holds the dialogue, or is nil for a command that is known and not served. An error is only logged, so it tells the client first.
+	serve func(*call, context.Context) error
+}
+
+// The commands that are part of the handshake.
+const (
+	authenticate = 60010
+	securityAsk  = 60040 // whether another command would be allowed
+)
+
+func commands() []command {
+	nothing := func(*call, context.Context) error { return nil }
+	return []command{
+		{authenticate, "DC_AUTHENTICATE", "", "", nothing},
+		{securityAsk, "DC_SEC_QUERY", "", "", nothing},
+		{60011, "DC_NOP", "", "", nothing},
+		{60020, "DC_NOP_READ", "", access.Read, nothing},
+		{60021, "DC_NOP_WRITE", "", access.Write, nothing},
+		{60023, "DC_NOP_ADMINISTRATOR", "", access.Administrator, nothing},
+		{60026, "DC_NOP_DAEMON", "", access.Daemon, nothing},
+
+		// The manager's.
+
+		// The schedd's queries and actions.
+
+		// Its submits and edits.
+
+		// Its files.
+
+		// Not served.
+		{0, "UPDATE_STARTD_AD", layout.Manager, "", nil},
+	}
+}
+
+func find(number int64) command {
+	all := commands()
+	if at := slices.IndexFunc(all, func(c command) bool { return c.number == number }); at >= 0 {
+		return all[at]
+	}
+	return command{number: number}
+}
+
+func nameOf(number int64) string {
+	return fmt.Sprintf("%s (%d)", cmp.Or(find(number).name, "unknown"), number)
+}
+
+// obey gives the verdict on a command, and serves one that is allowed.
+func (s *server) obey(ctx context.Context, c *call, g greeting) error {
+	wanted := find(g.asked)
+	refusal := s.judge(ctx, c, wanted)
+	if c.giveVerdict(wanted, refusal); c.number != securityAsk && refusal != nil {
+		return refusal
+	} else if c.number != securityAsk {
+		return wanted.serve(c, ctx)
+	}
+	var answer job.Changes
+	answer.Bool("AuthorizationSucceeded", refusal == nil)
+	c.PutAd(answer.Packed())
+	return c.End()
+}
+
+// judge finds out who the caller is, and returns why they may not give a command.
+func (s *server) judge(ctx context.Context, c *call, wanted command) error {
+	request := &wire.PingRequest{}
+	if wanted.level != "" {
+		request.Levels = []string{string(wanted.level)}
+	}
+	reply, err := wire.NewAccessClient(c.services).Ping(ctx, request)
+	switch c.user = reply.GetIdentity(); {
+	case err != nil:
+		return errors.New(status.Convert(err).Message())
+	case wanted.serve == nil || wanted.daemon != "" && wanted.daemon != s.daemon:
+		return fmt.Errorf("Kuntur's %s does not serve the command %s", s.daemon, nameOf(wanted.number)) //nolint:staticcheck // it is a name
+	case len(reply.Refusals) > 0 && reply.Refusals[0] != "":
+		return errors.New(reply.Refusals[0])
+	}
+	return nil
+}
