@@ -47,6 +47,9 @@ func commands() []command {
 		// The schedd's queries and actions.
 
 		// Its submits and edits.
+		{1111, "QMGMT_READ_CMD", layout.Schedd, access.Read, (*call).manageQueue},
+		{1112, "QMGMT_WRITE_CMD", layout.Schedd, access.Write, (*call).manageQueue},
+		{421, "RESCHEDULE", layout.Schedd, access.Write, (*call).reschedule},
 
 		// Its files.
 
