@@ -158,7 +158,8 @@ func audit(access *machine) {
 		id, record, _ := strings.Cut(line, " ")
 		records[id] += record
 	}
-	story := regexp.MustCompile(`^000 (001 (022 023 )*(004|022 024) )*001 (022 023 )*005 $`)
+	// A delegate that is killed as it sends the outputs is the machine's fault, which event 021 tells.
+	story := regexp.MustCompile(`^000 (001 (022 023 )*((021 )?004|022 024) )*001 (022 023 )*005 $`)
 	input := access.read(access.home, "in")
 	for i := range 2 * jobsOfAKind {
 		id := fmt.Sprintf("%d.%d", 1+i/jobsOfAKind, i%jobsOfAKind)
