@@ -192,11 +192,11 @@ func (a *authority) ProveToken(exchange grpc.BidiStreamingServer[wire.TokenStep,
 	signer := a.registry.Authority
 	a.records.Unlock()
 	if signer == nil {
-		return refuse("this pool has made no token")
+		return invalid("this pool has made no token")
 	}
 	challenge, err := signer.Challenge(claim.Unsigned, claim.Name, claim.Nonce)
 	if err != nil {
-		return refuse("%v", err)
+		return invalid("%v", err)
 	}
 	_ = exchange.Send(&wire.TokenStep{Name: challenge.Name, Nonce: challenge.Nonce, Mac: challenge.MAC}) // Recv says why not
 	answer, err := exchange.Recv()
@@ -205,7 +205,7 @@ func (a *authority) ProveToken(exchange grpc.BidiStreamingServer[wire.TokenStep,
 	}
 	token, err := challenge.Redeem(answer.Mac)
 	if err != nil {
-		return refuse("%v", err)
+		return invalid("%v", err)
 	}
 	return exchange.Send(&wire.TokenStep{Token: token})
 }

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/schedd/keeper"
 	"github.com/kuntur-htc/kuntur/internal/statefile"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -50,6 +51,11 @@ func openDoor(ctx context.Context, env daemon.Env, server *grpc.Server) (*door, 
 	}
 	env.Guard.Revoke(d.state.Revoked)
 	go server.Serve(relayListener{d}) //nolint:errcheck // it ends with the server
+	if env.Shared {                   // its users' stock tools read the address there
+		if err := keeper.LetPass(env.Dirs.Spool); err != nil {
+			return nil, err
+		}
+	}
 	usual, _ := env.Config.Int("SCHEDD_PORT") // the master has checked it
 	d.port = env.NewPort(ctx, server, int(usual))
 	if _, err := env.Keeper.Current(); err == nil {

@@ -22,6 +22,7 @@ import (
 //	unprivileged             From here on, Kuntur's commands run as an ordinary user who owns $WORK, even under root.
 //	stock [LINE...]          Both of those for HTCondor's own clients, which are then in $STOCK, with python. It starts a pool
 //	                         from a configuration file that has the lines. See [Stock].
+//	stock-alone              The same with no file, and no pool yet.
 //	need root|PROGRAM...     See [Need].
 //	await SHELL [LINE...]    Repeats a shell command until it succeeds and, if lines are given, prints just those.
 //	lines LINE...            The last command printed just these lines. For no output, give one empty line.
@@ -42,6 +43,7 @@ func Scripts(_ *testing.T, dir string) testscript.Params {
 			"pool":         command(0, script.configure),
 			"unprivileged": command(0, script.dropRoot),
 			"stock":        command(0, script.stock),
+			"stock-alone":  command(0, script.offerStock),
 			"need":         command(1, func(s script, args []string) error { Need(s.t, args...); return nil }),
 			"await":        command(1, script.await),
 			"lines":        command(1, script.printed),

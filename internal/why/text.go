@@ -39,7 +39,7 @@ func (e Explanation) Shell() string {
 		}
 		words := make([]string, len(command))
 		for j, word := range command {
-			words[j] = quote(word)
+			words[j] = Quote(word)
 		}
 		lines[i] = strings.Join(words, " ")
 	}
@@ -60,8 +60,8 @@ func Printable(text string) string {
 	}, text)
 }
 
-// quote makes one word for a shell, in printable characters alone.
-func quote(word string) string {
+// Quote makes one word for a shell, in printable characters alone.
+func Quote(word string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@"
 	switch {
 	case word != "" && strings.Trim(word, plain) == "":

@@ -22,11 +22,11 @@ func (k *Keeper) create(dir string, user account.Account) error {
 	if !k.shared {
 		return nil
 	}
-	return cmp.Or(os.Lchown(dir, user.UID, user.GID), letPass(spoolDir), letPass(k.dir))
+	return cmp.Or(os.Lchown(dir, user.UID, user.GID), LetPass(spoolDir), LetPass(k.dir))
 }
 
-// letPass lets everyone pass through a directory. What only its mode has kept from them gets a mode that does.
-func letPass(dir string) error {
+// LetPass lets everyone pass through a directory. What only its mode has kept from them gets a mode that does.
+func LetPass(dir string) error {
 	info, err := os.Stat(dir)
 	if err != nil || info.Mode()&0o011 == 0o011 {
 		return err
