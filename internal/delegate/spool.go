@@ -31,6 +31,10 @@ func spoolStep(ctx context.Context, task *wire.SpoolTask, peer io.ReadWriter) *w
 		err = spool.Unpack(ctx, dir, names[0], peer)
 	case wire.SpoolStep_SPOOL_PLACE:
 		err = spool.Place(dir, names[0], names[1:])
+	case wire.SpoolStep_SPOOL_EXPECT:
+		err = spool.Expect(dir, names)
+	case wire.SpoolStep_SPOOL_PLACE_JOBS:
+		err = spool.PlaceJobs(dir, names[0], names[1:])
 	case wire.SpoolStep_SPOOL_LIST:
 		reply.Names, err = spool.List(dir)
 	case wire.SpoolStep_SPOOL_REMOVE:

@@ -20,6 +20,7 @@ const (
 	HoldInputTransfer    HoldCode = 13
 	HoldBadDirectory     HoldCode = 14
 	HoldSubmitted        HoldCode = 15
+	HoldSpooling         HoldCode = 16
 	HoldMissedDeferral   HoldCode = 20
 	HoldByMachine        HoldCode = 21
 	HoldBadCron          HoldCode = 25
@@ -53,7 +54,7 @@ var codeNames = [...]struct {
 	{HoldCannotExecute, "FailedToCreateProcess"}, {HoldCannotOpenOut, "UnableToOpenOutput"}, {HoldCannotOpenIn, "UnableToOpenInput"},
 	{HoldOutputTransfer, "TransferOutputError"}, {HoldInputTransfer, "TransferInputError"}, {HoldBadDirectory, "IwdError"},
 	{HoldSubmitted, "SubmittedOnHold"}, {HoldMissedDeferral, "MissedDeferredExecutionTime"}, {HoldByMachine, "StartdHeldJob"},
-	{HoldBadCron, "InvalidCronSettings"}, {HoldBySystemPolicy, "SystemPolicy"},
+	{HoldSpooling, "SpoolingInput"}, {HoldBadCron, "InvalidCronSettings"}, {HoldBySystemPolicy, "SystemPolicy"},
 	{HoldInputTooLarge, "MaxTransferInputSizeExceeded"}, {HoldOutputTooLarge, "MaxTransferOutputSizeExceeded"},
 	{HoldOutOfResources, "JobOutOfResources"}, {HoldBadImage, "InvalidDockerImage"}, {HoldCannotCheckpoint, "FailedToCheckpoint"},
 	{HoldJobDuration, "JobDurationExceeded"}, {HoldExecuteDuration, "JobExecuteExceeded"},

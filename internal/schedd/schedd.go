@@ -76,7 +76,7 @@ func rules() map[string]access.Rule {
 		wire.Queue_Totals_FullMethodName: read, wire.Queue_Watch_FullMethodName: read, wire.Manager_Slots_FullMethodName: read,
 		wire.Explainer_Explain_FullMethodName: read, wire.Admin_Ads_FullMethodName: read,
 		wire.Queue_Submit_FullMethodName: write, wire.Queue_Act_FullMethodName: write, wire.Spool_Fetch_FullMethodName: write,
-		wire.Attach_Open_FullMethodName: write, wire.Attach_Answer_FullMethodName: startd,
+		wire.Spool_Stage_FullMethodName: write, wire.Attach_Open_FullMethodName: write, wire.Attach_Answer_FullMethodName: startd,
 		wire.Attach_Mirror_FullMethodName: startd, wire.Attach_Chirp_FullMethodName: startd, wire.Attach_Reach_FullMethodName: startd,
 		wire.Workflows_Follow_FullMethodName: write, wire.Workflows_Turn_FullMethodName: write,
 		wire.Claims_Work_FullMethodName: startd, wire.Claims_Transfer_FullMethodName: startd, wire.Claims_Sign_FullMethodName: startd,

@@ -124,6 +124,9 @@ func (s *schedd) Fetch(request *wire.FetchRequest, stream grpc.ServerStreamingSe
 	if caller := access.CallerOf(ctx); owner != caller.Owner && !caller.Self && !caller.Superuser {
 		return status.Errorf(codes.PermissionDenied, "it belongs to %s", owner)
 	}
+	if j.AwaitsInputs() && !request.Log {
+		return status.Error(codes.FailedPrecondition, "it has no outputs, since its inputs have not been spooled yet")
+	}
 	task := &wire.SpoolTask{Step: wire.SpoolStep_SPOOL_SEND_OUTPUTS, Plan: transfer.PlanOf(job.Of(j))}
 	task.Plan.Iwd = filepath.Join(s.spool.Area(owner), spool.JobDir(id))
 	if log := j.Log(); request.Log {

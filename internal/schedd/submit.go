@@ -51,7 +51,8 @@ type submission struct {
 	events     []queue.Event // of the rest
 	mails      bool          // a job has asked for mail
 	logPaths   map[string]bool
-	upload     *upload           // or nil
+	upload     *upload // or nil
+	expected   expected
 	entries    []logwriter.Entry // for the writer alone
 }
 
@@ -139,6 +140,10 @@ func (sub *submission) add(raw job.Packed) error {
 	}
 	if sub.set.maxPerSubmit > 0 && sub.count == sub.set.maxPerSubmit {
 		return status.Errorf(codes.ResourceExhausted, "one submit may queue at most %d jobs (MAX_JOBS_PER_SUBMISSION)", sub.set.maxPerSubmit)
+	}
+	raw, err := sub.expectFiles(raw)
+	if err != nil {
+		return invalid(fmt.Errorf("cluster %d: %w", sub.admission.Cluster.ID, err))
 	}
 	j, err := sub.admission.Next(raw)
 	if err == nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// An upload is the files that come with a submit. They are in place and synced before its jobs commit.
+// An upload is the files that come with a submit, or after it. They are in place and synced before the commit that lets its jobs run.
 type upload struct {
 	name    string
 	channel delegate.Channel
@@ -22,25 +22,54 @@ type upload struct {
 	placed  []job.ID
 }
 
-func (sub *submission) takeFiles(ctx context.Context, data []byte) error {
+func (s *schedd) beginUpload(ctx context.Context, owner string) (*upload, error) {
+	user, err := s.accountOf(owner)
+	if err = cmp.Or(err, s.spool.Open(ctx, owner)); err != nil {
+		return nil, err
+	}
+	u := &upload{name: "incoming." + rand.Text()}
+	task := &wire.SpoolTask{Step: wire.SpoolStep_SPOOL_UNPACK, Dir: s.spool.Area(owner), Names: []string{u.name}}
+	if u.channel, u.answer, err = s.files.Over(ctx, user, spoolTask(task), nil); err != nil {
+		return nil, err
+	}
+	return u, nil
+}
+
+func (u *upload) Write(data []byte) (int, error) {
+	n, err := u.channel.Write(data)
+	if err != nil {
+		_, cause := succeeded(u.answer())
+		err = cmp.Or(cause, err)
+	}
+	return n, err
+}
+
+// finish returns when all that was written is synced.
+func (u *upload) finish() error {
+	_ = u.channel.CloseWrite() // the answer says what went wrong
+	_, err := succeeded(u.answer())
+	return err
+}
+
+// dropUpload removes what has not been placed.
+func (s *schedd) dropUpload(ctx context.Context, owner string, u *upload) {
+	u.channel.Close()
+	_, _ = u.answer() // it has stopped writing
+	s.spool.Discard(owner, u.name)
+	s.discardUnqueued(ctx, owner, u.placed...)
+}
+
+func (sub *submission) takeFiles(ctx context.Context, data []byte) (err error) {
 	if len(data) == 0 {
 		return nil
 	}
 	if sub.upload == nil {
-		user, err := sub.accountOf(sub.owner)
-		u := &upload{name: "incoming." + rand.Text()}
-		if err = cmp.Or(err, sub.spool.Open(ctx, sub.owner)); err == nil {
-			task := &wire.SpoolTask{Step: wire.SpoolStep_SPOOL_UNPACK, Dir: sub.spool.Area(sub.owner), Names: []string{u.name}}
-			u.channel, u.answer, err = sub.files.Over(ctx, user, spoolTask(task), nil)
-		}
-		if err != nil {
+		if sub.upload, err = sub.beginUpload(ctx, sub.owner); err != nil {
 			return sub.refuseFiles(err)
 		}
-		sub.upload = u
 	}
-	if _, err := sub.upload.channel.Write(data); err != nil {
-		_, cause := succeeded(sub.upload.answer())
-		return sub.refuseFiles(cmp.Or(cause, err))
+	if _, err := sub.upload.Write(data); err != nil {
+		return sub.refuseFiles(err)
 	}
 	return nil
 }
@@ -49,13 +78,20 @@ func (sub *submission) refuseFiles(err error) error {
 	return status.Errorf(codes.FailedPrecondition, "nothing was queued, since the schedd cannot keep the jobs' files in %s: %v", sub.env.Dirs.Spool, err)
 }
 
+// placeFiles readies the spool for the commit.
 func (sub *submission) placeFiles(ctx context.Context) error {
+	if err := sub.placeUpload(ctx); err != nil {
+		return err
+	}
+	return sub.makeRoomForExpected(ctx)
+}
+
+func (sub *submission) placeUpload(ctx context.Context) error {
 	u := sub.upload
 	if u == nil {
 		return nil
 	}
-	_ = u.channel.CloseWrite() // the answer says what went wrong
-	if _, err := succeeded(u.answer()); err != nil {
+	if err := u.finish(); err != nil {
 		return sub.refuseFiles(err)
 	}
 	names, clusters := []string{u.name}, []int{}
@@ -75,10 +111,10 @@ func (sub *submission) placeFiles(ctx context.Context) error {
 
 // abandonFiles drops what was uploaded, unless its jobs have committed.
 func (sub *submission) abandonFiles(ctx context.Context) {
-	if u := sub.upload; u != nil {
-		u.channel.Close()
-		_, _ = u.answer() // it has stopped writing
-		sub.spool.Discard(sub.owner, u.name)
-		sub.discardUnqueued(ctx, sub.owner, u.placed...)
+	if sub.upload != nil {
+		sub.dropUpload(ctx, sub.owner, sub.upload)
+	}
+	if made := sub.expected.made; made != nil {
+		sub.discardUnqueued(ctx, sub.owner, made...)
 	}
 }

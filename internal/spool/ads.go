@@ -3,6 +3,7 @@ package spool
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -65,16 +66,56 @@ func (p *Packer) CopyProgram(ctx context.Context, area string, id job.ID, has jo
 // Spool adds all of a job's inputs, and returns the attributes that make it use them.
 func (p *Packer) Spool(ctx context.Context, area string, id job.ID, has job.Attributes, now time.Time) (*classad.Ad, error) {
 	r, plan := rewrite{classad.NewAd(), has}, transfer.PlanOf(has)
-	for _, name := range []string{"Iwd", "Cmd", "In", "TransferInput", "Out", "Err", "TransferOutput", "TransferOutputRemaps"} {
-		if strings.Contains(has.Text(name), "$$(") {
-			return nil, fmt.Errorf("with -spool, the names of files must be known at the submit, but %s is %q", name, has.Text(name))
-		}
+	if err := r.checkNames(); err != nil {
+		return nil, err
 	}
 	inputs, err := p.inputs(ctx, id, plan)
 	if err != nil {
 		return nil, err
 	}
-	dir := area + "/" + JobDir(id)
+	r.relocate(area, id, plan, inputs, p.logs)
+	r.SetValue("StageInStart", classad.Int(now.Unix()))
+	r.SetValue("StageInFinish", classad.Int(now.Unix()))
+	return r.Ad, p.keys(ctx, id.Cluster, r, plan)
+}
+
+// Logs are the names in the spool of the event logs of one submit.
+type Logs map[clusterFile]string
+
+// Awaiting returns the attributes that make a job use its directory in the spool, where its inputs are yet to come.
+func Awaiting(area string, id job.ID, has job.Attributes, logs Logs) (*classad.Ad, error) {
+	r, plan := rewrite{classad.NewAd(), has}, transfer.PlanOf(has)
+	if err := r.checkNames(); err != nil {
+		return nil, err
+	}
+	if has.Text("Iwd") == "" {
+		return nil, errors.New("the attribute Iwd must be a string that names the job's directory")
+	}
+	var inputs []string
+	for _, item := range plan.Inputs {
+		first, _, _ := strings.Cut(transfer.NameInSandbox(plan, transfer.Entry{Item: item}), "/")
+		if first == "." { // what a directory holds is not known here
+			first = "./"
+		}
+		inputs = append(inputs, first)
+	}
+	slices.Sort(inputs)
+	r.relocate(area, id, plan, slices.Compact(inputs), logs)
+	return r.Ad, nil
+}
+
+func (r rewrite) checkNames() error {
+	for _, name := range []string{"Iwd", "Cmd", "In", "TransferInput", "Out", "Err", "TransferOutput", "TransferOutputRemaps"} {
+		if strings.Contains(r.was.Text(name), "$$(") {
+			return fmt.Errorf("with -spool, the names of files must be known at the submit, but %s is %q", name, r.was.Text(name))
+		}
+	}
+	return nil
+}
+
+// relocate points a job at its directory in the spool, given the names at the top of that which stand for its list of inputs.
+func (r rewrite) relocate(area string, id job.ID, plan *wire.TransferPlan, inputs []string, logs Logs) {
+	has, dir := r.was, area+"/"+JobDir(id)
 	r.move("Iwd", dir)
 	for _, download := range plan.Urls.GetDownloads() { // which the worker fetches itself
 		if !download.Executable && !download.Stdin {
@@ -85,7 +126,7 @@ func (p *Packer) Spool(ctx context.Context, area string, id job.ID, has job.Attr
 	r.move("PublicInputFiles", "")
 	r.move("TransferPlugins", pluginsByName(has.Text("TransferPlugins"), plan))
 	if plan.Executable != "" {
-		r.move("Cmd", filepath.Base(plan.Executable))
+		r.move("Cmd", path.Base(paths.StyleOf(plan.Iwd).Slashed(plan.Executable)))
 	}
 	if plan.Stdin != "" {
 		r.move("In", transfer.NameInSandbox(plan, transfer.Entry{Item: plan.Stdin}))
@@ -94,21 +135,15 @@ func (p *Packer) Spool(ctx context.Context, area string, id job.ID, has job.Attr
 		r.move("TransferOutput", paths.Windows.Slashed(has.Text("TransferOutput")))
 	}
 	r.keepOutputs(plan, dir)
-	if err := p.keys(ctx, id.Cluster, r, plan); err != nil {
-		return nil, err
-	}
 	if log := has.Text("UserLog"); log != "" && !paths.Local.IsNull(log) {
 		// Jobs that share a log share it in the spool too, so that it tells of them all.
 		key := clusterFile{id.Cluster, filepath.Clean(transfer.Resolve(plan.Iwd, log))}
-		p.logs[key] = cmp.Or(p.logs[key], fmt.Sprintf("../log.%d", id.Proc))
-		r.move("UserLog", p.logs[key])
+		logs[key] = cmp.Or(logs[key], fmt.Sprintf("../log.%d", id.Proc))
+		r.move("UserLog", logs[key])
 	}
 	if universe := has.Int("JobUniverse"); universe == job.Vanilla || universe == job.Java {
 		r.move("ShouldTransferFiles", "YES") // so that it never writes to an input that it shares with other jobs
 	}
-	r.SetValue("StageInStart", classad.Int(now.Unix()))
-	r.SetValue("StageInFinish", classad.Int(now.Unix()))
-	return r.Ad, nil
 }
 
 // keepOutputs has each output that is not bound for a URL land in the job's directory, under its name in the sandbox.

@@ -32,9 +32,10 @@ const (
 type Packer struct {
 	out     *bufio.Writer
 	archive *tar.Writer
+	files   int
 	sent    map[source]string
 	shared  map[clusterFile]string
-	logs    map[clusterFile]string
+	logs    Logs
 }
 
 type source struct {
@@ -50,7 +51,7 @@ type clusterFile struct {
 // NewPacker returns a packer that has written nothing.
 func NewPacker(to io.Writer) *Packer {
 	out := bufio.NewWriterSize(to, wire.ParcelBytes)
-	return &Packer{out: out, archive: tar.NewWriter(out), sent: map[source]string{}, shared: map[clusterFile]string{}, logs: map[clusterFile]string{}}
+	return &Packer{out: out, archive: tar.NewWriter(out), sent: map[source]string{}, shared: map[clusterFile]string{}, logs: Logs{}}
 }
 
 // Close ends the upload.
@@ -102,21 +103,47 @@ func (p *Packer) beside(ctx context.Context, file clusterFile, kind string) (str
 	}))
 }
 
-func (p *Packer) add(ctx context.Context, name string, entry transfer.Entry, content io.Reader, program bool) error {
+func (p *Packer) add(ctx context.Context, name string, entry transfer.Entry, content io.Reader, program bool) (err error) {
 	file, ok := content.(*os.File)
 	if !ok {
-		return p.archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name, Mode: int64(entry.Mode.Perm())})
+		return p.Put(ctx, name, entry, content, program)
 	}
 	from := source{file.Name(), program}
 	if p.sent[from] == "" {
-		p.sent[from] = filesDir + "/" + strconv.Itoa(len(p.sent))
-		header := &tar.Header{Typeflag: tar.TypeReg, Name: p.sent[from], Mode: int64(entry.Mode.Perm()), Size: entry.Size, ModTime: entry.Modified, Format: tar.FormatPAX}
-		if program {
-			header.Mode, header.PAXRecords = 0o755, map[string]string{programRecord: "true"}
-		}
-		if err := cmp.Or(p.archive.WriteHeader(header), transfer.Copy(ctx, p.archive, file, entry.Size)); err != nil {
+		if p.sent[from], err = p.store(ctx, entry, file, program); err != nil {
 			return fmt.Errorf("cannot spool %s: %w", file.Name(), err)
 		}
 	}
-	return p.archive.WriteHeader(&tar.Header{Typeflag: tar.TypeLink, Name: name, Linkname: p.sent[from]})
+	return p.link(name, p.sent[from])
+}
+
+// Put adds a directory, or a file that no other name shares, under a name below the area.
+func (p *Packer) Put(ctx context.Context, name string, entry transfer.Entry, content io.Reader, program bool) error {
+	if entry.Mode.IsDir() {
+		return p.archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name, Mode: int64(entry.Mode.Perm())})
+	}
+	stored, err := p.store(ctx, entry, content, program)
+	if err != nil {
+		return err
+	}
+	return p.link(name, stored)
+}
+
+// store adds a file's bytes, and returns the name to link to.
+func (p *Packer) store(ctx context.Context, entry transfer.Entry, content io.Reader, program bool) (string, error) {
+	header := &tar.Header{
+		Typeflag: tar.TypeReg, Name: filesDir + "/" + strconv.Itoa(p.files), Mode: int64(entry.Mode.Perm()),
+		Size: entry.Size, ModTime: entry.Modified, Format: tar.FormatPAX,
+	}
+	if p.files++; program {
+		header.Mode, header.PAXRecords = 0o755, map[string]string{programRecord: "true"}
+	}
+	if err := p.archive.WriteHeader(header); err != nil {
+		return "", err
+	}
+	return header.Name, transfer.Copy(ctx, p.archive, content, entry.Size)
+}
+
+func (p *Packer) link(name, stored string) error {
+	return p.archive.WriteHeader(&tar.Header{Typeflag: tar.TypeLink, Name: name, Linkname: stored})
 }

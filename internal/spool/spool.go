@@ -12,7 +12,8 @@
 //	incoming.NAME/          a submit's upload, until it is whole
 //
 // An upload is a tar stream, which a [Packer] writes and [Unpack] reads. Jobs share a file through hard links,
-// so it lasts as long as any of them. When to remove what is decided by package schedd/keeper.
+// so it lasts as long as any of them. HTCondor's own clients send files after their jobs commit: see late.go.
+// When to remove what is decided by package schedd/keeper.
 package spool
 
 import (

@@ -36,7 +36,7 @@ func SendInputs(ctx context.Context, plan *wire.TransferPlan, sink Sink) (bytes 
 	if err := CheckDirectory(plan.Iwd); err != nil {
 		return 0, err
 	}
-	s := sender{sink: &bounded{ceiling{mb: plan.MaxInputMb, command: "max_transfer_input_mb"}, sink}}
+	s := sender{sink: BoundInputs(plan, sink)}
 	if sandbox, ok := sink.(*Sandbox); ok {
 		s.avoid, _ = os.Stat(filepath.Dir(sandbox.root.Name())) // or an input above it would be copied into itself
 	}

@@ -31,6 +31,10 @@ func (in *inquiry) held() *Explanation {
 	h := &hold{inquiry: in, code: job.HoldCode(in.has.Int("HoldReasonCode")), reason: in.has.Text("HoldReason"), errno: syscall.Errno(in.has.Int("HoldReasonSubCode"))}
 	h.Explanation = in.say("held: "+h.code.String(), "is held: %s", h.reason)
 	h.add("It has been held since %s, with code %d (%v) and subcode %d", in.when(in.time("EnteredCurrentStatus")), h.code, h.code, in.has.Int("HoldReasonSubCode"))
+	if in.has.AwaitsInputs() {
+		h.add("One of HTCondor's own clients queued it, and is to send its input files afterwards. Nothing else releases it")
+		return h.fix("If that client has stopped, have it call Schedd.spool again, or else remove the job and submit it again", h.command("rm"))
+	}
 	h.diagnose()
 	h.release()
 	return h.Explanation

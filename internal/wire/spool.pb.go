@@ -29,9 +29,13 @@ const (
 	// Take a submit's upload, under the first name.
 	SpoolStep_SPOOL_UNPACK SpoolStep = 1
 	// Move clusters, which the other names are, out of the upload that the first is.
-	SpoolStep_SPOOL_PLACE        SpoolStep = 2
-	SpoolStep_SPOOL_LIST         SpoolStep = 3
-	SpoolStep_SPOOL_REMOVE       SpoolStep = 4
+	SpoolStep_SPOOL_PLACE  SpoolStep = 2
+	SpoolStep_SPOOL_LIST   SpoolStep = 3
+	SpoolStep_SPOOL_REMOVE SpoolStep = 4
+	// Make the directories of clusters whose files are yet to come.
+	SpoolStep_SPOOL_EXPECT SpoolStep = 12
+	// Move jobs' directories, which the other names are, out of the upload that the first is.
+	SpoolStep_SPOOL_PLACE_JOBS   SpoolStep = 13
 	SpoolStep_SPOOL_SEND_OUTPUTS SpoolStep = 5
 	// Send the named file of the cluster's directory.
 	SpoolStep_SPOOL_SEND_LOG SpoolStep = 6
@@ -52,6 +56,8 @@ var (
 		2:  "SPOOL_PLACE",
 		3:  "SPOOL_LIST",
 		4:  "SPOOL_REMOVE",
+		12: "SPOOL_EXPECT",
+		13: "SPOOL_PLACE_JOBS",
 		5:  "SPOOL_SEND_OUTPUTS",
 		6:  "SPOOL_SEND_LOG",
 		7:  "SPOOL_KEEP_CHECKPOINT",
@@ -66,6 +72,8 @@ var (
 		"SPOOL_PLACE":             2,
 		"SPOOL_LIST":              3,
 		"SPOOL_REMOVE":            4,
+		"SPOOL_EXPECT":            12,
+		"SPOOL_PLACE_JOBS":        13,
 		"SPOOL_SEND_OUTPUTS":      5,
 		"SPOOL_SEND_LOG":          6,
 		"SPOOL_KEEP_CHECKPOINT":   7,
@@ -103,6 +111,114 @@ func (SpoolStep) EnumDescriptor() ([]byte, []int) {
 	return file_spool_proto_rawDescGZIP(), []int{0}
 }
 
+type StageStep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the first step.
+	Jobs []int64 `protobuf:"varint,1,rep,packed,name=jobs" json:"jobs,omitempty"`
+	// The byte stream of a transfer. An entry's item is a job's id, and below that is its name in the job's directory.
+	Data []byte `protobuf:"bytes,2,opt,name=data" json:"data,omitempty"`
+	// Why the client gives up.
+	Failure       string `protobuf:"bytes,3,opt,name=failure" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StageStep) Reset() {
+	*x = StageStep{}
+	mi := &file_spool_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StageStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StageStep) ProtoMessage() {}
+
+func (x *StageStep) ProtoReflect() protoreflect.Message {
+	mi := &file_spool_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StageStep.ProtoReflect.Descriptor instead.
+func (*StageStep) Descriptor() ([]byte, []int) {
+	return file_spool_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *StageStep) GetJobs() []int64 {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+func (x *StageStep) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *StageStep) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
+type StageReply struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For each job, how many bytes its inputs may come to, or -1.
+	Ceilings      []int64 `protobuf:"varint,1,rep,packed,name=ceilings" json:"ceilings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StageReply) Reset() {
+	*x = StageReply{}
+	mi := &file_spool_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StageReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StageReply) ProtoMessage() {}
+
+func (x *StageReply) ProtoReflect() protoreflect.Message {
+	mi := &file_spool_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StageReply.ProtoReflect.Descriptor instead.
+func (*StageReply) Descriptor() ([]byte, []int) {
+	return file_spool_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *StageReply) GetCeilings() []int64 {
+	if x != nil {
+		return x.Ceilings
+	}
+	return nil
+}
+
 type FetchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Job   int64                  `protobuf:"varint,1,opt,name=job" json:"job,omitempty"`
@@ -114,7 +230,7 @@ type FetchRequest struct {
 
 func (x *FetchRequest) Reset() {
 	*x = FetchRequest{}
-	mi := &file_spool_proto_msgTypes[0]
+	mi := &file_spool_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -126,7 +242,7 @@ func (x *FetchRequest) String() string {
 func (*FetchRequest) ProtoMessage() {}
 
 func (x *FetchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_spool_proto_msgTypes[0]
+	mi := &file_spool_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -139,7 +255,7 @@ func (x *FetchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchRequest.ProtoReflect.Descriptor instead.
 func (*FetchRequest) Descriptor() ([]byte, []int) {
-	return file_spool_proto_rawDescGZIP(), []int{0}
+	return file_spool_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *FetchRequest) GetJob() int64 {
@@ -160,17 +276,26 @@ var File_spool_proto protoreflect.FileDescriptor
 
 const file_spool_proto_rawDesc = "" +
 	"\n" +
-	"\vspool.proto\x12\x06kuntur\x1a\fclaims.proto\"2\n" +
+	"\vspool.proto\x12\x06kuntur\x1a\fclaims.proto\"M\n" +
+	"\tStageStep\x12\x12\n" +
+	"\x04jobs\x18\x01 \x03(\x03R\x04jobs\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x12\x18\n" +
+	"\afailure\x18\x03 \x01(\tR\afailure\"(\n" +
+	"\n" +
+	"StageReply\x12\x1a\n" +
+	"\bceilings\x18\x01 \x03(\x03R\bceilings\"2\n" +
 	"\fFetchRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\x03R\x03job\x12\x10\n" +
-	"\x03log\x18\x02 \x01(\bR\x03log*\x93\x02\n" +
+	"\x03log\x18\x02 \x01(\bR\x03log*\xbb\x02\n" +
 	"\tSpoolStep\x12\x1a\n" +
 	"\x16SPOOL_STEP_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fSPOOL_UNPACK\x10\x01\x12\x0f\n" +
 	"\vSPOOL_PLACE\x10\x02\x12\x0e\n" +
 	"\n" +
 	"SPOOL_LIST\x10\x03\x12\x10\n" +
-	"\fSPOOL_REMOVE\x10\x04\x12\x16\n" +
+	"\fSPOOL_REMOVE\x10\x04\x12\x10\n" +
+	"\fSPOOL_EXPECT\x10\f\x12\x14\n" +
+	"\x10SPOOL_PLACE_JOBS\x10\r\x12\x16\n" +
 	"\x12SPOOL_SEND_OUTPUTS\x10\x05\x12\x12\n" +
 	"\x0eSPOOL_SEND_LOG\x10\x06\x12\x19\n" +
 	"\x15SPOOL_KEEP_CHECKPOINT\x10\a\x12\x1b\n" +
@@ -178,8 +303,9 @@ const file_spool_proto_rawDesc = "" +
 	"\x0fSPOOL_SEND_KEPT\x10\t\x12\x19\n" +
 	"\x15SPOOL_SEND_CHECKPOINT\x10\n" +
 	"\x12\x11\n" +
-	"\rSPOOL_RESTORE\x10\v28\n" +
-	"\x05Spool\x12/\n" +
+	"\rSPOOL_RESTORE\x10\v2l\n" +
+	"\x05Spool\x122\n" +
+	"\x05Stage\x12\x11.kuntur.StageStep\x1a\x12.kuntur.StageReply(\x010\x01\x12/\n" +
 	"\x05Fetch\x12\x14.kuntur.FetchRequest\x1a\x0e.kuntur.Parcel0\x01B3Z*github.com/kuntur-htc/kuntur/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
@@ -195,17 +321,21 @@ func file_spool_proto_rawDescGZIP() []byte {
 }
 
 var file_spool_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_spool_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_spool_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_spool_proto_goTypes = []any{
 	(SpoolStep)(0),       // 0: kuntur.SpoolStep
-	(*FetchRequest)(nil), // 1: kuntur.FetchRequest
-	(*Parcel)(nil),       // 2: kuntur.Parcel
+	(*StageStep)(nil),    // 1: kuntur.StageStep
+	(*StageReply)(nil),   // 2: kuntur.StageReply
+	(*FetchRequest)(nil), // 3: kuntur.FetchRequest
+	(*Parcel)(nil),       // 4: kuntur.Parcel
 }
 var file_spool_proto_depIdxs = []int32{
-	1, // 0: kuntur.Spool.Fetch:input_type -> kuntur.FetchRequest
-	2, // 1: kuntur.Spool.Fetch:output_type -> kuntur.Parcel
-	1, // [1:2] is the sub-list for method output_type
-	0, // [0:1] is the sub-list for method input_type
+	1, // 0: kuntur.Spool.Stage:input_type -> kuntur.StageStep
+	3, // 1: kuntur.Spool.Fetch:input_type -> kuntur.FetchRequest
+	2, // 2: kuntur.Spool.Stage:output_type -> kuntur.StageReply
+	4, // 3: kuntur.Spool.Fetch:output_type -> kuntur.Parcel
+	2, // [2:4] is the sub-list for method output_type
+	0, // [0:2] is the sub-list for method input_type
 	0, // [0:0] is the sub-list for extension type_name
 	0, // [0:0] is the sub-list for extension extendee
 	0, // [0:0] is the sub-list for field type_name
@@ -223,7 +353,7 @@ func file_spool_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_spool_proto_rawDesc), len(file_spool_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   1,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

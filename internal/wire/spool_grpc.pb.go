@@ -19,6 +19,7 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
+	Spool_Stage_FullMethodName = "/kuntur.Spool/Stage"
 	Spool_Fetch_FullMethodName = "/kuntur.Spool/Fetch"
 )
 
@@ -26,8 +27,11 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// Spool gives back what a schedd keeps for jobs whose inputs were spooled.
+// Spool takes and gives back what a schedd keeps for jobs whose inputs are spooled.
 type SpoolClient interface {
+	// Stage takes the inputs of jobs that were submitted to wait for them, and releases them all, or none.
+	// It replies to the first step, and ends when the release has committed.
+	Stage(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[StageStep, StageReply], error)
 	// Fetch sends the byte stream of a transfer, and then its result.
 	Fetch(ctx context.Context, in *FetchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Parcel], error)
 }
@@ -40,9 +44,22 @@ func NewSpoolClient(cc grpc.ClientConnInterface) SpoolClient {
 	return &spoolClient{cc}
 }
 
+func (c *spoolClient) Stage(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[StageStep, StageReply], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Spool_ServiceDesc.Streams[0], Spool_Stage_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[StageStep, StageReply]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Spool_StageClient = grpc.BidiStreamingClient[StageStep, StageReply]
+
 func (c *spoolClient) Fetch(ctx context.Context, in *FetchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Parcel], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Spool_ServiceDesc.Streams[0], Spool_Fetch_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Spool_ServiceDesc.Streams[1], Spool_Fetch_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +80,11 @@ type Spool_FetchClient = grpc.ServerStreamingClient[Parcel]
 // All implementations must embed UnimplementedSpoolServer
 // for forward compatibility.
 //
-// Spool gives back what a schedd keeps for jobs whose inputs were spooled.
+// Spool takes and gives back what a schedd keeps for jobs whose inputs are spooled.
 type SpoolServer interface {
+	// Stage takes the inputs of jobs that were submitted to wait for them, and releases them all, or none.
+	// It replies to the first step, and ends when the release has committed.
+	Stage(grpc.BidiStreamingServer[StageStep, StageReply]) error
 	// Fetch sends the byte stream of a transfer, and then its result.
 	Fetch(*FetchRequest, grpc.ServerStreamingServer[Parcel]) error
 	mustEmbedUnimplementedSpoolServer()
@@ -77,6 +97,9 @@ type SpoolServer interface {
 // pointer dereference when methods are called.
 type UnimplementedSpoolServer struct{}
 
+func (UnimplementedSpoolServer) Stage(grpc.BidiStreamingServer[StageStep, StageReply]) error {
+	return status.Error(codes.Unimplemented, "method Stage not implemented")
+}
 func (UnimplementedSpoolServer) Fetch(*FetchRequest, grpc.ServerStreamingServer[Parcel]) error {
 	return status.Error(codes.Unimplemented, "method Fetch not implemented")
 }
@@ -101,6 +124,13 @@ func RegisterSpoolServer(s grpc.ServiceRegistrar, srv SpoolServer) {
 	s.RegisterService(&Spool_ServiceDesc, srv)
 }
 
+func _Spool_Stage_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(SpoolServer).Stage(&grpc.GenericServerStream[StageStep, StageReply]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Spool_StageServer = grpc.BidiStreamingServer[StageStep, StageReply]
+
 func _Spool_Fetch_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(FetchRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -120,6 +150,12 @@ var Spool_ServiceDesc = grpc.ServiceDesc{
 	HandlerType: (*SpoolServer)(nil),
 	Methods:     []grpc.MethodDesc{},
 	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "Stage",
+			Handler:       _Spool_Stage_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
 		{
 			StreamName:    "Fetch",
 			Handler:       _Spool_Fetch_Handler,

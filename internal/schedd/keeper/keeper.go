@@ -52,6 +52,7 @@ type area struct {
 	owner, dir string
 	swept      chan struct{}
 	unwanted   *flow.Mailbox[string]
+	turn       chan struct{} // holds a token during [Keeper.Alone]
 	// Under the keeper's lock.
 	made     bool
 	listed   bool            // until it is, any cluster may have files
@@ -90,7 +91,7 @@ func (k *Keeper) Within(owner, path string) bool {
 
 func (k *Keeper) tend(owner string, old bool) *area {
 	a := &area{owner: owner, dir: k.Area(owner), swept: make(chan struct{}), unwanted: flow.NewMailbox[string](), listed: !old, clusters: map[string]bool{}}
-	k.areas[owner] = a
+	a.turn, k.areas[owner] = make(chan struct{}, 1), a
 	go func() {
 		if old {
 			k.sweep(a)
@@ -131,6 +132,20 @@ func (k *Keeper) Open(ctx context.Context, owner string, clusters ...int) error 
 		a.clusters[spool.ClusterDir(cluster)] = true
 	}
 	return nil
+}
+
+// Alone calls a function while no other call of Alone does for that owner, whose area must be open.
+func (k *Keeper) Alone(ctx context.Context, owner string, do func() error) error {
+	k.mu.Lock()
+	a := k.areas[owner]
+	k.mu.Unlock()
+	select {
+	case a.turn <- struct{}{}:
+		defer func() { <-a.turn }()
+		return do()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // Holds reports whether a cluster may have files in the spool.

@@ -93,7 +93,7 @@ func (r running) Lookup(name classad.Name) *classad.Expr {
 
 // Concerns reports whether [Site.Judge] could have anything to say of a job.
 func (s *Site) Concerns(status job.Status, traits Traits) bool {
-	return status.Ended() || traits&Periodic != 0 || s.hasRules() ||
+	return status.Ended() || traits&Periodic != 0 || s.hasRules() || status == job.Held && traits&Spooled != 0 ||
 		status == job.Idle && traits&(Deferred|Noop|Cooling) != 0 || status.Active() && traits&Limited != 0
 }
 
@@ -101,6 +101,8 @@ func (s *Site) Concerns(status job.Status, traits Traits) bool {
 func (s *Site) Judge(now time.Time, c Case) Verdict {
 	j := s.judge(now, c)
 	switch {
+	case c.Status == job.Held && j.has.AwaitsInputs():
+		j.awaitInputs()
 	case c.Status.Active() && j.overstayed(), j.periodic():
 	case c.Status.Ended() && !c.Stopping:
 		if !j.isTrue(j.own("LeaveJobInQueue")) {

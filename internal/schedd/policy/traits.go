@@ -20,6 +20,7 @@ const (
 	Substitutes
 	Local     // it may be of a universe that runs on the access point
 	Accounted // it may name its submitter, or say how many cores it counts as
+	Spooled
 )
 
 var traitsByPrefix = [...]struct {
@@ -30,6 +31,7 @@ var traitsByPrefix = [...]struct {
 	{"DeferralTime", "", Deferred}, {"Cron", "", Deferred}, {"IsNoopJob", "false", Noop},
 	{"JobCoolDownExpiration", "", Cooling}, {"AllowedJobDuration", "", Limited}, {"JobUniverse", "5", Local},
 	{"AccountingGroup", "", Accounted}, {"NiceUser", "", Accounted}, {"RequestCpus", "", Accounted}, {"MinHosts", "", Accounted},
+	{"SUBMIT_Iwd", "", Spooled},
 }
 
 // initial returns a bit that names with the same first two letters share.

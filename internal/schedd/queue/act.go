@@ -118,7 +118,7 @@ func stepped(ad classad.Scope, name string, step int64) job.Packed {
 func (q *Queue) hold(now time.Time, j *Job, action Action) wire.ActionResult {
 	switch {
 	// A user's hold replaces one of another kind, which a policy might otherwise release.
-	case j.Status == job.Held && job.HoldCode(j.at(now).Int("HoldReasonCode")) == job.HoldByUser:
+	case j.Status == job.Held && job.HoldCode(j.at(now).Int("HoldReasonCode")) == job.HoldByUser, j.AwaitsInputs():
 		return wire.ActionResult_ALREADY_DONE
 	case j.Status.Ended():
 		return wire.ActionResult_WRONG_STATUS
@@ -130,7 +130,7 @@ func (q *Queue) hold(now time.Time, j *Job, action Action) wire.ActionResult {
 }
 
 func (q *Queue) release(now time.Time, j *Job, action Action) wire.ActionResult {
-	if j.Status != job.Held {
+	if j.Status != job.Held || j.AwaitsInputs() {
 		return wire.ActionResult_WRONG_STATUS
 	}
 	change := j.edit(now)

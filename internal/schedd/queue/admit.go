@@ -88,7 +88,7 @@ func (a *Admission) Next(raw job.Packed) (*Job, error) {
 	if err := a.site.Policy.Vet(a.now, a.schedd, j, a.Warn); err != nil {
 		return nil, err
 	}
-	if status == job.Held {
+	if status == job.Held && !j.AwaitsInputs() {
 		change := j.edit(a.now)
 		change.countReason("NumHolds", job.HoldSubmitted)
 		j = change.done()
