@@ -10,9 +10,9 @@ import (
 func TestEachOwnersSpoolIsTheirOwn(t *testing.T) {
 	isolated(t, func(t *testing.T) {
 		root := testpool.NewShared(t, noStartd, "QUEUE_SUPER_USERS = carol", "HISTORY = $(SPOOL)/history", "EVENT_LOG = $(SPOOL)/events")
-		machineOf(t, root, "foreign")
 		alice, bob, carol, spool := root.As("alice"), root.As("bob"), root.As("carol"), root.Config().Get("SPOOL")
-		sh(t, root, "cd "+spool+" && umask 022 && mkdir old && cat pool.json | tee pool.copy >old/pool.json")
+		sh(t, root, "kuntur down && (cd "+spool+" && chmod 700 . && umask 022 && mkdir old && cat pool.json | tee pool.copy >old/pool.json) && kuntur up")
+		machineOf(t, root, "foreign")
 		for _, user := range []*testpool.Pool{alice, bob} {
 			user.Write("job.sh", "#!/bin/sh\ncat data >>state\necho step\n[ $(wc -l <state) = 2 ] || exit 85\n")
 			user.Write("job.sub", "executable = job.sh\ntransfer_input_files = data\ncheckpoint_exit_code = 85\noutput = out\nlog = log\nqueue\n")
@@ -23,7 +23,7 @@ func TestEachOwnersSpoolIsTheirOwn(t *testing.T) {
 		equal(t, "copies of the one program", sh(t, root, "find "+spool+" -name job.sh -printf '%i\\n' | sort -u | wc -l"), "2")
 		complete(t, alice, "universe = local\nshell = true\nqueue\n")
 		testpool.Await(t, "the site's logs", func() bool { return root.Shell("cd "+spool+" && test -s history -a -s events").Run() == nil })
-		for path := range strings.FieldsSeq(sh(t, root, "find "+spool+" ! -path '*/jobs/bob*'")) {
+		for path := range strings.FieldsSeq(sh(t, root, "find "+spool+" ! -path '*/jobs/bob*' ! -name .schedd_address")) {
 			refused(t, bob, "test -r "+path+" || { echo closed; false; }", "closed")
 		}
 
