@@ -41,10 +41,35 @@ func commands() []command {
 		{60021, "DC_NOP_WRITE", "", access.Write, nothing},
 		{60023, "DC_NOP_ADMINISTRATOR", "", access.Administrator, nothing},
 		{60026, "DC_NOP_DAEMON", "", access.Daemon, nothing},
+		{457, "CONFIG_VAL", "", access.Read, (*call).tellValue},
+		{60007, "DC_CONFIG_VAL", "", access.Read, (*call).tellDefinition},
 
-		// The manager's.
+		// The manager's. A schedd also answers for its own ads.
+		{5, "QUERY_STARTD_ADS", layout.Manager, access.Read, adsOf(wire.MachineAd)},
+		{6, "QUERY_SCHEDD_ADS", "", access.Read, adsOf(wire.ScheddAd)},
+		{7, "QUERY_MASTER_ADS", layout.Manager, access.Read, adsOf(wire.MasterAd)},
+		{9, "QUERY_CKPT_SRVR_ADS", layout.Manager, access.Read, adsOf("CkptServer")},
+		{12, "QUERY_SUBMITTOR_ADS", "", access.Read, adsOf(wire.SubmitterAd)},
+		{20, "QUERY_COLLECTOR_ADS", layout.Manager, access.Read, adsOf(wire.CollectorAd)},
+		{43, "QUERY_LICENSE_ADS", layout.Manager, access.Read, adsOf("License")},
+		{46, "QUERY_STORAGE_ADS", layout.Manager, access.Read, adsOf("Storage")},
+		{48, "QUERY_ANY_ADS", layout.Manager, access.Read, adsOf("")},
+		{50, "QUERY_NEGOTIATOR_ADS", layout.Manager, access.Read, adsOf(wire.NegotiatorAd)},
+		{53, "QUERY_MULTIPLE_ADS", layout.Manager, access.Read, adsOf("")},
+		{56, "QUERY_HAD_ADS", layout.Manager, access.Read, adsOf("HAD")},
+		{71, "QUERY_GRID_ADS", layout.Manager, access.Read, adsOf("Grid")},
+		{74, "QUERY_GENERIC_ADS", layout.Manager, access.Read, adsOf("")},
+		{78, "QUERY_ACCOUNTING_ADS", layout.Manager, access.Read, adsOf(wire.AccountingAd)},
+		{publishAd, "UPDATE_AD_GENERIC", layout.Manager, access.Write, (*call).advertise},
+		{invalidateAds, "INVALIDATE_ADS_GENERIC", layout.Manager, access.Write, (*call).advertise},
 
 		// The schedd's queries and actions.
+		{516, "QUERY_JOB_ADS", layout.Schedd, access.Read, (*call).queryJobs},
+		{519, "QUERY_JOB_ADS_WITH_AUTH", layout.Schedd, access.Read, (*call).queryJobs},
+		{515, "QUERY_SCHEDD_HISTORY", layout.Schedd, access.Read, (*call).queryHistory},
+		{478, "ACT_ON_JOBS", layout.Schedd, access.Write, (*call).actOnJobs},
+		// Clients send this after each submit, which has started the matching already.
+		{421, "RESCHEDULE", layout.Schedd, access.Write, func(c *call, _ context.Context) error { return c.Done() }},
 
 		// Its submits and edits.
 		{1111, "QMGMT_READ_CMD", layout.Schedd, access.Read, (*call).manageQueue},
@@ -52,9 +77,6 @@ func commands() []command {
 		{421, "RESCHEDULE", layout.Schedd, access.Write, (*call).reschedule},
 
 		// Its files.
-
-		// Not served.
-		{0, "UPDATE_STARTD_AD", layout.Manager, "", nil},
 	}
 }
 
@@ -63,7 +85,7 @@ func find(number int64) command {
 	if at := slices.IndexFunc(all, func(c command) bool { return c.number == number }); at >= 0 {
 		return all[at]
 	}
-	return command{number: number}
+	return command{number: number, name: unserved()[number]}
 }
 
 func nameOf(number int64) string {

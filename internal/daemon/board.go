@@ -111,6 +111,9 @@ func (e Env) Ad() job.Packed {
 	defer b.mu.Unlock()
 	state := b.state.Changes()
 	state.Text("MyAddress", e.Address(e.name))
+	if e.name == layout.Schedd {
+		state.Text("ScheddIpAddr", e.Address(e.name))
+	}
 	state.Int("DaemonLastReconfigTime", b.reconfigured.Unix())
 	state.Int("MyCurrentTime", time.Now().Unix())
 	return b.description.ad.With(b.vitals.read(e).Changes()).With(state)

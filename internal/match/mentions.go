@@ -101,6 +101,9 @@ func followEach(ad *classad.Ad, attributes iter.Seq2[string, *classad.Expr]) Men
 	return Follow(ad, roots)
 }
 
+// Demands are the attributes in which the jobs of one of condor_q's autoclusters agree.
+const Demands = "Owner JobUniverse Requirements Rank RequestCpus RequestMemory RequestDisk RequestGPUs ConcurrencyLimits"
+
 // JobRoots returns the attributes of a job that matter on any machine.
 func JobRoots() Names {
 	return NamesOf("Requirements", "Rank", "RequestCpus", "RequestMemory", "RequestDisk")

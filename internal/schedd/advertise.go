@@ -120,7 +120,6 @@ func (s *schedd) post(now time.Time, c census, lastSeen map[string]time.Time) {
 	ad.Int("TotalRemovedJobs", int64(all.Pool[job.Removed]+all.Local[job.Removed]+all.Scheduler[job.Removed]))
 	ad.Int("NumUsers", int64(len(submitters)))
 	ad.Int("NumOwners", int64(c.owners))
-	ad.Text("ScheddIpAddr", site.Address)
 	ad.Text("UidDomain", site.UIDDomain)
 	ad.Int("MaxJobsRunning", int64(s.now().maxRunning))
 	ad.Int("FullQueueJobs", int64(s.now().fullQueue))

@@ -1,6 +1,7 @@
 package schedd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -35,6 +36,9 @@ func (s *schedd) Jobs(query *wire.Query, stream grpc.ServerStreamingServer[wire.
 	if err != nil {
 		return err
 	}
+	if query.Clusters {
+		return s.listClusters(ctx, list)
+	}
 	jobs, err := s.snapshot(ctx, query, list)
 	if err != nil {
 		return err
@@ -50,17 +54,24 @@ func (s *schedd) Jobs(query *wire.Query, stream grpc.ServerStreamingServer[wire.
 			break
 		}
 	}
-	return list.sender.Flush()
+	if err := list.sender.Flush(); err != nil || !query.Counted {
+		return err
+	}
+	return stream.Send(&wire.AdBatch{Totals: &wire.JobTotals{Selected: byStatus(list.sent), Mine: byStatus(list.mine), All: byStatus(list.all)}})
 }
 
 func (s *schedd) snapshot(ctx context.Context, query *wire.Query, list *listing) ([]*queue.Job, error) {
-	if reading, ok := s.writer.register.read(list.selection, ""); ok && !query.Factories {
+	if reading, ok := s.writer.register.read(list.selection, s.caller(ctx)); ok && !query.Factories {
+		list.mine, list.all = reading.Mine, reading.All
 		return reading.Jobs, nil
 	}
 	var jobs []*queue.Job
 	err := s.writer.do(ctx, func(t *turn) {
 		if !query.Projected || list.attributes.Has("JobMaterializeNextProcId") {
 			list.made = t.queue.Made()
+		}
+		if query.Counted {
+			list.mine, list.all = t.queue.Totals(s.caller(ctx))
 		}
 		if !query.Factories {
 			jobs = t.queue.Snapshot(list.selection, int(query.Limit))
@@ -74,6 +85,25 @@ func (s *schedd) snapshot(ctx context.Context, query *wire.Query, list *listing)
 		return nil, err
 	}
 	return jobs, nil
+}
+
+func (s *schedd) listClusters(ctx context.Context, list *listing) error {
+	var clusters []queue.Factory
+	if err := s.writer.do(ctx, func(t *turn) { clusters = t.queue.Clusters(list.selection) }); err != nil {
+		return err
+	}
+	for _, cluster := range clusters {
+		list.scan.step()
+		if ad := cluster.ClusterAd(); ctx.Err() == nil && list.selection.Admits(list.now, ad) {
+			if err := list.sender.Add("", string(ad)); err != nil {
+				return err
+			}
+			if list.room--; list.room == 0 {
+				break
+			}
+		}
+	}
+	return cmp.Or(ctx.Err(), list.sender.Flush())
 }
 
 // History lists the jobs that have left the queue.
@@ -145,6 +175,8 @@ type listing struct {
 	sender     wire.AdSender
 	scan       scan
 
+	sent, mine, all job.Counts
+
 	stamp           string      // added to what jobs share
 	made            map[int]int // for each factory, the jobs that have entered the queue
 	shared, stamped string
@@ -179,6 +211,7 @@ func (l *listing) offer(ctx context.Context, j *queue.Job) (more bool, _ error) 
 		}
 	}
 	l.room--
+	l.sent[j.Status]++
 	return l.room != 0, l.sender.Add(l.stamped, string(own))
 }
 

@@ -553,7 +553,11 @@ type Query struct {
 	Since      string                 `protobuf:"bytes,6,opt,name=since" json:"since,omitempty"`
 	ScanLimit  int64                  `protobuf:"varint,7,opt,name=scan_limit,json=scanLimit" json:"scan_limit,omitempty"`
 	// List the clusters that materialize late, and not jobs.
-	Factories     bool `protobuf:"varint,12,opt,name=factories" json:"factories,omitempty"`
+	Factories bool `protobuf:"varint,12,opt,name=factories" json:"factories,omitempty"`
+	// List the ads of all clusters, whole and without a ProcId, and not jobs.
+	Clusters bool `protobuf:"varint,13,opt,name=clusters" json:"clusters,omitempty"`
+	// End a list of jobs with a batch that has their totals.
+	Counted       bool `protobuf:"varint,14,opt,name=counted" json:"counted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -644,9 +648,24 @@ func (x *Query) GetFactories() bool {
 	return false
 }
 
+func (x *Query) GetClusters() bool {
+	if x != nil {
+		return x.Clusters
+	}
+	return false
+}
+
+func (x *Query) GetCounted() bool {
+	if x != nil {
+		return x.Counted
+	}
+	return false
+}
+
 type AdBatch struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Groups        []*AdGroup             `protobuf:"bytes,1,rep,name=groups" json:"groups,omitempty"`
+	Totals        *JobTotals             `protobuf:"bytes,2,opt,name=totals" json:"totals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -684,6 +703,13 @@ func (*AdBatch) Descriptor() ([]byte, []int) {
 func (x *AdBatch) GetGroups() []*AdGroup {
 	if x != nil {
 		return x.Groups
+	}
+	return nil
+}
+
+func (x *AdBatch) GetTotals() *JobTotals {
+	if x != nil {
+		return x.Totals
 	}
 	return nil
 }
@@ -1071,7 +1097,7 @@ const file_schedd_proto_rawDesc = "" +
 	"\x06owners\x18\x02 \x03(\tR\x06owners\x12\x1e\n" +
 	"\n" +
 	"constraint\x18\x03 \x01(\tR\n" +
-	"constraint\"\xfb\x01\n" +
+	"constraint\"\xb1\x02\n" +
 	"\x05Query\x12/\n" +
 	"\tselection\x18\x01 \x01(\v2\x11.kuntur.SelectionR\tselection\x12\x1c\n" +
 	"\tprojected\x18\x02 \x01(\bR\tprojected\x12\x1e\n" +
@@ -1083,9 +1109,12 @@ const file_schedd_proto_rawDesc = "" +
 	"\x05since\x18\x06 \x01(\tR\x05since\x12\x1d\n" +
 	"\n" +
 	"scan_limit\x18\a \x01(\x03R\tscanLimit\x12\x1c\n" +
-	"\tfactories\x18\f \x01(\bR\tfactories\"2\n" +
+	"\tfactories\x18\f \x01(\bR\tfactories\x12\x1a\n" +
+	"\bclusters\x18\r \x01(\bR\bclusters\x12\x18\n" +
+	"\acounted\x18\x0e \x01(\bR\acounted\"]\n" +
 	"\aAdBatch\x12'\n" +
-	"\x06groups\x18\x01 \x03(\v2\x0f.kuntur.AdGroupR\x06groups\"Q\n" +
+	"\x06groups\x18\x01 \x03(\v2\x0f.kuntur.AdGroupR\x06groups\x12)\n" +
+	"\x06totals\x18\x02 \x01(\v2\x11.kuntur.JobTotalsR\x06totals\"Q\n" +
 	"\aAdGroup\x12\x16\n" +
 	"\x06shared\x18\x01 \x01(\tR\x06shared\x12\x10\n" +
 	"\x03own\x18\x02 \x03(\tR\x03own\x12\x1c\n" +
@@ -1182,29 +1211,30 @@ var file_schedd_proto_depIdxs = []int32{
 	6,  // 0: kuntur.SubmitReply.clusters:type_name -> kuntur.SubmittedCluster
 	7,  // 1: kuntur.Query.selection:type_name -> kuntur.Selection
 	10, // 2: kuntur.AdBatch.groups:type_name -> kuntur.AdGroup
-	0,  // 3: kuntur.Action.verb:type_name -> kuntur.Verb
-	7,  // 4: kuntur.Action.selection:type_name -> kuntur.Selection
-	16, // 5: kuntur.Outcome.jobs:type_name -> kuntur.Outcome.JobsEntry
-	1,  // 6: kuntur.Outcome.JobsEntry.value:type_name -> kuntur.ActionResult
-	2,  // 7: kuntur.Queue.Describe:input_type -> kuntur.DescribeRequest
-	4,  // 8: kuntur.Queue.Submit:input_type -> kuntur.SubmitStep
-	8,  // 9: kuntur.Queue.Jobs:input_type -> kuntur.Query
-	8,  // 10: kuntur.Queue.History:input_type -> kuntur.Query
-	7,  // 11: kuntur.Queue.Totals:input_type -> kuntur.Selection
-	12, // 12: kuntur.Queue.Act:input_type -> kuntur.Action
-	14, // 13: kuntur.Queue.Watch:input_type -> kuntur.WatchRequest
-	3,  // 14: kuntur.Queue.Describe:output_type -> kuntur.ScheddInfo
-	5,  // 15: kuntur.Queue.Submit:output_type -> kuntur.SubmitReply
-	9,  // 16: kuntur.Queue.Jobs:output_type -> kuntur.AdBatch
-	9,  // 17: kuntur.Queue.History:output_type -> kuntur.AdBatch
-	11, // 18: kuntur.Queue.Totals:output_type -> kuntur.JobTotals
-	13, // 19: kuntur.Queue.Act:output_type -> kuntur.Outcome
-	15, // 20: kuntur.Queue.Watch:output_type -> kuntur.Progress
-	14, // [14:21] is the sub-list for method output_type
-	7,  // [7:14] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	11, // 3: kuntur.AdBatch.totals:type_name -> kuntur.JobTotals
+	0,  // 4: kuntur.Action.verb:type_name -> kuntur.Verb
+	7,  // 5: kuntur.Action.selection:type_name -> kuntur.Selection
+	16, // 6: kuntur.Outcome.jobs:type_name -> kuntur.Outcome.JobsEntry
+	1,  // 7: kuntur.Outcome.JobsEntry.value:type_name -> kuntur.ActionResult
+	2,  // 8: kuntur.Queue.Describe:input_type -> kuntur.DescribeRequest
+	4,  // 9: kuntur.Queue.Submit:input_type -> kuntur.SubmitStep
+	8,  // 10: kuntur.Queue.Jobs:input_type -> kuntur.Query
+	8,  // 11: kuntur.Queue.History:input_type -> kuntur.Query
+	7,  // 12: kuntur.Queue.Totals:input_type -> kuntur.Selection
+	12, // 13: kuntur.Queue.Act:input_type -> kuntur.Action
+	14, // 14: kuntur.Queue.Watch:input_type -> kuntur.WatchRequest
+	3,  // 15: kuntur.Queue.Describe:output_type -> kuntur.ScheddInfo
+	5,  // 16: kuntur.Queue.Submit:output_type -> kuntur.SubmitReply
+	9,  // 17: kuntur.Queue.Jobs:output_type -> kuntur.AdBatch
+	9,  // 18: kuntur.Queue.History:output_type -> kuntur.AdBatch
+	11, // 19: kuntur.Queue.Totals:output_type -> kuntur.JobTotals
+	13, // 20: kuntur.Queue.Act:output_type -> kuntur.Outcome
+	15, // 21: kuntur.Queue.Watch:output_type -> kuntur.Progress
+	15, // [15:22] is the sub-list for method output_type
+	8,  // [8:15] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_schedd_proto_init() }

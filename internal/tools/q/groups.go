@@ -6,12 +6,10 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
 	"github.com/kuntur-htc/kuntur/internal/tools/report"
 )
-
-// demands are the attributes in which the jobs of an autocluster agree.
-const demands = "Owner JobUniverse Requirements Rank RequestCpus RequestMemory RequestDisk RequestGPUs ConcurrencyLimits"
 
 // listedIDs is the most ids that JobIds spells out.
 const listedIDs = 2
@@ -65,7 +63,7 @@ func (l *listing) newGroups(next report.Printer) *groups {
 	case l.kind == holdCodes:
 		g.by = []string{"HoldReasonCode", "HoldReasonSubCode"}
 	default:
-		g.by, g.narrow = strings.Fields(demands), l.output.Format() != classad.Auto
+		g.by, g.narrow = strings.Fields(match.Demands), l.output.Format() != classad.Auto
 	}
 	return g
 }

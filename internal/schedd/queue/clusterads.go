@@ -1,0 +1,46 @@
+package queue
+
+import (
+	"time"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+)
+
+// Clusters returns those that a selection names, in order. One that is no factory comes as a factory with a Total of 0.
+func (q *Queue) Clusters(s Selection) (clusters []Factory) {
+	for _, cluster := range q.named(s) {
+		f := Factory{Cluster: cluster.Cluster}
+		if cluster.factory != nil {
+			f = *cluster.factory
+		}
+		if f.Counts = cluster.counts; s.namesWhole(f.Cluster) && f.Counts.Total()+f.Total > 0 {
+			clusters = append(clusters, f)
+		}
+	}
+	return clusters
+}
+
+// ClusterAd returns what the cluster's jobs share, with their counts.
+func (f Factory) ClusterAd() job.Packed {
+	var state job.Changes
+	state.Int("JobsPresent", int64(f.Counts.Total()))
+	state.Int("JobsIdle", int64(f.Counts[job.Idle]))
+	state.Int("JobsRunning", int64(f.Counts[job.Running]))
+	state.Int("JobsHeld", int64(f.Counts[job.Held]))
+	if f.Total > 0 {
+		state.Int("JobMaterializeNextProcId", int64(f.Next))
+		state.Text("JobMaterializeDigestFile", "(none)") // by which HTCondor's tools know a factory
+	}
+	if f.Paused {
+		state.Int("JobMaterializePaused", 1)
+	} else if f.Total > 0 {
+		state.Int("JobMaterializePaused", 0)
+	}
+	return f.Cluster.Packed().With(f.Edits.Changes()).With(&state)
+}
+
+// Admits reports whether an ad meets the selection's constraint.
+func (s Selection) Admits(now time.Time, ad classad.Scope) bool {
+	return s.constraint == nil || classad.Env{My: ad, Now: now}.Eval(s.constraint).IsTrue()
+}
