@@ -24,7 +24,11 @@ func Runtimes(slots []*classad.Ad) Section {
 		s.note("the first self-tests are not over")
 	}
 	for name := range slots[0].All() {
-		if test, failed := strings.CutSuffix(name, job.OfflineSuffix); failed && test != "" {
+		switch test, offline := strings.CutSuffix(name, job.OfflineSuffix); {
+		case !offline || test == "":
+		case strings.HasPrefix(slot.Text(name), job.Withheld):
+			s.note("%s is %s", test, slot.Text(name))
+		default:
 			remedy := "mend that and run `condor_reconfig`"
 			if test != job.SIFTest {
 				remedy += ", or leave " + test + " out of STARTD_SELF_TESTS"

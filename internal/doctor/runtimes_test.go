@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
 )
 
 func TestOnlyASelfTestThatCanBeLeftOutIsSaidToBe(t *testing.T) {
@@ -16,5 +17,13 @@ func TestOnlyASelfTestThatCanBeLeftOutIsSaidToBe(t *testing.T) {
 		if !strings.Contains(said, "it broke") || strings.Contains(said, "STARTD_SELF_TESTS") != want {
 			t.Errorf("%s: %s", test, said)
 		}
+	}
+}
+
+func TestAnEngineThatIsWithheldIsNoFault(t *testing.T) {
+	slot := classad.NewAd()
+	slot.SetValue("DockerOfflineReason", classad.String(job.Withheld+"; set DOCKER"))
+	if s := Runtimes([]*classad.Ad{slot}); s.Verdict() != "ok" || !strings.Contains(s.Summary, "set DOCKER") {
+		t.Errorf("got %+v", s)
 	}
 }

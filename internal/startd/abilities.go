@@ -24,6 +24,7 @@ type ability struct {
 	programs []string // names on PATH or absolute paths, of which the first that exists is tested
 	expected bool     // the site has named the program, so its absence is a failure
 	promises []string // the attributes by which jobs ask for it
+	withheld string   // why it is neither tested nor offered, unless STARTD_SELF_TESTS has its very name; or ""
 	test     func(trial) (proof, error)
 }
 
@@ -39,10 +40,15 @@ type selfTests struct {
 	limit, retry time.Duration
 }
 
-func (k *knobs) selfTests() selfTests {
-	all := slices.Concat(k.containerAbilities(), k.javaAbilities())
+func (k *knobs) selfTests(shared bool) selfTests {
+	all, names := slices.Concat(k.containerAbilities(shared), k.javaAbilities()), k.List("STARTD_SELF_TESTS")
+	for i, a := range all {
+		if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(a.name, name) }) {
+			all[i].withheld = ""
+		}
+	}
 	tests := selfTests{limit: max(read(k, k.Seconds, "SELF_TEST_TIMEOUT"), time.Second), retry: max(read(k, k.Seconds, "SELF_TEST_RETRY_INTERVAL"), time.Second)}
-	for _, name := range k.List("STARTD_SELF_TESTS") {
+	for _, name := range names {
 		named := func(a ability) bool { return strings.EqualFold(a.name, name) || strings.EqualFold(name, "all") }
 		if !slices.ContainsFunc(all, named) && !strings.EqualFold(name, "none") && !strings.EqualFold(name, "all") {
 			k.blame("STARTD_SELF_TESTS", fmt.Errorf("there is no self-test called %.100q", name))
@@ -71,6 +77,7 @@ type verdict struct {
 	proof   *proof // or nil
 	fault   error  // or nil
 	pending bool   // there has been no test yet
+	unasked bool   // it is installed, and withheld
 }
 
 // An examiner tests one ability, under one configuration.
@@ -114,8 +121,8 @@ func (s *startd) startSelfTests() {
 	for _, a := range s.tuned().selfTests.abilities {
 		e := &examiner{ability: a, doubts: make(chan chan<- error)}
 		_, absent := a.locate()
-		e.verdict.Store(&verdict{pending: absent == nil})
-		if at := slices.IndexFunc(earlier, func(old *examiner) bool { return old.name == a.name }); at >= 0 && earlier[at].verdict.Load().proof != nil {
+		e.verdict.Store(&verdict{pending: absent == nil && a.withheld == "", unasked: absent == nil && a.withheld != ""})
+		if at := slices.IndexFunc(earlier, func(old *examiner) bool { return old.name == a.name }); at >= 0 && a.withheld == "" && earlier[at].verdict.Load().proof != nil {
 			e.verdict.Store(earlier[at].verdict.Load())
 		}
 		p.examiners = append(p.examiners, e)
@@ -183,6 +190,9 @@ func (s *startd) selfTest(ctx context.Context, a ability) verdict {
 	if err != nil {
 		return verdict{fault: err}
 	}
+	if a.withheld != "" {
+		return verdict{unasked: true}
+	}
 	p, done, err := s.strangerPorter(math.MaxInt64/4+s.panel.trials.Add(1), s.tuned().selfTests.limit)
 	if err != nil {
 		return verdict{fault: err}
@@ -216,6 +226,8 @@ func (e *examiner) objection() error {
 		return nil
 	case found.fault != nil:
 		return fmt.Errorf("the self-test of %s failed: %w", e.name, found.fault)
+	case found.unasked:
+		return fmt.Errorf("%s is %s", e.name, job.Withheld)
 	}
 	return fmt.Errorf("%s is not installed", e.name)
 }
@@ -276,8 +288,13 @@ func (s *startd) awaitFirstTests(ctx context.Context, attribute string) {
 
 // keptAwayWithout reports whether the job would stay off this machine for as long as no self-test gives it an attribute.
 func (r *run) keptAwayWithout(attribute string) bool {
+	return r.earns(attribute) && job.Requires(r.Job, r.Slot, attribute)
+}
+
+// earns reports whether the machine has an attribute only by a self-test, and not from STARTD_ATTRS.
+func (r *run) earns(attribute string) bool {
 	_, pretended := r.link.tuned().ad.Text(attribute)
-	return !pretended && job.Requires(r.Job, r.Slot, attribute)
+	return !pretended
 }
 
 // describe returns what the self-tests add to the machine's ad.
@@ -291,6 +308,8 @@ func (p *panel) describe() (ad job.Packed) {
 			ad = ad.With(found.proof.ad.Changes())
 		case found.fault != nil:
 			notes.Text(e.name+job.OfflineSuffix, found.fault.Error())
+		case found.unasked:
+			notes.Text(e.name+job.OfflineSuffix, e.withheld)
 		case found.pending:
 			for _, name := range e.promises {
 				pending[name] = true

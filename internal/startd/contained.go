@@ -58,7 +58,11 @@ func (r *run) contain(finished *wire.Finished) (*containment, error) {
 		return nil, held(err, finished)
 	}
 	s.awaitFirstTests(r.asked, string(request.Kind))
-	runtime, err := request.Choose(proofs[container.Runtime](s), r.keptAwayWithout)
+	keptAway := r.keptAwayWithout
+	if request.Imposed { // by the machine's own Requirements
+		keptAway = r.earns
+	}
+	runtime, err := request.Choose(proofs[container.Runtime](s), keptAway)
 	if runtime == nil {
 		return nil, held(cmp.Or(err, fmt.Errorf("no container runtime that has passed its self-test here runs the image %.200s", request.Image)), finished)
 	}
@@ -285,6 +289,11 @@ func (c *containment) conclude(finished *wire.Finished) error {
 		if err := c.doubt(c.run.asked, c.runtime.Name); err != nil {
 			finished.Exit = nil
 			return fmt.Errorf("the job's container has died, and %w", err)
+		}
+		if !report.Starting {
+			finished.Exit, finished.Failure = nil, &wire.Failure{Code: int32(job.HoldCannotExecute), Reason: fmt.Sprintf(
+				"the job never started, since the first process in the container died before that. %s passes its self-test, so release the job; "+
+					"if it happens again, check its image and its request_memory", c.runtime.Name)}
 		}
 	}
 	return nil

@@ -131,7 +131,7 @@ func (r *run) inJVM() (*wire.Failure, error) {
 
 // lacksJVM ends the run of a Java job that has come to a machine without one. If the job would only come again, it is held.
 func (r *run) lacksJVM() (*wire.Failure, error) {
-	if _, pretended := r.link.tuned().ad.Text("HasJava"); pretended {
+	if !r.earns("HasJava") {
 		return cannotExecute(syscall.ENOENT, "this machine has no Java that works, though its STARTD_ATTRS advertises HasJava"), nil
 	} else if !r.keptAwayWithout("HasJava") {
 		return cannotExecute(syscall.ENOENT, "this machine has no Java that works, and the job's Requirements do not ask for TARGET.HasJava"), nil

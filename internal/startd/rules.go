@@ -59,7 +59,7 @@ func (k *knobs) policySettings(layout []slots.Slot) policySettings {
 			return parsed[name]
 		}
 		p.rules = append(p.rules, policy.ReadRules(knob, p.interval))
-		p.owned, p.retires = p.owned || mayHold(knob("IS_OWNER")), p.retires || mayHold(knob("MaxJobRetirementTime"))
+		p.owned, p.retires = p.owned || job.MayHold(knob("IS_OWNER")), p.retires || job.MayHold(knob("MaxJobRetirementTime"))
 	}
 	var exprs job.Changes
 	for _, name := range k.List("STARTD_LATCH_EXPRS") {
@@ -80,15 +80,6 @@ func (k *knobs) policySettings(layout []slots.Slot) policySettings {
 
 func (p *policySettings) latches(name string) bool {
 	return slices.ContainsFunc(p.latched, func(latched string) bool { return strings.EqualFold(latched, name) })
-}
-
-// mayHold reports whether an expression is ever anything but false or zero.
-func mayHold(expr *classad.Expr) bool {
-	if expr == nil {
-		return false
-	}
-	value, constant := expr.Constant()
-	return !constant || value.IsTrue()
 }
 
 // noPolicy is that of the starter, whose jobs are the access point's own.

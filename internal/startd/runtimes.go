@@ -17,7 +17,7 @@ import (
 )
 
 // containerAbilities returns the self-tests of the container runtimes, in the usual order of preference.
-func (k *knobs) containerAbilities() (all []ability) {
+func (k *knobs) containerAbilities(shared bool) (all []ability) {
 	for _, known := range []struct {
 		name, knob string
 		programs   []string
@@ -32,6 +32,11 @@ func (k *knobs) containerAbilities() (all []ability) {
 			a.programs, a.expected = []string{named}, true
 		} else if runtime.GOOS == "linux" {
 			a.programs = known.programs
+		}
+		if shared && !a.expected && (container.Runtime{Name: known.name}).IsEngine() {
+			a.withheld = fmt.Sprintf("%s, since root would drive it. A hostile image could then gain a group that its user is not in, "+
+				"and have root create files in a writable volume. To accept that, set STARTD_SELF_TESTS = all, %s (or set %s) and run condor_reconfig",
+				job.Withheld, known.name, known.knob)
 		}
 		all = append(all, a)
 	}

@@ -98,7 +98,7 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 		scripts:         k.ScriptRules(),
 		chronicle:       k.chronicle(),
 		urls:            k.urlSettings(),
-		selfTests:       k.selfTests(),
+		selfTests:       k.selfTests(env.Shared),
 		enforce:         k.enforcement(),
 		shells:          read(k, k.Expr, "ENABLE_SSH_TO_JOB"),
 		threadVariables: k.List("STARTER_NUM_THREADS_ENV_VARS"),
@@ -122,7 +122,11 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 	s.provision = provide(k)
 	s.owner = k.policySettings(s.provision.layout)
 	s.announcements, s.affinity = k.announcements(s.provision.inventory), k.affinity(s.provision.layout, process.Cores())
-	if s.ad, s.layout = k.describeSlots(k.refuseLogons(env, k.baseAd(env, s.name, s.provision.has)), s.provision); starter {
+	base := k.refuseLogons(env, k.baseAd(env, s.name, s.provision.has))
+	if !starter {
+		base = s.containers.Guard(base)
+	}
+	if s.ad, s.layout = k.describeSlots(base, s.provision); starter {
 		s.forStarter()
 	}
 	var stamp job.Changes

@@ -104,7 +104,7 @@ type exclusion struct {
 func mostFirst(a, b exclusion) int { return cmp.Compare(len(b.machines), len(a.machines)) }
 
 func (in *inquiry) refused(machines []*Machine) *Explanation {
-	if e := in.needsLogon(machines); e != nil {
+	if e := cmp.Or(in.needsLogon(machines), in.lacksImposedRuntime(machines)); e != nil {
 		return e
 	}
 	var refusals []exclusion
@@ -131,6 +131,8 @@ func (in *inquiry) refused(machines []*Machine) *Explanation {
 			reason = fmt.Sprintf("%s is %v on %s", ref.Spelling, p.eval(r.Expr), names(r.machines))
 		} else if user := job.Of(p.my).Text("ServesOnly"); user != "" && strings.Contains(r.Expr.String(), "ServesOnly") {
 			reason = fmt.Sprintf("%s serves only %s", r.machines[0].Name, user)
+		} else if slices.Contains(r.Through, job.RunsImposedImage) {
+			reason, _ = in.imposes(r.machines[0])
 		}
 		if i == 0 {
 			e.Summary = sentence(strings.TrimSuffix(e.Summary, ".") + "; " + reason)

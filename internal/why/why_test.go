@@ -43,6 +43,7 @@ func poolOf(t testing.TB, machines ...string) (pool Pool) {
 func TestExplain(t *testing.T) {
 	const running, held = `JobStatus = 2; RemoteHost = "slot1_1@m0";`, "JobStatus = 5; LastJobStatus = 2;"
 	const full = `Cpus = 0; ChildRemoteUser = {"bo@lab", "ana@lab"}; ChildCpus = {3, 1}`
+	const imposing = `ImposedImage = "/a.sif"; RunsImposedImage = ImposedImage == "" || MY.HasSIF =?= true; Requirements = START && RunsImposedImage;`
 	one := []string{""}
 	for _, test := range []struct {
 		name, job string
@@ -87,6 +88,13 @@ func TestExplain(t *testing.T) {
 		{"Java is being tested", "Requirements = TARGET.HasJava", []string{`SelfTestsPending = "HasJava"`}, nil, "self-test under way", "needs a JVM|on m0", ""},
 		{"a broken runtime", "Requirements = TARGET.HasSIF", []string{`ApptainerOfflineReason = "no namespaces"; JavaOfflineReason = "x"`}, nil,
 			"no container runtime", "self-test of Apptainer failed: no namespaces", ""},
+		{"an engine that the site has not asked for", "Requirements = TARGET.HasDocker", []string{`PodmanOfflineReason = "` + job.Withheld + `; set PODMAN"`}, nil,
+			"no container runtime", "On m0, Podman is not offered|set PODMAN|administrator to decide", ""},
+		{"an engine that would not help", "Requirements = TARGET.HasSIF", []string{`PodmanOfflineReason = "` + job.Withheld + `"`}, nil,
+			"no container runtime", "Install a runtime", ""},
+		{"no runtime for the site's image", "", []string{imposing + `ApptainerOfflineReason = "no namespaces"`}, nil,
+			"no container runtime", "m0 would run it in the image /a.sif|SINGULARITY_JOB|Apptainer failed: no namespaces", ""},
+		{"that beside another refusal", "", []string{imposing, "Start = false"}, nil, "refused by machines", "m0 would run it in the image /a.sif", ""},
 		{"a full disk", "", []string{"TotalSlotDisk = 0"}, nil, "full scratch disk", "full on m0", ""},
 		{"busy", "", []string{full, full}, &wire.Standing{Rivals: []*wire.Rival{
 			{Ad: "Requirements = false\n", Count: 50, TopPriority: 99},

@@ -90,6 +90,39 @@ func TestTheKindOfAnImageAndWhereItIs(t *testing.T) {
 	}
 }
 
+func TestAMachineTakesAJobOnlyIfItCanRunTheImageThatItImposes(t *testing.T) {
+	const plain = job.Packed("Requirements = true\n")
+	if got := site(t).Guard(plain); got != plain {
+		t.Errorf("a machine that imposes nothing has %s", got)
+	}
+	s := site(t, "SINGULARITY_JOB=TARGET.Boxed", "USE_DEFAULT_CONTAINER=TARGET.Usual", "DEFAULT_CONTAINER_IMAGE=/cvmfs/el9")
+	for _, attributes := range []string{
+		"Boxed = false", `Boxed = "yes"`, "Usual = 1", "Boxed = true; Usual = true", "Boxed = true; SingularityImage = 3",
+		`Usual = true; WantDocker = true; DockerImage = "a"`, `Usual = true; WantContainer = true; ContainerImage = "a"`,
+		`Boxed = true; SingularityImage = "/a.sif"`, `Boxed = true; SingularityImage = "/a.SIF"`, `Boxed = true; SingularityImage = "docker://a.sif"`,
+		`Boxed = true; SingularityImage = "oras://a"`,
+	} {
+		for _, runtime := range []Runtime{{Name: Podman}, {Name: Bubblewrap}, {Name: Apptainer}, {Name: Apptainer, Files: true}} {
+			jobAd := ad(t, attributes)
+			takes := func(more job.Packed) bool {
+				slot, err := s.Guard(plain).With(more.Changes()).Unpack(nil)
+				if err != nil {
+					t.Fatal(err)
+				}
+				return job.Attributes{My: slot, Target: jobAd}.Bool("Requirements", false)
+			}
+			r, _ := s.Request(jobAd, nil)
+			needs := r != nil && r.Imposed
+			if got := takes(s.Describe(runtime)); got != (!needs || slices.Contains(runtime.Kinds(), r.Kind)) {
+				t.Errorf("%s under %+v: got %v", attributes, runtime, got)
+			}
+			if takes("") == needs || !takes(job.Packed(`SelfTestsPending = "`+strings.Join(Promises(Apptainer), ",")+"\"\n")) {
+				t.Errorf("%s: wrong with no runtime, or with one that is being tested", attributes)
+			}
+		}
+	}
+}
+
 func TestWhatCouldSteerARuntimeIsRefused(t *testing.T) {
 	s, root := site(t, "DOCKER_NETWORKS=lab"), User{UID: 7, Privileged: true}
 	const docker = `WantDocker = true; DockerImage = "a"; `
@@ -212,7 +245,6 @@ func TestAJobIsHeldForLackOfARuntimeOnlyIfItNeverAskedForOne(t *testing.T) {
 	}{
 		{Request{Kind: SIF}, "HasSIF", false},
 		{Request{Kind: SIF}, "", true},
-		{Request{Kind: SIF, Imposed: true}, "", false},
 		{Request{Kind: Library}, "HasSingularity", true}, // the machine goes on advertising that
 		{Request{Kind: Library}, "HasSIF", false},
 	} {

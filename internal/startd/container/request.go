@@ -3,6 +3,7 @@
 //
 //	site.go        what the configuration says
 //	request.go     what one job asks for
+//	imposed.go     how a machine keeps off the jobs that it could not put in its own image
 //	runtime.go     the programs that run containers, and which suits a job
 //	box.go         what a container holds, whatever runs it
 //	engine.go      the command lines of Podman and Docker; also apptainer.go and bubblewrap.go

@@ -123,7 +123,7 @@ func (r *Request) Choose(working []Runtime, keptAway func(attribute string) bool
 	if needed == Library && slices.ContainsFunc(working, func(other Runtime) bool { return other.Name == Apptainer }) {
 		needed = SIF // which is what it pulls
 	}
-	if r.Imposed || keptAway(string(needed)) {
+	if keptAway(string(needed)) {
 		return nil, nil
 	}
 	return nil, refuse(job.HoldBadImage, "no runtime on this machine runs an image such as %.200s; add TARGET.%s to the job's requirements, and keep it out of STARTD_ATTRS",

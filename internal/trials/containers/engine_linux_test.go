@@ -120,3 +120,30 @@ func TestTheDockerClientIsUnderstood(t *testing.T) {
 		testpool.Await(t, "the engine to have no container", func() bool { return user{Pool: alice.daemons, t: t}.sh(docker+" ps -aq") == "" })
 	})
 }
+
+func TestASharedPoolLeavesAnEngineAloneUntilItIsAskedFor(t *testing.T) {
+	notRacing(t)
+	isolated(t, nil, func(t *testing.T) {
+		programs, calls := filepath.Join(os.TempDir(), "programs"), filepath.Join(os.TempDir(), "calls")
+		check(t, os.Mkdir(programs, 0o755))
+		for _, name := range []string{"podman", "docker"} {
+			check(t, os.WriteFile(filepath.Join(programs, name), []byte("#!/bin/sh\necho "+name+" >>"+calls+"\necho out of order >&2; exit 1\n"), 0o755))
+		}
+		check(t, os.Setenv("PATH", programs+":"+os.Getenv("PATH"))) // the process is this test's alone
+		alice := shared(t, "STARTD_SELF_TESTS = all", "SINGULARITY = /absent", "BUBBLEWRAP = /absent", "JAVA = /absent")
+		root := user{Pool: alice.daemons, t: t}
+		const reasons = "condor_status -af:n SelfTestsPending PodmanOfflineReason DockerOfflineReason | grep -oE '^undefined|^not offered|out of order' | xargs"
+		alice.await("condor_status -af JavaOfflineReason | grep -c absent", "1")
+		alice.expect(reasons, "undefined not offered not offered")
+		alice.Write("a.sub", "universe = docker\ndocker_image = debian\nqueue\n")
+		alice.expect("condor_submit a.sub >/dev/null 2>&1; kuntur why 1 | grep -c 'hostile image.*STARTD_SELF_TESTS = all, Podman'", "1")
+		root.expect("kuntur doctor | grep -oE 'Docker is not offered|self-test of Docker'; cat "+calls+" 2>/dev/null; true", "Docker is not offered")
+
+		reconfigure := func(setting string) { root.sh("echo '" + setting + "' >>$CONDOR_CONFIG && condor_reconfig") }
+		reconfigure("STARTD_SELF_TESTS = all, Podman")
+		alice.await(reasons, "undefined out of order not offered")
+		root.expect("sort -u "+calls, "podman")
+		reconfigure("STARTD_SELF_TESTS = all\nDOCKER = " + programs + "/docker")
+		alice.await(reasons, "undefined not offered out of order")
+	})
+}

@@ -98,9 +98,11 @@ func TestARuntimeIsOfferedOnlyWhileItWorks(t *testing.T) {
 		image, flaky, broken := makeImage(t), filepath.Join(os.TempDir(), "flaky"), filepath.Join(os.TempDir(), "broken")
 		check(t, os.WriteFile(flaky, []byte("#!/bin/sh\nif [ -e "+broken+" ] && [ $1 != --version ]; then echo no namespaces today >&2; exit 1; fi\nexec bwrap \"$@\"\n"), 0o755))
 		check(t, os.WriteFile(broken, nil, 0o644))
-		wrapper := filepath.Join(os.TempDir(), "wrapper") // which turns a signal into a status
-		check(t, os.WriteFile(wrapper, []byte("#!/bin/sh\n\"$@\"\nexit\n"), 0o755))
-		alice := shared(t, "STARTD_SELF_TESTS = Bubblewrap, Docker", "BUBBLEWRAP = "+flaky, "DOCKER = /absent/docker", "USER_JOB_WRAPPER = "+wrapper).with("container_image = " + image)
+		wrapper, fatal := filepath.Join(os.TempDir(), "wrapper"), filepath.Join(os.TempDir(), "fatal") // it turns a signal into a status
+		early := "if [ -e " + fatal + " ]; then init=$(pgrep -P $(pgrep -x bwrap)); kill -9 $init; while [ -e /proc/$init ]; do :; done; fi"
+		check(t, os.WriteFile(wrapper, []byte("#!/bin/sh\n"+early+"\n\"$@\"\nexit\n"), 0o755))
+		alice := shared(t, "STARTD_SELF_TESTS = Bubblewrap, Docker", "BUBBLEWRAP = "+flaky, "DOCKER = /absent/docker", "USER_JOB_WRAPPER = "+wrapper,
+			"USE_DEFAULT_CONTAINER = TARGET.Boxed", "DEFAULT_CONTAINER_IMAGE = "+image).with("container_image = " + image)
 		const reasons = "condor_status -constraint PartitionableSlot -af HasContainer BubblewrapOfflineReason"
 		alice.await(reasons, "undefined Bubblewrap failed: no namespaces today")
 		alice.await("condor_status -af DockerOfflineReason | grep -c 'cannot run /absent/docker'", "1")
@@ -120,7 +122,22 @@ func TestARuntimeIsOfferedOnlyWhileItWorks(t *testing.T) {
 			t.Errorf("the job's events are %s", events)
 		}
 
-		// Nor is one whose container dies with its runtime.
+		// A job that the site puts in a container stays away too, and other jobs do not.
+		check(t, os.WriteFile(broken, nil, 0o644))
+		cluster = alice.with("").script("boxed", "cat /etc/image", "+Boxed = true")
+		alice.await("kuntur why "+cluster+" | grep -cE 'would run it in the image /|no namespaces today$|qedit'", "2")
+		alice.complete(alice.with("").script("plain", "", ""))
+		alice.expect("condor_q "+cluster+" -af JobStatus NumShadowStarts", "1 1")
+		check(t, os.Remove(broken))
+		alice.complete(cluster)
+		alice.expect("cat boxed.out", "andes")
+
+		// One whose container dies before it starts has no result.
+		check(t, os.WriteFile(fatal, nil, 0o644))
+		alice.held(alice.script("early", "", ""), `^6 .*the job never started`)
+		check(t, os.Remove(fatal))
+
+		// One whose container dies with its runtime runs again.
 		cluster = alice.script("lost", "echo started; [ -e once ] || { touch once; sleep 600; }", "")
 		alice.await("pgrep -c -x sleep", "1")
 		check(t, os.WriteFile(broken, nil, 0o644))

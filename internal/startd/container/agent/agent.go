@@ -101,13 +101,14 @@ type command struct{ Freeze bool }
 
 // A Report is what init tells the startd.
 type Report struct {
-	Usage   *tracking.Usage `json:",omitempty"`
-	Frozen  *int            `json:",omitempty"` // processes, in answer to a command
-	Exit    *process.Exit   `json:",omitempty"` // the job's
-	Failure string          `json:",omitempty"` // why the job did not start
-	Errno   int32           `json:",omitempty"`
-	Parting bool            `json:",omitempty"` // it has ended all the others, as it was asked to
-	Lost    bool            `json:"-"`          // it never said that
+	Usage    *tracking.Usage `json:",omitempty"`
+	Frozen   *int            `json:",omitempty"` // processes, in answer to a command
+	Exit     *process.Exit   `json:",omitempty"` // the job's
+	Failure  string          `json:",omitempty"` // why the job did not start
+	Errno    int32           `json:",omitempty"`
+	Starting bool            `json:",omitempty"` // the job may have run from now on
+	Parting  bool            `json:",omitempty"` // it has ended all the others, as it was asked to
+	Lost     bool            `json:"-"`          // it never said that
 }
 
 // An order asks init for a process. Signals for it follow, as numbers, and the answer is its [process.Exit].

@@ -181,6 +181,9 @@ func (k *keeper) start(wanted order, streams []*os.File) (child *process.Child, 
 	if wanted.Role == Job && k.job != nil {
 		return nil, errors.New("the container has had its job")
 	}
+	if wanted.Role == Job {
+		k.report(Report{Starting: true})
+	}
 	unix.Umask(wanted.Umask)
 	_, err = process.Restrained(k.Cores, k.Nicer, func() (_ int, err error) {
 		child, err = k.reaper.Start(program)

@@ -27,12 +27,13 @@ type Line struct {
 	uid            int
 	lifeline, door net.Listener
 
-	conn   *net.UnixConn
-	frozen chan int
-	ended  chan struct{}
-	mu     sync.Mutex
-	last   Report // of the job's end
-	parted bool
+	conn     *net.UnixConn
+	frozen   chan int
+	ended    chan struct{}
+	mu       sync.Mutex
+	last     Report // of the job's end
+	parted   bool
+	starting bool
 }
 
 // Program returns the path by which the agent is run for the container of a directory.
@@ -110,6 +111,10 @@ func (l *Line) hear(seen func(tracking.Usage)) {
 			case l.frozen <- *report.Frozen:
 			default:
 			}
+		case report.Starting:
+			l.mu.Lock()
+			l.starting = true
+			l.mu.Unlock()
 		default:
 			l.mu.Lock()
 			if l.parted = report.Parting; !l.parted {
@@ -150,6 +155,6 @@ func (l *Line) Close() (_ Report, began bool) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.last.Lost = !l.parted
+	l.last.Lost, l.last.Starting = !l.parted, l.starting
 	return l.last, l.conn != nil
 }
