@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/kuntur-htc/kuntur/internal/account"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -29,6 +30,8 @@ func explainExec(path string, err error) error {
 	info, statErr := os.Stat(path)
 	switch {
 	case statErr != nil:
+	case paths.IsWindowsScript(path) && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOEXEC)):
+		hint = `it has the name of a script for Windows; submit it with requirements = OpSys == "WINDOWS"`
 	case errors.Is(err, fs.ErrPermission) && info.Mode().IsRegular() && info.Mode()&0o111 == 0:
 		hint = "it is not marked as executable; run chmod +x on it"
 	case errors.Is(err, syscall.ENOEXEC):

@@ -4,9 +4,12 @@
 package osfile
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
+	"runtime"
+	"time"
 )
 
 // Cause returns the error of a call on a file without the call's name and the path, and with what else the system
@@ -28,3 +31,16 @@ const (
 	NoSpace      = 28
 	TooManyLinks = 31
 )
+
+// CloseDated gives a file that has been written its time, syncs it if asked, and closes it. Its name is the one under root.
+func CloseDated(root *os.Root, name string, file *os.File, modified time.Time, sync bool) error {
+	date := func() error { return root.Chtimes(name, time.Time{}, modified) }
+	err := date()
+	if err == nil && sync {
+		err = file.Sync()
+	}
+	if err = cmp.Or(err, file.Close()); err == nil && runtime.GOOS == "windows" { // NTFS may date a file as its writer closes it
+		return Outwait(date)
+	}
+	return err
+}

@@ -2,7 +2,9 @@ package paths
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -19,6 +21,9 @@ const (
 // Forbidden has the printing characters that no name on Windows may have, apart from the slash.
 const Forbidden = `<>:"\|?*`
 
+// CannotHold begins the text of each [Objection].
+const CannotHold = "Windows cannot hold the name "
+
 // An Objection says why Windows cannot hold a name.
 type Objection struct{ Name, Cause string }
 
@@ -27,7 +32,7 @@ func (o Objection) Error() string {
 	if utf8.ValidString(o.Name) && !strings.ContainsFunc(o.Name, isControl) {
 		quoted = `"%s"` // or its backslashes would be doubled
 	}
-	return fmt.Sprintf("Windows cannot hold the name "+quoted+", %s", o.Name, o.Cause)
+	return fmt.Sprintf(CannotHold+quoted+", %s", o.Name, o.Cause)
 }
 
 // Unwrap gives a hold its subcode.
@@ -61,7 +66,7 @@ func objection(name string) string {
 	case name == "" || name == "." || name == "..":
 		return ""
 	case !utf8.ValidString(name):
-		return "which is not UTF-8"
+		return "which is not UTF-8 (if a submit file has the name, save that file as UTF-8)"
 	case strings.ContainsFunc(name, isControl):
 		return "which has a control character"
 	case forbidden >= 0:
@@ -103,4 +108,9 @@ func (s Spellings) Add(path string) error {
 	}
 	s[folded] = path
 	return nil
+}
+
+// IsWindowsScript reports whether a file has the name of a script that only Windows runs.
+func IsWindowsScript(name string) bool {
+	return slices.Contains([]string{".bat", ".cmd", ".ps1", ".vbs"}, strings.ToLower(filepath.Ext(name)))
 }

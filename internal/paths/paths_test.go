@@ -42,7 +42,7 @@ func TestWhatWindowsCannotHold(t *testing.T) {
 		"LPT²": "LPT² is a device", "conout$": "CONOUT$ is a device",
 		"a<b": "character <", "a>b": "character >", "12:30": "character :", `"a"`: `character "`, `..\a`: `name "..\a", which has the character \`,
 		"a|b": "character |", "a?": "character ?", "*": "character *", "a\nb": `"a\nb", which has a control`, "a\x00": "control",
-		"a.": "dot or a space", "d /a": "dot or a space", ".. /a": "dot or a space", "...": "dot or a space", "caf\xe9": "not UTF-8",
+		"a.": "dot or a space", "d /a": "dot or a space", ".. /a": "dot or a space", "...": "dot or a space", "caf\xe9": "save that file as UTF-8",
 		strings.Repeat("a", 256): "longer than 255", strings.Repeat("😀", 128): "longer than 255", strings.Repeat("a/", 16001): "longer than 32000",
 
 		"console": "", "com10": "", "com0": "", "a.con": "", "auxiliary.txt": "", " a": "", ".a": "", "./a/../b/": "", "café ~1;,=%&^": "",

@@ -108,11 +108,8 @@ func (u *unpacking) write(ctx context.Context, name string, like fs.FileInfo, co
 	if latest := time.Now().Add(-2 * time.Second); modified.After(latest) {
 		modified = latest
 	}
-	err = cmp.Or(transfer.Copy(ctx, file, content, like.Size()), file.Chmod(like.Mode().Perm()|0o400), u.root.Chtimes(name, time.Time{}, modified))
-	if err == nil && sync {
-		err = file.Sync()
-	}
-	return cmp.Or(err, file.Close())
+	err = cmp.Or(transfer.Copy(ctx, file, content, like.Size()), file.Chmod(like.Mode().Perm()|0o400))
+	return cmp.Or(err, osfile.CloseDated(u.root, name, file, modified, sync && err == nil))
 }
 
 func (u *unpacking) noteTime(name string) error {

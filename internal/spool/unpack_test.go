@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/osfile"
@@ -55,6 +56,17 @@ func TestASharedInputIsSentOnce(t *testing.T) {
 		if got, err := os.ReadFile(filepath.Join(area, "7/2", name)); !bytes.Equal(got, content) {
 			t.Errorf("%q has %d bytes: %v", name, len(got), err)
 		}
+	}
+}
+
+func TestAnInputIsDatedBeforeItsJob(t *testing.T) {
+	area := t.TempDir()
+	if err := Unpack(t.Context(), area, "incoming", bytes.NewReader(upload(t, 1, "data", []byte("x")))); err != nil {
+		t.Fatal(err)
+	}
+	info, err := os.Stat(filepath.Join(area, "incoming/7/0/data"))
+	if err != nil || time.Since(info.ModTime()) < time.Second {
+		t.Errorf("got %+v, %v", info, err)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 )
 
 // A hold is a held job's explanation in the making. Its remedy is what must come before the release.
@@ -61,7 +62,9 @@ func (h *hold) diagnose() {
 			h.fix("To make the directory and try again", []string{"mkdir", "-p", directory})
 		}
 	case job.HoldCannotOpenIn, job.HoldInputTransfer:
-		h.fix("Once that input is in place and can be read")
+		if h.fix("Once that input is in place and can be read"); strings.Contains(h.reason, paths.CannotHold) {
+			h.fix("Rename that file and submit the job again. Or give the job the new name with `kuntur qedit`, and then")
+		}
 	case job.HoldCannotOpenOut, job.HoldOutputTransfer:
 		h.badOutput()
 	case job.HoldInputTooLarge:
@@ -228,6 +231,12 @@ func (h *hold) outOfResources() {
 		h.add("The larger requests of its retry_request_%s are used up", strings.ToLower(resource))
 	}
 	more := 2 * used
+	// The reason has been printed, and its figure comes from the size of the slot and from the true peak.
+	var advised int64
+	_, advice, _ := strings.Cut(h.reason, "set Request"+resource+" to ")
+	if _, err := fmt.Sscan(advice, &advised); err == nil && advised > h.has.Int("Request"+resource) {
+		more = advised
+	}
 	if most > 0 && most < more {
 		h.add("The largest machine that suits it has %d %s", most, unit)
 		if more = most; most <= used {

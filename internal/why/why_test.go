@@ -9,6 +9,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -116,6 +117,10 @@ func TestExplain(t *testing.T) {
 		{"being evicted", running + `VacateReason = "PREEMPT"`, nil, &wire.Standing{Run: &wire.RunState{Stopping: true}}, "being evicted", "PREEMPT", "kuntur vacate-job 1.0 -fast"},
 		{"out of memory", held + "HoldReasonCode = 34; HoldReasonSubCode = 102; MemoryUsage = 300", one, nil,
 			"held: JobOutOfResources", "600 MiB", "kuntur qedit 1.0 RequestMemory 600 && kuntur release 1.0"},
+		{"one figure, not two", held + `HoldReasonCode = 34; HoldReasonSubCode = 102; RequestMemory = 200; HoldReason = "to set RequestMemory to 512 and then"`, one, nil,
+			"held: JobOutOfResources", "512 MiB", "kuntur qedit 1.0 RequestMemory 512 && kuntur release 1.0"},
+		{"a name that Windows cannot hold", held + `HoldReasonCode = 13; HoldReason = "` + paths.CannotHold + `aux.txt"`, nil, nil,
+			"held: TransferInputError", "Rename that file", "kuntur release 1.0"},
 		{"no more than there is", held + "HoldReasonCode = 34; HoldReasonSubCode = 102; MemoryUsage = 700", one, nil,
 			"held: JobOutOfResources", "suits it has 1000 MiB", "kuntur qedit 1.0 RequestMemory 1000 && kuntur release 1.0"},
 		{"out of disk", held + "HoldReasonCode = 34; HoldReasonSubCode = 104; DiskUsage = 1000", one, nil,

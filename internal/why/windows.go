@@ -1,7 +1,6 @@
 package why
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -38,9 +37,7 @@ func (in *inquiry) unixClause() (Clause, bool) {
 	return Clause{}, false
 }
 
-func (in *inquiry) isWindowsScript() bool {
-	return slices.Contains([]string{".bat", ".cmd", ".ps1", ".vbs"}, strings.ToLower(path.Ext(in.has.Text("Cmd"))))
-}
+func (in *inquiry) isWindowsScript() bool { return paths.IsWindowsScript(in.has.Text("Cmd")) }
 
 // strayedToUnix explains a script for Windows that a Unix machine could not execute, and reports whether the hold is that.
 func (h *hold) strayedToUnix() bool {

@@ -83,4 +83,7 @@ func Adapt(command *exec.Cmd, rules Rules) {
 		command.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	command.Path, command.SysProcAttr.CmdLine, command.Env = adapted.Path, adapted.Line, adapted.Env
+	if _, err := windows.GetConsoleCP(); err != nil { // with no console to share, as in a daemon, it would open a window
+		command.SysProcAttr.CreationFlags |= windows.CREATE_NO_WINDOW
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
 )
 
@@ -50,6 +51,14 @@ func TestArgumentsReachAProgram(t *testing.T) {
 	args := append([]string{`"`, `\"`, `say "a & b"`, "two\nlines"}, hard...)
 	if got := echoed(t, os.Args[0], args); !slices.Equal(got, args) {
 		t.Errorf("got %q, want %q", got, args)
+	}
+}
+
+func TestAProcessWithNoConsoleOpensNoWindow(t *testing.T) {
+	_, _, _ = windows.NewLazySystemDLL("kernel32").NewProc("FreeConsole").Call() // it may have had none
+	command := exec.Command(os.Args[0])
+	if Adapt(command, Rules{}); command.SysProcAttr.CreationFlags&windows.CREATE_NO_WINDOW == 0 {
+		t.Errorf("its flags are %#x", command.SysProcAttr.CreationFlags)
 	}
 }
 

@@ -3,10 +3,10 @@ package submit
 import (
 	"bytes"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/version"
 )
 
@@ -36,7 +36,7 @@ func kindOfProgram(files FileSystem, name string) programKind {
 		return crlfScript
 	case extension == ".exe" && bytes.HasPrefix(start, []byte("MZ")): // programs for Unix are often called so too
 		return windowsProgram
-	case !script && !bytes.Contains(start, []byte{0, 0}) && slices.Contains([]string{".bat", ".cmd", ".ps1", ".vbs"}, extension):
+	case !script && !bytes.Contains(start, []byte{0, 0}) && paths.IsWindowsScript(name):
 		return windowsProgram
 	}
 	return anyProgram

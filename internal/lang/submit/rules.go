@@ -165,7 +165,11 @@ func (b *builder) initialDir() {
 		}
 		for _, dir := range b.nodeNames(dir) {
 			if err := b.dirs.get(dir, func() error { return isDirectory(b.host.Files, dir) }); err != nil {
-				b.fail(s, "cannot use "+dir+": "+reason(err), unlessUnseen(dir, "create the directory first"))
+				remedy := "create the directory first"
+				if paths.StyleOf(unquote(s.text)) == paths.Windows && paths.StyleOf(b.host.Dir) == paths.Unix {
+					remedy = "paths are the access point's, even for a job on Windows, so name a directory of this machine"
+				}
+				b.fail(s, "cannot use "+dir+": "+reason(err), unlessUnseen(dir, remedy))
 				break
 			}
 		}

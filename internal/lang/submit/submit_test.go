@@ -76,6 +76,8 @@ func TestMessages(t *testing.T) {
 		{file: "container_image = tool.sif / queue", want: []string{"a.sub:2: warning: container_image: cannot read /work/tool.sif"}},
 		{file: "container_image = debian:12 / queue", want: []string{`a.sub:2: warning: container_image: there is no file or directory "debian:12"; for an image in a registry, write docker://debian:12`}},
 		{file: "queue container_image in tree docker://debian:12 /cvmfs/x https://example.org/a.sif"},
+		{file: "docker_image = x / container_service_names = a / a_container_port = 0 / queue", want: []string{"a.sub:4: a_container_port: a service needs a plain name, and a port from 1"}},
+		{file: "initialdir = U: / queue", want: []string{"a.sub:2: initialdir: cannot use /work/U:: file does not exist; paths are the access point's"}},
 		{file: "container_image = far.sif / transfer_container = false / queue"},
 		{file: "grid_resource = batch slurm / queue universe in vanilla grid", want: []string{`a.sub:3: universe: Kuntur does not support "grid"`}},
 		{file: "universe = java / arguments = Main -jar / java_vm_args = -ea / jar_files = a.txt b.txt / queue"},

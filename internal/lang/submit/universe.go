@@ -191,10 +191,10 @@ func (b *builder) containerServices() {
 	b.set("ContainerServiceNames", optional(names.text))
 	for _, service := range splitList(names.text) {
 		s := b.need(strings.ToLower(service)+"_container_port", "the service "+service)
-		if port, err := strconv.ParseUint(s.text, 10, 16); err == nil && isIdentifier(service) {
+		if port, err := strconv.ParseUint(s.text, 10, 16); err == nil && port > 0 && isIdentifier(service) {
 			b.set(service+"_ContainerPort", number(int64(port)))
 		} else if s.given() {
-			b.fail(s, "a service needs a plain name, and a port from 0 to 65535", "")
+			b.fail(s, "a service needs a plain name, and a port from 1 to 65535", "")
 		}
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 )
 
@@ -21,7 +21,7 @@ func (h home) replace(name string, content io.Reader, like fs.FileInfo) error {
 	}
 	defer h.Remove(draft) //nolint:errcheck // it is gone once it has been renamed
 	_, err = io.Copy(file, content)
-	if err := cmp.Or(err, file.Chmod(like.Mode().Perm()), h.Chtimes(draft, time.Time{}, like.ModTime()), file.Sync(), file.Close()); err != nil {
+	if err := cmp.Or(err, file.Chmod(like.Mode().Perm()), osfile.CloseDated(h.Root, draft, file, like.ModTime(), true)); err != nil {
 		return err
 	}
 	defer transfer.SyncDir(filepath.Dir(file.Name()))

@@ -132,7 +132,7 @@ func TestASharedPoolLeavesAnEngineAloneUntilItIsAskedFor(t *testing.T) {
 		check(t, os.Setenv("PATH", programs+":"+os.Getenv("PATH"))) // the process is this test's alone
 		alice := shared(t, "STARTD_SELF_TESTS = all", "SINGULARITY = /absent", "BUBBLEWRAP = /absent", "JAVA = /absent")
 		root := user{Pool: alice.daemons, t: t}
-		const reasons = "condor_status -af:n SelfTestsPending PodmanOfflineReason DockerOfflineReason | grep -oE '^undefined|^not offered|out of order' | xargs"
+		const reasons = "condor_status -af SelfTestsPending PodmanOfflineReason DockerOfflineReason | grep -oE 'undefined|not offered|out of order' | xargs"
 		alice.await("condor_status -af JavaOfflineReason | grep -c absent", "1")
 		alice.expect(reasons, "undefined not offered not offered")
 		alice.Write("a.sub", "universe = docker\ndocker_image = debian\nqueue\n")

@@ -125,7 +125,7 @@ func TestARuntimeIsOfferedOnlyWhileItWorks(t *testing.T) {
 		// A job that the site puts in a container stays away too, and other jobs do not.
 		check(t, os.WriteFile(broken, nil, 0o644))
 		cluster = alice.with("").script("boxed", "cat /etc/image", "+Boxed = true")
-		alice.await("kuntur why "+cluster+" | grep -cE 'would run it in the image /|no namespaces today$|qedit'", "2")
+		alice.await("kuntur why "+cluster+" | grep -oE 'would run it in the image|no namespaces today|qedit' | uniq", "would run it in the image\nno namespaces today")
 		alice.complete(alice.with("").script("plain", "", ""))
 		alice.expect("condor_q "+cluster+" -af JobStatus NumShadowStarts", "1 1")
 		check(t, os.Remove(broken))
