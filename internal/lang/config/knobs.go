@@ -331,7 +331,7 @@ var knobs = []Knob{
 	{"MODIFY_REQUEST_EXPR_REQUESTDISK", "quantize(RequestDisk,{Target.DiskQuantum?:1024})", Expression, "the disk that a job is given"},
 
 	// Runtimes.
-	{"STARTD_SELF_TESTS", "all", List, "the runtimes that this machine tests, and offers if they pass, the preferred first; or all, or none"},
+	{"STARTD_SELF_TESTS", "all", List, "the runtimes that this machine tests, and offers if they pass, the preferred first; or none; or all, which in a shared pool leaves out Podman and Docker"},
 	{"SELF_TEST_TIMEOUT", "120", Seconds, "how long one command of a self-test may take"},
 	{"SELF_TEST_RETRY_INTERVAL", "10", Seconds, "how soon a self-test that failed is tried again; it doubles six times"},
 	{"JAVA", "", Path, "the JVM; by default the one in JAVA_HOME, or else on PATH"},

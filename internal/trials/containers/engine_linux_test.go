@@ -129,7 +129,7 @@ func TestASharedPoolLeavesAnEngineAloneUntilItIsAskedFor(t *testing.T) {
 		for _, name := range []string{"podman", "docker"} {
 			check(t, os.WriteFile(filepath.Join(programs, name), []byte("#!/bin/sh\necho "+name+" >>"+calls+"\necho out of order >&2; exit 1\n"), 0o755))
 		}
-		check(t, os.Setenv("PATH", programs+":"+os.Getenv("PATH"))) // the process is this test's alone
+		check(t, os.Setenv("PATH", programs+":"+os.Getenv("PATH"))) //nolint:usetesting // the test is parallel, but has its own process
 		alice := shared(t, "STARTD_SELF_TESTS = all", "SINGULARITY = /absent", "BUBBLEWRAP = /absent", "JAVA = /absent")
 		root := user{Pool: alice.daemons, t: t}
 		const reasons = "condor_status -af SelfTestsPending PodmanOfflineReason DockerOfflineReason | grep -oE 'undefined|not offered|out of order' | xargs"
