@@ -106,8 +106,8 @@ func (p *Pool) Keep() error {
 
 // startMaster returns when the master's daemons serve, which it signals by closing its standard error.
 func (p *Pool) startMaster() error {
-	binary, err := os.Executable()
-	if err == nil && p.Personal() {
+	binary, err := p.program()
+	if err == nil && p.Personal() && binary != p.dirs.Binary() {
 		// `go run` deletes the original, and the daemons start it again and again.
 		binary, err = p.dirs.Binary(), process.CopyProgram(binary, p.dirs.Binary(), 0o700)
 	}
@@ -132,7 +132,27 @@ func (p *Pool) startMaster() error {
 		_ = master.Wait() // it has said what its status would
 		return fmt.Errorf("the pool did not start:\n%s", strings.TrimSpace(string(said)))
 	}
+	if p.Foreign {
+		go master.Wait() //nolint:errcheck // the program may outlive the pool, which must leave it no zombie
+		return nil
+	}
 	return master.Process.Release()
+}
+
+// errNoProgram says that a pool would be started, if Kuntur were there.
+var errNoProgram = errors.New("no pool is running, and there is no `kuntur` on PATH to start one; install it, or name another machine's pool")
+
+// program returns the binary to start a pool from. Failing all else, that is the copy that an earlier pool left.
+func (p *Pool) program() (string, error) {
+	if !p.Foreign {
+		return os.Executable()
+	}
+	for _, name := range []string{"kuntur", p.dirs.Binary()} {
+		if binary, err := exec.LookPath(name); err == nil {
+			return binary, nil
+		}
+	}
+	return "", failure{errNoProgram, codes.Unavailable}
 }
 
 // Install makes this program the one that a personal pool, which runs a copy of its own, restarts with.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -30,6 +31,11 @@ const remotePatience = 5 * time.Second
 type Pool struct {
 	// Warn, if set, hears what the site has to say of a submit that it accepted.
 	Warn func(string)
+	// Foreign says that this program is not Kuntur, so that a personal pool must be started from another.
+	Foreign bool
+	// Located is set once the manager has known the schedd. If it later does not, the schedd may be restarting.
+	// Pools with the same target may share it.
+	Located *atomic.Bool
 
 	cfg    *config.Config
 	dirs   layout.Dirs
@@ -39,11 +45,14 @@ type Pool struct {
 
 // Open returns the pool of a configuration.
 func Open(cfg *config.Config) *Pool {
-	return &Pool{cfg: cfg, dirs: layout.Of(cfg), conns: map[string]*grpc.ClientConn{}}
+	return &Pool{Located: new(atomic.Bool), cfg: cfg, dirs: layout.Of(cfg), conns: map[string]*grpc.ClientConn{}}
 }
 
 // A Target names daemons other than this machine's, as -pool and -name do.
-type Target struct{ Pool, Schedd string }
+type Target struct {
+	Pool, Schedd string
+	Token        string // if set, the only identity to use, even on the manager's machine
+}
 
 // At points the pool at a target, before its first call.
 func (p *Pool) At(target Target) *Pool {
@@ -96,7 +105,7 @@ func (p *Pool) call(ctx context.Context, daemon string, try func(context.Context
 		}
 		if p.remote(daemon) {
 			if time.Since(since) > remotePatience {
-				return errors.New(status.Convert(err).Message())
+				return failure{errors.New(status.Convert(err).Message()), codes.Unavailable}
 			}
 		} else if err := p.expect(ctx, daemon, time.Since(since)); err != nil {
 			return err
@@ -125,13 +134,13 @@ func (p *Pool) expect(ctx context.Context, daemon string, missing time.Duration)
 	err := p.reachMaster(ctx)
 	switch {
 	case missing > patience:
-		return fmt.Errorf("%s does not answer; see %s and %s", daemon, p.dirs.LogFile(daemon), p.dirs.LogFile(layout.Master))
+		return failure{fmt.Errorf("%s does not answer; see %s and %s", daemon, p.dirs.LogFile(daemon), p.dirs.LogFile(layout.Master)), codes.Unavailable}
 	case err == nil && p.turnedOff(ctx, daemon):
-		return fmt.Errorf("%s is turned off; start it with `condor_on -%s`", daemon, strings.ToLower(layout.Subsystem(daemon)))
+		return failure{fmt.Errorf("%s is turned off; start it with `condor_on -%s`", daemon, strings.ToLower(layout.Subsystem(daemon))), codes.Unavailable}
 	case err == nil:
 		return nil
 	case errors.Is(err, os.ErrPermission):
-		return fmt.Errorf("the pool in %s belongs to another user: %w", p.dirs.Run, err)
+		return failure{fmt.Errorf("the pool in %s belongs to another user: %w", p.dirs.Run, err), codes.PermissionDenied}
 	case p.asleep():
 		_, err := p.Start(ctx, OnDemand)
 		return err
@@ -150,7 +159,7 @@ func plain(daemon string, err error) error {
 	case answer.Code() == codes.Canceled:
 		return context.Canceled
 	case answer.Code() == codes.Unavailable:
-		return fmt.Errorf("%s went away before it had answered in full", daemon)
+		return failure{fmt.Errorf("%s went away before it had answered in full", daemon), codes.Unavailable}
 	}
-	return errors.New(answer.Message())
+	return failure{errors.New(answer.Message()), answer.Code()}
 }

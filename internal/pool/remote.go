@@ -33,7 +33,9 @@ func (p *Pool) remote(daemon string) bool {
 // elsewhere reports whether -pool names a manager other than the one that this machine's configuration runs, whose users need no token.
 func (p *Pool) elsewhere() bool {
 	own := p.cfg.List("COLLECTOR_HOST")
-	if p.target.Pool == "" || len(own) == 0 || !layout.Runs(p.cfg, layout.Manager) {
+	if p.target.Token != "" {
+		return true
+	} else if p.target.Pool == "" || len(own) == 0 || !layout.Runs(p.cfg, layout.Manager) {
 		return p.target.Pool != ""
 	}
 	host, port := layout.ManagerAddress(p.cfg, p.target.Pool)
@@ -71,10 +73,12 @@ func (p *Pool) dialSchedd(ctx context.Context) (*grpc.ClientConn, error) {
 		found, err = manager.Locate(ctx, &wire.ScheddAddress{Name: name})
 		return err
 	})
-	switch {
-	case err != nil:
+	if Code(err) == codes.NotFound && p.Located.Load() {
+		return nil, status.Error(codes.Unavailable, err.Error())
+	} else if err != nil {
 		return nil, err
-	case found.Socket != "":
+	}
+	if p.Located.Store(true); found.Socket != "" {
 		return wire.Dial(found.Socket)
 	}
 	return p.reach(ctx, "the schedd "+found.Name, wire.Target{
@@ -95,6 +99,35 @@ func (p *Pool) isLocalSchedd(ctx context.Context, name string) bool {
 
 // reach connects as the user. A token is sent only after the other end has proved to be of the token's pool.
 func (p *Pool) reach(ctx context.Context, what string, target wire.Target) (*grpc.ClientConn, error) {
+	tokens, err := p.credentials(&target)
+	if err != nil {
+		return nil, err
+	}
+	const remedy = "ask its administrator for a token from condor_token_create, and put it in %s"
+	if len(target.Pins) == 0 {
+		return nil, failure{fmt.Errorf("there is no token or certificate to show to %s; "+remedy, what, TokenDir(p.cfg)), codes.Unauthenticated}
+	}
+	conn, authority, err := wire.Reach(ctx, target)
+	switch {
+	case errors.Is(err, trust.ErrStranger) && p.target.Token != "":
+		return nil, failure{fmt.Errorf("the token is not for the pool of %s; ask its administrator for one from condor_token_create", what), codes.Unauthenticated}
+	case errors.Is(err, trust.ErrStranger):
+		return nil, failure{fmt.Errorf("none of your tokens or certificates is for the pool of %s; "+remedy, what, TokenDir(p.cfg)), codes.Unauthenticated}
+	case errors.As(err, new(wire.Impostor)):
+		return nil, fmt.Errorf("%s cannot be trusted: %w", what, err)
+	case err != nil:
+		return nil, status.Errorf(codes.Unavailable, "cannot reach %s: %v", what, err)
+	}
+	return wire.Over(conn, tokens[trust.PinOf(authority)])
+}
+
+// credentials returns the user's token for each pool, and gives a target those pools' pins and the user's certificate.
+func (p *Pool) credentials(target *wire.Target) (map[trust.Pin]string, error) {
+	if token := p.target.Token; token != "" {
+		pin, _ := trust.PeekToken(token)
+		target.Pins = append(target.Pins, pin)
+		return map[trust.Pin]string{pin: token}, nil
+	}
 	tokens, err := readTokens(p.cfg)
 	if err != nil {
 		return nil, err
@@ -102,23 +135,7 @@ func (p *Pool) reach(ctx context.Context, what string, target wire.Target) (*grp
 	for pin := range tokens {
 		target.Pins = append(target.Pins, pin)
 	}
-	if err := p.addCertificate(&target); err != nil {
-		return nil, err
-	}
-	const remedy = "ask its administrator for a token from condor_token_create, and put it in %s"
-	if len(target.Pins) == 0 {
-		return nil, fmt.Errorf("there is no token or certificate to show to %s; "+remedy, what, TokenDir(p.cfg))
-	}
-	conn, authority, err := wire.Reach(ctx, target)
-	switch {
-	case errors.Is(err, trust.ErrStranger):
-		return nil, fmt.Errorf("none of your tokens or certificates is for the pool of %s; "+remedy, what, TokenDir(p.cfg))
-	case errors.As(err, new(wire.Impostor)):
-		return nil, fmt.Errorf("%s cannot be trusted: %w", what, err)
-	case err != nil:
-		return nil, status.Errorf(codes.Unavailable, "cannot reach %s: %v", what, err)
-	}
-	return wire.Over(conn, tokens[trust.PinOf(authority)])
+	return tokens, p.addCertificate(target)
 }
 
 // TokenDir returns where a user keeps their tokens.

@@ -11,7 +11,7 @@
 //	attach.go    tools that reach into those jobs
 //	runcall.go   the other way: their streams, and chirp.go; pacer.go bounds both
 //	explain.go   the facts for `kuntur why`; prospects.go, the warning for a submit that cannot run
-//	workflows.go what DAGMan needs
+//	workflows.go what DAGMan needs; listeners.go, events for other programs
 //	door.go      the port, and the relay
 //	settings.go  its knobs, and their change
 //	demand.go    the connection to the manager; advertise.go, its ads and the commands that it takes
@@ -74,7 +74,7 @@ func rules() map[string]access.Rule {
 	return map[string]access.Rule{
 		wire.Queue_Describe_FullMethodName: read, wire.Queue_Jobs_FullMethodName: read, wire.Queue_History_FullMethodName: read,
 		wire.Queue_Totals_FullMethodName: read, wire.Queue_Watch_FullMethodName: read, wire.Manager_Slots_FullMethodName: read,
-		wire.Explainer_Explain_FullMethodName: read, wire.Admin_Ads_FullMethodName: read,
+		wire.Explainer_Explain_FullMethodName: read, wire.Admin_Ads_FullMethodName: read, wire.Events_Listen_FullMethodName: read,
 		wire.Queue_Submit_FullMethodName: write, wire.Queue_Act_FullMethodName: write, wire.Spool_Fetch_FullMethodName: write,
 		wire.Spool_Stage_FullMethodName: write, wire.Attach_Open_FullMethodName: write, wire.Attach_Answer_FullMethodName: startd,
 		wire.Attach_Mirror_FullMethodName: startd, wire.Attach_Chirp_FullMethodName: startd, wire.Attach_Reach_FullMethodName: startd,
@@ -113,6 +113,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	wire.RegisterQueueServer(server, s)
 	wire.RegisterClaimsServer(server, s)
 	wire.RegisterWorkflowsServer(server, s)
+	wire.RegisterEventsServer(server, eventService{schedd: s})
 	wire.RegisterExplainerServer(server, explainer{schedd: s})
 	wire.RegisterSpoolServer(server, s)
 	wire.RegisterAccessServer(server, env.Guard)

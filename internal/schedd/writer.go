@@ -64,6 +64,7 @@ type writer struct {
 	// For commands alone.
 	workers     map[string]*connection
 	followers   map[workflow]*follower
+	listeners   map[int][]*listener         // by cluster
 	removed     func(*queue.Job)            // is told of each removed job that has left the queue
 	latest      map[string]int64            // the number of each startd's last connection
 	manager     *flow.Mailbox[*wire.Demand] // nil while there is none
@@ -104,6 +105,7 @@ func newWriter(q *queue.Queue, s *store.Store, logger *slog.Logger) *writer {
 		queue: q, store: s, logger: logger, requests: make(chan command, 8192), reports: make(chan command, 8192),
 		stopped: make(chan struct{}), starter: make(chan struct{}, 1),
 		workers: map[string]*connection{}, latest: map[string]int64{}, followers: map[workflow]*follower{}, changed: make(chan struct{}),
+		listeners: map[int][]*listener{},
 	}
 	w.register.jobs = queue.NewRegister()
 	for _, j := range q.Snapshot(queue.Selection{}, 0) {
@@ -279,6 +281,7 @@ func (t *turn) commit(ctx context.Context) error {
 	t.publish()
 	t.tidySpool()
 	t.tellFollowers(effects.Events)
+	t.tellListeners(effects)
 	t.sendDemand()
 	t.followUp(ctx)
 	for _, f := range t.after {

@@ -9,6 +9,7 @@
 //	pool.go           a pool for a Go test
 //	isolate_linux.go  a test in namespaces of its own, with its own accounts
 //	shared_linux.go   a shared pool in such a test, its users and its workers
+//	examples_linux.go a pool for a package's examples
 //	wine.go           a pool, or a machine of one, that runs the Windows binary
 //	stock.go          HTCondor's own clients
 //	script.go         the commands that scripts have
@@ -26,7 +27,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
-	"testing"
 
 	"github.com/kuntur-htc/kuntur/internal/rig"
 )
@@ -38,7 +38,7 @@ var binDir string
 const builtVariable = "KUNTUR_TEST_BUILT"
 
 // Main builds the binary, runs the tests and removes it again. Call it from TestMain.
-func Main(m *testing.M) {
+func Main(m interface{ Run() int }) {
 	if binDir = os.Getenv(builtVariable); binDir != "" {
 		m.Run()
 		return

@@ -146,7 +146,10 @@ func (p *parser) queue(arguments string, pos source.Pos, rest *macro.Lines) (sta
 	}
 	s := statement{count: int(min(q.count, job.MaxPerSubmit+1)), variables: q.variables, items: []string{""}, slice: q.slice}
 	if q.keyword == "" {
-		return s, nil
+		if p.options.Items != nil {
+			err = p.options.Items.fill(&s)
+		}
+		return s, err
 	}
 	if s.items, err = p.items(q, rest); err != nil {
 		return statement{}, err

@@ -60,6 +60,7 @@ type Options struct {
 	Before []string // statements read before the file
 	Append []string // statements read before each queue statement
 	Queue  string   // a whole queue statement, for a file that has none
+	Items  *Items   // for that statement, which is then a plain count
 
 	// DryRun accepts every command. Without it, those that no pool can run yet are refused.
 	DryRun         bool

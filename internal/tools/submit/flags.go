@@ -150,3 +150,8 @@ func (r *request) debug(cli.Use) error {
 	fmt.Fprintf(r.call.Stderr, "%s: warning: -debug has no effect\n", r.call.Name)
 	return nil
 }
+
+func (r *request) setRemote(use cli.Use) error {
+	r.target.Schedd, r.options.Spool = use.Args[0], true
+	return nil
+}

@@ -92,7 +92,7 @@ func (r *request) queue(ctx context.Context, description *submit.Description, p 
 	var warnings source.Problems
 	p.Warn = func(warning string) { warnings.Warn(source.Pos{File: r.file}, warning, "") }
 	submitted, err := p.Submit(ctx, func(sink pool.Sink) (err error) {
-		spooling := r.spooling(ctx, sink)
+		spooling := pool.Spooling(ctx, sink, r.options.Spool)
 		if sink = spooling; listing != nil {
 			listing.Reset()
 			sink = &verboseSink{Sink: sink, out: listing}
@@ -105,7 +105,7 @@ func (r *request) queue(ctx context.Context, description *submit.Description, p 
 		if warnings, err = description.Generate(ctx, sink); err != nil {
 			return err
 		}
-		return spooling.finish()
+		return spooling.Finish()
 	})
 	r.warn(warnings)
 	return submitted, err

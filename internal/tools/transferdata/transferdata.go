@@ -2,25 +2,16 @@
 package transferdata
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"strings"
-	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
-	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/spool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
-	"github.com/kuntur-htc/kuntur/internal/transfer"
 )
 
 // A fetch is one use of the tool.
@@ -29,17 +20,14 @@ type fetch struct {
 	all    bool
 	target pool.Target
 
-	call    *cli.Call
-	pool    *pool.Pool
-	caller  string
-	logs    map[string]bool // in the spool, that have been fetched
-	fetched []job.ID        // the caller's completed jobs
-	failed  bool
+	call   *cli.Call
+	pool   *pool.Pool
+	failed bool
 }
 
 // Run fetches the files of the selected jobs. One that fails does not keep the others back.
 func Run(ctx context.Context, call *cli.Call) (err error) {
-	f := &fetch{call: call, logs: map[string]bool{}}
+	f := &fetch{call: call}
 	if err := f.parse(); err != nil {
 		return err
 	}
@@ -47,20 +35,23 @@ func Run(ctx context.Context, call *cli.Call) (err error) {
 		return err
 	}
 	defer f.pool.Close()
-	began := time.Now()
-	jobs, err := f.selected(ctx)
+	retrieval, err := f.pool.Retrieve(ctx, f.say)
+	if err != nil {
+		return err
+	}
+	jobs, err := f.selected(ctx, retrieval.Caller)
 	if err != nil {
 		return err
 	}
 	fmt.Fprintln(call.Stdout, "Fetching data files...")
 	for _, ad := range jobs {
-		if err := f.job(ctx, ad); ctx.Err() != nil {
+		if err := retrieval.Job(ctx, ad); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			f.fail("job %v: %v", job.Of(ad).ID(), err)
 		}
 	}
-	if err := f.mark(ctx, began); err != nil || !f.failed {
+	if err := retrieval.Finish(ctx); err != nil || !f.failed {
 		return err
 	}
 	return cli.Exit(1)
@@ -96,14 +87,10 @@ func (f *fetch) fail(format string, args ...any) {
 }
 
 // selected returns the spooled jobs that the command line names, and reports each operand that names none.
-func (f *fetch) selected(ctx context.Context) (jobs []*classad.Ad, _ error) {
-	schedd, err := f.pool.Schedd(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (f *fetch) selected(ctx context.Context, caller string) (jobs []*classad.Ad, _ error) {
 	selection, found := f.Selection, map[string]bool{}
-	if f.caller = schedd.Caller; len(f.IDs)+len(f.Owners) == 0 {
-		selection.Owners = []string{f.caller}
+	if len(f.IDs)+len(f.Owners) == 0 {
+		selection.Owners = []string{caller}
 	}
 	for ad, err := range f.pool.Jobs(ctx, pool.Query{Selection: selection}) {
 		if err != nil {
@@ -128,69 +115,4 @@ func (f *fetch) selected(ctx context.Context) (jobs []*classad.Ad, _ error) {
 		f.say("there is no such job of yours that was submitted with -spool")
 	}
 	return jobs, nil
-}
-
-func (f *fetch) job(ctx context.Context, ad *classad.Ad) error {
-	has := job.Of(spool.Original(ad))
-	id, plan, log, own := has.ID(), transfer.PlanOf(has), has.Text("UserLog"), has.Text("Owner") == f.caller
-	if !own {
-		// The paths in the ad are its owner's choice, and must not be written with anyone else's rights.
-		plan, log = transfer.Confined(transfer.PlanOf(job.Of(ad)), id.String()), "_condor_log"
-		if os.Mkdir(plan.Iwd, 0o700) == nil {
-			defer os.Remove(plan.Iwd) // if it stays empty
-		}
-	} else if _, err := os.Stat(plan.Iwd); err != nil {
-		return fmt.Errorf("the directory that it was submitted from is not here: %w; make it, or fetch on that machine", err)
-	}
-	landing := transfer.NewLanding(plan)
-	outputs := landing.Finish(ctx, f.pool.Fetch(ctx, id, false, landing))
-	if len(landing.Declined) > 0 {
-		f.say("job %v: not written, since the job does not list them and they exist: %s", id, strings.Join(landing.Declined, ", "))
-	}
-	var events error
-	there := job.Of(ad)
-	if spooled := filepath.Join(there.Text("Iwd"), there.Text("UserLog")); there.Text("SUBMIT_UserLog") != "" && (!f.logs[spooled] || !own) {
-		f.logs[spooled], events = true, f.log(ctx, id, transfer.Resolve(plan.Iwd, log))
-	}
-	switch err := cmp.Or(outputs, events); {
-	case err != nil:
-		return err
-	case job.Status(has.Int("JobStatus")) != job.Completed:
-		f.say("job %v has not completed; fetch again when it has", id)
-	case own:
-		f.fetched = append(f.fetched, id)
-	}
-	if !own {
-		f.say("job %v belongs to %s, so its files are in ./%[1]v", id, has.Text("Owner"))
-	}
-	return nil
-}
-
-// log adds a job's events to a log here, which keeps those of other submits.
-func (f *fetch) log(ctx context.Context, id job.ID, path string) error {
-	events := &memory{}
-	if err := f.pool.Fetch(ctx, id, true, events); err != nil {
-		return err
-	}
-	return delegate.MergeLog(path, events.Bytes())
-}
-
-// A memory is the sink for one file.
-type memory struct{ bytes.Buffer }
-
-func (m *memory) Put(ctx context.Context, entry transfer.Entry, content io.Reader) error {
-	m.Reset()
-	return transfer.Copy(ctx, m, content, entry.Size)
-}
-
-// mark notes in the jobs' ads that their outputs are safely here, which their leave_in_queue may ask about.
-func (f *fetch) mark(ctx context.Context, began time.Time) error {
-	if len(f.fetched) == 0 {
-		return nil
-	}
-	times := classad.NewAd()
-	times.SetValue("StageOutStart", classad.Int(began.Unix()))
-	times.SetValue("StageOutFinish", classad.Int(time.Now().Unix()))
-	_, err := f.pool.Act(ctx, pool.Action{Verb: pool.Edit, Selection: pool.Selection{IDs: f.fetched}, Set: times})
-	return err
 }

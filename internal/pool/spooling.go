@@ -1,4 +1,4 @@
-package submit
+package pool
 
 import (
 	"context"
@@ -6,17 +6,15 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/spool"
-	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 )
 
-// A spoolingSink sends the files that the schedd is to keep, and points the ads at them: all inputs with
+// A SpoolingSink sends the files that the schedd is to keep, and points the ads at them: all inputs with
 // -spool, and otherwise the executables of copy_to_spool.
-type spoolingSink struct {
-	pool.Sink
+type SpoolingSink struct {
+	Sink
 	ctx    context.Context
-	to     pool.Uploader
+	to     Uploader
 	all    bool
 	began  time.Time
 	packer *spool.Packer // nil until there is a file
@@ -28,7 +26,7 @@ type spoolingSink struct {
 }
 
 // changes sends a job's files, and returns what that changes in its ad.
-func (s *spoolingSink) changes(ad *classad.Ad) (*classad.Ad, error) {
+func (s *SpoolingSink) changes(ad *classad.Ad) (*classad.Ad, error) {
 	if s.packer == nil {
 		s.packer = spool.NewPacker(s.to)
 	}
@@ -38,7 +36,8 @@ func (s *spoolingSink) changes(ad *classad.Ad) (*classad.Ad, error) {
 	return s.packer.CopyProgram(s.ctx, s.to.Area(), s.next, job.Of(ad))
 }
 
-func (s *spoolingSink) Cluster(id int, shared *classad.Ad) (err error) {
+// Cluster passes on the shared ad, after the files of the first job.
+func (s *SpoolingSink) Cluster(id int, shared *classad.Ad) (err error) {
 	s.next, s.shared, s.changed = job.ID{Cluster: id}, shared.Clone(), classad.NewAd()
 	if s.involved = s.all || job.Of(shared).Bool("CopyToSpool", false); !s.involved {
 		return s.Sink.Cluster(id, shared)
@@ -53,7 +52,8 @@ func (s *spoolingSink) Cluster(id int, shared *classad.Ad) (err error) {
 	return s.Sink.Cluster(id, spooled)
 }
 
-func (s *spoolingSink) Job(own *classad.Ad) error {
+// Job passes on a job, after its files.
+func (s *SpoolingSink) Job(own *classad.Ad) error {
 	defer func() { s.next.Proc++ }()
 	if !s.involved && own.Get("CopyToSpool") == nil {
 		return s.Sink.Job(own)
@@ -72,7 +72,7 @@ func (s *spoolingSink) Job(own *classad.Ad) error {
 }
 
 // differences returns how a job, with its changes, differs from its cluster's ad with its own.
-func (s *spoolingSink) differences(own, whole, changes *classad.Ad) *classad.Ad {
+func (s *SpoolingSink) differences(own, whole, changes *classad.Ad) *classad.Ad {
 	result := classad.NewAd()
 	for name, expr := range own.Own() {
 		result.Set(name, expr)
@@ -92,20 +92,15 @@ func (s *spoolingSink) differences(own, whole, changes *classad.Ad) *classad.Ad 
 	return result
 }
 
-// finish ends the upload, if there is one.
-func (s *spoolingSink) finish() error {
+// Finish ends the upload, if there is one.
+func (s *SpoolingSink) Finish() error {
 	if s.packer == nil {
 		return nil
 	}
 	return s.packer.Close()
 }
 
-// spooling puts a spoolingSink before the pool's own sink.
-func (r *request) spooling(ctx context.Context, sink pool.Sink) *spoolingSink {
-	return &spoolingSink{Sink: sink, ctx: ctx, to: sink.(pool.Uploader), all: r.options.Spool, began: time.Now()}
-}
-
-func (r *request) setRemote(use cli.Use) error {
-	r.target.Schedd, r.options.Spool = use.Args[0], true
-	return nil
+// Spooling puts a [SpoolingSink] before the sink of [Pool.Submit]. With all, it sends every input.
+func Spooling(ctx context.Context, sink Sink, all bool) *SpoolingSink {
+	return &SpoolingSink{Sink: sink, ctx: ctx, to: sink.(Uploader), all: all, began: time.Now()}
 }
