@@ -39,6 +39,8 @@ var events = []event{
 	{name: "running", count: 500, least: 1, about: "sleeping jobs at once; needs as many free cores, with 128 MB each",
 		condor: (*condor).running, needs: func(jobs int) needs { return needs{slots: jobs} }},
 	{name: "files", count: 5000, least: 1, about: "files of 4 kB, and one of 512 MB, there and back; needs 2 GB of disk", condor: (*condor).files},
+	{name: "bindings", count: 10_000, least: 1, about: "idle jobs: submit and query through htcondor2; needs a --python that has it",
+		condor: (*condor).bindings, needs: func(jobs int) needs { return needs{queued: jobs} }},
 }
 
 var (

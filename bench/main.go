@@ -7,6 +7,7 @@
 //	condor.go    driving a pool through the condor_* tools
 //	jobs.go      the events of short jobs and workflows, on such a pool
 //	load.go      those of many jobs and many files
+//	bindings.go  that of HTCondor's Python package
 //	needs.go     whether such a pool can do an event
 //	pools.go     the Kuntur pools that it starts by itself
 //	slurm.go     driving Slurm
@@ -57,6 +58,7 @@ type options struct {
 	dir      string
 	patience time.Duration
 	save     string
+	python   string
 }
 
 func main() {
@@ -87,6 +89,7 @@ func parse(args []string) (o options, err error) {
 	flags.StringVar(&o.dir, "dir", "", "work in a new folder of this `directory`, which a cluster's machines must share\n(default: this one, or /var/tmp with a throwaway pool)")
 	flags.DurationVar(&o.patience, "patience", 15*time.Minute, "give up on a run after this long")
 	flags.StringVar(&o.save, "save", "", "also write the results to this `file`, as JSON for ./bench/chart")
+	flags.StringVar(&o.python, "python", "python3", "the `program` that has the package htcondor2")
 	flags.Usage = func() { fmt.Printf(usage, describeEvents(), flags.FlagUsages()) }
 	if err := flags.Parse(args); err != nil {
 		return o, err

@@ -42,6 +42,7 @@ type heat struct {
 	ctx      context.Context
 	dir      string // empty at first, and removed afterwards
 	size     scale
+	python   string
 	measured []measurement
 	omitted  []string // figures that could not be had, with the reason
 }
@@ -170,7 +171,7 @@ func race(ctx context.Context, o options, systems []system, report *results.Repo
 func takeTurn(ctx context.Context, o options, s system, e event, report *results.Report) bool {
 	limited, cancel := context.WithTimeout(ctx, o.patience)
 	defer cancel()
-	h, title := &heat{ctx: limited, size: o.size}, e.name+" on "+s.name
+	h, title := &heat{ctx: limited, size: o.size, python: o.python}, e.name+" on "+s.name
 	err := h.run(o.dir, s, e)
 	switch {
 	case errors.Is(err, errNotEntered):

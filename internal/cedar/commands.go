@@ -74,7 +74,6 @@ func commands() []command {
 		// Its submits and edits.
 		{1111, "QMGMT_READ_CMD", layout.Schedd, access.Read, (*call).manageQueue},
 		{1112, "QMGMT_WRITE_CMD", layout.Schedd, access.Write, (*call).manageQueue},
-		{421, "RESCHEDULE", layout.Schedd, access.Write, (*call).reschedule},
 
 		// Its files.
 	}

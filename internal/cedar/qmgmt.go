@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -21,7 +20,6 @@ const (
 	callDestroyCluster     = 10004
 	callSet                = 10006
 	callCommit             = 10007
-	callGetReal            = 10008
 	callGetInt             = 10009
 	callGetString          = 10010
 	callGetExpr            = 10011
@@ -29,7 +27,6 @@ const (
 	callNextJob            = 10013
 	callSendExecutable     = 10017
 	callGetJob             = 10018
-	callFirstMatching      = 10019
 	callNextMatching       = 10020
 	callSetMatching        = 10021
 	callBegin              = 10023
@@ -48,7 +45,7 @@ const (
 // The flags of a call that sets an attribute. The others ask for what the schedd always does, or for less.
 const (
 	flagNoReply = 1 << 1
-	flagOwnJobs = 1 << 4
+	flagAudited = 1 << 3
 	flagDryRun  = 1 << 5
 )
 
@@ -72,7 +69,7 @@ func readQueueRequest(s *stream.Stream) (r queueRequest) {
 		r.id, r.value, r.name = id(), s.Text(), s.Text()
 	case callSetMatching, callSetMatchingFlagged:
 		r.constraint, r.value, r.name = s.Text(), s.Text(), s.Text()
-	case callGetReal, callGetInt, callGetString, callGetExpr, callDelete:
+	case callGetInt, callGetString, callGetExpr, callDelete:
 		r.id, r.name = id(), s.Text()
 	case callGetJob:
 		r.id = id()
@@ -82,8 +79,6 @@ func readQueueRequest(s *stream.Stream) (r queueRequest) {
 		r.number = s.Int()
 	case callNextMatching:
 		r.number, r.constraint = s.Int(), s.Text()
-	case callFirstMatching:
-		r.constraint = s.Text()
 	case callAllMatching:
 		r.constraint, r.name = s.Text(), s.Text()
 	case callSetOwner, callSendExecutable:
@@ -105,7 +100,11 @@ type queueSession struct {
 	*call
 	queue wire.QueueClient
 
-	submit *submission // or nil
+	walk walk
+
+	submit    *submission // or nil
+	edits     []edit
+	editBytes int
 	// spoiled is why the transaction cannot commit. Only a commit's reply has room for words, so most calls keep their failure for it.
 	spoiled error
 }
@@ -114,6 +113,7 @@ type queueSession struct {
 func (c *call) manageQueue(ctx context.Context) error {
 	q := &queueSession{call: c, queue: wire.NewQueueClient(c.services)}
 	defer q.rollBack()
+	defer q.walk.end()
 	for q.More() {
 		r := readQueueRequest(q.Stream)
 		if r.call != callSendItems && q.Done() != nil || r.call == callClose {
@@ -127,7 +127,7 @@ func (c *call) manageQueue(ctx context.Context) error {
 func (q *queueSession) answer(ctx context.Context, r queueRequest) {
 	switch r.call {
 	case callCapabilities:
-		q.PutAd("LateMaterialize = false\nLateMaterializeVersion = 2\nUseJobsets = false\n")
+		q.PutAd("LateMaterialize = true\nLateMaterializeVersion = 2\nUseJobsets = false\n")
 	case callBegin:
 		q.PutInt(0)
 	case callAbort:
@@ -150,6 +150,24 @@ func (q *queueSession) answer(ctx context.Context, r queueRequest) {
 			return
 		}
 		q.putResult(0, err)
+	case callDelete:
+		r.value = "undefined"
+		q.putResult(0, q.set(ctx, r))
+	case callSetMatching, callSetMatchingFlagged:
+		q.setMatching(ctx, r)
+	case callSendItems:
+		q.takeItems(r.id.Cluster)
+	case callSetFactory:
+		_ = q.spoil(q.submit.setFactory(r))
+		q.PutInt(0)
+	case callGetInt, callGetString, callGetExpr:
+		q.getAttribute(ctx, r)
+	case callGetJob:
+		q.putJob(q.jobAd(ctx, r.id))
+	case callNextJob, callNextMatching:
+		q.nextJob(ctx, r.constraint, r.number != 0)
+	case callAllMatching:
+		q.allJobs(ctx, r)
 	default:
 		q.logger.Warn("an HTCondor client made a queue management call that is not served", "call", r.call, "user", q.user)
 		q.putResult(0, q.spoil(fmt.Errorf("the queue management call %d is not served", r.call)))
@@ -196,15 +214,15 @@ func (q *queueSession) rollBack() {
 	if q.submit != nil {
 		q.submit.cancel()
 	}
-	q.submit, q.spoiled = nil, nil
+	q.submit, q.edits, q.editBytes, q.spoiled = nil, nil, 0, nil
 }
 
 func (q *queueSession) commit(ctx context.Context) {
 	defer q.rollBack()
 	var ad job.Changes
-	if q.spoiled == nil && q.submit != nil {
+	if q.spoiled == nil {
 		var warning string
-		if warning, q.spoiled = q.submit.commit(ctx); warning != "" {
+		if warning, q.spoiled = q.carryOut(ctx); warning != "" {
 			ad.Text("WarningReason", warning)
 		}
 	}
@@ -224,22 +242,3 @@ func (q *queueSession) checkOwner(ctx context.Context, name string) error {
 	}
 	return err
 }
-
-// untilServed makes a call again while the schedd is busy, for as long as a script can be expected to wait.
-func untilServed(ctx context.Context, try func() error) error {
-	const longest, pause = time.Minute, 100 * time.Millisecond
-	for began := time.Now(); ; {
-		err := try()
-		if !wire.Busy(err) || time.Since(began) > longest {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(pause):
-		}
-	}
-}
-
-// reschedule has nothing to do, since a submit itself sets matching going.
-func (c *call) reschedule(context.Context) error { return c.Done() }

@@ -77,13 +77,15 @@ type submission struct {
 	first, cluster int // the ids of the earliest cluster, and of the open one
 	procs          int // that it has, of which the last is open
 	shared, own    draft
+	sent           job.Lean // the shared one, once it has gone
+	late           factory
 	warnings       []string
 }
 
 func (q *queueSession) newCluster(ctx context.Context) {
 	err := q.spoiled
 	if err == nil && q.submit == nil {
-		err = untilServed(ctx, func() error { return q.beginSubmit(ctx) })
+		err = whileBusy(ctx, func() error { return q.beginSubmit(ctx) })
 	} else if err == nil {
 		err = q.submit.nextCluster(ctx)
 	}
@@ -120,14 +122,6 @@ func (q *queueSession) newProc(cluster int) {
 	q.submit.procs++
 }
 
-// set gives a job an attribute.
-func (q *queueSession) set(_ context.Context, r queueRequest) error {
-	if q.spoiled == nil {
-		q.spoiled = q.submit.set(r)
-	}
-	return nil
-}
-
 func (s *submission) checkOpen(cluster int) error {
 	if s == nil || cluster != s.cluster {
 		return fmt.Errorf("cluster %d is not the newest of this transaction", cluster)
@@ -157,12 +151,17 @@ func (s *submission) nextCluster(ctx context.Context) error {
 	}
 	s.step.Reserve = true
 	reply, err := s.ask()
-	s.cluster, s.procs = int(reply.GetReserved()), 0
+	s.cluster, s.procs, s.late = int(reply.GetReserved()), 0, factory{}
 	s.shared.reset()
 	return err
 }
 
-func (s *submission) endCluster(context.Context) error { return s.endJob() }
+func (s *submission) endCluster(ctx context.Context) error {
+	if s.late.digest != "" {
+		return s.expand(ctx)
+	}
+	return s.endJob()
+}
 
 // endJob passes on the open job, if there is one, and before the first its cluster's ad.
 func (s *submission) endJob() error {
@@ -178,8 +177,11 @@ func (s *submission) endJob() error {
 	return s.addJob(s.own.packed())
 }
 
-func (s *submission) addCluster(ad job.Packed) error {
-	s.step.Shared = string(submit.MarkDefaults(ad, s.knob))
+func (s *submission) addCluster(ad job.Packed) (err error) {
+	if s.sent, err = ad.Lean(); err != nil {
+		return err
+	}
+	s.step.Shared = string(submit.Complete(ad, s.knob))
 	s.size += len(ad)
 	return submit.Vet(ad, s.warn)
 }
@@ -188,7 +190,7 @@ func (s *submission) addJob(own job.Packed) error {
 	if err := submit.Vet(own, s.warn); err != nil {
 		return err
 	}
-	s.step.Jobs = append(s.step.Jobs, string(own))
+	s.step.Jobs = append(s.step.Jobs, string(submit.Unshadow(&s.sent, own)))
 	if s.size += len(own) + 8; s.size < wire.BatchBytes {
 		return nil
 	}

@@ -49,7 +49,7 @@ func (s *schedd) act(ctx context.Context, request *wire.Action, caller access.Ca
 			note(id, wire.ActionResult_NOT_FOUND)
 		}
 		for _, f := range factories {
-			if mayChange(f.Cluster) && t.queue.ActOnFactory(t.now, f.Cluster.ID, action) {
+			if mayChange(f.Cluster) && (request.DryRun || t.queue.ActOnFactory(t.now, f.Cluster.ID, action)) {
 				changed = append(changed, f.Job())
 			}
 		}
@@ -73,6 +73,10 @@ func (s *schedd) act(ctx context.Context, request *wire.Action, caller access.Ca
 	})
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if request.DryRun {
+		outcome.Counts[wire.ActionResult_DONE] = int64(cmp.Or(len(jobs), len(changed)))
+		return outcome, nil
 	}
 	// Once begun, the action is carried through even if the tool is interrupted.
 	done := 0

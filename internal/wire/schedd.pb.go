@@ -838,13 +838,15 @@ func (x *JobTotals) GetAll() []int64 {
 }
 
 type Action struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Verb          Verb                   `protobuf:"varint,1,opt,name=verb,enum=kuntur.Verb" json:"verb,omitempty"`
-	Selection     *Selection             `protobuf:"bytes,2,opt,name=selection" json:"selection,omitempty"`
-	Reason        string                 `protobuf:"bytes,3,opt,name=reason" json:"reason,omitempty"`
-	Subcode       int64                  `protobuf:"varint,4,opt,name=subcode" json:"subcode,omitempty"`
-	Set           string                 `protobuf:"bytes,5,opt,name=set" json:"set,omitempty"`
-	Itemize       bool                   `protobuf:"varint,6,opt,name=itemize" json:"itemize,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Verb      Verb                   `protobuf:"varint,1,opt,name=verb,enum=kuntur.Verb" json:"verb,omitempty"`
+	Selection *Selection             `protobuf:"bytes,2,opt,name=selection" json:"selection,omitempty"`
+	Reason    string                 `protobuf:"bytes,3,opt,name=reason" json:"reason,omitempty"`
+	Subcode   int64                  `protobuf:"varint,4,opt,name=subcode" json:"subcode,omitempty"`
+	Set       string                 `protobuf:"bytes,5,opt,name=set" json:"set,omitempty"`
+	Itemize   bool                   `protobuf:"varint,6,opt,name=itemize" json:"itemize,omitempty"`
+	// Change nothing, and count as done each job that the caller may change.
+	DryRun        bool `protobuf:"varint,7,opt,name=dry_run,json=dryRun" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -917,6 +919,13 @@ func (x *Action) GetSet() string {
 func (x *Action) GetItemize() bool {
 	if x != nil {
 		return x.Itemize
+	}
+	return false
+}
+
+func (x *Action) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
 	}
 	return false
 }
@@ -1122,14 +1131,15 @@ const file_schedd_proto_rawDesc = "" +
 	"\tJobTotals\x12\x1a\n" +
 	"\bselected\x18\x01 \x03(\x03R\bselected\x12\x12\n" +
 	"\x04mine\x18\x02 \x03(\x03R\x04mine\x12\x10\n" +
-	"\x03all\x18\x03 \x03(\x03R\x03all\"\xb9\x01\n" +
+	"\x03all\x18\x03 \x03(\x03R\x03all\"\xd2\x01\n" +
 	"\x06Action\x12 \n" +
 	"\x04verb\x18\x01 \x01(\x0e2\f.kuntur.VerbR\x04verb\x12/\n" +
 	"\tselection\x18\x02 \x01(\v2\x11.kuntur.SelectionR\tselection\x12\x16\n" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x18\n" +
 	"\asubcode\x18\x04 \x01(\x03R\asubcode\x12\x10\n" +
 	"\x03set\x18\x05 \x01(\tR\x03set\x12\x18\n" +
-	"\aitemize\x18\x06 \x01(\bR\aitemize\"\x9f\x01\n" +
+	"\aitemize\x18\x06 \x01(\bR\aitemize\x12\x17\n" +
+	"\adry_run\x18\a \x01(\bR\x06dryRun\"\x9f\x01\n" +
 	"\aOutcome\x12\x16\n" +
 	"\x06counts\x18\x01 \x03(\x03R\x06counts\x12-\n" +
 	"\x04jobs\x18\x02 \x03(\v2\x19.kuntur.Outcome.JobsEntryR\x04jobs\x1aM\n" +

@@ -15,7 +15,9 @@ type fileSize struct {
 func (b *builder) measure(name string) fileSize {
 	return b.sizes.get(name, func() fileSize {
 		info, err := b.host.Files.Stat(name)
-		if err != nil {
+		if errors.Is(err, errUnseen) {
+			return fileSize{kilobytes: 1, regular: true}
+		} else if err != nil {
 			return fileSize{err: err}
 		}
 		size := info.Size()
@@ -28,7 +30,9 @@ func (b *builder) measure(name string) fileSize {
 
 func isDirectory(files FileSystem, name string) error {
 	info, err := files.Stat(name)
-	if err == nil && !info.IsDir() {
+	if errors.Is(err, errUnseen) {
+		return nil
+	} else if err == nil && !info.IsDir() {
 		return errors.New("not a directory")
 	}
 	return err

@@ -2,6 +2,7 @@ package submit
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,6 +15,10 @@ var lacking = sync.OnceValue(func() map[string]*command {
 	rows := map[string]*command{
 		"wantparallelscheduling": {name: "+WantParallelScheduling", support: refused, except: "false"},
 		"sendcredential":         {name: "send_credential", support: refused, except: "false"},
+		"tooldaemoncmd":          {name: "tool_daemon_cmd", support: refused},
+		"suspendjobatexec":       {name: "suspend_job_at_exec", support: refused, except: "false"},
+		"parallelscriptshadow":   {name: "parallel_script_shadow", support: refused},
+		"parallelscriptstarter":  {name: "parallel_script_starter", support: refused},
 	}
 	for i := range commands {
 		if c := &commands[i]; c.support != runs && c.attribute != "" {
@@ -48,16 +53,33 @@ func universeName(number string) string {
 	return quote(number)
 }
 
-// MarkDefaults gives such an ad the marks of [builder.request]. It does not say whether the user chose a request,
-// so one that equals the default is taken for it.
-func MarkDefaults(ad job.Packed, knob func(string) string) job.Packed {
-	var marks job.Changes
+// Unshadow mends a job of such a cluster whose arguments are in the old syntax: the first job's, in the new one, would beat them.
+func Unshadow(shared classad.Scope, own job.Packed) job.Packed {
+	for _, names := range [...][2]string{{"Args", "Arguments"}, {"JavaVMArgs", "JavaVMArguments"}} {
+		if old, ok := own.Text(names[0]); ok && old != "undefined" && own.Lookup(classad.NameOf(names[1])) == nil && shared.Lookup(classad.NameOf(names[1])) != nil {
+			own += job.Packed(names[1] + " = undefined\n")
+		}
+	}
+	return own
+}
+
+// Complete gives such a cluster's ad the attributes that only Kuntur's submit sets.
+func Complete(ad job.Packed, knob func(string) string) job.Packed {
+	var more job.Changes
+	// The ad does not say whether the user chose a request, so one that equals the default is taken for it.
 	for _, attribute := range []string{"RequestMemory", "RequestDisk"} {
 		request := ad.Lookup(classad.NameOf(attribute))
 		standard, err := classad.ParseOld(knob("JOB_DEFAULT_" + strings.ToUpper(attribute)))
 		if err == nil && same(request, standard) {
-			marks.Expr("Default"+attribute, request)
+			more.Expr("Default"+attribute, request)
 		}
 	}
-	return ad.With(&marks)
+	// A Java job's executable comes among its inputs, just before its archives.
+	if has := job.Of(ad); has.Int("JobUniverse") == javaUniverse && has.Text("Cmd") == "java" && has.Text("ShouldTransferFiles") != "NO" {
+		jars := splitList(has.Text("JarFiles"))
+		if files := slices.DeleteFunc(splitFiles(has.Text("TransferInput")), func(name string) bool { return slices.Contains(jars, name) }); len(files) > 0 {
+			more.Text("JavaExecutable", files[len(files)-1])
+		}
+	}
+	return ad.With(&more)
 }

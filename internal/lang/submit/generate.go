@@ -50,9 +50,7 @@ func (b *builder) queue(ctx context.Context, s *statement) error {
 	b.enter(s)
 	first, stride, rows := s.slice.over(len(s.items))
 	for i := range rows {
-		if b.row = first + i*stride; len(b.fields) > 0 {
-			splitRow(b.fields, s.items[b.row], s.separator)
-		}
+		b.takeRow(first + i*stride)
 		for b.step = 0; b.step < s.count; b.step++ {
 			if b.proc%1024 == 0 && ctx.Err() != nil {
 				return ctx.Err()
@@ -66,6 +64,12 @@ func (b *builder) queue(ctx context.Context, s *statement) error {
 		}
 	}
 	return nil
+}
+
+func (b *builder) takeRow(row int) {
+	if b.row = row; len(b.fields) > 0 {
+		splitRow(b.fields, b.statement.items[row], b.statement.separator)
+	}
 }
 
 func (b *builder) startCluster() (err error) {

@@ -1,0 +1,35 @@
+package cedar
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/kuntur-htc/kuntur/internal/cedar/stream"
+)
+
+// FuzzQueueRequests checks that no call sets more than the one attribute that it names.
+func FuzzQueueRequests(f *testing.F) {
+	for _, value := range []string{`"c:\d"`, "1\nOwner = \"root\"", "\"a\nb\"", "[a=1;\rb='c d']"} {
+		var sent recording
+		client := stream.New(&sent)
+		client.PutInt(callSetFlagged, 1, -1)
+		client.PutText(value)
+		client.PutText("Name")
+		_, _ = client.Write([]byte{flagNoReply})
+		_ = client.End()
+		client.PutInt(callSetFactory, 1, 5)
+		client.PutText()
+		client.PutText("Queue 5")
+		_, _ = client.End(), client.Flush()
+		f.Add(sent.heard.Bytes())
+	}
+	f.Fuzz(func(t *testing.T, sent []byte) {
+		for server := stream.New(&recording{said: bytes.NewReader(sent)}); server.More(); _ = server.Done() {
+			var ad draft
+			if name, text, err := attributeOf(readQueueRequest(server)); err == nil && ad.set(name, text) == nil && strings.Count(string(ad.packed()), "\n") != 1 {
+				t.Fatalf("one call has set %q", ad.packed())
+			}
+		}
+	})
+}
