@@ -1,6 +1,7 @@
 package startd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -106,11 +107,13 @@ func (r *run) launch() *wire.Launch {
 	if r.setup.launch.Ads != nil && r.history.earlier == nil {
 		r.spellAds()
 	}
-	if !r.history.appends {
+	dir := r.remoteDir()
+	if !r.history.appends && dir == "" {
 		return r.setup.launch
 	}
 	again := proto.CloneOf(r.setup.launch)
-	if again.Append = true; r.history.earlier != nil { // so the first start has written them
+	again.Dir = cmp.Or(dir, again.Dir)
+	if again.Append = r.history.appends; r.history.earlier != nil { // so the first start has written them
 		again.Ads = nil
 	}
 	return again

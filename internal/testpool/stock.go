@@ -37,7 +37,7 @@ func (s script) offerStock([]string) error {
 	tools, standIns := Stock(s.t), filepath.Join(s.Dir, ".stock")
 	err := errors.Join(s.configure(nil), os.Mkdir(standIns, 0o755))
 	names, _ := filepath.Glob(filepath.Join(tools, "condor_*")) // the pattern is well formed
-	for _, program := range append(names, filepath.Join(tools, "python")) {
+	for _, program := range append(names, filepath.Join(tools, "python"), filepath.Join(tools, "makeflow")) {
 		err = errors.Join(err, writeProgram(filepath.Join(standIns, filepath.Base(program)), standIn(program)))
 	}
 	s.ts.Setenv("STOCK", standIns)

@@ -128,7 +128,7 @@ var commands = []command{
 	{name: "max_job_retirement_time", attribute: "MaxJobRetirementTime"},
 	{name: "want_graceful_removal", attribute: "WantGracefulRemoval", kind: expression},
 	{name: "job_lease_duration", attribute: "JobLeaseDuration"},
-	{name: "keep_claim_idle", attribute: "KeepClaimIdle", kind: expression, support: ignored},
+	{name: "keep_claim_idle", attribute: "KeepClaimIdle", kind: expression},
 	{name: "next_job_start_delay", attribute: "NextJobStartDelay", kind: expression, support: ignored},
 
 	// Logs and mail.
@@ -148,7 +148,7 @@ var commands = []command{
 	{name: "email_attributes", attribute: "EmailAttributes", kind: nameList},
 
 	// The job's process.
-	{name: "remote_initialdir", attribute: "RemoteIwd", kind: verbatim, support: refused},
+	{name: "remote_initialdir", attribute: "RemoteIwd", kind: verbatim},
 	{name: "coresize", aliases: "core_size", attribute: "CoreSize", kind: integer, support: ignored, except: "0"},
 	{name: "stack_size", attribute: "StackSize", kind: expression, support: ignored},
 	{name: "primary_unix_group", attribute: "PrimaryUnixGroup", kind: verbatim, support: refused},

@@ -123,6 +123,9 @@ func (b *builder) hosts() {
 }
 
 func (b *builder) container() {
+	if b.has("RemoteIwd") && !b.options.DryRun && (b.inContainer() || b.inUniverse(javaUniverse) || b.inUniverse(localUniverse) || b.inUniverse(schedulerUniverse)) {
+		b.warn(b.get("remote_initialdir"), "this has no effect on a container, Java, local or scheduler job", "")
+	}
 	if !b.inContainer() {
 		return
 	}

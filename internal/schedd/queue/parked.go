@@ -21,11 +21,16 @@ type parkedClaim struct {
 
 // park reports whether it has kept a claim whose job has just ended.
 func (q *Queue) park(now time.Time, w *worker, c *claim) bool {
-	if c.cluster == nil || job.Of(c.cluster).Text("DAGRunId") == "" || q.foremost(now, w, c) != nil {
+	if c.cluster == nil || !awaitsNext(job.Of(c.cluster)) || q.foremost(now, w, c) != nil {
 		return false
 	}
 	q.parked = append(q.parked, parkedClaim{c, w, now.Add(parkedFor)})
 	return true
+}
+
+// awaitsNext reports whether a job is a workflow's node, or says with keep_claim_idle that another may follow.
+func awaitsNext(has job.Attributes) bool {
+	return has.Text("DAGRunId") != "" || has.Int("KeepClaimIdle") > 0
 }
 
 // unpark offers each parked claim to its user's next job, if there is one now, and gives up those whose time is over.
