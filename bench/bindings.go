@@ -38,7 +38,7 @@ for projection in ["ClusterId", "ProcId", "JobStatus", "Args"], []:
 // bindings drives the pool through HTCondor's own Python package.
 func (c *condor) bindings(jobs int) error {
 	if _, err := c.tool(c.ctx, c.python, "-c", "import htcondor2; htcondor2.Schedd()"); err != nil {
-		return lack("it needs a --python whose htcondor2 can find the schedd: see docs/clients.md")
+		return lack("it needs --on condor, and a --python whose htcondor2 can find that pool: see docs/protocol.md")
 	}
 	said, err := c.tool(c.ctx, c.python, "-c", bindingsScript, strconv.Itoa(jobs))
 	if err != nil {

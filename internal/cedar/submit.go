@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"google.golang.org/grpc"
@@ -67,9 +66,9 @@ func attributeOf(r queueRequest) (name, text string, err error) {
 
 // A submission is the new jobs of a transaction. Each goes on to the schedd when the client begins the next, so only one is held here.
 type submission struct {
-	stream grpc.BidiStreamingClient[wire.SubmitStep, wire.SubmitReply]
-	cancel func()
-	knob   func(string) string
+	stream  grpc.BidiStreamingClient[wire.SubmitStep, wire.SubmitReply]
+	cancel  func()
+	foreign submit.Foreign
 
 	step *wire.SubmitStep // being filled
 	size int
@@ -77,9 +76,7 @@ type submission struct {
 	first, cluster int // the ids of the earliest cluster, and of the open one
 	procs          int // that it has, of which the last is open
 	shared, own    draft
-	sent           job.Lean // the shared one, once it has gone
 	late           factory
-	warnings       []string
 }
 
 func (q *queueSession) newCluster(ctx context.Context) {
@@ -98,7 +95,8 @@ func (q *queueSession) newCluster(ctx context.Context) {
 
 func (q *queueSession) beginSubmit(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
-	s := &submission{cancel: cancel, knob: q.env.Current().Get, step: &wire.SubmitStep{Key: rand.Text()}}
+	owner, _, _ := strings.Cut(q.user, "@")
+	s := &submission{cancel: cancel, foreign: submit.Foreign{Owner: owner, Knob: q.env.Current().Get}, step: &wire.SubmitStep{Key: rand.Text()}}
 	if s.stream, err = q.queue.Submit(ctx); err == nil {
 		err = s.nextCluster(ctx)
 	}
@@ -177,30 +175,22 @@ func (s *submission) endJob() error {
 	return s.addJob(s.own.packed())
 }
 
-func (s *submission) addCluster(ad job.Packed) (err error) {
-	if s.sent, err = ad.Lean(); err != nil {
-		return err
-	}
-	s.step.Shared = string(submit.Complete(ad, s.knob))
-	s.size += len(ad)
-	return submit.Vet(ad, s.warn)
+func (s *submission) addCluster(ad job.Packed) error {
+	ad, err := s.foreign.Cluster(ad)
+	s.step.Shared, s.size = string(ad), s.size+len(ad)
+	return err
 }
 
 func (s *submission) addJob(own job.Packed) error {
-	if err := submit.Vet(own, s.warn); err != nil {
+	own, err := s.foreign.Job(own)
+	if err != nil {
 		return err
 	}
-	s.step.Jobs = append(s.step.Jobs, string(submit.Unshadow(&s.sent, own)))
+	s.step.Jobs = append(s.step.Jobs, string(own))
 	if s.size += len(own) + 8; s.size < wire.BatchBytes {
 		return nil
 	}
 	return s.send()
-}
-
-func (s *submission) warn(text string) {
-	if !slices.Contains(s.warnings, text) {
-		s.warnings = append(s.warnings, text)
-	}
 }
 
 func (s *submission) send() error {
@@ -225,5 +215,5 @@ func (s *submission) commit(ctx context.Context) (warning string, _ error) {
 	}
 	s.step.Commit = true
 	reply, err := s.ask()
-	return strings.Join(append(s.warnings, reply.GetWarnings()...), "\n"), err
+	return strings.Join(append(s.foreign.Warnings, reply.GetWarnings()...), "\n"), err
 }

@@ -7,6 +7,8 @@
 // kind of value, and whether a pool can run it yet. The rest are read by the rules that rules.go
 // puts in order. A builder (builder.go) notes what each rule reads, so that a later job costs only
 // the rules whose inputs changed.
+//
+// What HTCondor's own submit sends to a schedd is checked by [Foreign], and expanded by [Digest].
 package submit
 
 import (
