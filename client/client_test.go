@@ -191,16 +191,17 @@ func TestItemsKeepTheirText(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	s := open(t, client.Options{})
 	for words, description := range map[string]client.Description{
-		"no queue statement":    {Text: "shell = true"},
-		"has a queue statement": {Text: "shell = true\nqueue", Count: 2},
-		"absent":                {Commands: map[string]string{"executable": "absent"}},
-		"line break":            {Commands: map[string]string{"shell": "true\nqueue 9"}},
-		`"queue 9 #"`:           {Commands: map[string]string{"queue 9 #": ""}},
-		"a of item 1":           {Text: "shell = $(a)", Items: []map[string]string{{"a": "x"}, {"a": "x\ny"}}},
-		"two variables":         {Text: "shell = $(a)", Items: []map[string]string{{"a": "x"}, {"A": "y"}}},
-		"a b":                   {Text: "shell = true", Items: []map[string]string{{"a b": "x"}}},
-		"negative":              {Text: "shell = true", Count: -1},
-		"NUL":                   {Text: "shell = \x00\nqueue"},
+		"Text: there is no queue": {Text: "shell = true"},
+		"Count or Items":          {Text: "shell = true\nqueue", Count: 2},
+		"Description: executable": {Commands: map[string]string{"executable": "absent"}},
+		"line break":              {Commands: map[string]string{"shell": "true\nqueue 9"}},
+		`"queue 9 #"`:             {Commands: map[string]string{"queue 9 #": ""}},
+		"a of item 1":             {Text: "shell = $(a)", Items: []map[string]string{{"a": "x"}, {"a": "x\ny"}}},
+		"two variables":           {Text: "shell = $(a)", Items: []map[string]string{{"a": "x"}, {"A": "y"}}},
+		"a b":                     {Text: "shell = true", Items: []map[string]string{{"a b": "x"}}},
+		"Dir: /absent":            {Text: "shell = true\nqueue", Dir: "/absent"},
+		"negative":                {Text: "shell = true", Count: -1},
+		"NUL":                     {Text: "shell = \x00\nqueue"},
 	} {
 		_, err := s.Submit(s.ctx, description)
 		expectError(t, err, client.ErrInvalid, words)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"google.golang.org/grpc/codes"
 
@@ -55,17 +56,25 @@ func invalid(format string, args ...any) error {
 
 // classify gives an error from within its kind.
 func classify(err error) error {
-	switch code := pool.Code(err); {
-	case code == codes.Unavailable:
-		return fault{err.Error(), ErrUnavailable}
-	case code == codes.PermissionDenied || code == codes.Unauthenticated:
-		return fault{err.Error(), ErrDenied}
-	case code == codes.NotFound:
-		return fault{err.Error(), ErrNotFound}
-	case code == codes.InvalidArgument || errors.As(err, new(source.Problems)):
-		return fault{err.Error(), ErrInvalid}
-	case code == codes.DeadlineExceeded: // the schedd may notice first
-		return context.DeadlineExceeded
+	if problems, ok := errors.AsType[source.Problems](err); ok {
+		var lines []string
+		for _, problem := range problems {
+			lines = append(lines, inOwnTerms(problem))
+		}
+		return invalid("%s", strings.Join(lines, "\n"))
 	}
-	return err
+	switch pool.Code(err) {
+	case codes.Unavailable:
+		return fault{err.Error(), ErrUnavailable}
+	case codes.PermissionDenied, codes.Unauthenticated:
+		return fault{err.Error(), ErrDenied}
+	case codes.NotFound:
+		return fault{err.Error(), ErrNotFound}
+	case codes.InvalidArgument:
+		return fault{err.Error(), ErrInvalid}
+	case codes.DeadlineExceeded: // the schedd may notice first
+		return context.DeadlineExceeded
+	default:
+		return err
+	}
 }

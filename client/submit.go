@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -68,7 +69,7 @@ func (c *Client) Submit(ctx context.Context, description Description) (Submissio
 			result.Clusters, result.Jobs = append(result.Clusters, JobID{cluster.Cluster, AllProcs}), result.Jobs+cluster.Jobs
 		}
 		for _, warning := range warnings {
-			result.Warnings = append(result.Warnings, warning.Error())
+			result.Warnings = append(result.Warnings, inOwnTerms(warning))
 		}
 		return err
 	})
@@ -88,10 +89,13 @@ func (c *Client) parse(ctx context.Context, d Description) (*submit.Description,
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Commands)) {
 		value := d.Commands[name]
-		if name == "" || strings.ContainsAny(name, "=#:@ \t\r\n\x00") {
+		switch {
+		case name == "" || strings.ContainsAny(name, "=#:@ \t\r\n\x00"):
 			return nil, invalid("%q cannot be the name of a submit command", name)
-		} else if strings.ContainsAny(value, "\r\n\x00") {
+		case strings.ContainsAny(value, "\r\n\x00"):
 			return nil, invalid("the value of %s holds a line break or a NUL", name)
+		case strings.HasSuffix(strings.TrimSpace(value), `\`):
+			return nil, invalid("the value of %s ends in a backslash, which would continue its line", name)
 		}
 		options.Append = append(options.Append, name+" = "+value)
 	}
@@ -99,11 +103,26 @@ func (c *Client) parse(ctx context.Context, d Description) (*submit.Description,
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the working directory: %w", err)
 	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return nil, invalid("Dir: %s is not a directory that can be reached", dir)
+	}
 	text, err := submit.ReadText(strings.NewReader(d.Text))
 	if err != nil {
 		return nil, invalid("cannot read the description: %v", err)
 	}
 	return submit.Parse(ctx, "", text, submit.HostOf(c.cfg, dir), options)
+}
+
+// inOwnTerms words a problem for someone who gave a [Description], and not a standard input and a command line.
+func inOwnTerms(problem source.Problem) string {
+	switch problem.Pos.File {
+	case "standard input":
+		problem.Pos.File = "Text"
+	case "command line":
+		problem.Pos.File = "Description"
+	}
+	problem.Cause = strings.Replace(problem.Cause, "and so does the command line", "and Count or Items stands for another", 1)
+	return problem.Error()
 }
 
 func tabulate(items []map[string]string) *submit.Items {
