@@ -76,6 +76,8 @@ func commands() []command {
 		{1112, "QMGMT_WRITE_CMD", layout.Schedd, access.Write, (*call).manageQueue},
 
 		// Its files.
+		{488, "SPOOL_JOB_FILES_WITH_PERMS", layout.Schedd, access.Write, (*call).spoolInputs},
+		{489, "TRANSFER_DATA_WITH_PERMS", layout.Schedd, access.Write, (*call).retrieve},
 	}
 }
 

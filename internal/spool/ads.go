@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"path/filepath"
 	"slices"
@@ -195,4 +196,25 @@ func pluginsByName(plugins string, plan *wire.TransferPlan) string {
 		}
 	}
 	return strings.Join(entries, ";")
+}
+
+// A Program is an executable that is in an upload, and has no name yet.
+type Program string
+
+// StoreProgram is the first half of [Packer.CopyProgram], for an executable that comes before its jobs' ad.
+func (p *Packer) StoreProgram(ctx context.Context, size int64, content io.Reader) (Program, error) {
+	stored, err := p.store(ctx, transfer.Entry{Size: size, Modified: time.Now()}, content, true)
+	return Program(stored), err
+}
+
+// NameProgram is the second half.
+func (p *Packer) NameProgram(program Program, area string, cluster int, has job.Attributes) (*classad.Ad, error) {
+	changes := classad.NewAd()
+	if !has.Bool("TransferExecutable", true) {
+		return changes, nil
+	}
+	name := path.Join(ClusterDir(cluster), programKind+".0", path.Base(path.Clean("/"+paths.StyleOf(has.Text("Iwd")).Slashed(has.Text("Cmd")))))
+	changes.SetValue("SpooledExecutable", classad.String(path.Join(area, name)))
+	changes.SetValue(original+"Cmd", has.Value("Cmd"))
+	return changes, p.link(name, string(program))
 }
