@@ -139,6 +139,9 @@ func (q *queueSession) answer(ctx context.Context, r queueRequest) {
 		q.putResult(0, q.spoil(q.checkOwner(ctx, r.name)))
 	case callNewCluster:
 		q.newCluster(ctx)
+	case callSendExecutable:
+		q.takeProgram(ctx)
+		return
 	case callNewProc:
 		q.newProc(r.id.Cluster)
 	case callDestroyCluster:

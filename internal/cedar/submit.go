@@ -77,6 +77,7 @@ type submission struct {
 	procs          int // that it has, of which the last is open
 	shared, own    draft
 	late           factory
+	programs       programs
 }
 
 func (q *queueSession) newCluster(ctx context.Context) {
@@ -150,6 +151,7 @@ func (s *submission) nextCluster(ctx context.Context) error {
 	s.step.Reserve = true
 	reply, err := s.ask()
 	s.cluster, s.procs, s.late = int(reply.GetReserved()), 0, factory{}
+	s.programs.area, s.programs.open = reply.GetArea(), ""
 	s.shared.reset()
 	return err
 }
@@ -177,6 +179,9 @@ func (s *submission) endJob() error {
 
 func (s *submission) addCluster(ad job.Packed) error {
 	ad, err := s.foreign.Cluster(ad)
+	if err == nil {
+		ad, err = s.withProgram(ad)
+	}
 	s.step.Shared, s.size = string(ad), s.size+len(ad)
 	return err
 }
@@ -211,6 +216,9 @@ func (s *submission) ask() (*wire.SubmitReply, error) {
 
 func (s *submission) commit(ctx context.Context) (warning string, _ error) {
 	if err := s.endCluster(ctx); err != nil {
+		return "", err
+	}
+	if err := s.programs.close(); err != nil {
 		return "", err
 	}
 	s.step.Commit = true
