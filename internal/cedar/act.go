@@ -109,6 +109,9 @@ func resultOf(action *wire.Action, result wire.ActionResult) (_ int, reported bo
 	case wire.ActionResult_WRONG_STATUS, wire.ActionResult_KEPT_SUSPENDED:
 		return actWrongStatus, byID
 	case wire.ActionResult_ALREADY_DONE:
+		if action.Verb == wire.Verb_SUSPEND || action.Verb == wire.Verb_CONTINUE {
+			return actWrongStatus, byID
+		}
 		return actAlreadyDone, byID || action.Verb == wire.Verb_HOLD
 	case wire.ActionResult_DENIED:
 		return actDenied, true

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/cedar/stream"
@@ -100,6 +102,27 @@ func (c *call) listAds(ctx context.Context, query *wire.AdQuery) (sent int64, er
 		return c.Err()
 	})
 	return sent, err
+}
+
+// tellPriorities answers with all the accounting ads in one, where each attribute's name ends in the number of its ad.
+// The client sends nothing after the command, not even an empty message.
+func (c *call) tellPriorities(ctx context.Context) error {
+	var all job.Changes
+	count, query := int64(0), &wire.AdQuery{Type: wire.AccountingAd}
+	_, err := relay(ctx, func() (adStream, error) { return wire.NewAdminClient(c.services).Ads(ctx, query) }, func(shared, own job.Packed) error {
+		count++
+		for name, text := range (shared + own).All() {
+			all.Raw(name+strconv.FormatInt(count, 10), text)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	all.Int("NumSubmittors", count)
+	all.Int("LastUpdate", time.Now().Unix())
+	c.PutBareAd(all.Packed())
+	return c.End()
 }
 
 // advertise takes ads, or queries that invalidate some. Each after the first starts with its command, and none is answered.

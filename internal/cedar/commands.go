@@ -60,6 +60,7 @@ func commands() []command {
 		{71, "QUERY_GRID_ADS", layout.Manager, access.Read, adsOf("Grid")},
 		{74, "QUERY_GENERIC_ADS", layout.Manager, access.Read, adsOf("")},
 		{78, "QUERY_ACCOUNTING_ADS", layout.Manager, access.Read, adsOf(wire.AccountingAd)},
+		{451, "GET_PRIORITY", layout.Manager, access.Read, (*call).tellPriorities},
 		{publishAd, "UPDATE_AD_GENERIC", layout.Manager, access.Write, (*call).advertise},
 		{invalidateAds, "INVALIDATE_ADS_GENERIC", layout.Manager, access.Write, (*call).advertise},
 

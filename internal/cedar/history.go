@@ -47,6 +47,9 @@ func historyQuery(asked literals) (*wire.Query, error) {
 		return nil, fmt.Errorf("this schedd's history has no records of the type %.40s", kinds[0])
 	}
 	attributes := asked.names("Projection")
+	if len(attributes) > 0 {
+		attributes = append(attributes, "ClusterId", "ProcId") // condor_history -af:j prints these without asking for them
+	}
 	return &wire.Query{
 		Selection: &wire.Selection{Constraint: asked.constraint("Requirements")}, Projected: len(attributes) > 0, Attributes: attributes,
 		Limit: max(asked.limit("NumJobMatches"), 0), ScanLimit: max(asked.limit("ScanLimit"), 0),

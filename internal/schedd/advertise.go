@@ -118,6 +118,7 @@ func (s *schedd) post(now time.Time, c census, lastSeen map[string]time.Time) {
 	site, ad := s.now().site, counts("Total", all)
 	ad.Int("TotalJobAds", int64(all.Pool.Total()+all.Local.Total()+all.Scheduler.Total()))
 	ad.Int("TotalRemovedJobs", int64(all.Pool[job.Removed]+all.Local[job.Removed]+all.Scheduler[job.Removed]))
+	ad.Int("ShadowsRunning", int64(all.Pool[job.Running]+all.Pool[job.Suspended])) // there are none, but tools count runs by this
 	ad.Int("NumUsers", int64(len(submitters)))
 	ad.Int("NumOwners", int64(c.owners))
 	ad.Text("UidDomain", site.UIDDomain)

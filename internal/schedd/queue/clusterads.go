@@ -14,7 +14,7 @@ func (q *Queue) Clusters(s Selection) (clusters []Factory) {
 		if cluster.factory != nil {
 			f = *cluster.factory
 		}
-		if f.Counts = cluster.counts; s.namesWhole(f.Cluster) && f.Counts.Total()+f.Total > 0 {
+		if f.Counts = cluster.counts; s.namesWhole(f.Cluster) && q.clusters[cluster.ID] != nil {
 			clusters = append(clusters, f)
 		}
 	}
