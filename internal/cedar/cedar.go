@@ -5,11 +5,19 @@
 //	commands.go   the commands that are served
 //	handshake.go  how a client says what it wants, and gets a key
 //	fs.go         how one on this machine proves who it is; token.go, how one with a token does
+//	jobs.go       queries of the queue; also groups.go, history.go and, for all queries, listing.go
+//	collector.go  those of the pool's ads; config.go, of a daemon's configuration
+//	act.go        holding, releasing and removing
+//	qmgmt.go      a transaction on the queue; submit.go, factory.go, program.go, edit.go and getters.go have its calls
+//	spool.go      files that come after a submit; retrieve.go, those that go back
+//	unserved.go   the names of the other commands
 //
-// Package stream has the messages. No security session outlasts its connection, so a restart confuses no client.
+// Package stream has the messages, and package files the dialogue of a transfer.
+// No security session outlasts its connection, so a restart confuses no client.
 package cedar
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -94,7 +102,7 @@ func (s *server) serve(ctx context.Context, conn net.Conn, inside wire.Inside) {
 	}
 	defer c.services.Close()
 	c.Patience, c.Allowance = patience, stream.Unlimited
-	if err := errors.Join(s.obey(ctx, c, greeting), c.Flush()); err != nil && !errors.Is(err, io.EOF) && ctx.Err() == nil {
+	if err := cmp.Or(s.obey(ctx, c, greeting), c.Flush()); err != nil && !errors.Is(err, io.EOF) && ctx.Err() == nil {
 		c.logger.Warn("an HTCondor client's command failed", "command", nameOf(c.number), "user", c.user, "why", status.Convert(err).Message())
 	}
 }
