@@ -82,6 +82,19 @@ func TestEveryEventRunsThroughTheToolsOnPath(t *testing.T) {
 	}
 }
 
+func TestTheBindingsAreTimed(t *testing.T) {
+	python := filepath.Join(testpool.Stock(t), "python")
+	pool := onPath(t, "COLLECTOR_PORT=0")
+	// Root's clients read an address file of their own.
+	pool.Write("python", "#!/bin/sh\neval \"$(kuntur env)\"\n_CONDOR_SCHEDD_SUPER_ADDRESS_FILE=$_CONDOR_SCHEDD_ADDRESS_FILE exec "+python+" \"$@\"\n")
+	wrapper := filepath.Join(pool.Dir, "python")
+	if err := os.Chmod(wrapper, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	report, _ := measure(t, "--on", "condor", "--python", wrapper, "bindings")
+	expectFigures(t, report, "Kuntur", bindingsSubmit, bindingsQuery, bindingsWhole)
+}
+
 func TestAnEventThatWouldNeverEndIsSkipped(t *testing.T) {
 	onPath(t, "MAX_JOBS_PER_SUBMISSION=10")
 	_, table := measure(t, "--on", "condor", "--size", "0.02", "queue", "running")

@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/kuntur-htc/kuntur/bench/internal/results"
 )
@@ -38,7 +39,8 @@ for projection in ["ClusterId", "ProcId", "JobStatus", "Args"], []:
 // bindings drives the pool through HTCondor's own Python package.
 func (c *condor) bindings(jobs int) error {
 	if _, err := c.tool(c.ctx, c.python, "-c", "import htcondor2; htcondor2.Schedd()"); err != nil {
-		return lack("it needs --on condor, and a --python whose htcondor2 can find that pool: see docs/protocol.md")
+		cause := strings.TrimSpace(err.Error())
+		return lack("it needs --on condor, and a --python whose htcondor2 finds that pool: " + cause[strings.LastIndexByte(cause, '\n')+1:])
 	}
 	said, err := c.tool(c.ctx, c.python, "-c", bindingsScript, strconv.Itoa(jobs))
 	if err != nil {

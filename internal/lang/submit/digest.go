@@ -17,6 +17,9 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
+// maxDigestLines bounds the work on one job, which nothing interrupts.
+const maxDigestLines = 10_000
+
 // A Digest is how HTCondor's own submit describes a late cluster. A daemon may expand it: that reads no file, runs no
 // command, and sees no environment or configuration.
 type Digest struct {
@@ -141,6 +144,9 @@ func (d Digest) describe(now time.Time) (*Description, error) {
 		}
 		if name = trim(name); strings.EqualFold(name, "FACTORY.Iwd") {
 			dir = value
+		}
+		if len(s.definitions) == maxDigestLines {
+			return nil, fmt.Errorf("a late cluster's submit file may define at most %d names", maxDigestLines)
 		}
 		given[findCommand(strings.ToLower(name))] = true
 		s.definitions = append(s.definitions, definition{name, trim(value), s.pos})

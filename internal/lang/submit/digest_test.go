@@ -69,6 +69,7 @@ func TestADigestReachesNothingOutsideItself(t *testing.T) {
 		"Queue 1 a from " + file:                     "reads no user's file",
 		"Queue 1 a from mkdir " + dir + "/made |":    "reads no user's file",
 		"Queue 1 a matching *":                       "reads no user's file",
+		strings.Repeat("a=1\n", 10_001):              "at most 10000 names",
 		"Queue 10000001 ":                            "at most 10000000 jobs",
 		"priority=1/(1-$(Process))\nQueue 2 ":        "job 1",
 	} {
