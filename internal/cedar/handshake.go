@@ -143,7 +143,7 @@ func (s *server) terms(methods []method, key *ecdh.PublicKey) job.Packed {
 	ad.Text("ECDHPublicKey", base64.StdEncoding.EncodeToString(key.Bytes()))
 	ad.Text("IssuerKeys", trust.TokenKeyName)
 	ad.Text("RemoteVersion", version.Condor())
-	ad.Text("SessionDuration", "0") // so the client drops it when it next looks
+	ad.Text("SessionDuration", "-3600") // so the client drops it when it next looks, even if its clock has been set back
 	return ad.Packed()
 }
 
