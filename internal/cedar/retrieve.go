@@ -47,7 +47,7 @@ func (c *call) retrieve(ctx context.Context) error {
 		// Only a job's transfer can carry a cause.
 		c.PutInt(1)
 		_ = c.End()
-		return r.begin(job.ID{}, transfer.Directions{Dir: "/"}).End(plain(err))
+		return r.begin(ctx, job.ID{}, transfer.Directions{Dir: "/"}).End(plain(err))
 	}
 	c.PutInt(int64(len(jobs)))
 	_ = c.End()
@@ -101,8 +101,12 @@ func (r *retrieval) selected(ctx context.Context, constraint string) (jobs []lay
 }
 
 // begin sends as much of a job's ad as tells the client where its files go.
-func (r *retrieval) begin(id job.ID, to transfer.Directions) *files.Sender {
+func (r *retrieval) begin(ctx context.Context, id job.ID, to transfer.Directions) *files.Sender {
 	var rules []string
+	made := func(at int) string { return fmt.Sprint("_condor_directory.", at) }
+	for at, dir := range to.Made {
+		to.Rules[made(at)] = dir
+	}
 	for _, from := range slices.Sorted(maps.Keys(to.Rules)) {
 		// To the client, a backslash escapes only the sign that would end that side, and no name can hold a semicolon.
 		if !strings.Contains(from, ";") {
@@ -116,7 +120,11 @@ func (r *retrieval) begin(id job.ID, to transfer.Directions) *files.Sender {
 	ad.Text("TransferOutputRemaps", strings.Join(rules, ";"))
 	r.PutAd(ad.Packed())
 	_ = r.End() // the error stays
-	return files.NewSender(r.Stream)
+	sender := files.NewSender(r.Stream)
+	for at := range to.Made {
+		_ = sender.Put(ctx, transfer.Entry{Item: made(at), Mode: fs.ModeDir | 0o755}, nil) // the error stays
+	}
+	return sender
 }
 
 func (r *retrieval) send(ctx context.Context, packed layers) error {
@@ -135,7 +143,7 @@ func (r *retrieval) send(ctx context.Context, packed layers) error {
 	if withLog {
 		r.logs[spooledLog], directions.Rules[logName] = true, paths.StyleOf(plan.Iwd).Resolve(plan.Iwd, was.Text("UserLog"))
 	}
-	sender := r.begin(has.ID(), directions)
+	sender := r.begin(ctx, has.ID(), directions)
 	if !has.AwaitsInputs() {
 		err = r.fetch(ctx, &wire.FetchRequest{Job: has.ID().Key()}, &outputs{to: sender, plan: plan, aside: has.ID().String() + ".hidden", made: map[string]bool{}})
 	}

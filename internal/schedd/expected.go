@@ -2,6 +2,7 @@ package schedd
 
 import (
 	"context"
+	"errors"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/spool"
@@ -20,6 +21,9 @@ func (sub *submission) expectFiles(raw job.Packed) (job.Packed, error) {
 	j, held := sub.admission.NextIfHeld(raw)
 	if !held || !j.AwaitsInputs() {
 		return raw, nil
+	}
+	if j.Cluster.IsFactory() {
+		return "", errors.New("this client cannot spool the inputs of jobs that materialize late; leave out max_materialize and max_idle, or use Kuntur's own condor_submit")
 	}
 	e := &sub.expected
 	if e.logs == nil {

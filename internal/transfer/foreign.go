@@ -3,6 +3,7 @@ package transfer
 import (
 	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -18,6 +19,7 @@ func BoundInputs(plan *wire.TransferPlan, sink Sink) Sink {
 type Directions struct {
 	Dir   string            // for a name that has no rule
 	Rules map[string]string // whole paths, for names and the directories above them
+	Made  []string          // the directories that may have to be made for Dir to exist, the highest first
 }
 
 // DirectionsOf returns where a [Landing] would put the outputs that are not bound for URLs.
@@ -25,6 +27,9 @@ func DirectionsOf(plan *wire.TransferPlan) Directions {
 	d := Directions{Dir: plan.Iwd, Rules: map[string]string{}}
 	if plan.OutputBase != "" && !job.IsURL(plan.OutputBase) {
 		d.Dir = styleOf(plan).Resolve(plan.Iwd, plan.OutputBase)
+		for dir := path.Clean(styleOf(plan).Slashed(plan.OutputBase)); dir != "." && dir != "/" && !strings.HasSuffix(dir, ":"); dir = path.Dir(dir) {
+			d.Made = slices.Insert(d.Made, 0, styleOf(plan).Resolve(plan.Iwd, dir))
+		}
 	}
 	for name := range plan.Remaps {
 		d.Rules[name] = target(plan, name, Entry{Item: name})
