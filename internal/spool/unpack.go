@@ -88,7 +88,7 @@ func (u *unpacking) store(ctx context.Context, header *tar.Header, content io.Re
 	if program {
 		content = io.TeeReader(content, hash)
 	}
-	err := u.write(ctx, header.Name, header.FileInfo(), content, program)
+	err := u.write(ctx, header.Name, header.FileInfo(), content, false)
 	if err == nil && program {
 		err = u.share(header.Name, hex.EncodeToString(hash.Sum(nil)))
 	}
@@ -120,12 +120,19 @@ func (u *unpacking) noteTime(name string) error {
 	return err
 }
 
-// share replaces a program, which is synced, with the area's copy of the same bytes, or else makes it that copy.
+// share replaces a program with the area's copy of the same bytes, or else syncs it and makes it that copy.
 func (u *unpacking) share(name, digest string) error {
 	known := filepath.Join(u.area, executablesDir, digest)
 	own, spare := filepath.Join(u.root.Name(), name), filepath.Join(u.root.Name(), digest)
 	if os.Link(known, spare) == nil {
 		return osfile.Rename(spare, own)
+	}
+	file, err := u.root.OpenFile(name, os.O_WRONLY, 0) // Windows syncs only what is open for writing
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(file.Sync(), file.Close()); err != nil {
+		return err
 	}
 	if os.MkdirAll(filepath.Dir(known), 0o700) == nil {
 		_ = os.Link(own, known) // without it, the next submit stores the program again
