@@ -159,7 +159,11 @@ func TestEveryHoldCodeHasARemedyThatEndsInARelease(t *testing.T) {
 	for code := range job.HoldCode(100) {
 		e := Explain(Facts{Now: now, ID: job.ID{Cluster: 1}, Job: jobWith(t, fmt.Sprintf("JobStatus = 5; HoldReasonCode = %d", code)), Flags: []string{"-name", "far"}})
 		named := code != job.HoldUnspecified && !strings.HasPrefix(code.String(), "Code")
-		if !strings.HasSuffix(e.Shell(), "kuntur release -name far 1.0") || e.Remedy == "" || named && e.Remedy == "Once that is mended" {
+		last := "kuntur release -name far 1.0"
+		if code == job.HoldSpooling { // which only its inputs release
+			last = "kuntur rm -name far 1.0"
+		}
+		if !strings.HasSuffix(e.Shell(), last) || e.Remedy == "" || named && e.Remedy == "Once that is mended" {
 			t.Errorf("%v:\n%s", code, e.Text())
 		}
 	}
