@@ -132,7 +132,8 @@ func (c *call) advertise(ctx context.Context) error {
 		ad, err := c.request()
 		if err != nil {
 			return err
-		} else if number == publishAd {
+		}
+		if number == publishAd {
 			_, err = manager.Publish(ctx, &wire.Publication{Ads: []string{string(ad)}})
 		} else {
 			_, err = manager.Invalidate(ctx, &wire.Invalidation{Queries: []string{string(ad)}})
