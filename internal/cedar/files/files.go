@@ -71,7 +71,8 @@ func putResult(s *stream.Stream, ad *job.Changes, success int64, failure error) 
 
 func askLeave(s *stream.Stream) error {
 	s.PutInt(patienceSeconds)
-	for _ = s.End(); ; { // the error stays
+	_ = s.End() // the error stays
+	for {
 		switch answer, reason := result(s); {
 		case answer < leavePending:
 			return reason
