@@ -21,6 +21,8 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
+var errNoneWaits = status.Error(codes.FailedPrecondition, "meanwhile the jobs have been removed, or have had their inputs from another try")
+
 // A staging is the inputs of jobs that were queued without them, on their way in. Nothing of a job is locked meanwhile,
 // so a client that hangs does not keep out a second try.
 type staging struct {
@@ -55,8 +57,8 @@ func (s *schedd) Stage(client grpc.BidiStreamingServer[wire.StageStep, wire.Stag
 	if err := st.note(ctx, begun.Packed()); err != nil {
 		return err
 	}
-	if err = st.take(ctx, jobs, first.Jobs); err == nil {
-		return nil
+	if err = st.take(ctx, jobs, first.Jobs); err == nil || errors.Is(err, errNoneWaits) {
+		return err
 	}
 	cause := status.Convert(cmp.Or(st.gaveUp, err)).Message()
 	cause = strings.ToValidUTF8(cause[:min(len(cause), job.MaxReason/2)], "")
@@ -151,7 +153,7 @@ func (st *staging) place(ctx context.Context, u *upload) error {
 		u.placed, names, clusters = append(u.placed, j.ID()), append(names, spool.JobDir(j.ID())), append(clusters, j.Cluster.ID)
 	}
 	if u.placed == nil {
-		return errors.New("no job is waiting for these files any more")
+		return errNoneWaits
 	}
 	if err := st.spool.Open(ctx, st.owner, slices.Compact(clusters)...); err != nil {
 		return err
