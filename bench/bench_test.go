@@ -85,8 +85,7 @@ func TestEveryEventRunsThroughTheToolsOnPath(t *testing.T) {
 func TestTheBindingsAreTimed(t *testing.T) {
 	python := filepath.Join(testpool.Stock(t), "python")
 	pool := onPath(t, "COLLECTOR_PORT=0")
-	// Root's clients read an address file of their own.
-	pool.Write("python", "#!/bin/sh\neval \"$(kuntur env)\"\n_CONDOR_SCHEDD_SUPER_ADDRESS_FILE=$_CONDOR_SCHEDD_ADDRESS_FILE exec "+python+" \"$@\"\n")
+	pool.Write("python", "#!/bin/sh\neval \"$(kuntur env)\"\nexec "+python+" \"$@\"\n")
 	wrapper := filepath.Join(pool.Dir, "python")
 	if err := os.Chmod(wrapper, 0o755); err != nil {
 		t.Fatal(err)

@@ -62,7 +62,11 @@ func (p *Pool) dial(ctx context.Context, daemon string) (*grpc.ClientConn, error
 }
 
 func (p *Pool) dialSchedd(ctx context.Context) (*grpc.ClientConn, error) {
-	name := cmp.Or(p.target.Schedd, p.cfg.Get("SCHEDD_HOST"))
+	name := p.target.Schedd
+	// `kuntur env` sets SCHEDD_HOST to this machine's own schedd, which another pool does not have.
+	if usual := p.cfg.Get("SCHEDD_HOST"); name == "" && (!p.elsewhere() || usual != p.cfg.Get("SCHEDD_NAME")) {
+		name = usual
+	}
 	if !p.elsewhere() && layout.Runs(p.cfg, layout.Schedd) && p.isLocalSchedd(ctx, name) {
 		return wire.Dial(p.dirs.Socket(layout.Schedd))
 	}

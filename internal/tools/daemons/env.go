@@ -3,7 +3,9 @@ package daemons
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -41,16 +43,29 @@ func variablesFor(ctx context.Context, p *pool.Pool, cfg *config.Config) ([][2]s
 	if _, err := p.Start(ctx, pool.UntilStopped); err != nil {
 		return nil, err
 	}
+	schedd, err := p.Schedd(ctx)
+	if err != nil {
+		return nil, err
+	}
 	variables := [][2]string{
 		{"CONDOR_CONFIG", "ONLY_ENV"},
 		{"_CONDOR_COLLECTOR_HOST", "127.0.0.1:0"}, // which sends them to the address file
 		{"_CONDOR_UID_DOMAIN", cfg.Get("UID_DOMAIN")}, {"_CONDOR_FILESYSTEM_DOMAIN", cfg.Get("FILESYSTEM_DOMAIN")},
+		{"_CONDOR_LOG", cfg.Get("LOG")}, // their DAGMan does not start without it
+	}
+	// Without SCHEDD_HOST their condor_history reads a file that is not written, and SCHEDD_NAME says that this schedd is local.
+	// They would look a name like root's, which has no @, up in DNS.
+	if strings.Contains(schedd.Name, "@") {
+		variables = append(variables, [2]string{"_CONDOR_SCHEDD_HOST", schedd.Name}, [2]string{"_CONDOR_SCHEDD_NAME", schedd.Name})
 	}
 	for _, daemon := range []string{layout.Manager, layout.Schedd} {
 		if _, err := p.Ask(ctx, daemon, "", &wire.Command{Verb: wire.VerbOpen}); err != nil {
 			return nil, fmt.Errorf("open the port of %s: %w", daemon, err)
 		}
 		variables = append(variables, [2]string{"_CONDOR_" + layout.Subsystem(daemon) + "_ADDRESS_FILE", p.Dirs().AddressFile(daemon)})
+		if os.Geteuid() == 0 { // whose clients read only this one
+			variables = append(variables, [2]string{"_CONDOR_" + layout.Subsystem(daemon) + "_SUPER_ADDRESS_FILE", p.Dirs().AddressFile(daemon)})
+		}
 	}
 	return variables, nil
 }
