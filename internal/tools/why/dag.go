@@ -188,6 +188,8 @@ func (a *Asker) readFiles(ctx context.Context, w *why.Workflow, options *dagman.
 	switch {
 	case err != nil:
 		return err
+	case journal.Job != has.Text("GlobalJobId") && has.Text("DAG_RunId") == "" && has.Bool("IsDaemonCore", false) && has.Int("NumJobStarts") > 0:
+		return fmt.Errorf("one of HTCondor's own clients queued it, and its DAGMan has kept no journal; see %s", options.At(".dagman.out"))
 	case journal.Job != has.Text("GlobalJobId") && has.Text("DAG_RunId") == "":
 		return errors.New("its DAGMan has not begun on them")
 	case journal.Job != has.Text("GlobalJobId"):
