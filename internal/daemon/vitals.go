@@ -38,6 +38,7 @@ func (v *vitals) read(e Env) job.Packed {
 			share = float64(status.CPU-v.used) / float64(now.Sub(v.taken))
 		}
 		ad.Real("MonitorSelfCPUUsage", math.Round(share*1e4)/100)
+		ad.Real("RecentDaemonCoreDutyCycle", min(math.Round(share/float64(runtime.GOMAXPROCS(0))*1e4)/1e4, 1))
 		v.used = status.CPU
 	}
 	var mapped, resident int64
