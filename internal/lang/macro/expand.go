@@ -127,6 +127,9 @@ func (e *expansion) count(references int) error {
 	if e.references += references; e.references > maxReferences {
 		return e.tooLarge("has more references than fit the limit of 16 MiB")
 	}
+	if e.table.Pulse != nil {
+		return e.table.Pulse()
+	}
 	return nil
 }
 

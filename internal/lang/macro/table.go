@@ -36,6 +36,8 @@ type Table struct {
 	Random func(n uint64) uint64
 	// Dir is what $Ff() puts before a relative path.
 	Dir string
+	// Pulse, if set, is called at each reference. An error of its ends the expansion.
+	Pulse func() error
 
 	definitions map[string]*Definition
 	count       int

@@ -40,6 +40,12 @@ func (d Digest) Expand(ctx context.Context, now time.Time, emit func(own job.Pac
 	}
 	b, s := newBuilder(description, nil), &description.statements[0]
 	b.cluster = d.Cluster
+	b.table.Pulse = func() error {
+		// A digest can make up names without end, and nobody asks which were used.
+		clear(b.used)
+		clear(b.trace.Names)
+		return ctx.Err()
+	}
 	b.touchAll()
 	b.enter(s)
 	if err := b.problems.Err(); err != nil {
@@ -56,11 +62,15 @@ func (d Digest) Expand(ctx context.Context, now time.Time, emit func(own job.Pac
 	for i := range rows {
 		b.takeRow(first + i*stride)
 		for b.step = 0; b.step < s.count; b.step++ {
-			if b.build(); b.failed {
+			b.build()
+			own := d.differences(ctx, b, changing)
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			} else if b.failed {
 				b.addRefusals()
 				return fmt.Errorf("job %d: %w", b.proc, b.problems.Err())
 			}
-			if err := cmp.Or(emit(d.differences(b, changing)), context.Cause(ctx)); err != nil {
+			if err := emit(own); err != nil {
 				return err
 			}
 			b.proc++
@@ -71,7 +81,7 @@ func (d Digest) Expand(ctx context.Context, now time.Time, emit func(own job.Pac
 
 // differences returns the current job's own ad. What has changed once is compared with the client's value from then
 // on, since a random one is not the same in both first jobs.
-func (d Digest) differences(b *builder, changing map[*cell]string) job.Packed {
+func (d Digest) differences(ctx context.Context, b *builder, changing map[*cell]string) job.Packed {
 	var own job.Changes
 	for _, c := range b.ordered {
 		if c.current == c.shared && len(changing) == 0 {
@@ -80,6 +90,8 @@ func (d Digest) differences(b *builder, changing map[*cell]string) job.Packed {
 		inherited, known := changing[c]
 		if !known && (same(c.current, c.shared) || b.needsClient(c.name)) {
 			continue
+		} else if ctx.Err() != nil { // each search of the shared ad may be long
+			break
 		} else if !known {
 			inherited, _ = d.Shared.Text(c.name)
 			changing[c] = inherited

@@ -4,6 +4,8 @@ package submit_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,8 +31,12 @@ AcctGroupUser = "x"
 AccountingGroup = "physics.x"
 `
 
-func expand(ctx context.Context, text string, items ...string) (jobs []string, err error) {
-	err = submit.Digest{Cluster: 7, Shared: firstJob, Text: text, Items: items}.Expand(ctx, time.Unix(0, 0), func(own job.Packed) error {
+func expand(ctx context.Context, text string, items ...string) ([]string, error) {
+	return expandOver(ctx, firstJob, text, items)
+}
+
+func expandOver(ctx context.Context, shared job.Packed, text string, items []string) (jobs []string, err error) {
+	err = submit.Digest{Cluster: 7, Shared: shared, Text: text, Items: items}.Expand(ctx, time.Unix(0, 0), func(own job.Packed) error {
 		if jobs = append(jobs, strings.Join(slices.Sorted(strings.Lines(string(own))), "")); len(jobs) > 1000 {
 			return context.Canceled
 		}
@@ -83,12 +89,32 @@ func TestADigestReachesNothingOutsideItself(t *testing.T) {
 }
 
 func FuzzDigest(f *testing.F) {
-	f.Add("FACTORY.Iwd=/d\narguments=$(a) $Fn(b) $INT(Step,%03d)\nMY.X@=end\n$(b)\n@end\n\nQueue 2 a,b from [1::] items\n", "x\x1fy\nz\x1f")
-	f.Add("universe=parallel\nmachine_count=$(Item)\ninitialdir=$(Node)\nQueue from items", "2\n3")
-	f.Fuzz(func(t *testing.T, text, items string) {
-		jobs, err := expand(t.Context(), text, strings.Split(items, "\n")...)
+	f.Add(firstJob, "FACTORY.Iwd=/d\narguments=$(a) $Fn(b) $INT(Step,%03d)\nMY.X@=end\n$(b)\n@end\n\nQueue 2 a,b from [1::] items\n", "x\x1fy\nz\x1f")
+	f.Add(firstJob, "universe=parallel\nmachine_count=$(Item)\ninitialdir=$(Node)\nQueue from items", "2\n3")
+	f.Add("Environment = 5\nTransferInput = A\nRequestMemory = {}\n", "environment=A=$(Step)\ntransfer_input_files=$(Step)\nrequest_gpus=$(Step)\nQueue 2 ", "")
+	f.Fuzz(func(t *testing.T, shared, text, items string) {
+		if job.Packed(shared).Check() != nil {
+			return
+		}
+		jobs, err := expandOver(t.Context(), job.Packed(shared), text, strings.Split(items, "\n"))
 		if last := len(jobs) - 1; err != nil && last >= 0 && job.Packed(jobs[last]).Check() != nil {
 			t.Errorf("%q is no ad: %v", jobs[last], err)
 		}
 	})
+}
+
+// Even its first job could take hours, in a daemon.
+func TestADigestStopsWithinAJob(t *testing.T) {
+	var text strings.Builder
+	for i := range 12 {
+		fmt.Fprintf(&text, "m%d=$(m%d)$(m%[2]d)$SUBSTR(none,$RANDOM_CHOICE(0))\n", i+1, i)
+	}
+	for i := range 3000 {
+		fmt.Fprintf(&text, "MY.A%d=1$(m12)\n", i)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if jobs, err := expand(ctx, text.String()+"Queue 1 "); jobs != nil || !errors.Is(err, context.Canceled) {
+		t.Errorf("it made %q, with the error %v", jobs, err)
+	}
 }

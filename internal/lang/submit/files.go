@@ -106,7 +106,7 @@ func readStart(files FileSystem, name string, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, limit))
 }
 
-// A memo remembers the results of a function, and forgets them all rather than grow without bound.
+// A memo remembers the results of a function for keys that are not huge, and forgets them all rather than grow without bound.
 type memo[T any] map[string]T
 
 func (m memo[T]) get(key string, compute func() T) T {
@@ -115,8 +115,9 @@ func (m memo[T]) get(key string, compute func() T) T {
 		if len(m) >= 1<<12 {
 			clear(m)
 		}
-		value = compute()
-		m[key] = value
+		if value = compute(); len(key) <= 1<<14 {
+			m[key] = value
+		}
 	}
 	return value
 }
