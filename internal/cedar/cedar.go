@@ -76,6 +76,13 @@ type call struct {
 	version  string // the client's $CondorVersion$
 }
 
+// whileAwaited returns a context that ends if the client hangs up, for long work whose answer it waits for. Nothing may be read until stop.
+func (c *call) whileAwaited(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	unwatch := c.Watch(func() { cancel(errors.New("the client has gone")) })
+	return ctx, func() { unwatch(); cancel(nil) }
+}
+
 func (s *server) serve(ctx context.Context, conn net.Conn, inside wire.Inside) {
 	ctx, end := context.WithCancel(ctx)
 	defer end()

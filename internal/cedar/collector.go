@@ -28,12 +28,15 @@ func adsOf(kind string) func(*call, context.Context) error {
 		if err != nil {
 			return err
 		}
-		queries, err := adQueries(asked, kind)
+		kinds, err := adTypes(asked, kind)
 		if err != nil {
 			return err
 		}
+		ctx, stop := c.whileAwaited(ctx)
+		defer stop()
 		room := asked.limit("LimitResults")
-		for _, query := range queries {
+		for _, kind := range kinds {
+			query := adQuery(asked, kind)
 			if room > 0 {
 				query.Query.Limit = min(room, cmp.Or(query.Query.Limit, room))
 			}
@@ -50,8 +53,8 @@ func adsOf(kind string) func(*call, context.Context) error {
 	}
 }
 
-// adQueries returns one for each type. A type's name in front of Requirements, Projection or LimitResults gives it one of its own.
-func adQueries(asked literals, kind string) (queries []*wire.AdQuery, _ error) {
+// adTypes returns those that a query is for.
+func adTypes(asked literals, kind string) ([]string, error) {
 	kinds := asked.names("TargetType")
 	switch {
 	case kind == wire.MachineAd && asked.expr("LocationQuery") != "":
@@ -62,20 +65,22 @@ func adQueries(asked literals, kind string) (queries []*wire.AdQuery, _ error) {
 	case len(kinds) == 0 || len(kinds) > maxAdTypes:
 		return nil, fmt.Errorf("its TargetType must list from 1 to %d types of ad", maxAdTypes)
 	}
-	for _, kind := range kinds {
-		own := func(name string) string {
-			if asked.expr(kind+name) != "" {
-				return kind + name
-			}
-			return name
+	return kinds, nil
+}
+
+// adQuery returns the query for one type. A type's name in front of Requirements, Projection or LimitResults gives it one of its own.
+func adQuery(asked literals, kind string) *wire.AdQuery {
+	own := func(name string) string {
+		if asked.expr(kind+name) != "" {
+			return kind + name
 		}
-		attributes := asked.names(own("Projection"))
-		queries = append(queries, &wire.AdQuery{Type: typeNamed(kind), Query: &wire.Query{
-			Selection: &wire.Selection{Constraint: asked.constraint(own("Requirements"))},
-			Projected: len(attributes) > 0, Attributes: attributes, Limit: max(asked.limit(own("LimitResults")), 0),
-		}})
+		return name
 	}
-	return queries, nil
+	attributes := asked.names(own("Projection"))
+	return &wire.AdQuery{Type: typeNamed(kind), Query: &wire.Query{
+		Selection: &wire.Selection{Constraint: asked.constraint(own("Requirements"))},
+		Projected: len(attributes) > 0, Attributes: attributes, Limit: max(asked.limit(own("LimitResults")), 0),
+	}}
 }
 
 // typeNamed returns the MyType for any of the names by which clients ask for it.

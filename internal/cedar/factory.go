@@ -29,14 +29,17 @@ type factory struct {
 // takeItems reads the rest of a message, which is a row on each line.
 func (q *queueSession) takeItems(cluster int) {
 	var text strings.Builder
-	size, _ := io.Copy(&text, io.LimitReader(q, maxItemBytes+1)) // the stream keeps its error
+	var size int64
+	if q.spoil(q.submit.checkOpen(cluster)) == nil { // so nothing is kept for one who may not submit
+		size, _ = io.Copy(&text, io.LimitReader(q, maxItemBytes+1)) // the stream keeps its error
+	}
 	if q.Done() != nil {
 		return
 	}
 	rows := strings.Count(text.String(), "\n")
 	if size > maxItemBytes || rows > job.MaxPerSubmit {
 		_ = q.spoil(fmt.Errorf("a late cluster may have at most %d items, of %d MiB in all; submit them in parts", job.MaxPerSubmit, maxItemBytes>>20))
-	} else if q.spoil(q.submit.checkOpen(cluster)) == nil {
+	} else if q.spoiled == nil {
 		q.submit.late.items = strings.Split(text.String(), "\n")[:rows]
 	}
 	q.PutText("items") // the name by which the digest will refer to them

@@ -17,6 +17,8 @@ func (c *call) queryHistory(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	ctx, stop := c.whileAwaited(ctx)
+	defer stop()
 	query, err := historyQuery(asked)
 	sent := int64(0)
 	if err == nil && asked.limit("NumJobMatches") != 0 {

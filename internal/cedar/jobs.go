@@ -15,6 +15,8 @@ func (c *call) queryJobs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	ctx, stop := c.whileAwaited(ctx)
+	defer stop()
 	var summary job.Changes
 	if asked.value("QueryDefaultAutocluster").IsTrue() || asked.value("ProjectionIsGroupBy").IsTrue() {
 		return c.endListing(&summary, c.listGroups(ctx, asked))

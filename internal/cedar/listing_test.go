@@ -48,8 +48,9 @@ func FuzzRequests(f *testing.F) {
 		if query, err := historyQuery(asked); err == nil && min(query.Limit, query.ScanLimit) < 0 {
 			t.Errorf("%q asks for %v", asked, query)
 		}
-		queries, _ := adQueries(asked, "")
-		for i, query := range queries {
+		kinds, _ := adTypes(asked, "")
+		for i, kind := range kinds {
+			query := adQuery(asked, kind)
 			if i >= maxAdTypes || query.Query.Limit < 0 {
 				t.Errorf("%q asks for %v", asked, query)
 			}

@@ -222,6 +222,8 @@ func (q *queueSession) rollBack() {
 
 func (q *queueSession) commit(ctx context.Context) {
 	defer q.rollBack()
+	ctx, stop := q.whileAwaited(ctx)
+	defer stop()
 	var ad job.Changes
 	if q.spoiled == nil {
 		var warning string

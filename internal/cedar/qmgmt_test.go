@@ -2,11 +2,28 @@ package cedar
 
 import (
 	"bytes"
+	"errors"
+	"io"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/kuntur-htc/kuntur/internal/cedar/stream"
 )
+
+func TestItemsWithoutASubmitAreNotKept(t *testing.T) {
+	var sent recording
+	client := stream.New(&sent)
+	client.PutInt(callSendItems, 1, 0)
+	_, _ = client.Write(make([]byte, 16<<20))
+	_, _ = client.End(), client.Flush()
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	err := (&call{Stream: stream.New(&recording{said: &sent.heard})}).manageQueue(t.Context())
+	if runtime.ReadMemStats(&after); !errors.Is(err, io.EOF) || after.TotalAlloc-before.TotalAlloc > 4<<20 {
+		t.Errorf("they took %d bytes, and ended with %v", after.TotalAlloc-before.TotalAlloc, err)
+	}
+}
 
 // FuzzQueueRequests checks that no call sets more than the one attribute that it names.
 func FuzzQueueRequests(f *testing.F) {

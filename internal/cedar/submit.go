@@ -85,7 +85,9 @@ func (q *queueSession) newCluster(ctx context.Context) {
 	if err == nil && q.submit == nil {
 		err = whileBusy(ctx, func() error { return q.beginSubmit(ctx) })
 	} else if err == nil {
+		ctx, stop := q.whileAwaited(ctx)
 		err = q.submit.nextCluster(ctx)
+		stop()
 	}
 	if q.spoil(err) != nil {
 		q.putFailure(err)

@@ -4,6 +4,7 @@
 //	seal.go     their encryption
 //	values.go   numbers and strings
 //	ads.go      ads, which travel in the old syntax
+//	watch.go    noticing that a peer has gone
 //
 // A message is a run of values, cut into frames anywhere. It does not say what its values are: each command's dialogue does.
 package stream
