@@ -17,7 +17,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
-// maxDigestLines bounds the work on one job, which nothing interrupts.
+// maxDigestLines bounds the work on one job that is not expansion, since nothing interrupts that.
 const maxDigestLines = 10_000
 
 // A Digest is how HTCondor's own submit describes a late cluster. A daemon may expand it: that reads no file, runs no
