@@ -88,11 +88,12 @@ func (d Digest) differences(ctx context.Context, b *builder, changing map[*cell]
 			continue
 		}
 		inherited, known := changing[c]
-		if !known && (same(c.current, c.shared) || b.needsClient(c.name)) {
+		switch {
+		case !known && (same(c.current, c.shared) || b.needsClient(c.name)):
 			continue
-		} else if ctx.Err() != nil { // each search of the shared ad may be long
-			break
-		} else if !known {
+		case ctx.Err() != nil: // each search of the shared ad may be long
+			return ""
+		case !known:
 			inherited, _ = d.Shared.Text(c.name)
 			changing[c] = inherited
 		}
