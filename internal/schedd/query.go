@@ -13,6 +13,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
@@ -26,7 +27,7 @@ const queryLogPatience = 50 * time.Millisecond
 
 // Describe names the schedd, and the caller.
 func (s *schedd) Describe(ctx context.Context, _ *wire.DescribeRequest) (*wire.ScheddInfo, error) {
-	return &wire.ScheddInfo{Name: s.now().site.Name, Address: s.now().site.Address, Caller: s.caller(ctx)}, nil
+	return &wire.ScheddInfo{Name: s.now().site.Name, Address: s.env.Address(layout.Schedd), Caller: s.caller(ctx)}, nil
 }
 
 // Jobs lists the queue as it was at one commit.
