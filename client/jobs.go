@@ -26,6 +26,15 @@ func ParseJobID(text string) (JobID, error) {
 // String returns what [ParseJobID] reads.
 func (id JobID) String() string { return job.ID(id).String() }
 
+// MarshalText returns the same, so that JSON has an id as users write it.
+func (id JobID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText is [ParseJobID].
+func (id *JobID) UnmarshalText(text []byte) (err error) {
+	*id, err = ParseJobID(string(text))
+	return err
+}
+
 // A Selection picks the jobs that any of Jobs and Owners names (all jobs, if both are empty), and for which
 // Constraint, if there is one, is true.
 type Selection struct {

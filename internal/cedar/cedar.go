@@ -1,7 +1,7 @@
 // Package cedar serves HTCondor's wire protocol to stock tools and bindings. It is only a translation: each command becomes calls of
 // the daemon's own services, made inside the process in the caller's name, so the same rules admit and refuse them. Start at [Beside].
 //
-//	cedar.go      a connection, from its first byte to its end
+//	cedar.go      a connection, from its first byte to its end; quota.go bounds their number
 //	commands.go   the commands that are served
 //	handshake.go  how a client says what it wants, and gets a key
 //	fs.go         how one on this machine proves who it is; token.go, how one with a token does
@@ -23,6 +23,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"runtime/debug"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -37,8 +38,10 @@ import (
 const (
 	// What a peer gets until it has proved who it is.
 	strangerTime, strangerBytes = 10 * time.Second, 64 << 10
-	// maxStrangers is how many may be at that stage. Others are hung up on.
-	maxStrangers = 1024
+	// How many may be at that stage, in all and from one address. Others are hung up on.
+	maxStrangers, strangersFromOne = 1024, 256
+	// A command may hold much memory, so a user has only so many under way. Others wait, but less long than their clients would.
+	commandsOfOne, turnPatience = 32, 15 * time.Second
 	// patience bounds each later wait. A script may well compute between two steps of a submit.
 	patience = 20 * time.Minute
 )
@@ -55,13 +58,18 @@ func Beside(name string, run func(context.Context, daemon.Env) error) func(conte
 type server struct {
 	daemon     string
 	env        daemon.Env
-	strangers  chan struct{}
+	strangers  *quota // all under one key
+	addresses  *quota
+	users      *quota
 	complaints *rate.Limiter // keeps strangers from filling the log
 }
 
 func newServer(name string, env daemon.Env) *server {
 	const burst = 20
-	return &server{daemon: name, env: env, strangers: make(chan struct{}, maxStrangers), complaints: rate.NewLimiter(rate.Every(time.Second), burst)}
+	return &server{
+		daemon: name, env: env, complaints: rate.NewLimiter(rate.Every(time.Second), burst),
+		strangers: newQuota(maxStrangers), addresses: newQuota(strangersFromOne), users: newQuota(commandsOfOne),
+	}
 }
 
 // A call is one command of a client that has proved who it is.
@@ -87,17 +95,15 @@ func (s *server) serve(ctx context.Context, conn net.Conn, inside wire.Inside) {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	context.AfterFunc(ctx, func() { conn.Close() })
-	select {
-	case s.strangers <- struct{}{}:
-	default:
-		return
-	}
 	c := &call{Stream: stream.New(conn), env: s.env, logger: s.env.Logger.With("from", conn.RemoteAddr())}
-	c.Allowance = strangerBytes
+	defer func() { // nothing here holds the queue's state, so a fault need cost only its own client
+		if fault := recover(); fault != nil {
+			c.logger.Error("an HTCondor client's command met a fault in Kuntur", "command", nameOf(c.number), "fault", fault, "stack", string(debug.Stack()))
+		}
+	}()
 	overdue := time.AfterFunc(strangerTime, end)
-	greeting, err := s.greet(ctx, c, conn)
+	greeting, err := s.receive(ctx, c, conn)
 	overdue.Stop()
-	<-s.strangers
 	if err != nil {
 		if _ = c.Flush(); !errors.Is(err, io.EOF) && s.complaints.Allow() {
 			c.logger.Warn("an HTCondor client was turned away", "command", nameOf(c.number), "why", err)
@@ -112,4 +118,18 @@ func (s *server) serve(ctx context.Context, conn net.Conn, inside wire.Inside) {
 	if err := cmp.Or(s.obey(ctx, c, greeting), c.Flush()); err != nil && !errors.Is(err, io.EOF) && ctx.Err() == nil {
 		c.logger.Warn("an HTCondor client's command failed", "command", nameOf(c.number), "user", c.user, "why", status.Convert(err).Message())
 	}
+}
+
+// receive is [server.greet] within a stranger's limits.
+func (s *server) receive(ctx context.Context, c *call, conn net.Conn) (greeting, error) {
+	host, _, _ := net.SplitHostPort(conn.RemoteAddr().String())
+	for q, key := range map[*quota]string{s.addresses: host, s.strangers: ""} {
+		leave := q.takeNow(key)
+		if leave == nil {
+			return greeting{}, errors.New("too many connections have yet to say who they are")
+		}
+		defer leave()
+	}
+	c.Allowance = strangerBytes
+	return s.greet(ctx, c, conn)
 }

@@ -98,6 +98,15 @@ func nameOf(number int64) string {
 func (s *server) obey(ctx context.Context, c *call, g greeting) error {
 	wanted := find(g.asked)
 	refusal := s.judge(ctx, c, wanted)
+	if refusal == nil {
+		waiting, stop := context.WithTimeout(ctx, turnPatience)
+		leave := s.users.take(waiting, c.user)
+		if stop(); leave == nil {
+			refusal = fmt.Errorf("%s has %d commands under way already; let some end", c.user, commandsOfOne)
+		} else {
+			defer leave()
+		}
+	}
 	if c.giveVerdict(wanted, refusal); c.number != securityAsk && refusal != nil {
 		return refusal
 	} else if c.number != securityAsk {
