@@ -16,6 +16,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/process"
 )
 
 // An ability is something that jobs need of a program on this machine, and that only running it can prove.
@@ -96,6 +97,7 @@ type panel struct {
 	ended     bool
 	working   sync.WaitGroup
 	trials    atomic.Uint64
+	lastRun   atomic.Int64 // when one began, after the boot
 }
 
 func (p *panel) current() ([]*examiner, <-chan struct{}) {
@@ -141,16 +143,24 @@ func (s *startd) endSelfTests() {
 	p.working.Wait()
 }
 
+// A test that nobody has asked for waits, for a while, until jobs have stopped starting. A personal pool is usually started for
+// a burst of plain ones, which it would slow.
+const lull, mostLulls = 200 * time.Millisecond, 50
+
 // keepTested tests an ability at first, whenever it is doubted, and ever more seldom for as long as it is lacking.
 func (s *startd) keepTested(ctx context.Context, e *examiner) {
-	// A personal pool is usually started for a plain job, which is over by then.
-	const headStart, mostDoublings = 200 * time.Millisecond, 6
-	for due, failures := time.After(headStart), 0; ; {
+	const mostDoublings = 6
+	for due, failures, putOff := time.After(lull), 0, 0; ; {
 		var doubters []chan<- error
 		select {
 		case <-ctx.Done():
 			return
 		case <-due:
+			if putOff++; s.panel.lastRun.Load() > int64(process.Uptime()-lull) && putOff <= mostLulls {
+				due = time.After(lull)
+				continue
+			}
+			putOff = 0
 		case first := <-e.doubts:
 			doubters = e.gather(first)
 		}

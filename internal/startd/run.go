@@ -69,6 +69,7 @@ func (r *run) end(order claims.Stop, grace time.Duration) {
 // execute takes the job from an empty scratch directory to its result.
 func (r *run) execute() *wire.Finished {
 	defer r.force()
+	r.link.panel.lastRun.Store(int64(now().Up))
 	finished := &wire.Finished{Usage: &wire.Usage{}}
 	defer r.record(r.link.tuned().chronicle, time.Now(), finished)
 	switch err := r.inScratch(finished); {
