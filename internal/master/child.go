@@ -90,7 +90,7 @@ func (c *child) keepRunning(ctx context.Context) {
 		case !exit.BySignal && exit.Code == daemon.RevokedStatus:
 			c.end(wire.ErrRevoked)
 			return
-		case err != nil:
+		case err != nil && (!exit.BySignal || deaths >= freeRestarts): // to be killed is no verdict on the configuration
 			c.report(err)
 			c.logger.Error("cannot start a daemon", "daemon", c.name, "error", err)
 		case !exit.BySignal && exit.Code == daemon.IdleStatus:

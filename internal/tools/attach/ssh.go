@@ -28,6 +28,8 @@ type Login struct {
 	Wait bool
 	// Remove takes the job out of the queue if the tool is interrupted.
 	Remove bool
+	// Notice is printed once Ctrl-C is being caught.
+	Notice string
 }
 
 // SSH is condor_ssh_to_job.
@@ -100,6 +102,7 @@ const (
 func (l Login) Run(ctx context.Context, call *cli.Call, p *pool.Pool) error {
 	talking, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	fmt.Fprint(call.Stderr, l.Notice)
 	shells := l.Shells
 	if shells == "" {
 		shells = os.Getenv("SHELL")

@@ -49,6 +49,6 @@ func (r *request) enter(ctx context.Context, p *pool.Pool, submitted []pool.Subm
 		return errors.New("the description queues no job to open a shell in")
 	}
 	id := job.ID{Cluster: submitted[0].Cluster}
-	fmt.Fprintf(r.call.Stderr, "Waiting for job %v to start. Ctrl-C removes it.\n", id)
-	return attach.Login{Job: id, Wait: true, Remove: true}.Run(ctx, r.call, p)
+	notice := fmt.Sprintf("Waiting for job %v to start. Ctrl-C removes it.\n", id)
+	return attach.Login{Job: id, Wait: true, Remove: true, Notice: notice}.Run(ctx, r.call, p)
 }

@@ -186,7 +186,9 @@ func TestAJobSeesNothingOfOthersOrOfTheDaemons(t *testing.T) {
 		var closed []string
 		for _, dir := range []string{scratch, root.Config().Get("SPOOL"), worker.Config().Get("SPOOL")} {
 			for path := range survey(dir) {
-				closed = append(closed, path)
+				if filepath.Base(path) != ".schedd_address" { // which is for every user's tools
+					closed = append(closed, path)
+				}
 			}
 		}
 		closed = append(closed, "/proc/"+pid+"/environ", "/proc/"+pid+"/fd/3", worker.Config().Get("LOG")+"/StartLog")

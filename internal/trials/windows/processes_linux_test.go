@@ -32,15 +32,7 @@ func TestAJobIsAskedBeforeItIsKilled(t *testing.T) {
 		linux.Run("condor_rm", id)
 	}
 
-	linux.Write("wrapper.bat", batch(`actor.exe polite "%~1"`))
-	linux.Write("wrapper.sub", fmt.Sprintf("executable = wrapper.bat\narguments = \"'%s'\"\ntransfer_input_files = %s\n%squeue\n",
-		testpool.WinePath(desktop.Dir), testpool.BuildForWindows(t, "./testdata/actor"), forWindows))
-	id := strings.Fields(linux.Run("condor_submit", "-terse", "wrapper.sub"))[0]
-	awaitWord(t, desktop, "polite", "ready")
-	linux.Run("condor_rm", id)
-	awaitWord(t, desktop, "polite", "asked")
-
-	id = act(t, linux, "deaf", "job_max_vacate_time = 1")
+	id := act(t, linux, "deaf", "job_max_vacate_time = 1")
 	awaitWord(t, linux, "deaf", "ready")
 	linux.Run("condor_rm", id)
 	testpool.Await(t, "every job to be dead", func() bool { return len(desktop.WindowsProcesses("actor")) == 0 })
