@@ -98,6 +98,11 @@ type panel struct {
 	working   sync.WaitGroup
 	trials    atomic.Uint64
 	lastRun   atomic.Int64 // when one began, after the boot
+	runs      atomic.Int64 // under way
+}
+
+func (p *panel) busy() bool {
+	return p.runs.Load() > 0 || p.lastRun.Load() > int64(process.Uptime()-lull)
 }
 
 func (p *panel) current() ([]*examiner, <-chan struct{}) {
@@ -143,7 +148,7 @@ func (s *startd) endSelfTests() {
 	p.working.Wait()
 }
 
-// A test that nobody has asked for waits, for a while, until jobs have stopped starting. A personal pool is usually started for
+// A test that nobody has asked for waits, for a while, until the machine is free. A personal pool is usually started for
 // a burst of plain ones, which it would slow.
 const lull, mostLulls = 200 * time.Millisecond, 50
 
@@ -156,7 +161,7 @@ func (s *startd) keepTested(ctx context.Context, e *examiner) {
 		case <-ctx.Done():
 			return
 		case <-due:
-			if putOff++; s.panel.lastRun.Load() > int64(process.Uptime()-lull) && putOff <= mostLulls {
+			if putOff++; s.panel.busy() && putOff <= mostLulls {
 				due = time.After(lull)
 				continue
 			}

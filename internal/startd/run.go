@@ -70,6 +70,8 @@ func (r *run) end(order claims.Stop, grace time.Duration) {
 func (r *run) execute() *wire.Finished {
 	defer r.force()
 	r.link.panel.lastRun.Store(int64(now().Up))
+	r.link.panel.runs.Add(1)
+	defer r.link.panel.runs.Add(-1)
 	finished := &wire.Finished{Usage: &wire.Usage{}}
 	defer r.record(r.link.tuned().chronicle, time.Now(), finished)
 	switch err := r.inScratch(finished); {
