@@ -19,7 +19,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/manager/accountant"
 	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
 	"github.com/kuntur-htc/kuntur/internal/match"
-	"github.com/kuntur-htc/kuntur/internal/statefile"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -45,7 +44,7 @@ func (m accounts) Edit(ctx context.Context, edit *wire.AccountEdit) (*wire.Empty
 		return nil, invalid("%v", err)
 	}
 	stored.State = trial.State(now)
-	if err := statefile.Write(m.env.Dirs.Accounts(), accountsFormat, stored); err != nil {
+	if err := m.storage.write(accountsDocument, stored); err != nil {
 		return nil, status.Errorf(codes.ResourceExhausted, "nothing was changed, since the accounts cannot be stored: %v", err)
 	}
 	m.mu.Lock()

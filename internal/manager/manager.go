@@ -36,9 +36,10 @@ import (
 
 type manager struct {
 	wire.UnimplementedManagerServer
-	env    daemon.Env
-	logger *slog.Logger
-	wake   chan struct{} // something has changed that may allow a match
+	env     daemon.Env
+	logger  *slog.Logger
+	storage storage
+	wake    chan struct{} // something has changed that may allow a match
 
 	idle      atomic.Bool // the negotiator is turned off
 	lastCycle atomic.Pointer[cycleRecord]
@@ -88,7 +89,7 @@ func rules() map[string]access.Rule {
 
 func newManager(env daemon.Env) *manager {
 	return &manager{
-		env: env, logger: env.Logger, wake: make(chan struct{}, 1), machines: map[string]*machine{}, schedds: map[string]*schedd{},
+		env: env, logger: env.Logger, storage: files{env.Dirs}, wake: make(chan struct{}, 1), machines: map[string]*machine{}, schedds: map[string]*schedd{},
 		members: map[string][]*machine{}, stale: map[rootName]bool{}, volatile: map[*machine]bool{},
 		significant: match.Names{}, calls: map[string]chan *answer{},
 		// Ids go on from the time, so that no grant of an earlier manager's is taken for one of these.

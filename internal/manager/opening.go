@@ -23,7 +23,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/manager/registry"
-	"github.com/kuntur-htc/kuntur/internal/statefile"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -54,7 +53,7 @@ func (a *authority) start() (err error) {
 		return err
 	}
 	a.lifetime = max(a.lifetime, 4*time.Second) // certificates are dated to the second
-	err = statefile.Read(a.env.Dirs.Registry(), registry.Format, &a.registry)
+	err = a.storage.read(registryDocument, &a.registry)
 	usual, _ := portOf(a.env.Config) // the master has checked it
 	if a.port = a.env.NewPort(a.ctx, a.server, usual); errors.Is(err, fs.ErrNotExist) && !a.env.Shared {
 		a.port.OpenIfWanted()
@@ -67,7 +66,7 @@ func (a *authority) start() (err error) {
 }
 
 func (a *authority) store(changed registry.Registry) error {
-	if err := statefile.Write(a.env.Dirs.Registry(), registry.Format, changed); err != nil {
+	if err := a.storage.write(registryDocument, changed); err != nil {
 		return fmt.Errorf("record the change: %w", err)
 	}
 	a.registry = changed

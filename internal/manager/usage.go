@@ -17,7 +17,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
 	"github.com/kuntur-htc/kuntur/internal/manager/sharing"
 	"github.com/kuntur-htc/kuntur/internal/match"
-	"github.com/kuntur-htc/kuntur/internal/statefile"
 )
 
 const (
@@ -66,7 +65,7 @@ func (m *manager) openAccounts() (err error) {
 		return err
 	}
 	var stored storedAccounts
-	if err := statefile.Read(m.env.Dirs.Accounts(), accountsFormat, &stored); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := m.storage.read(accountsDocument, &stored); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	m.ledger, m.loaded = accountant.Open(stored.State, m.settings.HalfLife), stored.AsOf
@@ -231,7 +230,7 @@ func (m *manager) saveAccounts() error {
 	}
 	stored := m.stored(time.Now())
 	m.mu.Unlock()
-	return statefile.Write(m.env.Dirs.Accounts(), accountsFormat, stored)
+	return m.storage.write(accountsDocument, stored)
 }
 
 // keepAccounts stores them soon after a claim begins or ends, and a last time when the context does.
