@@ -2,6 +2,7 @@ package testpool
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -68,19 +69,28 @@ func Isolated(t *testing.T, body func(t *testing.T)) {
 }
 
 func runIsolated(t *testing.T, temp string) (string, error) {
-	dependOnSources()
-	self, err := os.Executable()
+	only := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
+	command, err := again(t.Context(), t.Name(), temp, "-test.v", "-test.timeout=8m", "-test.run="+only)
 	if err != nil {
 		return "", err
 	}
-	only := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
-	// The shell stays, as the process that reaps orphans.
-	command := exec.CommandContext(t.Context(), "sh", "-c", `"$@"; exit`, "sh", self, "-test.v", "-test.timeout=8m", "-test.run="+only)
-	command.Env = append(os.Environ(), isolatedVariable+"="+t.Name(), builtVariable+"="+binDir, "TMPDIR="+temp)
-	command.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWPID, Pdeathsig: unix.SIGKILL}
 	output, err := command.CombinedOutput()
 	// The mark keeps `go test` from taking these lines for its own.
 	return "| " + strings.ReplaceAll(string(output), "\n", "\n| "), err
+}
+
+// again prepares this test binary to run in new namespaces, for the test with a name.
+func again(ctx context.Context, name, temp string, args ...string) (*exec.Cmd, error) {
+	dependOnSources()
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	// The shell stays, as the process that reaps orphans.
+	command := exec.CommandContext(ctx, "sh", append([]string{"-c", `"$@"; exit`, "sh", self}, args...)...)
+	command.Env = append(os.Environ(), isolatedVariable+"="+name, builtVariable+"="+binDir, "TMPDIR="+temp)
+	command.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWPID, Pdeathsig: unix.SIGKILL}
+	return command, nil
 }
 
 // publicDir returns a temporary directory that every user can write to. Its path is short enough for sockets.
