@@ -81,7 +81,6 @@ type call struct {
 	services *grpc.ClientConn
 	number   int64
 	user     string // name@domain
-	version  string // the client's $CondorVersion$
 }
 
 // whileAwaited returns a context that ends if the client hangs up, for long work whose answer it waits for. Nothing may be read until stop.

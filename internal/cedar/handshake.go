@@ -71,7 +71,7 @@ func (s *server) greet(ctx context.Context, c *call, conn net.Conn) (g greeting,
 	if err := c.Done(); err != nil {
 		return g, err
 	}
-	c.number, c.version = wish.number("Command"), wish.text("RemoteVersion")
+	c.number = wish.number("Command")
 	if g.asked = c.number; c.number == securityAsk {
 		g.asked = wish.number("AuthCommand")
 	}
