@@ -45,6 +45,7 @@ var layers = []string{
 	"internal/process",
 	"internal/flow",
 	"internal/layout",
+	"internal/power",
 	"internal/match",
 	"internal/lang",
 	"internal/job",

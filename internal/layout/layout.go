@@ -113,6 +113,9 @@ func (d Dirs) Registry() string { return filepath.Join(d.Spool, "pool.json") }
 // Accounts returns the manager's record of usage and priorities.
 func (d Dirs) Accounts() string { return filepath.Join(d.Spool, "accounts.json") }
 
+// Sleepers returns its record of the machines that are offline.
+func (d Dirs) Sleepers() string { return filepath.Join(d.Spool, "offline.json") }
+
 // AuthorityPEM returns the copy of the pool's certificate for users who have certificates of their own.
 func (d Dirs) AuthorityPEM() string { return filepath.Join(d.Run, "authority.pem") }
 
@@ -152,7 +155,7 @@ func Runs(cfg *config.Config, daemon string) bool {
 // DaemonFor returns the daemon that plays a role of DAEMON_LIST, or "".
 func DaemonFor(role string) string {
 	return map[string]string{
-		"MASTER": Master, "SHARED_PORT": Master, "COLLECTOR": Manager, "NEGOTIATOR": Manager, "SCHEDD": Schedd, "STARTD": Startd,
+		"MASTER": Master, "SHARED_PORT": Master, "COLLECTOR": Manager, "NEGOTIATOR": Manager, "ROOSTER": Manager, "SCHEDD": Schedd, "STARTD": Startd,
 	}[strings.ToUpper(role)]
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -106,7 +105,7 @@ func (k *knobs) withOffline(found []slots.Resource) (inventory []slots.Resource)
 type stocktaker struct {
 	env      daemon.Env
 	patience time.Duration
-	stopped  <-chan struct{}
+	ctx      context.Context
 }
 
 // takeStock returns what reads the provision of a startd that is starting. Tools do not wait long for that, since jobs can be queued meanwhile.
@@ -116,7 +115,7 @@ func takeStock(ctx context.Context, env daemon.Env) func(*knobs) provision {
 			env.Logger.Info("the slots wait for nvidia-smi, or the command of an inventory")
 			env.Ready()
 		}).Stop()
-		taker := stocktaker{env, max(read(k, k.Seconds, "STARTD_INVENTORY_TIMEOUT"), time.Second), ctx.Done()}
+		taker := stocktaker{env, max(read(k, k.Seconds, "STARTD_INVENTORY_TIMEOUT"), time.Second), ctx}
 		return k.provide(k.diskSource().read(env.Dirs.Execute), taker.take)
 	}
 }
@@ -142,7 +141,7 @@ func takeNothing(name string, _ []string) slots.Resource {
 }
 
 func (s stocktaker) run(name string, argv []string) (output string, err error) {
-	program, patience := process.Program{Argv: argv, Env: os.Environ(), Session: true}, s.patience
+	program, patience := process.Program{Argv: argv, Env: os.Environ()}, s.patience
 	// HTCondor's own tool is used if the site names one that is there.
 	program.Path, err = exec.LookPath(argv[0])
 	if dir, base := filepath.Split(argv[0]); base == gpuDiscovery && (dir == "" || err != nil || strings.HasPrefix(dir, s.env.Dirs.Run)) {
@@ -158,55 +157,10 @@ func (s stocktaker) run(name string, argv []string) (output string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return s.capture(program, patience)
-}
-
-// capture returns the output of a program that ends well and in time. It does not wait for one that it has killed.
-func (s stocktaker) capture(program process.Program, patience time.Duration) (string, error) {
-	const mostOutput = 1 << 19 // half of what a manager takes for an ad
-	var stdout, stderr *os.File
-	var failures [3]error
-	program.Stdin, failures[0] = os.Open(os.DevNull)
-	stdout, program.Stdout, failures[1] = os.Pipe()
-	stderr, program.Stderr, failures[2] = os.Pipe()
-	defer closeAll([]*os.File{stdout, stderr})
-	var child *process.Child
-	err := errors.Join(failures[:]...)
-	if err == nil {
-		child, err = s.env.Reaper.Start(program)
+	ctx, cancel := context.WithTimeoutCause(s.ctx, patience, fmt.Errorf("it did not end within %v (STARTD_INVENTORY_TIMEOUT)", patience))
+	defer cancel()
+	if output, err = s.env.Reaper.Capture(ctx, program, ""); err != nil {
+		return "", errors.New(strings.TrimPrefix(err.Error(), gpuDiscovery+": "))
 	}
-	if closeAll([]*os.File{program.Stdin, program.Stdout, program.Stderr}); err != nil {
-		return "", err
-	}
-	gather := func(from *os.File) <-chan string {
-		text := make(chan string, 1)
-		go func() {
-			bytes, _ := io.ReadAll(io.LimitReader(from, mostOutput)) // once the pipe is closed, it has what came
-			text <- string(bytes)
-			_, _ = io.Copy(io.Discard, from)
-		}()
-		return text
-	}
-	output, complaint := gather(stdout), gather(stderr)
-	select {
-	case <-child.Done():
-	case <-s.stopped:
-		process.KillGroup(child.Pid)
-		return "", errors.New("the startd is stopping")
-	case <-time.After(patience):
-		process.KillGroup(child.Pid)
-		return "", fmt.Errorf("it did not end within %v (STARTD_INVENTORY_TIMEOUT)", patience)
-	}
-	// What it left running may keep the pipes open, and on Windows they take no deadline.
-	defer time.AfterFunc(time.Second, func() { closeAll([]*os.File{stdout, stderr}) }).Stop()
-	text, exit := <-output, child.Wait()
-	switch said := strings.TrimPrefix(strings.TrimSpace(<-complaint), gpuDiscovery+": "); {
-	case len(text) == mostOutput:
-		return "", fmt.Errorf("it printed more than the limit of %d KiB", mostOutput>>10)
-	case exit.BySignal:
-		return "", fmt.Errorf("it was killed by signal %d", exit.Code)
-	case exit.Code != 0:
-		return "", errors.New(cmp.Or(said, fmt.Sprintf("it exited with status %d", exit.Code)))
-	}
-	return text, nil
+	return output, nil
 }

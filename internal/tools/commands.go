@@ -87,6 +87,7 @@ var condorTools = []tool{
 	{"condor_vacate", "vacate", "Evict the jobs of machines or slots", drain.Vacate},
 	{"condor_reschedule", "reschedule", "Ask for another round of matching", admin.Reschedule},
 	{"condor_advertise", "advertise", "Publish an ad of your own, or withdraw it", admin.Advertise},
+	{"condor_power", "power", "Wake a sleeping machine", admin.Power},
 	{"condor_fetchlog", "fetchlog", "Print a log of another machine", admin.FetchLog},
 	{"condor_who", "who", "List the jobs that run on this machine", admin.Who},
 

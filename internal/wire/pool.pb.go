@@ -640,7 +640,9 @@ type MachineUpdate struct {
 	// The latest grant that these slots reflect.
 	Grant uint64 `protobuf:"varint,4,opt,name=grant" json:"grant,omitempty"`
 	// With the ad: how each static or partitionable slot would differ from it with no claims, in the order of their SlotIDs.
-	Roots         []string `protobuf:"bytes,5,rep,name=roots" json:"roots,omitempty"`
+	Roots []string `protobuf:"bytes,5,rep,name=roots" json:"roots,omitempty"`
+	// In the last update of a machine that has no claim and is about to sleep: what its ad says besides while it does.
+	Offline       string `protobuf:"bytes,6,opt,name=offline" json:"offline,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -710,6 +712,13 @@ func (x *MachineUpdate) GetRoots() []string {
 	return nil
 }
 
+func (x *MachineUpdate) GetOffline() string {
+	if x != nil {
+		return x.Offline
+	}
+	return ""
+}
+
 type MachineOrder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Order:
@@ -718,6 +727,7 @@ type MachineOrder struct {
 	//	*MachineOrder_Contact
 	//	*MachineOrder_Recall
 	//	*MachineOrder_Revoked
+	//	*MachineOrder_Sleep
 	Order         isMachineOrder_Order `protobuf_oneof:"order"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -796,6 +806,15 @@ func (x *MachineOrder) GetRevoked() *Revocations {
 	return nil
 }
 
+func (x *MachineOrder) GetSleep() *Empty {
+	if x != nil {
+		if x, ok := x.Order.(*MachineOrder_Sleep); ok {
+			return x.Sleep
+		}
+	}
+	return nil
+}
+
 type isMachineOrder_Order interface {
 	isMachineOrder_Order()
 }
@@ -819,6 +838,11 @@ type MachineOrder_Revoked struct {
 	Revoked *Revocations `protobuf:"bytes,4,opt,name=revoked,oneof"`
 }
 
+type MachineOrder_Sleep struct {
+	// The machine is on record as offline, and may sleep.
+	Sleep *Empty `protobuf:"bytes,5,opt,name=sleep,oneof"`
+}
+
 func (*MachineOrder_Grant) isMachineOrder_Order() {}
 
 func (*MachineOrder_Contact) isMachineOrder_Order() {}
@@ -826,6 +850,8 @@ func (*MachineOrder_Contact) isMachineOrder_Order() {}
 func (*MachineOrder_Recall) isMachineOrder_Order() {}
 
 func (*MachineOrder_Revoked) isMachineOrder_Order() {}
+
+func (*MachineOrder_Sleep) isMachineOrder_Order() {}
 
 type Revocations struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1682,22 +1708,24 @@ const file_pool_proto_rawDesc = "" +
 	"\tPingReply\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\tR\bidentity\x12\x16\n" +
 	"\x06method\x18\x02 \x01(\tR\x06method\x12\x1a\n" +
-	"\brefusals\x18\x03 \x03(\tR\brefusals\"\xd1\x01\n" +
+	"\brefusals\x18\x03 \x03(\tR\brefusals\"\xeb\x01\n" +
 	"\rMachineUpdate\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02ad\x18\x02 \x01(\tR\x02ad\x126\n" +
 	"\x05slots\x18\x03 \x03(\v2 .kuntur.MachineUpdate.SlotsEntryR\x05slots\x12\x14\n" +
 	"\x05grant\x18\x04 \x01(\x04R\x05grant\x12\x14\n" +
-	"\x05roots\x18\x05 \x03(\tR\x05roots\x1a8\n" +
+	"\x05roots\x18\x05 \x03(\tR\x05roots\x12\x18\n" +
+	"\aoffline\x18\x06 \x01(\tR\aoffline\x1a8\n" +
 	"\n" +
 	"SlotsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcc\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf3\x01\n" +
 	"\fMachineOrder\x12%\n" +
 	"\x05grant\x18\x01 \x01(\v2\r.kuntur.GrantH\x00R\x05grant\x121\n" +
 	"\acontact\x18\x02 \x01(\v2\x15.kuntur.ScheddAddressH\x00R\acontact\x12(\n" +
 	"\x06recall\x18\x03 \x01(\v2\x0e.kuntur.RecallH\x00R\x06recall\x12/\n" +
-	"\arevoked\x18\x04 \x01(\v2\x13.kuntur.RevocationsH\x00R\arevokedB\a\n" +
+	"\arevoked\x18\x04 \x01(\v2\x13.kuntur.RevocationsH\x00R\arevoked\x12%\n" +
+	"\x05sleep\x18\x05 \x01(\v2\r.kuntur.EmptyH\x00R\x05sleepB\a\n" +
 	"\x05order\"'\n" +
 	"\vRevocations\x12\x18\n" +
 	"\amembers\x18\x01 \x03(\tR\amembers\"\xdd\x01\n" +
@@ -1836,49 +1864,50 @@ var file_pool_proto_depIdxs = []int32{
 	14, // 2: kuntur.MachineOrder.contact:type_name -> kuntur.ScheddAddress
 	13, // 3: kuntur.MachineOrder.recall:type_name -> kuntur.Recall
 	12, // 4: kuntur.MachineOrder.revoked:type_name -> kuntur.Revocations
-	24, // 5: kuntur.Grant.share:type_name -> kuntur.Share
-	14, // 6: kuntur.Grant.schedd:type_name -> kuntur.ScheddAddress
-	14, // 7: kuntur.Demand.schedd:type_name -> kuntur.ScheddAddress
-	19, // 8: kuntur.Demand.kinds:type_name -> kuntur.Kind
-	23, // 9: kuntur.Demand.settled:type_name -> kuntur.Demand.SettledEntry
-	17, // 10: kuntur.Demand.held:type_name -> kuntur.Held
-	18, // 11: kuntur.Held.lots:type_name -> kuntur.HeldLot
-	21, // 12: kuntur.Kind.parts:type_name -> kuntur.Part
-	0,  // 13: kuntur.Master.Stop:input_type -> kuntur.Empty
-	0,  // 14: kuntur.Master.StartStarter:input_type -> kuntur.Empty
-	10, // 15: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
-	16, // 16: kuntur.Manager.Request:input_type -> kuntur.Demand
-	25, // 17: kuntur.Manager.Slots:input_type -> kuntur.Query
-	14, // 18: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
-	26, // 19: kuntur.Manager.Relay:input_type -> kuntur.Parcel
-	26, // 20: kuntur.Manager.Answer:input_type -> kuntur.Parcel
-	2,  // 21: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
-	4,  // 22: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
-	0,  // 23: kuntur.Authority.Renew:input_type -> kuntur.Empty
-	6,  // 24: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
-	7,  // 25: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
-	1,  // 26: kuntur.Authority.ProveToken:input_type -> kuntur.TokenStep
-	8,  // 27: kuntur.Access.Ping:input_type -> kuntur.PingRequest
-	0,  // 28: kuntur.Master.Stop:output_type -> kuntur.Empty
-	0,  // 29: kuntur.Master.StartStarter:output_type -> kuntur.Empty
-	11, // 30: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
-	20, // 31: kuntur.Manager.Request:output_type -> kuntur.Guidance
-	27, // 32: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
-	14, // 33: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
-	26, // 34: kuntur.Manager.Relay:output_type -> kuntur.Parcel
-	26, // 35: kuntur.Manager.Answer:output_type -> kuntur.Parcel
-	3,  // 36: kuntur.Authority.Invite:output_type -> kuntur.Token
-	5,  // 37: kuntur.Authority.Join:output_type -> kuntur.Certificate
-	5,  // 38: kuntur.Authority.Renew:output_type -> kuntur.Certificate
-	0,  // 39: kuntur.Authority.Revoke:output_type -> kuntur.Empty
-	3,  // 40: kuntur.Authority.CreateToken:output_type -> kuntur.Token
-	1,  // 41: kuntur.Authority.ProveToken:output_type -> kuntur.TokenStep
-	9,  // 42: kuntur.Access.Ping:output_type -> kuntur.PingReply
-	28, // [28:43] is the sub-list for method output_type
-	13, // [13:28] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	0,  // 5: kuntur.MachineOrder.sleep:type_name -> kuntur.Empty
+	24, // 6: kuntur.Grant.share:type_name -> kuntur.Share
+	14, // 7: kuntur.Grant.schedd:type_name -> kuntur.ScheddAddress
+	14, // 8: kuntur.Demand.schedd:type_name -> kuntur.ScheddAddress
+	19, // 9: kuntur.Demand.kinds:type_name -> kuntur.Kind
+	23, // 10: kuntur.Demand.settled:type_name -> kuntur.Demand.SettledEntry
+	17, // 11: kuntur.Demand.held:type_name -> kuntur.Held
+	18, // 12: kuntur.Held.lots:type_name -> kuntur.HeldLot
+	21, // 13: kuntur.Kind.parts:type_name -> kuntur.Part
+	0,  // 14: kuntur.Master.Stop:input_type -> kuntur.Empty
+	0,  // 15: kuntur.Master.StartStarter:input_type -> kuntur.Empty
+	10, // 16: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
+	16, // 17: kuntur.Manager.Request:input_type -> kuntur.Demand
+	25, // 18: kuntur.Manager.Slots:input_type -> kuntur.Query
+	14, // 19: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
+	26, // 20: kuntur.Manager.Relay:input_type -> kuntur.Parcel
+	26, // 21: kuntur.Manager.Answer:input_type -> kuntur.Parcel
+	2,  // 22: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
+	4,  // 23: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
+	0,  // 24: kuntur.Authority.Renew:input_type -> kuntur.Empty
+	6,  // 25: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
+	7,  // 26: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
+	1,  // 27: kuntur.Authority.ProveToken:input_type -> kuntur.TokenStep
+	8,  // 28: kuntur.Access.Ping:input_type -> kuntur.PingRequest
+	0,  // 29: kuntur.Master.Stop:output_type -> kuntur.Empty
+	0,  // 30: kuntur.Master.StartStarter:output_type -> kuntur.Empty
+	11, // 31: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
+	20, // 32: kuntur.Manager.Request:output_type -> kuntur.Guidance
+	27, // 33: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
+	14, // 34: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
+	26, // 35: kuntur.Manager.Relay:output_type -> kuntur.Parcel
+	26, // 36: kuntur.Manager.Answer:output_type -> kuntur.Parcel
+	3,  // 37: kuntur.Authority.Invite:output_type -> kuntur.Token
+	5,  // 38: kuntur.Authority.Join:output_type -> kuntur.Certificate
+	5,  // 39: kuntur.Authority.Renew:output_type -> kuntur.Certificate
+	0,  // 40: kuntur.Authority.Revoke:output_type -> kuntur.Empty
+	3,  // 41: kuntur.Authority.CreateToken:output_type -> kuntur.Token
+	1,  // 42: kuntur.Authority.ProveToken:output_type -> kuntur.TokenStep
+	9,  // 43: kuntur.Access.Ping:output_type -> kuntur.PingReply
+	29, // [29:44] is the sub-list for method output_type
+	14, // [14:29] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_pool_proto_init() }
@@ -1893,6 +1922,7 @@ func file_pool_proto_init() {
 		(*MachineOrder_Contact)(nil),
 		(*MachineOrder_Recall)(nil),
 		(*MachineOrder_Revoked)(nil),
+		(*MachineOrder_Sleep)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
