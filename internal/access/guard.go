@@ -29,6 +29,8 @@ type Caller struct {
 	Owner string
 	// Member is the machine, for a caller that is one.
 	Member *trust.Member
+	// Host is the id of the pool that a foreign worker is a member of, or "" for a caller of this one.
+	Host string
 	// Self is set for a process on this machine with the daemon's own user id, which may do anything.
 	Self      bool
 	Superuser bool
@@ -87,6 +89,8 @@ type Rule struct {
 	Anyone  bool    // with an identity or without
 	Levels  []Level // any one of these; with none, an identity is enough
 	Expired bool    // a member whose certificate has expired may too
+	// See [Rule.OrGuests] and [Rule.OrForeign].
+	Guests, Foreign bool
 }
 
 // Needs returns the rule that asks for any of the levels.
@@ -103,7 +107,7 @@ func CallerOf(ctx context.Context) Caller {
 // Admitting returns the function that admits a server's calls by their rules. One that has none is refused.
 // A call's context ends if its member is revoked, or no longer allowed.
 func (g *Guard) Admitting(rules map[string]Rule) wire.Admit {
-	rules[wire.Access_Ping_FullMethodName] = Rule{}
+	rules[wire.Access_Ping_FullMethodName] = Rule{Guests: true}
 	return func(ctx context.Context, method string) (context.Context, func(), error) {
 		rule, known := rules[method]
 		if rule.Anyone {
@@ -131,6 +135,9 @@ func denial(cause error) error {
 }
 
 func (g *Guard) allows(caller Caller, rule Rule) (first error) {
+	if caller.outsider() {
+		return g.allowsOutsider(caller, rule)
+	}
 	for _, level := range rule.Levels {
 		err := g.Check(caller, level)
 		if err == nil {
@@ -147,6 +154,8 @@ func (g *Guard) Check(caller Caller, level Level) error {
 	switch {
 	case caller.Self:
 		return nil
+	case caller.outsider():
+		return errOutsider(caller)
 	case forMachines && caller.Member == nil:
 		return fmt.Errorf("%s is for the pool's machines, and %s is a user", level, caller.User)
 	case forMachines && role != "" && !caller.Member.Has(role):
@@ -187,6 +196,8 @@ func (g *Guard) identify(ctx context.Context) (Caller, error) {
 
 func (g *Guard) prove(proof wire.Proof, policy *Policy) (Caller, error) {
 	switch {
+	case proof.Host != nil:
+		return proveForeign(proof)
 	case proof.Local && proof.UID == g.site.Self.UID:
 		return Caller{Peer: Peer{User: g.site.Self.Name + "@" + g.site.UIDDomain}, Method: "FS", Self: true}, nil
 	case proof.Local && !g.site.Shared:
@@ -272,7 +283,7 @@ func (g *Guard) review() {
 
 // objection returns why a member may not be in a call. It is called with the lock held.
 func (g *Guard) objection(caller Caller, rule Rule) error {
-	if g.revoked[caller.Member.ID] {
+	if g.revoked[caller.Member.ID] || caller.Host != "" && g.revoked[wire.ForeignKey(caller.Host, "")] {
 		return wire.ErrRevoked
 	}
 	if err := g.allows(caller, rule); err != nil {

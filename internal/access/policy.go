@@ -74,6 +74,7 @@ type Peer struct {
 type Policy struct {
 	allow, deny  map[Level][]pattern
 	superusers   []string
+	flockFrom    []pattern      // none, for all who are invited
 	certificates *x509.CertPool // that vouch for users, or nil
 	mapping      mapping
 	// namesAdministrators is set if the configuration does, and ALLOW_ADMINISTRATOR is not just the default.
@@ -83,6 +84,7 @@ type Policy struct {
 // LoadPolicy reads the knobs, and the files that they name.
 func LoadPolicy(cfg *config.Config) (*Policy, error) {
 	p := &Policy{allow: map[Level][]pattern{}, deny: map[Level][]pattern{}, superusers: cfg.List("QUEUE_SUPER_USERS")}
+	p.flockFrom = patterns(cfg.List("FLOCK_FROM"))
 	if d, ok := cfg.Definition("ALLOW_ADMINISTRATOR"); ok {
 		p.namesAdministrators = d.Pos.File != ""
 	}

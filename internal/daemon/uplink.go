@@ -20,7 +20,10 @@ import (
 // An Uplink is a daemon's connection to its manager. On a machine that has joined from elsewhere,
 // it also keeps the certificate renewed.
 type Uplink struct {
-	env     Env
+	env   Env
+	guest *guest // nil for the uplink to the machine's own pool
+	// Lost, if set before [Uplink.Run], hears why each connection, or try at one, has ended.
+	Lost    func(error)
 	current atomic.Pointer[grpc.ClientConn]
 }
 
@@ -72,7 +75,7 @@ func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.Man
 			return err
 		}
 		defer conn.Close()
-		if !layout.Runs(u.env.Config, layout.Manager) {
+		if !u.local() {
 			if err := u.keepCertified(ctx, conn); err != nil {
 				return err
 			}
@@ -82,9 +85,14 @@ func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.Man
 		if session == nil {
 			return u.env.attend(ctx, conn)
 		}
-		go flow.Redial(ctx, func(ctx context.Context) error { return u.env.attend(ctx, conn) }, func(error) {}) // the session reports the same
+		if u.guest == nil { // a guest shows no ad, and takes no command
+			go flow.Redial(ctx, func(ctx context.Context) error { return u.env.attend(ctx, conn) }, func(error) {}) // the session reports the same
+		}
 		return session(ctx, wire.NewManagerClient(conn))
 	}, func(err error) {
+		if u.Lost != nil {
+			u.Lost(err)
+		}
 		if status.Code(err) == status.Code(wire.ErrRevoked) {
 			end(wire.ErrRevoked)
 		} else if why := status.Convert(err).Message(); why != said {
@@ -100,7 +108,7 @@ func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.Man
 
 // Dial returns a connection of its own to the manager, in this machine's name.
 func (u *Uplink) Dial(ctx context.Context) (*grpc.ClientConn, error) {
-	if layout.Runs(u.env.Config, layout.Manager) {
+	if u.local() {
 		return wire.Dial(u.env.Dirs.Socket(layout.Manager))
 	}
 	membership, err := u.env.Keeper.Current()
@@ -129,7 +137,7 @@ func (u *Uplink) keepCertified(ctx context.Context, conn *grpc.ClientConn) error
 
 // renewIfDue returns how long it is until the certificate is due, or else renews it.
 func (u *Uplink) renewIfDue(ctx context.Context, conn *grpc.ClientConn) (wait time.Duration, _ error) {
-	turn, err := process.Lock(ctx, u.env.Dirs.LockFile("renewal"), time.Minute) // the master and its daemon both look
+	turn, err := process.Lock(ctx, u.env.Dirs.LockFile(u.renewalLock()), time.Minute) // the master and its daemon both look
 	if err != nil {
 		return 0, err
 	}

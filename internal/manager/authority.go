@@ -68,8 +68,8 @@ func (a *authority) termsOf(caller access.Caller, request *wire.InviteRequest) (
 	switch {
 	case caller.Temporary:
 		return terms, errTemporary
-	case terms.Role != trust.Execute && terms.Role != trust.Access:
-		return terms, invalid("the role is %q or %q, not %q", trust.Execute, trust.Access, terms.Role)
+	case terms.Role != trust.Execute && terms.Role != trust.Access && terms.Role != trust.Flock:
+		return terms, invalid("the role is %q, %q or %q, not %q", trust.Execute, trust.Access, trust.Flock, terms.Role)
 	case request.Uses < 1 || request.LifetimeSeconds < 1:
 		return terms, invalid("an invitation needs at least one use, and one second")
 	case terms.UIDDomain != "" && trust.CheckName(terms.UIDDomain) != nil:
@@ -77,7 +77,7 @@ func (a *authority) termsOf(caller access.Caller, request *wire.InviteRequest) (
 	case terms.Role == trust.Access && (terms.Serves != "" || terms.SharedAccount):
 		return terms, invalid("only a machine that runs jobs can be kept for a user, or share an account")
 	case a.administers(caller):
-		return terms, nil
+		return terms, a.checkGuestTerms(terms)
 	case terms.Role != trust.Execute || terms.SharedAccount || terms.UIDDomain != "" || terms.Serves != "" && terms.Serves != caller.User:
 		return terms, refuse("permission denied: %s may invite machines only to run their own jobs; more takes an administrator", caller.User)
 	}

@@ -61,7 +61,7 @@ func (a *authority) decide() {
 
 // admit returns a registry with a new machine, or as it was.
 func (a *authority) admit(before registry.Registry, request *wire.JoinRequest) (registry.Registry, registry.Machine, error) {
-	applicant := registry.Applicant{Secret: string(request.Secret), Name: request.Name, Key: request.PublicKey, SwitchesUsers: request.SwitchesUsers}
+	applicant := registry.Applicant{Secret: string(request.Secret), Name: request.Name, Key: request.PublicKey, SwitchesUsers: request.SwitchesUsers, Guest: request.Guest}
 	site := registry.Site{Host: a.env.Host, UIDDomain: a.env.UIDDomain, Shared: a.env.Shared}
 	changed, machine, err := before.Join(time.Now(), site, applicant, rand.Text())
 	if err != nil {

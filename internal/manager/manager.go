@@ -8,6 +8,7 @@
 //	usage.go       the edge around package accountant; accounts.go and accountads.go, for tools
 //	authority.go   the edge around package registry: invitations, certificates and tokens; joins.go, new machines
 //	attendance.go  every daemon's stream; dispatch.go, the commands on it; ads.go, the ads that are not slots
+//	guests.go      flocking: other pools' schedds, and what is left over for other pools
 //	relay.go       connections to schedds that cannot be reached directly
 //
 // It stores only who belongs to the pool, and their accounts. A machine or a schedd is in it for as long as its stream is
@@ -42,6 +43,7 @@ type manager struct {
 	wake    chan struct{} // something has changed that may allow a match
 
 	idle      atomic.Bool // the negotiator is turned off
+	overflows atomic.Bool // some schedd has asked which kinds find no room
 	lastCycle atomic.Pointer[cycleRecord]
 	catalog   negotiator.Catalog // for the goroutine that matches
 
@@ -68,8 +70,8 @@ func rules() map[string]access.Rule {
 	startd, schedd := access.Needs(access.AdvertiseStartd), access.Needs(access.AdvertiseSchedd)
 	rules := map[string]access.Rule{
 		wire.Manager_Advertise_FullMethodName: startd,
-		wire.Manager_Request_FullMethodName:   schedd, wire.Manager_Answer_FullMethodName: schedd,
-		wire.Manager_Slots_FullMethodName:  access.Needs(access.Read, access.AdvertiseSchedd),
+		wire.Manager_Request_FullMethodName:   schedd.OrGuests(), wire.Manager_Answer_FullMethodName: schedd.OrGuests(),
+		wire.Manager_Slots_FullMethodName:  access.Needs(access.Read, access.AdvertiseSchedd).OrGuests(),
 		wire.Manager_Locate_FullMethodName: access.Needs(access.Read),
 		wire.Manager_Relay_FullMethodName:  access.Needs(access.Read, access.AdvertiseStartd),
 
@@ -77,7 +79,7 @@ func rules() map[string]access.Rule {
 		wire.Accountant_Hinder_FullMethodName: access.Needs(access.Read, access.AdvertiseSchedd),
 
 		wire.Authority_Join_FullMethodName:        {Anyone: true},
-		wire.Authority_Renew_FullMethodName:       {Levels: []access.Level{access.Daemon, access.AdvertiseStartd, access.AdvertiseSchedd}, Expired: true},
+		wire.Authority_Renew_FullMethodName:       {Levels: []access.Level{access.Daemon, access.AdvertiseStartd, access.AdvertiseSchedd}, Expired: true, Guests: true},
 		wire.Authority_Invite_FullMethodName:      access.Needs(access.Write),
 		wire.Authority_Revoke_FullMethodName:      access.Needs(access.Write),
 		wire.Authority_CreateToken_FullMethodName: access.Needs(access.Write),

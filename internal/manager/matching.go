@@ -62,6 +62,7 @@ func (m *manager) negotiate(now time.Time, thorough bool) *round {
 	}
 	m.lastCycle.Store(recordOf(r.Snapshot, m.catalog.Len(), outcome))
 	m.apply(r, outcome)
+	m.tellOverflow(r)
 	return r
 }
 

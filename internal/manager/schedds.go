@@ -37,6 +37,7 @@ type schedd struct {
 	lag       time.Duration              // how long it took over the latest that it settled
 	settled   time.Time                  // and when that was
 	held      map[string][]*wire.HeldLot // by startd
+	flocks    bool                       // it wants to hear which kinds find no room
 	unseen    tally                      // the part of that on machines that are not connected
 }
 
@@ -50,6 +51,7 @@ type kind struct {
 	volatile           bool
 	idle, promised     int64
 	avoid              map[string]time.Time // machines, and until when
+	overflow           overflow
 	bespoken
 }
 
@@ -91,6 +93,14 @@ func (m *manager) hear(s *schedd, demand *wire.Demand) error {
 			return err
 		}
 	}
+	if err := s.checkHeld(demand); err != nil {
+		return err
+	}
+	if demand.Flocks && !s.flocks {
+		s.flocks = true
+		m.overflows.Store(true)
+		flow.Signal(m.wake)
+	}
 	m.noteHeld(s, demand)
 	for _, message := range demand.Kinds {
 		if err := m.noteKind(s, message); err != nil {
@@ -124,7 +134,7 @@ func (m *manager) locate(s *schedd, claimed *wire.ScheddAddress) error {
 	}
 	s.address = &wire.ScheddAddress{Name: name, Member: ownID, Socket: claimed.Socket, Addresses: claimed.Addresses}
 	if s.member != nil {
-		s.address.Member, s.address.Socket = s.member.ID, ""
+		s.address.Member, s.address.Socket, s.address.Guest = s.member.ID, "", s.isGuest()
 	}
 	if first {
 		if earlier := m.schedds[name]; earlier != nil {
@@ -144,7 +154,7 @@ func (s *schedd) addressFor(local bool) *wire.ScheddAddress {
 	if local {
 		return s.address
 	}
-	return &wire.ScheddAddress{Name: s.address.Name, Member: s.address.Member, Addresses: s.address.Addresses}
+	return &wire.ScheddAddress{Name: s.address.Name, Member: s.address.Member, Addresses: s.address.Addresses, Guest: s.address.Guest}
 }
 
 // await notes which startds a schedd is waiting for, and asks those that are new among them to call it.
@@ -202,11 +212,13 @@ func goesBy(schedd, machine string) bool {
 func (m *manager) Locate(ctx context.Context, wanted *wire.ScheddAddress) (*wire.ScheddAddress, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	names := slices.Sorted(maps.Keys(m.schedds))
+	own := maps.Clone(m.schedds)
+	maps.DeleteFunc(own, func(_ string, s *schedd) bool { return s.isGuest() })
+	names := slices.Sorted(maps.Keys(own))
 	if wanted.List && len(names) > 0 {
 		return &wire.ScheddAddress{Names: names}, nil
 	}
-	found := m.schedds[wanted.Name]
+	found := own[wanted.Name]
 	for _, name := range names {
 		if found == nil && (wanted.Name == "" && len(names) == 1 || goesBy(name, wanted.Name)) {
 			found = m.schedds[name]
@@ -253,6 +265,9 @@ func (m *manager) noteKind(s *schedd, message *wire.Kind) error {
 			return err
 		}
 		s.kinds[k.id] = k
+	}
+	if s.flocks && message.Idle > k.idle {
+		k.overflow.grew = time.Now()
 	}
 	k.idle, k.Priority, k.First = message.Idle, message.Priority, message.First
 	return nil

@@ -10,7 +10,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/startd/claims"
 	"github.com/kuntur-htc/kuntur/internal/startd/reporter"
-	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -174,7 +173,7 @@ func (l *link) dial(ctx context.Context, schedd *wire.ScheddAddress) (*grpc.Clie
 	}
 	return wire.DialAs(ctx, membership, wire.Target{
 		Addresses: schedd.GetAddresses(), Relay: wire.RelayTo(l.uplink.Manager, schedd.GetName()),
-		Role: trust.Access, Member: schedd.GetMember(),
+		Role: schedd.Role(), Member: schedd.GetMember(),
 	})
 }
 

@@ -22,11 +22,12 @@ import (
 // A Role is what a machine may do in its pool.
 type Role string
 
-// The roles. The manager's machine has all three.
+// The roles. The manager's machine has the first three.
 const (
 	Manager Role = "manager"
 	Access  Role = "access"  // keeps a queue
 	Execute Role = "execute" // runs jobs
+	Flock   Role = "flock"   // keeps a queue in another pool, and sends the overflow here
 )
 
 // A Member is a machine, as its certificate describes it. The machine cannot change any of this.

@@ -259,7 +259,9 @@ type Standing struct {
 	// Of a parallel job that is idle.
 	Parts []*Part `protobuf:"bytes,50,rep,name=parts" json:"parts,omitempty"`
 	// For an idle job, unless the manager did not answer.
-	Hindrance     *Hindrance `protobuf:"bytes,30,opt,name=hindrance" json:"hindrance,omitempty"`
+	Hindrance *Hindrance `protobuf:"bytes,30,opt,name=hindrance" json:"hindrance,omitempty"`
+	// For an idle job, the other pools that its schedd knows of.
+	Flock         []*FlockProspect `protobuf:"bytes,90,rep,name=flock" json:"flock,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -437,6 +439,13 @@ func (x *Standing) GetParts() []*Part {
 func (x *Standing) GetHindrance() *Hindrance {
 	if x != nil {
 		return x.Hindrance
+	}
+	return nil
+}
+
+func (x *Standing) GetFlock() []*FlockProspect {
+	if x != nil {
+		return x.Flock
 	}
 	return nil
 }
@@ -887,7 +896,7 @@ var File_explain_proto protoreflect.FileDescriptor
 
 const file_explain_proto_rawDesc = "" +
 	"\n" +
-	"\rexplain.proto\x12\x06kuntur\x1a\n" +
+	"\rexplain.proto\x12\x06kuntur\x1a\vflock.proto\x1a\n" +
 	"pool.proto\"0\n" +
 	"\bQuestion\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x14\n" +
@@ -898,7 +907,7 @@ const file_explain_proto_rawDesc = "" +
 	"\x03job\x18\x03 \x01(\tR\x03job\x12,\n" +
 	"\bstanding\x18\x04 \x01(\v2\x10.kuntur.StandingR\bstanding\x12%\n" +
 	"\x0elatest_cluster\x18\x05 \x01(\x03R\rlatestCluster\x12!\n" +
-	"\fcluster_size\x18\x06 \x01(\x03R\vclusterSize\"\x81\b\n" +
+	"\fcluster_size\x18\x06 \x01(\x03R\vclusterSize\"\xae\b\n" +
 	"\bStanding\x12\x1d\n" +
 	"\n" +
 	"in_history\x18\x01 \x01(\bR\tinHistory\x12\x16\n" +
@@ -924,7 +933,8 @@ const file_explain_proto_rawDesc = "" +
 	"\timmutable\x18\x11 \x03(\tR\timmutable\x12\x1c\n" +
 	"\tprotected\x18\x12 \x03(\tR\tprotected\x12\"\n" +
 	"\x05parts\x182 \x03(\v2\f.kuntur.PartR\x05parts\x12/\n" +
-	"\thindrance\x18\x1e \x01(\v2\x11.kuntur.HindranceR\thindrance\x1a<\n" +
+	"\thindrance\x18\x1e \x01(\v2\x11.kuntur.HindranceR\thindrance\x12+\n" +
+	"\x05flock\x18Z \x03(\v2\x15.kuntur.FlockProspectR\x05flock\x1a<\n" +
 	"\x0eSiteRulesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a?\n" +
@@ -1002,20 +1012,21 @@ func file_explain_proto_rawDescGZIP() []byte {
 var file_explain_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_explain_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_explain_proto_goTypes = []any{
-	(Hindrance_Bound)(0), // 0: kuntur.Hindrance.Bound
-	(*Question)(nil),     // 1: kuntur.Question
-	(*Lot)(nil),          // 2: kuntur.Lot
-	(*Standing)(nil),     // 3: kuntur.Standing
-	(*RunState)(nil),     // 4: kuntur.RunState
-	(*Rival)(nil),        // 5: kuntur.Rival
-	(*Forecast)(nil),     // 6: kuntur.Forecast
-	(*Hindrance)(nil),    // 7: kuntur.Hindrance
-	(*Position)(nil),     // 8: kuntur.Position
-	nil,                  // 9: kuntur.Standing.SiteRulesEntry
-	nil,                  // 10: kuntur.Standing.SiteReleasesEntry
-	nil,                  // 11: kuntur.Standing.OriginsEntry
-	nil,                  // 12: kuntur.Hindrance.KeptEntry
-	(*Part)(nil),         // 13: kuntur.Part
+	(Hindrance_Bound)(0),  // 0: kuntur.Hindrance.Bound
+	(*Question)(nil),      // 1: kuntur.Question
+	(*Lot)(nil),           // 2: kuntur.Lot
+	(*Standing)(nil),      // 3: kuntur.Standing
+	(*RunState)(nil),      // 4: kuntur.RunState
+	(*Rival)(nil),         // 5: kuntur.Rival
+	(*Forecast)(nil),      // 6: kuntur.Forecast
+	(*Hindrance)(nil),     // 7: kuntur.Hindrance
+	(*Position)(nil),      // 8: kuntur.Position
+	nil,                   // 9: kuntur.Standing.SiteRulesEntry
+	nil,                   // 10: kuntur.Standing.SiteReleasesEntry
+	nil,                   // 11: kuntur.Standing.OriginsEntry
+	nil,                   // 12: kuntur.Hindrance.KeptEntry
+	(*Part)(nil),          // 13: kuntur.Part
+	(*FlockProspect)(nil), // 14: kuntur.FlockProspect
 }
 var file_explain_proto_depIdxs = []int32{
 	3,  // 0: kuntur.Lot.standing:type_name -> kuntur.Standing
@@ -1027,17 +1038,18 @@ var file_explain_proto_depIdxs = []int32{
 	11, // 6: kuntur.Standing.origins:type_name -> kuntur.Standing.OriginsEntry
 	13, // 7: kuntur.Standing.parts:type_name -> kuntur.Part
 	7,  // 8: kuntur.Standing.hindrance:type_name -> kuntur.Hindrance
-	0,  // 9: kuntur.Hindrance.bound:type_name -> kuntur.Hindrance.Bound
-	8,  // 10: kuntur.Hindrance.own:type_name -> kuntur.Position
-	8,  // 11: kuntur.Hindrance.rival:type_name -> kuntur.Position
-	12, // 12: kuntur.Hindrance.kept:type_name -> kuntur.Hindrance.KeptEntry
-	1,  // 13: kuntur.Explainer.Explain:input_type -> kuntur.Question
-	2,  // 14: kuntur.Explainer.Explain:output_type -> kuntur.Lot
-	14, // [14:15] is the sub-list for method output_type
-	13, // [13:14] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	14, // 9: kuntur.Standing.flock:type_name -> kuntur.FlockProspect
+	0,  // 10: kuntur.Hindrance.bound:type_name -> kuntur.Hindrance.Bound
+	8,  // 11: kuntur.Hindrance.own:type_name -> kuntur.Position
+	8,  // 12: kuntur.Hindrance.rival:type_name -> kuntur.Position
+	12, // 13: kuntur.Hindrance.kept:type_name -> kuntur.Hindrance.KeptEntry
+	1,  // 14: kuntur.Explainer.Explain:input_type -> kuntur.Question
+	2,  // 15: kuntur.Explainer.Explain:output_type -> kuntur.Lot
+	15, // [15:16] is the sub-list for method output_type
+	14, // [14:15] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_explain_proto_init() }
@@ -1045,6 +1057,7 @@ func file_explain_proto_init() {
 	if File_explain_proto != nil {
 		return
 	}
+	file_flock_proto_init()
 	file_pool_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

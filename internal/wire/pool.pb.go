@@ -284,6 +284,8 @@ type JoinRequest struct {
 	UnfitForJobs   string `protobuf:"bytes,6,opt,name=unfit_for_jobs,json=unfitForJobs" json:"unfit_for_jobs,omitempty"`
 	// Why it could not be an access point.
 	UnfitForQueue string `protobuf:"bytes,7,opt,name=unfit_for_queue,json=unfitForQueue" json:"unfit_for_queue,omitempty"`
+	// It is a schedd of another pool, which wants to flock.
+	Guest         bool `protobuf:"varint,90,opt,name=guest" json:"guest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -365,6 +367,13 @@ func (x *JoinRequest) GetUnfitForQueue() string {
 		return x.UnfitForQueue
 	}
 	return ""
+}
+
+func (x *JoinRequest) GetGuest() bool {
+	if x != nil {
+		return x.Guest
+	}
+	return false
 }
 
 type Certificate struct {
@@ -1002,8 +1011,10 @@ type ScheddAddress struct {
 	Socket    string   `protobuf:"bytes,3,opt,name=socket" json:"socket,omitempty"`
 	Addresses []string `protobuf:"bytes,4,rep,name=addresses" json:"addresses,omitempty"`
 	// A request with list set is answered with only the names of all the schedds.
-	List          bool     `protobuf:"varint,5,opt,name=list" json:"list,omitempty"`
-	Names         []string `protobuf:"bytes,6,rep,name=names" json:"names,omitempty"`
+	List  bool     `protobuf:"varint,5,opt,name=list" json:"list,omitempty"`
+	Names []string `protobuf:"bytes,6,rep,name=names" json:"names,omitempty"`
+	// It flocks here from another pool.
+	Guest         bool `protobuf:"varint,90,opt,name=guest" json:"guest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1078,6 +1089,13 @@ func (x *ScheddAddress) GetNames() []string {
 		return x.Names
 	}
 	return nil
+}
+
+func (x *ScheddAddress) GetGuest() bool {
+	if x != nil {
+		return x.Guest
+	}
+	return false
 }
 
 // A Grant tells a startd to carve claims for a kind of job and bring them to its schedd.
@@ -1205,7 +1223,9 @@ type Demand struct {
 	// How many more jobs MAX_JOBS_RUNNING lets it run.
 	Room int64 `protobuf:"varint,30,opt,name=room" json:"room,omitempty"`
 	// For each startd where that has changed.
-	Held          []*Held `protobuf:"bytes,31,rep,name=held" json:"held,omitempty"`
+	Held []*Held `protobuf:"bytes,31,rep,name=held" json:"held,omitempty"`
+	// It has other pools to go to, and from now on wants to hear which kinds find no room.
+	Flocks        bool `protobuf:"varint,90,opt,name=flocks" json:"flocks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1280,6 +1300,13 @@ func (x *Demand) GetHeld() []*Held {
 		return x.Held
 	}
 	return nil
+}
+
+func (x *Demand) GetFlocks() bool {
+	if x != nil {
+		return x.Flocks
+	}
+	return false
 }
 
 // Held is what a schedd's runs on one startd count against.
@@ -1530,7 +1557,10 @@ type Guidance struct {
 	// Where they call from, as host:port.
 	Caller string `protobuf:"bytes,5,opt,name=caller" json:"caller,omitempty"`
 	// The attributes of NEGOTIATOR_MATCH_EXPRS, which jobs have when they are matched.
-	MatchExprs    string `protobuf:"bytes,30,opt,name=match_exprs,json=matchExprs" json:"match_exprs,omitempty"`
+	MatchExprs string `protobuf:"bytes,30,opt,name=match_exprs,json=matchExprs" json:"match_exprs,omitempty"`
+	// In a message of its own: for each kind where it has changed, how many jobs of the last round have a grant that
+	// is not settled. The others found no room, unless this is AllPlaced.
+	Placed        map[uint64]int64 `protobuf:"bytes,90,rep,name=placed" json:"placed,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1605,6 +1635,13 @@ func (x *Guidance) GetMatchExprs() string {
 		return x.MatchExprs
 	}
 	return ""
+}
+
+func (x *Guidance) GetPlaced() map[uint64]int64 {
+	if x != nil {
+		return x.Placed
+	}
+	return nil
 }
 
 // A Part is some nodes of a parallel job that no machine can tell apart.
@@ -1683,7 +1720,7 @@ const file_pool_proto_rawDesc = "" +
 	"\x0eshared_account\x18\x06 \x01(\bR\rsharedAccount\x12\x1c\n" +
 	"\taddresses\x18\a \x03(\tR\taddresses\"\x1b\n" +
 	"\x05Token\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text\"\xf7\x01\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\x8d\x02\n" +
 	"\vJoinRequest\x12\x16\n" +
 	"\x06secret\x18\x01 \x01(\fR\x06secret\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n" +
@@ -1692,7 +1729,8 @@ const file_pool_proto_rawDesc = "" +
 	"\x0eswitches_users\x18\x04 \x01(\bR\rswitchesUsers\x12(\n" +
 	"\x10closed_to_others\x18\x05 \x01(\tR\x0eclosedToOthers\x12$\n" +
 	"\x0eunfit_for_jobs\x18\x06 \x01(\tR\funfitForJobs\x12&\n" +
-	"\x0funfit_for_queue\x18\a \x01(\tR\runfitForQueue\">\n" +
+	"\x0funfit_for_queue\x18\a \x01(\tR\runfitForQueue\x12\x14\n" +
+	"\x05guest\x18Z \x01(\bR\x05guest\">\n" +
 	"\vCertificate\x12\x10\n" +
 	"\x03der\x18\x01 \x01(\fR\x03der\x12\x1d\n" +
 	"\n" +
@@ -1737,14 +1775,15 @@ const file_pool_proto_rawDesc = "" +
 	"vacateCode\x12'\n" +
 	"\x0fpreempting_user\x18\x05 \x01(\tR\x0epreemptingUser\x12'\n" +
 	"\x0fpreempting_rank\x18\x06 \x01(\x01R\x0epreemptingRank\x12\x1c\n" +
-	"\twithdrawn\x18\a \x01(\bR\twithdrawn\"\x9b\x01\n" +
+	"\twithdrawn\x18\a \x01(\bR\twithdrawn\"\xb1\x01\n" +
 	"\rScheddAddress\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06member\x18\x02 \x01(\tR\x06member\x12\x16\n" +
 	"\x06socket\x18\x03 \x01(\tR\x06socket\x12\x1c\n" +
 	"\taddresses\x18\x04 \x03(\tR\taddresses\x12\x12\n" +
 	"\x04list\x18\x05 \x01(\bR\x04list\x12\x14\n" +
-	"\x05names\x18\x06 \x03(\tR\x05names\"\xe5\x01\n" +
+	"\x05names\x18\x06 \x03(\tR\x05names\x12\x14\n" +
+	"\x05guest\x18Z \x01(\bR\x05guest\"\xe5\x01\n" +
 	"\x05Grant\x12#\n" +
 	"\x05share\x182 \x01(\v2\r.kuntur.ShareR\x05share\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12-\n" +
@@ -1754,14 +1793,15 @@ const file_pool_proto_rawDesc = "" +
 	"\x03job\x18\x05 \x01(\tR\x03job\x12\x14\n" +
 	"\x05count\x18\x06 \x01(\x03R\x05count\x12\x12\n" +
 	"\x04slot\x18\x14 \x01(\x05R\x04slot\x12\x14\n" +
-	"\x05terms\x18\x1e \x01(\tR\x05terms\"\x9e\x02\n" +
+	"\x05terms\x18\x1e \x01(\tR\x05terms\"\xb6\x02\n" +
 	"\x06Demand\x12-\n" +
 	"\x06schedd\x18\x01 \x01(\v2\x15.kuntur.ScheddAddressR\x06schedd\x12\"\n" +
 	"\x05kinds\x18\x02 \x03(\v2\f.kuntur.KindR\x05kinds\x125\n" +
 	"\asettled\x18\x03 \x03(\v2\x1b.kuntur.Demand.SettledEntryR\asettled\x12\x18\n" +
 	"\aawaited\x18\x04 \x03(\tR\aawaited\x12\x12\n" +
 	"\x04room\x18\x1e \x01(\x03R\x04room\x12 \n" +
-	"\x04held\x18\x1f \x03(\v2\f.kuntur.HeldR\x04held\x1a:\n" +
+	"\x04held\x18\x1f \x03(\v2\f.kuntur.HeldR\x04held\x12\x16\n" +
+	"\x06flocks\x18Z \x01(\bR\x06flocks\x1a:\n" +
 	"\fSettledEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x04R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"C\n" +
@@ -1782,7 +1822,7 @@ const file_pool_proto_rawDesc = "" +
 	"\x04idle\x18\x04 \x01(\x03R\x04idle\x12\x1a\n" +
 	"\bpriority\x18\x05 \x01(\x03R\bpriority\x12\x14\n" +
 	"\x05first\x18\x06 \x01(\x03R\x05first\x12\x1c\n" +
-	"\tsubmitter\x18\x1e \x01(\tR\tsubmitter\"\xab\x01\n" +
+	"\tsubmitter\x18\x1e \x01(\tR\tsubmitter\"\x9c\x02\n" +
 	"\bGuidance\x12 \n" +
 	"\vsignificant\x18\x01 \x03(\tR\vsignificant\x12\x16\n" +
 	"\x06listen\x18\x02 \x01(\bR\x06listen\x12\x18\n" +
@@ -1790,7 +1830,11 @@ const file_pool_proto_rawDesc = "" +
 	"\x04call\x18\x04 \x01(\tR\x04call\x12\x16\n" +
 	"\x06caller\x18\x05 \x01(\tR\x06caller\x12\x1f\n" +
 	"\vmatch_exprs\x18\x1e \x01(\tR\n" +
-	"matchExprs\",\n" +
+	"matchExprs\x124\n" +
+	"\x06placed\x18Z \x03(\v2\x1c.kuntur.Guidance.PlacedEntryR\x06placed\x1a9\n" +
+	"\vPlacedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x04R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\",\n" +
 	"\x04Part\x12\x0e\n" +
 	"\x02ad\x18\x01 \x01(\tR\x02ad\x12\x14\n" +
 	"\x05nodes\x18\x02 \x01(\x03R\x05nodes2\\\n" +
@@ -1827,7 +1871,7 @@ func file_pool_proto_rawDescGZIP() []byte {
 	return file_pool_proto_rawDescData
 }
 
-var file_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_pool_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_pool_proto_goTypes = []any{
 	(*Empty)(nil),         // 0: kuntur.Empty
 	(*TokenStep)(nil),     // 1: kuntur.TokenStep
@@ -1853,10 +1897,11 @@ var file_pool_proto_goTypes = []any{
 	(*Part)(nil),          // 21: kuntur.Part
 	nil,                   // 22: kuntur.MachineUpdate.SlotsEntry
 	nil,                   // 23: kuntur.Demand.SettledEntry
-	(*Share)(nil),         // 24: kuntur.Share
-	(*Query)(nil),         // 25: kuntur.Query
-	(*Parcel)(nil),        // 26: kuntur.Parcel
-	(*AdBatch)(nil),       // 27: kuntur.AdBatch
+	nil,                   // 24: kuntur.Guidance.PlacedEntry
+	(*Share)(nil),         // 25: kuntur.Share
+	(*Query)(nil),         // 26: kuntur.Query
+	(*Parcel)(nil),        // 27: kuntur.Parcel
+	(*AdBatch)(nil),       // 28: kuntur.AdBatch
 }
 var file_pool_proto_depIdxs = []int32{
 	22, // 0: kuntur.MachineUpdate.slots:type_name -> kuntur.MachineUpdate.SlotsEntry
@@ -1865,7 +1910,7 @@ var file_pool_proto_depIdxs = []int32{
 	13, // 3: kuntur.MachineOrder.recall:type_name -> kuntur.Recall
 	12, // 4: kuntur.MachineOrder.revoked:type_name -> kuntur.Revocations
 	0,  // 5: kuntur.MachineOrder.sleep:type_name -> kuntur.Empty
-	24, // 6: kuntur.Grant.share:type_name -> kuntur.Share
+	25, // 6: kuntur.Grant.share:type_name -> kuntur.Share
 	14, // 7: kuntur.Grant.schedd:type_name -> kuntur.ScheddAddress
 	14, // 8: kuntur.Demand.schedd:type_name -> kuntur.ScheddAddress
 	19, // 9: kuntur.Demand.kinds:type_name -> kuntur.Kind
@@ -1873,41 +1918,42 @@ var file_pool_proto_depIdxs = []int32{
 	17, // 11: kuntur.Demand.held:type_name -> kuntur.Held
 	18, // 12: kuntur.Held.lots:type_name -> kuntur.HeldLot
 	21, // 13: kuntur.Kind.parts:type_name -> kuntur.Part
-	0,  // 14: kuntur.Master.Stop:input_type -> kuntur.Empty
-	0,  // 15: kuntur.Master.StartStarter:input_type -> kuntur.Empty
-	10, // 16: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
-	16, // 17: kuntur.Manager.Request:input_type -> kuntur.Demand
-	25, // 18: kuntur.Manager.Slots:input_type -> kuntur.Query
-	14, // 19: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
-	26, // 20: kuntur.Manager.Relay:input_type -> kuntur.Parcel
-	26, // 21: kuntur.Manager.Answer:input_type -> kuntur.Parcel
-	2,  // 22: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
-	4,  // 23: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
-	0,  // 24: kuntur.Authority.Renew:input_type -> kuntur.Empty
-	6,  // 25: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
-	7,  // 26: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
-	1,  // 27: kuntur.Authority.ProveToken:input_type -> kuntur.TokenStep
-	8,  // 28: kuntur.Access.Ping:input_type -> kuntur.PingRequest
-	0,  // 29: kuntur.Master.Stop:output_type -> kuntur.Empty
-	0,  // 30: kuntur.Master.StartStarter:output_type -> kuntur.Empty
-	11, // 31: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
-	20, // 32: kuntur.Manager.Request:output_type -> kuntur.Guidance
-	27, // 33: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
-	14, // 34: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
-	26, // 35: kuntur.Manager.Relay:output_type -> kuntur.Parcel
-	26, // 36: kuntur.Manager.Answer:output_type -> kuntur.Parcel
-	3,  // 37: kuntur.Authority.Invite:output_type -> kuntur.Token
-	5,  // 38: kuntur.Authority.Join:output_type -> kuntur.Certificate
-	5,  // 39: kuntur.Authority.Renew:output_type -> kuntur.Certificate
-	0,  // 40: kuntur.Authority.Revoke:output_type -> kuntur.Empty
-	3,  // 41: kuntur.Authority.CreateToken:output_type -> kuntur.Token
-	1,  // 42: kuntur.Authority.ProveToken:output_type -> kuntur.TokenStep
-	9,  // 43: kuntur.Access.Ping:output_type -> kuntur.PingReply
-	29, // [29:44] is the sub-list for method output_type
-	14, // [14:29] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	24, // 14: kuntur.Guidance.placed:type_name -> kuntur.Guidance.PlacedEntry
+	0,  // 15: kuntur.Master.Stop:input_type -> kuntur.Empty
+	0,  // 16: kuntur.Master.StartStarter:input_type -> kuntur.Empty
+	10, // 17: kuntur.Manager.Advertise:input_type -> kuntur.MachineUpdate
+	16, // 18: kuntur.Manager.Request:input_type -> kuntur.Demand
+	26, // 19: kuntur.Manager.Slots:input_type -> kuntur.Query
+	14, // 20: kuntur.Manager.Locate:input_type -> kuntur.ScheddAddress
+	27, // 21: kuntur.Manager.Relay:input_type -> kuntur.Parcel
+	27, // 22: kuntur.Manager.Answer:input_type -> kuntur.Parcel
+	2,  // 23: kuntur.Authority.Invite:input_type -> kuntur.InviteRequest
+	4,  // 24: kuntur.Authority.Join:input_type -> kuntur.JoinRequest
+	0,  // 25: kuntur.Authority.Renew:input_type -> kuntur.Empty
+	6,  // 26: kuntur.Authority.Revoke:input_type -> kuntur.RevokeRequest
+	7,  // 27: kuntur.Authority.CreateToken:input_type -> kuntur.TokenRequest
+	1,  // 28: kuntur.Authority.ProveToken:input_type -> kuntur.TokenStep
+	8,  // 29: kuntur.Access.Ping:input_type -> kuntur.PingRequest
+	0,  // 30: kuntur.Master.Stop:output_type -> kuntur.Empty
+	0,  // 31: kuntur.Master.StartStarter:output_type -> kuntur.Empty
+	11, // 32: kuntur.Manager.Advertise:output_type -> kuntur.MachineOrder
+	20, // 33: kuntur.Manager.Request:output_type -> kuntur.Guidance
+	28, // 34: kuntur.Manager.Slots:output_type -> kuntur.AdBatch
+	14, // 35: kuntur.Manager.Locate:output_type -> kuntur.ScheddAddress
+	27, // 36: kuntur.Manager.Relay:output_type -> kuntur.Parcel
+	27, // 37: kuntur.Manager.Answer:output_type -> kuntur.Parcel
+	3,  // 38: kuntur.Authority.Invite:output_type -> kuntur.Token
+	5,  // 39: kuntur.Authority.Join:output_type -> kuntur.Certificate
+	5,  // 40: kuntur.Authority.Renew:output_type -> kuntur.Certificate
+	0,  // 41: kuntur.Authority.Revoke:output_type -> kuntur.Empty
+	3,  // 42: kuntur.Authority.CreateToken:output_type -> kuntur.Token
+	1,  // 43: kuntur.Authority.ProveToken:output_type -> kuntur.TokenStep
+	9,  // 44: kuntur.Access.Ping:output_type -> kuntur.PingReply
+	30, // [30:45] is the sub-list for method output_type
+	15, // [15:30] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_pool_proto_init() }
@@ -1930,7 +1976,7 @@ func file_pool_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pool_proto_rawDesc), len(file_pool_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   4,
 		},

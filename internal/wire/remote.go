@@ -95,7 +95,7 @@ func (t Target) try(ctx context.Context, open func(context.Context) (net.Conn, e
 		return err
 	}
 	conn := tls.Client(plain, &tls.Config{
-		MinVersion: tls.VersionTLS13, NextProtos: []string{"h2"},
+		MinVersion: tls.VersionTLS13, NextProtos: []string{"h2"}, ServerName: t.serverName(),
 		// Members are known by their pool and their name in it, not by a host name.
 		InsecureSkipVerify: true, VerifyConnection: t.verify,
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {

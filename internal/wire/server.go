@@ -35,6 +35,7 @@ type Proof struct {
 	Chain     []*x509.Certificate // whose key the caller holds; not verified
 	Shown     time.Time           // when the chain was
 	Token     string              // not verified
+	Host      *Host               // the pool whose authority the caller expects, or nil for this machine's own
 	probation *probation          // for a caller on another machine
 }
 
@@ -96,7 +97,7 @@ type Admit func(ctx context.Context, method string) (_ context.Context, over fun
 // and then through any interceptors that the options chain.
 func NewServer(keeper *trust.Keeper, admit Admit, options ...grpc.ServerOption) *grpc.Server {
 	return grpc.NewServer(append(options,
-		grpc.Creds(serverCredentials{insecure.NewCredentials(), keeper}),
+		grpc.Creds(serverCredentials{insecure.NewCredentials(), keeper, hostsIn(options)}),
 		grpc.MaxRecvMsgSize(maxMessage), grpc.MaxHeaderListSize(64<<10), grpc.ConnectionTimeout(answerWithin),
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(4*window), grpc.ReadBufferSize(readBuffer),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: quietFor / 2, PermitWithoutStream: true}),
@@ -129,6 +130,7 @@ func (a admitted) Context() context.Context { return a.ctx }
 type serverCredentials struct {
 	credentials.TransportCredentials
 	keeper *trust.Keeper
+	hosts  Hosts
 }
 
 func (c serverCredentials) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
@@ -146,12 +148,8 @@ func (c serverCredentials) ServerHandshake(conn net.Conn) (net.Conn, credentials
 		proof.Local, proof.UID = true, uid
 		return conn, proof, err
 	}
-	membership, err := c.keeper.Current()
-	if err != nil {
-		return nil, nil, err
-	}
 	secure, err := handshake(conn, &tls.Config{
-		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{*membership.TLS()}, NextProtos: []string{"h2"},
+		MinVersion: tls.VersionTLS13, GetCertificate: c.present(conn, &proof), NextProtos: []string{"h2"},
 		ClientAuth: tls.RequestClientCert, SessionTicketsDisabled: true,
 	})
 	if err != nil {

@@ -67,7 +67,7 @@ func hashOf(secret string) []byte {
 
 // Invite returns the registry with a new invitation.
 func (r Registry) Invite(now time.Time, secret string, terms Terms, lifetime time.Duration, uses int64) (Registry, error) {
-	if holder, ok := r.Named(terms.UIDDomain); ok && holder.UIDDomain == holder.Name && holder.Has(trust.Access) {
+	if holder, ok := r.Named(terms.UIDDomain); ok && holder.UIDDomain == holder.Name && (holder.Has(trust.Access) || holder.Has(trust.Flock)) {
 		return r, fmt.Errorf("%s is the name of an access point, whose users would then run as this domain's", holder.Name)
 	}
 	theirs := 0
@@ -98,6 +98,7 @@ type Applicant struct {
 	Secret, Name  string
 	Key           []byte
 	SwitchesUsers bool
+	Guest         bool // it is a schedd that wants to flock
 }
 
 // Site is what the registry must know of the manager's own machine.
@@ -111,6 +112,10 @@ func (r Registry) Join(now time.Time, site Site, applicant Applicant, id string)
 	at := r.find(hashOf(applicant.Secret))
 	if at < 0 {
 		return r, Machine{}, errors.New("the pool does not know this token; ask for a new one")
+	}
+	var err error
+	if applicant.Name, err = r.nameFor(site, applicant, r.Invitations[at].Role); err != nil {
+		return r, Machine{}, err
 	}
 	// A machine that did not get the answer may ask again.
 	if known, ok := r.Named(applicant.Name); ok && bytes.Equal(known.Key, applicant.Key) {

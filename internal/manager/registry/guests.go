@@ -1,0 +1,29 @@
+package registry
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/kuntur-htc/kuntur/internal/trust"
+)
+
+// nameFor returns the name that an applicant gets. Host names repeat between pools, so a guest whose name is taken gets a number.
+func (r Registry) nameFor(site Site, applicant Applicant, role trust.Role) (string, error) {
+	switch {
+	case role == trust.Flock && !applicant.Guest:
+		return "", errors.New("that token invites a schedd to flock; redeem it on the access point, with `kuntur flock`")
+	case role != trust.Flock && applicant.Guest:
+		return "", errors.New("that token is for `kuntur join`; ask for one from `kuntur invite --role flock`")
+	case role != trust.Flock || trust.CheckName(applicant.Name) != nil:
+		return applicant.Name, nil
+	}
+	name := applicant.Name
+	for number := 2; r.checkName(site, name) != nil && trust.CheckName(name) == nil; number++ {
+		if known, _ := r.Named(name); bytes.Equal(known.Key, applicant.Key) {
+			break
+		}
+		name = fmt.Sprint(applicant.Name, "-", number)
+	}
+	return name, nil
+}
