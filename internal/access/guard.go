@@ -254,7 +254,14 @@ func (g *Guard) follow(ctx context.Context, caller Caller, rule Rule) (context.C
 	ctx, end := context.WithCancelCause(ctx)
 	s := &session{caller, rule, end}
 	g.sessions[s] = true
+	var over *time.Timer
+	if ends := caller.Member.Ends; ends != 0 { // soon after that, nobody has a record by which to revoke it
+		over = time.AfterFunc(time.Until(time.Unix(ends, 0)), func() { end(wire.ErrRevoked) })
+	}
 	return ctx, func() {
+		if over != nil {
+			over.Stop()
+		}
 		end(nil)
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -283,7 +290,7 @@ func (g *Guard) review() {
 
 // objection returns why a member may not be in a call. It is called with the lock held.
 func (g *Guard) objection(caller Caller, rule Rule) error {
-	if g.revoked[caller.Member.ID] || caller.Host != "" && g.revoked[wire.ForeignKey(caller.Host, "")] {
+	if g.revoked[caller.Member.ID] || caller.Member.Over(time.Now()) || caller.Host != "" && g.revoked[wire.ForeignKey(caller.Host, "")] {
 		return wire.ErrRevoked
 	}
 	if err := g.allows(caller, rule); err != nil {

@@ -47,8 +47,8 @@ const (
 	RevokedStatus = 98
 )
 
-// ErrIdle asks the master to end the whole pool, which has nothing to do.
-var ErrIdle = errors.New("the pool is idle")
+// ErrIdle asks the master to end all of this machine's daemons, which have nothing more to do.
+var ErrIdle = errors.New("there is nothing more to do")
 
 // ErrOrphaned is the cause of a daemon's context ending when its master has died.
 var ErrOrphaned = errors.New("the master is gone")
@@ -114,7 +114,7 @@ func Main(name string, run func(context.Context, Env) error) int {
 	}
 	switch {
 	case errors.Is(err, ErrIdle):
-		logger.Info("leaving, since the queue has been empty for long")
+		logger.Info("leaving", "why", err)
 		return IdleStatus
 	case errors.Is(err, wire.ErrRevoked):
 		logger.Error("leaving", "why", err)

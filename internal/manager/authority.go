@@ -43,12 +43,11 @@ func (a *authority) Invite(ctx context.Context, request *wire.InviteRequest) (*w
 	}
 	a.records.Lock()
 	defer a.records.Unlock()
-	invitation := trust.Invitation{Addresses: a.addresses(request.Addresses), Pin: trust.PinOf(a.registry.Authority.Certificate.Certificate), Secret: rand.Text()}
-	for _, address := range invitation.Addresses {
-		if err := trust.CheckAddress(address); err != nil {
-			return nil, invalid("%v", err)
-		}
+	invitation, err := a.blankInvitation(request.Addresses)
+	if err != nil {
+		return nil, err
 	}
+	invitation.Secret = rand.Text()
 	changed, err := a.registry.Invite(time.Now(), invitation.Secret, terms, seconds(request.LifetimeSeconds), request.Uses)
 	if err == nil {
 		err = a.store(changed)
@@ -58,6 +57,17 @@ func (a *authority) Invite(ctx context.Context, request *wire.InviteRequest) (*w
 	}
 	a.logger.Info("an invitation was made", "by", terms.InvitedBy, "role", terms.Role, "uses", request.Uses)
 	return &wire.Token{Text: invitation.String()}, nil
+}
+
+// blankInvitation returns one with no secret yet. It is called with the records locked.
+func (a *authority) blankInvitation(addresses []string) (trust.Invitation, error) {
+	invitation := trust.Invitation{Addresses: a.addresses(addresses), Pin: trust.PinOf(a.registry.Authority.Certificate.Certificate)}
+	for _, address := range invitation.Addresses {
+		if err := trust.CheckAddress(address); err != nil {
+			return invitation, invalid("%v", err)
+		}
+	}
+	return invitation, nil
 }
 
 func (a *authority) termsOf(caller access.Caller, request *wire.InviteRequest) (registry.Terms, error) {
@@ -111,7 +121,11 @@ func (a *authority) certify(machine registry.Machine) (*wire.Certificate, error)
 	if err != nil {
 		return nil, err
 	}
-	certificate, err := a.registry.Authority.Issue(machine.Member, key, time.Now(), a.lifetime)
+	now, lifetime := time.Now(), a.lifetime
+	if machine.Ends != 0 {
+		lifetime = min(lifetime, time.Unix(machine.Ends, 0).Sub(now))
+	}
+	certificate, err := a.registry.Authority.Issue(machine.Member, key, now, lifetime)
 	if err != nil {
 		return nil, err
 	}

@@ -106,6 +106,7 @@ func (m *manager) update(mc *machine, update *wire.MachineUpdate) error {
 	}
 	mc.heard = now
 	m.seen(mc, update.Grant)
+	m.stirFleets()
 	return nil
 }
 
@@ -159,6 +160,7 @@ func (m *manager) leave(mc *machine) {
 		return
 	}
 	delete(m.machines, mc.name)
+	m.stirFleets()
 	id := mc.memberID()
 	if m.members[id] = slices.DeleteFunc(m.members[id], func(other *machine) bool { return other == mc }); len(m.members[id]) == 0 {
 		delete(m.members, id)

@@ -9,6 +9,7 @@
 //	authority.go   the edge around package registry: invitations, certificates and tokens; joins.go, new machines
 //	attendance.go  every daemon's stream; dispatch.go, the commands on it; ads.go, the ads that are not slots
 //	guests.go      flocking: other pools' schedds, and what is left over for other pools
+//	fleets.go      the controllers of pilots; fleetnews.go, what they are told
 //	relay.go       connections to schedds that cannot be reached directly
 //
 // It stores only who belongs to the pool, and their accounts. A machine or a schedd is in it for as long as its stream is
@@ -62,6 +63,8 @@ type manager struct {
 	nextSweep  time.Time // when to look for grants that went unanswered
 	open       bool      // to other machines
 	revoked    []string
+	dead       map[string]bool         // the pilots among those whose processes are known to have ended
+	fleets     map[string]*fleet       // by tag
 	calls      map[string]chan *answer // at the relay
 	reserved   map[rootName]job.Packed // what their ads say of it
 }
@@ -77,6 +80,8 @@ func rules() map[string]access.Rule {
 
 		wire.Accountant_Edit_FullMethodName:   access.Needs(access.Administrator),
 		wire.Accountant_Hinder_FullMethodName: access.Needs(access.Read, access.AdvertiseSchedd),
+
+		wire.Pilots_Lead_FullMethodName: access.Needs(access.Write), wire.Pilots_Fleets_FullMethodName: access.Needs(access.Read),
 
 		wire.Authority_Join_FullMethodName:        {Anyone: true},
 		wire.Authority_Renew_FullMethodName:       {Levels: []access.Level{access.Daemon, access.AdvertiseStartd, access.AdvertiseSchedd}, Expired: true, Guests: true},
@@ -118,6 +123,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	keeper := &authority{manager: m, ctx: ctx, server: server}
 	wire.RegisterManagerServer(server, m)
 	wire.RegisterAuthorityServer(server, keeper)
+	wire.RegisterPilotsServer(server, pilots{keeper: keeper})
 	wire.RegisterAccountantServer(server, accounts{manager: m})
 	wire.RegisterAccessServer(server, env.Guard)
 	serveAdmin(ctx, keeper)

@@ -192,7 +192,7 @@ func (a *authority) announce() {
 	a.env.Guard.Revoke(revoked)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.open, a.revoked = true, revoked
+	a.open, a.revoked, a.dead = true, revoked, a.registry.Dead()
 	a.guide()
 	for _, mc := range a.machines {
 		a.warn(mc)

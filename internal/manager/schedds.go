@@ -78,6 +78,7 @@ func (m *manager) Request(stream grpc.BidiStreamingServer[wire.Demand, wire.Guid
 		m.logger.Info("a schedd left", "schedd", name, "why", err)
 		delete(m.schedds, name)
 		m.departed[name] = time.Now()
+		m.stirFleets()
 		flow.Signal(m.wake)
 	}
 	for _, g := range s.unsettled {
@@ -115,6 +116,7 @@ func (m *manager) hear(s *schedd, demand *wire.Demand) error {
 		}
 	}
 	m.await(s, demand.Awaited)
+	m.stirFleets()
 	return nil
 }
 
@@ -172,6 +174,7 @@ func (m *manager) await(s *schedd, awaited []string) {
 		}
 	}
 	s.awaited = awaited
+	m.tellOfDead(s)
 }
 
 // recontact asks them all again.

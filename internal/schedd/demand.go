@@ -34,6 +34,9 @@ func (s *schedd) demand(ctx context.Context, manager wire.ManagerClient) error {
 	defer s.writer.post(context.WithoutCancel(ctx), command{run: func(t *turn) { t.manager = nil }}) //nolint:errcheck
 
 	return flow.Converse(ctx, stream.Recv, func(guidance *wire.Guidance) error {
+		if len(guidance.Dead) > 0 {
+			return s.writer.post(ctx, command{urgent: true, run: func(t *turn) { t.queue.Bury(t.now, guidance.Dead) }})
+		}
 		if guidance.Call != "" {
 			go s.door.answer(ctx, manager, guidance)
 			return nil

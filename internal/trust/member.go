@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -41,7 +42,12 @@ type Member struct {
 	SharedAccount bool
 	// Switches is set for one that was given the jobs of many users because it can run each under another.
 	Switches bool
+	// Ends is when a pilot's membership does, in seconds since 1970. For any other machine it is 0.
+	Ends int64 `json:",omitzero"`
 }
+
+// Over reports whether the member is a pilot whose time is up.
+func (m Member) Over(now time.Time) bool { return m.Ends != 0 && now.Unix() >= m.Ends }
 
 // Has reports whether the member has a role.
 func (m Member) Has(role Role) bool { return slices.Contains(m.Roles, role) }
@@ -76,6 +82,9 @@ func (m Member) uri() *url.URL {
 	if m.Switches {
 		fields.Set("switches", "yes")
 	}
+	if m.Ends != 0 {
+		fields.Set("ends", strconv.FormatInt(m.Ends, 10))
+	}
 	return &url.URL{Scheme: memberScheme, Opaque: "member", RawQuery: fields.Encode()}
 }
 
@@ -88,6 +97,7 @@ func memberOf(certificate *x509.Certificate) (Member, bool) {
 		ID: fields.Get("id"), Name: fields.Get("name"), UIDDomain: fields.Get("domain"), Serves: fields.Get("serves"),
 		SharedAccount: fields.Get("account") == "shared", Switches: fields.Has("switches"),
 	}
+	m.Ends, _ = strconv.ParseInt(fields.Get("ends"), 10, 64) // most have none
 	for _, role := range fields["role"] {
 		m.Roles = append(m.Roles, Role(role))
 	}

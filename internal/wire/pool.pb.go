@@ -1558,6 +1558,8 @@ type Guidance struct {
 	Caller string `protobuf:"bytes,5,opt,name=caller" json:"caller,omitempty"`
 	// The attributes of NEGOTIATOR_MATCH_EXPRS, which jobs have when they are matched.
 	MatchExprs string `protobuf:"bytes,30,opt,name=match_exprs,json=matchExprs" json:"match_exprs,omitempty"`
+	// In a message of its own: those of the awaited startds whose processes are known to have ended.
+	Dead []string `protobuf:"bytes,70,rep,name=dead" json:"dead,omitempty"`
 	// In a message of its own: for each kind where it has changed, how many jobs of the last round have a grant that
 	// is not settled. The others found no room, unless this is AllPlaced.
 	Placed        map[uint64]int64 `protobuf:"bytes,90,rep,name=placed" json:"placed,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
@@ -1635,6 +1637,13 @@ func (x *Guidance) GetMatchExprs() string {
 		return x.MatchExprs
 	}
 	return ""
+}
+
+func (x *Guidance) GetDead() []string {
+	if x != nil {
+		return x.Dead
+	}
+	return nil
 }
 
 func (x *Guidance) GetPlaced() map[uint64]int64 {
@@ -1822,7 +1831,7 @@ const file_pool_proto_rawDesc = "" +
 	"\x04idle\x18\x04 \x01(\x03R\x04idle\x12\x1a\n" +
 	"\bpriority\x18\x05 \x01(\x03R\bpriority\x12\x14\n" +
 	"\x05first\x18\x06 \x01(\x03R\x05first\x12\x1c\n" +
-	"\tsubmitter\x18\x1e \x01(\tR\tsubmitter\"\x9c\x02\n" +
+	"\tsubmitter\x18\x1e \x01(\tR\tsubmitter\"\xb0\x02\n" +
 	"\bGuidance\x12 \n" +
 	"\vsignificant\x18\x01 \x03(\tR\vsignificant\x12\x16\n" +
 	"\x06listen\x18\x02 \x01(\bR\x06listen\x12\x18\n" +
@@ -1830,7 +1839,8 @@ const file_pool_proto_rawDesc = "" +
 	"\x04call\x18\x04 \x01(\tR\x04call\x12\x16\n" +
 	"\x06caller\x18\x05 \x01(\tR\x06caller\x12\x1f\n" +
 	"\vmatch_exprs\x18\x1e \x01(\tR\n" +
-	"matchExprs\x124\n" +
+	"matchExprs\x12\x12\n" +
+	"\x04dead\x18F \x03(\tR\x04dead\x124\n" +
 	"\x06placed\x18Z \x03(\v2\x1c.kuntur.Guidance.PlacedEntryR\x06placed\x1a9\n" +
 	"\vPlacedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x04R\x03key\x12\x14\n" +

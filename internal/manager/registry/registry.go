@@ -32,6 +32,9 @@ type Machine struct {
 	InvitedBy  string
 	Invitation []byte // its hash
 	Revoked    bool
+	// Of a pilot: its fleet's tag, and whether its processes are known to have ended.
+	Fleet string `json:",omitzero"`
+	Dead  bool   `json:",omitzero"`
 }
 
 // An Invitation is what a token allows. The secret itself is not kept.
@@ -50,6 +53,7 @@ type Terms struct {
 	InvitedBy string
 	// SharedAccount lets a machine that cannot switch users serve them all, and not just the inviter.
 	SharedAccount bool
+	Passage       *Passage `json:",omitzero"` // for a pilot
 }
 
 const (
@@ -137,6 +141,9 @@ func (r Registry) Join(now time.Time, site Site, applicant Applicant, id string)
 		machine.SharedAccount = true
 	default:
 		machine.Serves = invitation.InvitedBy
+	}
+	if err := invitation.Passage.admits(now, &machine); err != nil {
+		return r, Machine{}, err
 	}
 	r.Invitations = slices.Clone(r.Invitations)
 	r.Invitations[at].Uses--

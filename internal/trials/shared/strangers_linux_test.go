@@ -223,7 +223,7 @@ func TestEachIdentityHasOnlyItsMethods(t *testing.T) {
 			{"a worker", enrol(t, root, "", "worker"), "Advertise Attend Join Ping Relay Renew", "Ping Work"},
 			{"an access point", enrol(t, root, "--role access", "ap"), "Ads Answer Attend Hinder Join Ping ProveToken Renew Request Slots", "Ping"},
 			{"a denied machine", enrol(t, root, "", "banned"), "Join Ping", "Ping"},
-			{"a reader", token("-identity alice -authz READ"), "Ads Hinder Join Locate Ping Relay Send Slots", "Ads Describe Explain History Jobs Listen Ping Slots Totals Watch"},
+			{"a reader", token("-identity alice -authz READ"), "Ads Fleets Hinder Join Locate Ping Relay Send Slots", "Ads Describe Explain History Jobs Listen Ping Slots Totals Watch"},
 			{"a user named as a machine", token("-identity condor@worker -authz DAEMON -authz ADVERTISE_STARTD"), "Join Ping", "Ping"},
 		} {
 			equal(t, c.who+" at the manager", c.admitted(t, manager, codes.PermissionDenied), c.manager)
