@@ -42,6 +42,7 @@ func (c *Counts) Add(more Counts) {
 const (
 	Vanilla   = 5
 	Scheduler = 7
+	Grid      = 9
 	Java      = 10
 	Local     = 12
 )

@@ -156,6 +156,7 @@ func Runs(cfg *config.Config, daemon string) bool {
 func DaemonFor(role string) string {
 	return map[string]string{
 		"MASTER": Master, "SHARED_PORT": Master, "COLLECTOR": Manager, "NEGOTIATOR": Manager, "ROOSTER": Manager, "SCHEDD": Schedd, "STARTD": Startd,
+		"JOB_ROUTER": Master, // it has no process, and is at work in the schedd if that is listed too
 	}[strings.ToUpper(role)]
 }
 

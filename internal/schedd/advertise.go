@@ -66,6 +66,7 @@ func (s *schedd) windDown(ctx context.Context, manner daemon.Manner) {
 type census struct {
 	tallies map[string]queue.Tally
 	owners  int
+	routes  string
 	changed <-chan struct{}
 }
 
@@ -75,7 +76,7 @@ func (s *schedd) keepPosted(ctx context.Context) {
 	for pause := time.Duration(0); flow.Pause(ctx, pause); {
 		counted := make(chan census, 1)
 		err := s.writer.post(ctx, command{urgent: true, run: func(t *turn) {
-			c := census{t.queue.Tallies(), t.queue.Owners(), t.changed}
+			c := census{t.queue.Tallies(), t.queue.Owners(), t.queue.Routes(t.now), t.changed}
 			t.after = append(t.after, func() { counted <- c }) // so that nothing is advertised that a crash could undo
 		}})
 		if err != nil {
@@ -124,6 +125,9 @@ func (s *schedd) post(now time.Time, c census, lastSeen map[string]time.Time) {
 	ad.Text("UidDomain", site.UIDDomain)
 	ad.Int("MaxJobsRunning", int64(s.now().maxRunning))
 	ad.Int("FullQueueJobs", int64(s.now().fullQueue))
+	if c.routes != "" {
+		ad.Raw("JobRouterRoutes", c.routes)
+	}
 	s.env.Post(ad.Packed(), submitters)
 }
 

@@ -96,7 +96,7 @@ func (b *switchboard) awaitRun(ctx context.Context, visit *wire.Visit) (whereabo
 		var changed <-chan struct{}
 		err := b.writer.do(ctx, func(t *turn) {
 			var startd string
-			at.job, startd, at.run = t.queue.Locate(id)
+			at.job, startd, at.run = t.queue.LocateRouted(id)
 			at.connection, changed = t.workers[startd], t.changed
 		})
 		switch {

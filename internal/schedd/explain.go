@@ -75,6 +75,11 @@ func (e explainer) Explain(question *wire.Question, stream grpc.ServerStreamingS
 	troubles, rivalries, consulting := e.logs.Troubles(), 0, managed
 	negotiatorOff := sync.OnceValue(func() bool { return e.negotiatorOff(ctx) })
 	for _, l := range s.lots {
+		if l.first.Status == job.Idle && e.now().site.Router != nil {
+			if err := e.writer.do(ctx, func(t *turn) { l.first = t.queue.WithRouteNotes(t.now, l.first) }); err != nil {
+				return err
+			}
+		}
 		ad := s.AsMatched(l.first).WithLogTrouble(troubles[logwriter.Log{Owner: l.first.Cluster.Owner, Path: l.first.Log()}]).Whole()
 		standing := s.Standing(s.now, l.first, l.left)
 		if l.first.Status == job.Idle {

@@ -24,6 +24,7 @@ func (t *turn) followUp(ctx context.Context) {
 			}})
 		}()
 	}
+	t.dispatch(ctx)
 	for _, j := range t.batch.Archived {
 		if j.Status == job.Removed && j.Lookup(otherJobs) != nil {
 			go t.removed(j)

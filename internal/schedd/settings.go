@@ -15,6 +15,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/schedd/keeper"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+	"github.com/kuntur-htc/kuntur/internal/schedd/router"
 	"github.com/kuntur-htc/kuntur/internal/schedd/scribe"
 	"github.com/kuntur-htc/kuntur/internal/spool"
 	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
@@ -64,6 +65,9 @@ func readSettings(env daemon.Env) (*settings, error) {
 	s.chirping, more[4] = chirp.LoadSite(cfg)
 	s.idleTime, more[5] = cfg.Seconds("ON_DEMAND_IDLE_TIME")
 	s.idleTime = max(s.idleTime, time.Second)
+	var unroutable error
+	s.site.Router, unroutable = router.Load(cfg, s.site.Policy.UserMap)
+	failures = append(failures, unroutable)
 	return s, errors.Join(append(failures, more[:]...)...)
 }
 

@@ -66,6 +66,7 @@ type writer struct {
 	followers   map[workflow]*follower
 	listeners   map[int][]*listener         // by cluster
 	removed     func(*queue.Job)            // is told of each removed job that has left the queue
+	nextCluster func() int                  // may be called from any goroutine
 	latest      map[string]int64            // the number of each startd's last connection
 	manager     *flow.Mailbox[*wire.Demand] // nil while there is none
 	demandSent  time.Time

@@ -180,6 +180,19 @@ var knobs = []Knob{
 	{"IMMUTABLE_JOB_ATTRS", "", List, "attributes that nobody may edit"},
 	{"PROTECTED_JOB_ATTRS", "", List, "attributes that only a superuser of the queue may edit"},
 
+	// The job router, which DAEMON_LIST turns on with JOB_ROUTER.
+	{"JOB_ROUTER_ROUTE_NAMES", "", List, "the JOB_ROUTER_ROUTE_<name> that jobs may take, in order"},
+	{"JOB_ROUTER_PRE_ROUTE_TRANSFORM_NAMES", "", List, "the JOB_ROUTER_TRANSFORM_<name> that come before every route"},
+	{"JOB_ROUTER_POST_ROUTE_TRANSFORM_NAMES", "", List, "those that come after it"},
+	{"JOB_ROUTER_SOURCE_JOB_CONSTRAINT", "", Expression, "what must be true of a job for any route to take it"},
+	{"JOB_ROUTER_MAX_JOBS", "-1", Integer, "how many jobs may be on all routes together"},
+	{"JOB_ROUTER_DEFAULT_MAX_JOBS_PER_ROUTE", "100", Integer, "the MaxJobs of a route that sets none"},
+	{"JOB_ROUTER_DEFAULT_MAX_IDLE_JOBS_PER_ROUTE", "50", Integer, "the MaxIdleJobs of a route that sets none"},
+	{"JOB_ROUTER_ROUND_ROBIN_SELECTION", "false", Boolean, "whether the routes that would take a job take turns"},
+	{"JOB_ROUTER_RELEASE_ON_HOLD", "true", Boolean, "whether a job whose copy is held goes back to the queue, or is held itself"},
+	{"JOB_ROUTER_POLLING_PERIOD", "10", Seconds, "how often routes that mention time are tried again"},
+	{"JOB_ROUTER_NAME", "jobrouter", Text, "what routed copies have in RoutedBy"},
+
 	// Logs.
 	{"DEFAULT_USERLOG_FORMAT_OPTIONS", "", List, "the form of jobs' logs: XML or JSON, and ISO_DATE, UTC, SUB_SECOND or LEGACY"},
 	{"EVENT_LOG", "", Path, "a log of every job's events"},

@@ -19,11 +19,24 @@ func isVerb(word string) bool { return slices.Contains(verbs, word) }
 
 // A statement is one line, with its macros expanded.
 type statement struct {
-	verb    string // in lower case
-	name    string
-	pattern *regexp.Regexp // in place of the name
-	target  string         // of a copy or a rename
-	expr    *classad.Expr
+	verb     string // in lower case
+	name     string
+	pattern  *regexp.Regexp // in place of the name
+	target   string         // of a copy or a rename
+	expr     *classad.Expr
+	universe int64
+}
+
+// ParseUniverse reads a universe's name or number.
+func ParseUniverse(text string) (int64, error) {
+	if number, ok := map[string]int64{"vanilla": 5, "scheduler": 7, "grid": 9, "java": 10, "parallel": 11, "local": 12, "vm": 13}[strings.ToLower(text)]; ok {
+		return number, nil
+	}
+	number, err := strconv.ParseInt(text, 10, 32)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a universe", text)
+	}
+	return number, nil
 }
 
 func cutWord(text string) (word, rest string) {
@@ -41,13 +54,7 @@ func parseStatement(line string) (s statement, err error) {
 	case "requirements":
 		s.expr, err = classad.ParseOld(rest)
 	case "universe":
-		number := map[string]string{"vanilla": "5", "scheduler": "7", "grid": "9", "java": "10", "parallel": "11", "local": "12", "vm": "13"}[strings.ToLower(rest)]
-		if _, notNumber := strconv.Atoi(rest); notNumber == nil {
-			number = rest
-		} else if number == "" {
-			return s, fmt.Errorf("%q is not a universe", rest)
-		}
-		return parseStatement("requirements JobUniverse == " + number)
+		s.universe, err = ParseUniverse(rest)
 	case "set", "default", "evalset", "evaldefault", "evalmacro":
 		if s.name, rest = cutWord(rest); !job.IsName(s.name) {
 			return s, fmt.Errorf("%q is not a name", s.name)

@@ -20,6 +20,7 @@ type Transform struct {
 	statements   []statement // if it uses no macros
 	text         string      // otherwise
 	cfg          *config.Config
+	universe     *int64 // of a route, where UNIVERSE is no requirement but what the job becomes
 }
 
 // valuePrefix stands for MY. inside the macro functions that want an attribute's value and not its expression.
@@ -27,11 +28,15 @@ const valuePrefix = "myvalue."
 
 // Load reads the transform that a knob holds.
 func Load(cfg *config.Config, knob string) (*Transform, error) {
+	return (&Transform{name: knob, cfg: cfg}).load()
+}
+
+func (t *Transform) load() (*Transform, error) {
+	cfg, knob := t.cfg, t.name
 	definition, ok := cfg.Definition(knob)
 	if !ok {
 		return nil, fmt.Errorf("%s is not defined", knob)
 	}
-	t := &Transform{name: knob, cfg: cfg}
 	text, err := strings.TrimSpace(definition.Raw()), error(nil)
 	if strings.HasPrefix(text, "[") {
 		text, err = fromAd(cfg.Get(knob))
@@ -109,6 +114,10 @@ func (t *Transform) add(line string) error {
 	case err != nil:
 	case s.verb == "requirements":
 		t.requirements = append(t.requirements, s.expr)
+	case s.verb == "universe" && t.universe != nil:
+		*t.universe = s.universe
+	case s.verb == "universe":
+		t.requirements = append(t.requirements, classad.MustParse(fmt.Sprint("JobUniverse == ", s.universe)))
 	default:
 		t.statements = append(t.statements, s)
 	}
@@ -117,28 +126,55 @@ func (t *Transform) add(line string) error {
 
 // Apply changes an ad if it meets the requirements. Expressions are evaluated in env, with the ad as MY.
 func (t *Transform) Apply(ad *classad.Ad, env classad.Env) (applied bool, _ error) {
+	return On(ad, env).Apply(t)
+}
+
+// A Series is the work of one or more transforms on an ad. Each sees the macros of those before it.
+type Series struct {
+	ad        *classad.Ad
+	env       classad.Env
+	table     *macro.Table // nil until one of them has macros
+	evaluated map[string]string
+}
+
+// On begins a series. Expressions are evaluated in env, with the ad as MY.
+func On(ad *classad.Ad, env classad.Env) *Series {
 	env.My = ad
+	return &Series{ad: ad, env: env}
+}
+
+// Apply changes the ad if it meets a transform's requirements.
+func (s *Series) Apply(t *Transform) (applied bool, _ error) {
 	for _, requirement := range t.requirements {
-		if !env.Eval(requirement).IsTrue() {
+		if !s.env.Eval(requirement).IsTrue() {
 			return false, nil
 		}
 	}
-	for _, s := range t.statements {
-		if err := s.apply(ad, env); err != nil {
-			return true, fmt.Errorf("%s: %w", t.name, err)
+	return true, s.Force(t)
+}
+
+// Force changes the ad whatever a transform's requirements say.
+func (s *Series) Force(t *Transform) error {
+	for _, statement := range t.statements {
+		if err := statement.apply(s.ad, s.env); err != nil {
+			return fmt.Errorf("%s: %w", t.name, err)
 		}
 	}
 	if t.text == "" {
-		return true, nil
+		return nil
 	}
-	return true, t.interpret(ad, env)
+	if s.table == nil {
+		s.evaluated = map[string]string{}
+		s.table = s.macros(t.cfg)
+	}
+	return t.interpret(s)
 }
 
-// interpret reads the text afresh, since its macros may depend on the ad. Values from the ad are never expanded in turn.
-func (t *Transform) interpret(ad *classad.Ad, env classad.Env) error {
-	evaluated := map[string]string{}
-	table := &macro.Table{
-		Default: func(name string) (string, bool) { value := t.cfg.Get(name); return value, value != "" },
+// macros returns a table in which values from the ad are never expanded in turn.
+func (s *Series) macros(cfg *config.Config) *macro.Table {
+	ad, env, evaluated := s.ad, s.env, s.evaluated
+	return &macro.Table{
+		Default: func(name string) (string, bool) { value := cfg.Get(name); return value, value != "" },
 		Live: func(name string) (string, bool) {
 			value, ok := evaluated[name]
 			if attribute, wanted := strings.CutPrefix(name, valuePrefix); wanted && ad.Get(attribute) != nil {
@@ -149,6 +185,11 @@ func (t *Transform) interpret(ad *classad.Ad, env classad.Env) error {
 			return strings.ReplaceAll(value, "$", "$(DOLLAR)"), ok
 		},
 	}
+}
+
+// interpret reads the text afresh, since its macros may depend on the ad.
+func (t *Transform) interpret(series *Series) error {
+	ad, env, table, evaluated := series.ad, series.env, series.table, series.evaluated
 	reader := &macro.Reader{Table: table, Assigned: func(d *macro.Definition) { delete(evaluated, strings.ToLower(d.Name)) }}
 	reader.Statement = func(line string, pos source.Pos, _ *macro.Lines) bool {
 		if verb, _ := cutWord(line); strings.EqualFold(verb, "requirements") {

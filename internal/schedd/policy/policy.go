@@ -219,6 +219,11 @@ func (j *judge) isTrue(expr *classad.Expr) bool {
 	return j.eval(expr).IsTrue()
 }
 
+// MentionsTime reports whether time alone could change an expression's value for a job that is not running.
+func MentionsTime(ad classad.Scope, expr *classad.Expr) bool {
+	return (&judge{Case: Case{Ad: ad}}).mentionsTime(expr, map[classad.Name]bool{})
+}
+
 func (j *judge) mentionsTime(expr *classad.Expr, seen map[classad.Name]bool) bool {
 	if expr.Volatile() || len(seen) > steps {
 		return true

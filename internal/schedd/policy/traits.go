@@ -21,6 +21,7 @@ const (
 	Local     // it may be of a universe that runs on the access point
 	Accounted // it may name its submitter, or say how many cores it counts as
 	Spooled
+	Routed // it may have a routed copy, or be one
 )
 
 var traitsByPrefix = [...]struct {
@@ -31,7 +32,7 @@ var traitsByPrefix = [...]struct {
 	{"DeferralTime", "", Deferred}, {"Cron", "", Deferred}, {"IsNoopJob", "false", Noop},
 	{"JobCoolDownExpiration", "", Cooling}, {"AllowedJobDuration", "", Limited}, {"JobUniverse", "5", Local},
 	{"AccountingGroup", "", Accounted}, {"NiceUser", "", Accounted}, {"RequestCpus", "", Accounted}, {"MinHosts", "", Accounted},
-	{"SUBMIT_Iwd", "", Spooled},
+	{"SUBMIT_Iwd", "", Spooled}, {"RoutedRunLogged", "", Routed}, {job.RoutedFrom, "", Routed},
 }
 
 // initial returns a bit that names with the same first two letters share.

@@ -81,6 +81,8 @@ func (q *Queue) Act(now time.Time, picked *Job, by Selection, action Action) wir
 	j := q.find(picked.ID())
 	if j == nil || j != picked && !by.Picks(now, j) {
 		return wire.ActionResult_NOT_FOUND
+	} else if result, done := q.actOnRouted(now, j, action); done {
+		return result
 	}
 	switch action.verb {
 	case wire.Verb_HOLD:
@@ -205,6 +207,10 @@ func (q *Queue) set(now time.Time, j *Job, action Action) wire.ActionResult {
 // interrupt moves a job to the state that a user asked for. If the job is running, the log hears of it when
 // the run has stopped, so that whoever waits on the log finds the processes gone.
 func (q *Queue) interrupt(now time.Time, before, after *Job) {
+	if l := q.routing.links[before.ID()]; l != nil {
+		q.interruptRouted(now, l, before, after)
+		return
+	}
 	run := q.runs[before.ID()]
 	switch {
 	case run != nil && before.Status.Active():

@@ -18,6 +18,7 @@ import (
 var protectedNames = []string{
 	"ClusterId", "ProcId", "Owner", "User", "OsUser", "MyType", "TargetType", "GlobalJobId", "QDate",
 	"JobStatus", "EnteredCurrentStatus", "JobRunCount", "RemoteHost", chargeAttribute, "ServerTime",
+	job.RoutedTo, job.RoutedFrom, copyWithdrawn, runLogged, eventDue,
 }
 
 func protected(name string) bool {

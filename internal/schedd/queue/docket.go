@@ -7,6 +7,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
+	"github.com/kuntur-htc/kuntur/internal/schedd/router"
 )
 
 // A job that has any policy is judged each time that it changes, and waits for its verdict before it may start.
@@ -22,15 +23,19 @@ type docket struct {
 	next    time.Time // when that begins; zero while it is not planned
 	sitting bool
 	inRound bool // the latest hearing was of the round
+
+	routesTimed bool // time alone could make one of them routable
 }
 
 // A Hearing is some jobs on their way to a verdict. Nothing in it is shared with the queue.
 type Hearing struct {
 	policy   *policy.Site
+	router   *router.Router
 	docket   *docket
 	jobs     []*Job
 	cases    []policy.Case
 	verdicts []policy.Verdict
+	choices  []router.Choice
 }
 
 func (q *Queue) docketOf(j *Job) *docket {
@@ -65,7 +70,7 @@ func (q *Queue) Hearings() (hearings []*Hearing) {
 func (q *Queue) open(d *docket) *Hearing {
 	// The two take turns, or an owner whose jobs keep changing would never have a round.
 	d.inRound = len(d.fresh) == 0 || len(d.round) > 0 && !d.inRound
-	h, from := &Hearing{policy: q.site.Policy, docket: d}, &d.fresh
+	h, from := &Hearing{policy: q.site.Policy, router: q.site.Router, docket: d}, &d.fresh
 	if d.sitting = true; d.inRound {
 		from = &d.round
 	}
@@ -86,6 +91,8 @@ func (q *Queue) caseOf(j *Job) policy.Case {
 	c := policy.Case{Ad: j, Status: j.Status, Traits: j.traits}
 	if r := q.runs[j.ID()]; r != nil {
 		c.Executes, c.Stopping = r.Started, r.Vacating || !j.Status.Active()
+	} else if l := q.routing.links[j.ID()]; l != nil {
+		c.Executes, c.Stopping = q.phaseOf(l, j)
 	}
 	return c
 }
@@ -97,6 +104,9 @@ func (h *Hearing) Judge(now time.Time) {
 		if c.Ad != nil {
 			h.verdicts[i] = h.policy.Judge(now, c)
 		}
+	}
+	if h.router != nil {
+		h.choose(now)
 	}
 }
 
@@ -110,14 +120,15 @@ func (q *Queue) Conclude(now time.Time, h *Hearing, took time.Duration) {
 		if j.marks &^= heard; q.find(j.ID()) != j {
 			continue
 		}
-		if h.policy == q.site.Policy {
-			q.enforce(now, j, h.verdicts[i])
-		} else { // the site's rules have changed meanwhile
+		if h.policy != q.site.Policy || h.router != q.site.Router { // the site's rules have changed meanwhile
 			q.summon(j)
+		} else if h.router == nil || h.verdicts[i].Action != policy.None || q.heed(now, j, h.choices[i]) {
+			q.enforce(now, j, h.verdicts[i])
 		}
 	}
+	q.board(now)
 	if len(d.round) == 0 && d.next.IsZero() && len(d.timed) > 0 {
-		d.next, d.took = now.Add(q.site.Policy.Pause(d.took)), 0
+		d.next, d.took = now.Add(q.pauseOf(d)), 0
 	}
 }
 
@@ -134,7 +145,7 @@ func (q *Queue) enforce(now time.Time, j *Job, verdict policy.Verdict) {
 	case policy.Remove:
 		q.remove(now, j, action)
 	case policy.Vacate:
-		q.vacate(now, j, action)
+		q.vacate(now, q.find(q.runnerOf(j.ID())), action)
 	case policy.Edit:
 		q.set(now, j, action)
 	case policy.Skip:
@@ -157,7 +168,7 @@ func (q *Queue) acquit(j *Job, verdict policy.Verdict) {
 	}
 	if j.marks &^= waiting; verdict.Waits {
 		j.marks |= waiting
-	} else if j.kind == nil {
+	} else if j.kind == nil && j.marks&boarding == 0 {
 		q.offer(j)
 	}
 }

@@ -77,7 +77,8 @@ type Likeness struct {
 	numbers                 [2]int64
 	reason                  string
 	started, stopping, lost bool
-	left                    bool
+	left, routed            bool
+	route                   string // that has failed it
 }
 
 // Likeness sorts a job of the dossier, or of the history.
@@ -86,6 +87,7 @@ func (d *Dossier) Likeness(now time.Time, j *Job, left bool) Likeness {
 	if r := d.runs[j.ID()]; r != nil {
 		like.started, like.stopping, like.lost = r.Started, r.Stopping, r.Lost != 0
 	}
+	like.routed, like.route = has.Text(job.RoutedTo) != "", has.Text(job.LastRoute)
 	later := func(attribute string) int64 { return min(max(has.Int(attribute)-now.Unix(), 0), 1) }
 	switch j.Status {
 	case job.Idle:

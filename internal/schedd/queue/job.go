@@ -64,6 +64,7 @@ const (
 	summoned marks = 1 << iota // its docket has it among the fresh
 	timed                      // or for a round
 	waiting                    // for an alarm
+	boarding                   // for a route, and not for a machine
 )
 
 // RestoreJob rebuilds a job from what was stored of it.

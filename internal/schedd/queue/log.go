@@ -21,6 +21,9 @@ func (q *Queue) log(now time.Time, j *Job, body eventlog.Body) {
 			event.Slot = c.slot
 		}
 	}
+	if j.isCopy() {
+		q.overhear(j, body)
+	}
 	if q.effects.Events == nil {
 		q.effects.Events = make([]Event, 0, q.lastTaken)
 	}

@@ -13,6 +13,7 @@
 //	shares.go   what claims count against, and MAX_JOBS_RUNNING
 //	runs.go     what a run does to its job; ends.go, when it ends
 //	gang*.go    parallel jobs: their parts, their start, their nodes and their end
+//	routes.go   jobs on their way to a route; mirror.go, routed jobs and their copies
 //	leases.go   runs whose startd is out of reach
 //	select.go   snapshots for readers, and register.go; tally.go, counts by submitter
 //
@@ -27,6 +28,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
+	"github.com/kuntur-htc/kuntur/internal/schedd/router"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -43,6 +45,7 @@ type Site struct {
 	UIDDomain string
 	Shared    bool // it serves many users
 	Policy    *policy.Site
+	Router    *router.Router // or nil
 	Ceilings  job.Ceilings
 	// NodesDir, unless nil, names the directory that the nodes of a parallel job's run share.
 	NodesDir func(owner string, cluster int, attempt int64) string
@@ -63,6 +66,7 @@ type Queue struct {
 	locals    locals
 	gangs     gangs
 	dockets   map[string]*docket // by owner
+	routing   routing
 	alarms    alarms
 	stops     stops
 	factories map[int]*members
@@ -106,7 +110,7 @@ func New(site Site) *Queue {
 		site: site, clusters: map[int]*members{}, counts: map[string]*job.Counts{},
 		runs: map[job.ID]*run{}, workers: map[string]*worker{}, absent: map[string]*worker{},
 		kinds: newKinds(accounted()), shares: newShares(), locals: newLocals(site), gangs: newGangs(), dockets: map[string]*docket{},
-		factories: map[int]*members{}, hungry: map[int]*members{},
+		factories: map[int]*members{}, hungry: map[int]*members{}, routing: newRouting(),
 		alarms: alarms{at: map[job.ID]int{}}, stops: stops{byOwner: map[string][]*run{}},
 	}
 }
@@ -116,6 +120,7 @@ func (q *Queue) Take(now time.Time) Effects {
 	q.startLocals(now)
 	q.unpark(now)
 	q.settleGangs()
+	q.settleRoutes(now)
 	effects := q.effects
 	q.effects, q.lastTaken = Effects{}, min(len(effects.Saved), commandJobs)
 	return effects
@@ -176,8 +181,10 @@ func (q *Queue) place(cluster *members, j *Job) {
 	q.tallies.enter(cluster, j, own)
 	if j.IsCompanion() {
 		return
+	} else if j.isCopy() {
+		q.placeCopy(j)
 	}
-	if q.site.Policy.Concerns(j.Status, j.traits) {
+	if q.concerns(j) {
 		q.summon(j)
 	} else {
 		q.offer(j)
@@ -188,7 +195,7 @@ func (q *Queue) place(cluster *members, j *Job) {
 func (q *Queue) offer(j *Job) {
 	switch {
 	// A job whose last run is still being stopped must not start beside it.
-	case j.Status != job.Idle || q.runs[j.ID()] != nil || q.clusters[j.Cluster.ID].stalled > 0 || q.closed:
+	case j.Status != job.Idle || q.runs[j.ID()] != nil || q.clusters[j.Cluster.ID].stalled > 0 || q.closed || j.hasCopy():
 	case j.Cluster.parallel:
 		q.gangs.offered = append(q.gangs.offered, j)
 	case j.traits&policy.Local != 0 && !job.Of(j).SeeksSlots():
@@ -204,6 +211,7 @@ func (q *Queue) displace(cluster *members, j *Job) {
 	q.counts[cluster.Owner][j.Status]--
 	q.tallies.leave(cluster, j)
 	j.leaveLine()
+	q.leaveRoutes(j)
 	q.alarms.set(j.ID(), time.Time{})
 	if cluster.factory != nil {
 		q.hungry[cluster.ID] = cluster
@@ -222,7 +230,7 @@ func (q *Queue) save(now time.Time, j *Job) {
 	id, record := j.ID(), Record{Job: j}
 	if run := q.runs[id]; run != nil {
 		record.Run = run.Run
-	} else if j.Status.Ended() && !j.IsCompanion() && !j.at(now).Bool("LeaveJobInQueue", false) {
+	} else if j.Status.Ended() && !j.IsCompanion() && q.routing.links[id] == nil && !j.at(now).Bool("LeaveJobInQueue", false) {
 		q.archive(now, j)
 		return
 	}
@@ -254,6 +262,7 @@ func (q *Queue) archiveOne(now time.Time, j *Job) {
 	cluster := q.clusters[j.Cluster.ID]
 	q.displace(cluster, cluster.jobs[j.proc])
 	delete(q.effects.Saved, j.ID())
+	q.archiveCopy(j)
 	q.effects.Archived = append(q.effects.Archived, j)
 	q.dropIfEmpty(now, cluster)
 }
@@ -281,7 +290,7 @@ func (q *Queue) Tick(now time.Time) {
 func (q *Queue) NextTick() (due time.Time, ok bool) {
 	due, _ = q.nextExpiry()
 	due = sooner(sooner(sooner(due, q.nextUnparking()), q.nextSummons()), sooner(q.stops.next(), q.locals.due))
-	due = sooner(due, q.gangs.next())
+	due = sooner(sooner(due, q.gangs.next()), q.routing.due)
 	return due, !due.IsZero()
 }
 

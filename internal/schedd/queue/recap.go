@@ -22,6 +22,7 @@ func (q *Queue) Unlogged(s Selection) map[job.ID]job.Status {
 			logged[id] = job.Running
 		}
 	}
+	q.unloggedRouted(s, logged)
 	return logged
 }
 

@@ -9,11 +9,12 @@ import (
 // Reconfigure puts the queue under a site's new settings. Every job that policy concerns is judged again.
 func (q *Queue) Reconfigure(now time.Time, site Site) {
 	q.site = site
+	q.reroute()
 	q.signify(&q.locals.kinds, newLocals(site).significant)
 	q.locals.urgent = true
 	for _, cluster := range q.order {
 		for _, j := range cluster.jobs {
-			if j != nil && !j.IsCompanion() && site.Policy.Concerns(j.Status, j.traits) {
+			if j != nil && !j.IsCompanion() && q.concerns(j) {
 				q.summon(j)
 			}
 		}

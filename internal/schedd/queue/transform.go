@@ -16,7 +16,7 @@ func (a *Admission) transform(j *Job) (*Job, error) {
 	}
 	if a.jobs == 0 {
 		var shared job.Changes
-		differ(ad, a.raw.Ad(), func(name string, expr *classad.Expr) {
+		job.Differ(ad, a.raw.Ad(), unprotected, func(name string, expr *classad.Expr) {
 			if _, own := j.Own.Text(name); !own && expr == nil {
 				shared.Delete(name)
 			} else if !own {
@@ -29,7 +29,7 @@ func (a *Admission) transform(j *Job) (*Job, error) {
 		}
 	}
 	var own job.Changes
-	differ(ad, a.Cluster.Ad(), func(name string, expr *classad.Expr) {
+	job.Differ(ad, a.Cluster.Ad(), unprotected, func(name string, expr *classad.Expr) {
 		if expr == nil {
 			expr = classad.Literal(classad.Undefined())
 		}
@@ -39,18 +39,4 @@ func (a *Admission) transform(j *Job) (*Job, error) {
 		return nil, errors.New("the site's transforms take a job's ad past its limit")
 	}
 	return RestoreJob(a.Cluster, int(j.proc), j.Status, j.Entered, own.Packed()), nil
-}
-
-// differ calls note for each unprotected attribute in which an ad differs from a base, with nil for one that it lacks.
-func differ(ad, base *classad.Ad, note func(string, *classad.Expr)) {
-	for name, expr := range ad.All() {
-		if inherited := base.Get(name); expr != inherited && unprotected(name) && (inherited == nil || expr.String() != inherited.String()) {
-			note(name, expr)
-		}
-	}
-	for name := range base.All() {
-		if ad.Get(name) == nil && unprotected(name) {
-			note(name, nil)
-		}
-	}
 }

@@ -95,7 +95,7 @@ func (c *control) drainFlag(name, args string) cli.Flag {
 
 func (c *control) setRole(name string) error {
 	switch role := strings.ToUpper(name); {
-	case layout.DaemonFor(role) == "" || role == "SHARED_PORT":
+	case layout.DaemonFor(role) == "" || role == "SHARED_PORT" || role == "JOB_ROUTER":
 		return fmt.Errorf("%q is not one of master, startd, schedd, collector and negotiator", name)
 	case c.role != "" && c.role != role:
 		return fmt.Errorf("give only one of %s and %s", strings.ToLower(c.role), strings.ToLower(role))
