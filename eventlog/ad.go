@@ -19,6 +19,7 @@ var typeNames = [...]struct{ ad, constant string }{
 	16: {"PostScriptTerminated", "POST_SCRIPT_TERMINATED"}, 21: {"RemoteError", "REMOTE_ERROR"},
 	22: {"JobDisconnected", "JOB_DISCONNECTED"}, 23: {"JobReconnected", "JOB_RECONNECTED"},
 	24: {"JobReconnectFailed", "JOB_RECONNECT_FAILED"}, 28: {"JobAdInformation", "JOB_AD_INFORMATION"},
+	25: {"GridResourceUp", "GRID_RESOURCE_UP"}, 26: {"GridResourceDown", "GRID_RESOURCE_DOWN"}, 27: {"GridSubmit", "GRID_SUBMIT"},
 	35: {"ClusterSubmit", "CLUSTER_SUBMIT"}, 36: {"ClusterRemove", "CLUSTER_REMOVE"},
 	37: {"FactoryPaused", "FACTORY_PAUSED"}, 38: {"FactoryResumed", "FACTORY_RESUMED"}, 40: {"FileTransfer", "FILE_TRANSFER"},
 }
@@ -170,6 +171,13 @@ func (f fields) body(body Body) {
 	case ReconnectFailed:
 		f.connection("Job reconnect impossible: rescheduling job", b.StartdName, "")
 		f.text("Reason", b.Reason)
+	case GridResourceUp:
+		f.text("GridResource", b.Resource)
+	case GridResourceDown:
+		f.text("GridResource", b.Resource)
+	case GridSubmit:
+		f.text("GridResource", b.Resource)
+		f.text("GridJobId", b.JobID)
 	case Information:
 		f.properties(b.Attributes)
 	case Other:

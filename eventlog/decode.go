@@ -100,6 +100,8 @@ func decodeBody(kind Type, text string) (Body, bool) {
 		return Released{Reason: l.next()}, ok
 	case TypeDisconnected, TypeReconnected, TypeReconnectFailed:
 		return l.connection(kind)
+	case TypeGridResourceUp, TypeGridResourceDown, TypeGridSubmit:
+		return l.grid(kind)
 	case TypeGeneric:
 		return Generic{Info: l.next()}, true
 	case TypeSuspended:

@@ -93,6 +93,8 @@ func (v values) body(kind Type) Body {
 		return Reconnected{StartdName: v.text("StartdName"), StartdAddr: v.text("StartdAddr"), StarterAddr: v.text("StarterAddr")}
 	case TypeReconnectFailed:
 		return ReconnectFailed{Reason: v.text("Reason"), StartdName: v.text("StartdName")}
+	case TypeGridResourceUp, TypeGridResourceDown, TypeGridSubmit:
+		return gridBody(kind, v.text("GridResource"), v.text("GridJobId"))
 	case TypeInformation:
 		return Information{Attributes: propertiesOf(v.Ad)}
 	case TypeClusterSubmit:

@@ -23,30 +23,33 @@ type Type int
 
 // The types that have a body of their own in this package.
 const (
-	TypeSubmit          Type = 0
-	TypeExecute         Type = 1
-	TypeEvicted         Type = 4
-	TypeTerminated      Type = 5
-	TypeImageSize       Type = 6
-	TypeShadowException Type = 7
-	TypeGeneric         Type = 8
-	TypeAborted         Type = 9
-	TypeSuspended       Type = 10
-	TypeUnsuspended     Type = 11
-	TypeHeld            Type = 12
-	TypeReleased        Type = 13
-	TypeNodeExecute     Type = 14
-	TypeNodeTerminated  Type = 15
-	TypePostScript      Type = 16
-	TypeRemoteError     Type = 21
-	TypeDisconnected    Type = 22
-	TypeReconnected     Type = 23
-	TypeReconnectFailed Type = 24
-	TypeInformation     Type = 28
-	TypeClusterSubmit   Type = 35
-	TypeClusterRemove   Type = 36
-	TypeFactoryPaused   Type = 37
-	TypeFactoryResumed  Type = 38
+	TypeSubmit           Type = 0
+	TypeExecute          Type = 1
+	TypeEvicted          Type = 4
+	TypeTerminated       Type = 5
+	TypeImageSize        Type = 6
+	TypeShadowException  Type = 7
+	TypeGeneric          Type = 8
+	TypeAborted          Type = 9
+	TypeSuspended        Type = 10
+	TypeUnsuspended      Type = 11
+	TypeHeld             Type = 12
+	TypeReleased         Type = 13
+	TypeNodeExecute      Type = 14
+	TypeNodeTerminated   Type = 15
+	TypePostScript       Type = 16
+	TypeRemoteError      Type = 21
+	TypeDisconnected     Type = 22
+	TypeReconnected      Type = 23
+	TypeReconnectFailed  Type = 24
+	TypeGridResourceUp   Type = 25
+	TypeGridResourceDown Type = 26
+	TypeGridSubmit       Type = 27
+	TypeInformation      Type = 28
+	TypeClusterSubmit    Type = 35
+	TypeClusterRemove    Type = 36
+	TypeFactoryPaused    Type = 37
+	TypeFactoryResumed   Type = 38
 )
 
 // A Body says what happened. It is a value of one of this package's types, such as [Submit].
