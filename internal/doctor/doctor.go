@@ -7,6 +7,7 @@
 //	credentials.go   certificates, tokens and clocks
 //	machine.go       disks and cgroups
 //	runtimes.go      Java and containers
+//	power.go         sleeping
 package doctor
 
 import (

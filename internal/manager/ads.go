@@ -140,6 +140,12 @@ func (a *admin) genericAds(kind string) (ads []job.Packed) {
 
 // Publish keeps a user's ads.
 func (a *admin) Publish(ctx context.Context, request *wire.Publication) (*wire.Empty, error) {
+	if len(request.Ads) > 0 && isSlotAd(request.Ads[0]) {
+		if !a.administers(access.CallerOf(ctx)) {
+			return nil, errNotOfSleepers
+		}
+		return &wire.Empty{}, a.publishSleepers(request.Ads)
+	}
 	lifetime, err := a.env.Current().Seconds("CLASSAD_LIFETIME")
 	now, ads := time.Now(), make([]*generic.Ad, len(request.Ads))
 	for i := 0; i < len(ads) && err == nil; i++ {
@@ -163,7 +169,18 @@ func (a *admin) Invalidate(ctx context.Context, request *wire.Invalidation) (*wi
 	caller, picked := access.CallerOf(ctx), map[*generic.Ad]bool{}
 	administers, index := a.administers(caller), generic.IndexOf(a.published(wire.AnyAds))
 	var spared *generic.Ad
+	var sleepers int
 	for i, text := range request.Queries {
+		if strings.EqualFold(job.Of(job.Packed(text)).Text("TargetType"), wire.MachineAd) {
+			if !administers {
+				return nil, errNotOfSleepers
+			}
+			count, err := a.invalidateSleepers(text)
+			if sleepers += count; err != nil {
+				return nil, err
+			}
+			continue
+		}
 		query, err := generic.ReadQuery(job.Packed(text))
 		if err != nil {
 			return nil, invalid("ad %d: %v", i+1, err)
@@ -188,5 +205,5 @@ func (a *admin) Invalidate(ctx context.Context, request *wire.Invalidation) (*wi
 	for ad := range picked {
 		a.generic.Remove(ad)
 	}
-	return &wire.Invalidated{Count: int64(len(picked))}, nil
+	return &wire.Invalidated{Count: int64(len(picked) + sleepers)}, nil
 }

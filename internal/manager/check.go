@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/kuntur-htc/kuntur/internal/daemon"
+	"github.com/kuntur-htc/kuntur/internal/manager/rooster"
 	"github.com/kuntur-htc/kuntur/internal/manager/sharing"
 )
 
@@ -12,5 +13,6 @@ func Check(env daemon.Env) error {
 	_, port := portOf(env.Config)
 	_, attributes := daemon.SiteAttributes(env.Config, "NEGOTIATOR")
 	_, shares := sharing.Load(env.Config)
-	return errors.Join(port, attributes, shares)
+	_, waking := rooster.Load(env.Config)
+	return errors.Join(port, attributes, waking, shares)
 }

@@ -58,7 +58,12 @@ func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, 
 	ctx, end := context.WithCancelCause(stream.Context())
 	defer end(nil)
 	mc := newMachine(access.CallerOf(ctx).Member, end)
-	err := flow.Converse(ctx, stream.Recv, func(update *wire.MachineUpdate) error { return m.update(mc, update) }, mc.orders, flow.OneByOne(stream.Send))
+	err := flow.Converse(ctx, stream.Recv, func(update *wire.MachineUpdate) error {
+		if err := m.update(mc, update); err != nil || update.Offline == "" {
+			return err
+		}
+		return m.retire(mc, access.CallerOf(ctx).Address, job.Packed(update.Offline))
+	}, mc.orders, flow.OneByOne(stream.Send))
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.machines[mc.name] == mc {
@@ -138,6 +143,7 @@ func (m *manager) join(now time.Time, mc *machine) {
 		m.leave(earlier)
 	}
 	m.logger.Info("a machine joined", "machine", mc.name)
+	m.welcomeBack(mc)
 	m.joins++
 	id := mc.memberID()
 	mc.number, m.machines[mc.name], m.resized = m.joins, mc, true

@@ -10,6 +10,7 @@
 //	attendance.go  every daemon's stream; dispatch.go, the commands on it; ads.go, the ads that are not slots
 //	guests.go      flocking: other pools' schedds, and what is left over for other pools
 //	fleets.go      the controllers of pilots; fleetnews.go, what they are told
+//	offline.go     machines that sleep; waking.go, the edge around package rooster
 //	relay.go       connections to schedds that cannot be reached directly
 //
 // It stores only who belongs to the pool, and their accounts. A machine or a schedd is in it for as long as its stream is
@@ -58,6 +59,7 @@ type manager struct {
 	significant match.Names // the job attributes that any machine has mentioned
 	lastGrant   uint64
 	usage
+	dormitory  dormitory
 	nextRecall time.Time // when claims may next be looked at for recall
 	unreviewed bool      // there is a reason to
 	nextSweep  time.Time // when to look for grants that went unanswered
@@ -114,6 +116,9 @@ func Run(ctx context.Context, env daemon.Env) error {
 	if err := m.openAccounts(); err != nil {
 		return err
 	}
+	if err := m.openDormitory(); err != nil {
+		return err
+	}
 	ctx, stop := context.WithCancel(ctx)
 	var saver sync.WaitGroup
 	defer saver.Wait()
@@ -132,6 +137,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 		return err
 	}
 	go m.keepMatching(ctx)
+	go m.keepWaking(ctx)
 	env.Ready()
 	return server.Serve(listener)
 }

@@ -42,6 +42,7 @@ func (m *manager) keepMatching(ctx context.Context) {
 		if r.ripe {
 			r = m.negotiate(time.Now(), true)
 		}
+		m.dormitory.nudge()
 		if later = nil; r.unsteady {
 			r.dueBy(time.Now().Add(recheck))
 		}

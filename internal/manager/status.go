@@ -160,7 +160,8 @@ type listedMachine struct {
 // list yields the machines by name, each as it is when its turn comes. The lock is free in between.
 func (m *manager) list(yield func(listedMachine) bool) {
 	m.mu.Lock()
-	names := slices.Collect(maps.Keys(m.machines))
+	m.expireSleepers(time.Now())
+	names := slices.AppendSeq(slices.Collect(maps.Keys(m.machines)), maps.Keys(m.dormitory.sleepers))
 	m.mu.Unlock()
 	slices.Sort(names)
 	for _, name := range names {
@@ -180,7 +181,7 @@ func (m *manager) listOne(name string) (_ listedMachine, present bool) {
 	defer m.mu.Unlock()
 	mc := m.machines[name]
 	if mc == nil {
-		return listedMachine{}, false
+		return m.listSleeper(name)
 	}
 	slots := slices.AppendSeq(make([]*slot, 0, len(mc.slots)), maps.Values(mc.slots))
 	m.showReservations(mc, slots)

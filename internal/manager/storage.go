@@ -15,8 +15,9 @@ type document struct {
 var (
 	registryDocument = document{layout.Dirs.Registry, registry.Format}
 	accountsDocument = document{layout.Dirs.Accounts, accountsFormat}
+	sleepersDocument = document{layout.Dirs.Sleepers, sleepersFormat}
 	// documents is all of them, which move together when failover is turned on.
-	documents = []document{registryDocument, accountsDocument}
+	documents = []document{registryDocument, accountsDocument, sleepersDocument}
 )
 
 // A storage keeps documents: in files, or with failover in etcd. A write may take seconds, so the manager's lock is not held over one.

@@ -87,7 +87,7 @@ func (m *manager) reshare(cfg *config.Config) (apply func(), _ error) {
 		for charge, count := range m.held {
 			m.charge(now, charge, -count)
 		}
-		m.settings = settings
+		m.settings, m.resized = settings, true
 		m.ledger.SetHalfLife(now, settings.HalfLife)
 		for _, mc := range m.machines {
 			m.weigh(now, mc)
@@ -141,9 +141,7 @@ func (m *manager) chargeFor(mc *machine, s *slot) negotiator.Charge {
 func (m *manager) weigh(now time.Time, mc *machine) {
 	var weight float64
 	for _, root := range mc.roots {
-		if m.settings.Counted == nil || classad.Eval(m.settings.Counted, root.ad).IsTrue() {
-			weight += m.settings.Weight(root.ad)
-		}
+		weight += m.countedWeight(root.ad)
 	}
 	mc.weight, m.resized = weight, m.resized || weight != mc.weight
 	for s := range mc.claims {
@@ -152,10 +150,17 @@ func (m *manager) weigh(now time.Time, mc *machine) {
 	}
 }
 
+func (m *manager) countedWeight(root *classad.Ad) float64 {
+	if m.settings.Counted != nil && !classad.Eval(m.settings.Counted, root).IsTrue() {
+		return 0
+	}
+	return m.settings.Weight(root)
+}
+
 // poolSize returns the weight of the machines. It is added up afresh after a change, since a running sum would gather rounding.
 func (m *manager) poolSize() float64 {
 	if m.resized {
-		m.size, m.resized = 0, false
+		m.size, m.resized = m.sleepingWeight(), false
 		for _, mc := range m.machines {
 			m.size += mc.weight
 		}

@@ -94,6 +94,9 @@ const (
 	WakeProblem = "WakeProblem"
 )
 
+// Verb asks a startd that is meant to sleep for its attributes about that.
+const Verb = "power"
+
 // The Activity of a slot that is offline.
 const (
 	Asleep  = "Asleep"

@@ -134,7 +134,7 @@ func (s *schedd) hopeless(ctx context.Context, jobs []*queue.Job) string {
 	complete := s.eachMachine(ctx, func(m *why.Machine) bool {
 		before := len(doubtful)
 		machines, doubtful = append(machines, m), slices.DeleteFunc(doubtful, func(ad *classad.Ad) bool {
-			return ctx.Err() == nil && (m.Could(ad, now) || job.AwaitsSelfTest(ad, m.Whole()))
+			return ctx.Err() == nil && !m.Asleep() && (m.Could(ad, now) || job.AwaitsSelfTest(ad, m.Whole()))
 		})
 		if len(doubtful) < before {
 			latest := append([]witness{{m, now}}, witnesses[:min(len(witnesses), maxWitnesses-1)]...)
@@ -146,7 +146,15 @@ func (s *schedd) hopeless(ctx context.Context, jobs []*queue.Job) string {
 	if !complete || len(machines) == 0 {
 		return ""
 	}
-	return why.Warning(why.Facts{Now: now, ID: job.Of(doubtful[0]).ID(), Job: doubtful[0], Pool: why.Pool{Machines: machines}})
+	facts := func(ad *classad.Ad) why.Facts {
+		return why.Facts{Now: now, ID: job.Of(ad).ID(), Job: ad, Pool: why.Pool{Machines: machines}}
+	}
+	for _, ad := range doubtful {
+		if !slices.ContainsFunc(machines, func(m *why.Machine) bool { return ctx.Err() != nil || m.Asleep() && m.Could(ad, now) }) {
+			return why.Warning(facts(ad))
+		}
+	}
+	return why.SleepWarning(facts(doubtful[0]))
 }
 
 // eachMachine visits the pool's machines for as long as more are wanted, and reports whether it got to the end.

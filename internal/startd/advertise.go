@@ -12,8 +12,8 @@ import (
 )
 
 // advertise keeps the manager told of the slots, and follows its orders.
-func (s *startd) advertise(ctx context.Context, manager wire.ManagerClient) error {
-	group, ctx := errgroup.WithContext(ctx)
+func (s *startd) advertise(session context.Context, manager wire.ManagerClient) error {
+	group, ctx := errgroup.WithContext(session)
 	stream, err := manager.Advertise(ctx)
 	if err != nil {
 		return err
@@ -27,23 +27,31 @@ func (s *startd) advertise(ctx context.Context, manager wire.ManagerClient) erro
 		for everything, sent := true, true; sent && (everything || s.awaitChange(ctx, &pace)); everything = false {
 			s.mu.Lock()
 			update := s.machine.Update(everything)
-			update.Grant = s.lastGrant
+			update.Grant, update.Offline = s.lastGrant, string(s.gov.bedroom.offline)
 			s.mu.Unlock()
-			sent = stream.Send(update) == nil
+			sent = stream.Send(update) == nil && update.Offline == ""
 		}
 		return nil
 	})
 	group.Go(func() error {
-		for {
+		for first := true; ; first = false {
 			order, err := stream.Recv()
 			if err != nil {
 				return err
 			}
-			s.env.Ready() // the manager's first order comes as soon as it has the slots
+			if first { // which comes as soon as the manager has the slots
+				s.env.Ready()
+				s.noteManager(stream.Context())
+			}
+			if order.GetSleep() != nil {
+				return errOffline
+			}
 			s.obey(order)
 		}
 	})
-	return group.Wait()
+	err = group.Wait()
+	s.afterManager(session, err)
+	return err
 }
 
 func (s *startd) awaitChange(ctx context.Context, pace *slots.Pace) bool {
@@ -64,6 +72,9 @@ func (s *startd) awaitChange(ctx context.Context, pace *slots.Pace) bool {
 func (s *startd) obey(order *wire.MachineOrder) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !s.gov.bedroom.admits(order) {
+		return
+	}
 	switch order := order.Order.(type) {
 	case *wire.MachineOrder_Grant:
 		s.lastGrant = order.Grant.Id

@@ -25,6 +25,7 @@ type governor struct {
 	requests int             // for drains, so far
 	leaving  bool            // the startd is to stop when its jobs have
 	counts   counts
+	bedroom  bedroom
 }
 
 // counts are the startd's totals.

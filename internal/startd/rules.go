@@ -34,7 +34,8 @@ type policySettings struct {
 	latched               []string
 	latchExprs            job.Packed
 
-	cron cron.Settings
+	cron  cron.Settings
+	sleep sleepSettings
 }
 
 func (k *knobs) policySettings(layout []slots.Slot) policySettings {
@@ -49,6 +50,7 @@ func (k *knobs) policySettings(layout []slots.Slot) policySettings {
 		idleBoost:     read(k, k.Seconds, "DISCONNECTED_KEYBOARD_IDLE_BOOST"),
 		cpuBusy:       cmp.Or(read(k, k.Expr, "CpuBusy"), read(k, k.Expr, "CPU_BUSY")),
 	}
+	p.sleep = k.sleepSettings(layout)
 	parsed := map[string]*classad.Expr{} // so that a mistake is reported once, and not for each slot
 	for _, slot := range layout {
 		knob := func(name string) *classad.Expr {
@@ -121,5 +123,6 @@ func (s *startd) usePolicy(p policySettings) {
 		l.book.Worklife = p.claimWorklife
 	}
 	s.configureCron(p.cron)
+	s.useSleepSettings(p.sleep)
 	s.senses.latches = nil
 }

@@ -122,7 +122,7 @@ func (s *startd) review(now time.Time, urgent bool) {
 	whole.Int("JobRankPreemptions", s.gov.counts.forRank)
 	whole.Int("JobUserPrioPreemptions", s.gov.counts.forPriority)
 	s.gov.drains.Describe(now, s.occupants(now), &whole)
-	shared := (whole.Packed() + s.gov.latchExprs).With(general.Changes())
+	shared := (whole.Packed() + s.gov.latchExprs + s.gov.bedroom.shown).With(general.Changes())
 
 	seats := s.machine.Seats()
 	layers, latches := make([]job.Packed, len(seats)), make(map[seatKey][]policy.Latch, len(seats))
@@ -171,6 +171,10 @@ func (s *startd) reviewNeeds(now time.Time) (matters bool) {
 		slot, view := s.machine.Vacant(now, i+1), n.roots[i+1]
 		needs, start := rules.Needs(slot, s.gov.latched...), job.Attributes{My: slot, Now: now}.Value("Start")
 		n.needs.Keyboard, n.needs.Polling = n.needs.Keyboard || needs.Keyboard, n.needs.Polling || needs.Polling || len(s.gov.latched) > 0
+		if wishes := s.gov.sleep.wishes; wishes != nil {
+			needs := rules.Needs(policy.Layers{wishes[i], slot}, "Hibernate")
+			n.needs.Keyboard, n.needs.Polling = n.needs.Keyboard || needs.Keyboard, n.needs.Polling || needs.Polling
+		}
 		// Any reading may let some job start. If one stops that instead, the manager hears when its grant is refused.
 		matters = matters || start.String() != view.start || !start.IsTrue() && needs.ForStart
 		n.roots[i+1] = rootView{start.String(), view.cron}

@@ -26,14 +26,16 @@ type Machine struct {
 	Name        string
 	free, whole *classad.Ad // with what it has left, and as if it ran nothing
 	divisible   bool
-	partial     bool // its computer has other such slots
+	partial     bool   // its computer has other such slots
+	slumber     string // its Activity, if it is offline
 	clauses     func() []Clause
 }
 
 // NewMachine takes the ad of a slot that meets [Undivided].
 func NewMachine(slot *classad.Ad) *Machine {
+	slot, slumber := asIfAwake(slot)
 	has := job.Of(slot)
-	m := &Machine{Name: has.Text("Name"), free: slot, whole: slot, divisible: has.Bool("PartitionableSlot", false)}
+	m := &Machine{Name: has.Text("Name"), slumber: slumber, free: slot, whole: slot, divisible: has.Bool("PartitionableSlot", false)}
 	if m.partial = has.Int("TotalSlots")-has.Int("NumDynamicSlots") > 1; !m.partial {
 		m.Name = strings.TrimPrefix(m.Name, "slot1@")
 	}

@@ -5,6 +5,7 @@
 //	parallel.go  jobs that need several slots at once, and those that wait behind them
 //	shares.go    those that wait for a limit, a quota or their turn
 //	owners.go    what machines' owners do to jobs
+//	asleep.go    those that wait for a machine to wake
 //	held.go      holds, by their code
 //	running.go   runs; ended.go, their outcomes; absent.go, jobs that are not there
 //	streams.go   where a run's standard output and error went
@@ -70,6 +71,7 @@ var causes = []func(*inquiry) *Explanation{
 	(*inquiry).disconnected, (*inquiry).evicting, (*inquiry).suspendedByMachine, (*inquiry).suspended, (*inquiry).stalledRun, (*inquiry).waitsInSlot, (*inquiry).running,
 	(*inquiry).earlierRun, (*inquiry).stalledCluster, (*inquiry).coolingDown, (*inquiry).deferred, (*inquiry).scheddStopping, (*inquiry).local,
 	(*inquiry).noMachines, (*inquiry).withheld, (*inquiry).unmatched, (*inquiry).tooWide, (*inquiry).crowded, (*inquiry).bounded,
+	(*inquiry).asleep,
 	(*inquiry).awaitsNodes, (*inquiry).behindReservation, (*inquiry).keptFrom, (*inquiry).outranked, (*inquiry).busy, (*inquiry).startable,
 }
 

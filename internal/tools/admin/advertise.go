@@ -24,6 +24,7 @@ var typedCommands = map[string]struct{ command, adType string }{
 	"UPDATE_STORAGE_AD": {update, "Storage"}, "INVALIDATE_STORAGE_ADS": {invalidate, "Storage"},
 	"UPDATE_LICENSE_AD": {update, "License"}, "INVALIDATE_LICENSE_ADS": {invalidate, "License"},
 	"UPDATE_GRID_AD": {update, "Grid"}, "INVALIDATE_GRID_ADS": {invalidate, "Grid"},
+	"UPDATE_STARTD_AD": {update, "Machine"}, "INVALIDATE_STARTD_ADS": {invalidate, "Machine"}, // only of machines that are offline
 }
 
 type advertisement struct {

@@ -68,10 +68,10 @@ func examine(ctx context.Context, file string) []doctor.Section {
 	if settings.Running = seen.running; len(seen.Slots) > 0 {
 		settings.Slot = seen.Slots[0]
 	}
-	return []doctor.Section{
+	return append([]doctor.Section{
 		doctor.Configuration(settings), doctor.Connections(seen.Links), doctor.Certificates(time.Now(), credentials(cfg)),
 		doctor.Clocks(seen.masters), doctor.Disks(disks, seen.Slots), doctor.Cgroups(seen.Slots, layout.Shared(cfg)), doctor.Runtimes(seen.Slots),
-	}
+	}, doctor.Power(cfg, seen.sleep)...)
 }
 
 // readSettings has every daemon's own code read the configuration, and notes what that asks for.

@@ -18,6 +18,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/power"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -30,6 +31,7 @@ type sighting struct {
 	doctor.Links
 	running *config.Config
 	masters []*classad.Ad
+	sleep   job.Packed // what the startd says of that
 }
 
 func visit(ctx context.Context, cfg *config.Config) (seen sighting) {
@@ -95,6 +97,9 @@ func (seen *sighting) askMaster(ctx context.Context, p *pool.Pool) {
 	}
 	if answer, err := p.Ask(ctx, layout.Master, "", &wire.Command{Verb: wire.VerbConfig}); err == nil {
 		seen.running, _ = config.Thaw(answer.Result)
+	}
+	if answer, err := p.Ask(ctx, layout.Startd, "", &wire.Command{Verb: power.Verb}); err == nil {
+		seen.sleep = job.Packed(answer.Result)
 	}
 }
 

@@ -68,8 +68,8 @@ func slotViews() []view {
 			},
 		},
 		{
-			flag: "of|fline", help: "list the slots that have a universe offline", test: "size(OfflineUniverses) != 0", summary: byState,
-			columns: []string{"OfflineUniverses AS 'Offline Universes' PRINTAS STRINGS_FROM_LIST"},
+			flag: "of|fline", help: "list the slots that sleep, or have a universe offline", test: "Offline =?= true || size(OfflineUniverses) != 0", summary: byState,
+			columns: []string{`ifThenElse(Offline =?= true, {strcat("all (", Activity, ")")}, OfflineUniverses) AS 'Offline Universes' PRINTAS STRINGS_FROM_LIST`},
 		},
 		{
 			flag: "ab|sent", help: "list the slots marked as absent", test: "Absent", summary: byState,
