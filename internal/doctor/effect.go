@@ -64,7 +64,7 @@ var needless = [][2]string{
 	{"SCHEDD_CRON_*", "only a startd runs cron programs"},
 	{"*_DEBUG", "the daemons' logs have one level"},
 	{"RUNBENCHMARKS BENCHMARKS_*", "machines run no benchmarks"},
-	{"FLOCK_*", "flocking is not supported"},
+	{"FLOCK_*_HOSTS FLOCK_INCREMENT MIN_FLOCK_LEVEL", "FLOCK_TO alone chooses the pools, and jobs overflow to each in turn at once"},
 }
 
 // readOnUse matches the knobs that are in no table, and that are looked at only when a job or a tool needs them.

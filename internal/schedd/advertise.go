@@ -66,6 +66,7 @@ func (s *schedd) windDown(ctx context.Context, manner daemon.Manner) {
 type census struct {
 	tallies map[string]queue.Tally
 	owners  int
+	flocked map[string]int64
 	routes  string
 	changed <-chan struct{}
 }
@@ -76,7 +77,7 @@ func (s *schedd) keepPosted(ctx context.Context) {
 	for pause := time.Duration(0); flow.Pause(ctx, pause); {
 		counted := make(chan census, 1)
 		err := s.writer.post(ctx, command{urgent: true, run: func(t *turn) {
-			c := census{t.queue.Tallies(), t.queue.Owners(), t.queue.Routes(t.now), t.changed}
+			c := census{t.queue.Tallies(), t.queue.Owners(), t.queue.Flocked(), t.queue.Routes(t.now), t.changed}
 			t.after = append(t.after, func() { counted <- c }) // so that nothing is advertised that a crash could undo
 		}})
 		if err != nil {
@@ -112,6 +113,7 @@ func (s *schedd) post(now time.Time, c census, lastSeen map[string]time.Time) {
 	submitters := map[string]job.Packed{}
 	for name := range lastSeen {
 		ad, cores := counts("", c.tallies[name]), c.tallies[name].Cores
+		ad.Int("FlockedJobs", c.flocked[name])
 		ad.Real("WeightedRunningJobs", float64(cores[job.Running]+cores[job.Suspended]))
 		ad.Real("WeightedIdleJobs", float64(cores[job.Idle]))
 		submitters[name] = ad.Packed()
@@ -120,6 +122,14 @@ func (s *schedd) post(now time.Time, c census, lastSeen map[string]time.Time) {
 	ad.Int("TotalJobAds", int64(all.Pool.Total()+all.Local.Total()+all.Scheduler.Total()))
 	ad.Int("TotalRemovedJobs", int64(all.Pool[job.Removed]+all.Local[job.Removed]+all.Scheduler[job.Removed]))
 	ad.Int("ShadowsRunning", int64(all.Pool[job.Running]+all.Pool[job.Suspended])) // there are none, but tools count runs by this
+	var flocked int64
+	for _, count := range c.flocked {
+		flocked += count
+	}
+	ad.Int("TotalFlockedJobs", flocked)
+	if pools := s.flock.effective(); pools != "" {
+		ad.Text("EffectiveFlockList", pools)
+	}
 	ad.Int("NumUsers", int64(len(submitters)))
 	ad.Int("NumOwners", int64(c.owners))
 	ad.Text("UidDomain", site.UIDDomain)
@@ -138,7 +148,6 @@ func counts(prefix string, t queue.Tally) *job.Changes {
 	ad.Int(prefix+"RunningJobs", running(t.Pool))
 	ad.Int(prefix+"IdleJobs", int64(t.Pool[job.Idle]))
 	ad.Int(prefix+"HeldJobs", int64(t.Pool[job.Held]+t.Local[job.Held]+t.Scheduler[job.Held]))
-	ad.Int(prefix+"FlockedJobs", 0)
 	ad.Int(prefix+"LocalJobsRunning", running(t.Local))
 	ad.Int(prefix+"LocalJobsIdle", int64(t.Local[job.Idle]))
 	ad.Int(prefix+"SchedulerJobsRunning", running(t.Scheduler))

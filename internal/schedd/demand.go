@@ -20,8 +20,11 @@ func (s *schedd) demand(ctx context.Context, manager wire.ManagerClient) error {
 		return err
 	}
 	s.managerFound()
-	demands := flow.NewMailbox[*wire.Demand]()
+	demands, listed := flow.NewMailbox[*wire.Demand](), s.door.addresses() != nil // whether the manager is told of a port
 	sendAll := command{urgent: true, run: func(t *turn) {
+		if t.manager == nil {
+			t.queue.SetReach("", true)
+		}
 		all := t.queue.Demand(true)
 		all.Schedd = &wire.ScheddAddress{Name: s.now().site.Name, Socket: s.env.Dirs.Socket(layout.Schedd), Addresses: s.door.addresses()}
 		demands.Put(all)
@@ -38,14 +41,18 @@ func (s *schedd) demand(ctx context.Context, manager wire.ManagerClient) error {
 			return s.writer.post(ctx, command{urgent: true, run: func(t *turn) { t.queue.Bury(t.now, guidance.Dead) }})
 		}
 		if guidance.Call != "" {
-			go s.door.answer(ctx, manager, guidance)
+			go s.door.answer(ctx, manager, guidance, false)
 			return nil
 		}
+		if len(guidance.Placed) > 0 {
+			return s.writer.post(ctx, command{urgent: true, run: func(t *turn) { t.queue.Placed("", guidance.Placed) }})
+		}
 		s.door.revoke(guidance.Revoked)
-		if guidance.Listen && s.door.addresses() == nil {
+		if guidance.Listen && !listed {
 			if err := cmp.Or(s.door.listen(), s.writer.post(ctx, sendAll)); err != nil {
 				s.env.Logger.Error("other machines must come through the relay", "error", err)
 			}
+			listed = s.door.addresses() != nil
 		}
 		names := match.NamesOf(guidance.Significant...)
 		return s.writer.post(ctx, command{urgent: true, run: func(t *turn) {
@@ -56,6 +63,11 @@ func (s *schedd) demand(ctx context.Context, manager wire.ManagerClient) error {
 		_ = sendDemand(stream, demand) // if it fails, Recv says why
 		return nil
 	}))
+}
+
+// managerLost lets every idle job flock, until the manager is back.
+func (s *schedd) managerLost(ctx context.Context) {
+	_ = s.writer.post(ctx, command{run: func(t *turn) { t.queue.SetReach("", false) }}) // or else the schedd is stopping
 }
 
 // sendDemand sends the kinds in as many messages as they need. The grants are settled in the last,

@@ -112,8 +112,8 @@ func (d *door) addresses() []string {
 	return wire.Addresses(d.listener)
 }
 
-// answer takes a call that waits at the relay.
-func (d *door) answer(ctx context.Context, manager wire.ManagerClient, guidance *wire.Guidance) {
+// answer takes a call that waits at the relay of this pool's manager, or of a foreign one.
+func (d *door) answer(ctx context.Context, manager wire.ManagerClient, guidance *wire.Guidance, foreign bool) {
 	ctx, cancel := context.WithCancel(metadata.AppendToOutgoingContext(ctx, "call", guidance.Call))
 	stream, err := manager.Answer(ctx)
 	if err != nil {
@@ -121,8 +121,12 @@ func (d *door) answer(ctx context.Context, manager wire.ManagerClient, guidance 
 		return // the caller will try again
 	}
 	from, _ := netip.ParseAddrPort(guidance.Caller) // one on the manager's own machine has none
+	conn := wire.Tunnel(stream, from, cancel)
+	if foreign {
+		conn = wire.FromHost{Conn: conn}
+	}
 	select {
-	case d.relayed <- wire.Tunnel(stream, from, cancel):
+	case d.relayed <- conn:
 	case <-ctx.Done():
 	}
 }

@@ -73,6 +73,7 @@ func (e explainer) Explain(question *wire.Question, stream grpc.ServerStreamingS
 		return err
 	}
 	troubles, rivalries, consulting := e.logs.Troubles(), 0, managed
+	outlook := e.flock.outlook()
 	negotiatorOff := sync.OnceValue(func() bool { return e.negotiatorOff(ctx) })
 	for _, l := range s.lots {
 		if l.first.Status == job.Idle && e.now().site.Router != nil {
@@ -86,6 +87,7 @@ func (e explainer) Explain(question *wire.Question, stream grpc.ServerStreamingS
 			knobs, rewriters := e.requirementKnobs()
 			standing.Origins, standing.Rewriters, standing.Unmanaged = why.Origins(ad, knobs), rewriters, !managed
 			standing.ScheddStopping, standing.NegotiatorOff = closed, negotiatorOff()
+			standing.Flock = outlook.of(ctx, ad)
 			if rivalries++; rivalries <= rivalLots && !question.Brief {
 				if err := e.writer.do(ctx, func(t *turn) { standing.Rivals = t.queue.Rivals(l.first.ID(), why.MaxRivals) }); err != nil {
 					return err

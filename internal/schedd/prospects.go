@@ -1,6 +1,7 @@
 package schedd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
 	"github.com/kuntur-htc/kuntur/internal/why"
@@ -146,8 +148,14 @@ func (s *schedd) hopeless(ctx context.Context, jobs []*queue.Job) string {
 	if !complete || len(machines) == 0 {
 		return ""
 	}
+	outlook := s.flock.outlook()
+	if doubtful = slices.DeleteFunc(doubtful, func(ad *classad.Ad) bool {
+		return ctx.Err() != nil || slices.ContainsFunc(outlook.of(ctx, ad), why.Promising)
+	}); len(doubtful) == 0 {
+		return ""
+	}
 	facts := func(ad *classad.Ad) why.Facts {
-		return why.Facts{Now: now, ID: job.Of(ad).ID(), Job: ad, Pool: why.Pool{Machines: machines}}
+		return why.Facts{Now: now, ID: job.Of(ad).ID(), Job: ad, Pool: why.Pool{Machines: machines}, Standing: &wire.Standing{Flock: outlook.of(ctx, ad)}}
 	}
 	for _, ad := range doubtful {
 		if !slices.ContainsFunc(machines, func(m *why.Machine) bool { return ctx.Err() != nil || m.Asleep() && m.Could(ad, now) }) {
@@ -159,9 +167,22 @@ func (s *schedd) hopeless(ctx context.Context, jobs []*queue.Job) string {
 
 // eachMachine visits the pool's machines for as long as more are wanted, and reports whether it got to the end.
 func (s *schedd) eachMachine(ctx context.Context, visit func(*why.Machine) (more bool)) (complete bool) {
-	manager, err := s.uplink.Manager()
-	if err != nil {
+	if _, err := s.uplink.Manager(); err != nil {
 		return false
+	}
+	err := listMachines(ctx, s.uplink, visit)
+	if err != nil && !errors.Is(err, errEnough) {
+		s.prospects.keepQuiet(prospectPause)
+	}
+	return err == nil
+}
+
+var errEnough = errors.New("no more machines are wanted")
+
+func listMachines(ctx context.Context, uplink *daemon.Uplink, visit func(*why.Machine) (more bool)) error {
+	manager, err := uplink.Manager()
+	if err != nil {
+		return err
 	}
 	stream, err := manager.Slots(ctx, &wire.Query{Selection: &wire.Selection{Constraint: why.Undivided}})
 	var shared *classad.Ad
@@ -171,19 +192,18 @@ func (s *schedd) eachMachine(ctx context.Context, visit func(*why.Machine) (more
 		for _, group := range batch.GetGroups() {
 			if !group.Continued {
 				if shared, err = job.Packed(group.Shared).Unpack(nil); err != nil {
-					return false
+					return err
 				}
 			}
 			for _, own := range group.Own {
 				if slot, err := job.Packed(own).Unpack(shared); err != nil || !visit(why.NewMachine(slot)) {
-					return false
+					return cmp.Or(err, errEnough)
 				}
 			}
 		}
 	}
 	if errors.Is(err, io.EOF) {
-		return true
+		return nil
 	}
-	s.prospects.keepQuiet(prospectPause)
-	return false
+	return err
 }

@@ -14,6 +14,7 @@
 //	explain.go   the facts for `kuntur why`; prospects.go, the warning for a submit that cannot run
 //	workflows.go what DAGMan needs; listeners.go, events for other programs
 //	door.go      the port, and the relay
+//	flock.go     the other pools that have invited it; host.go, the tie to each; outlook.go, a job's prospects there
 //	settings.go  its knobs, and their change
 //	demand.go    the connection to the manager; advertise.go, its ads and the commands that it takes
 package schedd
@@ -54,6 +55,7 @@ type schedd struct {
 	files  *delegate.Files
 	uplink *daemon.Uplink
 	door   *door
+	flock  *flock
 	spool  *keeper.Keeper
 
 	uploads, downloads *throttle.Gate
@@ -71,14 +73,16 @@ type schedd struct {
 }
 
 func rules() map[string]access.Rule {
-	read, write, startd := access.Needs(access.Read), access.Needs(access.Write), access.Needs(access.AdvertiseStartd)
+	read, write, startd := access.Needs(access.Read), access.Needs(access.Write), access.Needs(access.AdvertiseStartd).OrForeign()
+	admin := access.Needs(access.Administrator)
 	return map[string]access.Rule{
 		wire.Queue_Describe_FullMethodName: read, wire.Queue_Jobs_FullMethodName: read, wire.Queue_History_FullMethodName: read,
 		wire.Queue_Totals_FullMethodName: read, wire.Queue_Watch_FullMethodName: read, wire.Manager_Slots_FullMethodName: read,
 		wire.Explainer_Explain_FullMethodName: read, wire.Admin_Ads_FullMethodName: read, wire.Events_Listen_FullMethodName: read,
 		wire.Queue_Submit_FullMethodName: write, wire.Queue_Act_FullMethodName: write, wire.Spool_Fetch_FullMethodName: write,
 		wire.Spool_Stage_FullMethodName: write, wire.Attach_Open_FullMethodName: write, wire.Attach_Answer_FullMethodName: startd,
-		wire.Attach_Mirror_FullMethodName: startd, wire.Attach_Chirp_FullMethodName: startd, wire.Attach_Reach_FullMethodName: startd,
+		wire.Attach_Mirror_FullMethodName: startd, wire.Attach_Chirp_FullMethodName: startd, wire.Attach_Reach_FullMethodName: access.Needs(access.AdvertiseStartd),
+		wire.Flock_List_FullMethodName: read, wire.Flock_Accept_FullMethodName: admin, wire.Flock_Leave_FullMethodName: admin,
 		wire.Workflows_Follow_FullMethodName: write, wire.Workflows_Turn_FullMethodName: write,
 		wire.Claims_Work_FullMethodName: startd, wire.Claims_Transfer_FullMethodName: startd, wire.Claims_Sign_FullMethodName: startd,
 	}
@@ -106,17 +110,19 @@ func Run(ctx context.Context, env daemon.Env) error {
 	if err := s.load(ctx); err != nil {
 		return err
 	}
+	s.flock = &flock{schedd: s, ctx: ctx}
 	admit := env.Guard.Admitting(rules())
 	server := wire.NewServer(env.Keeper, func(ctx context.Context, method string) (context.Context, func(), error) {
 		s.lastCall.Store(time.Now().UnixNano())
 		return admit(ctx, method)
-	}, s.reception.options()...)
+	}, append(s.reception.options(), wire.Hosts{Find: s.flock.find})...)
 	wire.RegisterQueueServer(server, s)
 	wire.RegisterClaimsServer(server, s)
 	wire.RegisterWorkflowsServer(server, s)
 	wire.RegisterEventsServer(server, eventService{schedd: s})
 	wire.RegisterExplainerServer(server, explainer{schedd: s})
 	wire.RegisterSpoolServer(server, s)
+	wire.RegisterFlockServer(server, s.flock)
 	wire.RegisterAccessServer(server, env.Guard)
 	wire.RegisterManagerServer(server, slotsProxy{uplink: s.uplink})
 	wire.RegisterAdminServer(server, adsProxy{uplink: s.uplink})
@@ -127,6 +133,10 @@ func Run(ctx context.Context, env daemon.Env) error {
 	if s.door, err = openDoor(ctx, env, server); err != nil {
 		return err
 	}
+	if err := s.flock.resume(); err != nil {
+		return err
+	}
+	s.uplink.Lost = func(error) { s.managerLost(ctx) }
 	group.Go(func() error { return s.writer.run(ctx) })
 	group.Go(func() error { return server.Serve(listener) })
 	group.Go(func() error { return s.uplink.Run(ctx, s.demand) })

@@ -31,6 +31,7 @@ type settings struct {
 	uploads, downloads, scripts            int
 	maxPerSubmit, maxRunning, firstUserUID int
 	queries, changes, fullQueue            int
+	flockTo                                []string
 	idleTime                               time.Duration
 }
 
@@ -57,6 +58,7 @@ func readSettings(env daemon.Env) (*settings, error) {
 	s.site.NodesDir = func(owner string, cluster int, attempt int64) string {
 		return filepath.Join(keeper.AreaIn(env.Dirs.Spool, owner), spool.NodesDir(cluster, attempt))
 	}
+	s.flockTo = cfg.List("FLOCK_TO")
 	var more [6]error
 	s.site.Policy, more[0] = policy.Load(cfg)
 	s.site.Ceilings, more[1] = job.ReadCeilings(cfg.Expr)
@@ -89,6 +91,7 @@ func (s *schedd) followReconfiguration(ctx context.Context) {
 		next, err := readSettings(s.env.With(cfg))
 		return func() {
 			s.use(next)
+			go s.flock.reconfigured()
 			flow.Signal(s.recount)
 			// If this cannot be posted the schedd is stopping. Commands run in order, so a tool's next one comes after it.
 			_ = s.writer.post(ctx, command{urgent: true, run: func(t *turn) {

@@ -64,11 +64,12 @@ type writer struct {
 	// For commands alone.
 	workers     map[string]*connection
 	followers   map[workflow]*follower
-	listeners   map[int][]*listener         // by cluster
-	removed     func(*queue.Job)            // is told of each removed job that has left the queue
-	nextCluster func() int                  // may be called from any goroutine
-	latest      map[string]int64            // the number of each startd's last connection
-	manager     *flow.Mailbox[*wire.Demand] // nil while there is none
+	listeners   map[int][]*listener                    // by cluster
+	removed     func(*queue.Job)                       // is told of each removed job that has left the queue
+	nextCluster func() int                             // may be called from any goroutine
+	latest      map[string]int64                       // the number of each startd's last connection
+	manager     *flow.Mailbox[*wire.Demand]            // nil while there is none
+	hosts       map[string]*flow.Mailbox[*wire.Demand] // the same for other pools' managers, by id
 	demandSent  time.Time
 	lastEntry   int64
 	emptySince  time.Time
@@ -106,7 +107,7 @@ func newWriter(q *queue.Queue, s *store.Store, logger *slog.Logger) *writer {
 		queue: q, store: s, logger: logger, requests: make(chan command, 8192), reports: make(chan command, 8192),
 		stopped: make(chan struct{}), starter: make(chan struct{}, 1),
 		workers: map[string]*connection{}, latest: map[string]int64{}, followers: map[workflow]*follower{}, changed: make(chan struct{}),
-		listeners: map[int][]*listener{},
+		listeners: map[int][]*listener{}, hosts: map[string]*flow.Mailbox[*wire.Demand]{},
 	}
 	w.register.jobs = queue.NewRegister()
 	for _, j := range q.Snapshot(queue.Selection{}, 0) {
@@ -284,6 +285,9 @@ func (t *turn) commit(ctx context.Context) error {
 	t.tellFollowers(effects.Events)
 	t.tellListeners(effects)
 	t.sendDemand()
+	for id, demand := range t.queue.DemandAbroad() {
+		t.hosts[id].Put(demand)
+	}
 	t.followUp(ctx)
 	for _, f := range t.after {
 		f()

@@ -27,7 +27,7 @@ func Warning(facts Facts) string {
 	in := inquire(facts)
 	e := in.obstacle()
 	_, cause, _ := strings.Cut(e.Summary, waiting)
-	return Printable(fmt.Sprintf("no machine now in the pool can run job %v: %s; see `kuntur why %[1]v`", in.ID, strings.TrimSuffix(cause, ".")))
+	return Printable(fmt.Sprintf("no machine now in the pool can run job %v: %s; see `kuntur why %[1]v`", in.ID, strings.TrimSuffix(cause, ".")+in.norAbroad()))
 }
 
 // unmatched explains a job that no machine would run even if it had nothing else to do.

@@ -6,6 +6,7 @@
 //	shares.go    those that wait for a limit, a quota or their turn
 //	owners.go    what machines' owners do to jobs
 //	asleep.go    those that wait for a machine to wake
+//	flock.go     other pools that a job may go to
 //	held.go      holds, by their code
 //	running.go   runs; ended.go, their outcomes; absent.go, jobs that are not there
 //	streams.go   where a run's standard output and error went
@@ -70,7 +71,7 @@ var causes = []func(*inquiry) *Explanation{
 	(*inquiry).completed, (*inquiry).removed, (*inquiry).held,
 	(*inquiry).disconnected, (*inquiry).evicting, (*inquiry).suspendedByMachine, (*inquiry).suspended, (*inquiry).stalledRun, (*inquiry).waitsInSlot, (*inquiry).running,
 	(*inquiry).earlierRun, (*inquiry).stalledCluster, (*inquiry).coolingDown, (*inquiry).deferred, (*inquiry).scheddStopping, (*inquiry).local,
-	(*inquiry).noMachines, (*inquiry).withheld, (*inquiry).unmatched, (*inquiry).tooWide, (*inquiry).crowded, (*inquiry).bounded,
+	(*inquiry).awaitsFlock, (*inquiry).noMachines, (*inquiry).withheld, (*inquiry).unmatched, (*inquiry).tooWide, (*inquiry).crowded, (*inquiry).bounded,
 	(*inquiry).asleep,
 	(*inquiry).awaitsNodes, (*inquiry).behindReservation, (*inquiry).keptFrom, (*inquiry).outranked, (*inquiry).busy, (*inquiry).startable,
 }

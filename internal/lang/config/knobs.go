@@ -143,6 +143,8 @@ var knobs = []Knob{
 	{"SCHEDD_ADDRESS_FILE", "$(SPOOL)/.schedd_address", Text, "where the schedd writes its address for HTCondor's own tools"},
 	{"COLLECTOR_ADDRESS_FILE", "$(LOG)/.collector_address", Text, "the same for the manager"},
 	{"SCHEDD_PORT", "0", Integer, "the schedd's port in a pool of several machines; 0 picks one, and keeps it"},
+	{"FLOCK_TO", "", List, "the pools that get the jobs for which this one has no room, in order; by default all that have invited the schedd"},
+	{"FLOCK_FROM", "", List, "the invited schedds that may flock to this pool; by default all"},
 	{"SCHEDD_HOST", "", Text, "the schedd that tools use, on a machine that has none"},
 	{"MAX_CONCURRENT_UPLOADS", "100", Integer, "how many transfers of input a schedd serves at once; 0 for no limit"},
 	{"MAX_CONCURRENT_DOWNLOADS", "100", Integer, "likewise for output"},

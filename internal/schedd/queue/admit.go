@@ -17,7 +17,7 @@ import (
 // protectedNames are the attributes that only the schedd sets.
 var protectedNames = []string{
 	"ClusterId", "ProcId", "Owner", "User", "OsUser", "MyType", "TargetType", "GlobalJobId", "QDate",
-	"JobStatus", "EnteredCurrentStatus", "JobRunCount", "RemoteHost", chargeAttribute, "ServerTime",
+	"JobStatus", "EnteredCurrentStatus", "JobRunCount", "RemoteHost", remotePool, chargeAttribute, "ServerTime",
 	job.RoutedTo, job.RoutedFrom, copyWithdrawn, runLogged, eventDue,
 }
 

@@ -14,6 +14,7 @@ import (
 // A worker is a startd that is connected, or that has runs on record.
 type worker struct {
 	name  string
+	host  string // the id of its pool, or "" for the schedd's own
 	runs  map[job.ID]*run
 	nodes map[attempt]*node // of parallel jobs
 
@@ -75,7 +76,7 @@ func (s *slot) All() iter.Seq2[string, *classad.Expr] { return s.whole().All() }
 
 func (q *Queue) worker(name string) *worker {
 	if q.workers[name] == nil {
-		q.workers[name] = &worker{name: name, runs: map[job.ID]*run{}, nodes: map[attempt]*node{}}
+		q.workers[name] = &worker{name: name, host: hostOf(name), runs: map[job.ID]*run{}, nodes: map[attempt]*node{}}
 		q.absent[name] = q.workers[name]
 	}
 	q.shares.stale[name] = true // it is about to have a run, or a new connection
@@ -202,15 +203,15 @@ func (q *Queue) granted(now time.Time, w *worker, granted *wire.Granted) error {
 	for _, c := range claims {
 		q.rootOf(w, c) // which may regroup the jobs
 	}
-	if granted.Share != nil {
+	if granted.Share != nil && w.host == "" {
 		q.gather(now, w, granted, claims)
 		return nil
 	}
-	useful := q.kinds.byID[granted.Kind] == nil // then nothing is wrong with the match: the jobs have gone
+	useful := q.seenFrom(w, q.kinds.byID[granted.Kind]) == nil // then nothing is wrong with the match: the jobs have gone
 	for _, c := range claims {
 		useful = q.feed(now, w, c, q.kinds.byID[granted.Kind]) || useful
 	}
-	q.kinds.settled[granted.Grant], q.kinds.urgent = useful, true
+	q.settle(w, granted.Grant, useful)
 	return nil
 }
 
@@ -243,17 +244,18 @@ func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
 	if c.slot.machine != w.machine { // a job must be matched with, and told of, the machine as it is now
 		c.slot = &slot{c.slot.own, w.machine}
 	}
-	if madeFor != nil {
-		c.rank = c.welcomes(now, madeFor)
+	granted := q.seenFrom(w, madeFor)
+	if granted != nil {
+		c.rank = c.welcomes(now, granted)
 	}
 	chosen := q.foremost(now, w, c)
-	if chosen != nil && !suits(now, chosen, c) {
+	if chosen != nil && !suits(now, q.seenFrom(w, chosen), c) {
 		q.rootOf(w, c).fit = 0
 		chosen = nil // so that the manager can put the slot's resources to a better use
 	}
 	// The manager chose this machine by that kind's Rank, which a higher priority outweighs unless the machine disagrees.
-	if madeFor != nil && madeFor.parts == nil && c.covers(now, madeFor) && match.Fits(madeFor.ad, c.slot, now) &&
-		(chosen == nil || chosen.first().priority <= madeFor.first().priority || c.welcomes(now, chosen) < c.rank) {
+	if granted != nil && granted.parts == nil && c.covers(now, granted) && match.Fits(granted.ad, c.slot, now) &&
+		(chosen == nil || chosen.first().priority <= madeFor.first().priority || c.welcomes(now, q.seenFrom(w, chosen)) < c.rank) {
 		chosen = madeFor
 	}
 	if chosen == nil || !q.start(now, w, c, chosen.first()) {
@@ -266,10 +268,13 @@ func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
 // Only the manager can place a parallel job.
 func (q *Queue) foremost(now time.Time, w *worker, c *claim) *kind {
 	root := q.rootOf(w, c)
-	backlog, runs := q.kinds.byParty[c.party()], func(k *kind) bool { return k.parts == nil && root.couldRun(now, k) }
+	backlog, runs := q.backlogFor(w, c), func(k *kind) bool {
+		k = q.seenFrom(w, k)
+		return k != nil && k.parts == nil && root.couldRun(now, k)
+	}
 	// A job that the machine ranks lower would only be evicted for one like that which the claim was made for.
 	if c.rank > 0 {
-		if k := backlog.foremost(func(k *kind) bool { return runs(k) && c.welcomes(now, k) >= c.rank }); k != nil {
+		if k := backlog.foremost(func(k *kind) bool { return runs(k) && c.welcomes(now, q.seenFrom(w, k)) >= c.rank }); k != nil {
 			return k
 		}
 	}

@@ -112,7 +112,7 @@ func (q *Queue) orderUpdate(r *run, j *Job) {
 }
 
 func (q *Queue) sendAd(r *run, j *Job) {
-	q.send(r.worker, &wire.Order{Order: &wire.Order_Update{Update: &wire.Update{Run: r.attempt.message(), Own: string(j.Differences())}}})
+	q.send(r.worker, &wire.Order{Order: &wire.Order_Update{Update: &wire.Update{Run: r.attempt.message(), Own: q.ownFor(r.worker, j)}}})
 }
 
 // orderStop has a run asked to end, for the reason that its job's state gives.

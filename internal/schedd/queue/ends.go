@@ -26,6 +26,7 @@ func (q *Queue) endRun(now time.Time, r *run, end *wire.Finished) {
 	exited := before.Status.Active() && end.Failure == nil && end.Exit != nil && !end.Stopped
 	change := before.edit(now)
 	change.leaveSlot(end.Usage)
+	q.leavePool(change, r.worker)
 	if change.exit(end.Exit); exited {
 		change.count("NumJobCompletions", 1)
 	}

@@ -283,11 +283,13 @@ func (q *Queue) DemandChanged() (changed, urgent bool) {
 // Demand returns what the manager has not heard yet, or everything for one that has just connected.
 func (q *Queue) Demand(everything bool) *wire.Demand {
 	ks := &q.kinds
+	q.flock.noteChanges(ks.changed)
 	if everything {
 		ks.changed = maps.Clone(ks.byID)
 	}
 	demand := &wire.Demand{Settled: ks.settled, Awaited: q.awaited()}
 	q.tellShares(demand, everything)
+	q.flock.divert(demand)
 	for _, id := range slices.Sorted(maps.Keys(ks.changed)) {
 		k := ks.changed[id]
 		message := &wire.Kind{Id: id, Idle: int64(k.idle)}

@@ -11,6 +11,7 @@
 //	kinds.go    idle jobs, grouped for matching
 //	claims.go   startds, their claims, and which job goes next; parked.go, claims that wait for one
 //	shares.go   what claims count against, and MAX_JOBS_RUNNING
+//	flock.go    what overflows to other pools; abroad.go, how a job looks there
 //	runs.go     what a run does to its job; ends.go, when it ends
 //	gang*.go    parallel jobs: their parts, their start, their nodes and their end
 //	routes.go   jobs on their way to a route; mirror.go, routed jobs and their copies
@@ -63,6 +64,7 @@ type Queue struct {
 	kinds     kinds
 	parked    []parkedClaim // by when they go back
 	shares    shares
+	flock     flock
 	locals    locals
 	gangs     gangs
 	dockets   map[string]*docket // by owner

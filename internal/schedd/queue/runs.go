@@ -67,6 +67,7 @@ func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) bool {
 		change.takeSlot(c.slot, q.site.Policy)
 		change.noteTerms(c)
 		change.noteCharge(c)
+		q.enterPool(change, w)
 	}
 	j := change.finish()
 
@@ -96,7 +97,7 @@ func (e *edit) begin() {
 }
 
 func (q *Queue) orderStart(w *worker, c *claim, run attempt, j *Job) {
-	start := &wire.Start{Claim: c.id, Run: run.message(), Own: string(j.Differences())}
+	start := &wire.Start{Claim: c.id, Run: run.message(), Own: q.ownFor(w, j)}
 	if c.cluster != j.Cluster {
 		c.cluster, start.Cluster = j.Cluster, q.texts.of(j.Cluster)
 	}

@@ -24,12 +24,12 @@ func Invite(call *cli.Call) *cobra.Command {
 	command := &cobra.Command{
 		Use: "invite", Short: "Print a token with which another machine can join the pool", Args: cobra.NoArgs,
 		Long:    "Print a token with which another machine can join the pool, by `kuntur join TOKEN`.\nThe token is a secret: whoever has it can add a machine that gets to see jobs and their inputs.",
-		Example: "  kuntur invite\n  kuntur invite --uses 50 --expires 2h\n  kuntur invite --role access --uid-domain lab.example",
+		Example: "  kuntur invite\n  kuntur invite --uses 50 --expires 2h\n  kuntur invite --role access --uid-domain lab.example\n  kuntur invite --role flock",
 	}
 	request, flags := &wire.InviteRequest{}, command.Flags()
 	expires := flags.String("expires", "1d", "how long the token can be used, as a `TIME` such as 30m, 12h or 7d")
 	flags.Int64Var(&request.Uses, "uses", 1, "how many machines can join with it")
-	flags.StringVar(&request.Role, "role", string(trust.Execute), `"execute" or "worker" to run jobs, or "access" to keep a queue`)
+	flags.StringVar(&request.Role, "role", string(trust.Execute), `"execute" or "worker" to run jobs, "access" to keep a queue, or "flock" for another pool's schedd`)
 	flags.StringVar(&request.UidDomain, "uid-domain", "", "the `DOMAIN` whose accounts the machines have (default: each its own)")
 	flags.StringVar(&request.User, "user", "", "keep the machines for this `USER`'s jobs")
 	flags.BoolVar(&request.SharedAccount, "shared-account", false, "let a machine that is not joined as root run everyone's jobs, with nothing to keep them apart")

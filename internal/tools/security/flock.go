@@ -1,0 +1,107 @@
+package security
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
+	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/tools/query"
+	"github.com/kuntur-htc/kuntur/internal/why"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// Flock returns "kuntur flock".
+func Flock(call *cli.Call) *cobra.Command {
+	command := &cobra.Command{
+		Use: "flock [TOKEN | - | list | leave POOL]", Short: "Let jobs that find no room overflow to another pool", Args: cobra.MaximumNArgs(2),
+		Long: "Let jobs that find no room overflow to the pool that made a token with `kuntur invite --role flock`.\n" +
+			"That pool gets to see those jobs and their inputs, and sends back their outputs. With -, the token is read from standard input.",
+		Example: "  kuntur flock kuntur1-T3hq...\n  kuntur flock list\n  kuntur flock leave cm.campus.example",
+	}
+	request := &wire.FlockRequest{}
+	command.Flags().StringVar(&request.Pool, "as", "", "call the pool `NAME` in FLOCK_TO and RemotePool (default: its manager's name)")
+	command.Flags().StringVar(&request.Guest, "name", "", "go by `NAME` in that pool (default: this machine's)")
+	return query.Command(command, nil, func(ctx context.Context, p *pool.Pool, _ *config.Config, args []string) error {
+		leaving, listing := len(args) > 0 && args[0] == "leave", len(args) == 0 || args[0] == "list"
+		switch {
+		case leaving != (len(args) == 2):
+			return errors.New("give a token, list, or leave and the name of a pool")
+		case (leaving || listing) && request.Pool+request.Guest != "":
+			return errors.New("--as and --name go with a token")
+		case leaving:
+			return leaveFlock(ctx, call.Stdout, p, args[1])
+		case listing:
+			return listFlock(ctx, call.Stdout, p)
+		}
+		if request.Token = args[0]; request.Token == "-" {
+			const longest = 64 << 10
+			text, err := io.ReadAll(io.LimitReader(call.Stdin, longest))
+			if err != nil {
+				return err
+			}
+			request.Token = string(text)
+		}
+		joined, err := p.Flock(ctx, request)
+		if err == nil {
+			fmt.Fprintf(call.Stdout, "The pool %s knows this schedd as %s, and its users as USER@%s.\n", joined.Name, joined.Guest, joined.Domain)
+			if joined.State == wire.FlockPool_CONNECTED {
+				fmt.Fprintln(call.Stdout, "Jobs that find no room here now overflow to it.")
+			}
+			printFault(call.Stdout, joined)
+		}
+		return err
+	})
+}
+
+func printFault(out io.Writer, host *wire.FlockPool) {
+	if cause, remedy := why.FlockFault(host); cause != "" {
+		fmt.Fprintln(out, why.Printable(fmt.Sprintf("No job flocks to %s: %s; %s.", host.Name, cause, remedy)))
+	}
+}
+
+func leaveFlock(ctx context.Context, out io.Writer, p *pool.Pool, name string) error {
+	left, err := p.LeaveFlock(ctx, name)
+	if err != nil {
+		return err
+	}
+	if fmt.Fprintf(out, "No more jobs flock to %s.\n", left.Name); left.Running > 0 {
+		fmt.Fprintf(out, "It is forgotten after the end of %s running there.\n", phrase.Count(left.Running, "job"))
+	}
+	return nil
+}
+
+func listFlock(ctx context.Context, out io.Writer, p *pool.Pool) error {
+	hosts, err := p.FlockPools(ctx)
+	if err != nil {
+		return err
+	}
+	if len(hosts) == 0 {
+		fmt.Fprintln(out, "No pool has invited this schedd. Run `kuntur invite --role flock` in one, and `kuntur flock TOKEN` here.")
+		return nil
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "POOL\tSTATE\tRUNNING\tOFFERED\tKNOWN AS\tMANAGER")
+	for _, host := range hosts {
+		known, address := "-", "-"
+		if len(host.Addresses) > 0 {
+			known, address = host.Guest, host.Addresses[0]
+		}
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s\t%s\n", why.Printable(host.Name), strings.ToLower(host.State.String()), host.Running, host.Offered, known, address)
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	for _, host := range hosts {
+		printFault(out, host)
+	}
+	return nil
+}
