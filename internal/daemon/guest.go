@@ -17,8 +17,11 @@ func NewGuestUplink(env Env, keeper *trust.Keeper, pool, lock string) *Uplink {
 	return u
 }
 
-// local reports whether the manager is on this machine.
+// local reports whether a manager is on this machine, which then has its certificates from that.
 func (u *Uplink) local() bool { return u.guest == nil && layout.Runs(u.env.Config, layout.Manager) }
+
+// bySocket reports whether that manager is the only one.
+func (u *Uplink) bySocket() bool { return u.local() && !layout.Candidate(u.env.Config) }
 
 func (u *Uplink) renewalLock() string {
 	if u.guest != nil {

@@ -101,12 +101,23 @@ func (p *Port) bind(host string, number int, orAny bool) error {
 	if err != nil {
 		return err
 	}
+	p.serve(listener, host)
+	return nil
+}
+
+// Adopt is [Port.Open] for a port that the caller has bound.
+func (p *Port) Adopt(listener net.Listener) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.serve(listener, p.env.ListenHost())
+}
+
+func (p *Port) serve(listener net.Listener, host string) {
 	if p.listener, p.host = listener, host; p.env.Translate != nil {
 		listener = p.inside().Share(listener, p.env.Translate)
 	}
 	go p.server.Serve(listener) //nolint:errcheck // it ends with the server, whose other listener reports that
 	p.publish(wire.Addresses(listener))
-	return nil
 }
 
 // publish puts the address that other machines are likeliest to reach in the daemon's ad, and that for this machine in its file.

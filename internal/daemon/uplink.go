@@ -23,8 +23,10 @@ type Uplink struct {
 	env   Env
 	guest *guest // nil for the uplink to the machine's own pool
 	// Lost, if set before [Uplink.Run], hears why each connection, or try at one, has ended.
-	Lost    func(error)
-	current atomic.Pointer[grpc.ClientConn]
+	Lost      func(error)
+	current   atomic.Pointer[grpc.ClientConn]
+	trouble   atomic.Value // a string
+	following following
 }
 
 var errOutOfReach = errors.New("the pool's manager is out of reach")
@@ -68,8 +70,7 @@ func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.Man
 		offset, _ := u.env.Config.Seconds("UPDATE_OFFSET") // the master has checked it
 		flow.Pause(ctx, offset)
 	}
-	var said string
-	flow.Redial(ctx, func(ctx context.Context) error {
+	flow.Redial(ctx, func(ctx context.Context) (err error) {
 		conn, err := u.Dial(ctx)
 		if err != nil {
 			return err
@@ -77,6 +78,14 @@ func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.Man
 		defer conn.Close()
 		if !u.local() {
 			if err := u.keepCertified(ctx, conn); err != nil {
+				return err
+			}
+		}
+		if !u.bySocket() {
+			var drop context.CancelCauseFunc
+			ctx, drop = context.WithCancelCause(ctx)
+			defer func() { err = cmp.Or(context.Cause(ctx), err); drop(nil) }()
+			if err := u.follow(ctx, conn, drop); err != nil {
 				return err
 			}
 		}
@@ -95,8 +104,7 @@ func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.Man
 		}
 		if status.Code(err) == status.Code(wire.ErrRevoked) {
 			end(wire.ErrRevoked)
-		} else if why := status.Convert(err).Message(); why != said {
-			said = why
+		} else if why := status.Convert(err).Message(); u.trouble.Swap(why) != why {
 			u.env.Logger.Warn("no connection to the manager; trying again", "why", why)
 		}
 	})
@@ -106,9 +114,15 @@ func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.Man
 	return nil
 }
 
+// Trouble returns why the last connection to the manager, or try at one, ended.
+func (u *Uplink) Trouble() string {
+	why, _ := u.trouble.Load().(string)
+	return why
+}
+
 // Dial returns a connection of its own to the manager, in this machine's name.
 func (u *Uplink) Dial(ctx context.Context) (*grpc.ClientConn, error) {
-	if u.local() {
+	if u.bySocket() {
 		return wire.Dial(u.env.Dirs.Socket(layout.Manager))
 	}
 	membership, err := u.env.Keeper.Current()

@@ -20,6 +20,7 @@ type Links struct {
 	Slots            []*classad.Ad // this machine's, as the manager has them
 	SlotsKnown       bool
 	Schedds          []*classad.Ad // this machine's, likewise
+	Managers         []*classad.Ad // the pool's
 }
 
 // A Daemon is one of this machine's.
@@ -58,6 +59,7 @@ func Connections(facts Links) Section {
 	for _, call := range facts.Calls {
 		s.judgeCall(call)
 	}
+	s.judgeCandidates(facts.Managers)
 	for _, ad := range facts.Schedds {
 		if schedd := job.Of(ad); schedd.Int("FullQueueJobs") > 0 && schedd.Int("TotalJobAds") >= schedd.Int("FullQueueJobs") {
 			s.warn("remove the jobs that will never run, or raise FULL_QUEUE_JOBS if the machine has the memory",
@@ -87,6 +89,29 @@ func (s *Section) judgeCall(call Call) {
 		s.note("%s knows you as %s", call.To, call.Identity)
 	default:
 		s.note("%s answers", call.To)
+	}
+}
+
+// judgeCandidates says nothing of a pool without failover, whose one manager is no leader.
+func (s *Section) judgeCandidates(managers []*classad.Ad) {
+	var standbys []string
+	var leader *classad.Ad
+	for _, ad := range managers {
+		switch manager := job.Of(ad); {
+		case manager.Bool("IsLeader", false):
+			leader = ad
+		case manager.Int("LeaderEpoch") > 0:
+			standbys = append(standbys, manager.Text("Machine"))
+		case !manager.Bool("IsLeader", true):
+			s.warn("see its COLLECTOR_LOG", "the manager on %s is not in the election, so it could not take over", manager.Text("Machine"))
+		}
+	}
+	switch {
+	case leader == nil:
+	case standbys == nil:
+		s.warn("start another candidate, or add one with `kuntur invite --role manager`", "the manager on %s leads, and none stands by", job.Of(leader).Text("Machine"))
+	default:
+		s.note("the manager on %s leads in epoch %d, with %s standing by", job.Of(leader).Text("Machine"), job.Of(leader).Int("LeaderEpoch"), phrase.List(standbys))
 	}
 }
 

@@ -60,7 +60,7 @@ func (at *attendee) stamp() *job.Changes {
 
 func (a *admin) daemonAds(wanted func(kind string) bool) (ads []job.Packed) {
 	for _, at := range a.attending("") {
-		if at.daemon != layout.Manager && wanted(daemon.AdType(at.daemon)) {
+		if own := at.daemon == layout.Manager && (at.member == nil || at.member.ID == a.self); !own && wanted(daemon.AdType(at.daemon)) {
 			ads = append(ads, at.ad.With(at.stamp()))
 		}
 		if len(at.submitters) == 0 || !wanted(wire.SubmitterAd) {

@@ -53,18 +53,23 @@ type attendee struct {
 	submitters map[string]job.Packed
 }
 
+// fixedKnobs change only when the manager restarts.
+var fixedKnobs = []string{"COLLECTOR_PORT", "COLLECTOR_HOST", "CERTIFICATE_LIFETIME", "TRUST_DOMAIN", "ETCD_*"}
+
 // serveAdmin adds the service to the manager's server, and has the manager attend like any other daemon.
 func serveAdmin(ctx context.Context, keeper *authority) {
 	m := keeper.manager
 	wire.RegisterAdminServer(keeper.server, &admin{authority: keeper, began: time.Now(), attendees: map[attendeeKey]*attendee{}})
 	m.idle.Store(m.env.NegotiatorOff)
-	m.env.NeedsRestart("COLLECTOR_PORT", "COLLECTOR_HOST", "CERTIFICATE_LIFETIME", "TRUST_DOMAIN")
+	m.env.NeedsRestart(fixedKnobs...)
 	m.env.Handle(wire.VerbNegotiate, access.Administrator, func(_ context.Context, command *wire.Command) (*wire.Answer, error) {
 		m.idle.Store(command.Arguments["negotiator"] == wire.VerbOff)
 		flow.Signal(m.wake)
 		return &wire.Answer{}, nil
 	})
-	go daemon.NewUplink(m.env).Run(ctx, nil) //nolint:errcheck // the manager's own machine is never revoked
+	if m.term == nil { // a candidate attends from its start
+		go daemon.NewUplink(m.env).Run(ctx, nil) //nolint:errcheck // a lone manager's machine is never revoked
+	}
 }
 
 func adminRules() map[string]access.Rule {
@@ -117,7 +122,7 @@ func (a *admin) vet(caller access.Caller, bulletin *wire.Bulletin) (key attendee
 			key.daemon = name
 		}
 	}
-	if level, has := levels[key.daemon]; key.daemon == "" || key.daemon == layout.Manager && !caller.Self ||
+	if level, has := levels[key.daemon]; key.daemon == "" || key.daemon == layout.Manager && !caller.Self && !isCandidate(caller.Member) ||
 		has && a.env.Guard.Check(caller, level) != nil || key.daemon != layout.Schedd && len(bulletin.Submitters) > 0 {
 		return key, refuse("%s cannot have a daemon with that ad", caller.User)
 	}

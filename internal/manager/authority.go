@@ -78,14 +78,16 @@ func (a *authority) termsOf(caller access.Caller, request *wire.InviteRequest) (
 	switch {
 	case caller.Temporary:
 		return terms, errTemporary
-	case terms.Role != trust.Execute && terms.Role != trust.Access && terms.Role != trust.Flock:
-		return terms, invalid("the role is %q, %q or %q, not %q", trust.Execute, trust.Access, trust.Flock, terms.Role)
+	case terms.Role != trust.Execute && terms.Role != trust.Access && terms.Role != trust.Flock && terms.Role != trust.Manager:
+		return terms, invalid("the role is %q, %q, %q or %q, not %q", trust.Execute, trust.Access, trust.Flock, trust.Manager, terms.Role)
 	case request.Uses < 1 || request.LifetimeSeconds < 1:
 		return terms, invalid("an invitation needs at least one use, and one second")
 	case terms.UIDDomain != "" && trust.CheckName(terms.UIDDomain) != nil:
 		return terms, invalid("%v", trust.CheckName(terms.UIDDomain))
 	case terms.Role == trust.Access && (terms.Serves != "" || terms.SharedAccount):
 		return terms, invalid("only a machine that runs jobs can be kept for a user, or share an account")
+	case terms.Role == trust.Manager:
+		return a.checkCandidateTerms(caller, terms)
 	case a.administers(caller):
 		return terms, a.checkGuestTerms(terms)
 	case terms.Role != trust.Execute || terms.SharedAccount || terms.UIDDomain != "" || terms.Serves != "" && terms.Serves != caller.User:

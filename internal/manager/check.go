@@ -11,8 +11,9 @@ import (
 // Check returns all that a manager would refuse in its configuration.
 func Check(env daemon.Env) error {
 	_, port := portOf(env.Config)
+	_, failover := readEtcdSettings(env.Config)
 	_, attributes := daemon.SiteAttributes(env.Config, "NEGOTIATOR")
 	_, shares := sharing.Load(env.Config)
 	_, waking := rooster.Load(env.Config)
-	return errors.Join(port, attributes, waking, shares)
+	return errors.Join(port, failover, checkAlone(env), attributes, waking, shares)
 }

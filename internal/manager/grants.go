@@ -53,7 +53,7 @@ func (m *manager) sendGrant(r *round, proposed negotiator.Grant, jobs int64, sha
 	k.promised, k.schedd.promised = k.promised+jobs, k.schedd.promised+jobs
 	m.served[k.Submitter], r.unsteady = g.id, true
 	mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Grant{Grant: &wire.Grant{
-		Id: g.id, Schedd: k.schedd.addressFor(mc.member == nil), User: k.User, Kind: k.id, Job: ad, Count: g.count, Slot: int32(root.id),
+		Id: g.id, Schedd: k.schedd.addressFor(k.schedd.neighbours(mc)), User: k.User, Kind: k.id, Job: ad, Count: g.count, Slot: int32(root.id),
 		Share: share, Terms: string(m.terms(proposed)),
 	}}})
 }

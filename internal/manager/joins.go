@@ -67,6 +67,9 @@ func (a *authority) admit(before registry.Registry, request *wire.JoinRequest) (
 	if err != nil {
 		return before, machine, refuse("%v", err)
 	}
+	if machine.Has(trust.Manager) && a.env.Shared && !request.SwitchesUsers {
+		return before, machine, refuse("a manager of a shared pool must join as root")
+	}
 	// What the machine has found wrong with itself matters only to some pools, and is said before the token is spent.
 	obstacle := request.UnfitForJobs
 	if a.env.Shared || a.env.Self.UID != 0 {

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -23,6 +24,7 @@ type machine struct {
 	name   string
 	number uint64        // in the order of joining; 0 until then
 	member *trust.Member // nil for the one on the manager's own machine
+	host   string        // the member id of that machine
 	orders *flow.Mailbox[*wire.MachineOrder]
 	end    context.CancelCauseFunc
 	packed job.Packed
@@ -58,6 +60,7 @@ func (m *manager) Advertise(stream grpc.BidiStreamingServer[wire.MachineUpdate, 
 	ctx, end := context.WithCancelCause(stream.Context())
 	defer end(nil)
 	mc := newMachine(access.CallerOf(ctx).Member, end)
+	mc.host = m.self
 	err := flow.Converse(ctx, stream.Recv, func(update *wire.MachineUpdate) error {
 		if err := m.update(mc, update); err != nil || update.Offline == "" {
 			return err
@@ -183,7 +186,7 @@ func (m *manager) leave(mc *machine) {
 
 func (mc *machine) memberID() string {
 	if mc.member == nil {
-		return ownID
+		return cmp.Or(mc.host, ownID)
 	}
 	return mc.member.ID
 }

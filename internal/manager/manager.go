@@ -11,6 +11,8 @@
 //	guests.go      flocking: other pools' schedds, and what is left over for other pools
 //	fleets.go      the controllers of pilots; fleetnews.go, what they are told
 //	offline.go     machines that sleep; waking.go, the edge around package rooster
+//	storage.go     what outlasts it; opening.go, its port; self.go, its machine's certificate
+//	candidate.go   failover: the edge around package election; standby.go and leader.go, the two parts; archive.go, its storage
 //	relay.go       connections to schedds that cannot be reached directly
 //
 // It stores only who belongs to the pool, and their accounts. A machine or a schedd is in it for as long as its stream is
@@ -21,6 +23,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,6 +45,8 @@ type manager struct {
 	env     daemon.Env
 	logger  *slog.Logger
 	storage storage
+	self    string        // the member id of its machine
+	term    *term         // nil without failover
 	wake    chan struct{} // something has changed that may allow a match
 
 	idle      atomic.Bool // the negotiator is turned off
@@ -93,12 +98,13 @@ func rules() map[string]access.Rule {
 		wire.Authority_ProveToken_FullMethodName:  schedd,
 	}
 	maps.Copy(rules, adminRules())
+	maps.Copy(rules, leaderRules())
 	return rules
 }
 
 func newManager(env daemon.Env) *manager {
 	return &manager{
-		env: env, logger: env.Logger, storage: files{env.Dirs}, wake: make(chan struct{}, 1), machines: map[string]*machine{}, schedds: map[string]*schedd{},
+		env: env, logger: env.Logger, storage: files{env.Dirs}, self: ownID, wake: make(chan struct{}, 1), machines: map[string]*machine{}, schedds: map[string]*schedd{},
 		members: map[string][]*machine{}, stale: map[rootName]bool{}, volatile: map[*machine]bool{},
 		significant: match.Names{}, calls: map[string]chan *answer{},
 		// Ids go on from the time, so that no grant of an earlier manager's is taken for one of these.
@@ -112,7 +118,18 @@ func Run(ctx context.Context, env daemon.Env) error {
 	if err != nil {
 		return err
 	}
-	m := newManager(env)
+	if layout.Candidate(env.Config) {
+		return runCandidate(ctx, env, listener)
+	}
+	if err := checkAlone(env); err != nil {
+		return err
+	}
+	return newManager(env).serve(ctx, listener, env.Ready)
+}
+
+func (m *manager) serve(ctx context.Context, listener net.Listener, ready func()) error {
+	env := m.env
+	m.self = ownMemberID(env)
 	if err := m.openAccounts(); err != nil {
 		return err
 	}
@@ -124,7 +141,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	defer saver.Wait()
 	defer stop()
 	saver.Go(func() { m.keepAccounts(ctx) })
-	server := wire.NewServer(env.Keeper, env.Guard.Admitting(rules()))
+	server := wire.NewServer(env.Keeper, m.whileLeading(env.Guard.Admitting(rules())))
 	keeper := &authority{manager: m, ctx: ctx, server: server}
 	wire.RegisterManagerServer(server, m)
 	wire.RegisterAuthorityServer(server, keeper)
@@ -132,13 +149,14 @@ func Run(ctx context.Context, env daemon.Env) error {
 	wire.RegisterAccountantServer(server, accounts{manager: m})
 	wire.RegisterAccessServer(server, env.Guard)
 	serveAdmin(ctx, keeper)
+	serveLeader(keeper)
 	context.AfterFunc(ctx, server.Stop)
 	if err := keeper.start(); err != nil {
 		return err
 	}
 	go m.keepMatching(ctx)
 	go m.keepWaking(ctx)
-	env.Ready()
+	ready()
 	return server.Serve(listener)
 }
 

@@ -187,6 +187,9 @@ func (m *manager) addRequests(r *round, s *schedd) {
 func (m *manager) apply(r *round, outcome negotiator.Outcome) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if !m.leads() {
+		return
+	}
 	for _, proposed := range outcome.Grants {
 		if m.stands(r, proposed) {
 			m.sendGrant(r, proposed, proposed.Count, nil)

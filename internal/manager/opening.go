@@ -1,15 +1,11 @@
 package manager
 
 import (
-	"cmp"
 	"context"
-	"crypto/ed25519"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,16 +15,12 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/kuntur-htc/kuntur/internal/daemon"
-	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/manager/registry"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
-
-// ownID is the member id of the manager's machine.
-const ownID = "manager"
 
 // The authority keeps the registry and the manager's port. A personal pool has neither until someone first
 // asks for an invitation or a token.
@@ -49,10 +41,9 @@ type authority struct {
 }
 
 func (a *authority) start() (err error) {
-	if a.lifetime, err = a.env.Config.Seconds("CERTIFICATE_LIFETIME"); err != nil {
+	if a.lifetime, err = certificateLifetime(a.env); err != nil {
 		return err
 	}
-	a.lifetime = max(a.lifetime, 4*time.Second) // certificates are dated to the second
 	err = a.storage.read(registryDocument, &a.registry)
 	usual, _ := portOf(a.env.Config) // the master has checked it
 	if a.port = a.env.NewPort(a.ctx, a.server, usual); errors.Is(err, fs.ErrNotExist) && !a.env.Shared {
@@ -114,8 +105,10 @@ func (a *authority) listen() (err error) {
 	if changed.Port = listener.Addr().(*net.TCPAddr).Port; changed.Port != a.registry.Port {
 		err = a.store(changed)
 	}
-	if err == nil {
-		err = a.certifySelf()
+	if own := (selfCertifier{env: a.env, signer: changed.Authority}); err == nil && a.term == nil { // a candidate has seen to that
+		if err = own.certify(a.ctx); err == nil {
+			go own.keepCertified(a.ctx)
+		}
 	}
 	if err != nil {
 		return err
@@ -123,12 +116,12 @@ func (a *authority) listen() (err error) {
 	a.listener = listener
 	a.logger.Info("open to other machines", "addresses", wire.Addresses(listener))
 	a.announce()
-	go a.keepSelfCertified()
 	return nil
 }
 
+// portOf returns the port that the configuration gives this manager.
 func portOf(cfg *config.Config) (int, error) {
-	_, text := layout.ManagerAddress(cfg, cfg.Get("COLLECTOR_HOST"))
+	_, text := layout.OwnManagerAddress(cfg)
 	port, err := strconv.Atoi(text)
 	if err != nil {
 		return 0, cfg.Problem("COLLECTOR_HOST", fmt.Sprintf("COLLECTOR_HOST names the port %q, which is not a number", text), "")
@@ -136,60 +129,44 @@ func portOf(cfg *config.Config) (int, error) {
 	return port, nil
 }
 
-// bind opens the port. Once machines have been told of one that was picked by chance, it stays.
+// choosePort also says whether any other would do. Once machines have been told of one that was picked by chance, it stays.
+func choosePort(env daemon.Env, recorded int) (port int, free bool, err error) {
+	port, err = portOf(env.Config)
+	usual, _ := env.Config.Default("COLLECTOR_PORT")
+	free = port == 0 || strconv.Itoa(port) == usual && !env.Shared // another user's pool may have that one
+	if free && recorded != 0 {
+		return recorded, false, err
+	}
+	return port, free, err
+}
+
+func portProblem(err error) error {
+	return fmt.Errorf("open the pool's port: %w; free it, or set COLLECTOR_PORT", err)
+}
+
 func (a *authority) bind() (net.Listener, error) {
-	port, err := portOf(a.env.Config)
+	if a.term != nil {
+		a.port.Adopt(a.term.port)
+		return a.term.port, nil
+	}
+	port, free, err := choosePort(a.env, a.registry.Port)
 	if err != nil {
 		return nil, err
 	}
-	usual, _ := a.env.Config.Default("COLLECTOR_PORT")
-	free := port == 0 || strconv.Itoa(port) == usual && !a.env.Shared // another user's pool may have that one
-	if free && a.registry.Port != 0 {
-		port, free = a.registry.Port, false
-	}
 	listener, err := a.port.Open(port, free)
 	if err != nil {
-		return nil, fmt.Errorf("open the pool's port: %w; free it, or set COLLECTOR_PORT", err)
+		return nil, portProblem(err)
 	}
 	return listener, nil
-}
-
-// certifySelf writes the membership of the manager's machine, for all its daemons.
-func (a *authority) certifySelf() error {
-	public, key, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		return err
-	}
-	signer := a.registry.Authority
-	self := trust.Member{ID: ownID, Name: a.env.Host, UIDDomain: a.env.UIDDomain, Roles: []trust.Role{trust.Manager, trust.Access, trust.Execute}}
-	certificate, err := signer.Issue(self, public, time.Now(), a.lifetime)
-	if err != nil {
-		return err
-	}
-	copyForUsers := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signer.Certificate.Raw})
-	return cmp.Or(
-		a.env.Keeper.Save(&trust.Membership{Key: key, Certificate: certificate, Authority: signer.Certificate}),
-		os.WriteFile(a.env.Dirs.AuthorityPEM(), copyForUsers, 0o644))
-}
-
-func (a *authority) keepSelfCertified() {
-	// A timer stands still while the machine sleeps, so the date is looked at often.
-	for flow.Pause(a.ctx, min(a.lifetime/8, time.Minute)) {
-		if own, err := a.env.Keeper.Current(); err == nil && time.Now().Before(own.Certificate.RenewAt()) {
-			continue
-		}
-		a.records.Lock()
-		if err := a.certifySelf(); err != nil {
-			a.logger.Error("cannot renew this machine's certificate", "error", err)
-		}
-		a.records.Unlock()
-	}
 }
 
 // announce tells the guard and the schedds that the pool is open, and who is no longer in it.
 func (a *authority) announce() {
 	revoked := a.registry.Revoked()
 	a.env.Guard.Revoke(revoked)
+	if a.term != nil {
+		a.term.noteManagers(a.registry)
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.open, a.revoked, a.dead = true, revoked, a.registry.Dead()
@@ -211,9 +188,13 @@ func (a *authority) addresses(given []string) (addresses []string) {
 	if addresses != nil {
 		return addresses
 	}
+	if a.term != nil {
+		managers, _ := a.term.managers.Get()
+		return managers
+	}
 	addresses = wire.Addresses(a.listener)
 	// A name goes on working when an address changes, but only one that someone has configured is known to resolve.
-	if host, _ := layout.ManagerAddress(a.env.Config, a.env.Config.Get("COLLECTOR_HOST")); host != "" {
+	if host, _ := layout.OwnManagerAddress(a.env.Config); host != "" {
 		if named := net.JoinHostPort(host, port); !slices.Contains(addresses, named) {
 			addresses = slices.Insert(addresses, 0, named)
 		}

@@ -134,9 +134,12 @@ func (m *manager) locate(s *schedd, claimed *wire.ScheddAddress) error {
 	} else if !first && len(claimed.Addresses) == 0 {
 		return nil
 	}
-	s.address = &wire.ScheddAddress{Name: name, Member: ownID, Socket: claimed.Socket, Addresses: claimed.Addresses}
+	s.address = &wire.ScheddAddress{Name: name, Member: m.self, Socket: claimed.Socket, Addresses: claimed.Addresses}
 	if s.member != nil {
 		s.address.Member, s.address.Socket, s.address.Guest = s.member.ID, "", s.isGuest()
+	}
+	if isCandidate(s.member) { // whose machine may have a startd too
+		s.address.Socket = claimed.Socket
 	}
 	if first {
 		if earlier := m.schedds[name]; earlier != nil {
@@ -151,7 +154,7 @@ func (m *manager) locate(s *schedd, claimed *wire.ScheddAddress) error {
 	return nil
 }
 
-// addressFor returns a schedd's address for a caller who is on the manager's machine, or not.
+// addressFor returns a schedd's address for a caller who is on its machine, or not.
 func (s *schedd) addressFor(local bool) *wire.ScheddAddress {
 	if local {
 		return s.address
@@ -193,16 +196,21 @@ func (m *manager) contact(s *schedd, key string) {
 	}
 }
 
+// neighbours reports whether a startd is on the schedd's machine.
+func (s *schedd) neighbours(mc *machine) bool {
+	return mc.memberID() == s.address.Member && (mc.member == nil) == (s.member == nil)
+}
+
 // keyOf returns the key by which a schedd knows a machine.
 func (s *schedd) keyOf(mc *machine) string {
-	if mc.member == nil && s.member == nil {
+	if s.neighbours(mc) {
 		return wire.LocalStartd
 	}
 	return mc.memberID()
 }
 
 func (s *schedd) beckon(mc *machine) {
-	mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Contact{Contact: s.addressFor(mc.member == nil)}})
+	mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Contact{Contact: s.addressFor(s.neighbours(mc))}})
 }
 
 // goesBy reports whether a schedd is on the machine with a name, with or without its domain.
@@ -229,7 +237,7 @@ func (m *manager) Locate(ctx context.Context, wanted *wire.ScheddAddress) (*wire
 	}
 	switch {
 	case found != nil:
-		return found.addressFor(wire.ProofOf(ctx).Local), nil
+		return found.addressFor(wire.ProofOf(ctx).Local && found.member == nil), nil
 	case len(names) == 0:
 		return nil, status.Error(codes.NotFound, "the pool has no schedd at present")
 	case wanted.Name == "":
@@ -253,7 +261,7 @@ func (m *manager) noteKind(s *schedd, message *wire.Kind) error {
 		// Workers choose an account by this name, so an access point may speak only for its own domain.
 		submitter := cmp.Or(message.Submitter, message.User)
 		for _, name := range []string{message.User, submitter} {
-			if _, domain := account.Split(name); s.member != nil && domain != s.member.UIDDomain {
+			if _, domain := account.Split(name); s.member != nil && !isCandidate(s.member) && domain != s.member.UIDDomain {
 				return refuse("the users of %s are in the domain %s, and %s is not", s.member.Name, s.member.UIDDomain, name)
 			}
 		}

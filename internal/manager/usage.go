@@ -25,6 +25,8 @@ const (
 	mostIdleAccounts = 10_000
 	// savePace is the least time between two writes of the accounts that nobody waits for.
 	savePace = 2 * time.Second
+	// etcdSavePace takes its place with failover, since etcd keeps each version until it is compacted.
+	etcdSavePace = 10 * time.Second
 	// steadySave is the most, while slots are in use. A claim that outlasts the manager is charged in arrears,
 	// so this matters only if its machine fails at the same time.
 	steadySave = 5 * time.Minute
@@ -51,6 +53,7 @@ type usage struct {
 	evicting map[*machine]bool // those that may have an eviction to call off
 
 	unsaved chan struct{}
+	pace    time.Duration
 	saving  sync.Mutex
 }
 
@@ -72,6 +75,10 @@ func (m *manager) openAccounts() (err error) {
 	m.held, m.promised, m.served, m.uncharged = tally{}, tally{}, map[string]uint64{}, map[string]time.Time{}
 	m.evicting, m.unsaved = map[*machine]bool{}, make(chan struct{}, 1)
 	m.expected, m.patience, m.departed = stored.Schedds, time.Now().Add(scheddPatience), map[string]time.Time{}
+	if m.pace = savePace; m.term != nil {
+		// The members have been waiting for this leader, and a schedd may have gone with the last one.
+		m.pace, m.patience = etcdSavePace, time.Now().Add(m.term.lease/2)
+	}
 	m.significant.Add(m.settings.Mentions().Target)
 	m.env.OnReconfigure(m.reshare)
 	return nil
@@ -241,7 +248,7 @@ func (m *manager) saveAccounts() error {
 // keepAccounts stores them soon after a claim begins or ends, and a last time when the context does.
 func (m *manager) keepAccounts(ctx context.Context) {
 	var steady <-chan time.Time
-	for pause, failed := savePace, false; ctx.Err() == nil; {
+	for pause, failed := m.pace, false; ctx.Err() == nil; {
 		select {
 		case <-m.unsaved:
 			flow.Pause(ctx, pause)
@@ -259,7 +266,7 @@ func (m *manager) keepAccounts(ctx context.Context) {
 			}
 		}
 		const timeslice = 50 // so many times as long as a write takes lie between two
-		pause, failed, steady = max(savePace, timeslice*time.Since(began)), err != nil, nil
+		pause, failed, steady = max(m.pace, timeslice*time.Since(began)), err != nil, nil
 		m.mu.Lock()
 		if len(m.held) > 0 {
 			steady = time.After(steadySave)

@@ -108,7 +108,9 @@ func checkOwn(env daemon.Env) error {
 	cfg := env.Config
 	_, err := readSettings(cfg)
 	for _, role := range cfg.List("DAEMON_LIST") {
-		if layout.DaemonFor(role) == "" {
+		if strings.EqualFold(role, "HAD") || strings.EqualFold(role, "REPLICATION") {
+			err = errors.Join(err, cfg.Problem("DAEMON_LIST", "DAEMON_LIST names "+role+", whose work etcd does for Kuntur's managers", "remove it, and set ETCD_ENDPOINTS; see docs/failover.md"))
+		} else if layout.DaemonFor(role) == "" {
 			err = errors.Join(err, cfg.Problem("DAEMON_LIST", "DAEMON_LIST names "+role+", which Kuntur does not have", "it has MASTER, COLLECTOR, NEGOTIATOR, SCHEDD and STARTD"))
 		} else if strings.EqualFold(role, "JOB_ROUTER") && !layout.Runs(cfg, layout.Schedd) {
 			err = errors.Join(err, cfg.Problem("DAEMON_LIST", "DAEMON_LIST has JOB_ROUTER, which is part of the schedd, and no SCHEDD", "list this machine's other roles too"))
@@ -139,6 +141,8 @@ func Warnings(cfg *config.Config) source.Problems {
 		if value := cfg.Get(name); value != "" && !strings.EqualFold(value, usual) &&
 			slices.ContainsFunc(unheeded, func(start string) bool { return strings.HasPrefix(name, start) }) {
 			warnings.Warn(definition.Pos, name+" has no effect yet", "")
+		} else if value != "" && (strings.HasPrefix(name, "HAD_") || strings.HasPrefix(name, "REPLICATION_")) {
+			warnings.Warn(definition.Pos, name+" has no effect", "managers fail over through etcd; set ETCD_ENDPOINTS")
 		} else if value != "" && strings.HasPrefix(name, "STARTD_CRON_") && strings.HasSuffix(name, "_METRICS") {
 			warnings.Warn(definition.Pos, name+" has no effect yet, and that monitor is not run", "")
 		}

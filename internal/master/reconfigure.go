@@ -84,6 +84,8 @@ func (m *master) readPinned() (p plan, notes []string, err error) {
 	}
 	if own := p[layout.Master]; layout.Runs(own, layout.Manager) != layout.Runs(m.env.Config, layout.Manager) {
 		return nil, nil, own.Problem("DAEMON_LIST", "COLLECTOR joins or leaves DAEMON_LIST only at a restart", "run `condor_restart`")
+	} else if layout.Candidate(own) != layout.Candidate(m.env.Config) {
+		return nil, nil, own.Problem("ETCD_ENDPOINTS", "failover is turned on or off only at a restart", "run `condor_restart`")
 	}
 	for name, cfg := range p {
 		first := m.first[name]

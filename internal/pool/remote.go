@@ -38,10 +38,25 @@ func (p *Pool) elsewhere() bool {
 	} else if p.target.Pool == "" || len(own) == 0 || !layout.Runs(p.cfg, layout.Manager) {
 		return p.target.Pool != ""
 	}
-	host, port := layout.ManagerAddress(p.cfg, p.target.Pool)
-	ownHost, ownPort := layout.ManagerAddress(p.cfg, own[0])
-	names := []string{ownHost, p.cfg.Get("FULL_HOSTNAME"), p.cfg.Get("HOSTNAME"), "localhost", "127.0.0.1", "::1"}
-	return port != ownPort || !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, host) })
+	ownHost, ownPort := layout.OwnManagerAddress(p.cfg)
+	var known []string
+	for _, name := range []string{ownHost, p.cfg.Get("FULL_HOSTNAME"), p.cfg.Get("HOSTNAME"), "localhost", "127.0.0.1", "::1"} {
+		known = append(known, net.JoinHostPort(name, ownPort))
+	}
+	if layout.Candidate(p.cfg) {
+		known = append(known, p.managersIn(p.cfg.Get("COLLECTOR_HOST"))...)
+	}
+	return !slices.ContainsFunc(p.managersIn(p.target.Pool), func(named string) bool {
+		return slices.ContainsFunc(known, func(address string) bool { return strings.EqualFold(address, named) })
+	})
+}
+
+// managersIn returns the addresses in a value such as that of -pool.
+func (p *Pool) managersIn(list string) (addresses []string) {
+	for value := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
+		addresses = append(addresses, net.JoinHostPort(layout.ManagerAddress(p.cfg, value)))
+	}
+	return addresses
 }
 
 func (p *Pool) dial(ctx context.Context, daemon string) (*grpc.ClientConn, error) {
@@ -51,10 +66,7 @@ func (p *Pool) dial(ctx context.Context, daemon string) (*grpc.ClientConn, error
 	case daemon == layout.Schedd:
 		return p.dialSchedd(ctx)
 	}
-	var addresses []string
-	for value := range strings.FieldsSeq(strings.ReplaceAll(cmp.Or(p.target.Pool, p.cfg.Get("COLLECTOR_HOST")), ",", " ")) {
-		addresses = append(addresses, net.JoinHostPort(layout.ManagerAddress(p.cfg, value)))
-	}
+	addresses := p.managersIn(cmp.Or(p.target.Pool, p.cfg.Get("COLLECTOR_HOST")))
 	if addresses == nil {
 		return nil, errors.New("this machine runs no manager and COLLECTOR_HOST names none; give one with -pool")
 	}

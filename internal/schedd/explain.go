@@ -86,6 +86,7 @@ func (e explainer) Explain(question *wire.Question, stream grpc.ServerStreamingS
 		if l.first.Status == job.Idle {
 			knobs, rewriters := e.requirementKnobs()
 			standing.Origins, standing.Rewriters, standing.Unmanaged = why.Origins(ad, knobs), rewriters, !managed
+			standing.UnmanagedBecause = e.uplink.Trouble()
 			standing.ScheddStopping, standing.NegotiatorOff = closed, negotiatorOff()
 			standing.Flock = outlook.of(ctx, ad)
 			if rivalries++; rivalries <= rivalLots && !question.Brief {

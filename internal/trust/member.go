@@ -31,6 +31,14 @@ const (
 	Flock   Role = "flock"   // keeps a queue in another pool, and sends the overflow here
 )
 
+// WithImplied returns the roles of a machine that was invited for one.
+func (r Role) WithImplied() []Role {
+	if r == Manager {
+		return []Role{Manager, Access, Execute}
+	}
+	return []Role{r}
+}
+
 // A Member is a machine, as its certificate describes it. The machine cannot change any of this.
 type Member struct {
 	ID        string // unlike the name, never used again

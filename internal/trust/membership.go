@@ -17,7 +17,7 @@ const membershipFormat = 1
 type Membership struct {
 	Key                    ed25519.PrivateKey
 	Certificate, Authority Certificate
-	Managers               []string // host:port; none on the manager's own machine
+	Managers               []string // host:port; none on the machine of a lone manager
 }
 
 // Member returns what the certificate says of this machine.

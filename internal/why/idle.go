@@ -139,8 +139,11 @@ func (in *inquiry) noMachines() *Explanation {
 	switch {
 	case in.status != job.Idle:
 	case in.Standing.GetUnmanaged():
-		return in.say("no manager", waiting+"its schedd cannot reach the pool's manager, which hands out the machines").
-			fix("The schedd keeps trying. If this lasts, see its log and the manager's")
+		e := in.say("no manager", waiting+"its schedd cannot reach the pool's manager, which hands out the machines")
+		if because := in.Standing.GetUnmanagedBecause(); because != "" {
+			e.add("Its last try ended with: %s", because)
+		}
+		return e.fix("The schedd keeps trying. If this lasts, see its log and the manager's")
 	case in.Standing.GetNegotiatorOff():
 		return in.say("negotiator off", waiting+"the pool's negotiator, which hands out the machines, is turned off").
 			fix("An administrator can turn it on, on the manager's machine", []string{"kuntur", "on", "-negotiator"})

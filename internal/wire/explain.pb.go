@@ -258,6 +258,8 @@ type Standing struct {
 	Protected []string `protobuf:"bytes,18,rep,name=protected" json:"protected,omitempty"`
 	// Of a parallel job that is idle.
 	Parts []*Part `protobuf:"bytes,50,rep,name=parts" json:"parts,omitempty"`
+	// With unmanaged, why, if that is known.
+	UnmanagedBecause string `protobuf:"bytes,100,opt,name=unmanaged_because,json=unmanagedBecause" json:"unmanaged_because,omitempty"`
 	// For an idle job, unless the manager did not answer.
 	Hindrance *Hindrance `protobuf:"bytes,30,opt,name=hindrance" json:"hindrance,omitempty"`
 	// For an idle job, the other pools that its schedd knows of.
@@ -434,6 +436,13 @@ func (x *Standing) GetParts() []*Part {
 		return x.Parts
 	}
 	return nil
+}
+
+func (x *Standing) GetUnmanagedBecause() string {
+	if x != nil {
+		return x.UnmanagedBecause
+	}
+	return ""
 }
 
 func (x *Standing) GetHindrance() *Hindrance {
@@ -907,7 +916,7 @@ const file_explain_proto_rawDesc = "" +
 	"\x03job\x18\x03 \x01(\tR\x03job\x12,\n" +
 	"\bstanding\x18\x04 \x01(\v2\x10.kuntur.StandingR\bstanding\x12%\n" +
 	"\x0elatest_cluster\x18\x05 \x01(\x03R\rlatestCluster\x12!\n" +
-	"\fcluster_size\x18\x06 \x01(\x03R\vclusterSize\"\xae\b\n" +
+	"\fcluster_size\x18\x06 \x01(\x03R\vclusterSize\"\xdb\b\n" +
 	"\bStanding\x12\x1d\n" +
 	"\n" +
 	"in_history\x18\x01 \x01(\bR\tinHistory\x12\x16\n" +
@@ -932,7 +941,8 @@ const file_explain_proto_rawDesc = "" +
 	"\x0enegotiator_off\x18= \x01(\bR\rnegotiatorOff\x12\x1c\n" +
 	"\timmutable\x18\x11 \x03(\tR\timmutable\x12\x1c\n" +
 	"\tprotected\x18\x12 \x03(\tR\tprotected\x12\"\n" +
-	"\x05parts\x182 \x03(\v2\f.kuntur.PartR\x05parts\x12/\n" +
+	"\x05parts\x182 \x03(\v2\f.kuntur.PartR\x05parts\x12+\n" +
+	"\x11unmanaged_because\x18d \x01(\tR\x10unmanagedBecause\x12/\n" +
 	"\thindrance\x18\x1e \x01(\v2\x11.kuntur.HindranceR\thindrance\x12+\n" +
 	"\x05flock\x18Z \x03(\v2\x15.kuntur.FlockProspectR\x05flock\x1a<\n" +
 	"\x0eSiteRulesEntry\x12\x10\n" +

@@ -12,10 +12,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
 
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 )
 
@@ -29,6 +31,8 @@ type Target struct {
 	Role   trust.Role
 	Member string           // its machine's id, or "" for any
 	Own    *tls.Certificate // to present, or nil
+
+	hops int // how many standbys have pointed the way to it
 }
 
 const (
@@ -56,11 +60,19 @@ func Reach(ctx context.Context, target Target) (net.Conn, *x509.Certificate, err
 	defer cancel()
 	reached, failed := make(chan *tls.Conn), make(chan struct{}, len(ways))
 	failures := make([]error, len(ways))
+	var direct atomic.Int64 // how many addresses have not failed yet
+	direct.Store(int64(len(target.Addresses)))
 	for next, pending := 0, 0; next < len(ways) || pending > 0; {
 		var turn <-chan time.Time
 		if next < len(ways) {
 			go func(way int) {
-				if failures[way] = target.try(ctx, ways[way], reached); failures[way] != nil {
+				err := target.try(ctx, ways[way], reached)
+				// The relay is back as soon as a manager is, while an address that drops packets takes all the time there is.
+				for err != nil && way == len(target.Addresses) && direct.Load() > 0 && flow.Pause(ctx, 2*headStart) {
+					err = target.try(ctx, ways[way], reached)
+				}
+				if direct.Add(-1); err != nil {
+					failures[way] = err
 					failed <- struct{}{}
 				}
 			}(next)
@@ -77,7 +89,7 @@ func Reach(ctx context.Context, target Target) (net.Conn, *x509.Certificate, err
 	return nil, nil, target.mostTelling(failures)
 }
 
-// mostTelling picks the failure to report: an impostor, or else that of the first way. A loopback address that
+// mostTelling picks the failure to report: an impostor, what a standby says, or else that of the first way. A loopback address that
 // only follows others is most likely this machine's own, and says nothing of the target.
 func (t Target) mostTelling(failures []error) error {
 	for way, err := range failures {
@@ -85,6 +97,9 @@ func (t Target) mostTelling(failures []error) error {
 		if errors.As(err, new(Impostor)) && !afterthought {
 			return err
 		}
+	}
+	if at := slices.IndexFunc(failures, func(err error) bool { return errors.As(err, new(Notice)) }); at >= 0 {
+		return failures[at]
 	}
 	return cmp.Or(append(failures, errors.New("it has no address"))...)
 }
@@ -95,14 +110,16 @@ func (t Target) try(ctx context.Context, open func(context.Context) (net.Conn, e
 		return err
 	}
 	conn := tls.Client(plain, &tls.Config{
-		MinVersion: tls.VersionTLS13, NextProtos: []string{"h2"}, ServerName: t.serverName(),
+		MinVersion: tls.VersionTLS13, NextProtos: t.protocols(), ServerName: t.serverName(),
 		// Members are known by their pool and their name in it, not by a host name.
 		InsecureSkipVerify: true, VerifyConnection: t.verify,
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 			return cmp.Or(t.Own, &tls.Certificate{}), nil
 		},
 	})
-	if err = conn.HandshakeContext(ctx); err == nil {
+	if err = conn.HandshakeContext(ctx); err == nil && conn.ConnectionState().NegotiatedProtocol == standbyProtocol {
+		err = t.bePointed(ctx, conn, reached)
+	} else if err == nil {
 		select {
 		case reached <- conn:
 			return nil

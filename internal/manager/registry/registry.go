@@ -32,6 +32,7 @@ type Machine struct {
 	InvitedBy  string
 	Invitation []byte // its hash
 	Revoked    bool
+	Addresses  []string `json:",omitzero"` // of a candidate for manager
 	// Of a pilot: its fleet's tag, and whether its processes are known to have ended.
 	Fleet string `json:",omitzero"`
 	Dead  bool   `json:",omitzero"`
@@ -130,7 +131,7 @@ func (r Registry) Join(now time.Time, site Site, applicant Applicant, id string)
 		return r, Machine{}, err
 	}
 	machine := Machine{Key: applicant.Key, InvitedBy: invitation.InvitedBy, Invitation: invitation.Hash, Member: trust.Member{
-		ID: id, Name: applicant.Name, Roles: []trust.Role{invitation.Role},
+		ID: id, Name: applicant.Name, Roles: invitation.Role.WithImplied(),
 		UIDDomain: cmp.Or(invitation.UIDDomain, applicant.Name), Serves: invitation.Serves,
 	}}
 	switch {

@@ -109,6 +109,9 @@ func (j *joiner) run(ctx context.Context, token string) error {
 	if err != nil {
 		return err
 	}
+	if err := j.enlist(ctx, membership); err != nil {
+		return err
+	}
 	cfg, err := j.configure(membership)
 	if err != nil {
 		return err
@@ -269,6 +272,8 @@ func withSetting(text, knob, value string) string {
 func (j *joiner) announce(member trust.Member, cfg *config.Config) {
 	out := j.call.Stdout
 	switch {
+	case member.Has(trust.Manager):
+		fmt.Fprintf(out, "%s is a candidate for the pool's manager. Give it the others' access lists, groups and limits in %s.\n", member.Name, j.configFile())
 	case member.Has(trust.Access) && runtime.GOOS == "windows":
 		fmt.Fprintf(out, "%s is an access point of the pool. To use it, in a terminal opened afterwards:\n  setx CONDOR_CONFIG \"%s\"\n", member.Name, j.configFile())
 	case member.Has(trust.Access):
@@ -277,7 +282,7 @@ func (j *joiner) announce(member trust.Member, cfg *config.Config) {
 		cpus, _ := cfg.Int("NUM_CPUS") // the startd has read it
 		fmt.Fprintf(out, "%s offers the pool %d of its cores.\n", member.Name, cpus)
 	}
-	if member.Has(trust.Execute) && os.Getuid() == 0 && !layout.Shared(cfg) {
+	if layout.Runs(cfg, layout.Startd) && os.Getuid() == 0 && !layout.Shared(cfg) {
 		fmt.Fprintln(out, "This is root's personal pool, so its jobs RUN AS ROOT here. Join as another user if they should not.")
 	}
 	if member.Serves != "" {

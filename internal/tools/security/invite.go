@@ -29,7 +29,7 @@ func Invite(call *cli.Call) *cobra.Command {
 	request, flags := &wire.InviteRequest{}, command.Flags()
 	expires := flags.String("expires", "1d", "how long the token can be used, as a `TIME` such as 30m, 12h or 7d")
 	flags.Int64Var(&request.Uses, "uses", 1, "how many machines can join with it")
-	flags.StringVar(&request.Role, "role", string(trust.Execute), `"execute" or "worker" to run jobs, "access" to keep a queue, or "flock" for another pool's schedd`)
+	flags.StringVar(&request.Role, "role", string(trust.Execute), `"execute" or "worker" to run jobs, "access" to keep a queue, "flock" for another pool's schedd, or "manager" for failover`)
 	flags.StringVar(&request.UidDomain, "uid-domain", "", "the `DOMAIN` whose accounts the machines have (default: each its own)")
 	flags.StringVar(&request.User, "user", "", "keep the machines for this `USER`'s jobs")
 	flags.BoolVar(&request.SharedAccount, "shared-account", false, "let a machine that is not joined as root run everyone's jobs, with nothing to keep them apart")

@@ -1,0 +1,74 @@
+package manager
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+)
+
+// etcdKnobs are the same on every candidate, and a new one starts with the leader's.
+var etcdKnobs = []string{"ETCD_ENDPOINTS", "ETCD_PREFIX", "ETCD_LEASE_TIME", "ETCD_CAFILE", "ETCD_CERTFILE", "ETCD_KEYFILE"}
+
+type etcdSettings struct {
+	endpoints []string
+	prefix    string
+	lease     time.Duration
+	secure    *tls.Config
+}
+
+func readEtcdSettings(cfg *config.Config) (s etcdSettings, _ error) {
+	const shortestLease = 2 * time.Second
+	if cfg.Get("ETCD_ENDPOINTS") == "" {
+		return s, nil
+	}
+	var failures []error
+	complain := func(knob, cause, remedy string) {
+		failures = append(failures, cfg.Problem(knob, knob+" "+cause, remedy))
+	}
+	s.prefix, s.secure = strings.TrimRight(cfg.Get("ETCD_PREFIX"), "/"), &tls.Config{MinVersion: tls.VersionTLS12}
+	authorities, certificate, key := cfg.Get("ETCD_CAFILE"), cfg.Get("ETCD_CERTFILE"), cfg.Get("ETCD_KEYFILE")
+	for _, endpoint := range cfg.List("ETCD_ENDPOINTS") {
+		switch parsed, err := url.Parse(endpoint); {
+		case err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil:
+			complain("ETCD_ENDPOINTS", "has an entry that is not a URL with just a host and a port", "write each as https://host:2379")
+		case parsed.Scheme == "http" && authorities+certificate != "":
+			complain("ETCD_ENDPOINTS", "has "+endpoint+", where ETCD_CAFILE and ETCD_CERTFILE would have no effect", "write https://")
+		}
+		s.endpoints = append(s.endpoints, strings.TrimRight(endpoint, "/"))
+	}
+	if s.endpoints == nil {
+		complain("ETCD_ENDPOINTS", "names no server", "write each as https://host:2379")
+	}
+	var err error
+	if s.lease, err = cfg.Seconds("ETCD_LEASE_TIME"); err != nil {
+		failures = append(failures, err)
+	} else if s.lease = s.lease.Truncate(time.Second); s.lease < shortestLease {
+		complain("ETCD_LEASE_TIME", fmt.Sprintf("is under %v, which leaves no time to renew a lease", shortestLease), "raise it, or remove the line")
+	}
+	if authorities != "" {
+		s.secure.RootCAs = x509.NewCertPool()
+		if text, err := os.ReadFile(authorities); err != nil {
+			complain("ETCD_CAFILE", "cannot be read: "+err.Error(), "")
+		} else if !s.secure.RootCAs.AppendCertsFromPEM(text) {
+			complain("ETCD_CAFILE", "names a file that has no certificate in PEM form", "")
+		}
+	}
+	if certificate+key != "" {
+		// They are read for each connection, so that they can be renewed.
+		s.secure.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			pair, err := tls.LoadX509KeyPair(certificate, key)
+			return &pair, err
+		}
+		if _, err := s.secure.GetClientCertificate(nil); err != nil {
+			complain("ETCD_CERTFILE", "and ETCD_KEYFILE cannot be used: "+err.Error(), "")
+		}
+	}
+	return s, errors.Join(failures...)
+}

@@ -1,0 +1,132 @@
+package wire
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/trust"
+)
+
+// standbyProtocol is what a candidate that does not lead picks in the TLS handshake. It then sends a [Notice] as a line of
+// JSON, and another at each change, so a caller that is waiting on a silent leader hears of the next at once.
+const standbyProtocol = "kuntur-standby"
+
+// mostHops lets a standby point to one that is still taking over, and that one to itself.
+const mostHops = 2
+
+// A Notice says who leads, or else why nobody is known to.
+type Notice struct {
+	Leader    string   `json:",omitempty"`
+	Addresses []string `json:",omitempty"`
+	Why       string   `json:",omitempty"`
+}
+
+// Error is for a caller that has got no further.
+func (n Notice) Error() string {
+	if n.Leader != "" {
+		return fmt.Sprintf("%s leads the pool's managers, and does not answer at %s", n.Leader, n.Addresses[0])
+	}
+	return "no manager leads the pool: " + n.Why
+}
+
+// Point is all that a standby does for a caller from another machine.
+func Point(conn net.Conn, keeper *trust.Keeper, notices *flow.Latest[Notice]) {
+	defer conn.Close()
+	membership, err := keeper.Current()
+	if err != nil || conn.SetDeadline(time.Now().Add(answerWithin)) != nil {
+		return
+	}
+	secure, err := handshake(conn, &tls.Config{
+		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{*membership.TLS()}, NextProtos: []string{standbyProtocol}, SessionTicketsDisabled: true,
+	})
+	if err != nil {
+		return
+	}
+	gone := make(chan struct{})
+	go func() {
+		defer close(gone)
+		_, _ = secure.Read(make([]byte, 1)) // a caller sends nothing
+	}()
+	for {
+		notice, changed := notices.Get()
+		if json.NewEncoder(secure).Encode(notice) != nil {
+			return
+		}
+		select {
+		case <-changed:
+		case <-gone:
+			return
+		}
+	}
+}
+
+func (t Target) protocols() []string {
+	if t.Role == trust.Manager && t.hops < mostHops {
+		return []string{"h2", standbyProtocol}
+	}
+	return []string{"h2"}
+}
+
+// bePointed tries each leader that a standby names. It returns the last notice when either end gives up.
+func (t Target) bePointed(ctx context.Context, standby *tls.Conn, reached chan<- *tls.Conn) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { standby.Close() })
+	last, lines := Notice{Why: "a standby has hung up"}, json.NewDecoder(io.LimitReader(standby, 64<<10))
+	for {
+		var notice Notice
+		if lines.Decode(&notice) != nil {
+			return last
+		}
+		if last = notice; len(notice.Addresses) == 0 {
+			last.Leader = ""
+			continue
+		}
+		leader := t
+		leader.Addresses, leader.hops = notice.Addresses, t.hops+1
+		go func() {
+			if conn, _, err := Reach(ctx, leader); err == nil {
+				select {
+				case reached <- conn.(*tls.Conn):
+				case <-ctx.Done():
+					conn.Close()
+				}
+			}
+		}()
+	}
+}
+
+// MergeAddresses returns each address of some lists once, in their order but with those of loopback last.
+func MergeAddresses(lists ...[]string) (merged []string) {
+	for _, loopback := range []bool{false, true} {
+		for _, address := range slices.Concat(lists...) {
+			if strings.HasPrefix(address, "127.") == loopback && !slices.Contains(merged, address) {
+				merged = append(merged, address)
+			}
+		}
+	}
+	return merged
+}
+
+// LocalUID returns who is at the other end of a connection to a daemon's socket.
+func LocalUID(conn net.Conn) (int, error) {
+	uid, _, err := localCaller(conn)
+	return uid, err
+}
+
+// Adopt has the server take a connection, whose calls are judged as if they had come with a proof.
+func (in Inside) Adopt(conn net.Conn, proof Proof) {
+	select {
+	case in.conns <- vouched{conn, proof}:
+	case <-in.ctx.Done():
+		conn.Close()
+	}
+}
