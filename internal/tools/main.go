@@ -93,6 +93,6 @@ var nodeTools = []tool{
 func ownCommands(call *cli.Call) []*cobra.Command {
 	return []*cobra.Command{
 		run.Command(call), why.Command(call), attach.Logs(call), daemons.Up(call), daemons.Down(call), daemons.Env(call), admin.Profile(call), doctor.Command(call),
-		security.Invite(call), join.Command(call), service.Command(call), security.Revoke(call), linksCommand(call),
+		security.Invite(call), join.Command(call), service.Command(call), security.Revoke(call), security.Flock(call), linksCommand(call),
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -68,10 +69,10 @@ func examine(ctx context.Context, file string) []doctor.Section {
 	if settings.Running = seen.running; len(seen.Slots) > 0 {
 		settings.Slot = seen.Slots[0]
 	}
-	return append([]doctor.Section{
+	return slices.Concat([]doctor.Section{
 		doctor.Configuration(settings), doctor.Connections(seen.Links), doctor.Certificates(time.Now(), credentials(cfg)),
 		doctor.Clocks(seen.masters), doctor.Disks(disks, seen.Slots), doctor.Cgroups(seen.Slots, layout.Shared(cfg)), doctor.Runtimes(seen.Slots),
-	}, doctor.Power(cfg, seen.sleep)...)
+	}, doctor.Power(cfg, seen.sleep), doctor.Flocking(seen.flock, why.FlockFault))
 }
 
 // readSettings has every daemon's own code read the configuration, and notes what that asks for.

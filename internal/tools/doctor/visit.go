@@ -31,6 +31,7 @@ type sighting struct {
 	doctor.Links
 	running *config.Config
 	masters []*classad.Ad
+	flock   []*wire.FlockPool
 	sleep   job.Packed // what the startd says of that
 }
 
@@ -77,7 +78,11 @@ func visit(ctx context.Context, cfg *config.Config) (seen sighting) {
 		})
 	}
 	if layout.Runs(cfg, layout.Schedd) {
-		ask(func(p *pool.Pool) { schedd = ping(ctx, p, layout.Schedd, "the schedd", "WRITE", false) })
+		ask(func(p *pool.Pool) {
+			if schedd = ping(ctx, p, layout.Schedd, "the schedd", "WRITE", false); schedd.Failure == "" {
+				seen.flock, _ = p.FlockPools(ctx) // a user who may not read the queue is told of that
+			}
+		})
 	}
 	asking.Wait()
 	for _, call := range []doctor.Call{uplink, manager, schedd} {

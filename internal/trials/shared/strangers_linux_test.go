@@ -53,11 +53,16 @@ type credential struct {
 	pin         trust.Pin
 	certificate *tls.Certificate
 	token       string
+	guest       string // the id of the schedd in that pool, if it flocks there
 }
 
 func (c credential) dial(t *testing.T, address string) *grpc.ClientConn {
 	t.Helper()
-	conn, _, err := wire.Reach(t.Context(), wire.Target{Addresses: []string{address}, Pins: []trust.Pin{c.pin}, Role: trust.Manager, Own: c.certificate})
+	target := wire.Target{Addresses: []string{address}, Pins: []trust.Pin{c.pin}, Role: trust.Manager, Own: c.certificate}
+	if c.guest != "" {
+		target.Role, target.Member = trust.Flock, c.guest
+	}
+	conn, _, err := wire.Reach(t.Context(), target)
 	check(t, err)
 	client, err := wire.Over(conn, c.token)
 	check(t, err)
@@ -129,7 +134,9 @@ func enrol(t *testing.T, inviter *testpool.Pool, flags, name string) credential 
 	invitation, err := trust.ParseInvitation(sh(t, inviter, "kuntur invite "+flags))
 	check(t, err)
 	c, key := credential{pin: invitation.Pin}, newKey(t)
-	granted, err := wire.NewAuthorityClient(c.dial(t, manager)).Join(t.Context(), application(t, invitation.Secret, name, key))
+	request := application(t, invitation.Secret, name, key)
+	request.Guest = strings.Contains(flags, "flock")
+	granted, err := wire.NewAuthorityClient(c.dial(t, manager)).Join(t.Context(), request)
 	check(t, err)
 	c.certificate = &tls.Certificate{Certificate: [][]byte{granted.Der}, PrivateKey: key}
 	return c
@@ -222,8 +229,9 @@ func TestEachIdentityHasOnlyItsMethods(t *testing.T) {
 		}{
 			{"a worker", enrol(t, root, "", "worker"), "Advertise Attend Join Ping Relay Renew", "Ping Work"},
 			{"an access point", enrol(t, root, "--role access", "ap"), "Ads Answer Attend Hinder Join Ping ProveToken Renew Request Slots", "Ping"},
+			{"a guest", enrol(t, root, "--role flock", "guest"), "Answer Join Ping Renew Request Slots", "Ping"},
 			{"a denied machine", enrol(t, root, "", "banned"), "Join Ping", "Ping"},
-			{"a reader", token("-identity alice -authz READ"), "Ads Fleets Hinder Join Locate Ping Relay Send Slots", "Ads Describe Explain History Jobs Listen Ping Slots Totals Watch"},
+			{"a reader", token("-identity alice -authz READ"), "Ads Fleets Hinder Join Locate Ping Relay Send Slots", "Ads Describe Explain History Jobs List Listen Ping Slots Totals Watch"},
 			{"a user named as a machine", token("-identity condor@worker -authz DAEMON -authz ADVERTISE_STARTD"), "Join Ping", "Ping"},
 		} {
 			equal(t, c.who+" at the manager", c.admitted(t, manager, codes.PermissionDenied), c.manager)
