@@ -110,14 +110,16 @@ func (t *trial) book(grants []negotiator.Grant) {
 	}
 }
 
-// narrow drops all requests if no sleeper would serve any, which is usual, so that they are not tried on each in turn.
+// narrow drops the requests that all the sleepers together would not serve, so that they are not tried on each in turn.
 func (t *trial) narrow(sleepers []*Sleeper) {
 	for _, request := range t.Requests {
 		request.Earmarks, request.MayGather = slices.DeleteFunc(slices.Clone(request.Earmarks), func(e negotiator.Earmark) bool { return !e.Headroom }), false
 	}
-	if len(t.run(offersOf(sleepers))) == 0 {
-		t.Requests = nil
+	served := map[*negotiator.Request]bool{}
+	for _, g := range t.run(offersOf(sleepers)) {
+		served[g.Request] = true
 	}
+	t.Requests = slices.DeleteFunc(t.Requests, func(r *negotiator.Request) bool { return !served[r] })
 }
 
 func offersOf(sleepers []*Sleeper) (offers []*negotiator.Offer) {
