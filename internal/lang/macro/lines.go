@@ -67,7 +67,10 @@ func (l *Lines) continued(line string) string {
 	}
 	var joined strings.Builder
 	for more := true; more; {
-		line, more = strings.CutSuffix(line, `\`)
+		// A line from the command line has no next one, so its backslash is part of the value.
+		if more = false; !l.fixed || l.rest != "" {
+			line, more = strings.CutSuffix(line, `\`)
+		}
 		joined.WriteString(line)
 		if more {
 			line, _, more = l.uncommented()

@@ -44,6 +44,7 @@ func TestJobs(t *testing.T) {
 		{file: "use_oauth_services = gd, box / box_oauth_resource_h = r / queue", attribute: "OAuthServicesNeeded", want: "box*h,gd"},
 		{file: "retry_request_disk = 1M, 2M / queue", attribute: "RetryRequestDisk", want: "{ 1024,2048 }"},
 		{file: "arguments = $(a)$(b) / a = 1 / b = 1", attribute: "Args", want: "12 12", options: Options{Before: []string{"a=0"}, Append: []string{"b=2"}, Queue: "queue 2"}},
+		{file: "queue", attribute: "JobDescription", want: `a\ b\`, options: Options{Before: []string{`a=a\`}, Append: []string{`description = $(a) b\`}}},
 		{file: "use template : Big(8) / queue", attribute: "RequestCpus", want: "8", knobs: []string{"SUBMIT_TEMPLATE_NAMES", "big", "SUBMIT_TEMPLATE_Big", "request_cpus = $(1)"}},
 		{file: "queue / priority = 1 / queue", attribute: "JobPrio", want: "5 1", knobs: []string{"SUBMIT_ATTRS", "+JobPrio", "JobPrio", "5"}},
 		{file: "queue / rank = C / queue", attribute: "Rank", want: "(A) + (B) (C) + (B)", knobs: []string{"DEFAULT_RANK", "A", "APPEND_RANK_VANILLA", "B"}},
