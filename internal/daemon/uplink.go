@@ -82,10 +82,11 @@ func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.Man
 			}
 		}
 		if !u.bySocket() {
-			var drop context.CancelCauseFunc
-			ctx, drop = context.WithCancelCause(ctx)
-			defer func() { err = cmp.Or(context.Cause(ctx), err); drop(nil) }()
-			if err := u.follow(ctx, conn, drop); err != nil {
+			// To the session it is a connection that has broken, like any other.
+			followed, drop := context.WithCancelCause(ctx)
+			context.AfterFunc(followed, func() { conn.Close() })
+			defer func() { err = cmp.Or(context.Cause(followed), err); drop(nil) }()
+			if err := u.follow(followed, conn, drop); err != nil {
 				return err
 			}
 		}

@@ -68,6 +68,15 @@ func (c *candidate) follow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		ctx, end := context.WithCancelCause(ctx)
+		defer end(nil)
+		go func() { // only a call that lasts shows when the connection ends
+			beats, err := leader.Follow(ctx, &wire.Empty{})
+			for err == nil {
+				_, err = beats.Recv()
+			}
+			end(err)
+		}()
 		c.link.Set(link{leader: leader})
 		defer func() { c.link.Set(link{since: time.Now()}) }()
 		for {
@@ -85,7 +94,7 @@ func (c *candidate) follow(ctx context.Context) error {
 			case <-changed:
 			case <-again:
 			case <-ctx.Done():
-				return ctx.Err()
+				return context.Cause(ctx)
 			}
 		}
 	})

@@ -112,6 +112,7 @@ func (seen *sighting) askManager(ctx context.Context, p *pool.Pool) {
 	here := classad.MustParse("Machine == " + classad.String(seen.Host).String())
 	seen.Slots, seen.SlotsKnown = collect(p.Slots(ctx, pool.Query{Selection: pool.Selection{Constraint: here}}))
 	seen.Schedds, _ = collect(p.Ads(ctx, wire.ScheddAd, pool.Query{Selection: pool.Selection{Constraint: here}}))
+	seen.Managers, _ = collect(p.Ads(ctx, wire.CollectorAd, pool.Query{}))
 	seen.masters, _ = collect(p.Ads(ctx, wire.MasterAd, pool.Query{Attributes: []string{"Machine", "MyCurrentTime", "LastHeardFrom"}}))
 }
 
