@@ -6,6 +6,7 @@
 //
 //	delegate.go    one process, as the daemon sees it
 //	channel.go     the way between the two
+//	servant.go     a process of a user's with a protocol of its own
 //	files.go       one for each user, doing many tasks at once
 //	launchers.go   a few for each user, doing one launch at a time
 //	serve.go       the other side, with append.go, sandbox.go and launch.go
@@ -87,19 +88,33 @@ type waiter struct {
 }
 
 func start(reaper *process.Reaper, user account.Account, role string) (*delegate, error) {
-	d := &delegate{waiting: map[uint64]*waiter{}}
-	program := process.Program{Argv: []string{Name, role, user.Name}, Dir: string(os.PathSeparator), Env: inherited()}
+	program := process.Program{Argv: []string{Name, role, user.Name}, Env: inherited()}
 	if role == launchRole { // see [awaitedChannel]
 		program.Env = append(program.Env, "GOMAXPROCS=2")
 	}
-	if err := assume(user, role, &program); err != nil {
+	child, channel, err := spawn(reaper, user, role, &program)
+	if err != nil {
 		return nil, err
+	}
+	d := &delegate{child: child, channel: channel, waiting: map[uint64]*waiter{}}
+	go func() {
+		defer program.Confinement.Release()
+		d.listen()
+	}()
+	return d, nil
+}
+
+// spawn runs this binary as a user, with a channel for its standard input. The caller releases its confinement.
+func spawn(reaper *process.Reaper, user account.Account, role string, program *process.Program) (child *process.Child, channel Channel, _ error) {
+	program.Dir = string(os.PathSeparator)
+	if err := assume(user, role, program); err != nil {
+		return nil, nil, err
 	}
 	var complaints Channel
 	var tasks, stderr farEnd
 	var failures [3]error
 	program.Path, failures[0] = process.Self()
-	d.channel, tasks, failures[1] = pair()
+	channel, tasks, failures[1] = pair()
 	complaints, stderr, failures[2] = pair()
 	defer tasks.close()
 	defer stderr.close()
@@ -109,28 +124,24 @@ func start(reaper *process.Reaper, user account.Account, role string) (*delegate
 		if len(tasks) > 1 {
 			program.Stdout = tasks.writer()
 		}
-		d.child, err = reaper.Start(program)
+		child, err = reaper.Start(*program)
 	}
 	if err != nil {
-		for _, conn := range []Channel{d.channel, complaints} {
+		for _, conn := range []Channel{channel, complaints} {
 			if conn != nil {
 				conn.Close()
 			}
 		}
 		program.Confinement.Release()
-		return nil, fmt.Errorf("start a delegate for %s (uid %d): %w", user.Name, user.UID, err)
+		return nil, nil, fmt.Errorf("start a delegate for %s (uid %d): %w", user.Name, user.UID, err)
 	}
-	go func() {
-		defer program.Confinement.Release()
-		d.listen()
-	}()
 	go func() {
 		defer complaints.Close()
 		for lines := bufio.NewScanner(io.LimitReader(complaints, maxLogged)); lines.Scan(); {
-			fmt.Fprintf(os.Stderr, "%s of %s: %q\n", Name, user.Name, lines.Text())
+			fmt.Fprintf(os.Stderr, "%s of %s: %q\n", program.Argv[0], user.Name, lines.Text())
 		}
 	}()
-	return d, nil
+	return child, channel, nil
 }
 
 // switchedVariable tells a delegate whom to become, if not its daemon's user. It must never be open to that user,

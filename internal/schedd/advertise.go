@@ -69,6 +69,7 @@ type census struct {
 	flocked map[string]int64
 	routes  string
 	changed <-chan struct{}
+	grid    map[string]job.Packed
 }
 
 // keepPosted keeps the counts in the ads of the schedd and its submitters up to date.
@@ -77,7 +78,7 @@ func (s *schedd) keepPosted(ctx context.Context) {
 	for pause := time.Duration(0); flow.Pause(ctx, pause); {
 		counted := make(chan census, 1)
 		err := s.writer.post(ctx, command{urgent: true, run: func(t *turn) {
-			c := census{t.queue.Tallies(), t.queue.Owners(), t.queue.Flocked(), t.queue.Routes(t.now), t.changed}
+			c := census{t.queue.Tallies(), t.queue.Owners(), t.queue.Flocked(), t.queue.Routes(t.now), t.changed, t.queue.GridAds()}
 			t.after = append(t.after, func() { counted <- c }) // so that nothing is advertised that a crash could undo
 		}})
 		if err != nil {
@@ -119,8 +120,8 @@ func (s *schedd) post(now time.Time, c census, lastSeen map[string]time.Time) {
 		submitters[name] = ad.Packed()
 	}
 	site, ad := s.now().site, counts("Total", all)
-	ad.Int("TotalJobAds", int64(all.Pool.Total()+all.Local.Total()+all.Scheduler.Total()))
-	ad.Int("TotalRemovedJobs", int64(all.Pool[job.Removed]+all.Local[job.Removed]+all.Scheduler[job.Removed]))
+	ad.Int("TotalJobAds", int64(all.Pool.Total()+all.Local.Total()+all.Scheduler.Total()+all.Grid.Total()))
+	ad.Int("TotalRemovedJobs", int64(all.Pool[job.Removed]+all.Local[job.Removed]+all.Scheduler[job.Removed]+all.Grid[job.Removed]))
 	ad.Int("ShadowsRunning", int64(all.Pool[job.Running]+all.Pool[job.Suspended])) // there are none, but tools count runs by this
 	var flocked int64
 	for _, count := range c.flocked {
@@ -138,6 +139,7 @@ func (s *schedd) post(now time.Time, c census, lastSeen map[string]time.Time) {
 	if c.routes != "" {
 		ad.Raw("JobRouterRoutes", c.routes)
 	}
+
 	s.env.Post(ad.Packed(), submitters)
 }
 
@@ -147,7 +149,7 @@ func counts(prefix string, t queue.Tally) *job.Changes {
 	running := func(c job.Counts) int64 { return int64(c[job.Running] + c[job.Suspended]) }
 	ad.Int(prefix+"RunningJobs", running(t.Pool))
 	ad.Int(prefix+"IdleJobs", int64(t.Pool[job.Idle]))
-	ad.Int(prefix+"HeldJobs", int64(t.Pool[job.Held]+t.Local[job.Held]+t.Scheduler[job.Held]))
+	ad.Int(prefix+"HeldJobs", int64(t.Pool[job.Held]+t.Local[job.Held]+t.Scheduler[job.Held]+t.Grid[job.Held]))
 	ad.Int(prefix+"LocalJobsRunning", running(t.Local))
 	ad.Int(prefix+"LocalJobsIdle", int64(t.Local[job.Idle]))
 	ad.Int(prefix+"SchedulerJobsRunning", running(t.Scheduler))

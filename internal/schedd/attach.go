@@ -15,6 +15,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -109,6 +110,10 @@ func (b *switchboard) awaitRun(ctx context.Context, visit *wire.Visit) (whereabo
 			return at, status.Errorf(codes.PermissionDenied, "permission denied: only its owner, %s, may reach into job %v", at.job.Cluster.Owner, id)
 		case at.job.Status == job.Held || at.job.Status.Ended() || at.job.Status == job.Idle && !visit.Wait:
 			return whereabouts{absence: absence(at.job)}, nil
+		case job.Of(at.job).Int("JobUniverse") == grid.Universe:
+			if !visit.Wait || visit.Shell != nil {
+				return whereabouts{absence: fmt.Sprintf("job %v runs on %s, where it cannot be reached", id, job.Of(at.job).Text("GridResource"))}, nil
+			}
 		case at.job.Status == job.Idle || at.run.GetAttempt() <= visit.AfterAttempt:
 		case at.connection != nil:
 			return at, nil

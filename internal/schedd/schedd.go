@@ -8,6 +8,7 @@
 //	transfers.go their jobs' files; sign.go, those in S3
 //	policy.go    what the queue wants done beside it: judging, materializing, the starter
 //	routes.go    the copies of routed jobs
+//	grid.go      users' gridmanagers
 //	spool.go     files that it keeps for jobs; also upload.go and checkpoints.go
 //	attach.go    tools that reach into those jobs
 //	runcall.go   the other way: their streams, and chirp.go; pacer.go bounds both
@@ -178,6 +179,7 @@ func (s *schedd) load(ctx context.Context) error {
 	q.Reloaded(time.Now()) // only now, since what it changes is not committed
 	s.writer.nextCluster = func() int { return int(s.lastCluster.Add(1)) }
 	s.writer.removed = func(j *queue.Job) { s.removeDependants(ctx, j) }
+	s.openGrid(ctx)
 	if err := s.openSpool(ctx); err != nil {
 		return err
 	}

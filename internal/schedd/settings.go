@@ -27,6 +27,7 @@ type settings struct {
 	scribe   *scribe.Scribe
 	shells   *classad.Expr // whether a job may have one
 	chirping chirp.Site
+	grid     gridSettings
 
 	uploads, downloads, scripts            int
 	maxPerSubmit, maxRunning, firstUserUID int
@@ -66,6 +67,9 @@ func readSettings(env daemon.Env) (*settings, error) {
 	s.shells, more[3] = cfg.Expr("SCHEDD_ENABLE_SSH_TO_JOB")
 	s.chirping, more[4] = chirp.LoadSite(cfg)
 	s.idleTime, more[5] = cfg.Seconds("ON_DEMAND_IDLE_TIME")
+	var unreadable error
+	s.grid, unreadable = readGridSettings(cfg)
+	s.site.GridLimit, failures = s.grid.limit, append(failures, unreadable)
 	s.idleTime = max(s.idleTime, time.Second)
 	var unroutable error
 	s.site.Router, unroutable = router.Load(cfg, s.site.Policy.UserMap)
@@ -96,6 +100,7 @@ func (s *schedd) followReconfiguration(ctx context.Context) {
 			// If this cannot be posted the schedd is stopping. Commands run in order, so a tool's next one comes after it.
 			_ = s.writer.post(ctx, command{urgent: true, run: func(t *turn) {
 				t.scribe = next.scribe
+				s.reconfigureGrid(t)
 				t.queue.Reconfigure(t.now, next.site)
 			}})
 		}, err

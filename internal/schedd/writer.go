@@ -75,6 +75,9 @@ type writer struct {
 	emptySince  time.Time
 	marksPruned time.Time
 	changed     chan struct{} // closed, and replaced, by each commit that changes a job
+
+	gridPosts       map[string]*gridPost // by owner
+	keepGridmanager func(owner string)
 }
 
 // A jam is a time for which the queue cannot be written.
@@ -284,6 +287,7 @@ func (t *turn) commit(ctx context.Context) error {
 	t.tidySpool()
 	t.tellFollowers(effects.Events)
 	t.tellListeners(effects)
+	t.tellGridmanagers(effects.Grid)
 	t.sendDemand()
 	for id, demand := range t.queue.DemandAbroad() {
 		t.hosts[id].Put(demand)

@@ -119,7 +119,7 @@ func (r *run) inJVM() (*wire.Failure, error) {
 		program.Jars = append(program.Jars, locate(jar))
 	}
 	var unreadable error
-	program.VMArguments, unreadable = wordsOf(has, "JavaVMArguments", words.SplitArguments, "JavaVMArgs", words.SplitArgs)
+	program.VMArguments, unreadable = has.Words("JavaVMArguments", "JavaVMArgs")
 	command, err := proved[0].Command(program)
 	if err = cmp.Or(unreadable, err); err != nil {
 		return cannotExecute(syscall.EINVAL, "%v", err), nil

@@ -62,14 +62,14 @@ func (s *startd) prepare(jobAd, slotAd *classad.Ad, as runner, dir string) (setu
 		transfer.Bound(stage.Plan, s.tuned().ceilings, has)
 	}
 
-	args, err := wordsOf(has, "Arguments", words.SplitArguments, "Args", words.SplitArgs)
+	args, err := has.Arguments()
 	launch.Argv = append([]string{launch.Path}, args...)
 	if runtime.GOOS == "windows" && has.Text("Arguments") == "" {
 		launch.OldArgs = has.Text("Args")
 	}
 	var declared []string
 	if err == nil {
-		declared, err = wordsOf(has, "Environment", words.SplitEnvironment, "Env", words.SplitEnv)
+		declared, err = has.Environment()
 	}
 	if err != nil {
 		return setup{}, &wire.Failure{Code: int32(job.HoldCannotExecute), Subcode: osfile.Errno(syscall.EINVAL), Reason: err.Error()}
@@ -117,19 +117,6 @@ func redirect(launch *wire.Launch, plan *wire.TransferPlan, dir string) {
 	if plan.Stderr != "" {
 		launch.Stderr = transfer.StderrIn(dir, plan)
 	}
-}
-
-// wordsOf splits the attribute that has the quoting syntax or, if that is empty, the one that has the older.
-func wordsOf(has job.Attributes, quoted string, split func(string) ([]string, error), plain string, splitPlain func(string) []string) ([]string, error) {
-	text := has.Text(quoted)
-	if text == "" {
-		return splitPlain(has.Text(plain)), nil
-	}
-	list, err := split(text)
-	if err != nil {
-		return nil, fmt.Errorf("the job's %s cannot be read: %w", quoted, err)
-	}
-	return list, nil
 }
 
 // variables reads a knob that has the syntax of the submit command environment.

@@ -42,6 +42,9 @@ func (in *inquiry) held() *Explanation {
 }
 
 func (h *hold) diagnose() {
+	if h.fromGrid() {
+		return
+	}
 	switch h.code {
 	case job.HoldByUser, job.HoldSubmitted:
 		h.fix("To release it")

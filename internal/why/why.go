@@ -9,6 +9,7 @@
 //	flock.go     other pools that a job may go to
 //	held.go      holds, by their code
 //	running.go   runs; ended.go, their outcomes; absent.go, jobs that are not there
+//	grid.go      jobs of the grid universe
 //	streams.go   where a run's standard output and error went
 //	dag.go       a workflow; nodes.go, one of its nodes; delays.go, what they wait for
 //	notes.go     evidence that goes with any cause
@@ -68,6 +69,7 @@ type inquiry struct {
 // causes is in order of precedence: the first that has something to say is the root cause.
 var causes = []func(*inquiry) *Explanation{
 	(*inquiry).notMade,
+	(*inquiry).leavingGrid, (*inquiry).onGrid,
 	(*inquiry).completed, (*inquiry).removed, (*inquiry).held,
 	(*inquiry).disconnected, (*inquiry).evicting, (*inquiry).suspendedByMachine, (*inquiry).suspended, (*inquiry).stalledRun, (*inquiry).waitsInSlot, (*inquiry).running,
 	(*inquiry).earlierRun, (*inquiry).stalledCluster, (*inquiry).coolingDown, (*inquiry).deferred, (*inquiry).scheddStopping, (*inquiry).local,

@@ -16,6 +16,9 @@ import (
 // Universe is the JobUniverse of a grid job.
 const Universe = 9
 
+// Manager is the argv[0] of the process that looks after one user's grid jobs.
+const Manager = "condor_gridmanager"
+
 // The grid types that run.
 const (
 	Batch  = "batch"

@@ -239,6 +239,18 @@ var knobs = []Knob{
 	{"EMAIL_SIGNATURE", "", Text, "the last line of each mail"},
 	{"CONDOR_SUPPORT_EMAIL", "", Text, "the address in the usual signature, instead of CONDOR_ADMIN"},
 
+	// The grid universe.
+	{"GRIDMANAGER_MAX_SUBMITTED_JOBS_PER_RESOURCE", "1000", List, "how many of one user's jobs a grid resource has at once; then pairs of a name and its own limit"},
+	{"GRIDMANAGER_MAX_SUBMITTED_JOBS_PER_RESOURCE_BATCH", "", List, "the same, for the type batch"},
+	{"GRIDMANAGER_MAX_SUBMITTED_JOBS_PER_RESOURCE_CONDOR", "", List, "the same, for the type condor"},
+	{"GRIDMANAGER_MAX_PENDING_REQUESTS", "10", Integer, "how many of one user's jobs are being submitted to a resource, or collected from it, at once"},
+	{"GRIDMANAGER_JOB_PROBE_INTERVAL", "60", Integer, "the most seconds between two questions to a resource about its jobs"},
+	{"GRIDMANAGER_JOB_PROBE_INTERVAL_BATCH", "$(GRIDMANAGER_JOB_PROBE_INTERVAL)", Integer, "the same, for the type batch"},
+	{"GRIDMANAGER_JOB_PROBE_INTERVAL_CONDOR", "$(GRIDMANAGER_JOB_PROBE_INTERVAL)", Integer, "the same, for the type condor"},
+	{"GRIDMANAGER_RESOURCE_PROBE_INTERVAL", "300", Integer, "the most seconds between two tries of a resource that is down"},
+	{"GRIDMANAGER_GAHP_CALL_TIMEOUT", "300", Integer, "how many seconds a resource may take to answer"},
+	{"GRIDMANAGER_WORK_DIR", ".kuntur/grid", Text, "where runs on Slurm have their directories: a path from the user's home, or one that has a directory for each user"},
+
 	// Transfers.
 	{"MAX_TRANSFER_INPUT_MB", "-1", Expression, "max_transfer_input_mb for a job that gives none; negative for no limit"},
 	{"MAX_TRANSFER_OUTPUT_MB", "-1", Expression, "likewise for output"},

@@ -2,10 +2,10 @@ package submit
 
 // commands lists every submit command. To make one run, delete its support and except.
 //
-// The commands of the grid and VM universes need no support of their own, since they apply only in those.
+// The commands of the VM universe, and of the grid types that do not run, need no support of their own, since they apply only in those.
 var commands = []command{
 	// The job itself.
-	{name: "universe", attribute: "JobUniverse", support: refused, except: "vanilla 5 container docker java 10 parallel 11 mpi 8 local 12 scheduler 7"},
+	{name: "universe", attribute: "JobUniverse", support: refused, except: "vanilla 5 container docker java 10 parallel 11 mpi 8 local 12 scheduler 7 grid 9"},
 	{name: "executable", attribute: "Cmd"},
 	{name: "shell"},
 	{name: "arguments", aliases: "arguments2 Args", attribute: "Arguments"},

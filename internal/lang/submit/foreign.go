@@ -146,7 +146,7 @@ func (f *Foreign) vet(ad job.Packed) error {
 }
 
 func universeName(number string) string {
-	if name, ok := map[string]string{"1": "standard", "9": "grid", "13": "vm"}[number]; ok {
+	if name, ok := map[string]string{"1": "standard", "13": "vm"}[number]; ok {
 		number = name
 	}
 	return quote(number)

@@ -3,6 +3,10 @@ package submit
 import (
 	"slices"
 	"strings"
+
+	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/grid"
 )
 
 func gridType(resource string) string {
@@ -52,6 +56,21 @@ func (b *builder) grid() {
 		b.ec2()
 	}
 }
+
+// gridChecks refuses, on its own line, what the job's resource cannot give. The schedd would too.
+func (b *builder) gridChecks() {
+	if !b.inUniverse(gridUniverse) || b.options.DryRun || b.failed {
+		return
+	}
+	if _, lack := grid.Vet(job.Of(builtAd{b})); lack != nil {
+		b.fail(b.get(lack.Command), lack.Why, "")
+	}
+}
+
+// builtAd is the job as it stands.
+type builtAd struct{ *builder }
+
+func (b builtAd) Lookup(name classad.Name) *classad.Expr { return b.attribute(name.String()) }
 
 // remotePrefix turns the "remote_remote_" of a command into the "Remote_Remote_" of its attribute.
 func remotePrefix(name, command string) (prefix string, ok bool) {

@@ -60,6 +60,7 @@ func orderedRules() []step {
 		(*builder).demands,
 		(*builder).requirements,
 		(*builder).platformChecks,
+		(*builder).gridChecks,
 	}
 	steps := make([]step, 0, len(rules))
 	for phase, run := range rules {

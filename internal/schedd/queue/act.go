@@ -213,12 +213,13 @@ func (q *Queue) interrupt(now time.Time, before, after *Job) {
 	}
 	run := q.runs[before.ID()]
 	switch {
+	case run.awaitsResource():
 	case run != nil && before.Status.Active():
 		q.stop(now, run, after)
 	case run != nil && !run.Logged:
 		// A second command cannot wait as well, or the log would have them out of order.
 		run.Logged = true
-		if !run.ByPolicy {
+		if !run.ByPolicy && (run.Started || !run.onGrid()) {
 			q.log(now, before, evicted(before.at(now), &wire.Finished{}))
 		}
 		q.announce(now, before)

@@ -11,13 +11,16 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/paths"
+	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 )
 
 // protectedNames are the attributes that only the schedd sets.
 var protectedNames = []string{
 	"ClusterId", "ProcId", "Owner", "User", "OsUser", "MyType", "TargetType", "GlobalJobId", "QDate",
 	"JobStatus", "EnteredCurrentStatus", "JobRunCount", "RemoteHost", remotePool, chargeAttribute, "ServerTime",
+	runKey, runResource, runID, runOutcome,
 	job.RoutedTo, job.RoutedFrom, copyWithdrawn, runLogged, eventDue,
 }
 
@@ -104,6 +107,11 @@ func (a *Admission) Next(raw job.Packed) (*Job, error) {
 			return nil, err
 		}
 	}
+	if (a.Cluster.traits|policy.TraitsOf(j.Own))&policy.Local != 0 && job.Of(j).Int("JobUniverse") == grid.Universe {
+		if _, lack := grid.Vet(j.at(a.now)); lack != nil {
+			return nil, lack
+		}
+	}
 	if err := a.checkPart(j); err != nil {
 		return nil, err
 	}
@@ -156,8 +164,8 @@ func runnable(ad classad.Scope) error {
 	switch has := job.Of(ad); {
 	case !fixed:
 		return errors.New("the attribute JobUniverse must be a number, and not an expression")
-	case !slices.Contains([]int64{job.Vanilla, job.Java, job.Parallel, job.Scheduler, job.Local}, has.Int("JobUniverse")):
-		return fmt.Errorf("JobUniverse is %v, and only the vanilla (5), scheduler (7), java (10), parallel (11) and local (12) universes are supported yet", has.Value("JobUniverse"))
+	case !slices.Contains([]int64{job.Vanilla, job.Java, job.Parallel, job.Scheduler, job.Local, grid.Universe}, has.Int("JobUniverse")):
+		return fmt.Errorf("JobUniverse is %v, and only the vanilla (5), scheduler (7), grid (9), java (10), parallel (11) and local (12) universes are supported yet", has.Value("JobUniverse"))
 	case has.Text("Cmd") == "" && !has.Bool("WantContainer", false) && !has.Bool("WantDocker", false): // an image may have an entry point
 		return errors.New("the attribute Cmd must be a string that names the executable")
 	case paths.Windows.Rooted(has.Text("Iwd")) && paths.StyleOf(has.Text("Iwd")) != paths.Local:

@@ -27,7 +27,7 @@ func (q *Queue) vacate(now time.Time, j *Job, action Action) wire.ActionResult {
 func (q *Queue) suspend(now time.Time, j *Job, to job.Status) wire.ActionResult {
 	r, wanted := q.runs[j.ID()], to == job.Suspended
 	switch {
-	case !j.Status.Active() || r.Vacating:
+	case !j.Status.Active() || r.Vacating || r.onGrid():
 		return wire.ActionResult_WRONG_STATUS
 	case suspendedByMachine(j) && !wanted && !r.AlsoByUser:
 		return wire.ActionResult_KEPT_SUSPENDED
@@ -147,7 +147,7 @@ type stops struct {
 // stop orders a run to end, as soon as the site's pace allows. J is the state that its job is about to be saved in.
 func (q *Queue) stop(now time.Time, r *run, j *Job) {
 	s, owner := &q.stops, j.Cluster.Owner
-	if q.site.Policy.StopDelay <= 0 || job.Of(j).Int("JobUniverse") == job.Scheduler || len(s.turns) == 0 && q.mayStop(now) {
+	if q.site.Policy.StopDelay <= 0 || r.onGrid() || job.Of(j).Int("JobUniverse") == job.Scheduler || len(s.turns) == 0 && q.mayStop(now) {
 		q.orderStop(r, j)
 		return
 	}

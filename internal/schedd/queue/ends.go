@@ -16,6 +16,9 @@ import (
 
 // endRun records how a run ended. If a user got in first, the job stays as they left it, whatever the run did.
 func (q *Queue) endRun(now time.Time, r *run, end *wire.Finished) {
+	if r.worker == q.grid.worker && q.leaveGrid(now, r, end) {
+		return
+	}
 	q.setStalled(r, false)
 	before := q.find(r.attempt.job)
 	delete(q.runs, r.attempt.job)
@@ -24,7 +27,7 @@ func (q *Queue) endRun(now time.Time, r *run, end *wire.Finished) {
 		q.locals.count(before, -1)
 	}
 	exited := before.Status.Active() && end.Failure == nil && end.Exit != nil && !end.Stopped
-	change := before.edit(now)
+	change := before.edit(r.ended(now, end))
 	change.leaveSlot(end.Usage)
 	q.leavePool(change, r.worker)
 	if change.exit(end.Exit); exited {

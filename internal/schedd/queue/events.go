@@ -9,6 +9,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -65,6 +66,9 @@ func cpuTime(usage *wire.Usage) eventlog.Usage {
 }
 
 func resources(running job.Attributes, end *wire.Finished) []eventlog.Resource {
+	if running.Int("JobUniverse") == grid.Universe {
+		return nil
+	}
 	row := func(name, label, used string) eventlog.Resource {
 		return eventlog.Resource{
 			Name: name + label, Usage: used,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -20,6 +21,7 @@ type Dossier struct {
 	Size    int64    // how many jobs the cluster was submitted with, or 0 if it is not in the queue
 
 	policy      *policy.Site
+	site        Site
 	runs        map[job.ID]*wire.RunState
 	stalled     *Job
 	parts       []*Job // of a parallel job
@@ -32,7 +34,7 @@ type Dossier struct {
 
 // Dossier gathers the facts about an id.
 func (q *Queue) Dossier(id job.ID) *Dossier {
-	d := &Dossier{policy: q.site.Policy, runs: map[job.ID]*wire.RunState{}}
+	d := &Dossier{policy: q.site.Policy, site: q.site, runs: map[job.ID]*wire.RunState{}}
 	cluster := q.clusters[id.Cluster]
 	if cluster == nil {
 		return d
@@ -63,6 +65,9 @@ func (q *Queue) Dossier(id job.ID) *Dossier {
 }
 
 func (r *run) state(j *Job) *wire.RunState {
+	if r.onGrid() {
+		return &wire.RunState{Started: r.Started, Stopping: r.Vacating}
+	}
 	state := &wire.RunState{Started: r.Started, Stopping: r.Vacating || !j.Status.Active(), StopDelayed: r.awaitsStop}
 	if w := r.furthest(); w.machine == nil {
 		state.Lost, state.LeaseEnds = w.lost.Unix(), w.lost.Add(job.Lease(j)).Unix()
@@ -88,6 +93,9 @@ func (d *Dossier) Likeness(now time.Time, j *Job, left bool) Likeness {
 		like.started, like.stopping, like.lost = r.Started, r.Stopping, r.Lost != 0
 	}
 	like.routed, like.route = has.Text(job.RoutedTo) != "", has.Text(job.LastRoute)
+	if has.Int("JobUniverse") == grid.Universe && j.Status == job.Idle {
+		like.reason = has.Text("GridResource") + has.Text(runResource) + has.Text("GridJobStatus") + has.Text("GridWaitReason")
+	}
 	later := func(attribute string) int64 { return min(max(has.Int(attribute)-now.Unix(), 0), 1) }
 	switch j.Status {
 	case job.Idle:
@@ -109,6 +117,9 @@ func (j *Job) Whole() *classad.Ad { return j.whole() }
 
 // AsMatched returns an idle job as machines see it.
 func (d *Dossier) AsMatched(j *Job) *Job {
+	if j.Status == job.Idle && job.Of(j).Int("JobUniverse") == grid.Universe {
+		return d.asThrottled(j)
+	}
 	if j.Status != job.Idle || d.matchExprs == "" {
 		return j
 	}

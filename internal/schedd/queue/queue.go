@@ -8,6 +8,7 @@
 //	docket.go   what policy does to them
 //	factory.go  jobs that enter a few at a time
 //	local.go    jobs that run on the access point
+//	grid.go     jobs that run on a grid resource; grid_reports.go, what is heard of them
 //	kinds.go    idle jobs, grouped for matching
 //	claims.go   startds, their claims, and which job goes next; parked.go, claims that wait for one
 //	shares.go   what claims count against, and MAX_JOBS_RUNNING
@@ -28,6 +29,7 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/schedd/router"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -48,6 +50,8 @@ type Site struct {
 	Policy    *policy.Site
 	Router    *router.Router // or nil
 	Ceilings  job.Ceilings
+	// GridLimit, unless nil, says how many of one user's jobs a grid resource may have.
+	GridLimit func(grid.Resource) int
 	// NodesDir, unless nil, names the directory that the nodes of a parallel job's run share.
 	NodesDir func(owner string, cluster int, attempt int64) string
 }
@@ -66,6 +70,7 @@ type Queue struct {
 	shares    shares
 	flock     flock
 	locals    locals
+	grid      gridding
 	gangs     gangs
 	dockets   map[string]*docket // by owner
 	routing   routing
@@ -97,7 +102,8 @@ type Effects struct {
 	Archived  []*Job            // jobs that leave the queue for history
 	Factories map[int]Factory   // the latest state of each that changed
 	Events    []Event
-	Orders    map[string][]*wire.Order // by startd
+	Orders    map[string][]*wire.Order   // by startd
+	Grid      map[string][]*wire.GridRun // by owner
 }
 
 // A Record is all that is stored of a job.
@@ -111,7 +117,7 @@ func New(site Site) *Queue {
 	return &Queue{
 		site: site, clusters: map[int]*members{}, counts: map[string]*job.Counts{},
 		runs: map[job.ID]*run{}, workers: map[string]*worker{}, absent: map[string]*worker{},
-		kinds: newKinds(accounted()), shares: newShares(), locals: newLocals(site), gangs: newGangs(), dockets: map[string]*docket{},
+		kinds: newKinds(accounted()), shares: newShares(), locals: newLocals(site), grid: newGridding(), gangs: newGangs(), dockets: map[string]*docket{},
 		factories: map[int]*members{}, hungry: map[int]*members{}, routing: newRouting(),
 		alarms: alarms{at: map[job.ID]int{}}, stops: stops{byOwner: map[string][]*run{}},
 	}
@@ -120,6 +126,7 @@ func New(site Site) *Queue {
 // Take returns the effects so far and starts afresh.
 func (q *Queue) Take(now time.Time) Effects {
 	q.startLocals(now)
+	q.startGrid(now)
 	q.unpark(now)
 	q.settleGangs()
 	q.settleRoutes(now)
@@ -146,6 +153,8 @@ func (q *Queue) Enter(record Record) {
 	if record.Run.Roster != "" {
 		roster, _ := DecodeRoster(record.Run.Roster) // the store has checked it
 		q.restoreGang(j, record.Run, roster)
+	} else if record.Run.Worker == gridWorker {
+		q.restoreGridRun(j, record.Run)
 	} else if record.Run.Worker != "" {
 		j.index = j.Own.Index()
 		q.restoreRun(j, record.Run)
@@ -200,6 +209,8 @@ func (q *Queue) offer(j *Job) {
 	case j.Status != job.Idle || q.runs[j.ID()] != nil || q.clusters[j.Cluster.ID].stalled > 0 || q.closed || j.hasCopy():
 	case j.Cluster.parallel:
 		q.gangs.offered = append(q.gangs.offered, j)
+	case j.traits&policy.Local != 0 && job.Of(j).Int("JobUniverse") == grid.Universe:
+		q.grid.add(j)
 	case j.traits&policy.Local != 0 && !job.Of(j).SeeksSlots():
 		q.locals.add(j)
 	default:
@@ -231,6 +242,9 @@ func (q *Queue) renew(j *Job) {
 func (q *Queue) save(now time.Time, j *Job) {
 	id, record := j.ID(), Record{Job: j}
 	if run := q.runs[id]; run != nil {
+		if run.worker == q.grid.worker {
+			q.savingGrid(run, j)
+		}
 		record.Run = run.Run
 	} else if j.Status.Ended() && !j.IsCompanion() && q.routing.links[id] == nil && !j.at(now).Bool("LeaveJobInQueue", false) {
 		q.archive(now, j)
@@ -292,7 +306,7 @@ func (q *Queue) Tick(now time.Time) {
 func (q *Queue) NextTick() (due time.Time, ok bool) {
 	due, _ = q.nextExpiry()
 	due = sooner(sooner(sooner(due, q.nextUnparking()), q.nextSummons()), sooner(q.stops.next(), q.locals.due))
-	due = sooner(sooner(due, q.gangs.next()), q.routing.due)
+	due = sooner(sooner(due, sooner(q.gangs.next(), q.nextGridStart())), q.routing.due)
 	return due, !due.IsZero()
 }
 

@@ -11,7 +11,7 @@ func (q *Queue) Reconfigure(now time.Time, site Site) {
 	q.site = site
 	q.reroute()
 	q.signify(&q.locals.kinds, newLocals(site).significant)
-	q.locals.urgent = true
+	q.locals.urgent, q.grid.urgent = true, true
 	for _, cluster := range q.order {
 		for _, j := range cluster.jobs {
 			if j != nil && !j.IsCompanion() && q.concerns(j) {
@@ -43,5 +43,8 @@ func (q *Queue) Close() {
 // Closed reports whether [Queue.Close] has been called.
 func (q *Queue) Closed() bool { return q.closed }
 
-// Working reports whether any job has a run, other than a workflow's manager, which may be waiting for jobs that will not start.
-func (q *Queue) Working() bool { return int64(len(q.runs)) > q.locals.running[job.Scheduler] }
+// Working reports whether any job has a run, other than a workflow's manager, which may be waiting for jobs that will not start,
+// and one on the grid, which needs no schedd.
+func (q *Queue) Working() bool {
+	return int64(len(q.runs)-len(q.grid.byRun)) > q.locals.running[job.Scheduler]
+}

@@ -136,7 +136,7 @@ func (q *Queue) room() int64 {
 	if q.site.Policy.MaxRunning == nil {
 		return math.MaxInt64
 	}
-	running := len(q.runs)
+	running := len(q.runs) - len(q.grid.byRun)
 	if starter := q.workers[wire.Starter]; starter != nil {
 		running -= len(starter.runs)
 	}
@@ -159,6 +159,7 @@ func (q *Queue) tellShares(demand *wire.Demand, everything bool) {
 		}
 	}
 	delete(s.stale, wire.Starter)
+	delete(s.stale, gridWorker)
 	for _, name := range slices.Sorted(maps.Keys(s.stale)) {
 		held := q.heldAt(q.workers[name])
 		if maps.Equal(held, s.told[name]) {

@@ -5,13 +5,14 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 )
 
 // A Tally is a submitter's jobs in each state. Those that need no slot are counted apart.
 type Tally struct {
-	Pool, Local, Scheduler job.Counts
-	Cores                  job.Counts // that the jobs in Pool ask for
+	Pool, Local, Scheduler, Grid job.Counts
+	Cores                        job.Counts // that the jobs in Pool ask for
 }
 
 // Add counts another's jobs too.
@@ -19,6 +20,7 @@ func (t *Tally) Add(more Tally) {
 	t.Pool.Add(more.Pool)
 	t.Cores.Add(more.Cores)
 	t.Local.Add(more.Local)
+	t.Grid.Add(more.Grid)
 	t.Scheduler.Add(more.Scheduler)
 }
 
@@ -49,6 +51,8 @@ func (t *tallies) count(c column, status job.Status, by int) {
 	switch c.universe {
 	case job.Local:
 		tally.Local[status] += by
+	case grid.Universe:
+		tally.Grid[status] += by
 	case job.Scheduler:
 		tally.Scheduler[status] += by
 	default:

@@ -15,6 +15,8 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/cedar"
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
+	"github.com/kuntur-htc/kuntur/internal/gridmanager"
+	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/manager"
@@ -38,6 +40,8 @@ func Main(name string) (status int, ok bool) {
 		return daemon.Main(name, startd.Run), true
 	case layout.Starter:
 		return daemon.Main(name, startd.RunStarter), true
+	case grid.Manager:
+		return gridmanager.Main(), true
 	case delegate.Name:
 		process.ShrinkWhenQuiet()
 		return delegate.Main(), true

@@ -1,0 +1,376 @@
+// Package engine decides what a gridmanager does next. It touches no disk, clock or network.
+//
+// The schedd's news goes to [Engine.Hear] and each call's result to [Engine.Done]; [Engine.Step] returns the calls to make
+// and the reports to send. The engine stores nothing, since the schedd commits what must not be lost:
+//
+//	a run and its key     before the engine hears of it, and so before any submit
+//	its id                after the submit; without one, a new engine looks for the key before it submits
+//	its outcome           after its files are back, and before the resource is told to forget it
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/gridmanager/backend"
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/grid"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+const (
+	// A resource is asked again after a quarter of the time since anything last changed there, but no sooner than this.
+	quickest = 250 * time.Millisecond
+	// An answer that was slow to come is not asked for again until this many times as long has passed.
+	restFactor = 4
+)
+
+// Verb names a method of [backend.Backend].
+type Verb int
+
+// The verbs.
+const (
+	Submit Verb = iota
+	Follow
+	Cancel
+	Collect
+	Forget
+)
+
+// A Call is to be made beside the engine, which wants it back with its results.
+type Call struct {
+	Verb     Verb
+	Resource grid.Resource
+	Runs     []backend.Run  // one, except for Follow and Cancel
+	End      *wire.Finished // for Collect
+
+	ID        string
+	Sightings []backend.Sighting
+	Err       error
+
+	of    []*run
+	began time.Time
+}
+
+type stage int
+
+const (
+	unsent    stage = iota // the resource certainly does not have it
+	doubtful               // it may
+	queued                 // it does
+	over                   // its files are to be collected
+	decided                // its outcome is on the way to the schedd
+	concluded              // the resource may forget it
+)
+
+type run struct {
+	backend.Run
+	stage     stage
+	stop      bool
+	cancelled bool // since it was last seen
+	gone      bool // the queue no longer has it, so nobody waits for reports
+	busy      bool
+	end       *wire.Finished
+	told      progress
+}
+
+type progress struct {
+	id, status, reason, host string
+	started                  int64
+}
+
+type resource struct {
+	name      grid.Resource
+	runs      []*run // in the order that the schedd started them
+	calls     int    // under way, each for one run
+	surveying bool   // a Follow or a Cancel is
+	trouble   string
+	healthy   bool      // the schedd has been told so
+	changed   time.Time // when something last happened there, or it went down
+	asked     time.Time // when the last survey ended
+	took      time.Duration
+	setback   time.Time // until when no call for a single run is made
+	setbacks  int
+}
+
+// An Engine follows the runs of one user.
+type Engine struct {
+	settings  *wire.GridSettings
+	resources map[grid.Resource]*resource
+	byKey     map[string]*run
+	reports   []*wire.GridReport
+}
+
+// New returns an engine that has heard nothing yet.
+func New() *Engine {
+	return &Engine{resources: map[grid.Resource]*resource{}, byKey: map[string]*run{}}
+}
+
+// Hear takes what the schedd has committed.
+func (e *Engine) Hear(now time.Time, news *wire.GridNews) {
+	e.settings = cmp.Or(news.Settings, e.settings)
+	for _, state := range news.Runs {
+		r, at := e.byKey[state.Key], e.resource(grid.Resource(state.Resource))
+		if r == nil && state.Ad == "" {
+			continue // it has been cleared, which the schedd has yet to hear
+		}
+		if r == nil {
+			r = &run{Run: backend.Run{Job: job.FromKey(state.Job), Key: state.Key, ID: state.Id}, stage: doubtful}
+			if state.Fresh {
+				r.stage = unsent
+			} else if r.ID != "" {
+				r.stage = queued
+			}
+			e.byKey[r.Key], at.runs = r, append(at.runs, r)
+		}
+		if state.Ad != "" {
+			r.Ad, _ = job.Packed(state.Ad).Unpack(nil) // the schedd has parsed it
+		}
+		if at.trouble == "" {
+			at.changed = now
+		}
+		r.stop, r.gone = state.Stop || state.Gone, state.Gone
+		if state.Concluded || r.gone && r.stage == decided {
+			r.stage = concluded
+		}
+	}
+}
+
+func (e *Engine) resource(name grid.Resource) *resource {
+	if e.resources[name] == nil {
+		e.resources[name] = &resource{name: name}
+	}
+	return e.resources[name]
+}
+
+// Step returns what is to be done now, and when to call it again if nothing happens first: never, if that is zero.
+func (e *Engine) Step(now time.Time) (calls []*Call, reports []*wire.GridReport, next time.Time) {
+	for _, name := range slices.Sorted(maps.Keys(e.resources)) {
+		at := e.resources[name]
+		at.runs = slices.DeleteFunc(at.runs, func(r *run) bool { return e.byKey[r.Key] != r })
+		single, resumes := e.stepRuns(now, at)
+		survey, due := e.survey(now, at)
+		calls = slices.Concat(calls, single, survey)
+		for _, due := range []time.Time{resumes, due} {
+			if next.IsZero() || !due.IsZero() && due.Before(next) {
+				next = due
+			}
+		}
+	}
+	reports, e.reports = e.reports, nil
+	return calls, reports, next
+}
+
+func (e *Engine) stepRuns(now time.Time, at *resource) (calls []*Call, resumes time.Time) {
+	for _, r := range at.runs {
+		if r.busy {
+			continue
+		}
+		if r.stop && (r.stage == unsent || r.stage == over) {
+			e.decide(r, &wire.Finished{Stopped: true})
+		}
+		verb, wanted := r.nextVerb()
+		switch {
+		case !wanted || at.calls >= max(int(e.settings.CallsAtOnce), 1):
+		// What the resource never had is not kept waiting for it.
+		case at.trouble != "" && (verb != Forget || r.ID != ""):
+		case now.Before(at.setback):
+			resumes = at.setback
+		default:
+			at.calls++
+			calls = append(calls, at.call(now, verb, r))
+			calls[len(calls)-1].End = r.end
+		}
+	}
+	return calls, resumes
+}
+
+func (r *run) nextVerb() (Verb, bool) {
+	switch r.stage {
+	case unsent:
+		return Submit, true
+	case over:
+		return Collect, true
+	}
+	return Forget, r.stage == concluded
+}
+
+// survey cancels, or else follows, all the runs that a resource may have.
+func (e *Engine) survey(now time.Time, at *resource) ([]*Call, time.Time) {
+	if at.surveying || len(at.runs) == 0 {
+		return nil, time.Time{}
+	}
+	var followed, unwanted []*run
+	for _, r := range at.runs {
+		if r.busy || r.stage != doubtful && r.stage != queued {
+			continue
+		}
+		if followed = append(followed, r); r.stop && !r.cancelled {
+			unwanted = append(unwanted, r)
+		}
+	}
+	verb, due := Follow, at.asked.Add(e.pause(at))
+	switch {
+	case len(unwanted) > 0 && at.trouble == "":
+		verb, followed = Cancel, unwanted
+	case len(followed) == 0 && at.trouble == "":
+		return nil, time.Time{}
+	case now.Before(due):
+		return nil, due
+	}
+	at.surveying = true
+	return []*Call{at.call(now, verb, followed...)}, time.Time{}
+}
+
+func (e *Engine) pause(at *resource) time.Duration {
+	longest := e.settings.ProbeSeconds[at.name.Type()]
+	if at.trouble != "" {
+		longest = e.settings.ResourceProbeSeconds
+	}
+	return max(min(max(at.asked.Sub(at.changed)/4, restFactor*at.took), job.Seconds(longest)), quickest)
+}
+
+func (at *resource) call(now time.Time, verb Verb, runs ...*run) *Call {
+	call := &Call{Verb: verb, Resource: at.name, of: runs, began: now}
+	for _, r := range runs {
+		r.busy, call.Runs = true, append(call.Runs, r.Run)
+	}
+	return call
+}
+
+// Done takes a call's results.
+func (e *Engine) Done(now time.Time, call *Call) {
+	at := e.resources[call.Resource]
+	for _, r := range call.of {
+		r.busy = false
+	}
+	if call.Verb != Follow && call.Verb != Cancel {
+		at.calls--
+		e.doneForRun(now, at, call, call.of[0])
+		return
+	}
+	at.surveying, at.asked, at.took = false, now, now.Sub(call.began)
+	refusal, refused := errors.AsType[*backend.Refusal](call.Err)
+	switch {
+	case refused && call.Verb == Follow:
+		e.setTrouble(now, at, "")
+		for _, r := range call.of {
+			e.refuse(r, refusal)
+		}
+	case call.Err != nil:
+		e.setTrouble(now, at, call.Err.Error())
+	case call.Verb == Cancel:
+		for _, r := range call.of {
+			r.cancelled = true
+		}
+	default:
+		e.setTrouble(now, at, "")
+		for i, r := range call.of {
+			e.see(now, at, r, call.Sightings[i])
+		}
+	}
+}
+
+func (e *Engine) doneForRun(now time.Time, at *resource, call *Call, r *run) {
+	refusal, refused := errors.AsType[*backend.Refusal](call.Err)
+	switch {
+	case call.Err != nil && !refused && (call.Verb != Forget || r.ID != ""):
+		if _, undone := errors.AsType[backend.Undone](call.Err); call.Verb == Submit && !undone {
+			r.stage = doubtful
+		}
+		// A resource may answer questions and still take no jobs, so this pause outlasts the trouble.
+		if !now.Before(at.setback) {
+			at.setback = now.Add(min(time.Second<<min(at.setbacks, 16), job.Seconds(max(e.settings.ResourceProbeSeconds, 1))))
+			at.setbacks++
+		}
+		e.tell(r, progress{id: r.ID, reason: call.Err.Error(), status: r.told.status, started: r.told.started, host: r.told.host})
+		at.asked = now
+		e.setTrouble(now, at, call.Err.Error())
+		return
+	case call.Verb == Forget:
+		delete(e.byKey, r.Key)
+		e.report(r, &wire.GridReport{Report: &wire.GridReport_Cleared{Cleared: true}})
+	case refused:
+		e.refuse(r, refusal)
+	case call.Verb == Collect:
+		e.decide(r, r.end)
+	default:
+		r.ID, r.stage = call.ID, queued
+		e.tell(r, progress{id: r.ID, status: "IDLE"})
+	}
+	if at.setbacks = 0; at.trouble == "" {
+		at.changed = now
+	}
+}
+
+func (e *Engine) see(now time.Time, at *resource, r *run, seen backend.Sighting) {
+	// Only a sighting that follows a cancellation shows that the run will not come after all.
+	confirmed := r.cancelled
+	r.ID, r.cancelled = cmp.Or(seen.ID, r.ID), false
+	switch {
+	case seen.Phase == backend.Absent && r.stop:
+		if confirmed {
+			e.decide(r, &wire.Finished{Stopped: true})
+		}
+	case seen.Phase == backend.Absent && r.stage == doubtful:
+		r.stage = unsent
+	case seen.Phase == backend.Absent:
+		e.refuse(r, &backend.Refusal{Reason: fmt.Sprintf("the resource %s no longer knows the job, which it called %s, and left no record of its end", at.name, r.ID)})
+	default:
+		state := progress{id: r.ID, status: [...]string{backend.Waiting: "IDLE", backend.Running: "RUNNING", backend.Over: "COMPLETED"}[seen.Phase], reason: seen.Reason, host: seen.Host}
+		if !seen.Started.IsZero() {
+			state.started = seen.Started.Unix()
+		}
+		if state.status != r.told.status {
+			at.changed = now
+		}
+		e.tell(r, state)
+		if r.stage = queued; seen.Phase == backend.Over {
+			r.stage, r.end = over, seen.End
+		}
+	}
+}
+
+func (e *Engine) tell(r *run, state progress) {
+	if state != r.told {
+		r.told = state
+		e.report(r, &wire.GridReport{Report: &wire.GridReport_Progress{Progress: &wire.GridProgress{
+			Id: state.id, Status: state.status, Reason: state.reason, Started: state.started, Host: state.host,
+		}}})
+	}
+}
+
+func (e *Engine) refuse(r *run, refusal *backend.Refusal) {
+	e.decide(r, &wire.Finished{
+		Exit: r.end.GetExit(), Usage: r.end.GetUsage(),
+		Failure: &wire.Failure{Code: int32(refusal.Code), Subcode: refusal.Subcode, Reason: refusal.Reason},
+	})
+}
+
+func (e *Engine) decide(r *run, end *wire.Finished) {
+	if r.stage = decided; r.gone {
+		r.stage = concluded
+	}
+	e.report(r, &wire.GridReport{Report: &wire.GridReport_Outcome{Outcome: end}})
+}
+
+func (e *Engine) report(r *run, report *wire.GridReport) {
+	if report.Job, report.Key = r.Job.Key(), r.Key; !r.gone {
+		e.reports = append(e.reports, report)
+	}
+}
+
+func (e *Engine) setTrouble(now time.Time, at *resource, trouble string) {
+	if trouble == at.trouble && at.healthy == (trouble == "") {
+		return
+	}
+	if (trouble == "") != (at.trouble == "") {
+		at.changed = now
+	}
+	at.trouble, at.healthy = trouble, trouble == ""
+	e.reports = append(e.reports, &wire.GridReport{Report: &wire.GridReport_Health{Health: &wire.GridHealth{Resource: string(at.name), Trouble: trouble}}})
+}
