@@ -12,8 +12,8 @@ import (
 )
 
 // advertise keeps the manager told of the slots, and follows its orders.
-func (s *startd) advertise(session context.Context, manager wire.ManagerClient) error {
-	group, ctx := errgroup.WithContext(session)
+func (s *startd) advertise(ctx context.Context, manager wire.ManagerClient) error {
+	group, ctx := errgroup.WithContext(ctx)
 	stream, err := manager.Advertise(ctx)
 	if err != nil {
 		return err
@@ -49,9 +49,7 @@ func (s *startd) advertise(session context.Context, manager wire.ManagerClient) 
 			s.obey(order)
 		}
 	})
-	err = group.Wait()
-	s.afterManager(session, err)
-	return err
+	return group.Wait()
 }
 
 func (s *startd) awaitChange(ctx context.Context, pace *slots.Pace) bool {

@@ -244,14 +244,14 @@ func (b *bedroom) admits(order *wire.MachineOrder) bool {
 }
 
 // afterManager follows the end of a stream, and sleeps if that is why it ended. So no new one opens meanwhile, and one does
-// as soon as the machine is awake.
-func (s *startd) afterManager(ctx context.Context, why error) {
+// as soon as the machine is awake. The context is the daemon's, since a machine that is falling asleep loses its connection.
+func (s *startd) afterManager(ctx context.Context, why error) error {
 	b := &s.gov.bedroom
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if b.offline = ""; !errors.Is(why, errOffline) || ctx.Err() != nil || !b.Acknowledged() {
 		b.Lost(time.Now(), status.Convert(why).Message())
-		return
+		return why
 	}
 	for _, l := range s.links {
 		l.drop() // it has no claim, and its connection would not outlast the sleep
@@ -263,10 +263,11 @@ func (s *startd) afterManager(ctx context.Context, why error) {
 	s.mu.Lock()
 	if err != nil {
 		b.Failed(time.Now(), sleep.Problem{Cause: fmt.Sprintf("%s did not enter %v: %.500v", means.name, state, err), Remedy: "mend that, and run `condor_reconfig`"})
-		return
+	} else {
+		s.env.Logger.Info("awake again")
+		b.Woke(time.Now())
 	}
-	s.env.Logger.Info("awake again")
-	b.Woke(time.Now())
+	return why
 }
 
 // slumber returns once the machine has slept and woken. Some means return before it sleeps, so the sign of that is time that

@@ -5,6 +5,7 @@
 //	provision.go   its slots; inventory.go, its custom resources; slotads.go, what the configuration adds to their ads
 //	sense.go       the readings in it; cron.go and cronrun.go, what the site's programs add
 //	drain.go       emptying the machine
+//	hibernate.go   the edge around package sleep; means.go, how the machine is put to sleep
 //	advertise.go   the connection to the manager
 //	link.go        the connection to one schedd
 //	run.go         one run of a job, from its scratch directory to its result
@@ -108,7 +109,11 @@ func Run(ctx context.Context, env daemon.Env) error {
 	if err != nil {
 		return err
 	}
-	return serve(ctx, env, settings, func(s *startd) error { return s.uplink.Run(ctx, s.advertise) })
+	return serve(ctx, env, settings, func(s *startd) error {
+		return s.uplink.Run(ctx, func(session context.Context, manager wire.ManagerClient) error {
+			return s.afterManager(ctx, s.advertise(session, manager))
+		})
+	})
 }
 
 // serve runs jobs for as long as findWork lasts.

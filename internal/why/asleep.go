@@ -49,7 +49,7 @@ func (in *inquiry) asleep() *Explanation {
 	}
 	var e *Explanation
 	switch verb := func(machines []*Machine) string { return map[bool]string{true: "is", false: "are"}[len(machines) == 1] }; {
-	case len(by) == 0 || by[""] != nil:
+	case len(by) == 0 || by[""] != nil && (by[power.Waking] == nil || in.has.Int("JobUniverse") != job.Parallel): // which may need both
 		return nil
 	case by[power.Waking] != nil:
 		e = in.say("machine waking", waiting+"%s, which could run it, %s being woken", names(by[power.Waking]), verb(by[power.Waking])).

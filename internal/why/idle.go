@@ -228,6 +228,6 @@ func (in *inquiry) startable() *Explanation {
 	if in.status != job.Idle {
 		return nil
 	}
-	free := in.survey()[Free]
+	free := slices.DeleteFunc(slices.Clone(in.survey()[Free]), (*Machine).Asleep)
 	return in.line(in.tally(in.say("about to start", "is idle, and nothing known keeps it from starting: there is room for it on %s", names(free))), free)
 }

@@ -96,8 +96,8 @@ func (m *machine) diary() string {
 	return strings.Join(strings.Fields(string(text)), " ")
 }
 
-// awaitOutput runs a script as root until its output has some text.
-func (m *machine) awaitOutput(script, want string) {
+// awaitMention runs a script as root until its output has some text.
+func (m *machine) awaitMention(script, want string) {
 	m.t.Helper()
 	var output []byte
 	defer func() {
@@ -112,6 +112,8 @@ func (m *machine) awaitOutput(script, want string) {
 	})
 }
 
+const printHardware = "ip -brief link show eth0 | awk '{print $3}'"
+
 const activities = "echo $(condor_status -constraint 'DynamicSlot =!= true' -af Machine Activity)."
 
 func TestAMagicPacketWakesOnlyTheMachineThatAJobNeeds(t *testing.T) {
@@ -121,12 +123,12 @@ func TestAMagicPacketWakesOnlyTheMachineThatAJobNeeds(t *testing.T) {
 	testpool.Await(t, "both to sleep", func() bool { return needed.diary() == "asleep" && spare.diary() == "asleep" })
 
 	l.manager.kill(layout.Manager)
-	l.manager.awaitOutput(activities, "needed Asleep spare Asleep.")
-	l.manager.awaitOutput("condor_status -offline", "all (Asleep)")
+	l.manager.awaitMention(activities, "needed Asleep spare Asleep.")
+	l.manager.awaitMention("condor_status -offline", "all (Asleep)")
 	access.submit("where", "cat /proc/sys/kernel/hostname", "output = out\nqueue")
 	access.awaitEvents("1.0", "000 001 005")
 	access.user("grep -x needed out")
-	l.manager.awaitOutput(activities, "needed Idle spare Asleep.")
+	l.manager.awaitMention(activities, "needed Idle spare Asleep.")
 	if got := needed.diary() + ", " + spare.diary(); got != "asleep woken, asleep" {
 		t.Errorf("the two machines were %s", got)
 	}
@@ -134,7 +136,7 @@ func TestAMagicPacketWakesOnlyTheMachineThatAJobNeeds(t *testing.T) {
 	l.manager.sh("condor_status -offline -long | condor_power -i")
 	testpool.Await(t, "condor_power's packet", func() bool { return strings.HasPrefix(spare.diary(), "asleep woken") })
 	l.manager.sh("kuntur revoke spare")
-	l.manager.awaitOutput(activities, "needed Idle.")
+	l.manager.awaitMention(activities, "needed Idle.")
 }
 
 func TestAnotherMachineIsWokenInPlaceOfOneThatStaysAway(t *testing.T) {
@@ -145,13 +147,23 @@ func TestAnotherMachineIsWokenInPlaceOfOneThatStaysAway(t *testing.T) {
 	unplugged.sh("ip link set eth0 down")
 
 	access.submit("where", "cat /proc/sys/kernel/hostname", "output = out\nqueue")
-	access.awaitOutput("kuntur why 1", "unplugged, which could run it, is being woken")
+	access.awaitMention("kuntur why 1", "unplugged, which could run it, is being woken")
 	access.awaitEvents("1.0", "000 001 005")
 	access.user("grep -x sound out")
 	if said := access.user(`condor_submit where.sub 'requirements = Machine == "unplugged"' 2>&1`); !strings.Contains(said, "unplugged, which could run it, did not wake") {
 		t.Errorf("condor_submit says %q", said)
 	}
-	access.awaitOutput("kuntur why 2", "it was not back within 3s")
+	access.awaitMention("kuntur why 2", "it was not back within 3s")
+
+	l.Write("unplugged.ad", "Name = \"unplugged\"\nOffline = true\n")
+	for _, command := range []string{"UPDATE_STARTD_AD", "INVALIDATE_STARTD_ADS"} {
+		if said, _ := l.manager.command(alice, l.Dir, "condor_advertise", command, "unplugged.ad").CombinedOutput(); !bytes.Contains(said, []byte("by an administrator")) {
+			t.Errorf("to a user's %s, the manager says %q", command, said)
+		}
+	}
+	hardware := unplugged.sh("ip link set eth0 up; %s", printHardware)
+	access.awaitMention("condor_power -m "+hardware+" -s 255.255.255.0; cat unplugged/diary", "woken")
+	access.awaitEvents("2.0", "000 001 005")
 }
 
 func TestAMachineThatCouldNotBeWokenStaysAwake(t *testing.T) {
@@ -159,14 +171,14 @@ func TestAMachineThatCouldNotBeWokenStaysAwake(t *testing.T) {
 	m := l.worker("worker", behindNAT)
 	m.sh("mount -t tmpfs none $(ls -d /sys/power || echo /sys); mkdir -p /sys/power; test ! -e /sys/power/state; echo freeze mem >/sys/power/state")
 	m.sleepy("LINUX_HIBERNATION_METHOD = /sys\nHIBERNATION_OVERRIDE_WOL = false")
-	m.awaitOutput("kuntur doctor", "cannot sleep: eth0 is not known to support Wake-on-LAN")
-	l.manager.awaitOutput("condor_status -af CanHibernate IsWakeAble HibernationSupportedStates SubnetMask HardwareAddress",
-		"false false S1,S3 255.255.255.0 "+m.sh("ip -brief link show eth0 | awk '{print $3}'"))
+	m.awaitMention("kuntur doctor", "cannot sleep: eth0 is not known to support Wake-on-LAN")
+	l.manager.awaitMention("condor_status -af CanHibernate IsWakeAble HibernationSupportedStates SubnetMask HardwareAddress",
+		"false false S1,S3 255.255.255.0 "+m.sh(printHardware))
 	m.sleepy("")
-	m.awaitOutput("kuntur doctor", "worker could not be woken: it is behind the NAT at 10.0.0.2")
+	m.awaitMention("kuntur doctor", "worker could not be woken: it is behind the NAT at 10.0.0.2")
 
 	l.manager.sh("echo ROOSTER_WAKEUP_CMD = true >>manager/condor_config; condor_reconfig")
 	m.sleepy("")
-	m.awaitOutput("echo :$(cat /sys/power/state):", ":mem:")
-	l.manager.awaitOutput(activities, "worker Asleep.")
+	m.awaitMention("echo :$(cat /sys/power/state):", ":mem:")
+	l.manager.awaitMention(activities, "worker Asleep.")
 }
