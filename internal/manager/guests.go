@@ -4,7 +4,9 @@ import (
 	"math"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/account"
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/manager/registry"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -27,10 +29,15 @@ func (a *authority) checkGuestTerms(terms registry.Terms) error {
 	return nil
 }
 
-// checkHeld keeps a guest from having its runs counted against others, or for less than nothing.
-func (s *schedd) checkHeld(demand *wire.Demand) error {
+// checkGuest keeps a guest from having its jobs ranked as those of others, or its runs counted against them or for less than nothing.
+func (s *schedd) checkGuest(demand *wire.Demand) error {
 	if !s.isGuest() {
 		return nil
+	}
+	for _, k := range demand.Kinds {
+		if ad, err := job.Packed(k.Ad).Unpack(nil); err == nil && ad.Get("User") != nil && ad.Get("User").String() != classad.String(k.User).String() {
+			return refuse("a job of %.80s cannot say that its User is %.80s", k.User, ad.Get("User").String())
+		}
 	}
 	for _, held := range demand.Held {
 		for _, lot := range held.Lots {

@@ -94,7 +94,7 @@ func (m *manager) hear(s *schedd, demand *wire.Demand) error {
 			return err
 		}
 	}
-	if err := s.checkHeld(demand); err != nil {
+	if err := s.checkGuest(demand); err != nil {
 		return err
 	}
 	if demand.Flocks && !s.flocks {

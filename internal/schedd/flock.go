@@ -87,6 +87,7 @@ func (f *flock) resume() error {
 	if err != nil || len(members)+len(f.now().flockTo) == 0 {
 		return err
 	}
+	f.prospects.keepQuiet(gathering) // a submit that only another pool can run is not warned before that has been reached
 	f.changing.Lock()
 	go func() {
 		defer f.changing.Unlock()

@@ -98,10 +98,17 @@ func TestJobsFlockThroughTheRelayAndOutliveEveryDaemon(t *testing.T) {
 	guest.awaitEnds(5)
 	guest.awaitOutput("condor_history 2 -af LastRemotePool", "undefined")
 
+	// A guest that is revoked loses its runs. A new membership inherits none, so they wait for their leases.
+	open = l.gate("gate")
+	guest.submit("far", "flock -s "+l.Dir+"/gate true", "request_cpus = 2\njob_lease_duration = 5\nqueue")
+	guest.awaitEvents("3.0", "000 001")
 	l.manager.sh("kuntur revoke manager-2")
 	guest.awaitOutput(poolStates, "campus revoked")
+	worker.awaitNoScratch()
 	guest.flockTo(l.manager, "campus")
-	guest.awaitOutput(poolStates, "campus connected")
+	open()
+	guest.awaitEvents("3.0", "000 001 022 024 001 005")
+	guest.user("grep -q 'JobLeaseDuration .* expired' log")
 }
 
 func TestJobsOverflowDownTheListOfPools(t *testing.T) {

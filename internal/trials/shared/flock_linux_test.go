@@ -51,6 +51,7 @@ func TestAGuestSpeaksOnlyForItsOwnDomain(t *testing.T) {
 		for what, demand := range map[string]*wire.Demand{
 			"a user":      {Kinds: []*wire.Kind{{Id: 1, Idle: 1, User: "alice@" + testpool.Domain}}},
 			"a submitter": {Kinds: []*wire.Kind{{Id: 1, Idle: 1, User: "alice@guest", Submitter: "alice@" + testpool.Domain}}},
+			"a job":       {Kinds: []*wire.Kind{{Id: 1, Idle: 1, User: "alice@guest", Ad: "User = \"alice@" + testpool.Domain + "\"\n"}}},
 			"a run":       {Held: []*wire.Held{{Startd: "gone", Lots: []*wire.HeldLot{{Submitter: "alice@" + testpool.Domain, Weight: 1, Count: 1}}}}},
 		} {
 			stream, err := guest.Request(t.Context())
