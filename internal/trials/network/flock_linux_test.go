@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/testpool"
@@ -21,12 +22,12 @@ func (l *lab) otherPool(name string, where place, cpus int) *machine {
 	l.Write(name+"/condor_config", "LOCAL_DIR = $(CONFIG_ROOT)\nUID_DOMAIN = lab.test\nFILESYSTEM_DOMAIN = lab.test\nCONDOR_HOST = "+m.address+"\n")
 	m.argv = []string{fmt.Sprint("_CONDOR_NUM_CPUS=", cpus), "condor_master", "-f"}
 	m.start()
-	m.awaitOutput("condor_status -af Cpus", fmt.Sprint(cpus))
+	m.awaitWords("condor_status -af Cpus", fmt.Sprint(cpus))
 	return m
 }
 
-// awaitOutput repeats a script of root's until it prints some words.
-func (m *machine) awaitOutput(script, want string) {
+// awaitWords repeats a script of root's until it prints some words.
+func (m *machine) awaitWords(script, want string) {
 	m.t.Helper()
 	var got string
 	defer func() {
@@ -35,6 +36,7 @@ func (m *machine) awaitOutput(script, want string) {
 		}
 	}()
 	testpool.Await(m.t, script, func() bool {
+		time.Sleep(50 * time.Millisecond) // each try starts several programs
 		output, _ := m.command(0, m.Dir, "sh", "-c", script).CombinedOutput()
 		got = strings.Join(strings.Fields(string(output)), " ")
 		return got == want
@@ -61,18 +63,18 @@ func TestJobsFlockThroughTheRelayAndOutliveEveryDaemon(t *testing.T) {
 	guest.user("echo given >in")
 	guest.submit("wait", "echo $(id -u) $(cat in /proc/sys/kernel/hostname); flock -s "+l.Dir+"/gate true; echo made >made.$1",
 		"should_transfer_files = IF_NEEDED\narguments = $(Process)\ntransfer_input_files = in\noutput = out.$(Process)\nqueue 5")
-	guest.awaitOutput("condor_q -all -run -af RemotePool | sort", "campus campus campus campus undefined")
-	guest.awaitOutput("condor_status -schedd -af TotalFlockedJobs EffectiveFlockList", "4 campus")
-	l.manager.awaitOutput("condor_status -claimed -af RemoteUser ClientMachine | sort -u", "alice@manager-2 manager-2")
-	l.manager.awaitOutput("condor_userprio -af Name | grep alice", "alice@manager-2")
-	l.manager.awaitOutput("condor_status -schedd -af Name; condor_q -global 2>&1 | grep -c manager-2", "0")
+	guest.awaitWords("condor_q -all -run -af RemotePool | sort", "campus campus campus campus undefined")
+	guest.awaitWords("condor_status -schedd -af TotalFlockedJobs EffectiveFlockList", "4 campus")
+	l.manager.awaitWords("condor_status -claimed -af RemoteUser ClientMachine | sort -u", "alice@manager-2 manager-2")
+	l.manager.awaitWords("condor_userprio -af Name | grep alice", "alice@manager-2")
+	l.manager.awaitWords("condor_status -schedd -af Name; condor_q -global 2>&1 | grep -c manager-2", "0")
 
 	away := strings.Fields(guest.user("condor_q -constraint 'RemotePool == \"campus\"' -af ProcId | sed s/^/1./"))
 	for _, id := range away {
 		guest.awaitEvents(id, "000 001")
 	}
 	// The worker has alice's account and the name of her file system, and takes them for its own pool's.
-	guest.awaitOutput(fmt.Sprintf("setpriv --reuid %d kuntur logs %s | awk '{ print ($1 > 1e9), $2, $3 }'", alice, away[0]), "1 given worker")
+	guest.awaitWords(fmt.Sprintf("setpriv --reuid %d kuntur logs %s | awk '{ print ($1 > 1e9), $2, $3 }'", alice, away[0]), "1 given worker")
 	guest.user("condor_rm %s; condor_hold %s", away[0], away[1])
 	guest.awaitEvents(away[0], "000 001 004 009")
 	guest.awaitEvents(away[1], "000 001 004 012")
@@ -87,23 +89,23 @@ func TestJobsFlockThroughTheRelayAndOutliveEveryDaemon(t *testing.T) {
 	guest.awaitEvents(away[1], "000 001 004 012 013 001")
 	open()
 	guest.awaitEnds(4)
-	guest.awaitOutput("condor_history -constraint 'JobStatus == 4' -af NumJobStarts RemotePool LastRemotePool | sort",
+	guest.awaitWords("condor_history -constraint 'JobStatus == 4' -af NumJobStarts RemotePool LastRemotePool | sort",
 		"1 undefined campus 1 undefined campus 1 undefined undefined 2 undefined campus")
 	guest.user("test $(cat made.* | wc -l) = 4; test $(grep -l 'given worker' out.* | wc -l) = 3")
 	worker.awaitNoScratch()
-	l.manager.awaitOutput("condor_status -af State", "Unclaimed")
+	l.manager.awaitWords("condor_status -af State", "Unclaimed")
 
 	// With room at home, a job stays there.
 	guest.submit("near", "true", "queue")
 	guest.awaitEnds(5)
-	guest.awaitOutput("condor_history 2 -af LastRemotePool", "undefined")
+	guest.awaitWords("condor_history 2 -af LastRemotePool", "undefined")
 
 	// A guest that is revoked loses its runs. A new membership inherits none, so they wait for their leases.
 	open = l.gate("gate")
 	guest.submit("far", "flock -s "+l.Dir+"/gate true", "request_cpus = 2\njob_lease_duration = 5\nqueue")
 	guest.awaitEvents("3.0", "000 001")
 	l.manager.sh("kuntur revoke manager-2")
-	guest.awaitOutput(poolStates, "campus revoked")
+	guest.awaitWords(poolStates, "campus revoked")
 	worker.awaitNoScratch()
 	guest.flockTo(l.manager, "campus")
 	open()
@@ -120,36 +122,36 @@ func TestJobsOverflowDownTheListOfPools(t *testing.T) {
 	wait := func(description string) { guest.submit("wait", "flock -s "+l.Dir+"/gate true", description) }
 	const running = "condor_q -all -run -af RemotePool | sort | uniq -c"
 	wait("queue 4")
-	guest.awaitOutput(running, "2 first 1 second 1 undefined")
+	guest.awaitWords(running, "2 first 1 second 1 undefined")
 
-	guest.awaitOutput("grep -c ^001 "+guest.home+"/log", "4")
+	guest.awaitWords("grep -c ^001 "+guest.home+"/log", "4")
 	// The startd of each pool has the same id and the same name, and each run is found again where it is.
 	guest.kill(layout.Schedd)
-	guest.awaitOutput("condor_q -all -af NumJobStarts; grep -c '^023' "+guest.home+"/log", "1 1 1 1 4")
+	guest.awaitWords("condor_q -all -af NumJobStarts; grep -c '^023' "+guest.home+"/log", "1 1 1 1 4")
 
 	second.reconfigure("FLOCK_FROM = somebody.else")
-	guest.awaitOutput(poolStates, "first connected second unreachable")
+	guest.awaitWords(poolStates, "first connected second unreachable")
 	wait("queue")
-	guest.awaitOutput("kuntur why 2 | grep -c 'not flock to second: .*FLOCK_FROM does not cover manager-2'", "1")
+	guest.awaitWords("kuntur why 2 | grep -c 'not flock to second: .*FLOCK_FROM does not cover manager-2'", "1")
 	second.reconfigure("FLOCK_FROM = manager-*")
-	guest.awaitOutput(running, "2 first 2 second 1 undefined")
+	guest.awaitWords(running, "2 first 2 second 1 undefined")
 	open()
 	guest.awaitEnds(5)
 	for _, pool := range []*machine{guest, first, second} {
-		pool.awaitOutput("condor_status -af State", "Unclaimed")
+		pool.awaitWords("condor_status -af State", "Unclaimed")
 	}
 
 	guest.reconfigure("FLOCK_TO = second, " + first.address)
-	guest.awaitOutput(poolStates, "second connected first connected")
+	guest.awaitWords(poolStates, "second connected first connected")
 	open = l.gate("gate")
 	wait("queue 3")
-	guest.awaitOutput(running, "2 second 1 undefined")
+	guest.awaitWords(running, "2 second 1 undefined")
 
 	// With its own manager out of the way, the schedd sends everything on.
 	guest.sh("kuntur flock leave second; condor_off -daemon collector")
 	wait("queue")
-	guest.awaitOutput(running, "1 first 2 second 1 undefined")
+	guest.awaitWords(running, "1 first 2 second 1 undefined")
 	open()
 	guest.awaitEnds(9)
-	guest.awaitOutput(poolStates, "first connected second uninvited")
+	guest.awaitWords(poolStates, "first connected second uninvited")
 }

@@ -229,7 +229,7 @@ func TestEachIdentityHasOnlyItsMethods(t *testing.T) {
 		}{
 			{"a worker", enrol(t, root, "", "worker"), "Advertise Attend Follow Join Ping Relay Renew", "Ping Work"},
 			{"an access point", enrol(t, root, "--role access", "ap"), "Ads Answer Attend Follow Hinder Join Ping ProveToken Renew Request Slots", "Ping"},
-			{"a guest", enrol(t, root, "--role flock", "guest"), "Answer Join Ping Renew Request Slots", "Ping"},
+			{"a guest", enrol(t, root, "--role flock", "guest"), "Answer Follow Join Ping Renew Request Slots", "Ping"},
 			{"a denied machine", enrol(t, root, "", "banned"), "Join Ping", "Ping"},
 			{"a reader", token("-identity alice -authz READ"), "Ads Fleets Hinder Join Locate Ping Relay Send Slots", "Ads Describe Explain History Jobs List Listen Ping Slots Totals Watch"},
 			{"a user named as a machine", token("-identity condor@worker -authz DAEMON -authz ADVERTISE_STARTD"), "Join Ping", "Ping"},
