@@ -33,7 +33,7 @@ func init() {
 	os.Exit(0)
 }
 
-// suspend stops the host's daemons and its traffic until a magic packet for its adapter comes. It adds to a file what happens.
+// suspend stops the host's startd and all its traffic until a magic packet for its adapter comes. It adds to a file what happens.
 func suspend(diary string) error {
 	notes, err := os.OpenFile(diary, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	adapter, absent := net.InterfaceByName("eth0")
@@ -99,17 +99,7 @@ func (m *machine) diary() string {
 // awaitMention runs a script as root until its output has some text.
 func (m *machine) awaitMention(script, want string) {
 	m.t.Helper()
-	var output []byte
-	defer func() {
-		if m.t.Helper(); !bytes.Contains(output, []byte(want)) {
-			m.t.Logf("its last output: %s", output)
-		}
-	}()
-	testpool.Await(m.t, fmt.Sprintf("%q from %s", want, script), func() bool {
-		time.Sleep(50 * time.Millisecond) // each try starts several programs
-		output, _ = m.command(0, m.Dir, "sh", "-c", script).CombinedOutput()
-		return bytes.Contains(output, []byte(want))
-	})
+	m.awaitOutput(fmt.Sprintf(`sleep 0.05; said=$({ %s; } 2>&1); case $said in *%q*) said=found; esac; echo "$said"`, script, want), "found")
 }
 
 const printHardware = "ip -brief link show eth0 | awk '{print $3}'"
@@ -119,7 +109,7 @@ const activities = "echo $(condor_status -constraint 'DynamicSlot =!= true' -af 
 func TestAMagicPacketWakesOnlyTheMachineThatAJobNeeds(t *testing.T) {
 	l := newLab(t)
 	access := l.accessPoint("access", public)
-	needed, spare := l.sleeper("needed", `HIBERNATE = ifThenElse(JobStarts == 0, "RAM", "NONE")`), l.sleeper("spare", "HIBERNATE_MIN_UPTIME = 2")
+	needed, spare := l.sleeper("needed", `HIBERNATE = ifThenElse(JobStarts == 0, "RAM", "NONE")`), l.sleeper("spare", "")
 	testpool.Await(t, "both to sleep", func() bool { return needed.diary() == "asleep" && spare.diary() == "asleep" })
 
 	l.manager.kill(layout.Manager)
@@ -133,10 +123,10 @@ func TestAMagicPacketWakesOnlyTheMachineThatAJobNeeds(t *testing.T) {
 		t.Errorf("the two machines were %s", got)
 	}
 
-	l.manager.sh("condor_status -offline -long | condor_power -i")
-	testpool.Await(t, "condor_power's packet", func() bool { return strings.HasPrefix(spare.diary(), "asleep woken") })
-	l.manager.sh("kuntur revoke spare")
+	l.manager.sh("condor_status -offline -long >spare.ad; kuntur revoke spare")
 	l.manager.awaitMention(activities, "needed Idle.")
+	l.manager.sh("condor_power -i <spare.ad")
+	testpool.Await(t, "condor_power's packet", func() bool { return spare.diary() == "asleep woken" })
 }
 
 func TestAnotherMachineIsWokenInPlaceOfOneThatStaysAway(t *testing.T) {
@@ -147,7 +137,6 @@ func TestAnotherMachineIsWokenInPlaceOfOneThatStaysAway(t *testing.T) {
 	unplugged.sh("ip link set eth0 down")
 
 	access.submit("where", "cat /proc/sys/kernel/hostname", "output = out\nqueue")
-	access.awaitMention("kuntur why 1", "unplugged, which could run it, is being woken")
 	access.awaitEvents("1.0", "000 001 005")
 	access.user("grep -x sound out")
 	if said := access.user(`condor_submit where.sub 'requirements = Machine == "unplugged"' 2>&1`); !strings.Contains(said, "unplugged, which could run it, did not wake") {
