@@ -51,7 +51,7 @@ func readSettings(env daemon.Env) (*settings, error) {
 		return int(value)
 	}
 	s := &settings{
-		site:    queue.Site{Name: env.Name(), Address: env.Address(layout.Schedd), UIDDomain: env.UIDDomain, Shared: env.Shared},
+		site:    queue.Site{Name: env.Name(), Address: func() string { return env.Address(layout.Schedd) }, UIDDomain: env.UIDDomain, Shared: env.Shared},
 		uploads: number("MAX_CONCURRENT_UPLOADS"), downloads: number("MAX_CONCURRENT_DOWNLOADS"), scripts: number("MAX_CONCURRENT_DAG_SCRIPTS"),
 		maxPerSubmit: number("MAX_JOBS_PER_SUBMISSION"), maxRunning: number("MAX_JOBS_RUNNING"), firstUserUID: number("FIRST_USER_UID"),
 		queries: number("MAX_CONCURRENT_QUERIES"), changes: number("MAX_CONCURRENT_CHANGES"), fullQueue: number("FULL_QUEUE_JOBS"),

@@ -131,10 +131,17 @@ func (a *Admission) Announcement(j *Job) Event {
 	return Event{Event: j.event(a.now, a.site.submitted(j)), Job: j}
 }
 
+func (s Site) address() string {
+	if s.Address == nil {
+		return ""
+	}
+	return s.Address()
+}
+
 // submitted returns the first event of a job, or of a factory.
 func (s Site) submitted(j *Job) eventlog.Body {
 	has := job.Of(j)
-	body := eventlog.Submit{Host: s.Address, Notes: has.Text("SubmitEventNotes"), UserNotes: has.Text("SubmitEventUserNotes")}
+	body := eventlog.Submit{Host: s.address(), Notes: has.Text("SubmitEventNotes"), UserNotes: has.Text("SubmitEventUserNotes")}
 	if j.proc == job.AllProcs {
 		return eventlog.ClusterSubmit(body)
 	}

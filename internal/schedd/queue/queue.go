@@ -44,7 +44,7 @@ const (
 // Site is what the queue knows of its schedd.
 type Site struct {
 	Name      string
-	Address   string // as events and ads show it
+	Address   func() string // as events and ads show it; it changes when the port opens
 	UIDDomain string
 	Shared    bool // it serves many users
 	Policy    *policy.Site

@@ -62,7 +62,7 @@ func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) bool {
 	change.Int("CurrentHosts", 1)
 	if w.name == wire.Starter {
 		change.Text("RemoteHost", q.site.Name)
-		change.Text("StartdIpAddr", q.site.Address)
+		change.Text("StartdIpAddr", q.site.address())
 	} else {
 		change.takeSlot(c.slot, q.site.Policy)
 		change.noteTerms(c)
