@@ -120,7 +120,7 @@ func (f Settings) idle() (warnings source.Problems) {
 		_, known := config.FindKnob(name)
 		isFact := slices.ContainsFunc(config.Detected(), func(fact string) bool { return strings.EqualFold(fact, name) })
 		fetchable := strings.HasSuffix(name, "_LOG") && !strings.HasPrefix(name, "MAX_") // by condor_fetchlog
-		if f.Asked[name] || matches(readOnUse, name) || isFact || (known || fetchable) && whyNeedless(name) == "" {
+		if f.Asked[name] || matches(readOnUse, name) || isFact || (known || fetchable) && whyNeedless(name) == "" && !f.lacksRouter(name) {
 			use(name)
 		}
 	}
@@ -169,8 +169,15 @@ var (
 	ofSlotType = source.Pattern(`^SLOT_TYPE_([1-9]\d*)(?:_|$)`)
 )
 
+func (f Settings) lacksRouter(name string) bool {
+	return strings.HasPrefix(name, "JOB_ROUTER_") && !strings.Contains(strings.ToUpper(f.Config.Get("DAEMON_LIST")), "JOB_ROUTER")
+}
+
 // lacksCompanion explains a setting that is well spelt, but is read only if another says so.
 func (f Settings) lacksCompanion(name string) (cause, remedy string) {
+	if f.lacksRouter(name) {
+		return "DAEMON_LIST has no JOB_ROUTER", "add it there, on a machine with a schedd"
+	}
 	if found := ofGroup().FindStringSubmatch(name); found != nil {
 		switch group := found[1]; {
 		case !f.Asked["GROUP_QUOTA_"+group]: // as it is for every group, if this machine has the manager

@@ -4,6 +4,7 @@
 //	engine    what to do next; it is pure
 //	backend   what a type of resource must offer; backends.go picks one
 //	batch     the type that is Slurm
+//	condor    the type that is another pool
 package gridmanager
 
 import (
@@ -48,6 +49,7 @@ func serve(schedd io.ReadWriter) error {
 	}()
 
 	var settings *wire.GridSettings
+	stirred := make(chan grid.Resource)
 	decider, backends, alarm := engine.New(), map[grid.Resource]backend.Backend{}, time.NewTimer(time.Hour)
 	for {
 		select {
@@ -63,13 +65,15 @@ func serve(schedd io.ReadWriter) error {
 			for decider.Done(time.Now(), call); len(done) > 0; {
 				decider.Done(time.Now(), <-done)
 			}
+		case resource := <-stirred:
+			decider.Stir(time.Now(), resource)
 		case <-alarm.C:
 		}
 		calls, decided, next := decider.Step(time.Now())
 		reports.Put(decided...)
 		for _, call := range calls {
 			if backends[call.Resource] == nil {
-				backends[call.Resource] = open(call.Resource, settings)
+				backends[call.Resource] = open(call.Resource, settings, func() { stirred <- call.Resource })
 			}
 			resource := backends[call.Resource]
 			go func() {

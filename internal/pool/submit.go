@@ -17,7 +17,11 @@ import (
 // Submit queues all the jobs that describe gives to the sink, or none. After a lost connection it
 // calls describe again, and the jobs are still queued once. With no configuration, it starts a personal pool.
 func (p *Pool) Submit(ctx context.Context, describe func(Sink) error) ([]Submitted, error) {
-	key := rand.Text()
+	return p.SubmitOnce(ctx, rand.Text(), describe)
+}
+
+// SubmitOnce is [Pool.Submit] under the caller's key. If the user has ever queued jobs with it, it returns those instead.
+func (p *Pool) SubmitOnce(ctx context.Context, key string, describe func(Sink) error) ([]Submitted, error) {
 	var reply *wire.SubmitReply
 	try := func(ctx context.Context, conn *grpc.ClientConn) error {
 		stream, err := wire.NewQueueClient(conn).Submit(ctx)

@@ -17,6 +17,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/history"
 	"github.com/kuntur-htc/kuntur/internal/tools/q"
 	"github.com/kuntur-htc/kuntur/internal/tools/qedit"
+	"github.com/kuntur-htc/kuntur/internal/tools/routes"
 	"github.com/kuntur-htc/kuntur/internal/tools/security"
 	"github.com/kuntur-htc/kuntur/internal/tools/shellrun"
 	"github.com/kuntur-htc/kuntur/internal/tools/status"
@@ -67,6 +68,8 @@ var condorTools = []tool{
 	{"condor_status", "status", "List the slots of the pool", status.Run},
 	{"condor_gpu_discovery", "gpu-discovery", "Print this machine's GPUs as an ad", gpudiscovery.Run},
 	{"condor_userprio", "userprio", "List or change the priorities and usage of the pool's users", userprio.Run},
+	{"condor_router_q", "router-q", "List the routed copies of jobs", routes.Q},
+	{"condor_job_router_info", "job-router-info", "Show the job router's routes, or try them on jobs", routes.Info},
 
 	// Configuration.
 	{"condor_config_val", "config-val", "Print configuration values", configval.Run},

@@ -7,6 +7,7 @@
 //	owners.go    what machines' owners do to jobs
 //	asleep.go    those that wait for a machine to wake
 //	flock.go     other pools that a job may go to
+//	routes.go    jobs that are routed, or wait to be
 //	held.go      holds, by their code
 //	running.go   runs; ended.go, their outcomes; absent.go, jobs that are not there
 //	grid.go      jobs of the grid universe
@@ -45,6 +46,8 @@ type Facts struct {
 	Pool     Pool
 	// Alike names the jobs that commands should act on, if that is more than this one.
 	Alike []job.ID
+	// Copy explains the job that [RoutedCopy] names, if that was asked about.
+	Copy *Explanation
 	// Flags are those with which a command reaches the job's schedd.
 	Flags []string
 }
@@ -71,6 +74,7 @@ var causes = []func(*inquiry) *Explanation{
 	(*inquiry).notMade,
 	(*inquiry).leavingGrid, (*inquiry).onGrid,
 	(*inquiry).completed, (*inquiry).removed, (*inquiry).held,
+	(*inquiry).routed, (*inquiry).routeFailed, (*inquiry).awaitsRoute,
 	(*inquiry).disconnected, (*inquiry).evicting, (*inquiry).suspendedByMachine, (*inquiry).suspended, (*inquiry).stalledRun, (*inquiry).waitsInSlot, (*inquiry).running,
 	(*inquiry).earlierRun, (*inquiry).stalledCluster, (*inquiry).coolingDown, (*inquiry).deferred, (*inquiry).scheddStopping, (*inquiry).local,
 	(*inquiry).awaitsFlock, (*inquiry).noMachines, (*inquiry).withheld, (*inquiry).unmatched, (*inquiry).tooWide, (*inquiry).crowded, (*inquiry).bounded,

@@ -8,6 +8,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/standin"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/schedd/router"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -178,12 +179,12 @@ func (j *Job) as(body eventlog.Body) *Job {
 func (j *Job) reflecting(now time.Time, copied *Job) *edit {
 	change := j.edit(now)
 	for name, text := range copied.Own.All() {
-		if router.Mirrored(name) {
+		if standin.Mirrored(name) {
 			change.Raw(name, text)
 		}
 	}
 	for name := range j.Own.All() {
-		if router.Mirrored(name) && job.Of(copied).Value(name).IsUndefined() && !overrides(copied.Own, name) {
+		if standin.Mirrored(name) && job.Of(copied).Value(name).IsUndefined() && !overrides(copied.Own, name) {
 			change.Delete(name)
 		}
 	}
@@ -321,7 +322,7 @@ func (q *Queue) actOnRouted(now time.Time, j *Job, action Action) (_ wire.Action
 	case wire.Verb_EDIT, wire.Verb_ADD_PRIORITY:
 		// What the route has set stands.
 		action.set = action.set.Filter(func(name string) bool {
-			return !router.Withheld(name) && j.exprText(name) == l.copy.exprText(name)
+			return !standin.Withheld(name) && j.exprText(name) == l.copy.exprText(name)
 		})
 		if live && action.set != "" {
 			q.Act(now, l.copy, Selection{}, action)

@@ -395,3 +395,6 @@ func (q *Queue) WithRouteNotes(now time.Time, j *Job) *Job {
 
 // Schedd returns the name of the schedd that the copies count as submitted to.
 func (d *Dispatch) Schedd() string { return d.site.Name }
+
+// Editable reports whether a user's edit, or a route's, may change an attribute.
+func Editable(name string) bool { return editable(name) }

@@ -2,7 +2,7 @@
 //
 //	load.go     the configuration
 //	router.go   which routes a job may take
-//	copy.go     what a route makes of it, and what comes back from the copy
+//	copy.go     what a route makes of it
 //	traffic.go  which routes have room: their limits, and their throttles
 package router
 
@@ -147,6 +147,12 @@ func (r *Router) Choose(now time.Time, j Job, editable func(string) bool) (c Cho
 		c.Routes = slices.Concat(c.Routes[at+1:], c.Routes[:at+1])
 	}
 	return c
+}
+
+// MayWant reports whether a route would take or change a job, now or in time.
+func (r *Router) MayWant(now time.Time, j Job) bool {
+	c := r.Choose(now, j, func(string) bool { return true })
+	return len(c.Routes) > 0 || c.Edit != nil || c.Timed
 }
 
 func (r *Router) edit(now time.Time, route *Route, before *classad.Ad, editable func(string) bool) *Edit {

@@ -121,6 +121,11 @@ func (a *Asker) explain(ctx context.Context, facts why.Facts) why.Explanation {
 	if options, ok := dagman.OptionsOf(facts.Job); ok && !a.Brief && a.depth <= dag.MaxDepth {
 		return a.gather(ctx, facts, options).Explain()
 	}
+	if id, ok := why.RoutedCopy(facts); ok {
+		if answer, err := a.Ask(ctx, id); err == nil && answer.Total > 0 {
+			facts.Copy = &answer.Groups[0].Explanation
+		}
+	}
 	return why.Explain(facts)
 }
 
