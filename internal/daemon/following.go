@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -24,6 +25,8 @@ type following struct {
 	fence tenure.Fence
 	lease time.Duration // 0 without failover
 	epoch int64
+
+	notice atomic.Pointer[wire.Notice] // what a standby said to the last try, if one did
 }
 
 // follow returns once the manager on a connection may be obeyed, and calls drop when it no longer may. A connection has
@@ -105,11 +108,26 @@ func (u *Uplink) addManagers(managers []string) error {
 	return u.env.Keeper.Save(&changed)
 }
 
+func (u *Uplink) outOfReach() error {
+	if notice := u.following.notice.Load(); notice != nil {
+		return notice
+	}
+	return errOutOfReach
+}
+
+func (f *following) note(failure error) {
+	if notice, ok := errors.AsType[wire.Notice](failure); ok {
+		f.notice.Store(&notice)
+	} else {
+		f.notice.Store(nil)
+	}
+}
+
 // Leader is [Uplink.Manager] for a fellow candidate.
 func (u *Uplink) Leader() (wire.LeaderClient, error) {
 	conn := u.current.Load()
 	if conn == nil {
-		return nil, errOutOfReach
+		return nil, u.outOfReach()
 	}
 	return wire.NewLeaderClient(conn), nil
 }

@@ -38,7 +38,7 @@ func NewUplink(env Env) *Uplink { return &Uplink{env: env} }
 func (u *Uplink) Manager() (wire.ManagerClient, error) {
 	conn := u.current.Load()
 	if conn == nil {
-		return nil, errOutOfReach
+		return nil, u.outOfReach()
 	}
 	return wire.NewManagerClient(conn), nil
 }
@@ -47,7 +47,7 @@ func (u *Uplink) Manager() (wire.ManagerClient, error) {
 func (u *Uplink) Admin() (wire.AdminClient, error) {
 	conn := u.current.Load()
 	if conn == nil {
-		return nil, errOutOfReach
+		return nil, u.outOfReach()
 	}
 	return wire.NewAdminClient(conn), nil
 }
@@ -56,7 +56,7 @@ func (u *Uplink) Admin() (wire.AdminClient, error) {
 func (u *Uplink) Accountant() (wire.AccountantClient, error) {
 	conn := u.current.Load()
 	if conn == nil {
-		return nil, errOutOfReach
+		return nil, u.outOfReach()
 	}
 	return wire.NewAccountantClient(conn), nil
 }
@@ -100,7 +100,7 @@ func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.Man
 		}
 		return session(ctx, wire.NewManagerClient(conn))
 	}, func(err error) {
-		if u.Lost != nil {
+		if u.following.note(err); u.Lost != nil {
 			u.Lost(err)
 		}
 		if status.Code(err) == status.Code(wire.ErrRevoked) {

@@ -156,6 +156,8 @@ func (a *authority) Revoke(ctx context.Context, request *wire.RevokeRequest) (*w
 		return nil, status.Errorf(codes.NotFound, "no machine named %q has joined the pool by invitation; give the whole name, as condor_status shows it after the @", request.Name)
 	case machine.InvitedBy != caller.User && !a.administers(caller):
 		return nil, refuse("permission denied: %s was invited by %s", machine.Name, machine.InvitedBy)
+	case machine.ID == a.self: // which could leave the pool with no manager for good
+		return nil, invalid("%s cannot be revoked while its manager is the one in charge; stop it first, and have another candidate lead", machine.Name)
 	}
 	if err := a.store(a.registry.Revoke(machine.ID)); err != nil {
 		return nil, err
