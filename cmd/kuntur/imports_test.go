@@ -23,6 +23,7 @@ var layers = []string{
 	"internal/master",
 	"internal/dagman",
 	"internal/gridmanager",
+	"internal/pilot",
 	"internal/cedar",
 	"internal/manager",
 	"internal/schedd",

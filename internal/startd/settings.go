@@ -30,6 +30,7 @@ type fixtures struct {
 	name                                 string
 	starter                              bool
 	provision                            provision
+	tenure                               tenure
 	cacheBytes                           int64
 	firstUserUID, firstSlotUID, slotUIDs int
 }
@@ -37,6 +38,7 @@ type fixtures struct {
 // fixedKnobs are theirs, but for those of the provision, and those that are acted on only at the start.
 var fixedKnobs = []string{
 	"INPUT_CACHE_SIZE", "FIRST_USER_UID", "FIRST_SLOT_UID", "SLOT_UID_COUNT", "BASE_CGROUP", "FILETRANSFER_PLUGINS", "ENABLE_URL_TRANSFERS", "SIGN_S3_URLS",
+	"STARTD_NOCLAIM_SHUTDOWN", "STARTD_DEADLINE", "STARTD_DEADLINE_MARGIN",
 }
 
 // A tuning is the other settings. It never changes: a reconfiguration replaces it.
@@ -88,6 +90,7 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 	s := settings{fixtures{
 		name:         env.Host,
 		starter:      starter,
+		tenure:       k.tenure(),
 		cacheBytes:   read(k, k.Int, "INPUT_CACHE_SIZE") << 20,
 		firstUserUID: int(read(k, k.Int, "FIRST_USER_UID")),
 		firstSlotUID: int(cmp.Or(read(k, k.Int, "FIRST_SLOT_UID"), usualFirstSlotUID(env.Dirs.Execute))),
@@ -124,7 +127,7 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 	s.announcements, s.affinity = k.announcements(s.provision.inventory), k.affinity(s.provision.layout, process.Cores())
 	base := k.refuseLogons(env, k.baseAd(env, s.name, s.provision.has))
 	if !starter {
-		base = s.containers.Guard(base)
+		base = s.tenure.describe(s.containers.Guard(base))
 	}
 	if s.ad, s.layout = k.describeSlots(base, s.provision); starter {
 		s.forStarter()

@@ -4,7 +4,7 @@
 //	describe.go    the machine's ad
 //	provision.go   its slots; inventory.go, its custom resources; slotads.go, what the configuration adds to their ads
 //	sense.go       the readings in it; cron.go and cronrun.go, what the site's programs add
-//	drain.go       emptying the machine
+//	drain.go       emptying the machine; transient.go, leaving when idle or at a deadline
 //	hibernate.go   the edge around package sleep; means.go, how the machine is put to sleep
 //	advertise.go   the connection to the manager
 //	link.go        the connection to one schedd
@@ -68,6 +68,7 @@ type startd struct {
 	diskKB       atomic.Int64 // that its ad has
 	env          daemon.Env
 	ctx          context.Context // outlasts the order to stop, for what stopping itself needs
+	leaving      <-chan struct{} // closed at that order
 	uplink       *daemon.Uplink
 	files        *delegate.Files
 	launchers    *delegate.Launchers
@@ -110,8 +111,10 @@ func Run(ctx context.Context, env daemon.Env) error {
 		return err
 	}
 	return serve(ctx, env, settings, func(s *startd) error {
-		return s.uplink.Run(ctx, func(session context.Context, manager wire.ManagerClient) error {
-			return s.afterManager(ctx, s.advertise(session, manager))
+		return s.withinTenure(ctx, func(ctx context.Context) error {
+			return s.uplink.Run(ctx, func(session context.Context, manager wire.ManagerClient) error {
+				return s.afterManager(ctx, s.advertise(session, manager))
+			})
 		})
 	})
 }
@@ -128,6 +131,7 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 		cores: coreLedger{cores: process.Cores(), jobs: map[int32]int{}},
 	}
 	s.tuning.Store(&settings.tuning)
+	s.leaving = ctx.Done()
 	s.launchers.RunScriptsBy(settings.scripts)
 	s.facts = job.Packed(fmt.Sprintf("DaemonStartTime = %d\n", time.Now().Unix()))
 	s.warnOfAffinity()
@@ -161,7 +165,7 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 	// A tool that follows `kuntur up` should see the slots, but a startd must start without its manager too.
 	time.AfterFunc(time.Second, env.Ready)
 	err = findWork(s)
-	s.shutDown(err != nil || daemon.Hurried(ctx))
+	s.shutDown(err != nil && !errors.Is(err, daemon.ErrIdle) || daemon.Hurried(ctx))
 	return err
 }
 

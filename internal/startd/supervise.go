@@ -68,7 +68,7 @@ func (r *run) await(launched delegate.Launched, m *meter) (stopped bool) {
 	for s.follow(); r.asked.Err() == nil; {
 		select {
 		case <-launched.Done():
-			return false
+			return r.endedWithMachine(launched)
 		case <-m.overrun:
 			launched.Kill()
 			<-launched.Done()

@@ -19,6 +19,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/doctor"
 	"github.com/kuntur-htc/kuntur/internal/tools/join"
 	"github.com/kuntur-htc/kuntur/internal/tools/mpi"
+	"github.com/kuntur-htc/kuntur/internal/tools/pilot"
 	"github.com/kuntur-htc/kuntur/internal/tools/run"
 	"github.com/kuntur-htc/kuntur/internal/tools/security"
 	"github.com/kuntur-htc/kuntur/internal/tools/service"
@@ -93,6 +94,6 @@ var nodeTools = []tool{
 func ownCommands(call *cli.Call) []*cobra.Command {
 	return []*cobra.Command{
 		run.Command(call), why.Command(call), attach.Logs(call), daemons.Up(call), daemons.Down(call), daemons.Env(call), admin.Profile(call), doctor.Command(call),
-		security.Invite(call), join.Command(call), service.Command(call), security.Revoke(call), security.Flock(call), linksCommand(call),
+		security.Invite(call), join.Command(call), pilot.Command(call), service.Command(call), security.Revoke(call), security.Flock(call), linksCommand(call),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // Undivided is the constraint that picks the slots of which machines are made.
@@ -19,6 +20,7 @@ const Undivided = "DynamicSlot =!= true"
 type Pool struct {
 	Machines []*Machine
 	Trouble  string
+	Fleets   []*wire.Fleet // which may bring more
 }
 
 // A Machine is a slot that was not carved from another. Any number of goroutines may use it.

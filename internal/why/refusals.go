@@ -104,7 +104,7 @@ type exclusion struct {
 func mostFirst(a, b exclusion) int { return cmp.Compare(len(b.machines), len(a.machines)) }
 
 func (in *inquiry) refused(machines []*Machine) *Explanation {
-	if e := cmp.Or(in.needsLogon(machines), in.lacksImposedRuntime(machines)); e != nil {
+	if e := cmp.Or(in.tooLate(machines), in.needsLogon(machines), in.lacksImposedRuntime(machines)); e != nil {
 		return e
 	}
 	var refusals []exclusion

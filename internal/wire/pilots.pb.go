@@ -448,8 +448,9 @@ type Fleet struct {
 	Retry    int64  `protobuf:"varint,12,opt,name=retry" json:"retry,omitempty"`
 	// The ad that its largest pilot would have, as far as that is known beforehand.
 	Model string `protobuf:"bytes,13,opt,name=model" json:"model,omitempty"`
-	// Jobs for which it starts no pilot.
+	// Sentences on the jobs that fit no pilot, and on those that pilots have not taken.
 	Notes         []string `protobuf:"bytes,14,rep,name=notes" json:"notes,omitempty"`
+	PassedOver    []string `protobuf:"bytes,15,rep,name=passed_over,json=passedOver" json:"passed_over,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -582,6 +583,13 @@ func (x *Fleet) GetNotes() []string {
 	return nil
 }
 
+func (x *Fleet) GetPassedOver() []string {
+	if x != nil {
+		return x.PassedOver
+	}
+	return nil
+}
+
 type FleetList struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Fleets        []*Fleet               `protobuf:"bytes,1,rep,name=fleets" json:"fleets,omitempty"`
@@ -665,7 +673,7 @@ const file_pilots_proto_rawDesc = "" +
 	"\x04cpus\x18\x05 \x01(\x03R\x04cpus\x12\x16\n" +
 	"\x06memory\x18\x06 \x01(\x03R\x06memory\x12\x12\n" +
 	"\x04gpus\x18\a \x01(\x03R\x04gpus\x12\x1a\n" +
-	"\bdeadline\x18\b \x01(\x03R\bdeadline\"\xdc\x02\n" +
+	"\bdeadline\x18\b \x01(\x03R\bdeadline\"\xfd\x02\n" +
 	"\x05Fleet\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x16\n" +
@@ -681,7 +689,9 @@ const file_pilots_proto_rawDesc = "" +
 	"\afailure\x18\v \x01(\tR\afailure\x12\x14\n" +
 	"\x05retry\x18\f \x01(\x03R\x05retry\x12\x14\n" +
 	"\x05model\x18\r \x01(\tR\x05model\x12\x14\n" +
-	"\x05notes\x18\x0e \x03(\tR\x05notes\"2\n" +
+	"\x05notes\x18\x0e \x03(\tR\x05notes\x12\x1f\n" +
+	"\vpassed_over\x18\x0f \x03(\tR\n" +
+	"passedOver\"2\n" +
 	"\tFleetList\x12%\n" +
 	"\x06fleets\x18\x01 \x03(\v2\r.kuntur.FleetR\x06fleets2h\n" +
 	"\x06Pilots\x122\n" +

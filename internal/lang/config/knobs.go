@@ -420,6 +420,9 @@ var knobs = []Knob{
 	{"KILL_VANILLA", "", Expression, "replaces KILL for vanilla jobs"},
 	{"DEFAULT_DRAINING_START_EXPR", "", Expression, "the -start of a condor_drain that gives none"},
 	{"CLAIM_WORKLIFE", "1200", Seconds, "how long a claim takes new jobs"},
+	{"STARTD_NOCLAIM_SHUTDOWN", "0", Seconds, "after how long with no claim all of this machine's daemons end; 0 for never"},
+	{"STARTD_DEADLINE", "0", Integer, "when they end, in seconds since 1970; no job is taken that could not end by then"},
+	{"STARTD_DEADLINE_MARGIN", "600", Seconds, "how long before that a job that declares no time is no longer taken"},
 	{"POLLING_INTERVAL", "5", Seconds, "how often jobs are measured, and a policy that mentions time is evaluated"},
 
 	// What a machine senses.

@@ -38,6 +38,8 @@ type joiner struct {
 	dir, name, fileSystem string
 	cpus, memory          int
 	asService             bool
+	tokenFile             string
+	tenure                tenure
 	notes                 []string // for when it serves
 }
 
@@ -62,6 +64,16 @@ func Command(call *cli.Call) *cobra.Command {
 			if j.asService && j.dir != "" {
 				return errors.New("--service and --dir do not go together: the service has a directory that only administrators can change")
 			}
+			if j.tokenFile != "" {
+				text, err := source.ReadFile(j.tokenFile)
+				if err != nil || len(args) > 0 {
+					return fmt.Errorf("--token-file: %w", cmp.Or(err, errors.New("it takes the place of the token")))
+				}
+				args = []string{text + "\n"} // an empty file is a bad token, and not none
+			}
+			if err := j.tenure.export(command); err != nil {
+				return err
+			}
 			return j.run(command.Context(), strings.Join(args, ""))
 		},
 	}
@@ -76,6 +88,8 @@ func Command(call *cli.Call) *cobra.Command {
 	flags.IntVar(&j.memory, "memory", 0, "offer this many `MiB` of memory (default: all)")
 	flags.StringVar(&j.fileSystem, "filesystem-domain", "", "the FILESYSTEM_DOMAIN of the machines whose files this one sees too, as `DOMAIN`")
 	flags.BoolVar(&j.asService, "service", false, "on Windows, leave a service to serve the pool, now and after each boot")
+	flags.StringVar(&j.tokenFile, "token-file", "", "read the token from `FILE`")
+	j.tenure.addTo(command)
 	return command
 }
 
@@ -122,6 +136,9 @@ func (j *joiner) run(ctx context.Context, token string) error {
 	}
 	err = daemons.Foreground(ctx, cfg, func() error {
 		j.announce(membership.Member(), cfg)
+		if j.tenure.announce(j.call.Stdout); membership.Member().Ends != 0 {
+			return nil // a pilot's state does not outlast it
+		}
 		fmt.Fprintf(j.call.Stdout, "Its logs are in %s. Ctrl-C stops it, and `kuntur join` with the same --dir brings it back.\n", layout.Of(cfg).Log)
 		return nil
 	})

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -35,9 +33,9 @@ func Invite(call *cli.Call) *cobra.Command {
 	flags.BoolVar(&request.SharedAccount, "shared-account", false, "let a machine that is not joined as root run everyone's jobs, with nothing to keep them apart")
 	flags.StringSliceVar(&request.Addresses, "address", nil, "where the machines find the manager, as `HOST[:PORT]` (default: its own addresses)")
 	return query.Command(command, &pool.Target{}, func(ctx context.Context, p *pool.Pool, _ *config.Config, _ []string) error {
-		lifetime, err := parseLifetime(*expires)
+		lifetime, err := cli.ParseSpan(*expires)
 		if err != nil {
-			return err
+			return fmt.Errorf("--expires takes a time such as 30m, 12h or 7d, not %q", *expires)
 		}
 		if request.LifetimeSeconds = int64(lifetime.Round(time.Second) / time.Second); request.Role == "worker" {
 			request.Role = string(trust.Execute)
@@ -51,17 +49,6 @@ func Invite(call *cli.Call) *cobra.Command {
 		}
 		return err
 	})
-}
-
-func parseLifetime(text string) (time.Duration, error) {
-	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 15); err == nil && strings.HasSuffix(text, "d") {
-		return time.Duration(days) * 24 * time.Hour, nil
-	}
-	lifetime, err := time.ParseDuration(text)
-	if err != nil {
-		return 0, fmt.Errorf("--expires takes a time such as 30m, 12h or 7d, not %q", text)
-	}
-	return lifetime, nil
 }
 
 // Revoke returns "kuntur revoke".

@@ -57,6 +57,9 @@ func (a *Asker) Machines(ctx context.Context) why.Pool {
 			a.machines.Machines = append(a.machines.Machines, why.NewMachine(slot))
 		}
 	}
+	if a.machines.Trouble == "" {
+		a.machines.Fleets, _ = a.pool.Fleets(ctx) // the machines alone still explain much
+	}
 	return *a.machines
 }
 

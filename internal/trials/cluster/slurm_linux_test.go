@@ -16,7 +16,7 @@ import (
 )
 
 // slurmConfig has Slurm's timers at their quickest. The node claims more than it has, so that tests do not wait for
-// each other. Jobs for the partition "closed" are accepted and never start.
+// each other. Jobs for the partition "closed" are accepted and never start, and "four" has that many cores.
 const slurmConfig = `ClusterName=trial
 SlurmctldHost=node(127.0.0.1)
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
@@ -43,6 +43,7 @@ MaxArraySize=10001
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 NodeName=node NodeAddr=127.0.0.1 CPUs=64 RealMemory=131072
 PartitionName=main Nodes=node Default=YES MaxTime=INFINITE State=UP
+PartitionName=four Nodes=node MaxCPUsPerNode=4 MaxTime=INFINITE State=UP
 PartitionName=closed Nodes=node MaxTime=INFINITE State=DOWN
 `
 

@@ -1,0 +1,177 @@
+// Package pilot is "kuntur pilot".
+package pilot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
+	"github.com/kuntur-htc/kuntur/internal/pilot"
+	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/slurm"
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/tools/query"
+	"github.com/kuntur-htc/kuntur/internal/trust"
+	"github.com/kuntur-htc/kuntur/internal/why"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// Command returns "kuntur pilot".
+func Command(call *cli.Call) *cobra.Command {
+	command := &cobra.Command{
+		Use: "pilot", Short: "Keep workers running on Slurm or Kubernetes while jobs wait",
+		Long: "Keep workers, called pilots, running on Slurm or Kubernetes while jobs wait. Each is sized for the waiting jobs,\n" +
+			"joins with an invitation of its own, and leaves when it is idle or its time is up.",
+		Example: "  kuntur pilot slurm --max 10 --cpus 32 --time 8h --partition batch\n  kuntur pilot kubernetes --image lab/kuntur\n  kuntur pilot status",
+		Args:    cobra.NoArgs,
+		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(onSlurm(call), onKubernetes(call), status(call))
+	return command
+}
+
+func onSlurm(call *cli.Call) *cobra.Command {
+	backend := &pilot.Slurm{}
+	command := &cobra.Command{Use: "slurm", Short: "Run pilots as Slurm jobs, through sbatch"}
+	flags := command.Flags()
+	flags.StringVar(&backend.Partition, "partition", "", "Slurm's `PARTITION` for them")
+	flags.StringVar(&backend.Account, "account", "", "Slurm's `ACCOUNT` for them")
+	flags.StringArrayVar(&backend.Extra, "sbatch", nil, "give sbatch this `OPTION` too, as in --sbatch=--qos=long; may be repeated")
+	flags.StringVar(&backend.Dir, "dir", "", "keep their tokens and output in `DIR`, which the nodes must see (default: ~/.local/state/kuntur/pilots)")
+	return lead(call, command, "", func(_ context.Context, spec pilot.Spec, cfg *config.Config) (_ pilot.Backend, err error) {
+		if backend.Spec = spec; spec.Binary == "" {
+			backend.Binary, err = os.Executable()
+		}
+		if backend.Dir == "" {
+			backend.Dir = filepath.Join(cfg.Get("KUNTUR_STATE_DIR"), "pilots")
+		}
+		if err == nil {
+			backend.Dir, err = filepath.Abs(backend.Dir)
+		}
+		return backend, errors.Join(err, slurm.CheckExtra(backend.Extra))
+	})
+}
+
+func onKubernetes(call *cli.Call) *cobra.Command {
+	backend := &pilot.Kubernetes{}
+	command := &cobra.Command{Use: "kubernetes", Aliases: []string{"k8s"}, Short: "Run pilots as Kubernetes Jobs, through kubectl"}
+	flags := command.Flags()
+	flags.StringVar(&backend.Image, "image", "", "their `IMAGE`, which has Kuntur and whatever the jobs need")
+	flags.StringVar(&backend.Namespace, "namespace", "", "their `NAMESPACE` (default: kubectl's)")
+	flags.StringVar(&backend.Context, "context", "", "kubectl's `CONTEXT`")
+	flags.StringVar(&backend.TemplateFile, "template", "", "make their pods from the one in `FILE`, whose container \"pilot\" is filled in")
+	return lead(call, command, "kuntur", func(ctx context.Context, spec pilot.Spec, _ *config.Config) (pilot.Backend, error) {
+		if backend.Spec = spec; flags.Changed("remove") {
+			return backend, nil
+		}
+		return backend, backend.Prepare(ctx)
+	})
+}
+
+// lead makes a command that runs a controller, with the flags that any system's has.
+func lead(call *cli.Call, command *cobra.Command, binary string, open func(context.Context, pilot.Spec, *config.Config) (pilot.Backend, error)) *cobra.Command {
+	c := &pilot.Controller{Terms: &wire.InviteRequest{Role: string(trust.Execute), Uses: 1}, Poll: 30 * time.Second}
+	c.Time, c.Idle = 4*time.Hour, 5*time.Minute
+	invitation, flags := 15*time.Minute, command.Flags()
+	flags.StringVar(&c.Name, "name", command.Name(), "the `NAME` of these pilots, by which a restart adopts them")
+	flags.IntVar(&c.Max, "max", 4, "keep at most `N` pilots")
+	flags.Int64Var(&c.Largest.Cpus, "cpus", 8, "each offers at most `N` cores")
+	flags.Int64Var(&c.Largest.Memory, "memory", 16384, "each offers at most this many `MiB` of memory, and asks for 128 more")
+	flags.Int64Var(&c.Largest.GPUs, "gpus", 0, "each offers at most `N` GPUs")
+	flags.Var((*cli.Span)(&c.Time), "time", "each one's time limit")
+	flags.Var((*cli.Span)(&c.Idle), "idle", "each leaves after so long without a job")
+	flags.Var((*cli.Span)(&c.Margin), "margin", "so long before its end, each takes no job that declares no time (default: a tenth of --time, at most 1h)")
+	flags.StringVar(&c.Constraint, "constraint", "", "count and run only the jobs for which `EXPR` is true")
+	flags.StringVar(&c.Binary, "binary", binary, "the `PATH` of Kuntur where they run")
+	flags.StringArrayVar(&c.Knobs, "knob", nil, "configure them with `NAME=VALUE`; may be repeated")
+	flags.StringVar(&c.FileSystem, "filesystem-domain", "", "they see the files of the machines with this FILESYSTEM_DOMAIN, as `DOMAIN`")
+	flags.StringSliceVar(&c.Terms.Addresses, "address", nil, "where they find the manager, as `HOST[:PORT]` (default: its own addresses)")
+	flags.StringVar(&c.Terms.UidDomain, "uid-domain", "", "the `DOMAIN` whose accounts they have (default: each its own)")
+	flags.StringVar(&c.Terms.User, "user", "", "keep them for this `USER`'s jobs (default: yours)")
+	flags.BoolVar(&c.Terms.SharedAccount, "shared-account", false, "let them run everyone's jobs; unless they are root, nothing keeps those apart")
+	flags.Var((*cli.Span)(&invitation), "expires", "a queued pilot's invitation lapses at most so long after this command has stopped")
+	flags.Var((*cli.Span)(&c.Poll), "poll", "the longest pause between two lists of the pilots")
+	dryRun := flags.Bool("dry-run", false, "print what would be submitted for the largest pilot, and submit nothing")
+	remove := flags.Bool("remove", false, "cancel all the pilots of this name, and return")
+	command.Args = cobra.NoArgs
+	command.MarkFlagsMutuallyExclusive("dry-run", "remove")
+	return query.Command(command, &pool.Target{}, func(ctx context.Context, p *pool.Pool, cfg *config.Config, _ []string) (err error) {
+		if !flags.Changed("margin") {
+			c.Margin = min(c.Time/10, time.Hour).Truncate(time.Second)
+		}
+		if c.Terms.LifetimeSeconds = int64(invitation / time.Second); invitation < time.Second || c.Poll < 100*time.Millisecond {
+			return errors.New("--expires must be at least 1s, and --poll at least 100ms")
+		}
+		if err := c.Check(); err != nil {
+			return err
+		}
+		if c.Backend, err = open(ctx, c.Spec, cfg); err != nil {
+			return err
+		}
+		switch c.Pool = p; {
+		case *dryRun:
+			text, err := c.Backend.Show(ctx, "TAG", pilot.Order{Name: c.NewName(), Token: "TOKEN", Size: c.Largest})
+			fmt.Fprint(call.Stdout, text)
+			return err
+		case *remove:
+			count, err := c.Remove(ctx)
+			if err == nil {
+				fmt.Fprintf(call.Stdout, "Cancelled %s.\n", phrase.Count(count, "pilot"))
+			}
+			return err
+		}
+		return run(ctx, call, c, command.CommandPath())
+	})
+}
+
+func run(ctx context.Context, call *cli.Call, c *pilot.Controller, command string) error {
+	ctx, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer release()
+	context.AfterFunc(ctx, release) // a second Ctrl-C does not wait for the system
+	c.Say = func(format string, args ...any) {
+		fmt.Fprintln(call.Stdout, time.Now().Format(time.DateTime), why.Printable(fmt.Sprintf(format, args...)))
+	}
+	left, err := c.Run(ctx)
+	if err != nil {
+		return err
+	}
+	if left.GetQueued()+left.GetStarting()+left.GetWorking() == 0 {
+		fmt.Fprintln(call.Stdout, "Stopped, with no pilot left.")
+		return nil
+	}
+	expires := cli.Span(time.Duration(c.Terms.LifetimeSeconds) * time.Second)
+	fmt.Fprintf(call.Stdout, "Stopped. These pilots stay: %d queued, %d starting and %d working.\n"+
+		"Each leaves when it is idle. The invitations of the queued lapse within %v, until this command runs again.\n"+
+		"The same command adopts them, and with --remove it cancels them: `%s --name %s --remove`.\n",
+		left.Queued, left.Starting, left.Working, &expires, command, c.Name)
+	return nil
+}
+
+func status(call *cli.Call) *cobra.Command {
+	command := &cobra.Command{Use: "status", Short: "Show what each running `kuntur pilot` has, and what holds it up", Args: cobra.NoArgs}
+	return query.Command(command, &pool.Target{}, func(ctx context.Context, p *pool.Pool, _ *config.Config, _ []string) error {
+		fleets, err := p.Fleets(ctx)
+		if err == nil && len(fleets) == 0 {
+			fmt.Fprintln(call.Stdout, "No `kuntur pilot` is running for this pool.")
+		}
+		for _, f := range fleets {
+			fmt.Fprintln(call.Stdout, why.Printable(fmt.Sprintf("%s, of %s on %s: %s", f.Name, f.Owner, f.System, why.FleetState(f))))
+			for _, note := range slices.Concat([]string{why.FleetFailure(f, time.Now())}, f.Notes, f.PassedOver) {
+				if note != "" {
+					fmt.Fprintln(call.Stdout, " ", why.Printable(note))
+				}
+			}
+		}
+		return err
+	})
+}
