@@ -61,6 +61,7 @@ var needless = [][2]string{
 	{"DAGMAN_*_INTERVAL", "DAGMan hears of each job at once"},
 	{"SHADOW* *_SHADOW* PROCD* USE_PROCD", "there is no shadow and no procd"},
 	{"MAX_*NEGOTIATOR_LOG", "the negotiator is part of the manager, and writes to COLLECTOR_LOG"},
+	{"HAD HAD_* *_HAD_* REPLICATION REPLICATION_* *_REPLICATION_* TRANSFERER* MASTER_NEGOTIATOR_CONTROLLER", "managers fail over through etcd, which ETCD_ENDPOINTS names"},
 	{"SCHEDD_CRON_*", "only a startd runs cron programs"},
 	{"*_DEBUG", "the daemons' logs have one level"},
 	{"RUNBENCHMARKS BENCHMARKS_*", "machines run no benchmarks"},

@@ -66,7 +66,7 @@ var knobs = []Knob{
 	// The pool.
 	{"DAEMON_LIST", "MASTER, COLLECTOR, NEGOTIATOR, SCHEDD, STARTD", List, "the roles of this machine; adding to it starts from MASTER"},
 	{"CONDOR_HOST", "", Text, "the central manager's machine"},
-	{"COLLECTOR_HOST", "$(CONDOR_HOST)", List, "the central manager, as host or host:port"},
+	{"COLLECTOR_HOST", "$(CONDOR_HOST)", List, "the central manager, or its candidates, as host or host:port"},
 	{"COLLECTOR_PORT", "9618", Integer, "the central manager's port"},
 	{"COLLECTOR_NAME", "My Pool - $(CONDOR_HOST)", Text, "the pool's name"},
 	{"CONDOR_ADMIN", "root@$(FULL_HOSTNAME)", Text, "the administrator's mail address"},
@@ -75,6 +75,14 @@ var knobs = []Knob{
 	{"TRUST_DOMAIN", "$(UID_DOMAIN)", Text, "the name under which the pool issues identities"},
 	{"ON_DEMAND_IDLE_TIME", "600", Seconds, "how long a pool that a tool started stays with an empty queue"},
 	{"UPDATE_INTERVAL", "300", Seconds, "how often a machine repeats its ads"},
+
+	// Failover of the manager.
+	{"ETCD_ENDPOINTS", "", List, "the URLs of the etcd through which several managers elect one; without any, there is one manager"},
+	{"ETCD_PREFIX", "/kuntur", Text, "what this pool's keys in etcd begin with"},
+	{"ETCD_LEASE_TIME", "5", Seconds, "how long after the leading manager falls silent another takes over"},
+	{"ETCD_CAFILE", "", Path, "the authorities that vouch for etcd, instead of the system's"},
+	{"ETCD_CERTFILE", "", Path, "the certificate that a manager shows to etcd"},
+	{"ETCD_KEYFILE", "", Path, "the key of that certificate"},
 
 	// Running the daemons.
 	{"UPDATE_OFFSET", "0", Seconds, "how long a startd waits before its first ad"},

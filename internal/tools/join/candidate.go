@@ -20,7 +20,7 @@ import (
 // enlist gets a machine that has joined as a manager the pool's key and the settings for etcd, unless it has them.
 func (j *joiner) enlist(ctx context.Context, membership *trust.Membership) error {
 	dirs := layout.Dirs{Spool: filepath.Join(j.dir, "spool")}
-	if _, err := os.Stat(dirs.Registry()); err == nil || !membership.Member().Has(trust.Manager) {
+	if _, err := os.Stat(dirs.Registry()); err == nil && !j.admitted || !membership.Member().Has(trust.Manager) {
 		return nil
 	}
 	var mandate *wire.Mandate

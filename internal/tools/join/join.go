@@ -40,6 +40,7 @@ type joiner struct {
 	asService             bool
 	tokenFile             string
 	tenure                tenure
+	admitted              bool     // just now
 	notes                 []string // for when it serves
 }
 
@@ -223,6 +224,7 @@ func (j *joiner) enrolAnew(ctx context.Context, invitation trust.Invitation, nam
 	if err != nil {
 		return nil, err
 	}
+	j.admitted = true
 	daemon, member := "STARTD", membership.Member()
 	if member.Has(trust.Access) {
 		daemon = "SCHEDD"
