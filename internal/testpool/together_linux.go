@@ -63,7 +63,8 @@ func runAllIsolated() error {
 		return err
 	}
 	defer os.RemoveAll(temp)
-	command, err := again(context.Background(), everyTest, temp, os.Args[1:]...)
+	// Such tests mostly wait for their servers. A -parallel of the caller's comes later, and wins.
+	command, err := again(context.Background(), everyTest, temp, append([]string{"-test.parallel=16"}, os.Args[1:]...)...)
 	if err = cmp.Or(err, os.Chmod(temp, 0o777|os.ModeSticky)); err != nil {
 		return err
 	}

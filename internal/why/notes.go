@@ -12,7 +12,7 @@ import (
 // notes add what is worth knowing whatever the cause.
 var notes = []func(*inquiry, *Explanation){
 	(*inquiry).noteNode, (*inquiry).noteRoute, (*inquiry).noteStop, (*inquiry).noteRetry, (*inquiry).noteEviction, (*inquiry).noteRelease, (*inquiry).noteForecast, (*inquiry).noteLog,
-	(*inquiry).noteNodes, (*inquiry).noteWithheld, (*inquiry).noteOldWindows, (*inquiry).noteException, (*inquiry).noteFlock, (*inquiry).noteGuards,
+	(*inquiry).noteNodes, (*inquiry).noteWithheld, (*inquiry).noteOldWindows, (*inquiry).noteException, (*inquiry).noteFlock, (*inquiry).notePilots, (*inquiry).noteGuards,
 }
 
 func (in *inquiry) noteStop(e *Explanation) {

@@ -103,7 +103,7 @@ func (in *inquiry) awaitsPilot() *Explanation {
 	case all[at].Failures > 0:
 		return in.say("pilots failing", waiting+"it needs a pilot, and those on %s fail: %s", all[at].System, all[at].Failure).
 			fix("Mend that. `kuntur pilot` keeps trying, ever less often, and does so at once if it is started again")
-	case len(all[at].PassedOver) > 0 && len(in.Pool.Machines) == 0:
+	case len(all[at].PassedOver) > 0 && len(in.Pool.Machines) == 0 && all[at].Queued+all[at].Starting == 0:
 		return in.say("passed over by pilots", waiting+"it needs a pilot, and those on %s have come and left with jobs still waiting", all[at].System).
 			fix("Compare its requirements with what the cluster's nodes have. Starting `kuntur pilot` again brings more pilots")
 	case len(in.Pool.Machines) > 0 && all[at].Queued+all[at].Starting == 0:

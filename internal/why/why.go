@@ -6,6 +6,7 @@
 //	shares.go    those that wait for a limit, a quota or their turn
 //	owners.go    what machines' owners do to jobs
 //	asleep.go    those that wait for a machine to wake
+//	pilots.go    workers that are started for it elsewhere, and machines that have a deadline
 //	flock.go     other pools that a job may go to
 //	routes.go    jobs that are routed, or wait to be
 //	held.go      holds, by their code
@@ -77,7 +78,7 @@ var causes = []func(*inquiry) *Explanation{
 	(*inquiry).routed, (*inquiry).routeFailed, (*inquiry).awaitsRoute,
 	(*inquiry).disconnected, (*inquiry).evicting, (*inquiry).suspendedByMachine, (*inquiry).suspended, (*inquiry).stalledRun, (*inquiry).waitsInSlot, (*inquiry).running,
 	(*inquiry).earlierRun, (*inquiry).stalledCluster, (*inquiry).coolingDown, (*inquiry).deferred, (*inquiry).scheddStopping, (*inquiry).local,
-	(*inquiry).awaitsFlock, (*inquiry).noMachines, (*inquiry).withheld, (*inquiry).unmatched, (*inquiry).tooWide, (*inquiry).crowded, (*inquiry).bounded,
+	(*inquiry).awaitsFlock, (*inquiry).awaitsPilot, (*inquiry).noMachines, (*inquiry).withheld, (*inquiry).unmatched, (*inquiry).tooWide, (*inquiry).crowded, (*inquiry).bounded,
 	(*inquiry).asleep,
 	(*inquiry).awaitsNodes, (*inquiry).behindReservation, (*inquiry).keptFrom, (*inquiry).outranked, (*inquiry).busy, (*inquiry).startable,
 }
