@@ -99,7 +99,7 @@ func (m *machine) diary() string {
 // awaitMention runs a script as root until its output has some text.
 func (m *machine) awaitMention(script, want string) {
 	m.t.Helper()
-	m.awaitOutput(fmt.Sprintf(`sleep 0.05; said=$({ %s; } 2>&1); case $said in *%q*) said=found; esac; echo "$said"`, script, want), "found")
+	m.awaitWords(fmt.Sprintf(`sleep 0.05; said=$({ %s; } 2>&1); case $said in *%q*) said=found; esac; echo "$said"`, script, want), "found")
 }
 
 const printHardware = "ip -brief link show eth0 | awk '{print $3}'"
