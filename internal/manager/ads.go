@@ -15,6 +15,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/manager/generic"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -63,16 +64,22 @@ func (a *admin) daemonAds(wanted func(kind string) bool) (ads []job.Packed) {
 		if own := at.daemon == layout.Manager && (at.member == nil || at.member.ID == a.self); !own && wanted(daemon.AdType(at.daemon)) {
 			ads = append(ads, at.ad.With(at.stamp()))
 		}
-		if len(at.submitters) == 0 || !wanted(wire.SubmitterAd) {
+		if len(at.submitters) == 0 || !wanted(wire.SubmitterAd) && !wanted(grid.AdType) {
 			continue
 		}
 		shared := at.ad.Filter(func(name string) bool { return !strings.HasPrefix(name, "Total") && !strings.HasPrefix(name, "Num") })
 		for _, name := range slices.Sorted(maps.Keys(at.submitters)) {
 			fixed := at.stamp()
-			fixed.Text("MyType", wire.SubmitterAd)
-			fixed.Text("Name", name)
 			fixed.Text("ScheddName", at.name)
-			ads = append(ads, shared.With(at.submitters[name].Changes()).With(fixed))
+			if _, ofResource := at.submitters[name].Text("HashName"); ofResource && wanted(grid.AdType) {
+				fixed.Text("MyType", grid.AdType)
+				fixed.Text("ScheddIpAddr", job.Of(at.ad).Text("ScheddIpAddr"))
+				ads = append(ads, at.submitters[name].With(fixed))
+			} else if !ofResource && wanted(wire.SubmitterAd) {
+				fixed.Text("MyType", wire.SubmitterAd)
+				fixed.Text("Name", name)
+				ads = append(ads, shared.With(at.submitters[name].Changes()).With(fixed))
+			}
 		}
 	}
 	return ads

@@ -140,6 +140,7 @@ func (s *schedd) post(now time.Time, c census, lastSeen map[string]time.Time) {
 		ad.Raw("JobRouterRoutes", c.routes)
 	}
 
+	maps.Copy(submitters, c.grid) // they travel together, and the manager tells them apart
 	s.env.Post(ad.Packed(), submitters)
 }
 

@@ -19,18 +19,12 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/slurm"
+	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// cluster is the part of [slurm.Client] that is used.
-type cluster interface {
-	Submit(ctx context.Context, request slurm.Request, script string) (string, error)
-	Jobs(ctx context.Context) ([]slurm.Job, error)
-	Cancel(ctx context.Context, ids ...string) error
-}
-
 type resource struct {
-	slurm    cluster
+	slurm    slurm.Client
 	workDir  string
 	patience time.Duration
 }
@@ -104,6 +98,9 @@ func memoryOf(has job.Attributes) int64 {
 func refusal(code job.HoldCode, what string, err error) error {
 	if known, ok := errors.AsType[*backend.Refusal](err); ok {
 		return known
+	}
+	if _, tooLarge := errors.AsType[transfer.TooLarge](err); tooLarge {
+		code = map[job.HoldCode]job.HoldCode{job.HoldInputTransfer: job.HoldInputTooLarge, job.HoldOutputTransfer: job.HoldOutputTooLarge}[code]
 	}
 	return &backend.Refusal{Code: code, Subcode: osfile.Errno(err), Reason: fmt.Sprintf("%s: %v", what, err)}
 }

@@ -41,6 +41,7 @@ func stage(ctx context.Context, has job.Attributes, dir runDir) (*wire.Collect, 
 	collect := &wire.Collect{Staged: &wire.Staged{}}
 	if transfers(has) {
 		collect.Plan = transfer.PlanOf(has)
+		transfer.Bound(collect.Plan, job.Ceilings{}, has)
 		sandbox, err := transfer.OpenSandbox(dir.sandbox(), collect.Plan)
 		if err != nil {
 			return nil, err

@@ -17,7 +17,8 @@ type launch struct {
 }
 
 // The script claims the run, so that a second copy of it does nothing, and records how the program ended, since Slurm forgets.
-// A shell gives a signal as 128 more than its number. It also complains of one, which is how the two are told apart.
+// A shell gives a signal as 128 more than its number. It also complains of one, which is how the two are told apart,
+// except for SIGINT and SIGPIPE.
 const scriptText = `#!/bin/sh
 ln -s "$SLURM_JOB_ID" %[1]s/claim || exit %[2]d
 record() { { echo "1 $*"; times; } >%[1]s/end.new && mv -f %[1]s/end.new %[1]s/end; }

@@ -23,8 +23,9 @@ import (
 )
 
 const (
-	// A resource is asked again after a quarter of the time since anything last changed there, but no sooner than this.
-	quickest = 250 * time.Millisecond
+	// A resource is asked again after a quarter of the time since anything last changed there, but no sooner than this,
+	// and a little later for each run, since among many there is always a change.
+	quickest, perRun = 250 * time.Millisecond, 10 * time.Millisecond
 	// An answer that was slow to come is not asked for again until this many times as long has passed.
 	restFactor = 4
 )
@@ -89,7 +90,8 @@ type resource struct {
 	calls     int    // under way, each for one run
 	surveying bool   // a Follow or a Cancel is
 	trouble   string
-	healthy   bool      // the schedd has been told so
+	told      bool      // the schedd knows of that
+	suspect   bool      // a call has failed since the last survey
 	changed   time.Time // when something last happened there, or it went down
 	asked     time.Time // when the last survey ended
 	took      time.Duration
@@ -126,6 +128,7 @@ func (e *Engine) Hear(now time.Time, news *wire.GridNews) {
 				r.stage = queued
 			}
 			e.byKey[r.Key], at.runs = r, append(at.runs, r)
+			at.told = at.told && at.trouble == "" // the new job has yet to be marked
 		}
 		if state.Ad != "" {
 			r.Ad, _ = job.Packed(state.Ad).Unpack(nil) // the schedd has parsed it
@@ -152,6 +155,9 @@ func (e *Engine) Step(now time.Time) (calls []*Call, reports []*wire.GridReport,
 	for _, name := range slices.Sorted(maps.Keys(e.resources)) {
 		at := e.resources[name]
 		at.runs = slices.DeleteFunc(at.runs, func(r *run) bool { return e.byKey[r.Key] != r })
+		if !at.told && at.trouble != "" {
+			e.setTrouble(now, at, at.trouble)
+		}
 		single, resumes := e.stepRuns(now, at)
 		survey, due := e.survey(now, at)
 		calls = slices.Concat(calls, single, survey)
@@ -217,7 +223,7 @@ func (e *Engine) survey(now time.Time, at *resource) ([]*Call, time.Time) {
 	switch {
 	case len(unwanted) > 0 && at.trouble == "":
 		verb, followed = Cancel, unwanted
-	case len(followed) == 0 && at.trouble == "":
+	case len(followed) == 0 && at.trouble == "" && !at.suspect:
 		return nil, time.Time{}
 	case now.Before(due):
 		return nil, due
@@ -231,7 +237,7 @@ func (e *Engine) pause(at *resource) time.Duration {
 	if at.trouble != "" {
 		longest = e.settings.ResourceProbeSeconds
 	}
-	return max(min(max(at.asked.Sub(at.changed)/4, restFactor*at.took), job.Seconds(longest)), quickest)
+	return max(min(max(at.asked.Sub(at.changed)/4, restFactor*at.took, perRun*time.Duration(len(at.runs))), job.Seconds(longest)), quickest)
 }
 
 func (at *resource) call(now time.Time, verb Verb, runs ...*run) *Call {
@@ -253,7 +259,7 @@ func (e *Engine) Done(now time.Time, call *Call) {
 		e.doneForRun(now, at, call, call.of[0])
 		return
 	}
-	at.surveying, at.asked, at.took = false, now, now.Sub(call.began)
+	at.surveying, at.suspect, at.asked, at.took = false, false, now, now.Sub(call.began)
 	refusal, refused := errors.AsType[*backend.Refusal](call.Err)
 	switch {
 	case refused && call.Verb == Follow:
@@ -282,14 +288,18 @@ func (e *Engine) doneForRun(now time.Time, at *resource, call *Call, r *run) {
 		if _, undone := errors.AsType[backend.Undone](call.Err); call.Verb == Submit && !undone {
 			r.stage = doubtful
 		}
-		// A resource may answer questions and still take no jobs, so this pause outlasts the trouble.
+		// A resource may answer questions and still take no jobs, so only a survey says that it is down.
 		if !now.Before(at.setback) {
 			at.setback = now.Add(min(time.Second<<min(at.setbacks, 16), job.Seconds(max(e.settings.ResourceProbeSeconds, 1))))
 			at.setbacks++
 		}
-		e.tell(r, progress{id: r.ID, reason: call.Err.Error(), status: r.told.status, started: r.told.started, host: r.told.host})
-		at.asked = now
-		e.setTrouble(now, at, call.Err.Error())
+		for _, waiting := range at.runs {
+			if state := waiting.told; waiting == r || waiting.stage == unsent && !waiting.busy {
+				state.reason = call.Err.Error()
+				e.tell(waiting, state)
+			}
+		}
+		at.suspect = true
 		return
 	case call.Verb == Forget:
 		delete(e.byKey, r.Key)
@@ -365,12 +375,12 @@ func (e *Engine) report(r *run, report *wire.GridReport) {
 }
 
 func (e *Engine) setTrouble(now time.Time, at *resource, trouble string) {
-	if trouble == at.trouble && at.healthy == (trouble == "") {
+	if trouble == at.trouble && at.told {
 		return
 	}
 	if (trouble == "") != (at.trouble == "") {
 		at.changed = now
 	}
-	at.trouble, at.healthy = trouble, trouble == ""
+	at.trouble, at.told = trouble, true
 	e.reports = append(e.reports, &wire.GridReport{Report: &wire.GridReport_Health{Health: &wire.GridHealth{Resource: string(at.name), Trouble: trouble}}})
 }

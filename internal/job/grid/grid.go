@@ -123,10 +123,11 @@ func SlurmOptions(has job.Attributes) ([]string, error) {
 
 // beyondSlurm is what only a startd gives a job.
 var beyondSlurm = [...]struct{ attribute, command, what string }{
-	{"WantContainer", "container_image", "a container"}, {"WantDocker", "docker_image", "a container"},
-	{"DeferralTime", "deferral_time", "a deferred start"}, {"CronMinute", "cron_minute", "a schedule"},
+	{"DockerImage", "docker_image", "a container"}, {"WantContainer", "container_image", "a container"}, {"WantDocker", "docker_image", "a container"},
+	{"CronMinute", "cron_minute", "a schedule"},
 	{"CronHour", "cron_hour", "a schedule"}, {"CronDayOfMonth", "cron_day_of_month", "a schedule"},
 	{"CronMonth", "cron_month", "a schedule"}, {"CronDayOfWeek", "cron_day_of_week", "a schedule"},
+	{"DeferralTime", "deferral_time", "a deferred start"},
 	{"SuccessCheckpointExitCode", "checkpoint_exit_code", "checkpoints"}, {"WantIOProxy", "want_io_proxy", "chirp"},
 	{"TransferPlugins", "transfer_plugins", "plug-ins"}, {"ConcurrencyLimits", "concurrency_limits", "concurrency limits"},
 	{"AllowedExecuteDuration", "allowed_execute_duration", "this limit, for which batch_runtime stands"},

@@ -62,8 +62,24 @@ func (b *builder) gridChecks() {
 	if !b.inUniverse(gridUniverse) || b.options.DryRun || b.failed {
 		return
 	}
-	if _, lack := grid.Vet(job.Of(builtAd{b})); lack != nil {
+	resource, lack := grid.Vet(job.Of(builtAd{b}))
+	if lack != nil {
 		b.fail(b.get(lack.Command), lack.Why, "")
+	}
+	if resource != grid.Slurm {
+		return
+	}
+	const forSlots = "requirements rank request_disk kill_sig remove_kill_sig hold_kill_sig kill_sig_timeout stream_input stream_output stream_error " +
+		"job_lease_duration job_max_vacate_time max_job_retirement_time want_graceful_removal accounting_group nice_user"
+	unheeded := b.family("request_*")
+	unheeded = slices.DeleteFunc(unheeded, func(s setting) bool { return !isResource(s.name[len("request_"):]) })
+	for name := range strings.FieldsSeq(forSlots) {
+		unheeded = append(unheeded, b.get(name))
+	}
+	for _, s := range unheeded {
+		if s.given() {
+			b.warn(s, "this has no effect on a job for Slurm", "remove it, or say it to sbatch with batch_extra_submit_args")
+		}
 	}
 }
 

@@ -126,7 +126,10 @@ func daemonViews() []view {
 		{flag: "ge|neric", adType: wire.GenericAds},
 		{flag: "sto|rage", adType: "Storage"},
 		{flag: "lic|ense", adType: "License"},
-		{flag: "gr|id", adType: "Grid"},
+		{flag: "gr|id", adType: "Grid", nameWidth: 34, columns: []string{
+			"NumJobs PRINTF %7d", "SubmitsAllowed AS Allowed PRINTF %7d", "SubmitsWanted AS ' Wanted' PRINTF %7d",
+			"RunningJobs PRINTF %11d", "IdleJobs PRINTF %8d",
+		}},
 		{flag: "def|rag", adType: "Defrag"},
 	}
 	for i := range views {
