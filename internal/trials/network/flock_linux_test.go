@@ -102,7 +102,7 @@ func TestJobsFlockThroughTheRelayAndOutliveEveryDaemon(t *testing.T) {
 
 	// A guest that is revoked loses its runs. A new membership inherits none, so they wait for their leases.
 	open = l.gate("gate")
-	guest.submit("far", "flock -s "+l.Dir+"/gate true", "request_cpus = 2\njob_lease_duration = 5\nqueue")
+	guest.submit("far", "flock -s "+l.Dir+"/gate true", "request_cpus = 2\n+JobLeaseDuration = 4\nqueue")
 	guest.awaitEvents("3.0", "000 001")
 	l.manager.sh("kuntur revoke manager-2")
 	guest.awaitWords(poolStates, "campus revoked")
