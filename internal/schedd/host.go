@@ -4,8 +4,6 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/sha256"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -169,37 +167,15 @@ func redeem(ctx context.Context, invitation trust.Invitation, name string) (_ *t
 	const patience = 20 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	public, key, err := ed25519.GenerateKey(nil)
+	admission, err := daemon.Redeem(ctx, invitation, &wire.JoinRequest{Secret: []byte(invitation.Secret), Name: name, Guest: true})
 	if err != nil {
 		return nil, "", err
 	}
-	request := &wire.JoinRequest{Secret: []byte(invitation.Secret), Name: name, Guest: true}
-	if request.PublicKey, err = x509.MarshalPKIXPublicKey(public); err != nil {
-		return nil, "", err
-	}
-	conn, authority, err := wire.Reach(ctx, wire.Target{Addresses: invitation.Addresses, Pins: []trust.Pin{invitation.Pin}, Role: trust.Manager})
-	if err != nil {
-		return nil, "", fmt.Errorf("cannot reach the manager that made this token, at %s: %w; is it running, and its port open?", strings.Join(invitation.Addresses, " or "), err)
-	}
-	manager = conn.(*tls.Conn).ConnectionState().PeerCertificates[0].Subject.CommonName
-	client, err := wire.Over(conn, "")
-	if err != nil {
-		return nil, "", err
-	}
-	defer client.Close()
-	granted, err := wire.NewAuthorityClient(client).Join(ctx, request)
-	if err != nil {
-		return nil, "", err
-	}
-	membership := &trust.Membership{Key: key, Authority: trust.Certificate{Certificate: authority}, Managers: invitation.Addresses}
-	if membership.Certificate, err = trust.ParseCertificate(granted.Der); err != nil {
-		return nil, "", err
-	}
-	if self := membership.Member(); !self.Has(trust.Flock) || errors.Join(trust.CheckName(self.Name), trust.CheckName(self.UIDDomain)) != nil {
+	if self := admission.Member(); !self.Has(trust.Flock) || errors.Join(trust.CheckName(self.Name), trust.CheckName(self.UIDDomain)) != nil {
 		return nil, "", errors.New("that pool's certificate is not one for a guest; it needs a Kuntur that knows `kuntur invite --role flock`")
 	}
-	if trust.CheckName(manager) != nil {
-		manager = "pool"
+	if trust.CheckName(admission.Manager) != nil {
+		admission.Manager = "pool"
 	}
-	return membership, manager, nil
+	return admission.Membership, admission.Manager, nil
 }

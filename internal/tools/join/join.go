@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/status"
 
+	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/layout"
@@ -220,19 +221,20 @@ func (j *joiner) enrolAnew(ctx context.Context, invitation trust.Invitation, nam
 	if !runsPrograms(j.dir) {
 		request.UnfitForJobs = j.dir + " is on a file system that runs no programs (noexec), so jobs could not run there; choose another --dir"
 	}
-	membership, poolOwner, err := apply(ctx, invitation, request)
+	admission, err := daemon.Redeem(ctx, invitation, request)
 	if err != nil {
 		return nil, err
 	}
 	j.admitted = true
-	daemon, member := "STARTD", membership.Member()
+	membership, poolOwner := admission.Membership, admission.PoolOwner
+	role, member := "STARTD", membership.Member()
 	if member.Has(trust.Access) {
-		daemon = "SCHEDD"
+		role = "SCHEDD"
 	}
 	// Someone else's personal pool does not get this machine's root, but root's own does.
 	personal := poolOwner == "root" || poolOwner != "" && member.Has(trust.Access)
 	err = j.set([][2]string{
-		{"DAEMON_LIST", "MASTER, " + daemon}, {"NETWORK_HOSTNAME", member.Name},
+		{"DAEMON_LIST", "MASTER, " + role}, {"NETWORK_HOSTNAME", member.Name},
 		{"UID_DOMAIN", member.UIDDomain}, {"PERSONAL_POOL", strconv.FormatBool(personal)},
 	})
 	if err != nil {

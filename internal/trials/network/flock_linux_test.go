@@ -154,4 +154,10 @@ func TestJobsOverflowDownTheListOfPools(t *testing.T) {
 	open()
 	guest.awaitEnds(9)
 	guest.awaitWords(poolStates, "first connected second uninvited")
+
+	// An access point that has joined its pool flocks as well. That pool has no machine.
+	access := l.accessPoint("access", public)
+	access.flockTo(second, "second")
+	access.submit("far", "true", "queue")
+	access.awaitEvents("1.0", "000 001 005")
 }
