@@ -62,6 +62,7 @@ var needless = [][2]string{
 	{"SHADOW* *_SHADOW* PROCD* USE_PROCD", "there is no shadow and no procd"},
 	{"MAX_*NEGOTIATOR_LOG", "the negotiator is part of the manager, and writes to COLLECTOR_LOG"},
 	{"HAD HAD_* *_HAD_* REPLICATION REPLICATION_* *_REPLICATION_* TRANSFERER* MASTER_NEGOTIATOR_CONTROLLER", "managers fail over through etcd, which ETCD_ENDPOINTS names"},
+	{"COLLECTOR_PERSISTENT_AD_LOG OFFLINE_LOG", "the manager always stores the ads of sleeping machines, and keeps none of absent ones"},
 	{"SCHEDD_CRON_*", "only a startd runs cron programs"},
 	{"*_DEBUG", "the daemons' logs have one level"},
 	{"RUNBENCHMARKS BENCHMARKS_*", "machines run no benchmarks"},
@@ -121,7 +122,10 @@ func (f Settings) idle() (warnings source.Problems) {
 		_, known := config.FindKnob(name)
 		isFact := slices.ContainsFunc(config.Detected(), func(fact string) bool { return strings.EqualFold(fact, name) })
 		fetchable := strings.HasSuffix(name, "_LOG") && !strings.HasPrefix(name, "MAX_") // by condor_fetchlog
-		if f.Asked[name] || matches(readOnUse, name) || isFact || (known || fetchable) && whyNeedless(name) == "" && !f.lacksRouter(name) {
+		// HTCondor's own clients read that one under root, so `kuntur env` sets it.
+		daemon, super := strings.CutSuffix(name, "_SUPER_ADDRESS_FILE")
+		forRoot := super && f.Config.Get(name) == f.Config.Get(daemon+"_ADDRESS_FILE")
+		if f.Asked[name] || matches(readOnUse, name) || forRoot || isFact || (known || fetchable) && whyNeedless(name) == "" && !f.lacksRouter(name) {
 			use(name)
 		}
 	}

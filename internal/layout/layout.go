@@ -155,8 +155,9 @@ func Runs(cfg *config.Config, daemon string) bool {
 // DaemonFor returns the daemon that plays a role of DAEMON_LIST, or "".
 func DaemonFor(role string) string {
 	return map[string]string{
-		"MASTER": Master, "SHARED_PORT": Master, "COLLECTOR": Manager, "NEGOTIATOR": Manager, "ROOSTER": Manager, "SCHEDD": Schedd, "STARTD": Startd,
+		"MASTER": Master, "SHARED_PORT": Master, "COLLECTOR": Manager, "NEGOTIATOR": Manager, "SCHEDD": Schedd, "STARTD": Startd,
 		"JOB_ROUTER": Master, // it has no process, and is at work in the schedd if that is listed too
+		"ROOSTER":    Master, // likewise in the manager
 	}[strings.ToUpper(role)]
 }
 

@@ -114,6 +114,8 @@ func checkOwn(env daemon.Env) error {
 			err = errors.Join(err, cfg.Problem("DAEMON_LIST", "DAEMON_LIST names "+role+", which Kuntur does not have", "it has MASTER, COLLECTOR, NEGOTIATOR, SCHEDD and STARTD"))
 		} else if strings.EqualFold(role, "JOB_ROUTER") && !layout.Runs(cfg, layout.Schedd) {
 			err = errors.Join(err, cfg.Problem("DAEMON_LIST", "DAEMON_LIST has JOB_ROUTER, which is part of the schedd, and no SCHEDD", "list this machine's other roles too"))
+		} else if strings.EqualFold(role, "ROOSTER") && !layout.Runs(cfg, layout.Manager) {
+			err = errors.Join(err, cfg.Problem("DAEMON_LIST", "DAEMON_LIST has ROOSTER, which is part of the manager, and no COLLECTOR", "remove it; for another subnet, give the manager a ROOSTER_WAKEUP_CMD"))
 		}
 	}
 	if layout.Shared(cfg) && strings.HasPrefix(cfg.Get("EXECUTE"), cfg.Get("KUNTUR_STATE_DIR")) {
