@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,4 +50,11 @@ echo $* $(ls *.out) >>calls; echo "the lid is open" >&2; exit 1
 	h.Write("2.gate", "")
 	h.Run("condor_submit", "job.sub")
 	h.Run("condor_wait", "log")
+
+	h.Write("w/relay", "include : "+h.Dir+"/w/condor_config\nDAEMON_LIST = MASTER, STARTD, ROOSTER\n")
+	doctor := h.Command("kuntur", "doctor", "--config", filepath.Join(h.Dir, "w", "relay"))
+	doctor.Env = slices.DeleteFunc(slices.Clone(h.Env), func(variable string) bool { return strings.HasPrefix(variable, "_CONDOR_") })
+	if said, _ := doctor.CombinedOutput(); !strings.Contains(string(said), "ROOSTER, which is part of the manager") {
+		t.Errorf("of a rooster on a worker, the doctor says:\n%s", said)
+	}
 }

@@ -89,7 +89,7 @@ func broadcastsFor(subnet string) (to []netip.Addr, _ error) {
 	if err != nil || !address.Is4() {
 		return nil, fmt.Errorf("%q is not a subnet such as 10.1.2.0/24", subnet)
 	}
-	if masked, err := power.SubnetOf(address, address.String()); err != nil || masked.IsSingleIP() {
+	if masked, _ := power.SubnetOf(address, address.String()); !masked.IsValid() || masked.IsSingleIP() { // it is no mask
 		return []netip.Addr{address}, nil
 	}
 	for _, own := range power.Attachments() {
