@@ -59,7 +59,7 @@ func (f *fleet) waiting() (all []waitingKind) {
 	for _, s := range f.schedds {
 		for _, k := range s.kinds {
 			if idle := min(k.idle-k.promised, s.room); idle > 0 && (f.terms.Serves == "" || f.terms.Serves == k.User) {
-				all = append(all, waitingKind{&wire.Kind{User: k.User, Ad: k.packed, Idle: idle, First: k.First, Parts: k.parts}, k})
+				all = append(all, waitingKind{&wire.Kind{User: k.User, Ad: k.packed, Idle: idle, First: k.First}, k})
 			}
 		}
 	}
@@ -72,15 +72,12 @@ func (f *fleet) abridge(all []waitingKind) (kinds []*wire.Kind) {
 	ids, size := map[*kind]uint64{}, 0
 	for _, k := range all[:min(len(all), maxNewsKinds)] {
 		if k.Id = f.kindIDs[k.source]; k.Id != 0 {
-			k.Ad, k.Parts = "", nil
+			k.Ad = ""
 		} else if size += len(k.Ad); size > maxNewsBytes {
 			continue
 		} else {
 			f.lastKind++
 			k.Id = f.lastKind
-		}
-		if len(k.Parts) > 0 {
-			k.Parts = []*wire.Part{{}} // which says that they are parallel
 		}
 		ids[k.source], kinds = k.Id, append(kinds, k.Kind)
 	}

@@ -45,6 +45,7 @@ type Controller struct {
 	nextExtension  time.Time
 	online         map[string]bool
 	done           map[string]plan.Phase // the phase in which each pilot was last cancelled or forgotten
+	uncancelled    []string              // those for which that failed, to be tried again after the next list
 	shown, printed *wire.Fleet
 }
 
@@ -60,6 +61,8 @@ func (c *Controller) Run(ctx context.Context) (*wire.Fleet, error) {
 			return err
 		})
 		switch {
+		case ctx.Err() != nil && c.roster != nil:
+			return c.status(c.roster.complete(c.listed)), nil
 		case ctx.Err() != nil:
 			return c.printed, nil
 		case !c.led:
@@ -109,6 +112,8 @@ func (c *Controller) list(ctx context.Context) {
 	listed, err := c.Backend.List(ctx, c.roster.latest.Tag)
 	if c.blind = err; err == nil {
 		c.listed = listed
+		maps.DeleteFunc(c.done, func(name string, _ plan.Phase) bool { return slices.Contains(c.uncancelled, name) })
+		c.uncancelled = nil
 	}
 	c.nextList, c.pause = time.Now().Add(c.pause), min(2*c.pause, c.Poll)
 }
@@ -204,22 +209,27 @@ func (c *Controller) launch(ctx context.Context, names, tokens []string, sizes [
 		orders[i] = Order{names[i], tokens[i], sizes[i]}
 	}
 	c.Say("Starting %s.", describe(sizes))
-	if err := c.Backend.Launch(ctx, c.roster.latest.Tag, orders); err != nil {
-		c.planner.Refused(time.Now(), err.Error())
-	}
+	err := c.Backend.Launch(ctx, c.roster.latest.Tag, orders)
 	c.hurry()
 	c.list(ctx)
+	if err == nil && c.blind == nil && !slices.ContainsFunc(c.listed, func(p plan.Pilot) bool { return p.Name == names[0] }) {
+		err = fmt.Errorf("%s took %s, but does not list it; does the site change jobs' names, comments or labels?", c.Backend.System(), names[0])
+	}
+	if err != nil {
+		c.planner.Refused(time.Now(), err.Error())
+	}
 }
 
-// clearAway cancels pilots, and forgets those that have ended and are out of the pool. Each is asked for once, if that works.
+// clearAway cancels pilots, and forgets those that have ended and are out of the pool.
 func (c *Controller) clearAway(ctx context.Context, cancel []string, pilots []plan.Pilot) {
 	done := map[string]plan.Phase{}
 	var cancelled, forgotten []string
 	for _, pilot := range pilots {
-		switch over := pilot.Phase == plan.Ended && !pilot.Enlisted; {
+		phase, asked := c.done[pilot.Name]
+		switch over := pilot.Phase == plan.Ended && !pilot.Enlisted || pilot.Phase == plan.Absent && !pilot.Online; {
 		case !over && !slices.Contains(cancel, pilot.Name):
 			continue
-		case c.done[pilot.Name] == pilot.Phase:
+		case asked && phase == pilot.Phase:
 		case over:
 			forgotten = append(forgotten, pilot.Name)
 		default:
@@ -230,9 +240,11 @@ func (c *Controller) clearAway(ctx context.Context, cancel []string, pilots []pl
 	if c.done = done; cancelled != nil {
 		c.Say("Cancelling %s that no job waits for, or that cannot join.", phrase.Count(len(cancelled), "pilot"))
 		if err := c.Backend.Cancel(ctx, cancelled); err != nil {
-			c.Say("That failed, so they leave only when they have stood idle: %v", err)
+			c.uncancelled = append(c.uncancelled, cancelled...)
+			c.Say("That failed, and will be tried again: %v", err)
+		} else {
+			c.hurry()
 		}
-		c.hurry()
 	}
 	if forgotten != nil {
 		if err := c.Backend.Forget(ctx, forgotten); err != nil {

@@ -67,8 +67,9 @@ const (
 	// memoryQuantum is that of a startd's usual MODIFY_REQUEST_EXPR_REQUESTMEMORY.
 	memoryQuantum = 128
 	// windDown is kept at an allocation's end for stopping the jobs, and as much is allowed for at its start.
-	windDown  = 15 * time.Second
-	maxPilots = 500
+	windDown      = 15 * time.Second
+	maxPilots     = 500
+	maxConstraint = 8192
 )
 
 // Check reports what is wrong with a spec, by the flags that make it.
@@ -84,6 +85,8 @@ func (s Spec) Check() error {
 		return errors.New("--time must be at least 1m, and --idle at least 1s")
 	case s.Margin < 0 || s.Margin > s.usable():
 		return fmt.Errorf("--margin must be from 0 to %v, which is what --time leaves for jobs", s.usable())
+	case len(s.Constraint) > maxConstraint:
+		return fmt.Errorf("--constraint is past the limit of %d bytes", maxConstraint)
 	case trust.CheckName(cmp.Or(s.FileSystem, "none")) != nil:
 		return fmt.Errorf("--filesystem-domain: %w", trust.CheckName(s.FileSystem))
 	}

@@ -24,6 +24,7 @@ type roster struct {
 
 	latest *wire.FleetNews
 	lots   map[uint64]*lot // by the kind's id
+	served map[string]bool // the pilots that any news has had online
 }
 
 // A lot is one kind of waiting jobs.
@@ -110,7 +111,11 @@ func (r *roster) absorb(news *wire.FleetNews) {
 		}
 		l.Count, l.first, lots[kind.Id] = kind.Idle, job.FromKey(kind.First), l
 	}
-	r.latest, r.lots = news, lots
+	served := make(map[string]bool, len(news.Pilots))
+	for _, e := range news.Pilots {
+		served[e.Name] = e.Online || r.served[e.Name]
+	}
+	r.latest, r.lots, r.served = news, lots, served
 }
 
 func (r *roster) measure(kind *wire.Kind) *lot {
@@ -157,7 +162,7 @@ func (r *roster) complete(listed []plan.Pilot) []plan.Pilot {
 			i, pilots = len(pilots), append(pilots, plan.Pilot{Name: e.Name})
 		}
 		p := &pilots[i]
-		p.Enlisted, p.Joined, p.Online, p.Claimed = true, e.Ends != 0, e.Online, e.Claimed
+		p.Enlisted, p.Joined, p.Served, p.Online, p.Claimed = true, e.Ends != 0, r.served[e.Name], e.Online, e.Claimed
 		p.Free, p.Deadline = plan.Size{Cpus: e.Cpus, Memory: e.Memory, GPUs: e.Gpus}, time.Unix(e.Deadline, 0)
 	}
 	return pilots

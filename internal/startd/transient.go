@@ -62,6 +62,13 @@ func (s *startd) withinTenure(ctx context.Context, findWork func(context.Context
 
 // awaitIdleness returns when the machine has long had no claim, and no result for a schedd. It then takes no more.
 func (s *startd) awaitIdleness(ctx context.Context) {
+	// A short time of idleness could otherwise be over before the manager has heard of the machine.
+	const greetingPatience = time.Minute
+	began := time.Now()
+	known := func() bool {
+		_, err := s.uplink.Manager()
+		return err == nil || time.Since(began) > greetingPatience
+	}
 	var grant uint64
 	vacant := func() bool {
 		for _, l := range s.links {
@@ -77,7 +84,7 @@ func (s *startd) awaitIdleness(ctx context.Context) {
 		expired := s.await(quiet, disturbed) != nil
 		cancel()
 		s.mu.Lock()
-		if idle = expired && !disturbed() && ctx.Err() == nil; idle {
+		if idle = expired && known() && !disturbed() && ctx.Err() == nil; idle {
 			s.stopping = true
 			for _, l := range s.links {
 				l.book.Close("")

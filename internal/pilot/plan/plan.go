@@ -57,6 +57,7 @@ type Pilot struct {
 	// From the pool:
 	Enlisted        bool // it has an invitation, or has used it
 	Joined          bool
+	Served          bool // it has been online
 	Online, Claimed bool
 	Free            Size      // while it is online
 	Deadline        time.Time // likewise
@@ -109,6 +110,7 @@ type record struct {
 	vacant              time.Time // since when it has been online with no claim, or zero
 	last                Pilot     // as it was then
 	served, worked      bool      // it has been online; it has had a claim
+	awaited             bool      // it has been seen in the system before it had joined
 	cancelled, judged   bool
 }
 
@@ -140,7 +142,8 @@ func (p *Planner) observe(now time.Time, r *record, pilot Pilot, work []Work) {
 	if pilot.Claimed && !r.worked {
 		r.worked, p.Backoff = true, Backoff{}
 	}
-	switch r.served = r.served || pilot.Online; {
+	r.awaited = r.awaited || !pilot.Joined && (pilot.Phase == Queued || pilot.Phase == Started)
+	switch r.served = r.served || pilot.Online || pilot.Served; {
 	case pilot.Online && !pilot.Claimed:
 		r.vacant, r.last = cmp.Or(r.vacant, now), pilot
 		return
@@ -167,8 +170,8 @@ func (p *Planner) follow(now time.Time, r *record, pilot Pilot, plan *Plan) (ali
 		if !pilot.Enlisted {
 			return false // it has been dealt with
 		}
-		if pilot.Phase == Ended && (pilot.Reason != "" || !pilot.Joined) {
-			fail(cmp.Or(pilot.Reason, "it ended without joining the pool"))
+		if cause := r.failure(pilot); cause != "" {
+			fail(cause)
 		}
 		if r.over = cmp.Or(r.over, now); pilot.Dead {
 			plan.Dead = append(plan.Dead, pilot.Name)
@@ -188,6 +191,21 @@ func (p *Planner) follow(now time.Time, r *record, pilot Pilot, plan *Plan) (ali
 		plan.Cancel = append(plan.Cancel, pilot.Name)
 	}
 	return true
+}
+
+// failure returns how a pilot that is no longer there has failed, or "".
+func (r *record) failure(pilot Pilot) string {
+	switch {
+	case pilot.Reason != "":
+		return pilot.Reason
+	case !pilot.Joined && pilot.Phase == Ended:
+		return "it ended without joining the pool"
+	case !r.awaited || r.served:
+		return ""
+	case pilot.Joined:
+		return "it joined the pool, but never offered its slots; see the manager's log"
+	}
+	return "it was removed from the cluster before it had started"
 }
 
 // provide launches pilots for the work that those that are there have no room for, and cancels queued ones that get none.

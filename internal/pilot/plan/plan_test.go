@@ -46,6 +46,27 @@ func TestAPilotThatMayBeAliveIsNotCalledDead(t *testing.T) {
 	}
 }
 
+func TestEveryWayOfNotServingIsAFailure(t *testing.T) {
+	for _, c := range []struct {
+		end  Pilot
+		want int
+	}{
+		{Pilot{Phase: Absent}, 1},
+		{Pilot{Phase: Ended}, 1},
+		{Pilot{Phase: Started}, 1},
+		{Pilot{Phase: Ended, Joined: true}, 1},
+		{Pilot{Phase: Ended, Joined: true, Served: true, Reason: "out of memory"}, 1},
+		{Pilot{Phase: Ended, Joined: true, Served: true}, 0},
+	} {
+		p, work := New(limits), []Work{{"a", small, 0, 1}}
+		p.Step(epoch, work, []Pilot{{Size: small, Phase: Started, Enlisted: true}})
+		c.end.Enlisted = true
+		if plan := p.Step(epoch.Add(JoinPatience), work, []Pilot{c.end}); p.Failures != c.want || len(plan.Launch) != 1-c.want {
+			t.Errorf("%+v gives %d failures and %+v", c.end, p.Failures, plan)
+		}
+	}
+}
+
 // A world is a cluster and a pool, in steps of a second.
 type world struct {
 	*testing.T

@@ -137,7 +137,7 @@ func TestPilotsOnKubernetes(t *testing.T) {
 	p = p.With(startKubernetes(t, p.Dir))
 	sh(t, p, "kubectl create namespace lab")
 	p.Write("pod.yaml", podTemplate)
-	flags := []string{"--namespace=lab", "--context=trial", "--template=pod.yaml", "--idle=1s", "--poll=1s", `--constraint=Owner != "$(HOME)"`}
+	flags := []string{"--namespace=lab", "--context=trial", "--template=pod.yaml", briefIdle(), "--poll=1s", `--constraint=Owner != "$(HOME)"`}
 	queueJobs(t, p, "executable = /bin/echo\narguments = $(Process)\noutput = out.$(Process)\nrequirements = Cloud\nqueue 3")
 	c := control(t, p, "kubernetes", flags...)
 

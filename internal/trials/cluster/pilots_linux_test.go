@@ -20,6 +20,14 @@ type controller struct {
 	log string
 }
 
+// briefIdle is the flag for pilots that soon leave, but not before a busy machine has given them a job.
+func briefIdle() string {
+	if testpool.Racing() {
+		return "--idle=10s"
+	}
+	return "--idle=3s"
+}
+
 // control starts one, and returns when it has greeted.
 func control(t *testing.T, p *testpool.Pool, system string, flags ...string) controller {
 	t.Helper()
@@ -77,7 +85,7 @@ func pilotsIn(fleet, field string) string {
 // throughPilots has 4 cores of Slurm's run short jobs, and returns how long that took from their submit.
 func throughPilots(t *testing.T, p *testpool.Pool, fleet string, jobs int) (controller, time.Duration) {
 	t.Helper()
-	c, began := control(t, p, "slurm", "--name", fleet, "--max=2", "--cpus=2", "--idle=1s"), time.Now()
+	c, began := control(t, p, "slurm", "--name", fleet, "--max=2", "--cpus=2", briefIdle()), time.Now()
 	queueJobs(t, p, fmt.Sprint("executable = /bin/echo\narguments = $(Process)\noutput = out.$(Process)\nqueue ", jobs))
 	p.Run("condor_wait", "-wait", "120", "log")
 	took := time.Since(began)
@@ -142,11 +150,11 @@ func TestPilotsAreTwentyTimesAsFastAsAJobArray(t *testing.T) {
 
 func TestQueuedPilotsKeepTheirSecretAreAdoptedAndOutlastTheirInvitation(t *testing.T) {
 	p := onSlurm(t, rig.Hosting()...)
-	flags := []string{"--name=kept", "--partition=closed", "--max=2", "--cpus=3", "--expires=2s", "--idle=1s", "--poll=1s"}
-	first := control(t, p, "slurm", flags...)
+	flags := []string{"--name=kept", "--partition=closed", "--max=2", "--cpus=3", briefIdle(), "--poll=1s"}
+	first := control(t, p, "slurm", append(flags, "--expires=2s")...)
 	queueJobs(t, p, "executable = /bin/true\nrequest_memory = 200\nqueue 4")
 	awaitOutput(t, p, pilotsIn("kept", "%T %c %m"), "PENDING 3 896M\nPENDING 1 384M")
-	ids := strings.Fields(sh(t, p, pilotsIn("kept", "%i")))
+	ids, invited := strings.Fields(sh(t, p, pilotsIn("kept", "%i"))), time.Now()
 	first.await("2 queued (PartitionDown)")
 	has(t, p.Run("kuntur", "why", "1.0"), "it needs a pilot from Slurm", "2 queued (PartitionDown)")
 
@@ -161,11 +169,12 @@ func TestQueuedPilotsKeepTheirSecretAreAdoptedAndOutlastTheirInvitation(t *testi
 
 	second, _ := p.Command("kuntur", append([]string{"pilot", "slurm"}, flags...)...).CombinedOutput()
 	has(t, string(second), "another `kuntur pilot` is running with the name kept")
+	refusal := "kuntur join --dir other --name other --token-file " + strings.Fields(tokens)[0] + " 2>&1 | grep -o -e 'is for the pilot' -e expired"
+	testpool.Await(t, "the invitations' first time to be over", func() bool { return time.Since(invited) > 2*time.Second })
+	awaitOutput(t, p, refusal, "is for the pilot")
 	first.interrupt()
 	has(t, first.said(), "These pilots stay: 2 queued")
-	lapsed := time.Now().Add(2 * time.Second)
-	testpool.Await(t, "the invitations to lapse", func() bool { return time.Now().After(lapsed) })
-	has(t, sh(t, p, "kuntur join --dir stolen --token-file "+strings.Fields(tokens)[0]+" 2>&1; true"), "the token expired")
+	awaitOutput(t, p, refusal, "expired")
 
 	next := control(t, p, "slurm", flags...)
 	next.await("Adopted 2 pilots.")
@@ -183,7 +192,9 @@ func TestRemoveCancelsThePilotsOfAControllerThatWasKilled(t *testing.T) {
 	c := control(t, p, "slurm", "--name=removed", "--partition=closed")
 	queueJobs(t, p, "executable = /bin/true\nqueue")
 	c.await("1 queued")
-	p.Kill("condor_collector")
+	p.Run("kuntur", "down")
+	c.await("no pool is running")
+	p.Run("kuntur", "up")
 	c.await("In touch with the pool's manager again.")
 	check(t, c.Process.Kill())
 	awaitOutput(t, p, "kuntur pilot status", "No `kuntur pilot` is running for this pool.")
@@ -219,7 +230,7 @@ queue
 +Cheap = false
 should_transfer_files = no
 queue`)
-	c := control(t, p, "slurm", "--name=unused", "--idle=1s", "--constraint=Cheap =!= true")
+	c := control(t, p, "slurm", "--name=unused", briefIdle(), "--constraint=Cheap =!= true")
 	for job, cause := range []string{
 		"it asks for 9 cores, and the pilots' --cpus is 8", "its MaxRuntime is 24h 0m, and the pilots' --time leaves 3h 59m",
 		"it does not meet the pilots' --constraint", "it transfers no files",
@@ -227,12 +238,13 @@ queue`)
 		c.await(fmt.Sprintf("No pilot is started for job 1.%d or those like it: %s", job, cause))
 		has(t, p.Run("kuntur", "why", fmt.Sprint("1.", job)), "no pilot is started for it: "+cause)
 	}
-	if strings.Contains(c.said(), "Starting") {
+	queueJobs(t, p, "universe = parallel\nexecutable = /bin/true\nmachine_count = 2\nqueue")
+	if c.await("job 2.0 or those like it: pilots are not started for parallel jobs"); strings.Contains(c.said(), "Starting") {
 		t.Error("a pilot was started")
 	}
 	queueJobs(t, p, "executable = /bin/true\nrequirements = TARGET.HasTeleport\nqueue")
-	c.await("Pilots have come and left without taking job 2.0 or those like it (1 time)")
-	has(t, p.Run("kuntur", "why", "2.0"), "Pilots have come and left without taking job 2.0")
+	c.await("Pilots have come and left without taking job 3.0 or those like it (1 time)")
+	has(t, p.Run("kuntur", "why", "3.0"), "Pilots have come and left without taking job 3.0")
 	equal(t, "jobs that have run", p.Run("condor_history", "-af", "ProcId"), "")
 }
 
@@ -262,7 +274,7 @@ func TestInASharedPoolPilotsAreForTheirUsersJobs(t *testing.T) {
 	root := testpool.NewShared(t, "DAEMON_LIST = MASTER, COLLECTOR, SCHEDD", "COLLECTOR_PORT = 0")
 	bob, carol := root.As("bob"), root.As("carol")
 	queueJobs(t, bob, "executable = /bin/true\nqueue 5")
-	c := control(t, carol, "slurm", "--name=hers", "--idle=1s")
+	c := control(t, carol, "slurm", "--name=hers", briefIdle())
 	queueJobs(t, carol, "executable = /usr/bin/id\narguments = -un\noutput = who\nqueue")
 	awaitOutput(t, carol, "condor_history -af Owner; cat who || true", "carol\ncarol")
 	awaitOutput(t, carol, pilotsIn("hers", "%T"), "")

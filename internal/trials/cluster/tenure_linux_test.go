@@ -24,19 +24,26 @@ queue`)
 	has(t, p.Run("kuntur", "why", "1.0"), "it could not end before the deadline of brief", "declares no time, so that machine wants to have 2h 0m left")
 	has(t, p.Run("kuntur", "why", "1.1"), "brief leaves the pool at", "The job's MaxRuntime is 1h 1m")
 
-	// These are alike, and each fits until the first has ended. So its claim must not be given the second.
-	last := time.Now().Unix() + 4
-	p.Write("wait.sh", fmt.Sprintf("#!/bin/sh\nuntil [ $(date +%%s) -gt %d ]; do sleep 0.2; done\n", last))
-	queueJobs(t, p, fmt.Sprintf("executable = wait.sh\nrequest_cpus = 2\nallowed_job_duration = %d\nqueue 2", deadline-last))
-	awaitOutput(t, p, "condor_q 2.0 -af NumJobStarts | grep -v 0; condor_status -af State", "Unclaimed")
-	has(t, p.Run("kuntur", "why", "2.1"), "it could not end before the deadline of brief")
+	// The second still fits while the first has the claim, and no longer when that is free again.
+	p.Write("gate.sh", "#!/bin/sh\nuntil [ -e "+p.Dir+"/open ]; do sleep 0.1; done\n")
+	queueJobs(t, p, "executable = gate.sh\nrequest_cpus = 2\nallowed_job_duration = 600\nqueue")
+	awaitOutput(t, p, "condor_q 2.0 -af JobStatus", "2")
+	last := time.Now().Unix() + 1
+	queueJobs(t, p, fmt.Sprintf("executable = gate.sh\nrequest_cpus = 2\nallowed_job_duration = %d\nqueue", deadline-last))
+	testpool.Await(t, "its last moment to pass", func() bool { return time.Now().Unix() > last })
+	p.Write("open", "")
+	awaitOutput(t, p, "condor_q 2 3 -af ClusterId NumJobStarts; condor_status -af State", "3 0\nUnclaimed")
+	has(t, p.Run("kuntur", "why", "3.0"), "it could not end before the deadline of brief")
 }
 
 func TestAWorkerGivesItsJobsBackAtItsDeadline(t *testing.T) {
 	t.Parallel()
 	p := testpool.New(t, rig.Hosting()...)
 	queueJobs(t, p, "executable = /bin/sleep\narguments = 600\nqueue")
-	has(t, p.Run("kuntur", "join", p.Run("kuntur", "invite"), "--dir=brief", "--name=brief", "--deadline=6s", "--margin=0"), "It leaves by ")
+	token := p.Run("kuntur", "invite")
+	for seconds := 3; sh(t, p, "condor_q -af NumJobStarts") == "0" && seconds < 60; seconds *= 2 { // a busy machine needs longer
+		p.Run("kuntur", "join", token, "--dir=brief", "--name=brief", fmt.Sprint("--deadline=", seconds, "s"), "--margin=0")
+	}
 	awaitOutput(t, p, "condor_q -af JobStatus VacateReason", "1 The execute machine's startd was stopped")
 
 	p.Run("condor_rm", "1")
