@@ -15,15 +15,20 @@ func (r Registry) nameFor(site Site, applicant Applicant, role trust.Role) (stri
 		return "", errors.New("that token invites a schedd to flock; redeem it on the access point, with `kuntur flock`")
 	case role != trust.Flock && applicant.Guest:
 		return "", errors.New("that token is for `kuntur join`; ask for one from `kuntur invite --role flock`")
-	case role != trust.Flock || trust.CheckName(applicant.Name) != nil:
+	case role != trust.Flock:
 		return applicant.Name, nil
 	}
 	name := applicant.Name
-	for number := 2; r.checkName(site, name) != nil && trust.CheckName(name) == nil; number++ {
+	for number := 2; r.taken(site, name); number++ {
 		if known, _ := r.Named(name); bytes.Equal(known.Key, applicant.Key) {
 			break
 		}
 		name = fmt.Sprint(applicant.Name, "-", number)
 	}
 	return name, nil
+}
+
+// taken is false for a name that is not valid, which no number would mend.
+func (r Registry) taken(site Site, name string) bool {
+	return trust.CheckName(name) == nil && r.checkName(site, name) != nil
 }

@@ -96,6 +96,7 @@ func TestJobsFlockThroughTheRelayAndOutliveEveryDaemon(t *testing.T) {
 	l.manager.awaitWords("condor_status -af State", "Unclaimed")
 
 	// With room at home, a job stays there.
+	guest.awaitWords("condor_status -af State", "Unclaimed")
 	guest.submit("near", "true", "queue")
 	guest.awaitEnds(5)
 	guest.awaitWords("condor_history 2 -af LastRemotePool", "undefined")
@@ -157,7 +158,7 @@ func TestJobsOverflowDownTheListOfPools(t *testing.T) {
 
 	// An access point that has joined its pool flocks as well. That pool has no machine.
 	access := l.accessPoint("access", public)
-	access.flockTo(second, "second")
+	access.flockTo(first, "first")
 	access.submit("far", "true", "queue")
 	access.awaitEvents("1.0", "000 001 005")
 }
