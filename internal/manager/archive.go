@@ -23,11 +23,11 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-const revocationsRestored = "etcd has lost revocations, as when it is restored from a backup; they are put back from a candidate's copy"
+const recordsRestored = "etcd has lost machines or revocations, as when it is restored from a backup; they are put back from a candidate's copy"
 
 // An archive is the documents in etcd, and a candidate's copies of them in the files that a lone manager would use.
 // While the file [layout.Dirs.InEtcd] exists etcd has the last word, and otherwise those files have. Whichever it is,
-// a revocation that either knows of stands.
+// a machine or a revocation that either knows of stands.
 type archive struct {
 	files
 	env       daemon.Env
@@ -35,7 +35,7 @@ type archive struct {
 	vault     *vault.Vault
 	authority *trust.Authority
 	port      int                             // this candidate's own, which its copy of the registry keeps
-	lost      flow.Latest[*registry.Registry] // the revocations that only the copy has, or nil
+	lost      flow.Latest[*registry.Registry] // what only the copy has, or nil
 	copied    map[string]int64                // the versions of the copies
 }
 
@@ -191,7 +191,7 @@ func (a *archive) copy(ctx context.Context, which document) error {
 	}
 	stored, own, err := a.registries(ctx)
 	if err == nil && !inEtcd(a.dirs) {
-		a.env.Logger.Warn("another candidate leads, so its records replace this one's, all but the revocations")
+		a.env.Logger.Warn("another candidate leads, so its records replace this one's, all but the machines and revocations")
 		err = markInEtcd(a.dirs)
 	}
 	if err != nil {
@@ -225,7 +225,7 @@ func (a *archive) takeOver(won *election.Candidacy) error {
 		return held.moveIn(first)
 	}
 	if lost != nil {
-		a.env.Logger.Warn(revocationsRestored, "from", a.env.Host, "machines", len(lost.Machines), "invitations", len(lost.Invitations))
+		a.env.Logger.Warn(recordsRestored, "from", a.env.Host, "machines", len(lost.Machines), "invitations", len(lost.Invitations))
 		if err := held.write(registryDocument, first); err != nil {
 			return err
 		}

@@ -125,7 +125,7 @@ func (l *leader) Enlist(ctx context.Context, _ *wire.Empty) (*wire.Mandate, erro
 	return mandate, err
 }
 
-// Stand records where a candidate is, and any revocations that only it still has.
+// Stand records where a candidate is, and any machines and revocations that only it still has.
 func (l *leader) Stand(ctx context.Context, candidature *wire.Candidature) (*wire.Empty, error) {
 	member, err := l.fellow(ctx)
 	if err != nil {
@@ -133,14 +133,14 @@ func (l *leader) Stand(ctx context.Context, candidature *wire.Candidature) (*wir
 	}
 	var lost registry.Registry
 	if candidature.Lost != nil && json.Unmarshal(candidature.Lost, &lost) != nil {
-		return nil, invalid("the lost revocations are not a registry")
+		return nil, invalid("the lost records are not a registry")
 	}
 	l.records.Lock()
 	defer l.records.Unlock()
 	changed, news := l.registry.Enrol(*member, wire.ProofOf(ctx).Chain[0].RawSubjectPublicKeyInfo, candidature.Addresses)
 	if again := lost.Lost(changed, time.Now()); again != nil {
 		changed, news = changed.Restore(again), true
-		l.logger.Warn(revocationsRestored, "from", member.Name, "machines", len(again.Machines), "invitations", len(again.Invitations))
+		l.logger.Warn(recordsRestored, "from", member.Name, "machines", len(again.Machines), "invitations", len(again.Invitations))
 	}
 	if news {
 		if err := l.store(changed); err != nil {

@@ -68,7 +68,7 @@ func Reach(ctx context.Context, target Target) (net.Conn, *x509.Certificate, err
 			go func(way int) {
 				err := target.try(ctx, ways[way], reached)
 				// The relay is back as soon as a manager is, while an address that drops packets takes all the time there is.
-				for err != nil && way == len(target.Addresses) && direct.Load() > 0 && flow.Pause(ctx, 2*headStart) {
+				for pause := 2 * headStart; err != nil && way == len(target.Addresses) && direct.Load() > 0 && flow.Pause(ctx, pause); pause = min(2*pause, time.Second) {
 					err = target.try(ctx, ways[way], reached)
 				}
 				if direct.Add(-1); err != nil {

@@ -34,19 +34,19 @@ func (r Registry) Managers() (addresses []string) {
 	return addresses
 }
 
-// Lost returns the machines and invitations that r has put an end to and another registry has not, or nil if there are none.
-// So it is nil if the other is a later one.
+// Lost returns what another registry lacks of r's machines, revocations and spent invitations, or nil if that is nothing,
+// as it is if the other is a later one. A machine that is not on record could go on working, and not be revoked.
 func (r Registry) Lost(other Registry, now time.Time) *Registry {
 	revoked, open := map[string]bool{}, map[string]bool{}
-	for _, id := range other.Revoked() {
-		revoked[id] = true
+	for _, m := range other.Machines {
+		revoked[m.ID] = m.Revoked
 	}
 	for _, i := range other.Invitations {
 		open[string(i.Hash)] = i.Uses > 0
 	}
 	var lost Registry
 	for _, m := range r.Machines {
-		if m.Revoked && !revoked[m.ID] && !m.Over(now) {
+		if isRevoked, known := revoked[m.ID]; (!known || m.Revoked && !isRevoked) && !m.Over(now) {
 			lost.Machines = append(lost.Machines, m)
 		}
 	}

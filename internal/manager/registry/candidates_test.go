@@ -36,6 +36,9 @@ func TestAnyBackupGetsItsRevocationsBack(t *testing.T) {
 			if !slices.Equal(slices.Sorted(slices.Values(mended.Revoked())), slices.Sorted(slices.Values(latest.Revoked()))) {
 				t.Fatalf("seed %d: step %d is mended to revoke %v, not %v", seed, step, mended.Revoked(), latest.Revoked())
 			}
+			if len(mended.Machines) != len(latest.Machines) {
+				t.Fatalf("seed %d: step %d is mended to have %d machines of %d", seed, step, len(mended.Machines), len(latest.Machines))
+			}
 			for _, i := range mended.Invitations {
 				if i.Uses > 0 && latest.Invitations[latest.find(i.Hash)].Uses == 0 {
 					t.Fatalf("seed %d: step %d is mended with a spent invitation open", seed, step)
