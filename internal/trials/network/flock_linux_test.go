@@ -162,3 +162,22 @@ func TestJobsOverflowDownTheListOfPools(t *testing.T) {
 	access.submit("far", "true", "queue")
 	access.awaitEvents("1.0", "000 001 005")
 }
+
+func TestAGuestFollowsItsHostsLeader(t *testing.T) {
+	l := newFailoverLab(t)
+	worker, guest := l.worker("worker", public), l.otherPool("guest", behindNAT, 1)
+	guest.flockTo(l.manager, "campus")
+	open := l.gate("gate")
+	wait := func() { guest.submit("wait", "flock -s "+l.Dir+"/gate true", "request_cpus = 2\nqueue") }
+	wait()
+	guest.awaitEvents("1.0", "000 001")
+	c := l.convene()
+	c.awaitKnown(worker)
+	guest.awaitText("spool/flock.1.json", c.second.address+":9618")
+	l.manager.crash()
+	wait()
+	guest.awaitEvents("2.0", "000 001")
+	open()
+	guest.awaitEnds(2)
+	guest.awaitWords("condor_history -af NumJobStarts LastRemotePool", "1 campus 1 campus")
+}
