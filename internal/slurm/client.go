@@ -94,17 +94,6 @@ func (c Client) Cancel(ctx context.Context, ids ...string) error {
 	return nil
 }
 
-// Setting returns one value of the cluster's configuration, such as MinJobAge, or "" if there is none.
-func (c Client) Setting(ctx context.Context, name string) (string, error) {
-	output, err := c.run(ctx, "", "scontrol", "show", "config")
-	for line := range strings.Lines(output) {
-		if key, value, _ := strings.Cut(line, "="); strings.EqualFold(strings.TrimSpace(key), name) {
-			return strings.TrimSpace(value), nil
-		}
-	}
-	return "", err
-}
-
 func (c Client) run(ctx context.Context, input, program string, arguments ...string) (string, error) {
 	var output, complaints bytes.Buffer
 	command := exec.CommandContext(ctx, filepath.Join(c.Bin, program), arguments...)
