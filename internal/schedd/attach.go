@@ -111,8 +111,9 @@ func (b *switchboard) awaitRun(ctx context.Context, visit *wire.Visit) (whereabo
 		case at.job.Status == job.Held || at.job.Status.Ended() || at.job.Status == job.Idle && !visit.Wait:
 			return whereabouts{absence: absence(at.job)}, nil
 		case job.Of(at.job).Int("JobUniverse") == grid.Universe:
-			if !visit.Wait || visit.Shell != nil {
-				return whereabouts{absence: fmt.Sprintf("job %v runs on %s, where it cannot be reached", id, job.Of(at.job).Text("GridResource"))}, nil
+			if !visit.Wait || !visit.Tail.GetFollow() {
+				return at, status.Errorf(codes.FailedPrecondition, "job %v is a grid job, for %s, and cannot be reached while it runs; `kuntur logs -f %[1]v` waits for its output",
+					id, job.Of(at.job).Text("GridResource"))
 			}
 		case at.job.Status == job.Idle || at.run.GetAttempt() <= visit.AfterAttempt:
 		case at.connection != nil:

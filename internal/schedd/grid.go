@@ -14,17 +14,14 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-const (
-	// gridmanagerIdle is how often a gridmanager is checked for having nothing to do. It leaves at the second time in a row.
-	gridmanagerIdle = 15 * time.Second
-	// A gridmanager that has lasted this long is started again at once.
-	gridmanagerSteady = time.Minute
-)
+// A gridmanager that has lasted this long is started again at once.
+const gridmanagerSteady = time.Minute
 
 // gridSettings is what the configuration says of gridmanagers.
 type gridSettings struct {
@@ -32,6 +29,7 @@ type gridSettings struct {
 	probe                  map[string]int64
 	recheck, timeout, most int64
 	workDir                string
+	linger                 time.Duration // the longest that a gridmanager stays with nothing to do
 }
 
 func readGridSettings(cfg *config.Config) (gridSettings, error) {
@@ -43,6 +41,7 @@ func readGridSettings(cfg *config.Config) (gridSettings, error) {
 	}
 	g := gridSettings{
 		limits: map[string]grid.Limits{}, probe: map[string]int64{}, workDir: cfg.Get("GRIDMANAGER_WORK_DIR"), most: positive("GRIDMANAGER_MAX_PENDING_REQUESTS"),
+		linger:  job.Seconds(positive("GRIDMANAGER_EMPTY_RESOURCE_DELAY")),
 		recheck: positive("GRIDMANAGER_RESOURCE_PROBE_INTERVAL"), timeout: positive("GRIDMANAGER_GAHP_CALL_TIMEOUT"),
 	}
 	for _, kind := range []string{grid.Batch, grid.Condor} {
@@ -188,7 +187,7 @@ func (s *schedd) runGridmanager(ctx context.Context, owner string) error {
 	if err != nil {
 		return err
 	}
-	in, retired := bufio.NewReader(process), make(chan bool)
+	in, retired := bufio.NewReader(process), make(chan bool, 1)
 	go func() { retired <- s.awaitIdleGridmanager(ctx, owner); end(nil) }()
 	err = flow.Converse(ctx, func() (*wire.GridReport, error) { return delegate.Receive[wire.GridReport](in) },
 		func(report *wire.GridReport) error {
@@ -206,7 +205,7 @@ func (s *schedd) runGridmanager(ctx context.Context, owner string) error {
 
 // awaitIdleGridmanager reports whether it has retired a user's post, or else returns when the context ends.
 func (s *schedd) awaitIdleGridmanager(ctx context.Context, owner string) bool {
-	for flow.Pause(ctx, gridmanagerIdle) {
+	for flow.Pause(ctx, s.now().grid.linger/2) {
 		retired := make(chan bool, 1)
 		err := s.writer.post(ctx, command{run: func(t *turn) {
 			post := t.gridPosts[owner]

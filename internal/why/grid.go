@@ -107,7 +107,7 @@ func (h *hold) fromGrid() bool {
 	}
 	switch limit, memory := h.has.Int("BatchRuntime"), h.has.Int("RequestMemory"); {
 	case h.code == job.HoldExecuteDuration && limit > 0:
-		h.fix("To give it twice the time and run it again", h.edit("BatchRuntime", 2*limit))
+		h.fix("To give it twice the time and run it again", h.edit("BatchRuntime", 2*max(limit, 60)))
 	case h.code == job.HoldOutOfResources && memory > 0:
 		h.fix("To give it twice the memory and run it again", h.edit("RequestMemory", 2*memory))
 	case h.code == job.HoldExecuteDuration, h.code == job.HoldOutOfResources:

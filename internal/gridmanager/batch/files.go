@@ -108,7 +108,7 @@ func collect(ctx context.Context, has job.Attributes, dir runDir, end *wire.Fini
 	}
 	landing := transfer.NewLanding(plan)
 	sent, err := transfer.SendOutputs(ctx, dir.sandbox(), plan, staged.Staged.GetFiles(), landing)
-	end.LeftBehind, end.Usage = append(sent.LeftBehind, landing.Declined...), cmp.Or(end.Usage, &wire.Usage{})
+	end.LeftBehind, end.Usage = slices.Concat(sent.LeftBehind, landing.Declined), cmp.Or(end.Usage, &wire.Usage{})
 	end.Usage.BytesIn, end.Usage.BytesOut = staged.Staged.GetBytes(), sent.Bytes
 	return landing.Finish(ctx, err)
 }

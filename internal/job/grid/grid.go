@@ -5,6 +5,7 @@ package grid
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -85,7 +86,7 @@ func Vet(has job.Attributes) (Resource, *Lack) {
 	}
 	for _, feature := range beyondSlurm {
 		expr := has.My.Lookup(classad.NameOf(feature.attribute))
-		if expr != nil && !strings.Contains(" undefined false \"\" ", " "+expr.String()+" ") {
+		if expr != nil && !slices.Contains([]string{"undefined", "false", `""`}, expr.String()) {
 			return lack(feature.command, feature.what)
 		}
 	}

@@ -256,6 +256,7 @@ var knobs = []Knob{
 	{"GRIDMANAGER_JOB_PROBE_INTERVAL_BATCH", "$(GRIDMANAGER_JOB_PROBE_INTERVAL)", Integer, "the same, for the type batch"},
 	{"GRIDMANAGER_JOB_PROBE_INTERVAL_CONDOR", "$(GRIDMANAGER_JOB_PROBE_INTERVAL)", Integer, "the same, for the type condor"},
 	{"GRIDMANAGER_RESOURCE_PROBE_INTERVAL", "300", Integer, "the most seconds between two tries of a resource that is down"},
+	{"GRIDMANAGER_EMPTY_RESOURCE_DELAY", "30", Integer, "the most seconds that a gridmanager stays after its user's last run"},
 	{"GRIDMANAGER_GAHP_CALL_TIMEOUT", "300", Integer, "how many seconds a resource may take to answer"},
 	{"GRIDMANAGER_WORK_DIR", ".kuntur/grid", Text, "where runs on Slurm have their directories: a path from the user's home, or one that has a directory for each user"},
 

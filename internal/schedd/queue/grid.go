@@ -195,7 +195,10 @@ func (q *Queue) leaveGrid(now time.Time, r *run, end *wire.Finished) (done bool)
 	for _, name := range []string{runKey, runResource, runID, runOutcome, "GridWaitReason", "GridResourceUnavailableTime", "GridResourceUnavailableReason"} {
 		change.Delete(name)
 	}
-	if change.retire("GridRemoteHost"); end.Exit == nil || end.Stopped || r.Vacating {
+	if r.Started {
+		change.Text("LastRemoteHost", cmp.Or(change.was.Text("GridRemoteHost"), string(l.resource)))
+	}
+	if change.Delete("GridRemoteHost"); end.Exit == nil || end.Stopped || r.Vacating {
 		change.Delete("GridJobStatus")
 		change.retire("GridJobId")
 	}

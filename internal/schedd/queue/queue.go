@@ -150,12 +150,13 @@ func (q *Queue) Enter(record Record) {
 	j := record.Job
 	cluster := q.members(j.Cluster)
 	cluster.jobs = append(cluster.jobs, make([]*Job, j.ID().Proc+1-len(cluster.jobs))...)
-	if record.Run.Roster != "" {
+	switch {
+	case record.Run.Roster != "":
 		roster, _ := DecodeRoster(record.Run.Roster) // the store has checked it
 		q.restoreGang(j, record.Run, roster)
-	} else if record.Run.Worker == gridWorker {
+	case record.Run.Worker == gridWorker:
 		q.restoreGridRun(j, record.Run)
-	} else if record.Run.Worker != "" {
+	case record.Run.Worker != "":
 		j.index = j.Own.Index()
 		q.restoreRun(j, record.Run)
 	}

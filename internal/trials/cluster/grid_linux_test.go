@@ -106,8 +106,8 @@ func TestSlurmsOwnWordsHoldAJob(t *testing.T) {
 }
 
 func TestGridJobsAreThrottledHeldAndRemoved(t *testing.T) {
-	p := gridPool(t, "GRIDMANAGER_MAX_SUBMITTED_JOBS_PER_RESOURCE_BATCH=9, slurm, 2")
-	toSlurm(p, "shell = exec sleep 600\nqueue\nbatch_queue = closed\nqueue 2\n")
+	p := gridPool(t, "GRIDMANAGER_MAX_SUBMITTED_JOBS_PER_RESOURCE_BATCH=9, slurm, 2", "GRIDMANAGER_EMPTY_RESOURCE_DELAY=1")
+	toSlurm(p, "shell = exec sleep 600\noutput = out\nqueue\nbatch_queue = closed\nqueue 2\n")
 	awaitLog(t, p, "1.0", "000 027 001")
 	awaitOutput(t, p, "condor_q 1.1 -af GridWaitReason", "PartitionDown")
 	contains(t, sh(t, p, "kuntur why 1"), "running at batch slurm", "for the reason PartitionDown", "may have 2 jobs at once")
@@ -115,6 +115,8 @@ func TestGridJobsAreThrottledHeldAndRemoved(t *testing.T) {
 	awaitOutput(t, p, "condor_status -grid -af Name Owner NumJobs JobLimit SubmitsAllowed SubmitsWanted RunningJobs IdleJobs", "batch slurm alice 3 2 2 1 1 2")
 	contains(t, sh(t, p, "condor_status -grid"), "batch slurm")
 	equal(t, "the submitters", sh(t, p, "condor_status -submitters -af IdleJobs"), "0")
+
+	contains(t, sh(t, p, "! kuntur logs 1.0 2>&1"), "cannot be reached while it runs")
 
 	first := sh(t, p, "condor_q 1.0 1.1 -af GridRunId | paste -sd,")
 	sh(t, p, "condor_hold 1.0 1.1")
@@ -128,6 +130,9 @@ func TestGridJobsAreThrottledHeldAndRemoved(t *testing.T) {
 	awaitLog(t, p, "1.1", "000 027 012 013 027 009")
 	awaitLog(t, p, "1.2", "000 027 009")
 	awaitOutput(t, p, "condor_status -grid -af Name; condor_q -af ProcId", "")
+	testpool.Await(t, "the gridmanager to leave", func() bool { return p.Running("condor_gridmanager") == 0 })
+	toSlurm(p, "shell = true\nbatch_queue = nowhere\nqueue\n")
+	awaitLog(t, p, "2.0", "000 012")
 }
 
 // before puts a script in front of one of Slurm's commands, for this pool alone.
@@ -214,4 +219,17 @@ func TestEachUserHasAGridmanagerWithTheirOwnRights(t *testing.T) {
 		equal(t, "who ran it, and owns its output", sh(t, users[i], "cat who; stat -c %U who"), name+"\n"+name)
 	}
 	equal(t, "gridmanagers", p.Running("condor_gridmanager"), 2)
+}
+
+func TestAGridThrottleFollowsAReconfiguration(t *testing.T) {
+	t.Parallel()
+	needSlurm(t)
+	const knob = "GRIDMANAGER_MAX_SUBMITTED_JOBS_PER_RESOURCE"
+	p := testpool.NewShared(t, "COLLECTOR_PORT = 0", knob+" = 0")
+	bob := p.As("bob")
+	toSlurm(bob, "shell = true\nbatch_queue = nowhere\nqueue\n")
+	contains(t, sh(t, bob, "kuntur why 1.0"), "may have 0 jobs at once")
+	contains(t, sh(t, p, "echo '"+knob+" = 1, slurm' >>condor_config; ! condor_reconfig 2>&1"), "pairs of a resource's name and a number")
+	sh(t, p, "echo '"+knob+" = 1' >>condor_config; condor_reconfig")
+	awaitLog(t, bob, "1.0", "000 012")
 }
