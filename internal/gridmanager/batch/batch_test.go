@@ -112,7 +112,8 @@ func TestWhatEvidenceMeans(t *testing.T) {
 		"over 1 34 Slurm ended":           {claimant: "1", record: exited, listed: listed(slurm.OutOfMemory)},
 		"over 1 0 Slurm ended":            {claimant: "1", listed: listed(slurm.NodeFail)},
 		"over 1 0 Slurm told":             {claimant: "1", record: told},
-		"over 1 0 Slurm has forgotten":    {claimant: "1"},
+		"over 1 0 Slurm has forgotten":    {id: "1", claimant: "1"},
+		"running 3":                       {id: "1", claimant: "3", listed: listed(slurm.Pending)},
 		"over 9 0 Slurm's job 9 exited w": {listed: []slurm.Job{{ID: "9", State: slurm.Failed, ExitCode: 1}}},
 	} {
 		seen := known.sighting(now)

@@ -56,6 +56,8 @@ func (e evidence) sighting(now time.Time) backend.Sighting {
 		seen.ID, seen.Host = own.ID, own.Nodes
 	}
 	switch {
+	case own == nil && e.record == nil && e.claimant != e.id: // a late copy, which may have come since Slurm was asked
+		seen.Phase = backend.Running
 	case own == nil || own.State.Ended():
 		if seen.End = e.end(now, own); seen.End == nil {
 			seen.Phase, seen.Reason = backend.Waiting, "it has ended, and its record is not yet to be seen in "+string(e.dir)
