@@ -60,11 +60,12 @@ func (c *Controller) Run(ctx context.Context) (*wire.Fleet, error) {
 			}
 			return err
 		})
+		select {
+		case <-ctx.Done():
+			return c.lastStatus(), nil
+		default:
+		}
 		switch {
-		case ctx.Err() != nil && c.roster != nil:
-			return c.status(c.roster.complete(c.listed)), nil
-		case ctx.Err() != nil:
-			return c.printed, nil
 		case !c.led:
 			return nil, err
 		case err.Error() != said || c.roster != nil:

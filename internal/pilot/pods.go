@@ -70,35 +70,35 @@ func pilotsOf(items []item) (pilots []plan.Pilot) {
 	return pilots
 }
 
-func (job item) readJob(pilot *plan.Pilot) {
-	pilot.Size, pilot.Stranded = sizeOf(job.Metadata.Annotations[sizeAnnotation]), job.Metadata.Labels[wholeLabel] == ""
+func (it item) readJob(pilot *plan.Pilot) {
+	pilot.Size, pilot.Stranded = sizeOf(it.Metadata.Annotations[sizeAnnotation]), it.Metadata.Labels[wholeLabel] == ""
 	pilot.Reason = "its Job has no pod yet"
-	for _, c := range job.Status.Conditions {
+	for _, c := range it.Status.Conditions {
 		if c.Type == "Complete" && c.Status == "True" {
 			pilot.Phase, pilot.Reason = plan.Ended, ""
 		} else if c.Type == "Failed" && c.Status == "True" {
-			pilot.Phase, pilot.Reason = plan.Ended, "its Job failed: "+c.cause.String()
+			pilot.Phase, pilot.Reason = plan.Ended, "its Job failed: "+c.String()
 		}
 	}
 }
 
-func (pod item) readPod(pilot *plan.Pilot) {
-	if pod.Status.Phase == "Failed" {
-		pilot.Phase, pilot.Reason = plan.Ended, strings.TrimSuffix("its pod failed: "+pod.Status.cause.String(), ": ")
+func (it item) readPod(pilot *plan.Pilot) {
+	if it.Status.Phase == "Failed" {
+		pilot.Phase, pilot.Reason = plan.Ended, strings.TrimSuffix("its pod failed: "+it.Status.String(), ": ")
 	} else if pilot.Phase == plan.Queued {
 		pilot.Reason = ""
 	}
-	for _, c := range pod.Status.Conditions {
+	for _, c := range it.Status.Conditions {
 		if c.Type == "PodScheduled" && c.Status == "False" && pilot.Phase == plan.Queued {
-			pilot.Reason = c.cause.String()
+			pilot.Reason = c.String()
 		}
 	}
-	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+	for _, c := range slices.Concat(it.Status.InitContainerStatuses, it.Status.ContainerStatuses) {
 		switch end, ours := c.State.Terminated, c.Name == containerName; {
 		case c.State.Waiting.hopeless():
 			pilot.Phase, pilot.Reason = plan.Ended, "its pod cannot start: "+c.State.Waiting.String()
-		case end != nil && end.ExitCode != 0 && (ours || pod.Status.Phase == "Failed"):
-			pilot.Phase, pilot.Reason = plan.Ended, fmt.Sprintf("its container %s exited with status %d: %s", c.Name, end.ExitCode, cmp.Or(pod.Status.cause, end.cause))
+		case end != nil && end.ExitCode != 0 && (ours || it.Status.Phase == "Failed"):
+			pilot.Phase, pilot.Reason = plan.Ended, fmt.Sprintf("its container %s exited with status %d: %s", c.Name, end.ExitCode, cmp.Or(it.Status.cause, end.cause))
 			// That reason is given for a node that cannot be asked.
 			pilot.Dead = pilot.Dead || ours && end.Reason != "ContainerStatusUnknown"
 		case !ours:

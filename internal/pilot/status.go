@@ -49,6 +49,14 @@ func (c *Controller) show(pilots []plan.Pilot) {
 	}
 }
 
+// lastStatus is as late as can be known without asking anyone.
+func (c *Controller) lastStatus() *wire.Fleet {
+	if c.roster == nil {
+		return c.printed
+	}
+	return c.status(c.roster.complete(c.listed))
+}
+
 func (c *Controller) status(pilots []plan.Pilot) *wire.Fleet {
 	f := &wire.Fleet{System: c.Backend.System(), Max: int64(c.Max), Model: string(c.model())}
 	for _, pilot := range pilots {

@@ -2,6 +2,8 @@
 package allocation
 
 import (
+	"strings"
+
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 )
@@ -31,14 +33,11 @@ func Declared(ad classad.Scope) (attribute string, seconds int64) {
 
 // Limit returns a machine's ad that refuses the jobs that could not end by a time, in seconds since 1970.
 func Limit(machine job.Packed, end, margin int64) job.Packed {
-	needs := ""
-	for _, name := range limits {
-		needs += "TARGET." + name + " ?: "
-	}
+	needs := "TARGET." + strings.Join(limits[:], " ?: TARGET.") + " ?: MY." + Margin
 	var more job.Changes
 	more.Int(End, end)
 	more.Int(Margin, margin)
-	more.Raw(InTime, "time() + ("+needs+"MY."+Margin+") <= MY."+End)
+	more.Raw(InTime, "time() + ("+needs+") <= MY."+End)
 	requirements, _ := machine.Text("Requirements")
 	more.Raw("Requirements", requirements+" && "+InTime)
 	return machine.With(&more)
