@@ -269,6 +269,10 @@ func (j *joiner) configure(membership *trust.Membership) (*config.Config, error)
 			settings = append(settings, setting)
 		}
 	}
+	// That file is for the user's own pool and tools, and a cluster's nodes see the same home as its login node.
+	if !membership.Member().Has(trust.Access) {
+		settings = append(settings, [2]string{"USER_CONFIG_FILE", ""})
+	}
 	err := j.set(settings)
 	for _, knob := range []string{"LOCAL_DIR", "LOG", "SPOOL", "EXECUTE", "LOCK", "RUN", "DAEMON_LIST"} {
 		_ = os.Unsetenv("_CONDOR_" + knob) // these would put it into the directories of another pool

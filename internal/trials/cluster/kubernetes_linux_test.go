@@ -152,7 +152,7 @@ func TestPilotsOnKubernetes(t *testing.T) {
 	second.runAsKubelet(t, p)
 	checkOutputs(t, p, "out", 3)
 	specs := sh(t, p, "kubectl get jobs,pods -n lab -o json")
-	if has(t, specs, `"team": "genomes"`, `"disk": "fast"`, `"cpu": "3"`, `"memory": "512Mi"`); strings.Contains(specs, "kuntur1-") {
+	if contains(t, specs, `"team": "genomes"`, `"disk": "fast"`, `"cpu": "3"`, `"memory": "512Mi"`); strings.Contains(specs, "kuntur1-") {
 		t.Errorf("a token is in:\n%s", specs)
 	}
 	second.report(t, p, "Succeeded", `{"exitCode": 0, "reason": "Completed"}`)

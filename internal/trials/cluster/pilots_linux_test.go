@@ -62,15 +62,6 @@ func (c controller) interrupt() {
 	check(c.t, c.Wait())
 }
 
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
-}
-
 func queueJobs(t *testing.T, p *testpool.Pool, description string) {
 	t.Helper()
 	p.Write("job.sub", "transfer_executable = false\nlog = log\n"+description+"\n")
@@ -105,9 +96,9 @@ func checkOutputs(t *testing.T, p *testpool.Pool, prefix string, jobs int) {
 func TestPilotsRunAThousandJobsAndLeave(t *testing.T) {
 	p := onSlurm(t, rig.Hosting()...)
 	scratch := filepath.Join(p.Dir, strings.Repeat("longer-than-a-socket-may-be.", 4))
-	sh(t, p, "mkdir "+scratch)
+	sh(t, p, "mkdir -p ~/.condor "+scratch+"; echo DAEMON_LIST = MASTER, COLLECTOR, SCHEDD >~/.condor/user_config")
 	c, _ := throughPilots(t, p.With("TMPDIR="+scratch), "many", 1000)
-	has(t, c.said(), "Starting 2 pilots with 2 cores and 256 MiB.")
+	contains(t, c.said(), "Starting 2 pilots with 2 cores and 256 MiB.")
 	equal(t, "how the jobs ended", sh(t, p, "condor_history -af NumJobStarts ExitCode 'regexp(\"@pilot-many-\", LastRemoteHost)' | uniq -c"), "   1000 1 0 true")
 
 	awaitOutput(t, p, pilotsIn("many", "%T"), "")
@@ -116,7 +107,7 @@ func TestPilotsRunAThousandJobsAndLeave(t *testing.T) {
 	if c.interrupt(); strings.Contains(c.said(), "fail") {
 		t.Error("a failure was reported")
 	}
-	has(t, c.said(), "Stopped, with no pilot left.")
+	contains(t, c.said(), "Stopped, with no pilot left.")
 }
 
 // Slurm runs 100 jobs in place of 1,000, at the same rate, unless KUNTUR_TEST_FULL is set.
@@ -156,24 +147,24 @@ func TestQueuedPilotsKeepTheirSecretAreAdoptedAndOutlastTheirInvitation(t *testi
 	awaitOutput(t, p, pilotsIn("kept", "%T %c %m"), "PENDING 3 896M\nPENDING 1 384M")
 	ids, invited := strings.Fields(sh(t, p, pilotsIn("kept", "%i"))), time.Now()
 	first.await("2 queued (PartitionDown)")
-	has(t, p.Run("kuntur", "why", "1.0"), "it needs a pilot from Slurm", "2 queued (PartitionDown)")
+	contains(t, p.Run("kuntur", "why", "1.0"), "it needs a pilot from Slurm", "2 queued (PartitionDown)")
 
 	tokens := sh(t, p, "find $PWD -name '*.token' -perm 600")
 	equal(t, "tokens that only their owner can read", len(strings.Fields(tokens)), 2)
 	for _, user := range []string{"alice", "bob"} {
 		seen := sh(t, p.As(user), "scontrol show job "+ids[0]+"; squeue --format=%all; scontrol write batch_script "+ids[0]+" - 2>&1; cat /proc/[0-9]*/cmdline 2>&1; true")
-		if has(t, seen, "JobName=pilot-kept-"); strings.Contains(seen, sh(t, p, "cat "+strings.Fields(tokens)[0])) || strings.Contains(seen, sh(t, p, "cat "+strings.Fields(tokens)[1])) {
+		if contains(t, seen, "JobName=pilot-kept-"); strings.Contains(seen, sh(t, p, "cat "+strings.Fields(tokens)[0])) || strings.Contains(seen, sh(t, p, "cat "+strings.Fields(tokens)[1])) {
 			t.Errorf("%s can see a token in:\n%s", user, seen)
 		}
 	}
 
 	second, _ := p.Command("kuntur", append([]string{"pilot", "slurm"}, flags...)...).CombinedOutput()
-	has(t, string(second), "another `kuntur pilot` is running with the name kept")
+	contains(t, string(second), "another `kuntur pilot` is running with the name kept")
 	refusal := "kuntur join --dir other --name other --token-file " + strings.Fields(tokens)[0] + " 2>&1 | grep -o -e 'is for the pilot' -e expired"
 	testpool.Await(t, "the invitations' first time to be over", func() bool { return time.Since(invited) > 2*time.Second })
 	awaitOutput(t, p, refusal, "is for the pilot")
 	first.interrupt()
-	has(t, first.said(), "These pilots stay: 2 queued")
+	contains(t, first.said(), "These pilots stay: 2 queued")
 	awaitOutput(t, p, refusal, "expired")
 
 	next := control(t, p, "slurm", flags...)
@@ -209,11 +200,11 @@ func TestFailuresBackOffAndAreShown(t *testing.T) {
 	refused := control(t, p, "slurm", "--name=a-refused", "--partition=nowhere")
 	broken := control(t, p, "slurm", "--name=broken", "--binary=/no/such/kuntur", "--max=2")
 	refused.await("2 failures in a row, so no pilot is started for")
-	has(t, refused.said(), "sbatch: invalid partition specified: nowhere", "Starting 4 pilots", "Starting 1 pilot ")
+	contains(t, refused.said(), "sbatch: invalid partition specified: nowhere", "Starting 4 pilots", "Starting 1 pilot ")
 	broken.await("2 failures in a row")
-	has(t, broken.said(), "ended as FAILED, with status 127", "/no/such/kuntur: not found")
-	has(t, p.Run("kuntur", "why", "1.0"), "it needs a pilot, and those on Slurm fail: sbatch: invalid partition", "/no/such/kuntur: not found")
-	has(t, p.Run("kuntur", "pilot", "status"), "a-refused, of alice@", "failures in a row", "/no/such/kuntur: not found")
+	contains(t, broken.said(), "ended as FAILED, with status 127", "/no/such/kuntur: not found")
+	contains(t, p.Run("kuntur", "why", "1.0"), "it needs a pilot, and those on Slurm fail: sbatch: invalid partition", "/no/such/kuntur: not found")
+	contains(t, p.Run("kuntur", "pilot", "status"), "a-refused, of alice@", "failures in a row", "/no/such/kuntur: not found")
 }
 
 func TestJobsThatNoPilotTakesAreNamed(t *testing.T) {
@@ -236,7 +227,7 @@ queue`)
 		"it does not meet the pilots' --constraint", "it transfers no files",
 	} {
 		c.await(fmt.Sprintf("No pilot is started for job 1.%d or those like it: %s", job, cause))
-		has(t, p.Run("kuntur", "why", fmt.Sprint("1.", job)), "no pilot is started for it: "+cause)
+		contains(t, p.Run("kuntur", "why", fmt.Sprint("1.", job)), "no pilot is started for it: "+cause)
 	}
 	queueJobs(t, p, "universe = parallel\nexecutable = /bin/true\nmachine_count = 2\nqueue")
 	if c.await("job 2.0 or those like it: pilots are not started for parallel jobs"); strings.Contains(c.said(), "Starting") {
@@ -244,7 +235,7 @@ queue`)
 	}
 	queueJobs(t, p, "executable = /bin/true\nrequirements = TARGET.HasTeleport\nqueue")
 	c.await("Pilots have come and left without taking job 3.0 or those like it (1 time)")
-	has(t, p.Run("kuntur", "why", "3.0"), "Pilots have come and left without taking job 3.0")
+	contains(t, p.Run("kuntur", "why", "3.0"), "Pilots have come and left without taking job 3.0")
 	equal(t, "jobs that have run", p.Run("condor_history", "-af", "ProcId"), "")
 }
 
@@ -259,9 +250,11 @@ func TestJobsGoBackAtOnceWhenTheirPilotEnds(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := onSlurm(t, rig.Hosting()...)
-			control(t, p.With("TMPDIR="+p.Dir), "slurm", "--name", name, "--max=1")
+			control(t, p.With("TMPDIR="+p.Dir), "slurm", "--name", name, "--max=1", "--sbatch=--time=50") // less than its --time
 			queueJobs(t, p, "executable = /bin/sleep\narguments = 600\nqueue 2")
 			awaitOutput(t, p, "condor_q -af NumJobStarts", "1\n1")
+			ends := sh(t, p.With("SLURM_TIME_FORMAT=%s"), "echo $(($("+pilotsIn(name, "%e")+") - 15))")
+			equal(t, "its deadline", sh(t, p, "condor_status -af AllocationEnd | uniq"), ends)
 			sh(t, p, "id=$("+pilotsIn(name, "%i")+"); "+c.end)
 			awaitOutput(t, p, "condor_q -af NumJobStarts VacateReason", "2 "+c.reason+"\n2 "+c.reason)
 		})
@@ -278,7 +271,7 @@ func TestInASharedPoolPilotsAreForTheirUsersJobs(t *testing.T) {
 	queueJobs(t, carol, "executable = /usr/bin/id\narguments = -un\noutput = who\nqueue")
 	awaitOutput(t, carol, "condor_history -af Owner; cat who || true", "carol\ncarol")
 	awaitOutput(t, carol, pilotsIn("hers", "%T"), "")
-	has(t, c.said(), "for the jobs of carol@"+testpool.Domain, "Starting 1 pilot with 1 core ")
-	has(t, sh(t, bob, "kuntur pilot slurm --user carol 2>&1; true"), "may invite machines only to run their own jobs")
-	has(t, sh(t, root, "kuntur pilot slurm 2>&1; true"), "say whom the pilots serve")
+	contains(t, c.said(), "for the jobs of carol@"+testpool.Domain, "Starting 1 pilot with 1 core ")
+	contains(t, sh(t, bob, "kuntur pilot slurm --user carol 2>&1; true"), "may invite machines only to run their own jobs")
+	contains(t, sh(t, root, "kuntur pilot slurm 2>&1; true"), "say whom the pilots serve")
 }

@@ -21,8 +21,8 @@ queue
 allowed_execute_duration = 60
 queue`)
 	awaitOutput(t, p, "condor_history -af ProcId", "2")
-	has(t, p.Run("kuntur", "why", "1.0"), "it could not end before the deadline of brief", "declares no time, so that machine wants to have 2h 0m left")
-	has(t, p.Run("kuntur", "why", "1.1"), "brief leaves the pool at", "The job's MaxRuntime is 1h 1m")
+	contains(t, p.Run("kuntur", "why", "1.0"), "it could not end before the deadline of brief", "declares no time, so that machine wants to have 2h 0m left")
+	contains(t, p.Run("kuntur", "why", "1.1"), "brief leaves the pool at", "The job's MaxRuntime is 1h 1m")
 
 	// The second still fits while the first has the claim, and no longer when that is free again.
 	p.Write("gate.sh", "#!/bin/sh\nuntil [ -e "+p.Dir+"/open ]; do sleep 0.1; done\n")
@@ -33,7 +33,7 @@ queue`)
 	testpool.Await(t, "its last moment to pass", func() bool { return time.Now().Unix() > last })
 	p.Write("open", "")
 	awaitOutput(t, p, "condor_q 2 3 -af ClusterId NumJobStarts; condor_status -af State", "3 0\nUnclaimed")
-	has(t, p.Run("kuntur", "why", "3.0"), "it could not end before the deadline of brief")
+	contains(t, p.Run("kuntur", "why", "3.0"), "it could not end before the deadline of brief")
 }
 
 func TestAWorkerGivesItsJobsBackAtItsDeadline(t *testing.T) {
@@ -47,5 +47,5 @@ func TestAWorkerGivesItsJobsBackAtItsDeadline(t *testing.T) {
 	awaitOutput(t, p, "condor_q -af JobStatus VacateReason", "1 The execute machine's startd was stopped")
 
 	p.Run("condor_rm", "1")
-	has(t, p.Run("kuntur", "join", "--dir=brief", "--leave-idle=1s"), "It leaves after 1s without a job.")
+	contains(t, p.Run("kuntur", "join", "--dir=brief", "--leave-idle=1s"), "It leaves after 1s without a job.")
 }
