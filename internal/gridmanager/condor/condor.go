@@ -99,6 +99,10 @@ func turnedAway(err error) bool {
 	return slices.Contains([]codes.Code{codes.Unauthenticated, codes.PermissionDenied, codes.InvalidArgument}, pool.Code(err))
 }
 
+func (b *Backend) refusal(err error) error {
+	return &backend.Refusal{Reason: fmt.Sprintf("The job cannot be submitted to %s: %v", b.target.Schedd, err)}
+}
+
 // submit queues one job under a run's key, or finds the one that is there. It returns how often the job was offered.
 func submit(ctx context.Context, p *pool.Pool, run backend.Run, describe func(pool.Sink, int) error) (id job.ID, tries int, _ error) {
 	queued, err := p.SubmitOnce(ctx, run.Key+" run", func(sink pool.Sink) error {
@@ -146,7 +150,7 @@ func (b *Backend) Submit(ctx context.Context, run backend.Run) (string, error) {
 	case tries > 1: // an earlier try may have got through
 		return "", err
 	case turnedAway(err):
-		return "", &backend.Refusal{Reason: fmt.Sprintf("The job cannot be submitted to %s: %v", b.target.Schedd, err)}
+		return "", b.refusal(err)
 	case unpacked != nil && errors.Is(err, unpacked):
 		return "", &backend.Refusal{Code: job.HoldInputTransfer, Subcode: osfile.Errno(err), Reason: fmt.Sprintf("The input files cannot be sent to %s: %v", b.target.Schedd, err)}
 	case tries == 0:

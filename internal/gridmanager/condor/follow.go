@@ -89,7 +89,10 @@ func (b *Backend) Follow(ctx context.Context, runs []backend.Run) (sightings []b
 	b.mu.Unlock()
 	if w == nil || w.outdated.Swap(false) || w.over.Load() || slices.ContainsFunc(runs, func(run backend.Run) bool { return w.seen[run.Key].ID == "" }) {
 		if w, err = b.look(ctx, w, runs); err != nil {
-			b.outdate()
+			// Runs that the pool is known to have must wait for their user to be let in again, or they would go on unwatched.
+			if b.outdate(); turnedAway(err) && !slices.ContainsFunc(runs, func(run backend.Run) bool { return run.ID != "" }) {
+				return nil, b.refusal(err)
+			}
 			return nil, err
 		}
 	}

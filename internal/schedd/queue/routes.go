@@ -12,6 +12,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/schedd/router"
 )
@@ -296,6 +297,11 @@ func (s Site) admitCopy(now time.Time, original *Job, ad job.Packed, id int) (*J
 		return nil, errors.New("no job can be routed to the parallel universe")
 	}
 	j := RestoreJob(cluster, 0, job.Idle, now.Unix(), "")
+	if has := j.at(now); has.Int("JobUniverse") == job.Grid {
+		if _, lack := grid.Vet(has); lack != nil {
+			return nil, lack
+		}
+	}
 	return j, runnable(j)
 }
 
@@ -326,19 +332,25 @@ func (q *Queue) Deliver(now time.Time, d *Dispatch) (copies []*Job) {
 	return copies
 }
 
+// cannotRoute leaves the throttle alone, since the route may be fine for the owner's other jobs.
 func (q *Queue) cannotRoute(now time.Time, j *Job, route *router.Route, err error) {
 	change := j.edit(now)
-	q.routeFailed(change, route.Name, fmt.Sprintf("it could not be applied, which is for the site's administrator to mend: %v", err))
+	q.routing.traffic.Of(route.Name).Note(change.turnBack(route.Name, fmt.Sprintf("the route cannot be applied to job %v: %v", j.ID(), err)))
 	q.save(now, change.finish())
 }
 
-// routeFailed keeps the cause with the job, and keeps the job off all routes for a while.
-func (q *Queue) routeFailed(e *edit, name, reason string) {
+// turnBack keeps a job off all routes for a while, and returns the cause as it is kept with the job.
+func (e *edit) turnBack(name, reason string) string {
 	reason, failures := reason[:min(len(reason), job.MaxReason)], e.was.Int(job.RouteFailures)+1
 	e.Text(job.LastRoute, name)
 	e.Text(job.RouteFailureReason, reason)
 	e.Int(job.RouteFailures, failures)
 	e.Int(job.RouteRetryTime, e.was.Now.Add(router.Backoff(failures)).Unix())
+	return reason
+}
+
+func (q *Queue) routeFailed(e *edit, name, reason string) {
+	reason = e.turnBack(name, reason)
 	if route := q.site.Router.Route(name); route != nil {
 		q.routing.traffic.Fail(e.was.Now, route, e.before.Cluster.Owner, reason)
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -311,6 +312,15 @@ func TestAnEditThatNeverSettlesIsPaced(t *testing.T) {
 	p.settle()
 	if has := job.Of(p.first()); has.Int("N") != 2 || has.Text("Owner") != "ann" || p.first().kind == nil {
 		t.Errorf("the job is %s", p.first().Own)
+	}
+}
+
+func TestJobsThatARouteCannotTakeKeepNoOtherFromIt(t *testing.T) {
+	jobs := append(slices.Repeat([]job.Packed{"WantIOProxy = true\n"}, 60), "")
+	p := newRoutedPool(t, "JOB_ROUTER_ROUTE_NAMES = A\nJOB_ROUTER_ROUTE_A = GridResource = batch slurm\n", jobs...)
+	p.settle()
+	if reason := job.Of(p.first()).Text(job.RouteFailureReason); p.copiesOn("A") != 1 || !strings.Contains(reason, "want_io_proxy") || p.first().kind == nil {
+		t.Errorf("there are %d copies, and the first job says %q", p.copiesOn("A"), reason)
 	}
 }
 

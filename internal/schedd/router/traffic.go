@@ -135,9 +135,12 @@ func (t *Traffic) Reserve(now time.Time, route *Route, owner string) {
 // Fail notes that a route has failed an owner's job.
 func (t *Traffic) Fail(now time.Time, route *Route, owner, reason string) {
 	u := t.Of(route.Name)
-	u.Failed, u.LastFailure = u.Failed+1, reason
+	u.Note(reason)
 	u.adjust(now, route, owner, 1, now)
 }
+
+// Note counts a failure, and throttles nothing.
+func (u *Usage) Note(reason string) { u.Failed, u.LastFailure = u.Failed+1, reason }
 
 // Succeed notes that it has completed one, which makes up for a failure and lets another job through.
 func (t *Traffic) Succeed(now time.Time, route *Route, owner string) {
