@@ -33,6 +33,9 @@ func TestTheLeaderIsReplaced(t *testing.T) {
 		}, func(c *council) { c.manager.heal() }},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name == "cut off from etcd" && !timed() {
+				t.Skip("TestADeposedLeaderGrantsNothing has this fault, but for its time")
+			}
 			l := newFailoverLab(t)
 			access, worker := l.accessPoint("access", fault.members), l.worker("worker", fault.members)
 			if fault.members == behindNAT { // whose addresses then take all the time that a caller gives them
@@ -128,6 +131,18 @@ func TestCandidatesKeepQueuesAndSlots(t *testing.T) {
 	open()
 	c.second.awaitEvents("1.0", "000 001 005")
 	c.second.user("grep -x alice out")
+
+	// Even the founder can be put out, and a candidate can join a second time.
+	c.second.sh("kuntur revoke manager")
+	l.manager.checkRefused()
+	laptop.argv = []string{"kuntur", "join", c.second.sh("kuntur invite --role manager"), "--dir", laptop.dir}
+	laptop.start()
+	c.awaitStandby(laptop)
+	c.second.sh("kuntur revoke laptop")
+	<-laptop.ended
+	laptop.argv[2] = c.second.sh("kuntur invite --role manager")
+	laptop.start()
+	c.awaitStandby(laptop)
 }
 
 func TestRevocationsOutliveEtcd(t *testing.T) {
