@@ -97,7 +97,8 @@ func (c *Candidacy) Resign() {
 }
 
 func (c *Candidacy) keepTime() {
-	for flow.Pause(c.ctx, c.left()) { //nolint:revive // left ends the context
+	for c.ctx.Err() == nil {
+		flow.Pause(c.ctx, c.left()) // left ends the context when the time is up
 	}
 }
 
