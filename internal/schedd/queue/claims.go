@@ -211,7 +211,7 @@ func (q *Queue) granted(now time.Time, w *worker, granted *wire.Granted) error {
 	for _, c := range claims {
 		useful = q.feed(now, w, c, q.kinds.byID[granted.Kind]) || useful
 	}
-	q.settle(w, granted.Grant, useful)
+	q.settle(w, granted, useful)
 	return nil
 }
 

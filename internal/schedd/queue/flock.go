@@ -274,16 +274,24 @@ func (q *Queue) backlogFor(w *worker, c *claim) *backlog {
 	return nil
 }
 
-// settle notes a grant for the manager that made it.
-func (q *Queue) settle(w *worker, grant uint64, useful bool) {
+// settle notes a grant for the manager that made it. The jobs that it has started no longer wait, so they stop counting
+// as placed at once: otherwise too few would seem to be left, and claims on their way from other pools would be sent back.
+func (q *Queue) settle(w *worker, granted *wire.Granted, useful bool) {
+	grant, spent := granted.Grant, int64(len(granted.Claims))
 	q.kinds.urgent = true
 	if w.host == "" {
 		q.kinds.settled[grant] = useful
+		if placed := q.flock.placed[granted.Kind]; placed > 0 {
+			q.flock.placed[granted.Kind] = max(placed-spent, 0)
+		}
 	} else if h := q.flock.host(w.host); h != nil {
 		if h.unsaid.Settled == nil {
 			h.unsaid.Settled = map[uint64]bool{}
 		}
 		h.unsaid.Settled[grant] = useful
+		if o := h.offers[granted.Kind]; o != nil && o.placed > 0 {
+			o.placed = max(o.placed-spent, 0)
+		}
 	}
 }
 

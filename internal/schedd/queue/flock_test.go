@@ -98,7 +98,7 @@ func (r *region) launch(p *toyPool, start *wire.Start) {
 	switch {
 	case r.running[id] || r.ended[id]:
 		r.Fatalf("job %v starts twice", id)
-	case p.id != "" && (id.Proc%3 == 2 || !p.connected):
+	case p.id != "" && (job.Of(r.find(id)).Text("ShouldTransferFiles") == "NO" || !p.connected):
 		r.Fatalf("job %v may not go to the pool %s", id, p.id)
 	case own.Text("RemotePool") != p.id || p.id != "" && own.Text("User") != "ann@"+p.domain:
 		r.Fatalf("job %v starts in the pool %q with\n%s", id, p.id, start.Own)
@@ -210,6 +210,10 @@ func (r *region) fill() string {
 			}
 		}
 	}
+	return r.tally()
+}
+
+func (r *region) tally() string {
 	return fmt.Sprint(len(r.pools[0].runs), len(r.pools[1].runs), len(r.pools[2].runs))
 }
 
@@ -228,6 +232,31 @@ func TestJobsGoToTheFirstPoolWithRoom(t *testing.T) {
 		}
 		if got := r.fill(); got != c.want {
 			t.Errorf("with the slots %v and pool %d away, the pools run %s jobs, want %s", c.slots, c.away, got, c.want)
+		}
+	}
+}
+
+func TestNoClaimIsWastedWhicheverPoolComesFirst(t *testing.T) {
+	for _, order := range [][3]int{{0, 1, 2}, {0, 2, 1}, {1, 0, 2}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}} {
+		r := newRegion(t, 1, 0, 1, 2, 9)
+		admission, err := Admit(r.site, r.now, "ann", 2, sharedAd+flocking)
+		r.check(err)
+		for range 4 {
+			j, err := admission.Next("")
+			r.check(err)
+			r.Enter(Record{Job: j})
+		}
+		r.commit()
+		for _, p := range r.pools {
+			r.cycle(p)
+		}
+		for _, at := range order {
+			for range r.pools[at].grants {
+				r.bring(r.pools[at])
+			}
+		}
+		if got := r.tally(); got != "1 2 1" {
+			t.Errorf("with claims from the pools in the order %v, they run %s jobs", order, got)
 		}
 	}
 }

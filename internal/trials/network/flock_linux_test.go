@@ -122,7 +122,9 @@ func TestJobsOverflowDownTheListOfPools(t *testing.T) {
 	open := l.gate("gate")
 	wait := func(description string) { guest.submit("wait", "flock -s "+l.Dir+"/gate true", description) }
 	const running = "condor_q -all -run -af RemotePool | sort | uniq -c"
-	wait("queue 4")
+	wait("queue 3")
+	guest.awaitWords(running, "2 first 1 undefined")
+	wait("queue")
 	guest.awaitWords(running, "2 first 1 second 1 undefined")
 
 	guest.awaitWords("grep -c ^001 "+guest.home+"/log", "4")
@@ -133,7 +135,7 @@ func TestJobsOverflowDownTheListOfPools(t *testing.T) {
 	second.reconfigure("FLOCK_FROM = somebody.else")
 	guest.awaitWords(poolStates, "first connected second unreachable")
 	wait("queue")
-	guest.awaitWords("kuntur why 2 | grep -c 'not flock to second: .*FLOCK_FROM does not cover manager-2'", "1")
+	guest.awaitWords("kuntur why 3 | grep -c 'not flock to second: .*FLOCK_FROM does not cover manager-2'", "1")
 	second.reconfigure("FLOCK_FROM = manager-*")
 	guest.awaitWords(running, "2 first 2 second 1 undefined")
 	open()
