@@ -349,8 +349,9 @@ func (q *Queue) runnerOf(id job.ID) job.ID {
 // LocateRouted is [Queue.Locate] for a visitor, to whom the run of a copy is its original's.
 func (q *Queue) LocateRouted(id job.ID) (_ *Job, startd string, run *wire.RunId) {
 	j, startd, run := q.Locate(q.runnerOf(id))
-	if q.runnerOf(id) != id {
-		j = q.find(id)
+	// A copy on the grid is what tells the visitor that there is no run to reach.
+	if original := q.find(id); q.runnerOf(id) != id && (job.Of(j).Int("JobUniverse") != job.Grid || job.Of(original).Bool(copyWithdrawn, false)) {
+		j = original
 	}
 	return j, startd, run
 }
