@@ -255,8 +255,11 @@ func (b *Backend) Forget(ctx context.Context, run backend.Run) error {
 		if err := remove(ctx, p, ids...); err != nil {
 			return err
 		}
-		for _, err = range p.Events(ctx, ids) { // which end with the job
+		for _, err := range p.Events(ctx, ids) { // which end with the job
+			if err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 }

@@ -104,9 +104,9 @@ func (q *Queue) overhear(j *Job, body eventlog.Body) {
 // settleRoutes ends each commit's work.
 func (q *Queue) settleRoutes(now time.Time) {
 	r := &q.routing
-	for i := 0; i < len(r.stirred); i++ { // a copy that is withdrawn here is stirred again
-		l := r.stirred[i]
-		if l.stirred = false; r.links[l.original] == l {
+	for len(r.stirred) > 0 { // a copy that is withdrawn here is stirred again
+		l := r.stirred[0]
+		if r.stirred, l.stirred = r.stirred[1:], false; r.links[l.original] == l {
 			q.mirror(now, l, q.find(l.original))
 		}
 	}

@@ -224,6 +224,8 @@ func (q *Queue) reserveFor(now time.Time, t *traveler) bool {
 // reroute forgets the way of every job, for a new router.
 func (q *Queue) reroute() {
 	r := &q.routing
+	// Those in lanes are in line for machines too, and stay so. The others are placed afresh, which voids their dispatches.
+	maps.DeleteFunc(r.berths, func(_ job.ID, at berth) bool { return at.lane != nil })
 	for _, id := range sortedIDs(r.berths) {
 		q.renew(q.find(id))
 	}

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -69,9 +70,7 @@ func newRoutedPool(t testing.TB, routes string, jobs ...job.Packed) *routedPool 
 
 func (p *routedPool) commit() {
 	effects := p.Take(p.now)
-	for id, record := range effects.Saved {
-		p.disk[id] = record
-	}
+	maps.Copy(p.disk, effects.Saved)
 	for _, j := range effects.Archived {
 		delete(p.disk, j.ID())
 		p.records[j.ID()]++

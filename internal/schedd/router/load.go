@@ -205,7 +205,8 @@ func (r *Route) set(macros *macro.Table, d *macro.Definition, whole string) (rem
 		limit, ok := value.AsInt()
 		if !ok {
 			return "-1 is no limit", fmt.Errorf("must be a whole number, not %s", text)
-		} else if is("MaxJobs") {
+		}
+		if is("MaxJobs") {
 			r.MaxJobs = int(limit)
 		} else {
 			r.MaxIdleJobs = int(limit)
