@@ -84,6 +84,7 @@ type trial struct{ negotiator.Snapshot }
 func copies(requests []*negotiator.Request, keep func(*negotiator.Request) bool) (kept []*negotiator.Request) {
 	for _, request := range requests {
 		if own := *request; keep(request) {
+			own.Bookmark = 0 // it is a place in the manager's catalog, and would hide every offer that is not from there
 			kept = append(kept, &own)
 		}
 	}
