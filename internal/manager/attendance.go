@@ -59,7 +59,8 @@ var fixedKnobs = []string{"COLLECTOR_PORT", "COLLECTOR_HOST", "CERTIFICATE_LIFET
 // serveAdmin adds the service to the manager's server, and has the manager attend like any other daemon.
 func serveAdmin(ctx context.Context, keeper *authority) {
 	m := keeper.manager
-	wire.RegisterAdminServer(keeper.server, &admin{authority: keeper, began: time.Now(), attendees: map[attendeeKey]*attendee{}})
+	a := &admin{authority: keeper, began: time.Now(), attendees: map[attendeeKey]*attendee{}}
+	wire.RegisterAdminServer(keeper.server, a)
 	m.idle.Store(m.env.NegotiatorOff)
 	m.env.NeedsRestart(fixedKnobs...)
 	m.env.Handle(wire.VerbNegotiate, access.Administrator, func(_ context.Context, command *wire.Command) (*wire.Answer, error) {
@@ -69,6 +70,8 @@ func serveAdmin(ctx context.Context, keeper *authority) {
 	})
 	if m.term == nil { // a candidate attends from its start
 		go daemon.NewUplink(m.env).Run(ctx, nil) //nolint:errcheck // a lone manager's machine is never revoked
+	} else {
+		go a.giveWayIfCutOff(ctx)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/manager/election"
 	"github.com/kuntur-htc/kuntur/internal/manager/etcd"
+	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -33,6 +34,7 @@ type candidate struct {
 
 	notices       flow.Latest[wire.Notice]
 	link          flow.Latest[link]
+	stranded      chan trust.Member
 	negotiatorOff atomic.Bool
 }
 
@@ -49,7 +51,7 @@ func (m *manager) leads() bool { return m.term == nil || m.term.Holds() }
 func runCandidate(ctx context.Context, env daemon.Env, socket net.Listener) (err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	c := &candidate{env: env}
+	c := &candidate{env: env, stranded: make(chan trust.Member, 64)}
 	if c.etcdSettings, err = readEtcdSettings(env.Config); err != nil {
 		return err
 	}
@@ -110,7 +112,7 @@ func (c *candidate) open(ctx context.Context, socket net.Listener) error {
 	go own.keepCertified(ctx)
 	c.tell(wire.Notice{Why: c.env.Host + " has just started"}, 0)
 	c.link.Set(link{since: time.Now()})
-	c.port = newGate(ctx, port, func(conn net.Conn) { wire.Point(conn, c.env.Keeper, &c.notices) })
+	c.port = newGate(ctx, port, func(conn net.Conn) { wire.Point(conn, c.env.Keeper, &c.notices, c.noteStranded) })
 	refuser := c.newRefuser(ctx)
 	c.socket = newGate(ctx, socket, func(conn net.Conn) { c.forward(ctx, conn, refuser) })
 	return nil
@@ -149,7 +151,7 @@ func (c *candidate) standBy(ctx context.Context) (*election.Candidacy, error) {
 	if err := c.archive.check(ctx); err != nil {
 		return nil, err
 	}
-	entry, err := election.Enter(ctx, c.client, c.prefix+"/election", election.Candidate{Name: c.env.Host, Addresses: c.addresses}, c.lease)
+	entry, err := election.Enter(ctx, c.client, c.prefix, election.Candidate{Name: c.env.Host, Addresses: c.addresses}, c.lease)
 	if err != nil {
 		return nil, err
 	}
@@ -158,10 +160,10 @@ func (c *candidate) standBy(ctx context.Context) (*election.Candidacy, error) {
 	defer copier.Wait()
 	defer stop()
 	startCopying := sync.OnceFunc(func() { copier.Go(func() { c.archive.keepCopied(waiting) }) })
-	for {
+	for stopPetitioning := func() {}; ; {
 		select {
 		case leader := <-entry.Leaders:
-			if leader.Epoch == entry.Epoch {
+			if stopPetitioning(); leader.Epoch == entry.Epoch {
 				return entry, nil
 			}
 			c.env.Logger.Info("standing by", "leader", leader.Name, "epoch", leader.Epoch)
@@ -171,6 +173,9 @@ func (c *candidate) standBy(ctx context.Context) (*election.Candidacy, error) {
 				c.tell(wire.Notice{Leader: leader.Name, Addresses: leader.Addresses}, leader.Epoch)
 			}
 			startCopying()
+			petitioning, cancel := context.WithCancel(waiting)
+			stopPetitioning = cancel
+			go c.keepPetitioning(petitioning, entry, leader)
 			continue
 		case <-waiting.Done():
 		case <-ctx.Done():

@@ -13,6 +13,7 @@
 //	offline.go     machines that sleep; waking.go, the edge around package rooster
 //	storage.go     what outlasts it; opening.go, its port; self.go, its machine's certificate
 //	candidate.go   failover: the edge around package election; standby.go and leader.go, the two parts; archive.go, its storage
+//	isolation.go   how a leader that the pool cannot reach gives way
 //	relay.go       connections to schedds that cannot be reached directly
 //
 // It stores only who belongs to the pool, and their accounts. A machine or a schedd is in it for as long as its stream is

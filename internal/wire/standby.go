@@ -37,8 +37,10 @@ func (n Notice) Error() string {
 	return "no manager leads the pool: " + n.Why
 }
 
-// Point is all that a standby does for a caller from another machine.
-func Point(conn net.Conn, keeper *trust.Keeper, notices *flow.Latest[Notice]) {
+// Point is all that a standby does for a caller from another machine. A caller hangs up when it has reached the leader,
+// so a member that stays is reported as stranded, again and again.
+func Point(conn net.Conn, keeper *trust.Keeper, notices *flow.Latest[Notice], stranded func(trust.Member)) {
+	const strandedAfter = time.Second
 	defer conn.Close()
 	membership, err := keeper.Current()
 	if err != nil || conn.SetDeadline(time.Now().Add(answerWithin)) != nil {
@@ -46,10 +48,12 @@ func Point(conn net.Conn, keeper *trust.Keeper, notices *flow.Latest[Notice]) {
 	}
 	secure, err := handshake(conn, &tls.Config{
 		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{*membership.TLS()}, NextProtos: []string{standbyProtocol}, SessionTicketsDisabled: true,
+		ClientAuth: tls.RequestClientCert,
 	})
 	if err != nil {
 		return
 	}
+	chain := secure.ConnectionState().PeerCertificates
 	gone := make(chan struct{})
 	go func() {
 		defer close(gone)
@@ -60,10 +64,21 @@ func Point(conn net.Conn, keeper *trust.Keeper, notices *flow.Latest[Notice]) {
 		if json.NewEncoder(secure).Encode(notice) != nil {
 			return
 		}
-		select {
-		case <-changed:
-		case <-gone:
-			return
+		var overdue <-chan time.Time
+		if notice.Leader != "" && len(chain) > 0 {
+			overdue = time.Tick(strandedAfter)
+		}
+		for current := true; current; {
+			select {
+			case <-overdue:
+				if member, expired, err := trust.Verify(chain[0], membership.Authority.Certificate, time.Now()); err == nil && !expired {
+					stranded(member)
+				}
+			case <-changed:
+				current = false
+			case <-gone:
+				return
+			}
 		}
 	}
 }

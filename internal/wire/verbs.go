@@ -27,6 +27,9 @@ const (
 // VerbNegotiate tells the manager whether to make matches, by the argument "negotiator": [VerbOn] or [VerbOff].
 const VerbNegotiate = "negotiate"
 
+// VerbRollCall is for any daemon. None handles it, since a refusal shows as well that the daemon can be reached.
+const VerbRollCall = "roll-call"
+
 // VerbOpen has the manager or a schedd open its port, if only to this machine. The result is its address.
 const VerbOpen = "open"
 

@@ -32,6 +32,7 @@ type Candidacy struct {
 	Leaders chan Candidate
 
 	client *etcd.Client
+	prefix string
 	key    string
 	lease  etcd.Lease
 	ctx    context.Context
@@ -45,18 +46,19 @@ type Candidacy struct {
 // retryPause lies between two tries at etcd.
 const retryPause = 100 * time.Millisecond
 
-// Enter puts a candidate at the end of the line under a path. The context bounds only that: see [Candidacy.Resign].
-func Enter(ctx context.Context, client *etcd.Client, path string, self Candidate, lasts time.Duration) (*Candidacy, error) {
+// Enter puts a candidate at the end of the line under a prefix. The context bounds only that: see [Candidacy.Resign].
+func Enter(ctx context.Context, client *etcd.Client, prefix string, self Candidate, lasts time.Duration) (*Candidacy, error) {
 	value, err := json.Marshal(self)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, lasts/2)
 	defer cancel()
-	c := &Candidacy{Leaders: make(chan Candidate, 1), client: client, claim: tenure.Begin(lasts, process.Uptime())}
+	c := &Candidacy{Leaders: make(chan Candidate, 1), client: client, prefix: prefix, claim: tenure.Begin(lasts, process.Uptime())}
 	if c.lease, err = client.Grant(ctx, lasts); err != nil {
 		return nil, err
 	}
+	path := prefix + "/election"
 	c.key = fmt.Sprintf("%s/%x", path, c.lease)
 	c.ctx, c.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	if _, c.Epoch, err = client.Txn(ctx, nil, etcd.Put(c.key, value, c.lease)); err != nil {
@@ -89,8 +91,11 @@ func (c *Candidacy) left() time.Duration {
 }
 
 // Resign ends the candidacy, and spares the next in line the wait for its lease.
-func (c *Candidacy) Resign() {
-	c.end(errors.New("it has resigned"))
+func (c *Candidacy) Resign() { c.GiveWay(errors.New("it has resigned")) }
+
+// GiveWay is [Candidacy.Resign] with a reason.
+func (c *Candidacy) GiveWay(why error) {
+	c.end(why)
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second/2)
 	defer cancel()
 	_ = c.client.Revoke(ctx, c.lease) // or else it runs out

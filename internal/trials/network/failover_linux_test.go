@@ -27,6 +27,7 @@ func TestTheLeaderIsReplaced(t *testing.T) {
 			func(c *council) { signal(c.manager.processes(layout.Manager), syscall.SIGSTOP) },
 			func(c *council) { signal(c.manager.processes(layout.Manager), syscall.SIGCONT) }},
 		"cut off": {public, func(c *council) { c.manager.cut(everyone, silently) }, func(c *council) { c.manager.heal() }},
+		"cut off from all but etcd": {public, func(c *council) { c.manager.cut("!= "+c.etcdAddress, silently) }, func(c *council) { c.manager.heal() }},
 		"cut off from etcd": {public, func(c *council) {
 			c.manager.cut(c.etcdAddress, silently)
 			c.manager.awaitText("log/CollectorLog", "no longer leads") // until then it may match
@@ -97,6 +98,24 @@ func TestADeposedLeaderGrantsNothing(t *testing.T) {
 	}
 	c.second.heal()
 	access.awaitEvents("1.0", "000 001 005")
+}
+
+func TestTheLeadMovesOnlyWhenNoMemberReachesIt(t *testing.T) {
+	l := newFailoverLab(t)
+	access, worker, other := l.accessPoint("access", public), l.worker("worker", public), l.worker("other", public)
+	c := l.convene()
+	c.awaitKnown(access, worker, other)
+	l.manager.cut("{ "+worker.address+", "+other.address+" }", withReset)
+	l.manager.awaitText("log/CollectorLog", "goes on leading since others do")
+	c.awaitLeader(l.manager)
+
+	// The standby still reaches it, as over a network of the candidates' own.
+	l.manager.cut(access.address, withReset)
+	access.submit("new", "true", "queue")
+	access.awaitEvents("1.0", "000 001 005")
+	l.manager.awaitText("log/CollectorLog", "it is cut off from the pool")
+	c.awaitStandby(l.manager)
+	c.awaitLeader(c.second)
 }
 
 func TestCandidatesKeepQueuesAndSlots(t *testing.T) {
