@@ -58,7 +58,7 @@ type waitingKind struct {
 func (f *fleet) waiting() (all []waitingKind) {
 	for _, s := range f.schedds {
 		for _, k := range s.kinds {
-			if idle := min(k.idle-k.promised, s.room); idle > 0 && (f.terms.Serves == "" || f.terms.Serves == k.User) {
+			if idle := min(k.idle-k.promised, s.room); idle > 0 && !f.outdated[k] && (f.terms.Serves == "" || f.terms.Serves == k.User) {
 				all = append(all, waitingKind{&wire.Kind{User: k.User, Ad: k.packed, Idle: idle, First: k.First}, k})
 			}
 		}

@@ -44,8 +44,9 @@ type fleet struct {
 	tag        string
 	commission *wire.Commission
 	terms      registry.Terms
-	stirred    chan struct{} // has a token when there may be news
-	status     *wire.Fleet   // guarded by the manager's lock; it is replaced, never changed
+	stirred    chan struct{}  // has a token when there may be news
+	status     *wire.Fleet    // guarded by the manager's lock; it is replaced, never changed
+	outdated   map[*kind]bool // guarded likewise
 
 	// For the stream's own goroutine.
 	kindIDs  map[*kind]uint64 // of those in the latest news
@@ -139,8 +140,30 @@ func (f *fleet) enter() error {
 	}
 	f.fleets[f.tag] = f
 	f.show(&wire.Fleet{})
-	f.signify(match.NamesOf(f.commission.Significant...))
+	f.regroup()
 	return nil
+}
+
+// regroup has the schedds tell jobs apart as the pilots would. The kinds that lack what that takes are about to be
+// replaced, and are not news; but a schedd that knew the names from an earlier manager keeps them. It is called with the lock held.
+func (f *fleet) regroup() {
+	const patience = 10 * time.Second
+	known := len(f.significant)
+	if f.signify(match.NamesOf(f.commission.Significant...)); len(f.significant) == known {
+		return
+	}
+	f.outdated = map[*kind]bool{}
+	for _, s := range f.schedds {
+		for _, k := range s.kinds {
+			f.outdated[k] = true
+		}
+	}
+	time.AfterFunc(patience, func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.outdated = nil
+		flow.Signal(f.stirred)
+	})
 }
 
 func (f *fleet) exit() {
