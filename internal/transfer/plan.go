@@ -3,6 +3,7 @@ package transfer
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"path"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,10 @@ func PlanOf(has job.Attributes) *wire.TransferPlan {
 		Outputs:       slashedList(style, has.Text("TransferOutput")),
 		Remaps:        parseRemaps(style, has.Text("TransferOutputRemaps")),
 		PreservePaths: has.Bool("PreserveRelativePaths", false),
+	}
+	if has.Bool("EncodedFileNames", false) {
+		decode(plan.Inputs)
+		decode(plan.Outputs)
 	}
 	// An image arrives under its own name, although a final slash usually means a directory's contents.
 	if image := has.Text("ContainerImageFullPath"); strings.HasSuffix(image, "/") {
@@ -54,6 +59,15 @@ func PlanOf(has job.Attributes) *wire.TransferPlan {
 func StreamsOf(has job.Attributes) *wire.TransferPlan {
 	whole := PlanOf(has)
 	return &wire.TransferPlan{Job: whole.Job, Iwd: whole.Iwd, Stdin: whole.Stdin, Stdout: whole.Stdout, Stderr: whole.Stderr, Listed: true}
+}
+
+// decode undoes the %2C with which a list holds a name that has a comma, or a blank at its end. A URL keeps its own.
+func decode(names []string) {
+	for i, name := range names {
+		if plain, err := url.PathUnescape(name); err == nil && !job.IsURL(name) && !job.IsURL(plain) {
+			names[i] = plain
+		}
+	}
 }
 
 func splitList(list string) (items []string) {

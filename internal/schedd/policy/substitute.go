@@ -145,7 +145,7 @@ func (m Match) slotName() string { return job.Of(m.Slot).Text("Name") }
 
 // isPlainPart reports whether a text stays one visible name in a path or a list, whose items lose their outer spaces.
 func isPlainPart(text string) bool {
-	return text != "" && text == strings.TrimSpace(text) && text[0] != '.' && !strings.ContainsAny(text, `/\,;=:`)
+	return text != "" && text == strings.TrimSpace(text) && text[0] != '.' && !strings.ContainsAny(text, `/\,;=:%`)
 }
 
 func (m Match) namesFiles(attribute string) bool {

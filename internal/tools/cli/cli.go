@@ -18,6 +18,9 @@ type Call struct {
 	Stdin  io.Reader
 	Stdout io.Writer
 	Stderr io.Writer
+
+	JSON    bool      // set by [JSONFlag], after which Stdout discards what it is given
+	forJSON io.Writer // the real standard output
 }
 
 // A Command does its work and returns an error for [Run] to report.
@@ -37,6 +40,7 @@ func Run(ctx context.Context, command Command, call *Call) int {
 	if exit, ok := errors.AsType[Exit](err); ok {
 		return int(exit)
 	}
+	_ = call.Print(Object{"error": Object{"message": err.Error()}}) // standard error gets it too
 	if problems, ok := errors.AsType[source.Problems](err); ok {
 		fmt.Fprintln(call.Stderr, problems) // each line starts with its place, as editors expect
 	} else {

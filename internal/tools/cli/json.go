@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"encoding/json"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+)
+
+// JSONFlag gives a command --json. With it, the call's standard output takes only what [Call.Print] writes, and the
+// command's error if it fails. docs/json.md has the rules for names and times.
+func JSONFlag(command *cobra.Command, call *Call) {
+	command.Flags().VarPF(jsonSwitch{call}, "json", "", "print JSON, and nothing else, on standard output").NoOptDefVal = "true"
+}
+
+type jsonSwitch struct{ *Call }
+
+func (jsonSwitch) Type() string     { return "bool" }
+func (s jsonSwitch) String() string { return strconv.FormatBool(s.JSON) }
+
+func (s jsonSwitch) Set(text string) error {
+	on, err := strconv.ParseBool(text)
+	switch {
+	case on && !s.JSON:
+		s.forJSON, s.Stdout = s.Stdout, io.Discard
+	case !on && s.JSON:
+		s.Stdout = s.forJSON
+	}
+	s.JSON = on
+	return err
+}
+
+// Print writes a value as one line of JSON. Without --json it does nothing.
+func (c *Call) Print(value any) error {
+	if !c.JSON {
+		return nil
+	}
+	out := json.NewEncoder(c.forJSON)
+	out.SetEscapeHTML(false)
+	return out.Encode(value)
+}
+
+// An Object is a JSON object for which a type would be too much.
+type Object map[string]any
+
+// List returns a slice that is printed as [] when it is empty.
+func List[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
