@@ -11,7 +11,7 @@ import (
 // vacate has a run end and its job go back to the queue. The job counts as running until then.
 func (q *Queue) vacate(now time.Time, j *Job, action Action) wire.ActionResult {
 	r := q.runs[j.ID()]
-	if !j.Status.Active() {
+	if r == nil || !j.Status.Active() { // a routed job is active without a run
 		return wire.ActionResult_WRONG_STATUS
 	}
 	r.Vacating, r.Abruptly = true, r.Abruptly || action.verb == wire.Verb_VACATE_FAST

@@ -247,7 +247,7 @@ func (q *Queue) save(now time.Time, j *Job) {
 			q.savingGrid(run, j)
 		}
 		record.Run = run.Run
-	} else if j.Status.Ended() && !j.IsCompanion() && q.routing.links[id] == nil && !j.at(now).Bool("LeaveJobInQueue", false) {
+	} else if j.Status.Ended() && !j.IsCompanion() && q.routing.links[id] == nil && !j.lingers(now) {
 		q.archive(now, j)
 		return
 	}
@@ -257,6 +257,11 @@ func (q *Queue) save(now time.Time, j *Job) {
 	if q.record(record); cluster.parallel {
 		q.savedPart(now, j)
 	}
+}
+
+// lingers reports whether a job that has ended stays in the queue. A removed copy would keep its original waiting.
+func (j *Job) lingers(now time.Time) bool {
+	return j.at(now).Bool("LeaveJobInQueue", false) && (j.Status != job.Removed || !j.isCopy())
 }
 
 func (q *Queue) record(record Record) {

@@ -334,3 +334,29 @@ func TestAJobWhoseCopyIsForcedOutIsHeld(t *testing.T) {
 		t.Errorf("the job has status %d, and the logs are %v", p.first().Status, p.logs)
 	}
 }
+
+func TestAVerdictThatComesJustAfterACopysEnd(t *testing.T) {
+	p := newRoutedPool(t, twoRoutes, "PeriodicVacate = true\n")
+	p.site.Policy.Interval = time.Minute
+	copied := job.ID{Cluster: 2}
+	p.settle()
+	p.play("grant")
+	p.settle()
+	p.advance(copied, &wire.Finished{})
+	p.wait(time.Minute)
+	p.commit()
+	p.advance(copied, &wire.Finished{Exit: &wire.Exit{}})
+	p.hear()
+	if p.settle(); p.logs[job.ID{Cluster: 1}] != "001 005 " {
+		t.Errorf("the logs are %v", p.logs)
+	}
+}
+
+func TestACopyThatWantsToStayInTheQueueDoesNotKeepItsOriginal(t *testing.T) {
+	p := newRoutedPool(t, "JOB_ROUTER_ROUTE_NAMES = A\nJOB_ROUTER_ROUTE_A @=end\nUNIVERSE vanilla\nSET LeaveJobInQueue true\n@end\n", "")
+	p.settle()
+	p.do(wire.Verb_REMOVE, job.ID{Cluster: 1})
+	if p.settle(); !p.Empty() || p.logs[job.ID{Cluster: 1}] != "009 " {
+		t.Errorf("%v stay, and the logs are %v", sortedIDs(p.disk), p.logs)
+	}
+}
