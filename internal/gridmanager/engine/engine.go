@@ -60,7 +60,7 @@ type Call struct {
 type stage int
 
 const (
-	unsent    stage = iota // the resource certainly does not have it
+	unsent    stage = iota // the resource does not have it
 	doubtful               // it may
 	queued                 // it does
 	over                   // its files are to be collected
@@ -75,6 +75,8 @@ type run struct {
 	cancelled bool // since it was last seen
 	gone      bool // the queue no longer has it, so nobody waits for reports
 	busy      bool
+	missed    bool // it was looked for in vain, so a submit may still be on its way
+	ending    setback
 	end       *wire.Finished
 	told      progress
 }
@@ -95,8 +97,28 @@ type resource struct {
 	changed   time.Time // when something last happened there, or it went down
 	asked     time.Time // when the last survey ended
 	took      time.Duration
-	setback   time.Time // until when no call for a single run is made
-	setbacks  int
+	submits   setback
+}
+
+// A setback spaces out the tries of a call that keeps failing.
+type setback struct {
+	until    time.Time
+	failures int
+}
+
+func (s *setback) suffer(now time.Time, longest time.Duration) {
+	if !now.Before(s.until) { // calls that were made together count once
+		s.until = now.Add(min(time.Second<<min(s.failures, 16), longest))
+		s.failures++
+	}
+}
+
+// setbackOf keeps a resource that takes no more jobs, or a run that cannot be collected, from delaying the end of others.
+func (at *resource) setbackOf(verb Verb, r *run) *setback {
+	if verb == Submit {
+		return &at.submits
+	}
+	return &r.ending
 }
 
 // An Engine follows the runs of one user.
@@ -160,15 +182,18 @@ func (e *Engine) Step(now time.Time) (calls []*Call, reports []*wire.GridReport,
 		}
 		single, resumes := e.stepRuns(now, at)
 		survey, due := e.survey(now, at)
-		calls = slices.Concat(calls, single, survey)
-		for _, due := range []time.Time{resumes, due} {
-			if next.IsZero() || !due.IsZero() && due.Before(next) {
-				next = due
-			}
-		}
+		calls, next = slices.Concat(calls, single, survey), sooner(next, sooner(resumes, due))
 	}
 	reports, e.reports = e.reports, nil
 	return calls, reports, next
+}
+
+// sooner takes zero for never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 func (e *Engine) stepRuns(now time.Time, at *resource) (calls []*Call, resumes time.Time) {
@@ -176,16 +201,18 @@ func (e *Engine) stepRuns(now time.Time, at *resource) (calls []*Call, resumes t
 		if r.busy {
 			continue
 		}
-		if r.stop && (r.stage == unsent || r.stage == over) {
+		if r.stop && r.stage == unsent && r.missed {
+			r.stage = doubtful
+		} else if r.stop && (r.stage == unsent || r.stage == over) {
 			e.decide(r, &wire.Finished{Stopped: true})
 		}
 		verb, wanted := r.nextVerb()
-		switch {
+		switch until := at.setbackOf(verb, r).until; {
 		case !wanted || at.calls >= max(int(e.settings.CallsAtOnce), 1):
 		// What the resource never had is not kept waiting for it.
 		case at.trouble != "" && (verb != Forget || r.ID != ""):
-		case now.Before(at.setback):
-			resumes = at.setback
+		case now.Before(until):
+			resumes = sooner(resumes, until)
 		default:
 			at.calls++
 			calls = append(calls, at.call(now, verb, r))
@@ -289,12 +316,9 @@ func (e *Engine) doneForRun(now time.Time, at *resource, call *Call, r *run) {
 			r.stage = doubtful
 		}
 		// A resource may answer questions and still take no jobs, so only a survey says that it is down.
-		if !now.Before(at.setback) {
-			at.setback = now.Add(min(time.Second<<min(at.setbacks, 16), job.Seconds(max(e.settings.ResourceProbeSeconds, 1))))
-			at.setbacks++
-		}
+		at.setbackOf(call.Verb, r).suffer(now, job.Seconds(max(e.settings.ResourceProbeSeconds, 1)))
 		for _, waiting := range at.runs {
-			if state := waiting.told; waiting == r || waiting.stage == unsent && !waiting.busy {
+			if state := waiting.told; waiting == r || call.Verb == Submit && waiting.stage == unsent && !waiting.busy {
 				state.reason = call.Err.Error()
 				e.tell(waiting, state)
 			}
@@ -307,12 +331,13 @@ func (e *Engine) doneForRun(now time.Time, at *resource, call *Call, r *run) {
 	case refused:
 		e.refuse(r, refusal)
 	case call.Verb == Collect:
+		at.submits.until = time.Time{} // there may be room now
 		e.decide(r, r.end)
 	default:
 		r.ID, r.stage = call.ID, queued
 		e.tell(r, progress{id: r.ID, status: "IDLE"})
 	}
-	if at.setbacks = 0; at.trouble == "" {
+	if at.submits.failures = 0; at.trouble == "" {
 		at.changed = now
 	}
 }
@@ -327,7 +352,7 @@ func (e *Engine) see(now time.Time, at *resource, r *run, seen backend.Sighting)
 			e.decide(r, &wire.Finished{Stopped: true})
 		}
 	case seen.Phase == backend.Absent && r.stage == doubtful:
-		r.stage = unsent
+		r.stage, r.missed = unsent, true
 	case seen.Phase == backend.Absent:
 		e.refuse(r, &backend.Refusal{Reason: fmt.Sprintf("the resource %s no longer knows the job, which it called %s, and left no record of its end", at.name, r.ID)})
 	default:

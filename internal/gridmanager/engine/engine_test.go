@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/gridmanager/backend"
+	"github.com/kuntur-htc/kuntur/internal/job/grid"
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
+
+// A bench drives an engine one call at a time. Package sim has it meet the real queue.
+type bench struct {
+	*testing.T
+	*Engine
+	now time.Time
+}
+
+func newBench(t *testing.T) *bench {
+	b := &bench{t, New(), time.Unix(1000, 0)}
+	b.Hear(b.now, &wire.GridNews{Settings: &wire.GridSettings{ResourceProbeSeconds: 300, CallsAtOnce: 10}})
+	return b
+}
+
+func (b *bench) hear(state *wire.GridRun) {
+	state.Resource, state.Ad = string(grid.Slurm), "A = 1\n"
+	b.Hear(b.now, &wire.GridNews{Runs: []*wire.GridRun{state}})
+}
+
+// answer lets a second pass, and carries out the calls that are due. It returns their verbs.
+func (b *bench) answer(seen backend.Sighting, submitted error) (verbs []Verb) {
+	b.now = b.now.Add(time.Second)
+	calls, _, _ := b.Step(b.now)
+	for _, call := range calls {
+		if call.Sightings = slices.Repeat([]backend.Sighting{seen}, len(call.Runs)); call.Verb == Submit {
+			call.Err = submitted
+		}
+		b.Done(b.now, call)
+		verbs = append(verbs, call.Verb)
+	}
+	return verbs
+}
+
+func (b *bench) expect(verb Verb, among []Verb) {
+	b.Helper()
+	if !slices.Contains(among, verb) {
+		b.Fatalf("call %v is not among %v", verb, among)
+	}
+}
+
+var errFull = backend.Undone{Cause: errors.New("the user has too many jobs")}
+
+func TestAResourceThatTakesNoMoreJobsStillGivesThemBack(t *testing.T) {
+	b := newBench(t)
+	b.hear(&wire.GridRun{Key: "there", Id: "1"})
+	b.hear(&wire.GridRun{Key: "waiting", Fresh: true})
+	for range 600 {
+		b.answer(backend.Sighting{Phase: backend.Running}, errFull)
+	}
+	over := backend.Sighting{Phase: backend.Over, End: &wire.Finished{Exit: &wire.Exit{}}}
+	b.expect(Follow, b.answer(over, errFull))
+	b.expect(Collect, b.answer(over, errFull))
+	b.expect(Submit, b.answer(over, errFull)) // since there may be room now
+	b.hear(&wire.GridRun{Key: "there", Id: "1", Concluded: true})
+	b.expect(Forget, b.answer(over, errFull))
+}
+
+func TestARunWhoseSubmitMayYetArriveIsCancelled(t *testing.T) {
+	b := newBench(t)
+	b.hear(&wire.GridRun{Key: "late"})
+	b.expect(Follow, b.answer(backend.Sighting{}, nil))
+	b.hear(&wire.GridRun{Key: "late", Stop: true})
+	b.expect(Cancel, b.answer(backend.Sighting{}, nil))
+}
