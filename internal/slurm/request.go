@@ -40,7 +40,9 @@ func (r Request) Arguments() ([]string, error) {
 	option("mem", strconv.FormatInt(r.MemoryMB, 10)+"M", r.MemoryMB > 0 && !r.sets("--mem-per-"))
 	option("time", strconv.FormatInt(int64((r.Limit-1)/time.Minute+1), 10), r.Limit > 0)
 	option("export", "NONE", r.Bare)
-	arguments = append(arguments, r.Extra...)
+	if len(r.Extra) > 0 { // if the last of them lacks its value it takes the next word, which is one that can be spared
+		arguments = append(append(arguments, r.Extra...), "--no-requeue")
+	}
 	option("job-name", r.Name, r.Name != "")
 	option("comment", r.Comment, r.Comment != "")
 	option("chdir", r.Dir, r.Dir != "")
@@ -76,6 +78,9 @@ func CheckExtra(words []string) error {
 		{"--wrap", "", "it would replace the job's script"},
 		{"--wait", "-W", "sbatch would not return"},
 		{"--test-only", "", "nothing would be queued"},
+		{"--help", "-h", "nothing would be queued"},
+		{"--usage", "", "nothing would be queued"},
+		{"--version", "-V", "nothing would be queued"},
 		{"--clusters", "-M", "jobs are followed only on the local cluster"},
 		{"--job-name", "-J", "the job is found again by its name"},
 		{"--chdir", "-D", "the job's directory is set for it"},
@@ -88,7 +93,8 @@ func CheckExtra(words []string) error {
 	for i, word := range words {
 		name, _, _ := strings.Cut(word, "=")
 		for _, option := range reserved {
-			if name == option.long || option.short != "" && strings.HasPrefix(word, option.short) {
+			// Any beginning of a long option may stand for it.
+			if len(name) > len("--") && strings.HasPrefix(option.long, name) || option.short != "" && strings.HasPrefix(word, option.short) {
 				return fmt.Errorf("sbatch's option %s cannot be used: %s", option.long, option.why)
 			}
 		}

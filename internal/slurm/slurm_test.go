@@ -35,16 +35,16 @@ func TestArguments(t *testing.T) {
 		"--output=/a/100%%j":   {Output: "/a/100%j"},
 		`--output=/a/b\\c%j`:   {Output: `/a/b\c%j`},
 		"--time=2 --output=/o": {Limit: 61 * time.Second, Output: "/o"},
-		"--partition=-p --cpus-per-task=2 --gres=gpu:1 --mem=5M -q high --job-name=n --output=/o": {
+		"--partition=-p --cpus-per-task=2 --gres=gpu:1 --mem=5M -q high --no-requeue --job-name=n --output=/o": {
 			Name: "n", Partition: "-p", CPUs: 2, GPUs: 1, MemoryMB: 5, Output: "/o", Extra: []string{"-q", "high"},
 		},
-		"--mem-per-cpu=1G --gpus=2 --output=/o": {GPUs: 1, MemoryMB: 5, Output: "/o", Extra: []string{"--mem-per-cpu=1G", "--gpus=2"}},
+		"--mem-per-cpu=1G --gpus=2 --no-requeue --output=/o": {GPUs: 1, MemoryMB: 5, Output: "/o", Extra: []string{"--mem-per-cpu=1G", "--gpus=2"}},
 	} {
 		if got, err := request.Arguments(); err != nil || strings.Join(got, " ") != want+fixed {
 			t.Errorf("got %q, %v; want %s", got, err, want+fixed)
 		}
 	}
-	for _, extra := range []string{"--array=1-9", "-a1", "--wrap x", "other.sh", "--qos=a b", "-N1 : -N2", "-J x", "--qos=\x00"} {
+	for _, extra := range []string{"--array=1-9", "--arr=1-9", "--test", "--help", "-a1", "--wrap x", "other.sh", "--qos=a b", "-N1 : -N2", "-J x", "--qos=\x00"} {
 		if got, err := (Request{Extra: strings.Fields(extra)}).Arguments(); err == nil {
 			t.Errorf("%q gave %q", extra, got)
 		}
