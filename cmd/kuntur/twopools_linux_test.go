@@ -77,6 +77,15 @@ func (p poolPair) expectEvents(id, want string) {
 
 const countQueued = "echo $(condor_q -af ClusterId | wc -l) queued"
 
+func TestAJobForAPoolThatIsNotThereCanBeRemoved(t *testing.T) {
+	p := newPoolPair(t)
+	p.giveToken()
+	p.there.Run("condor_off", "-schedd")
+	p.submit("executable = /bin/true\nqueue")
+	p.sh(p.here, "condor_rm 1 && condor_wait -wait 60 job.log")
+	p.expectEvents("1.0", "000 009")
+}
+
 func TestAGridJobRunsInAnotherPoolWithItsFiles(t *testing.T) {
 	p := newPoolPair(t)
 	p.here.Write("work.sh", "#!/bin/sh\ntr a-z A-Z <data/in.txt >result.txt\necho \"$1\"\ncat\nexit 3\n")

@@ -79,18 +79,29 @@ type gridPost struct {
 	user account.Account
 	news *flow.Mailbox[*wire.GridNews] // nil while no gridmanager listens
 	idle bool                          // it has had no news since it was last checked
+	// unheard has the keys of the runs that began while none listened. They are not at their resources, so they can end without them.
+	unheard map[string]bool
 }
 
 // tellGridmanagers follows a commit.
 func (t *turn) tellGridmanagers(runs map[string][]*wire.GridRun) {
 	for owner, states := range runs {
-		if t.callGridmanager(owner); t.gridPosts[owner].news != nil {
-			t.gridPosts[owner].tell(states)
-		}
+		t.callGridmanager(owner)
+		t.gridPosts[owner].tell(states)
 	}
 }
 
 func (p *gridPost) tell(states []*wire.GridRun) {
+	if p.news == nil {
+		for _, state := range states {
+			p.unheard[state.Key] = p.unheard[state.Key] || state.Fresh
+		}
+		return
+	}
+	for _, state := range states {
+		state.Fresh = state.Fresh || p.unheard[state.Key]
+	}
+	clear(p.unheard)
 	p.idle = false
 	for batch := range wire.Batches(states) {
 		p.news.Put(&wire.GridNews{Runs: batch})
@@ -99,7 +110,7 @@ func (p *gridPost) tell(states []*wire.GridRun) {
 
 func (w *writer) callGridmanager(owner string) {
 	if w.gridPosts[owner] == nil {
-		w.gridPosts[owner] = &gridPost{}
+		w.gridPosts[owner] = &gridPost{unheard: map[string]bool{}}
 		go w.keepGridmanager(owner)
 	}
 }
@@ -176,9 +187,9 @@ func (s *schedd) runGridmanager(ctx context.Context, owner string) error {
 	defer end(nil)
 	news := flow.NewMailbox[*wire.GridNews]()
 	err = s.writer.post(ctx, command{urgent: true, run: func(t *turn) {
+		post := t.gridPosts[owner] // which a later command of this turn may retire
 		// Only after the commit is the queue sure to hold nothing that a crash could undo.
 		t.after = append(t.after, func() {
-			post := t.gridPosts[owner]
 			post.user, post.news = user, news
 			news.Put(s.gridNewsFor(user))
 			post.tell(t.queue.GridRuns(owner))
