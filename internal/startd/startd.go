@@ -67,8 +67,9 @@ type startd struct {
 	facts        job.Packed   // of this startd, for its machine's ad
 	diskKB       atomic.Int64 // that its ad has
 	env          daemon.Env
-	ctx          context.Context // outlasts the order to stop, for what stopping itself needs
-	leaving      <-chan struct{} // closed at that order
+	ctx          context.Context           // outlasts the order to stop, for what stopping itself needs
+	leaving      <-chan struct{}           // closed at that order
+	forewarned   atomic.Pointer[time.Time] // when Slurm last gave notice of it
 	uplink       *daemon.Uplink
 	files        *delegate.Files
 	launchers    *delegate.Launchers

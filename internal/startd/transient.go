@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"runtime"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/daemon"
@@ -11,6 +13,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/allocation"
+	"github.com/kuntur-htc/kuntur/internal/process"
 )
 
 // A tenure says when a machine leaves its pool of its own accord. A zero field means never.
@@ -37,6 +40,9 @@ func (t tenure) describe(ad job.Packed) job.Packed {
 func (s *startd) withinTenure(ctx context.Context, findWork func(context.Context) error) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
+	if s.tenure.limited() && runtime.GOOS != "windows" {
+		s.heedWarnings()
+	}
 	if s.tenure.deadline > 0 {
 		go func() {
 			// A timer stands still while the machine sleeps, and the clock does not.
@@ -58,6 +64,17 @@ func (s *startd) withinTenure(ctx context.Context, findWork func(context.Context
 		return cause
 	}
 	return err
+}
+
+// heedWarnings notes each SIGCONT, which Slurm sends to all the processes of an allocation before any gets SIGTERM.
+func (s *startd) heedWarnings() {
+	continued := make(chan os.Signal, 1)
+	process.Notify(continued, "SIGCONT")
+	go func() {
+		for range continued {
+			s.forewarned.Store(new(time.Now()))
+		}
+	}()
 }
 
 // awaitIdleness returns when the machine has long had no claim, and no result for a schedd. It then takes no more.
@@ -105,6 +122,9 @@ func (r *run) endedWithMachine(launched delegate.Launched) bool {
 		patience = time.Second
 	} else if exit.Code != 0 {
 		patience = 50 * time.Millisecond
+	}
+	if warned := r.link.forewarned.Load(); warned != nil { // a job may answer SIGTERM with the status 0
+		patience = max(patience, time.Until(warned.Add(3*time.Second)))
 	}
 	select {
 	case <-r.link.leaving:

@@ -71,6 +71,11 @@ func (r Registry) Restore(lost *Registry) Registry {
 		ids[m.ID] = true
 	}
 	r.Machines = append(slices.DeleteFunc(slices.Clone(r.Machines), func(m Machine) bool { return ids[m.ID] }), lost.Machines...)
+	for _, m := range lost.Machines {
+		if m.Revoked && m.Fleet != "" { // a pilot's invitation goes with it, and so is not among the spent
+			r, _ = r.spend(m.Invitation)
+		}
+	}
 	for _, i := range lost.Invitations {
 		r, _ = r.spend(i.Hash)
 	}

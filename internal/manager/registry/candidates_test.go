@@ -10,6 +10,19 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/trust"
 )
 
+func TestABackupDoesNotReopenTheTokenOfAPilotThatHasEnded(t *testing.T) {
+	now, pilot := time.Unix(1_800_000_000, 0), Applicant{Secret: "secret of p", Name: "p"}
+	backup := invitePilot(t, Registry{}, now, "p")
+	latest, _, err := backup.Join(now, Site{}, pilot, "first")
+	if err != nil {
+		t.Fatal(err)
+	}
+	mended := backup.Restore(latest.Dismiss("f", []string{"p"}, true).Lost(backup, now))
+	if _, _, err := mended.Join(now, Site{}, pilot, "second"); err == nil {
+		t.Error("its token can be used again")
+	}
+}
+
 func TestAnyBackupGetsItsRevocationsBack(t *testing.T) {
 	now := time.Unix(1_800_000_000, 0)
 	for seed := range uint64(50) {

@@ -79,8 +79,9 @@ type world struct {
 
 	faults   bool
 	refuses  func(Size) bool
-	broken   bool   // pilots end without joining
-	unwanted string // the key of jobs that no pilot takes
+	broken   bool          // pilots end without joining
+	unwanted string        // the key of jobs that no pilot takes
+	shortBy  time.Duration // than it was asked to be, an allocation is
 }
 
 type simulated struct {
@@ -142,7 +143,7 @@ func (w *world) advance(p *simulated) {
 	case !p.Joined && (w.broken || !p.Enlisted || w.chance(5)):
 		w.end(p, "no such file", true)
 	case !p.Joined:
-		p.Joined, p.Online, p.Free, p.Deadline, p.due = true, true, p.Size, w.now.Add(limits.Usable), w.now.Add(limits.Idle)
+		p.Joined, p.Online, p.Free, p.Deadline, p.due = true, true, p.Size, w.now.Add(limits.Usable-w.shortBy), w.now.Add(limits.Idle)
 	case w.chance(700):
 		w.end(p, "the node failed", w.IntN(2) == 0)
 	case !p.Claimed && w.now.After(p.due) || w.now.After(p.Deadline):
@@ -266,6 +267,20 @@ func TestJobsThatNoPilotTakesAreGivenUp(t *testing.T) {
 	w.work[1].Count = 5
 	if w.run(10 * time.Minute); w.work[1].Count > 0 {
 		t.Error("other jobs get no pilot")
+	}
+}
+
+func TestLongJobsDoNotBringPilotsWithoutEnd(t *testing.T) {
+	for name, c := range map[string]struct{ runtime, shortBy time.Duration }{
+		"unwanted, and as long as can be": {limits.Usable - 2*time.Second, 0},
+		"the cluster gives less time":     {limits.Usable / 2, limits.Usable * 3 / 4},
+		"and less than the idle time":     {limits.Usable / 2, limits.Usable - limits.Idle/4},
+	} {
+		w := newWorld(t, 1, Work{"long", small, c.runtime, 1})
+		w.unwanted, w.shortBy = "long", c.shortBy
+		if w.run(3 * time.Hour); len(w.launches) > limits.Max*(MaxStrikes+1) || w.planner.Strikes("long") != MaxStrikes {
+			t.Errorf("%s: there were %d launches and %d strikes", name, len(w.launches), w.planner.Strikes("long"))
+		}
 	}
 }
 

@@ -57,7 +57,10 @@ func (p *Planner) notePassedOver(now time.Time, r *record, work []Work) {
 	for _, w := range work {
 		h := p.work[w.Key]
 		beside := min(now.Sub(h.since), now.Sub(r.vacant))
-		if beside >= p.Idle/2 && r.seen.After(h.struck) && r.last.Free.holds(w.Size) > 0 && w.Runtime <= r.last.Deadline.Sub(now) {
+		hadTime := beside >= p.Idle/2 && w.Runtime <= r.last.Deadline.Sub(now)
+		// If a new pilot had too little time for them, as when the cluster shortens it, so will the next.
+		wasNew := r.awaited && !r.worked && !h.since.After(r.vacant) && (beside >= p.Idle/2 || r.last.Deadline.Sub(r.vacant) < p.Idle)
+		if (hadTime || wasNew) && r.seen.After(h.struck) && r.last.Free.holds(w.Size) > 0 {
 			h.strikes, h.struck = h.strikes+1, now
 		}
 	}

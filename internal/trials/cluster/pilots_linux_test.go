@@ -251,7 +251,8 @@ func TestJobsGoBackAtOnceWhenTheirPilotEnds(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := onSlurm(t, rig.Hosting()...)
 			control(t, p.With("TMPDIR="+p.Dir), "slurm", "--name", name, "--max=1", "--sbatch=--time=50") // less than its --time
-			queueJobs(t, p, "executable = /bin/sleep\narguments = 600\nqueue 2")
+			p.Write("polite.sh", "#!/bin/sh\ntrap 'exit 0' TERM\nsleep 600 &\nwait\n")
+			queueJobs(t, p, "executable = /bin/sleep\narguments = 600\nqueue\nexecutable = polite.sh\nqueue")
 			awaitOutput(t, p, "condor_q -af NumJobStarts", "1\n1")
 			ends := sh(t, p.With("SLURM_TIME_FORMAT=%s"), "echo $(($("+pilotsIn(name, "%e")+") - 15))")
 			equal(t, "its deadline", sh(t, p, "condor_status -af AllocationEnd | uniq"), ends)

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/rig"
 	"github.com/kuntur-htc/kuntur/internal/testpool"
 )
@@ -34,6 +35,19 @@ queue`)
 	p.Write("open", "")
 	awaitOutput(t, p, "condor_q 2 3 -af ClusterId NumJobStarts; condor_status -af State", "3 0\nUnclaimed")
 	contains(t, p.Run("kuntur", "why", "3.0"), "it could not end before the deadline of brief")
+}
+
+// The signals come as Slurm sends them, but with the startd last by far.
+func TestAJobThatExitsWellAtSlurmsSignalHasNotCompleted(t *testing.T) {
+	t.Parallel()
+	p := testpool.New(t, rig.Hosting()...)
+	worker := p.Join(p.Run("kuntur", "invite"), "brief", "--deadline=1h")
+	p.Write("polite.sh", "#!/bin/sh\ntrap 'exit 0' TERM\necho $$ >"+p.Dir+"/pid\nsleep 600 &\nwait\n")
+	queueJobs(t, p, "executable = polite.sh\nqueue")
+	awaitOutput(t, p, "test ! -s pid || echo running", "running")
+	startd := rig.Members(worker.Dir, layout.Startd)[0].Pid
+	sh(t, p, fmt.Sprintf("kill -CONT %d; sleep 0.1; kill $(cat pid); sleep 0.2; kill %[1]d", startd))
+	awaitOutput(t, p, "condor_q -af VacateReason; condor_history -af ExitCode", "The execute machine's startd was stopped")
 }
 
 func TestAWorkerGivesItsJobsBackAtItsDeadline(t *testing.T) {
