@@ -286,7 +286,7 @@ func (a *authority) announceDismissals() {
 
 // tellOfDead tells a schedd which of the startds that it waits for will never come back. It is called with the lock held.
 func (m *manager) tellOfDead(s *schedd) {
-	if len(m.dead) == 0 || s.isGuest() {
+	if len(m.dead) == 0 {
 		return
 	}
 	if dead := slices.DeleteFunc(slices.Clone(s.awaited), func(key string) bool { return !m.dead[key] }); len(dead) > 0 {

@@ -8,6 +8,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/manager/registry"
+	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -30,18 +31,26 @@ func (a *authority) checkGuestTerms(terms registry.Terms) error {
 }
 
 // checkGuest keeps a guest from having its jobs ranked as those of others, or its runs counted against them or for less than nothing.
+// Nor may it send what an honest one keeps at home.
 func (s *schedd) checkGuest(demand *wire.Demand) error {
 	if !s.isGuest() {
 		return nil
 	}
 	for _, k := range demand.Kinds {
-		if ad, err := job.Packed(k.Ad).Unpack(nil); err == nil && ad.Get("User") != nil && ad.Get("User").String() != classad.String(k.User).String() {
+		ad, err := job.Packed(k.Ad).Unpack(nil)
+		switch {
+		case err != nil: // which is refused later, as any schedd's is
+		case ad.Get("User") != nil && ad.Get("User").String() != classad.String(k.User).String():
 			return refuse("a job of %.80s cannot say that its User is %.80s", k.User, ad.Get("User").String())
+		case len(k.Parts) > 0:
+			return refuse("a guest cannot have slots reserved for a parallel job")
+		case match.HasLimits(ad):
+			return refuse("a guest's job cannot take from this pool's concurrency limits")
 		}
 	}
 	for _, held := range demand.Held {
 		for _, lot := range held.Lots {
-			if _, domain := account.Split(lot.Submitter); domain != s.member.UIDDomain || lot.Count < 0 || !(lot.Weight >= 0) || math.IsInf(lot.Weight, 0) {
+			if _, domain := account.Split(lot.Submitter); domain != s.member.UIDDomain || lot.Limits != "" || lot.Count < 0 || !(lot.Weight >= 0) || math.IsInf(lot.Weight, 0) {
 				return refuse("%s cannot have runs counted against %.80q", s.member.Name, lot.Submitter)
 			}
 		}

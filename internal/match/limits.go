@@ -27,6 +27,14 @@ func LimitsOf(jobAd, slot classad.Scope, now time.Time) Limits {
 	return ParseLimits(text)
 }
 
+// HasLimits reports whether there could be a slot in which a job takes any.
+func HasLimits(jobAd classad.Scope) bool {
+	expr := jobAd.Lookup(concurrencyLimits)
+	value, constant := expr.Constant()
+	text, _ := value.AsString()
+	return expr != nil && (!constant || text != "")
+}
+
 // ParseLimits reads names in any letter case, between commas or blanks. An amount that is not a positive number counts as 1.
 func ParseLimits(text string) Limits {
 	if text == "" {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/trust"
 )
@@ -28,7 +30,11 @@ func (r Registry) nameFor(site Site, applicant Applicant, role trust.Role) (stri
 	return name, nil
 }
 
-// taken is false for a name that is not valid, which no number would mend.
+// taken is false for a name that is not valid, which no number would mend. A guest's name is also the domain of its users,
+// so it must not be that of someone for whom a machine is kept.
 func (r Registry) taken(site Site, name string) bool {
-	return trust.CheckName(name) == nil && r.checkName(site, name) != nil
+	within := func(user string) bool { return strings.HasSuffix(strings.ToLower(user), "@"+strings.ToLower(name)) }
+	return trust.CheckName(name) == nil && (r.checkName(site, name) != nil ||
+		slices.ContainsFunc(r.Machines, func(m Machine) bool { return !m.Revoked && within(m.Serves) }) ||
+		slices.ContainsFunc(r.Invitations, func(i Invitation) bool { return within(i.Serves) || within(i.InvitedBy) }))
 }

@@ -49,10 +49,13 @@ func TestAGuestSpeaksOnlyForItsOwnDomain(t *testing.T) {
 		root := testpool.NewShared(t, noStartd)
 		guest := wire.NewManagerClient(enrol(t, root, "--role flock", "guest").dial(t, manager))
 		for what, demand := range map[string]*wire.Demand{
-			"a user":      {Kinds: []*wire.Kind{{Id: 1, Idle: 1, User: "alice@" + testpool.Domain}}},
-			"a submitter": {Kinds: []*wire.Kind{{Id: 1, Idle: 1, User: "alice@guest", Submitter: "alice@" + testpool.Domain}}},
-			"a job":       {Kinds: []*wire.Kind{{Id: 1, Idle: 1, User: "alice@guest", Ad: "User = \"alice@" + testpool.Domain + "\"\n"}}},
-			"a run":       {Held: []*wire.Held{{Startd: "gone", Lots: []*wire.HeldLot{{Submitter: "alice@" + testpool.Domain, Weight: 1, Count: 1}}}}},
+			"a user":         {Kinds: []*wire.Kind{{Id: 1, Idle: 1, User: "alice@" + testpool.Domain}}},
+			"a submitter":    {Kinds: []*wire.Kind{{Id: 1, Idle: 1, User: "alice@guest", Submitter: "alice@" + testpool.Domain}}},
+			"a job":          {Kinds: []*wire.Kind{{Id: 1, Idle: 1, User: "alice@guest", Ad: "User = \"alice@" + testpool.Domain + "\"\n"}}},
+			"a limit":        {Kinds: []*wire.Kind{{Id: 1, Idle: 1, User: "alice@guest", Ad: "ConcurrencyLimits = \"matlab\"\n"}}},
+			"a limit in use": {Held: []*wire.Held{{Startd: "gone", Lots: []*wire.HeldLot{{Submitter: "alice@guest", Limits: "matlab", Weight: 1, Count: 1}}}}},
+			"a reservation":  {Kinds: []*wire.Kind{{Id: 1, Idle: 1, User: "alice@guest", Parts: []*wire.Part{{Nodes: 2}}}}},
+			"a run":          {Held: []*wire.Held{{Startd: "gone", Lots: []*wire.HeldLot{{Submitter: "alice@" + testpool.Domain, Weight: 1, Count: 1}}}}},
 		} {
 			stream, err := guest.Request(t.Context())
 			check(t, err)
