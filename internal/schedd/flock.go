@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,6 +31,7 @@ const flockFormat = 1
 type hostRecord struct {
 	Number  int // of that file
 	Name    string
+	Aliases []string // fixed when it is joined: a pool can change its addresses, and would then get another's jobs
 	Revoked []string // the pool's members that it no longer trusts
 	Leaving bool
 	Ended   bool // the pool has revoked this schedd
@@ -156,7 +158,7 @@ func (f *flock) adopt(members []member) {
 	var hosts []queue.Host
 	for i, m := range slices.Concat(used, unused) {
 		described := m.described
-		described.Open = i < len(used)
+		described.Open, described.Revoked = i < len(used), m.Ended
 		hosts = append(hosts, described)
 	}
 	// If this cannot be posted the schedd is stopping.
@@ -173,13 +175,13 @@ func (f *flock) adopt(members []member) {
 	}
 	f.current.Store(&members)
 	for _, m := range members {
-		if m.Ended {
-			m.dismiss()
+		if m.Ended { // its workers are still heard, since they say when the jobs are dead
+			m.ended.Do(func() { go f.whenIdle(m.host, func() error { m.dismiss(); return nil }) })
 		} else {
 			m.begun.Do(func() { go m.attend() })
 		}
 		if m.Leaving {
-			m.leaving.Do(func() { go f.forgetWhenIdle(m.host) })
+			m.leaving.Do(func() { go f.whenIdle(m.host, m.forget) })
 		}
 	}
 	flow.Signal(f.recount)
@@ -199,8 +201,7 @@ func arrange(members []member, flockTo []string) (used, unused []member, uninvit
 	}
 	take(func(member) bool { return len(flockTo) == 0 })
 	for _, name := range flockTo {
-		called := func(m member) bool { return m.described.Called(name) }
-		if take(called); !slices.ContainsFunc(members, called) {
+		if take(func(m member) bool { return m.described.Called(name) }); !anyCalled(members, name) {
 			uninvited = append(uninvited, name)
 		}
 	}
@@ -210,7 +211,7 @@ func arrange(members []member, flockTo []string) (used, unused []member, uninvit
 // find serves the TLS handshake.
 func (f *flock) find(serverName string) *wire.Host {
 	for _, m := range f.members() {
-		if m.serverName != serverName || m.Ended {
+		if m.serverName != serverName || m.ctx.Err() != nil {
 			continue
 		}
 		if membership, err := m.keeper.Current(); err == nil {
@@ -300,6 +301,7 @@ func (f *flock) Accept(ctx context.Context, request *wire.FlockRequest) (*wire.F
 			return nil, err
 		}
 		joined.Number, joined.Name = joined.Number+1, cmp.Or(request.Pool, unusedName(members, manager))
+		joined.Aliases = unusedAliases(members, joined.Name, invitation.Addresses)
 		if err := trust.NewKeeper(f.membershipFile(joined.Number)).Save(membership); err != nil {
 			return nil, err
 		}
@@ -328,19 +330,36 @@ func (f *flock) checkWelcome(members []member, invitation trust.Invitation, name
 			return fmt.Errorf("this schedd is leaving that pool, %s; try again when its jobs there have ended", m.Name)
 		case m.pin == invitation.Pin:
 			return fmt.Errorf("this schedd is a guest of that pool already, which it calls %s", m.Name)
-		case strings.EqualFold(m.Name, name):
-			return fmt.Errorf("another pool is called %s already", m.Name)
+		case m.described.Called(name):
+			return fmt.Errorf("another pool is called %s already", name)
 		}
 	}
 	return nil
 }
 
+func anyCalled(members []member, name string) bool {
+	return slices.ContainsFunc(members, func(m member) bool { return m.described.Called(name) })
+}
+
 func unusedName(members []member, wanted string) string {
 	name := wanted
-	for number := 2; slices.ContainsFunc(members, func(m member) bool { return strings.EqualFold(m.Name, name) }); number++ {
+	for number := 2; anyCalled(members, name); number++ {
 		name = fmt.Sprint(wanted, "-", number)
 	}
 	return name
+}
+
+// unusedAliases returns what else FLOCK_TO and FlockTo may call a pool. No name stands for two.
+func unusedAliases(members []member, name string, addresses []string) []string {
+	short, _, _ := strings.Cut(name, ".")
+	aliases := append([]string{short}, addresses...)
+	for _, address := range addresses {
+		// Every pool ends its list with the loopback address.
+		if machine, _, _ := net.SplitHostPort(address); !net.ParseIP(machine).IsLoopback() {
+			aliases = append(aliases, machine)
+		}
+	}
+	return slices.DeleteFunc(aliases, func(alias string) bool { return alias == "" || anyCalled(members, alias) })
 }
 
 // Leave lets the jobs that run in a pool end first.
@@ -359,7 +378,8 @@ func (f *flock) Leave(ctx context.Context, request *wire.FlockRequest) (*wire.Fl
 	return f.describe(ctx, name)
 }
 
-func (f *flock) forgetWhenIdle(h *host) {
+// whenIdle does something once no job runs in a pool, and tries until that succeeds.
+func (f *flock) whenIdle(h *host, do func() error) {
 	for ran := false; f.ctx.Err() == nil; ran = true {
 		var changed <-chan struct{}
 		err := f.writer.do(f.ctx, func(t *turn) {
@@ -371,7 +391,7 @@ func (f *flock) forgetWhenIdle(h *host) {
 			if ran {
 				flow.Pause(f.ctx, time.Second) // for the last startd to hear that its result is committed
 			}
-			if err = f.amend(h, func(*hostRecord) bool { return false }); err == nil {
+			if err = do(); err == nil {
 				return
 			}
 		}

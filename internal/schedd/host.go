@@ -6,9 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,11 +33,11 @@ type host struct {
 	keeper     *trust.Keeper
 	uplink     *daemon.Uplink
 
-	ctx            context.Context
-	end            context.CancelFunc
-	begun, leaving sync.Once
-	trouble        atomic.Pointer[string] // "" while its manager is listening
-	tried          chan struct{}          // has a token when that has been set
+	ctx                   context.Context
+	end                   context.CancelFunc
+	begun, leaving, ended sync.Once
+	trouble               atomic.Pointer[string] // "" while its manager is listening
+	tried                 chan struct{}          // has a token when that has been set
 }
 
 func (f *flock) newHost(record hostRecord) (*host, error) {
@@ -52,15 +50,7 @@ func (f *flock) newHost(record hostRecord) (*host, error) {
 	h.serverName = wire.GuestName(h.pin, h.self.ID)
 	// The key was made here, so no pool can take the id of another, nor a second membership that of the first.
 	sum := sha256.Sum256(membership.Key.Public().(ed25519.PublicKey))
-	short, _, _ := strings.Cut(record.Name, ".")
-	h.described = queue.Host{ID: fmt.Sprintf("%x", sum[:8]), Names: []string{record.Name, short}, Domain: h.self.UIDDomain}
-	for _, address := range h.addresses {
-		// Every pool ends its list with the loopback address.
-		if machine, _, _ := net.SplitHostPort(address); !net.ParseIP(machine).IsLoopback() {
-			h.described.Names = append(h.described.Names, machine)
-		}
-		h.described.Names = append(h.described.Names, address)
-	}
+	h.described = queue.Host{ID: fmt.Sprintf("%x", sum[:8]), Names: append([]string{record.Name}, record.Aliases...), Domain: h.self.UIDDomain}
 	h.ctx, h.end = context.WithCancel(f.ctx)
 	h.trouble.Store(new("the first call to its manager is under way"))
 	h.uplink = daemon.NewGuestUplink(f.env, h.keeper, record.Name, fmt.Sprint("renewal.", record.Number))
@@ -96,6 +86,9 @@ func (h *host) dismiss() {
 	h.end()
 	h.flock.env.Guard.Dismiss(h.described.ID)
 }
+
+// forget takes the pool off the record.
+func (h *host) forget() error { return h.flock.amend(h, func(*hostRecord) bool { return false }) }
 
 // revoke turns away some of the pool's workers.
 func (h *host) revoke(members []string) { h.flock.env.Guard.Revoke(h.keys(members)) }

@@ -84,7 +84,9 @@ func (s *startd) obey(order *wire.MachineOrder) {
 	case *wire.MachineOrder_Revoked:
 		for _, l := range s.links {
 			if slices.Contains(order.Revoked.Members, l.schedd.GetMember()) {
-				l.drop()
+				if l.drop(); l.schedd.GetGuest() && !l.book.Empty() {
+					go l.takeLeave()
+				}
 			}
 		}
 	case *wire.MachineOrder_Recall:

@@ -45,6 +45,29 @@ func (l *link) drop() {
 	l.act()
 }
 
+// takeLeave tells a revoked guest when its jobs are dead, so that they need not wait for their leases to run in another pool.
+// It is a greeting with no run in it, and nothing that comes back is obeyed. If it fails, the leases remain.
+func (l *link) takeLeave() {
+	const patience = 20 * time.Second
+	if l.await(l.ctx, func() bool { return len(l.runs) == 0 }) != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(l.ctx, patience)
+	defer cancel()
+	conn, err := l.dial(ctx, l.schedd) // which no longer changes
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	stream, err := wire.NewClaimsClient(conn).Work(ctx)
+	if err == nil {
+		err = stream.Send(&wire.Reports{Reports: []*wire.Report{{Report: &wire.Report_Hello{Hello: &wire.Hello{}}}, {Report: &wire.Report_Ping{Ping: 1}}}})
+	}
+	if err == nil {
+		_, _ = stream.Recv() // the answer to the ping, which comes once the queue has taken note
+	}
+}
+
 // linkTo returns the link to a schedd, which it makes if there is none. It is called with the lock held.
 func (s *startd) linkTo(schedd *wire.ScheddAddress) *link {
 	name, key := schedd.GetName(), keyOf(schedd)

@@ -14,10 +14,11 @@ import (
 
 // A Host is another pool that has invited this schedd.
 type Host struct {
-	ID     string   // as in [wire.ForeignKey]
-	Names  []string // that it goes by, the usual one first
-	Domain string   // of this schedd's users there
-	Open   bool     // jobs may start there
+	ID      string   // as in [wire.ForeignKey]
+	Names   []string // that it goes by, the usual one first
+	Domain  string   // of this schedd's users there
+	Open    bool     // jobs may start there
+	Revoked bool     // it has revoked this schedd
 }
 
 // Called reports whether the pool goes by a name.
@@ -32,16 +33,27 @@ func (h Host) Bar(ad classad.Scope) string {
 	switch {
 	case has.Int("JobUniverse") == job.Parallel:
 		return "it is a parallel job"
-	case !has.Bool("WantFlocking", true):
+	case has.Value("WantFlocking").String() == "false":
 		return "its WantFlocking is false"
+	case !has.Bool("WantFlocking", !isSet(ad, "WantFlocking")):
+		return "its WantFlocking is not true"
 	case mode != "YES" && mode != "IF_NEEDED":
 		return "it has should_transfer_files = NO, and no other pool sees its files"
-	case ad.Lookup(classad.NameOf("ConcurrencyLimits")) != nil && has.Value("ConcurrencyLimits").String() != `""`:
+	case match.HasLimits(ad):
 		return "it has concurrency limits, which only this pool counts"
+	case isSet(ad, "FlockTo") && len(chosen) == 0:
+		return `its FlockTo is not a string of names, such as "a, b"`
 	case len(chosen) > 0 && !slices.ContainsFunc(chosen, h.Called):
 		return "its FlockTo does not name that pool"
 	}
 	return ""
+}
+
+// isSet reports whether a job has an attribute as anything but the word undefined. A name without its quotes has that value too.
+func isSet(ad classad.Scope, name string) bool {
+	expr := ad.Lookup(classad.NameOf(name))
+	value, constant := expr.Constant()
+	return expr != nil && (!constant || !value.IsUndefined())
 }
 
 // alias returns what the pool calls a user or a submitter.
@@ -103,6 +115,14 @@ func (q *Queue) leavePool(e *edit, w *worker) {
 	} else if q.Flocks() {
 		e.Delete("Last" + remotePool)
 	}
+}
+
+// whyGone returns why a startd no longer has a run.
+func (q *Queue) whyGone(w *worker) string {
+	if h := q.flock.host(w.host); h != nil && h.Revoked {
+		return "The pool " + h.Names[0] + " revoked this schedd, and killed the job"
+	}
+	return "The execute machine restarted, and no longer has the job"
 }
 
 func hostOf(startd string) string {

@@ -331,3 +331,14 @@ func TestAMachineAbroadIsNeverTakenForOneAtHome(t *testing.T) {
 		}
 	}
 }
+
+func TestAMistakeInWhereAJobMayGoKeepsItAtHome(t *testing.T) {
+	for line, goes := range map[job.Packed]bool{
+		"WantFlocking = true": true, "WantFlocking = undefined": true, "WantFlocking = false": false, "WantFlocking = no": false,
+		`FlockTo = "a, Campus"`: true, "FlockTo = undefined": true, `FlockTo = "a"`: false, "FlockTo = a": false, `FlockTo = {"a"}`: false, `FlockTo = ""`: false,
+	} {
+		if bar := (Host{Names: []string{"campus"}}).Bar(flocking + line + "\n"); (bar == "") != goes {
+			t.Errorf("with %s, what keeps a job at home is %q", line, bar)
+		}
+	}
+}

@@ -55,7 +55,7 @@ func (q *Queue) reconcile(now time.Time, w *worker, held []*wire.HeldRun) {
 		r, j := w.runs[id], q.find(id)
 		if _, alive := w.busy[r.attempt]; !alive {
 			// Either the order never arrived, or this is a new startd, which has killed what the old one left.
-			q.abandon(now, r, "The execute machine restarted, and no longer has the job")
+			q.abandon(now, r, q.whyGone(w))
 			continue
 		}
 		if has := j.at(now); r.Disconnected {
