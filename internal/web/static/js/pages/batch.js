@@ -1,0 +1,75 @@
+// One batch, and its jobs a page at a time.
+
+import { orFailure } from '../core/api.js';
+import { secondsBetween } from '../core/clock.js';
+import { h } from '../core/dom.js';
+import { count, duration, moment, plural } from '../core/format.js';
+import { to } from '../core/route.js';
+import { actions, explained } from '../parts/actions.js';
+import { ending, FAILED } from '../parts/attention.js';
+import { progressBar } from '../parts/bars.js';
+import { addressOf, timeLeft } from '../parts/batches.js';
+import { empty, figures, heading, search, tabs } from '../parts/blocks.js';
+import { batchState, jobState, state } from '../parts/states.js';
+import { PAGE, pager, table } from '../parts/table.js';
+import { whyCard } from '../parts/why.js';
+
+export function batchPage({ id }) {
+  async function load(get, query) {
+    const batch = await get(`batches/${id}`);
+    const which = query.state || (batch.finished_at ? 'finished' : '');
+    const past = ['finished', 'failed'].includes(which);
+    const constraint = [which === 'failed' && FAILED, query.where].filter(Boolean).map((part, _, all) => all.length > 1 ? `(${part})` : part).join(' && ');
+    const list = await orFailure(get(past ? 'history' : 'jobs', { batch: id, state: !past && which, constraint, after: query.page, limit: PAGE }));
+    const stuck = !batch.running && list.jobs?.find(job => ['idle', 'held'].includes(job.state));
+    return { batch, list, stuck, why: stuck && await orFailure(get(`jobs/${stuck.id}/why`)) };
+  }
+
+  function draw({ batch, list, stuck, why }) {
+    const queued = batch.idle + batch.running + batch.held;
+    const choices = batch.finished_at ? [['', 'Finished']] : [['', 'In the queue'], ['running', 'Running'], ['idle', 'Idle'], ['held', 'Held'], ['finished', 'Finished']];
+    return [
+      heading({
+        trail: [['Batches', to('batches')], ...batch.dag ? [['Graph', addressOf(batch)]] : []],
+        title: batch.name, badge: state(batchState(batch)),
+        about: [`Batch ${batch.id}`, plural(batch.total, batch.dag ? 'node' : 'job'), batch.owner, `submitted ${moment(batch.submitted_at)}`],
+        actions: actions({
+          selection: { batch: batch.id }, name: batch.name, active: batch.dag ? !batch.finished_at : queued > batch.held, held: batch.held > 0,
+          loss: `Its ${plural(queued, 'job')} in the queue will be stopped and taken out.`,
+        }),
+      }),
+      h('div.card.tallies', { key: 'tallies' },
+        figures(...['done', 'failed', 'running', 'held', 'idle'].map(name => [state(name), count(batch[name])]),
+          batch.removed > 0 && [state('removed'), count(batch.removed)],
+          batch.finished_at ? ['Took', duration(secondsBetween(batch.submitted_at, batch.finished_at))] : ['Time left', timeLeft(batch)]),
+        progressBar(batch, batch.total)),
+      h('section.card', { key: 'jobs', 'aria-label': 'Jobs' },
+        h('header', tabs('State', 'state', [...choices, ['failed', 'Failed']]), search('Constraint', 'where', 'Constraint, such as ProcId < 10')),
+        why && h('div.body', { key: 'why' }, whyCard(stuck.state, why)),
+        jobList(list)),
+    ];
+  }
+
+  return { load, draw };
+}
+
+function jobList({ failure, jobs, next }) {
+  if (failure) return empty('The jobs cannot be listed', explained(failure));
+  return [
+    jobs.length ? table('Jobs', jobs, job => job.id,
+      ['Job', job => h('a', { href: to(`jobs/${job.id}`) }, job.id)],
+      jobs.some(job => job.node) && ['Node', job => job.node, 'clipped'],
+      ['State', job => state(jobState(job))],
+      ['Time', timeOf, 'number'],
+      ['Machine', job => job.machine, 'clipped optional'],
+      ['Command', job => job.command, 'rest optional faint'],
+      ['Note', job => job.reason ?? (jobState(job) === 'failed' ? ending(job) : ''), 'rest'])
+      : empty('No such jobs', 'None of this batch’s jobs matches at the moment.'),
+    pager(jobs.length, next)];
+}
+
+// timeOf is how long a job has been in its state, or how long it ran.
+function timeOf(job) {
+  if (!['completed', 'removed'].includes(job.state)) return duration(secondsBetween(job.entered_at));
+  return job.started_at ? duration(secondsBetween(job.started_at, job.entered_at)) : '–';
+}

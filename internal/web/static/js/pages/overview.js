@@ -1,0 +1,69 @@
+// The pool at a glance.
+
+import { now } from '../core/clock.js';
+import { h } from '../core/dom.js';
+import { amount, count, mebibytes, percent, plural, sum } from '../core/format.js';
+import { to } from '../core/route.js';
+import { attention } from '../parts/attention.js';
+import { gauge } from '../parts/bars.js';
+import { batchTable, FIRST_JOBS } from '../parts/batches.js';
+import { card, empty, facts, figures, heading, tabs } from '../parts/blocks.js';
+import { chart } from '../parts/chart.js';
+import { state, wordOf } from '../parts/states.js';
+
+const spans = [['600', '10 min'], ['', 'Hour'], ['86400', 'Day'], ['604800', 'Week']];
+const LISTED = 8;
+
+export function overviewPage({ redraw }) {
+  const jobsChart = chart('Jobs', redraw), paceChart = chart('Finished per minute', redraw), troubles = attention();
+
+  async function load(get, query) {
+    const span = Number(query.span) || 3600;
+    const [past, { batches, total }] = await Promise.all([get('samples', { span_seconds: span }), get('batches', { limit: 200 })]);
+    return { past, span, batches, total, troubled: await troubles.load(get, batches) };
+  }
+
+  function draw({ past, span, batches, total, troubled }, pool) {
+    const steps = untilNow(past, span), times = steps.map(step => step.time);
+    const series = (valueOf, ...names) => names.map(name => ({ label: wordOf(name), tone: name, values: steps.map((_, i) => valueOf(name, i)) }));
+    const rate = (name, i) => perMinute(steps, past.step_seconds, name, i), last = steps.length - 1;
+    const queued = name => [state(name), count(pool.jobs[name]), pool.mine[name] === pool.jobs[name] ? null : `${count(pool.mine[name])} yours`];
+    const cpus = pool.capacity?.cpus;
+    return [
+      heading({ title: 'Overview', about: [pool.schedd], actions: tabs('Period', 'span', spans) }),
+      figures(queued('running'), queued('idle'), queued('held'),
+        ['Finished per minute', amount(rate('done', last) + rate('failed', last)), `${count(sum(steps, step => step.done))} done, ${count(sum(steps, step => step.failed))} failed`],
+        cpus && ['Cores in use', percent(cpus.used, cpus.total), `${count(cpus.used)} of ${count(cpus.total)}`]),
+      h('div.split',
+        h('div.stack', jobsChart(times, series((name, i) => steps[i][name], 'running', 'idle', 'held')), paceChart(times, series(rate, 'done', 'failed'))),
+        h('div.stack.filled', capacity(pool.capacity), troubles.draw(troubled))),
+      card('Batches', total > LISTED && h('a', { href: to('batches') }, `All ${count(total)}`), batches.length
+        ? batchTable(batches.toSorted((a, b) => Boolean(a.finished_at) - Boolean(b.finished_at)).slice(0, LISTED))
+        : empty('No jobs yet', 'Submit some, and they show up here as they run.', FIRST_JOBS)),
+    ];
+  }
+
+  return { load, draw };
+}
+
+// untilNow carries the samples on to the present: while no change is announced, the queue stands as it was.
+function untilNow({ samples, step_seconds: seconds }, span) {
+  const steps = samples.map(sample => ({ ...sample, time: Date.parse(sample.began_at) }));
+  const last = steps.at(-1) ?? { idle: 0, running: 0, held: 0, time: now() - 1000 * seconds }, start = now() - 1000 * span;
+  for (let time = Math.max(last.time + 1000 * seconds, start); time <= now(); time += 1000 * seconds) steps.push({ ...last, done: 0, failed: 0, time });
+  return steps.slice(-Math.ceil(span / seconds) - 1);
+}
+
+// perMinute is the mean over the half minute up to a step. The last step counts only for as long as it has lasted.
+function perMinute(steps, seconds, name, i) {
+  const window = steps.slice(Math.max(0, i - Math.ceil(30 / seconds)), i + 1);
+  const end = Math.min(now(), steps[i].time + 1000 * seconds);
+  return 60_000 * sum(window, step => step[name]) / Math.max(1000, end - window[0].time);
+}
+
+function capacity(of) {
+  if (!of) return card('Slots in use', null, empty('The manager does not answer', 'To find out why:', 'kuntur doctor'));
+  const use = ({ used, total }, format) => total > 0 && gauge(used, total, `${format(used)} of ${format(total)}`);
+  return card('Slots in use', h('a', { href: to('machines') }, plural(of.machines, 'machine'), of.asleep > 0 && `, ${count(of.asleep)} asleep`),
+    h('div.body', facts(['Cores', use(of.cpus, count) || 'None'], ['Memory', use(of.memory_mib, mebibytes)], ['GPUs', use(of.gpus, count)])));
+}
