@@ -20,6 +20,7 @@ var layers = []string{
 	"internal/sim",
 	"internal/tools",
 	"internal/web",
+	"internal/why/ask",
 	"internal/master",
 	"internal/dagman",
 	"internal/gridmanager",

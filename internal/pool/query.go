@@ -148,7 +148,7 @@ func (s Selection) message() *wire.Selection {
 func (q Query) message() *wire.Query {
 	return &wire.Query{
 		Selection: q.Selection.message(), Projected: q.Attributes != nil, Attributes: q.Attributes,
-		Limit: int64(q.Limit), Forwards: q.Forwards, Since: text(q.Since), ScanLimit: int64(q.ScanLimit), Factories: q.Factories,
+		Limit: int64(q.Limit), Forwards: q.Forwards, Since: text(q.Since), ScanLimit: int64(q.ScanLimit), Factories: q.Factories, Page: q.Page,
 	}
 }
 

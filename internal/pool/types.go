@@ -3,6 +3,7 @@ package pool
 import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // A Selection picks the jobs that any of IDs and Owners names (all jobs, if both are empty)
@@ -28,6 +29,8 @@ type Query struct {
 	Since    *classad.Expr
 	// ScanLimit is the most history records to look at, or 0 for all.
 	ScanLimit int
+
+	Page *wire.Page // or nil
 }
 
 // Totals counts the jobs in the queue.

@@ -39,6 +39,8 @@ func (s *schedd) Jobs(query *wire.Query, stream grpc.ServerStreamingServer[wire.
 	}
 	if query.Clusters {
 		return s.listClusters(ctx, list)
+	} else if query.Page != nil {
+		return s.listPage(ctx, list, query.Page)
 	}
 	jobs, err := s.snapshot(ctx, query, list)
 	if err != nil {
@@ -128,6 +130,11 @@ func (s *schedd) History(query *wire.Query, stream grpc.ServerStreamingServer[wi
 	default:
 		search.IDs, search.Owners = selection.IDs, selection.Owners
 	}
+	if query.Page != nil {
+		if some, err := s.searchPage(ctx, list, query.Page, &search); !some {
+			return err
+		}
+	}
 	s.settleLogs(ctx, queryLogPatience, nil)
 	scanned := int64(0)
 	for j, err := range s.store.History(ctx, search) {
@@ -168,6 +175,8 @@ func (s *schedd) settleLogs(ctx context.Context, patience time.Duration, paths m
 // A listing sends the jobs that a query picks.
 type listing struct {
 	selection  queue.Selection
+	status     job.Status // with clusters, what a page narrows that to, or zero
+	clusters   job.Spans
 	attributes match.Names
 	projection *queue.Projection
 	troubles   map[logwriter.Log]string
@@ -202,7 +211,7 @@ func (l *listing) offer(ctx context.Context, j *queue.Job) (more bool, _ error) 
 	if len(l.troubles) > 0 {
 		j = j.WithLogTrouble(l.troubles[logwriter.Log{Owner: j.Cluster.Owner, Path: j.Log()}])
 	}
-	if l.scan.step(); !l.selection.Picks(l.now, j) {
+	if l.scan.step(); l.status != 0 && j.Status != l.status || l.clusters != nil && !l.clusters.Has(j.Cluster.ID) || !l.selection.Picks(l.now, j) {
 		return true, ctx.Err()
 	}
 	shared, own := l.projection.Of(j)

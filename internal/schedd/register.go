@@ -2,14 +2,44 @@ package schedd
 
 import (
 	"sync"
+	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/schedd/overview"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
 )
 
-// A register lets a query for a few jobs go past the writer.
+// A register lets a query for a few jobs, or for counts, go past the writer.
 type register struct {
-	mu   sync.Mutex
-	jobs *queue.Register
+	mu       sync.Mutex
+	jobs     *queue.Register
+	overview *overview.Overview
+	changed  chan struct{} // nil unless someone waits for a change
+}
+
+func (r *register) load(q *queue.Queue) {
+	jobs := q.Snapshot(queue.Selection{}, 0)
+	r.jobs, r.overview = queue.NewRegister(), overview.New(time.Now(), jobs, q.Factories(queue.Selection{}))
+	for _, j := range jobs {
+		r.jobs.Put(j)
+	}
+}
+
+// nextChange returns a channel that is closed at the next change.
+func (r *register) nextChange() <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.changed == nil {
+		r.changed = make(chan struct{})
+	}
+	return r.changed
+}
+
+// announce needs the lock.
+func (r *register) announce() {
+	if r.changed != nil {
+		close(r.changed)
+		r.changed = nil
+	}
 }
 
 func (r *register) read(selection queue.Selection, owner string) (queue.Reading, bool) {
@@ -24,13 +54,20 @@ func (t *turn) publish() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, j := range t.entered {
-		r.jobs.Put(j)
+		r.overview.Put(t.now, r.jobs.Put(j), j)
 	}
 	for _, record := range t.batch.Saved {
-		r.jobs.Put(record.Job)
+		r.overview.Put(t.now, r.jobs.Put(record.Job), record.Job)
 	}
 	for _, j := range t.batch.Archived {
-		r.jobs.Drop(j)
+		r.overview.Drop(t.now, r.jobs.Drop(j), j)
+	}
+	for _, factory := range t.batch.Factories {
+		r.overview.Factory(factory)
+	}
+	if len(t.entered)+len(t.batch.Saved)+len(t.batch.Archived)+len(t.batch.Factories) > 0 {
+		r.overview.Committed(t.now)
+		r.announce()
 	}
 	t.logs.Add(t.forLogs)
 }

@@ -59,6 +59,8 @@ type schedd struct {
 	flock  *flock
 	spool  *keeper.Keeper
 
+	overseer *overseer
+
 	uploads, downloads *throttle.Gate
 	scripts, sweeps    *throttle.Gate
 	reception          *reception
@@ -80,6 +82,7 @@ func rules() map[string]access.Rule {
 		wire.Queue_Describe_FullMethodName: read, wire.Queue_Jobs_FullMethodName: read, wire.Queue_History_FullMethodName: read,
 		wire.Queue_Totals_FullMethodName: read, wire.Queue_Watch_FullMethodName: read, wire.Manager_Slots_FullMethodName: read,
 		wire.Explainer_Explain_FullMethodName: read, wire.Admin_Ads_FullMethodName: read, wire.Events_Listen_FullMethodName: read,
+		wire.Overview_Batches_FullMethodName: read, wire.Overview_Samples_FullMethodName: read, wire.Overview_Changes_FullMethodName: read,
 		wire.Queue_Submit_FullMethodName: write, wire.Queue_Act_FullMethodName: write, wire.Spool_Fetch_FullMethodName: write,
 		wire.Spool_Stage_FullMethodName: write, wire.Attach_Open_FullMethodName: write, wire.Attach_Answer_FullMethodName: startd,
 		wire.Attach_Mirror_FullMethodName: startd, wire.Attach_Chirp_FullMethodName: startd, wire.Attach_Reach_FullMethodName: access.Needs(access.AdvertiseStartd),
@@ -122,6 +125,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	wire.RegisterWorkflowsServer(server, s)
 	wire.RegisterEventsServer(server, eventService{schedd: s})
 	wire.RegisterExplainerServer(server, explainer{schedd: s})
+	wire.RegisterOverviewServer(server, s.overseer)
 	wire.RegisterSpoolServer(server, s)
 	wire.RegisterFlockServer(server, s.flock)
 	wire.RegisterAccessServer(server, env.Guard)
@@ -176,6 +180,7 @@ func (s *schedd) load(ctx context.Context) error {
 	s.env.Logger.Info("queue loaded", "jobs", jobs, "took", time.Since(began))
 
 	s.writer = newWriter(q, s.store, s.env.Logger)
+	s.overseer = s.newOverseer(ctx)
 	q.Reloaded(time.Now()) // only now, since what it changes is not committed
 	s.writer.nextCluster = func() int { return int(s.lastCluster.Add(1)) }
 	s.writer.removed = func(j *queue.Job) { s.removeDependants(ctx, j) }

@@ -112,10 +112,7 @@ func newWriter(q *queue.Queue, s *store.Store, logger *slog.Logger) *writer {
 		workers: map[string]*connection{}, latest: map[string]int64{}, followers: map[workflow]*follower{}, changed: make(chan struct{}),
 		listeners: map[int][]*listener{}, hosts: map[string]*flow.Mailbox[*wire.Demand]{},
 	}
-	w.register.jobs = queue.NewRegister()
-	for _, j := range q.Snapshot(queue.Selection{}, 0) {
-		w.register.jobs.Put(j)
-	}
+	w.register.load(q)
 	w.jam.Store(&jam{begun: make(chan struct{})})
 	w.deliveries.due = time.NewTimer(deliveryDelay)
 	return w

@@ -351,9 +351,10 @@ components:
           type: array
           items:
             type: object
-            required: [count, cause, summary, evidence, commands]
+            required: [count, jobs, cause, summary, evidence, commands]
             properties:
               count: {type: integer}
+              jobs: {type: array, items: {type: string}, description: A few of them}
               cause: {type: string, description: A short name}
               summary: {type: string}
               evidence: {type: array, items: {type: string}}

@@ -25,7 +25,7 @@ func (in *inquiry) exit() string {
 }
 
 func (in *inquiry) failed() bool {
-	return in.has.Int("ExitSignal") != 0 || in.has.Int("ExitCode") != in.has.Int("JobSuccessExitCode")
+	return in.has.ExitedBadly()
 }
 
 // path returns where the file that an attribute names was on the access point, in the job's latest run.

@@ -557,7 +557,8 @@ type Query struct {
 	// List the ads of all clusters, whole and without a ProcId, and not jobs.
 	Clusters bool `protobuf:"varint,13,opt,name=clusters" json:"clusters,omitempty"`
 	// End a list of jobs with a batch that has their totals.
-	Counted       bool `protobuf:"varint,14,opt,name=counted" json:"counted,omitempty"`
+	Counted       bool  `protobuf:"varint,14,opt,name=counted" json:"counted,omitempty"`
+	Page          *Page `protobuf:"bytes,15,opt,name=page" json:"page,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -662,6 +663,77 @@ func (x *Query) GetCounted() bool {
 	return false
 }
 
+func (x *Query) GetPage() *Page {
+	if x != nil {
+		return x.Page
+	}
+	return nil
+}
+
+// A Page is a part of the queue or the history, which costs what it holds rather than what they do.
+// Its jobs need not be of one moment.
+type Page struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The last job of the page before, or 0.
+	After int64 `protobuf:"varint,1,opt,name=after" json:"after,omitempty"`
+	// Unless 0, only the jobs in this state; and only those of the batch that has this cluster.
+	Status        int32 `protobuf:"varint,2,opt,name=status" json:"status,omitempty"`
+	Batch         int64 `protobuf:"varint,3,opt,name=batch" json:"batch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Page) Reset() {
+	*x = Page{}
+	mi := &file_schedd_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Page) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Page) ProtoMessage() {}
+
+func (x *Page) ProtoReflect() protoreflect.Message {
+	mi := &file_schedd_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Page.ProtoReflect.Descriptor instead.
+func (*Page) Descriptor() ([]byte, []int) {
+	return file_schedd_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Page) GetAfter() int64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+func (x *Page) GetStatus() int32 {
+	if x != nil {
+		return x.Status
+	}
+	return 0
+}
+
+func (x *Page) GetBatch() int64 {
+	if x != nil {
+		return x.Batch
+	}
+	return 0
+}
+
 type AdBatch struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Groups        []*AdGroup             `protobuf:"bytes,1,rep,name=groups" json:"groups,omitempty"`
@@ -672,7 +744,7 @@ type AdBatch struct {
 
 func (x *AdBatch) Reset() {
 	*x = AdBatch{}
-	mi := &file_schedd_proto_msgTypes[7]
+	mi := &file_schedd_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -684,7 +756,7 @@ func (x *AdBatch) String() string {
 func (*AdBatch) ProtoMessage() {}
 
 func (x *AdBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_schedd_proto_msgTypes[7]
+	mi := &file_schedd_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -697,7 +769,7 @@ func (x *AdBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdBatch.ProtoReflect.Descriptor instead.
 func (*AdBatch) Descriptor() ([]byte, []int) {
-	return file_schedd_proto_rawDescGZIP(), []int{7}
+	return file_schedd_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AdBatch) GetGroups() []*AdGroup {
@@ -727,7 +799,7 @@ type AdGroup struct {
 
 func (x *AdGroup) Reset() {
 	*x = AdGroup{}
-	mi := &file_schedd_proto_msgTypes[8]
+	mi := &file_schedd_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +811,7 @@ func (x *AdGroup) String() string {
 func (*AdGroup) ProtoMessage() {}
 
 func (x *AdGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_schedd_proto_msgTypes[8]
+	mi := &file_schedd_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +824,7 @@ func (x *AdGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdGroup.ProtoReflect.Descriptor instead.
 func (*AdGroup) Descriptor() ([]byte, []int) {
-	return file_schedd_proto_rawDescGZIP(), []int{8}
+	return file_schedd_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AdGroup) GetShared() string {
@@ -788,7 +860,7 @@ type JobTotals struct {
 
 func (x *JobTotals) Reset() {
 	*x = JobTotals{}
-	mi := &file_schedd_proto_msgTypes[9]
+	mi := &file_schedd_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -800,7 +872,7 @@ func (x *JobTotals) String() string {
 func (*JobTotals) ProtoMessage() {}
 
 func (x *JobTotals) ProtoReflect() protoreflect.Message {
-	mi := &file_schedd_proto_msgTypes[9]
+	mi := &file_schedd_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -813,7 +885,7 @@ func (x *JobTotals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobTotals.ProtoReflect.Descriptor instead.
 func (*JobTotals) Descriptor() ([]byte, []int) {
-	return file_schedd_proto_rawDescGZIP(), []int{9}
+	return file_schedd_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *JobTotals) GetSelected() []int64 {
@@ -853,7 +925,7 @@ type Action struct {
 
 func (x *Action) Reset() {
 	*x = Action{}
-	mi := &file_schedd_proto_msgTypes[10]
+	mi := &file_schedd_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -865,7 +937,7 @@ func (x *Action) String() string {
 func (*Action) ProtoMessage() {}
 
 func (x *Action) ProtoReflect() protoreflect.Message {
-	mi := &file_schedd_proto_msgTypes[10]
+	mi := &file_schedd_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -878,7 +950,7 @@ func (x *Action) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Action.ProtoReflect.Descriptor instead.
 func (*Action) Descriptor() ([]byte, []int) {
-	return file_schedd_proto_rawDescGZIP(), []int{10}
+	return file_schedd_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Action) GetVerb() Verb {
@@ -941,7 +1013,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_schedd_proto_msgTypes[11]
+	mi := &file_schedd_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -953,7 +1025,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_schedd_proto_msgTypes[11]
+	mi := &file_schedd_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -966,7 +1038,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_schedd_proto_rawDescGZIP(), []int{11}
+	return file_schedd_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Outcome) GetCounts() []int64 {
@@ -992,7 +1064,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_schedd_proto_msgTypes[12]
+	mi := &file_schedd_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1004,7 +1076,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_schedd_proto_msgTypes[12]
+	mi := &file_schedd_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1017,7 +1089,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_schedd_proto_rawDescGZIP(), []int{12}
+	return file_schedd_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *WatchRequest) GetClusters() []int64 {
@@ -1037,7 +1109,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_schedd_proto_msgTypes[13]
+	mi := &file_schedd_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1049,7 +1121,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_schedd_proto_msgTypes[13]
+	mi := &file_schedd_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1062,7 +1134,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_schedd_proto_rawDescGZIP(), []int{13}
+	return file_schedd_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Progress) GetCounts() []int64 {
@@ -1106,7 +1178,7 @@ const file_schedd_proto_rawDesc = "" +
 	"\x06owners\x18\x02 \x03(\tR\x06owners\x12\x1e\n" +
 	"\n" +
 	"constraint\x18\x03 \x01(\tR\n" +
-	"constraint\"\xb1\x02\n" +
+	"constraint\"\xd3\x02\n" +
 	"\x05Query\x12/\n" +
 	"\tselection\x18\x01 \x01(\v2\x11.kuntur.SelectionR\tselection\x12\x1c\n" +
 	"\tprojected\x18\x02 \x01(\bR\tprojected\x12\x1e\n" +
@@ -1120,7 +1192,12 @@ const file_schedd_proto_rawDesc = "" +
 	"scan_limit\x18\a \x01(\x03R\tscanLimit\x12\x1c\n" +
 	"\tfactories\x18\f \x01(\bR\tfactories\x12\x1a\n" +
 	"\bclusters\x18\r \x01(\bR\bclusters\x12\x18\n" +
-	"\acounted\x18\x0e \x01(\bR\acounted\"]\n" +
+	"\acounted\x18\x0e \x01(\bR\acounted\x12 \n" +
+	"\x04page\x18\x0f \x01(\v2\f.kuntur.PageR\x04page\"J\n" +
+	"\x04Page\x12\x14\n" +
+	"\x05after\x18\x01 \x01(\x03R\x05after\x12\x16\n" +
+	"\x06status\x18\x02 \x01(\x05R\x06status\x12\x14\n" +
+	"\x05batch\x18\x03 \x01(\x03R\x05batch\"]\n" +
 	"\aAdBatch\x12'\n" +
 	"\x06groups\x18\x01 \x03(\v2\x0f.kuntur.AdGroupR\x06groups\x12)\n" +
 	"\x06totals\x18\x02 \x01(\v2\x11.kuntur.JobTotalsR\x06totals\"Q\n" +
@@ -1197,7 +1274,7 @@ func file_schedd_proto_rawDescGZIP() []byte {
 }
 
 var file_schedd_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_schedd_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_schedd_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_schedd_proto_goTypes = []any{
 	(Verb)(0),                // 0: kuntur.Verb
 	(ActionResult)(0),        // 1: kuntur.ActionResult
@@ -1208,43 +1285,45 @@ var file_schedd_proto_goTypes = []any{
 	(*SubmittedCluster)(nil), // 6: kuntur.SubmittedCluster
 	(*Selection)(nil),        // 7: kuntur.Selection
 	(*Query)(nil),            // 8: kuntur.Query
-	(*AdBatch)(nil),          // 9: kuntur.AdBatch
-	(*AdGroup)(nil),          // 10: kuntur.AdGroup
-	(*JobTotals)(nil),        // 11: kuntur.JobTotals
-	(*Action)(nil),           // 12: kuntur.Action
-	(*Outcome)(nil),          // 13: kuntur.Outcome
-	(*WatchRequest)(nil),     // 14: kuntur.WatchRequest
-	(*Progress)(nil),         // 15: kuntur.Progress
-	nil,                      // 16: kuntur.Outcome.JobsEntry
+	(*Page)(nil),             // 9: kuntur.Page
+	(*AdBatch)(nil),          // 10: kuntur.AdBatch
+	(*AdGroup)(nil),          // 11: kuntur.AdGroup
+	(*JobTotals)(nil),        // 12: kuntur.JobTotals
+	(*Action)(nil),           // 13: kuntur.Action
+	(*Outcome)(nil),          // 14: kuntur.Outcome
+	(*WatchRequest)(nil),     // 15: kuntur.WatchRequest
+	(*Progress)(nil),         // 16: kuntur.Progress
+	nil,                      // 17: kuntur.Outcome.JobsEntry
 }
 var file_schedd_proto_depIdxs = []int32{
 	6,  // 0: kuntur.SubmitReply.clusters:type_name -> kuntur.SubmittedCluster
 	7,  // 1: kuntur.Query.selection:type_name -> kuntur.Selection
-	10, // 2: kuntur.AdBatch.groups:type_name -> kuntur.AdGroup
-	11, // 3: kuntur.AdBatch.totals:type_name -> kuntur.JobTotals
-	0,  // 4: kuntur.Action.verb:type_name -> kuntur.Verb
-	7,  // 5: kuntur.Action.selection:type_name -> kuntur.Selection
-	16, // 6: kuntur.Outcome.jobs:type_name -> kuntur.Outcome.JobsEntry
-	1,  // 7: kuntur.Outcome.JobsEntry.value:type_name -> kuntur.ActionResult
-	2,  // 8: kuntur.Queue.Describe:input_type -> kuntur.DescribeRequest
-	4,  // 9: kuntur.Queue.Submit:input_type -> kuntur.SubmitStep
-	8,  // 10: kuntur.Queue.Jobs:input_type -> kuntur.Query
-	8,  // 11: kuntur.Queue.History:input_type -> kuntur.Query
-	7,  // 12: kuntur.Queue.Totals:input_type -> kuntur.Selection
-	12, // 13: kuntur.Queue.Act:input_type -> kuntur.Action
-	14, // 14: kuntur.Queue.Watch:input_type -> kuntur.WatchRequest
-	3,  // 15: kuntur.Queue.Describe:output_type -> kuntur.ScheddInfo
-	5,  // 16: kuntur.Queue.Submit:output_type -> kuntur.SubmitReply
-	9,  // 17: kuntur.Queue.Jobs:output_type -> kuntur.AdBatch
-	9,  // 18: kuntur.Queue.History:output_type -> kuntur.AdBatch
-	11, // 19: kuntur.Queue.Totals:output_type -> kuntur.JobTotals
-	13, // 20: kuntur.Queue.Act:output_type -> kuntur.Outcome
-	15, // 21: kuntur.Queue.Watch:output_type -> kuntur.Progress
-	15, // [15:22] is the sub-list for method output_type
-	8,  // [8:15] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	9,  // 2: kuntur.Query.page:type_name -> kuntur.Page
+	11, // 3: kuntur.AdBatch.groups:type_name -> kuntur.AdGroup
+	12, // 4: kuntur.AdBatch.totals:type_name -> kuntur.JobTotals
+	0,  // 5: kuntur.Action.verb:type_name -> kuntur.Verb
+	7,  // 6: kuntur.Action.selection:type_name -> kuntur.Selection
+	17, // 7: kuntur.Outcome.jobs:type_name -> kuntur.Outcome.JobsEntry
+	1,  // 8: kuntur.Outcome.JobsEntry.value:type_name -> kuntur.ActionResult
+	2,  // 9: kuntur.Queue.Describe:input_type -> kuntur.DescribeRequest
+	4,  // 10: kuntur.Queue.Submit:input_type -> kuntur.SubmitStep
+	8,  // 11: kuntur.Queue.Jobs:input_type -> kuntur.Query
+	8,  // 12: kuntur.Queue.History:input_type -> kuntur.Query
+	7,  // 13: kuntur.Queue.Totals:input_type -> kuntur.Selection
+	13, // 14: kuntur.Queue.Act:input_type -> kuntur.Action
+	15, // 15: kuntur.Queue.Watch:input_type -> kuntur.WatchRequest
+	3,  // 16: kuntur.Queue.Describe:output_type -> kuntur.ScheddInfo
+	5,  // 17: kuntur.Queue.Submit:output_type -> kuntur.SubmitReply
+	10, // 18: kuntur.Queue.Jobs:output_type -> kuntur.AdBatch
+	10, // 19: kuntur.Queue.History:output_type -> kuntur.AdBatch
+	12, // 20: kuntur.Queue.Totals:output_type -> kuntur.JobTotals
+	14, // 21: kuntur.Queue.Act:output_type -> kuntur.Outcome
+	16, // 22: kuntur.Queue.Watch:output_type -> kuntur.Progress
+	16, // [16:23] is the sub-list for method output_type
+	9,  // [9:16] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_schedd_proto_init() }
@@ -1258,7 +1337,7 @@ func file_schedd_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_schedd_proto_rawDesc), len(file_schedd_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -28,13 +28,13 @@ func NewRegister() *Register {
 	return &Register{pages: map[job.ID]*page{}, byOwner: map[string]*job.Counts{}}
 }
 
-// Put takes a job that has entered the queue, or changed.
-func (r *Register) Put(j *Job) { r.replace(j, j) }
+// Put takes a job that has entered the queue, or changed, and returns how it was before, or nil.
+func (r *Register) Put(j *Job) *Job { return r.replace(j, j) }
 
-// Drop takes one that has left it.
-func (r *Register) Drop(j *Job) { r.replace(j, nil) }
+// Drop takes one that has left it, and returns the same.
+func (r *Register) Drop(j *Job) *Job { return r.replace(j, nil) }
 
-func (r *Register) replace(old, j *Job) {
+func (r *Register) replace(old, j *Job) (before *Job) {
 	first, at := pageOf(old.ID())
 	p := r.pages[first]
 	if owner := old.Cluster.Owner; p == nil {
@@ -45,11 +45,13 @@ func (r *Register) replace(old, j *Job) {
 		r.pages[first] = p
 	}
 	p.jobs = append(p.jobs, make([]*Job, max(at+1-len(p.jobs), 0))...)
-	r.count(p, p.jobs[at], -1)
+	before = p.jobs[at]
+	r.count(p, before, -1)
 	r.count(p, j, 1)
 	if p.jobs[at] = j; p.present == 0 {
 		delete(r.pages, first)
 	}
+	return before
 }
 
 func (r *Register) count(p *page, j *Job, more int) {
@@ -82,8 +84,14 @@ func (r *Register) Read(s Selection, owner string) (reading Reading, ok bool) {
 			}
 		}
 	}
-	if reading.All = r.all; r.byOwner[owner] != nil {
-		reading.Mine = *r.byOwner[owner]
-	}
+	reading.Mine, reading.All = r.Totals(owner)
 	return reading, true
+}
+
+// Totals counts one owner's jobs, and everyone's.
+func (r *Register) Totals(owner string) (mine, all job.Counts) {
+	if r.byOwner[owner] != nil {
+		mine = *r.byOwner[owner]
+	}
+	return mine, r.all
 }

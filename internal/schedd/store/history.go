@@ -26,11 +26,25 @@ type historyRow struct {
 // mostByOwner is the most jobs to find by their owners. Owners with more are met soon enough in a scan.
 const mostByOwner = 50_000
 
-// A Search says which part of the history is wanted: the jobs that any of IDs and Owners names, or with neither, all.
+// A Search says which part of the history is wanted: the jobs that any of IDs, Clusters and Owners names, or with none, all.
 type Search struct {
 	IDs      []job.ID
+	Clusters job.Spans
 	Owners   []string
-	Forwards bool // oldest first
+	Forwards bool  // oldest first
+	Before   int64 // unless 0, a position that the newest is before. It does not go with Forwards.
+}
+
+// NextPosition returns the position in the history that the next job will have. Only the writer may call it.
+func (s *Store) NextPosition() int64 { return s.lastHistory + 1 }
+
+// Position returns a job's position in the history, or 0 if it has none.
+func (s *Store) Position(ctx context.Context, id job.ID) (int64, error) {
+	seqs, _, err := s.positions(ctx, Search{IDs: []job.ID{id}})
+	if len(seqs) == 0 {
+		return 0, err
+	}
+	return seqs[0], nil
 }
 
 // History yields jobs that have left the queue. It finds those of a search by the indexes, and may yield others too.
@@ -93,9 +107,9 @@ func jsonList[N int | int64](numbers []N) string {
 	return string(list)
 }
 
-func (s *Store) allPages(ctx context.Context, forwards bool) iter.Seq2[[]historyRow, error] {
-	clause, last := "seq < ? ORDER BY seq DESC LIMIT ?", int64(math.MaxInt64)
-	if forwards {
+func (s *Store) allPages(ctx context.Context, search Search) iter.Seq2[[]historyRow, error] {
+	clause, last := "seq < ? ORDER BY seq DESC LIMIT ?", cmp.Or(search.Before, math.MaxInt64)
+	if search.Forwards {
 		clause, last = "seq > ? ORDER BY seq LIMIT ?", 0
 	}
 	return func(yield func([]historyRow, error) bool) {
@@ -112,7 +126,7 @@ func (s *Store) allPages(ctx context.Context, forwards bool) iter.Seq2[[]history
 func (s *Store) pages(ctx context.Context, search Search) iter.Seq2[[]historyRow, error] {
 	seqs, indexed, err := s.positions(ctx, search)
 	if err == nil && !indexed {
-		return s.allPages(ctx, search.Forwards)
+		return s.allPages(ctx, search)
 	}
 	return func(yield func([]historyRow, error) bool) {
 		if err != nil {
@@ -145,7 +159,7 @@ func (s *Store) numbers(ctx context.Context, list []int64, query string, args ..
 
 // positions returns where the jobs of a search are in the history, in order, unless a scan would serve better.
 func (s *Store) positions(ctx context.Context, search Search) (seqs []int64, indexed bool, err error) {
-	if len(search.IDs)+len(search.Owners) == 0 {
+	if len(search.IDs)+len(search.Clusters)+len(search.Owners) == 0 {
 		return nil, false, nil
 	}
 	// These come before the index, so that a job that a sweep moves meanwhile is met twice rather than never.
@@ -159,15 +173,23 @@ func (s *Store) positions(ctx context.Context, search Search) (seqs []int64, ind
 			return nil, false, err
 		}
 	}
+	var ranges [][2]int64
 	for _, id := range search.IDs {
 		from, to := id.Key(), id.Key()+1
 		if id.Proc == job.AllProcs {
 			from, to = firstKey(id.Cluster), firstKey(id.Cluster+1)
 		}
-		if seqs, err = s.numbers(ctx, seqs, "SELECT seq FROM history_by_id WHERE id >= ? AND id < ?", from, to); err != nil {
+		ranges = append(ranges, [2]int64{from, to})
+	}
+	for _, span := range search.Clusters {
+		ranges = append(ranges, [2]int64{firstKey(span.First), firstKey(span.Last + 1)})
+	}
+	for _, keys := range ranges {
+		if seqs, err = s.numbers(ctx, seqs, "SELECT seq FROM history_by_id WHERE id >= ? AND id < ?", keys[0], keys[1]); err != nil {
 			return nil, false, err
 		}
 	}
+	seqs = slices.DeleteFunc(seqs, func(seq int64) bool { return search.Before > 0 && seq >= search.Before })
 	slices.Sort(seqs)
 	return slices.Compact(seqs), true, nil
 }
@@ -197,7 +219,7 @@ func (s *Store) recentPositions(ctx context.Context, search Search) (seqs []int6
 		}
 	}
 	for _, d := range departed {
-		if id := job.FromKey(d.key); wanted[id] || wanted[job.ID{Cluster: id.Cluster, Proc: job.AllProcs}] {
+		if id := job.FromKey(d.key); wanted[id] || wanted[job.ID{Cluster: id.Cluster, Proc: job.AllProcs}] || search.Clusters.Has(id.Cluster) {
 			seqs = append(seqs, d.seq)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
 	"github.com/kuntur-htc/kuntur/internal/tools/submit"
-	"github.com/kuntur-htc/kuntur/internal/tools/why"
+	"github.com/kuntur-htc/kuntur/internal/why/ask"
 )
 
 // SubmitDAG is condor_submit_dag.
@@ -107,7 +107,7 @@ func checkStart(ctx context.Context, queue *pool.Pool, o *dagman.Options) error 
 	if _, err := os.Lstat(o.At(".dagman.log")); errors.Is(err, os.ErrNotExist) {
 		return nil // it has never been submitted
 	}
-	ad, err := why.QueuedDAG(ctx, queue, o.At(""))
+	ad, err := ask.QueuedDAG(ctx, queue, o.At(""))
 	if err != nil || ad == nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
-	asking "github.com/kuntur-htc/kuntur/internal/tools/why"
 	"github.com/kuntur-htc/kuntur/internal/why"
+	"github.com/kuntur-htc/kuntur/internal/why/ask"
 )
 
 // analysis is the flags that ask why jobs do not run.
@@ -96,7 +96,7 @@ func (l *listing) checkAnalysis() error {
 type analyst struct {
 	*listing
 	machines why.Pool
-	asker    *asking.Asker // nil for jobs from a file
+	asker    *ask.Asker // nil for jobs from a file
 }
 
 // gather returns the selected jobs, and finds the machines.
@@ -161,13 +161,13 @@ func (a *analyst) jobs(ctx context.Context, queue *pool.Pool) (origin string, _ 
 		return "Jobads: " + a.jobAds.Path, query.Filter(ads, pool.Query{Selection: a.Selection, Limit: a.limit}), err
 	}
 	schedd, _, err := a.meet(ctx, queue)
-	a.asker = asking.NewAsker(queue)
+	a.asker = ask.NewAsker(queue)
 	return describe(schedd), queue.Jobs(ctx, pool.Query{Selection: a.Selection, Limit: a.limit}), err
 }
 
 func (a *analyst) findMachines(ctx context.Context, queue *pool.Pool) error {
 	if a.slotAds.Path == "" {
-		a.machines = asking.NewAsker(queue).Machines(ctx)
+		a.machines = ask.NewAsker(queue).Machines(ctx)
 	} else {
 		slots, err := a.slotAds.Read(a.call.Stdin)
 		if err != nil {

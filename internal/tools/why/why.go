@@ -1,4 +1,4 @@
-// Package why is "kuntur why". It gathers facts for the engine in internal/why, as other tools do through an [Asker].
+// Package why is "kuntur why". It prints what package ask finds out.
 package why
 
 import (
@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
 	"github.com/kuntur-htc/kuntur/internal/why"
+	"github.com/kuntur-htc/kuntur/internal/why/ask"
 )
 
 // Command returns "kuntur why".
@@ -37,7 +37,7 @@ func Command(call *cli.Call) *cobra.Command {
 	command.Flags().StringVar(&node, "node", "", "explain the DAG's node with that `NAME`")
 	command.Flags().BoolVar(&onlyFix, "command", false, "print only the suggested command")
 	return query.Command(command, &target, func(ctx context.Context, p *pool.Pool, _ *config.Config, words []string) error {
-		words, err := dagsToIDs(ctx, p, words)
+		words, err := ask.DAGsToIDs(ctx, p, words)
 		if err != nil {
 			return err
 		}
@@ -45,10 +45,10 @@ func Command(call *cli.Call) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		asker, out := NewAsker(p), query.Buffer(call)
+		asker, out := ask.NewAsker(p), query.Buffer(call)
 		var failure error
 		for i, id := range ids {
-			answer, err := asker.askOf(ctx, id, node)
+			answer, err := asker.AskOf(ctx, id, node)
 			switch {
 			case err != nil:
 				return cmp.Or(out.Flush(), err)
@@ -56,12 +56,12 @@ func Command(call *cli.Call) *cobra.Command {
 				fmt.Fprint(call.Stderr, answer.Groups[0].Text())
 				failure = cli.Exit(1)
 			case onlyFix:
-				answer.printCommands(out)
+				printCommands(out, answer)
 			default:
 				if i > 0 {
 					fmt.Fprintln(out)
 				}
-				answer.print(out, id)
+				printAnswer(out, answer, id)
 			}
 		}
 		return cmp.Or(out.Flush(), failure)
@@ -79,7 +79,7 @@ func parseIDs(words []string) ([]job.ID, error) {
 	return ids, errors.Join(failures...)
 }
 
-func (a Answer) printCommands(out io.Writer) {
+func printCommands(out io.Writer, a ask.Answer) {
 	for _, group := range a.Groups {
 		if len(group.Commands) > 0 {
 			fmt.Fprintln(out, group.Shell())
@@ -87,7 +87,7 @@ func (a Answer) printCommands(out io.Writer) {
 	}
 }
 
-func (a Answer) print(out io.Writer, id job.ID) {
+func printAnswer(out io.Writer, a ask.Answer, id job.ID) {
 	const toldInFull = 10
 	if a.Total == 1 {
 		fmt.Fprint(out, a.Groups[0].Text())
@@ -96,17 +96,17 @@ func (a Answer) print(out io.Writer, id job.ID) {
 	var states []string
 	for status, name := range [...]string{0: "not made yet", job.Idle: "idle", job.Running: "running", job.Removed: "removed",
 		job.Completed: "completed", job.Held: "held", job.TransferringOutput: "transferring output", job.Suspended: "suspended"} {
-		if a.states[status] > 0 {
-			states = append(states, fmt.Sprintf("%d %s", a.states[status], name))
+		if a.States[status] > 0 {
+			states = append(states, fmt.Sprintf("%d %s", a.States[status], name))
 		}
 	}
-	if a.unexamined > 0 {
-		states = append(states, fmt.Sprintf("%d not looked at, being of too many kinds", a.unexamined))
+	if a.Unexamined > 0 {
+		states = append(states, fmt.Sprintf("%d not looked at, being of too many kinds", a.Unexamined))
 	}
 	fmt.Fprintf(out, "Cluster %v has %d jobs: %s.\n", id, a.Total, strings.Join(states, ", "))
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, group := range a.Groups {
-		fmt.Fprintf(table, "  %d\t%s\t%s\n", group.Count, why.Printable(group.Cause), group.members())
+		fmt.Fprintf(table, "  %d\t%s\t%s\n", group.Count, why.Printable(group.Cause), members(group))
 	}
 	_ = table.Flush() // out keeps its first error
 	for _, group := range a.Groups[:min(len(a.Groups), toldInFull)] {
@@ -114,10 +114,9 @@ func (a Answer) print(out io.Writer, id job.ID) {
 	}
 }
 
-func (g Group) members() string {
-	const most = 5
+func members(g ask.Group) string {
 	var words []string
-	for _, id := range slices.SortedFunc(slices.Values(g.ids), job.ID.Compare)[:min(len(g.ids), most)] {
+	for _, id := range g.Examples() {
 		words = append(words, id.String())
 	}
 	if g.Count > int64(len(words)) {

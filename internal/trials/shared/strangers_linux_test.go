@@ -231,7 +231,7 @@ func TestEachIdentityHasOnlyItsMethods(t *testing.T) {
 			{"an access point", enrol(t, root, "--role access", "ap"), "Ads Answer Attend Follow Hinder Join Ping ProveToken Renew Request Slots", "Ping"},
 			{"a guest", enrol(t, root, "--role flock", "guest"), "Answer Follow Join Ping Renew Request Slots", "Ping"},
 			{"a denied machine", enrol(t, root, "", "banned"), "Join Ping", "Ping"},
-			{"a reader", token("-identity alice -authz READ"), "Ads Fleets Hinder Join Locate Ping Relay Send Slots", "Ads Describe Explain History Jobs List Listen Ping Slots Totals Watch"},
+			{"a reader", token("-identity alice -authz READ"), "Ads Fleets Hinder Join Locate Ping Relay Send Slots", "Ads Batches Changes Describe Explain History Jobs List Listen Ping Samples Slots Totals Watch"},
 			{"a user named as a machine", token("-identity condor@worker -authz DAEMON -authz ADVERTISE_STARTD"), "Join Ping", "Ping"},
 		} {
 			equal(t, c.who+" at the manager", c.admitted(t, manager, codes.PermissionDenied), c.manager)

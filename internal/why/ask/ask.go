@@ -1,4 +1,5 @@
-package why
+// Package ask gathers, from a pool and from the asker's own files, the facts that package why explains.
+package ask
 
 import (
 	"cmp"
@@ -68,8 +69,8 @@ type Answer struct {
 	Groups []Group
 	Total  int64
 
-	states     [job.Suspended + 1]int64 // at 0, those that are not made yet
-	unexamined int64
+	States     [job.Suspended + 1]int64 // at 0, those that are not made yet
+	Unexamined int64
 }
 
 // A Group is jobs that have the same cause, with the explanation of one of them.
@@ -77,6 +78,12 @@ type Group struct {
 	why.Explanation
 	Count int64
 	ids   []job.ID // some of them
+}
+
+// Examples returns the first few of the jobs.
+func (g Group) Examples() []job.ID {
+	const most = 5
+	return slices.SortedFunc(slices.Values(g.ids), job.ID.Compare)[:min(len(g.ids), most)]
 }
 
 // Ask explains a job or a cluster.
@@ -88,7 +95,7 @@ func (a *Asker) Ask(ctx context.Context, id job.ID) (Answer, error) {
 	if len(lots) == 0 {
 		return Answer{Groups: []Group{{Explanation: why.Absent(id, closing.GetLatestCluster(), closing.GetClusterSize())}}}, nil
 	}
-	answer, pairs, queued := Answer{Total: closing.GetCount(), unexamined: closing.GetCount()}, 0, closing.GetCount()
+	answer, pairs, queued := Answer{Total: closing.GetCount(), Unexamined: closing.GetCount()}, 0, closing.GetCount()
 	for _, lot := range lots {
 		if !lot.Standing.GetInHistory() {
 			queued += lot.Count
@@ -100,7 +107,7 @@ func (a *Asker) Ask(ctx context.Context, id job.ID) (Answer, error) {
 			return answer, err
 		}
 		if answer.Total += lot.Count; pairs > maxPairs && len(facts.Pool.Machines) > 0 {
-			answer.unexamined += lot.Count
+			answer.Unexamined += lot.Count
 			continue
 		}
 		ids := facts.Alike
@@ -134,9 +141,9 @@ func (a *Asker) facts(ctx context.Context, lot *wire.Lot) (why.Facts, error) {
 
 func (a *Answer) add(facts why.Facts, group Group) {
 	if facts.Standing.GetLatent() {
-		a.states[0] += group.Count
+		a.States[0] += group.Count
 	} else {
-		a.states[min(job.Status(job.Of(facts.Job).Int("JobStatus")), job.Suspended)] += group.Count
+		a.States[min(job.Status(job.Of(facts.Job).Int("JobStatus")), job.Suspended)] += group.Count
 	}
 	at := slices.IndexFunc(a.Groups, func(other Group) bool { return other.Cause == group.Cause })
 	if at < 0 {

@@ -1,4 +1,4 @@
-package why
+package ask
 
 import (
 	"context"
@@ -19,6 +19,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/why"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // NamesDAG reports whether a word on a command line is a DAG's file.
@@ -42,8 +43,8 @@ func QueuedDAG(ctx context.Context, p *pool.Pool, file string) (latest *classad.
 	return latest, nil
 }
 
-// dagsToIDs replaces each DAG's file with the job of its latest run.
-func dagsToIDs(ctx context.Context, p *pool.Pool, words []string) (_ []string, err error) {
+// DAGsToIDs replaces each DAG's file with the job of its latest run.
+func DAGsToIDs(ctx context.Context, p *pool.Pool, words []string) (_ []string, err error) {
 	words = slices.Clone(words)
 	for i := 0; i < len(words) && err == nil; i++ {
 		if NamesDAG(words[i]) || hasRun(words[i]) {
@@ -103,8 +104,8 @@ func adsOf(ctx context.Context, p *pool.Pool, ids ...job.ID) (map[job.ID]*classa
 	return ads, nil
 }
 
-// askOf explains a job or a cluster or, given a name, that node of the DAG which the job runs.
-func (a *Asker) askOf(ctx context.Context, id job.ID, node string) (Answer, error) {
+// AskOf explains a job or a cluster or, given a name, that node of the DAG which the job runs.
+func (a *Asker) AskOf(ctx context.Context, id job.ID, node string) (Answer, error) {
 	if node == "" {
 		return a.Ask(ctx, id)
 	}
@@ -113,7 +114,7 @@ func (a *Asker) askOf(ctx context.Context, id job.ID, node string) (Answer, erro
 		return Answer{}, err
 	}
 	explanation, err := w.ExplainNode(node)
-	return Answer{Groups: []Group{{Explanation: explanation}}, Total: 1}, err
+	return Answer{Groups: []Group{{Explanation: explanation, Count: 1}}, Total: 1}, err
 }
 
 // explain takes a DAGMan's job for its DAG.
@@ -171,6 +172,9 @@ func (a *Asker) gather(ctx context.Context, facts why.Facts, options *dagman.Opt
 func (a *Asker) listJobs(ctx context.Context, w *why.Workflow) error {
 	query := pool.Query{Attributes: []string{"ClusterId", "ProcId", "JobStatus", "JobUniverse", "DAGNodeName"}}
 	query.Owners, query.Constraint = []string{job.Of(w.Job).Text("Owner")}, classad.MustParse(fmt.Sprint("DAGManJobId == ", w.ID.Cluster))
+	if !w.Standing.GetInHistory() { // then its nodes are in its batch, and the rest of the queue need not be looked at
+		query.Page = &wire.Page{Batch: int64(w.ID.Cluster)}
+	}
 	for ad, err := range a.pool.Jobs(ctx, query) {
 		if err != nil {
 			return err
