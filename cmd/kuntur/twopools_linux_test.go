@@ -87,7 +87,7 @@ func TestAJobForAPoolThatIsNotThereCanBeRemoved(t *testing.T) {
 }
 
 func TestAGridJobRunsInAnotherPoolWithItsFiles(t *testing.T) {
-	p := newPoolPair(t)
+	p := newPoolPair(t, "MAX_TRANSFER_OUTPUT_MB=1")
 	p.here.Write("work.sh", "#!/bin/sh\ntr a-z A-Z <data/in.txt >result.txt\necho \"$1\"\ncat\nexit 3\n")
 	p.sh(p.here, "mkdir data; echo payload >data/in.txt; echo piped >stdin.txt")
 	p.submit(`executable = work.sh
@@ -112,6 +112,8 @@ queue`)
 	p.await(p.here, "condor_q 3 -af HoldReasonCode HoldReason", "12 Job ")
 	p.expect(p.here, "condor_q 3 -af HoldReason | grep -c 'at far@lab was held: .*never.txt'", "1")
 	p.expect(p.there, countQueued, "0 queued")
+	p.submit("shell = head -c 1100000 /dev/zero >big\nqueue")
+	p.await(p.here, "condor_q 4 -af HoldReasonCode HoldReason", "33 The output files")
 }
 
 func TestHoldsAndRemovalsCrossToAnotherPool(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -28,7 +27,6 @@ type gridSettings struct {
 	limits                 map[string]grid.Limits // by grid type
 	probe                  map[string]int64
 	recheck, timeout, most int64
-	workDir                string
 	linger                 time.Duration // the longest that a gridmanager stays with nothing to do
 }
 
@@ -40,7 +38,7 @@ func readGridSettings(cfg *config.Config) (gridSettings, error) {
 		return max(value, 1)
 	}
 	g := gridSettings{
-		limits: map[string]grid.Limits{}, probe: map[string]int64{}, workDir: cfg.Get("GRIDMANAGER_WORK_DIR"), most: positive("GRIDMANAGER_MAX_PENDING_REQUESTS"),
+		limits: map[string]grid.Limits{}, probe: map[string]int64{}, most: positive("GRIDMANAGER_MAX_PENDING_REQUESTS"),
 		linger:  job.Seconds(positive("GRIDMANAGER_EMPTY_RESOURCE_DELAY")),
 		recheck: positive("GRIDMANAGER_RESOURCE_PROBE_INTERVAL"), timeout: positive("GRIDMANAGER_GAHP_CALL_TIMEOUT"),
 	}
@@ -65,12 +63,8 @@ func (g gridSettings) limit(resource grid.Resource) int {
 
 func (s *schedd) gridNewsFor(user account.Account) *wire.GridNews {
 	g := s.now().grid
-	dir := filepath.Join(user.Home, g.workDir)
-	if filepath.IsAbs(g.workDir) {
-		dir = filepath.Join(g.workDir, user.Name)
-	}
 	return &wire.GridNews{Settings: &wire.GridSettings{
-		Schedd: s.env.Name(), ProbeSeconds: g.probe, ResourceProbeSeconds: g.recheck, CallSeconds: g.timeout, CallsAtOnce: g.most, WorkDir: dir,
+		User: user.Name, Home: user.Home, ProbeSeconds: g.probe, ResourceProbeSeconds: g.recheck, CallSeconds: g.timeout, CallsAtOnce: g.most,
 	}}
 }
 

@@ -69,7 +69,7 @@ func readSettings(env daemon.Env) (*settings, error) {
 	s.idleTime, more[5] = cfg.Seconds("ON_DEMAND_IDLE_TIME")
 	var unreadable error
 	s.grid, unreadable = readGridSettings(cfg)
-	s.site.GridLimit, failures = s.grid.limit, append(failures, unreadable)
+	s.site.GridLimit, s.site.GridWorkDir, failures = s.grid.limit, cfg.Get("GRIDMANAGER_WORK_DIR"), append(failures, unreadable)
 	s.idleTime = max(s.idleTime, time.Second)
 	var unroutable error
 	s.site.Router, unroutable = router.Load(cfg, s.site.Policy.UserMap)

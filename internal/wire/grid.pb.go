@@ -76,17 +76,16 @@ func (x *GridNews) GetRuns() []*GridRun {
 
 type GridSettings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The schedd's name.
-	Schedd string `protobuf:"bytes,1,opt,name=schedd" json:"schedd,omitempty"`
+	// The account whose gridmanager it is.
+	User string `protobuf:"bytes,1,opt,name=user" json:"user,omitempty"`
 	// By grid type.
 	ProbeSeconds         map[string]int64 `protobuf:"bytes,2,rep,name=probe_seconds,json=probeSeconds" json:"probe_seconds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	ResourceProbeSeconds int64            `protobuf:"varint,3,opt,name=resource_probe_seconds,json=resourceProbeSeconds" json:"resource_probe_seconds,omitempty"`
 	CallSeconds          int64            `protobuf:"varint,4,opt,name=call_seconds,json=callSeconds" json:"call_seconds,omitempty"`
 	CallsAtOnce          int64            `protobuf:"varint,5,opt,name=calls_at_once,json=callsAtOnce" json:"calls_at_once,omitempty"`
-	// Where the user's runs have their directories.
-	WorkDir       string `protobuf:"bytes,6,opt,name=work_dir,json=workDir" json:"work_dir,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Home                 string           `protobuf:"bytes,6,opt,name=home" json:"home,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
 }
 
 func (x *GridSettings) Reset() {
@@ -119,9 +118,9 @@ func (*GridSettings) Descriptor() ([]byte, []int) {
 	return file_grid_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *GridSettings) GetSchedd() string {
+func (x *GridSettings) GetUser() string {
 	if x != nil {
-		return x.Schedd
+		return x.User
 	}
 	return ""
 }
@@ -154,9 +153,9 @@ func (x *GridSettings) GetCallsAtOnce() int64 {
 	return 0
 }
 
-func (x *GridSettings) GetWorkDir() string {
+func (x *GridSettings) GetHome() string {
 	if x != nil {
-		return x.WorkDir
+		return x.Home
 	}
 	return ""
 }
@@ -551,14 +550,14 @@ const file_grid_proto_rawDesc = "" +
 	"grid.proto\x12\x06kuntur\x1a\fclaims.proto\"a\n" +
 	"\bGridNews\x120\n" +
 	"\bsettings\x18\x01 \x01(\v2\x14.kuntur.GridSettingsR\bsettings\x12#\n" +
-	"\x04runs\x18\x02 \x03(\v2\x0f.kuntur.GridRunR\x04runs\"\xcc\x02\n" +
-	"\fGridSettings\x12\x16\n" +
-	"\x06schedd\x18\x01 \x01(\tR\x06schedd\x12K\n" +
+	"\x04runs\x18\x02 \x03(\v2\x0f.kuntur.GridRunR\x04runs\"\xc1\x02\n" +
+	"\fGridSettings\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12K\n" +
 	"\rprobe_seconds\x18\x02 \x03(\v2&.kuntur.GridSettings.ProbeSecondsEntryR\fprobeSeconds\x124\n" +
 	"\x16resource_probe_seconds\x18\x03 \x01(\x03R\x14resourceProbeSeconds\x12!\n" +
 	"\fcall_seconds\x18\x04 \x01(\x03R\vcallSeconds\x12\"\n" +
-	"\rcalls_at_once\x18\x05 \x01(\x03R\vcallsAtOnce\x12\x19\n" +
-	"\bwork_dir\x18\x06 \x01(\tR\aworkDir\x1a?\n" +
+	"\rcalls_at_once\x18\x05 \x01(\x03R\vcallsAtOnce\x12\x12\n" +
+	"\x04home\x18\x06 \x01(\tR\x04home\x1a?\n" +
 	"\x11ProbeSecondsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xc5\x01\n" +

@@ -3,10 +3,14 @@ package backend
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -70,6 +74,17 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return r.Reason }
+
+// TransferRefusal is the refusal for a failure to move files, one way or the other as the code says.
+func TransferRefusal(code job.HoldCode, what string, err error) error {
+	if known, ok := errors.AsType[*Refusal](err); ok {
+		return known
+	}
+	if _, tooLarge := errors.AsType[transfer.TooLarge](err); tooLarge {
+		code = map[job.HoldCode]job.HoldCode{job.HoldInputTransfer: job.HoldInputTooLarge, job.HoldOutputTransfer: job.HoldOutputTooLarge}[code]
+	}
+	return &Refusal{Code: code, Subcode: osfile.Errno(err), Reason: fmt.Sprintf("%s: %v", what, err)}
+}
 
 // Undone marks an error of Submit after which the resource certainly does not have the run, so that a hold or a
 // removal need not wait for the resource to come back.

@@ -14,19 +14,19 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/gridmanager/backend"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/slurm"
-	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 type resource struct {
-	slurm    slurm.Client
-	workDir  string
-	patience time.Duration
+	slurm      slurm.Client
+	user, home string
+	patience   time.Duration
 }
 
 // New returns the resource, for the user whose process this is.
@@ -36,22 +36,51 @@ func New(settings *wire.GridSettings) backend.Backend {
 		return !slices.ContainsFunc([]string{"PATH=", "HOME=", "USER=", "LOGNAME=", "LD_LIBRARY_PATH=", "SLURM_CONF", "SBATCH_"},
 			func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})
-	return &resource{slurm.Client{Env: env}, settings.WorkDir, job.Seconds(settings.CallSeconds)}
+	return &resource{slurm.Client{Env: env}, settings.User, settings.Home, job.Seconds(settings.CallSeconds)}
 }
 
-func (r *resource) dirOf(run backend.Run) runDir { return runDir(filepath.Join(r.workDir, run.Key)) }
+// baseOf returns the directory that has a run's, and whether that is one of many users' in a common one.
+func (r *resource) baseOf(run backend.Run) (base string, common bool) {
+	dir := job.Of(run.Ad).Text(grid.RunWorkDir)
+	if filepath.IsAbs(dir) {
+		return filepath.Join(dir, r.user), true
+	}
+	return filepath.Join(r.home, dir), false
+}
+
+func (r *resource) dirOf(run backend.Run) runDir {
+	base, _ := r.baseOf(run)
+	return runDir(filepath.Join(base, run.Key))
+}
+
+// makeOwn makes a user's directory in a common one. Another user who had made it first could change the runs in it.
+func makeOwn(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	info, err := os.Lstat(dir)
+	if err == nil && account.Owner(info) != os.Getuid() && account.Owner(info) != 0 {
+		return fmt.Errorf("%s belongs to another user (uid %d); have it removed", dir, account.Owner(info))
+	}
+	return err
+}
 
 func (r *resource) Submit(ctx context.Context, run backend.Run) (string, error) {
 	has, dir := job.Of(run.Ad).At(time.Now()), r.dirOf(run)
 	if _, lack := grid.Vet(has); lack != nil { // it may have been edited
 		return "", &backend.Refusal{Reason: lack.Error()}
 	}
+	if base, common := r.baseOf(run); common {
+		if err := makeOwn(base); err != nil {
+			return "", backend.TransferRefusal(job.HoldInputTransfer, noDirectory, err)
+		}
+	}
 	collect, err := dir.staged()
 	if errors.Is(err, fs.ErrNotExist) {
 		collect, err = stage(ctx, has, dir)
 	}
 	if err != nil {
-		return "", refusal(job.HoldInputTransfer, "the transfer of input files failed", err)
+		return "", backend.TransferRefusal(job.HoldInputTransfer, "the transfer of input files failed", err)
 	}
 	start, err := launchOf(has, dir, collect.Plan)
 	if err != nil {
@@ -93,16 +122,6 @@ func memoryOf(has job.Attributes) int64 {
 		return has.Int("RequestMemory")
 	}
 	return 0
-}
-
-func refusal(code job.HoldCode, what string, err error) error {
-	if known, ok := errors.AsType[*backend.Refusal](err); ok {
-		return known
-	}
-	if _, tooLarge := errors.AsType[transfer.TooLarge](err); tooLarge {
-		code = map[job.HoldCode]job.HoldCode{job.HoldInputTransfer: job.HoldInputTooLarge, job.HoldOutputTransfer: job.HoldOutputTooLarge}[code]
-	}
-	return &backend.Refusal{Code: code, Subcode: osfile.Errno(err), Reason: fmt.Sprintf("%s: %v", what, err)}
 }
 
 // list returns Slurm's jobs by name.
@@ -191,7 +210,7 @@ func (r *resource) Collect(ctx context.Context, run backend.Run, end *wire.Finis
 	} else if end.Exit.GetCode() != 0 {
 		what = fmt.Sprintf("the job exited with status %d, and %s", end.Exit.Code, what)
 	}
-	return refusal(job.HoldOutputTransfer, what, err)
+	return backend.TransferRefusal(job.HoldOutputTransfer, what, err)
 }
 
 // Forget renames the directory first, since while it is being emptied a late copy of the job could claim it.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/gridmanager/backend"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/spool"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
@@ -30,18 +31,20 @@ func transfers(has job.Attributes) bool {
 	return named != "" || transfer.NeedsSandbox(has) || spool.Spooled(has)
 }
 
+const noDirectory = "the job cannot be given a directory in GRIDMANAGER_WORK_DIR"
+
 // stage makes a run's directory, afresh if an earlier try was cut short.
 func stage(ctx context.Context, has job.Attributes, dir runDir) (*wire.Collect, error) {
 	if err := transfer.CheckDirectory(has.Text("Iwd")); err != nil {
 		return nil, &backend.Refusal{Code: job.HoldBadDirectory, Subcode: osfile.Errno(err), Reason: err.Error()}
 	}
 	if err := cmp.Or(os.RemoveAll(dir.sandbox()), os.MkdirAll(dir.sandbox(), 0o700)); err != nil {
-		return nil, refusal(job.HoldInputTransfer, "the job cannot be given a directory in GRIDMANAGER_WORK_DIR", err)
+		return nil, backend.TransferRefusal(job.HoldInputTransfer, noDirectory, err)
 	}
 	collect := &wire.Collect{Staged: &wire.Staged{}}
 	if transfers(has) {
 		collect.Plan = transfer.PlanOf(has)
-		transfer.Bound(collect.Plan, job.Ceilings{}, has)
+		transfer.Bound(collect.Plan, grid.Ceilings(has.My), has)
 		sandbox, err := transfer.OpenSandbox(dir.sandbox(), collect.Plan)
 		if err != nil {
 			return nil, err

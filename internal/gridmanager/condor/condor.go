@@ -24,7 +24,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
-	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -152,7 +151,7 @@ func (b *Backend) Submit(ctx context.Context, run backend.Run) (string, error) {
 	case turnedAway(err):
 		return "", b.refusal(err)
 	case unpacked != nil && errors.Is(err, unpacked):
-		return "", &backend.Refusal{Code: job.HoldInputTransfer, Subcode: osfile.Errno(err), Reason: fmt.Sprintf("The input files cannot be sent to %s: %v", b.target.Schedd, err)}
+		return "", backend.TransferRefusal(job.HoldInputTransfer, "The input files cannot be sent to "+b.target.Schedd, err)
 	case tries == 0:
 		return "", backend.Undone{Cause: err}
 	}
@@ -210,8 +209,9 @@ func (b *Backend) Collect(ctx context.Context, run backend.Run, end *wire.Finish
 	if err != nil {
 		return &backend.Refusal{Reason: err.Error()}
 	}
-	ad := remoteAd(run)
-	landing := transfer.NewLanding(transfer.PlanOf(job.Of(ad)))
+	plan := transfer.PlanOf(job.Of(remoteAd(run)))
+	transfer.Bound(plan, grid.Ceilings(run.Ad), job.Of(run.Ad))
+	landing := transfer.NewLanding(plan)
 	fetched := b.with(func(p *pool.Pool) error { return p.Fetch(ctx, id, false, landing) })
 	switch err, code := landing.Finish(ctx, fetched), pool.Code(fetched); {
 	case end.GetFailure() != nil: // which is the root cause; what output there is may help to find it
@@ -224,7 +224,7 @@ func (b *Backend) Collect(ctx context.Context, run backend.Run, end *wire.Finish
 	case code == codes.NotFound && b.ask(ctx, describe) != nil: // it is the schedd that is not found, and not the job
 		return err
 	default:
-		return &backend.Refusal{Code: job.HoldOutputTransfer, Subcode: osfile.Errno(err), Reason: fmt.Sprintf("The output files of job %v cannot be fetched from %s: %v", id, b.target.Schedd, err)}
+		return backend.TransferRefusal(job.HoldOutputTransfer, fmt.Sprintf("The output files of job %v cannot be fetched from %s", id, b.target.Schedd), err)
 	}
 }
 

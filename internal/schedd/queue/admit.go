@@ -20,7 +20,7 @@ import (
 var protectedNames = []string{
 	"ClusterId", "ProcId", "Owner", "User", "OsUser", "MyType", "TargetType", "GlobalJobId", "QDate",
 	"JobStatus", "EnteredCurrentStatus", "JobRunCount", "RemoteHost", remotePool, chargeAttribute, "ServerTime",
-	runKey, runResource, runID, runOutcome,
+	runKey, runResource, runID, runOutcome, grid.RunWorkDir,
 	job.RoutedTo, job.RoutedFrom, copyWithdrawn, runLogged, eventDue,
 }
 

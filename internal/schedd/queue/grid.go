@@ -110,6 +110,7 @@ func (q *Queue) sendToGrid(now time.Time, idle *Job) {
 	change.count("NumGridRuns", 1)
 	change.Text(runKey, "kuntur_"+idle.ID().String()+"_"+strconv.FormatUint(unique.Sum64(), 36))
 	change.Text(runResource, string(resource))
+	change.Text(grid.RunWorkDir, q.site.GridWorkDir)
 	j := change.finish()
 	r := q.restoreGridRun(j, Run{Worker: gridWorker})
 	q.save(now, j)
@@ -129,14 +130,14 @@ func (q *Queue) restoreGridRun(j *Job, stored Run) *run {
 	return r
 }
 
-func (r *run) gridState(j *Job, withAd bool) *wire.GridRun {
+func (q *Queue) gridState(r *run, j *Job, withAd bool) *wire.GridRun {
 	has := job.Of(j)
 	state := &wire.GridRun{
 		Job: j.ID().Key(), Key: has.Text(runKey), Resource: has.Text(runResource), Id: has.Text(runID),
 		Stop: r.Vacating, Concluded: has.Text(runOutcome) != "",
 	}
 	if withAd {
-		state.Ad = string(j.Cluster.Packed().With(j.Differences().Changes()))
+		state.Ad = string(j.Cluster.Packed().With(j.Differences().Changes()).With(grid.NoteCeilings(q.site.Ceilings, has)))
 	}
 	return state
 }
@@ -146,7 +147,7 @@ func (q *Queue) tellGrid(r *run, j *Job, withAd bool) *wire.GridRun {
 	if q.effects.Grid == nil {
 		q.effects.Grid = map[string][]*wire.GridRun{}
 	}
-	state := r.gridState(j, withAd)
+	state := q.gridState(r, j, withAd)
 	q.effects.Grid[j.Cluster.Owner] = append(q.effects.Grid[j.Cluster.Owner], state)
 	return state
 }
@@ -172,7 +173,7 @@ func (q *Queue) GridOwners() (owners []string) {
 func (q *Queue) GridRuns(owner string) (states []*wire.GridRun) {
 	for _, id := range sortedIDs(q.grid.worker.runs) {
 		if j := q.find(id); j.Cluster.Owner == owner {
-			states = append(states, q.runs[id].gridState(j, true))
+			states = append(states, q.gridState(q.runs[id], j, true))
 		}
 	}
 	return states
@@ -192,7 +193,7 @@ func (q *Queue) leaveGrid(now time.Time, r *run, end *wire.Finished) (done bool)
 	g.urgent = true
 
 	change := j.edit(now)
-	for _, name := range []string{runKey, runResource, runID, runOutcome, "GridWaitReason", "GridResourceUnavailableTime", "GridResourceUnavailableReason"} {
+	for _, name := range []string{runKey, runResource, runID, runOutcome, grid.RunWorkDir, "GridWaitReason", "GridResourceUnavailableTime", "GridResourceUnavailableReason"} {
 		change.Delete(name)
 	}
 	if r.Started {

@@ -127,7 +127,8 @@ func (q *Queue) setHealth(now time.Time, l *outlet, trouble string) {
 // noteHealth brings a job's ad and log up to date with its resource.
 func (q *Queue) noteHealth(now time.Time, r *run) {
 	j, l := q.find(r.attempt.job), q.grid.byRun[r]
-	if wasDown := job.Of(j).Int("GridResourceUnavailableTime") != 0; wasDown == (l.trouble != "") {
+	known := job.Of(j).Text("GridResourceUnavailableReason")
+	if known == l.trouble {
 		return
 	}
 	change, event := j.edit(now), eventlog.Body(eventlog.GridResourceUp{Resource: string(l.resource)})
@@ -137,7 +138,7 @@ func (q *Queue) noteHealth(now time.Time, r *run) {
 		change.Int("GridResourceUnavailableTime", l.downSince.Unix())
 		event = eventlog.GridResourceDown{Resource: string(l.resource)}
 	}
-	if !r.Logged {
+	if !r.Logged && (known == "" || l.trouble == "") { // an outage whose cause changes is still one
 		q.log(now, j, event)
 	}
 	q.save(now, change.finish())

@@ -15,7 +15,8 @@
 //	flock.go    what overflows to other pools; abroad.go, how a job looks there
 //	runs.go     what a run does to its job; ends.go, when it ends
 //	gang*.go    parallel jobs: their parts, their start, their nodes and their end
-//	routes.go   jobs on their way to a route; mirror.go, routed jobs and their copies
+//	routes.go   jobs on their way to a route; dispatch.go, the making of their copies; routes_status.go, what tools see of that
+//	mirror.go   what a copy does to its original; routed_acts.go, what users do to either
 //	leases.go   runs whose startd is out of reach
 //	select.go   snapshots for readers, and register.go; tally.go, counts by submitter
 //
@@ -51,7 +52,8 @@ type Site struct {
 	Router    *router.Router // or nil
 	Ceilings  job.Ceilings
 	// GridLimit, unless nil, says how many of one user's jobs a grid resource may have.
-	GridLimit func(grid.Resource) int
+	GridLimit   func(grid.Resource) int
+	GridWorkDir string // for new runs
 	// NodesDir, unless nil, names the directory that the nodes of a parallel job's run share.
 	NodesDir func(owner string, cluster int, attempt int64) string
 }

@@ -86,11 +86,12 @@ queue
 }
 
 func TestSlurmsOwnWordsHoldAJob(t *testing.T) {
-	p := gridPool(t)
+	p := gridPool(t, "MAX_TRANSFER_OUTPUT_MB=1")
 	toSlurm(p, "shell = true\nbatch_queue = nowhere\nqueue\n")
 	toSlurm(p, "shell = echo begun; exec sleep 600\noutput = out\nshould_transfer_files = YES\nqueue\n")
 	toSlurm(p, "executable = /no/such\ntransfer_executable = false\nqueue\n")
 	toSlurm(p, "shell = exit 4\ntransfer_output_files = absent\nqueue\n")
+	toSlurm(p, "shell = head -c 1100000 /dev/zero >big\ntransfer_output_files = big\nbatch_extra_submit_args = --comment\nqueue\n")
 	awaitLog(t, p, "1.0", "000 012")
 	contains(t, sh(t, p, "kuntur why 1.0"), "Slurm refused the job", "Invalid partition name specified")
 	sh(t, p, `condor_qedit 1 BatchQueue '"main"' && condor_release 1`)
@@ -101,6 +102,8 @@ func TestSlurmsOwnWordsHoldAJob(t *testing.T) {
 	contains(t, sh(t, p, "condor_q 2 -af HoldReason; cat out"), "as CANCELLED", "begun")
 	awaitLog(t, p, "3.0", "000 027 001 012")
 	awaitLog(t, p, "4.0", "000 027 001 012")
+	awaitLog(t, p, "5.0", "000 027 001 012")
+	contains(t, sh(t, p, "condor_q 5 -af HoldReasonCode HoldReason"), "33 the transfer of output files failed")
 	contains(t, sh(t, p, "condor_q 3 4 -af HoldReasonCode HoldReason"), "6 on its node", "12 the job exited with status 4, and the transfer")
 	awaitLog(t, p, "1.0", "000 012 013 027 001 005")
 }
@@ -221,7 +224,7 @@ func TestEachUserHasAGridmanagerWithTheirOwnRights(t *testing.T) {
 	equal(t, "gridmanagers", p.Running("condor_gridmanager"), 2)
 }
 
-func TestAGridThrottleFollowsAReconfiguration(t *testing.T) {
+func TestGridSettingsFollowAReconfiguration(t *testing.T) {
 	t.Parallel()
 	needSlurm(t)
 	const knob = "GRIDMANAGER_MAX_SUBMITTED_JOBS_PER_RESOURCE"
@@ -232,4 +235,14 @@ func TestAGridThrottleFollowsAReconfiguration(t *testing.T) {
 	contains(t, sh(t, p, "echo '"+knob+" = 1, slurm' >>condor_config; ! condor_reconfig 2>&1"), "pairs of a resource's name and a number")
 	sh(t, p, "echo '"+knob+" = 1' >>condor_config; condor_reconfig")
 	awaitLog(t, bob, "1.0", "000 012")
+
+	// A run keeps the directory that it began with, and a new one shuns a directory that another user has made for it.
+	sh(t, bob, "mkfifo finish")
+	toSlurm(bob, "shell = read _ <finish\nqueue\nqueue\n")
+	awaitLog(t, bob, "2.0", "000 027 001")
+	sh(t, p, "mkdir -pm 777 common/bob; chown alice common/bob; echo GRIDMANAGER_WORK_DIR = $PWD/common >>condor_config; condor_reconfig")
+	sh(t, bob, "echo >finish")
+	awaitLog(t, bob, "2.0", "000 027 001 005")
+	awaitLog(t, bob, "2.1", "000 012")
+	contains(t, sh(t, bob, "condor_q 2.1 -af HoldReason"), "belongs to another user")
 }
