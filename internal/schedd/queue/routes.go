@@ -10,16 +10,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/schedd/router"
 )
 
 // With a router, every idle job has a hearing, which also says which routes would take it. If one of them has room
 // the job is dispatched, and is never offered to machines. Otherwise it waits both in its kind's line and in a lane,
-// and goes to whichever is first. Its copy is made beside the queue; mirror.go takes over when that has entered.
+// and goes to whichever is first. Its copy is made beside the queue, in dispatch.go; mirror.go takes over when that has entered.
 
 // routing is all that the queue keeps for the router.
 type routing struct {
@@ -234,106 +232,6 @@ func (q *Queue) reroute() {
 	}
 }
 
-// A Dispatch is some of one owner's jobs whose copies are to be made. Nothing in it is shared with the queue.
-type Dispatch struct {
-	site     Site
-	traveler *traveler
-	parcels  []parcel
-}
-
-type parcel struct {
-	original, copy *Job
-	route          *router.Route
-	err            error
-}
-
-// Dispatches returns the copies that are to be made now. Each must come back through [Queue.Deliver].
-func (q *Queue) Dispatches() (dispatches []*Dispatch) {
-	const most = 256
-	r := &q.routing
-	if len(r.travelers) == 0 {
-		return nil
-	}
-	for _, owner := range slices.Sorted(maps.Keys(r.travelers)) {
-		t := r.travelers[owner]
-		d := &Dispatch{site: q.site, traveler: t}
-		for ; !t.busy && len(t.reserved) > 0 && len(d.parcels) < most; t.reserved = t.reserved[1:] {
-			if j := t.reserved[0]; q.find(j.ID()) == j {
-				d.parcels = append(d.parcels, parcel{original: j, route: r.berths[j.ID()].route})
-			}
-		}
-		if len(d.parcels) > 0 {
-			t.busy, dispatches = true, append(dispatches, d)
-		}
-	}
-	return dispatches
-}
-
-// Prepare may be called from any goroutine. NextCluster gives an id that no cluster has.
-func (d *Dispatch) Prepare(now time.Time, nextCluster func() int) {
-	for i := range d.parcels {
-		p := &d.parcels[i]
-		var ad *classad.Ad
-		if ad, p.err = d.site.Router.Copy(now, p.route, p.original.whole()); p.err == nil {
-			p.copy, p.err = d.site.admitCopy(now, p.original, job.Pack(ad.All()), nextCluster())
-		}
-	}
-}
-
-// admitCopy makes a cluster of one job. The site's transforms and submit requirements have had their say on the original.
-func (s Site) admitCopy(now time.Time, original *Job, ad job.Packed, id int) (*Job, error) {
-	a, err := Admit(s, now, original.Cluster.Owner, id, ad.Filter(unprotected))
-	if err != nil {
-		return nil, err
-	}
-	var set job.Changes
-	set.Text(job.RoutedFrom, original.ID().String())
-	set.Int("TotalSubmitProcs", 1)
-	if runs := job.Of(original).Int("JobRunCount"); runs > 0 {
-		set.Int("JobRunCount", runs)
-	}
-	cluster, err := RestoreCluster(a.Cluster.Packed().With(&set), s.Name)
-	if err != nil {
-		return nil, err
-	} else if cluster.parallel {
-		return nil, errors.New("no job can be routed to the parallel universe")
-	}
-	j := RestoreJob(cluster, 0, job.Idle, now.Unix(), "")
-	if has := j.at(now); has.Int("JobUniverse") == job.Grid {
-		if _, lack := grid.Vet(has); lack != nil {
-			return nil, lack
-		}
-	}
-	return j, runnable(j)
-}
-
-// Deliver ties the copies to those of their originals that have not changed meanwhile, and returns these copies.
-// They have entered the queue, and the caller must store them and their clusters in the same commit.
-func (q *Queue) Deliver(now time.Time, d *Dispatch) (copies []*Job) {
-	d.traveler.busy, q.routing.roomier = false, true
-	for _, p := range d.parcels {
-		switch j := p.original; {
-		case q.find(j.ID()) != j:
-		case q.closed:
-			q.renew(j)
-		case p.err != nil:
-			q.cannotRoute(now, j, p.route, p.err)
-		default:
-			change := j.edit(now)
-			change.Text(job.RoutedTo, p.copy.ID().String())
-			change.Bool(runLogged, false)
-			change.Text("Managed", "External")
-			change.Text("ManagedManager", d.site.Router.Name)
-			q.save(now, change.finish())
-			q.Enter(Record{Job: p.copy})
-			q.log(now, p.copy, q.site.submitted(p.copy))
-			q.routing.traffic.Of(p.route.Name).Routed++
-			copies = append(copies, p.copy)
-		}
-	}
-	return copies
-}
-
 // cannotRoute leaves the throttle alone, since the route may be fine for the owner's other jobs.
 func (q *Queue) cannotRoute(now time.Time, j *Job, route *router.Route, err error) {
 	change := j.edit(now)
@@ -357,58 +255,6 @@ func (q *Queue) routeFailed(e *edit, name, reason string) {
 		q.routing.traffic.Fail(e.was.Now, route, e.before.Cluster.Owner, reason)
 	}
 }
-
-// Routes returns a list with an ad for each route, or "" if there is no router.
-func (q *Queue) Routes(now time.Time) string {
-	if q.site.Router == nil {
-		return ""
-	}
-	waiting := map[*router.Route]int{}
-	for _, t := range q.routing.travelers {
-		for _, l := range t.lanes {
-			for _, route := range l.routes {
-				waiting[route] += l.waiting
-			}
-		}
-	}
-	var ads []string
-	for _, route := range q.site.Router.Routes {
-		u, ad := q.routing.traffic.Of(route.Name), classad.NewAd()
-		ad.SetValue("Name", classad.String(route.Name))
-		ad.SetValue("LastFailure", classad.String(u.LastFailure))
-		for _, count := range []struct {
-			name  string
-			value int
-		}{
-			{"MaxJobs", route.MaxJobs}, {"MaxIdleJobs", route.MaxIdleJobs}, {"Jobs", u.Jobs.Total()}, {"IdleJobs", u.Jobs[job.Idle]},
-			{"WaitingJobs", waiting[route]}, {"JobsRouted", int(u.Routed)}, {"JobsCompleted", int(u.Completed)}, {"JobsFailed", int(u.Failed)},
-			{"ThrottledUsers", u.Throttled(now, route)},
-		} {
-			ad.SetValue(count.name, classad.Int(int64(count.value)))
-		}
-		ads = append(ads, ad.String())
-	}
-	return "{" + strings.Join(ads, ",") + "}"
-}
-
-// WithRouteNotes returns a job as `kuntur why` gets it: if it waits for routes, with what keeps each from taking it.
-func (q *Queue) WithRouteNotes(now time.Time, j *Job) *Job {
-	var notes []string
-	if l := q.routing.berths[j.ID()].lane; l != nil {
-		for _, route := range l.routes {
-			notes = append(notes, fmt.Sprintf("route %s %v", route.Name, q.routing.traffic.Obstacle(now, q.site.Router, route, j.Cluster.Owner)))
-		}
-	}
-	if notes == nil {
-		return j
-	}
-	change := j.edit(now)
-	change.Text(job.RouteWaitReason, strings.Join(notes, "; "))
-	return change.finish()
-}
-
-// Schedd returns the name of the schedd that the copies count as submitted to.
-func (d *Dispatch) Schedd() string { return d.site.Name }
 
 // Editable reports whether a user's edit, or a route's, may change an attribute.
 func Editable(name string) bool { return editable(name) }
