@@ -7,7 +7,9 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/match"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // Links is what came of calling the daemons.
@@ -78,7 +80,11 @@ func Connections(facts Links) Section {
 }
 
 func (s *Section) judgeCall(call Call) {
-	switch {
+	switch _, cause, leaderless := strings.Cut(call.Failure, wire.Leaderless); {
+	case leaderless:
+		if !slices.ContainsFunc(s.Problems, func(p source.Problem) bool { return strings.HasPrefix(p.Cause, wire.Leaderless) }) {
+			s.fail("check that etcd runs at ETCD_ENDPOINTS and has its quorum, and see the candidates' CollectorLog", "%s", wire.Leaderless+cause)
+		}
 	case call.Failure != "" && call.Remote:
 		s.fail("check that it is running, and that no firewall closes its port", "%s cannot be reached: %s", call.To, call.Failure)
 	case call.Failure != "":

@@ -183,6 +183,9 @@ func (f Settings) lacksCompanion(name string) (cause, remedy string) {
 	if f.lacksRouter(name) {
 		return "DAEMON_LIST has no JOB_ROUTER", "add it there, on a machine with a schedd"
 	}
+	if route, ok := strings.CutPrefix(name, "JOB_ROUTER_ROUTE_"); ok && !strings.HasPrefix(route, "NAME") && f.Asked["JOB_ROUTER_ROUTE_NAMES"] {
+		return "that route is not in JOB_ROUTER_ROUTE_NAMES", "list it there, or mend its name"
+	}
 	if found := ofGroup().FindStringSubmatch(name); found != nil {
 		switch group := found[1]; {
 		case !f.Asked["GROUP_QUOTA_"+group]: // as it is for every group, if this machine has the manager

@@ -11,6 +11,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/macro"
 	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/power"
 )
 
 // Policies are tried on these, which have the attributes that policies usually read, each of its type.
@@ -132,6 +133,9 @@ func (f Settings) policies() (problems source.Problems) {
 		onJobs := matches("SYSTEM_PERIODIC_* SYSTEM_ON_* JOB_DEFAULT_* APPEND_* DEFAULT_RANK START_*_UNIVERSE", name)
 		if value := f.Config.Get(d.Name); knob.Name == "" && strings.HasSuffix(name, "_LIMIT") && job.IsName(value) {
 			problems.Warn(d.Pos, fmt.Sprintf("%s is %.60s, which as a concurrency limit counts as 0", d.Name, value), "write a number")
+		} else if _, isState := power.ParseState(value); name == "HIBERNATE" && isState && job.IsName(value) {
+			problems.Add(d.Pos, fmt.Sprintf("%s is %s, which in an expression is an attribute that nothing has", d.Name, value), fmt.Sprintf("write %q, with the quotes", value))
+			continue
 		} else if knob.Type == config.Expression && matches("YES NO ON OFF", strings.ToUpper(value)) {
 			problems.Add(d.Pos, fmt.Sprintf("%s is %s, which in an expression is an attribute that nothing has", d.Name, value), "write true or false")
 		}
@@ -148,6 +152,10 @@ func (f Settings) policies() (problems source.Problems) {
 				fmt.Sprintf("give a default, as in (%s ?: 0)", missing[0]))
 		case value.Kind() == classad.ErrorKind:
 			problems.Add(d.Pos, d.Name+" evaluates to ERROR for an ordinary job and slot, and so is never true", "look for a misspelt function, or text compared with a number")
+		case name == "HIBERNATE":
+			if _, isState := power.StateOf(value); !isState && !value.IsUndefined() {
+				problems.Add(d.Pos, fmt.Sprintf("%s gives %.60v, which is no state", d.Name, value), `have it give "RAM", "DISK", "OFF" or "NONE"`)
+			}
 		case value.Kind() == classad.StringKind && !strings.HasSuffix(name, "_REASON"):
 			problems.Add(d.Pos, fmt.Sprintf("%s is the text %.60v, and not a number or a truth value", d.Name, value), "take off the quotes")
 		}

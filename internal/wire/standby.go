@@ -29,12 +29,15 @@ type Notice struct {
 	Why       string   `json:",omitempty"`
 }
 
+// Leaderless comes before the cause in the error of a call that only standbys answered.
+const Leaderless = "no manager leads the pool: "
+
 // Error is for a caller that has got no further.
 func (n Notice) Error() string {
 	if n.Leader != "" {
 		return fmt.Sprintf("%s leads the pool's managers, and does not answer at %s", n.Leader, n.Addresses[0])
 	}
-	return "no manager leads the pool: " + n.Why
+	return Leaderless + n.Why
 }
 
 // Point is all that a standby does for a caller from another machine. A caller hangs up when it has reached the leader,

@@ -55,7 +55,16 @@ func (c *Config) Warnings() source.Problems {
 }
 
 // Definition returns the unexpanded value that a name stands for. A default has the zero Pos.
-func (c *Config) Definition(name string) (*macro.Definition, bool) { return c.table.Lookup(name) }
+func (c *Config) Definition(name string) (*macro.Definition, bool) {
+	c.noteAsked(name)
+	return c.table.Lookup(name)
+}
+
+func (c *Config) noteAsked(name string) {
+	if c.options.Asked != nil {
+		c.options.Asked(name)
+	}
+}
 
 // Definitions returns what the files and the environment set, in order.
 func (c *Config) Definitions() []*macro.Definition { return c.table.Definitions() }
@@ -65,9 +74,7 @@ func (c *Config) Expand(text string) (string, error) { return c.table.Expand(tex
 
 // Text returns the expanded value of a name, or "" if it is undefined.
 func (c *Config) Text(name string) (string, error) {
-	if c.options.Asked != nil {
-		c.options.Asked(name)
-	}
+	c.noteAsked(name)
 	return c.table.Value(name, nil)
 }
 
