@@ -77,6 +77,11 @@ func (k *Kubernetes) job(tag string, order Order) (object, error) {
 	if kind := pod["kind"]; kind != nil && kind != "Pod" {
 		return nil, fmt.Errorf("--template takes the metadata and spec of a Pod, and this is a %v", kind)
 	}
+	for _, key := range slices.Sorted(maps.Keys(pod)) {
+		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "spec", "status"}, key) {
+			return nil, fmt.Errorf("--template has %q at its top, where a Pod has metadata and spec; mend that name, or move it under one of them", key)
+		}
+	}
 	metadata, spec := within(pod, "metadata"), within(pod, "spec")
 	delete(metadata, "name")
 	maps.Copy(within(metadata, "labels"), labelsOf(tag, order.Name))

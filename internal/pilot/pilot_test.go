@@ -93,3 +93,10 @@ func TestTextStaysTextInTheScript(t *testing.T) {
 		}
 	}
 }
+
+func TestATemplateWithAMisspeltSpecIsRefused(t *testing.T) {
+	k := &Kubernetes{Image: "lab/kuntur", template: []byte(`{"kind": "Pod", "spc": {"nodeSelector": {"disk": "ssd"}}}`)}
+	if _, err := k.job("", Order{}); err == nil || !strings.Contains(err.Error(), `has "spc" at its top`) {
+		t.Errorf("got %v", err)
+	}
+}

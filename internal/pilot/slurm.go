@@ -15,6 +15,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/pilot/plan"
 	"github.com/kuntur-htc/kuntur/internal/slurm"
+	"github.com/kuntur-htc/kuntur/internal/why"
 )
 
 // Slurm runs pilots as the user's batch jobs, each of which has its pilot's name.
@@ -25,6 +26,8 @@ type Slurm struct {
 	Dir                string   // for tokens and output, which the nodes must see too
 
 	ids map[string]string // by name, of the latest list
+	// misfits were found in the first list with no hope of starting. They may have been made with other flags, so they are replaced.
+	misfits []string
 }
 
 // System returns its name.
@@ -49,6 +52,7 @@ func (s *Slurm) List(ctx context.Context, tag string) (pilots []plan.Pilot, _ er
 		return nil, err
 	}
 	slices.SortFunc(jobs, func(a, b slurm.Job) int { return cmp.Or(cmp.Compare(len(a.ID), len(b.ID)), cmp.Compare(a.ID, b.ID)) })
+	first := s.ids == nil
 	s.ids = map[string]string{}
 	for _, j := range jobs {
 		size, ours := strings.CutPrefix(j.Comment, commentOf(tag))
@@ -60,7 +64,10 @@ func (s *Slurm) List(ctx context.Context, tag string) (pilots []plan.Pilot, _ er
 			pilot.Phase = plan.Started
 		} else if j.State.Ended() {
 			pilot.Phase, pilot.Dead, pilot.Reason = plan.Ended, seenToEnd(j), s.failureOf(j)
+		} else if cause, _ := why.PilotMisfit(j.Reason); first && cause != "" {
+			s.misfits = append(s.misfits, j.Name)
 		}
+		pilot.Stranded = pilot.Phase == plan.Queued && slices.Contains(s.misfits, j.Name)
 		s.ids[j.Name], pilots = j.ID, append(pilots, pilot)
 	}
 	return pilots, nil
@@ -80,6 +87,7 @@ func (s *Slurm) failureOf(j slurm.Job) string {
 		text += fmt.Sprintf(", with status %d", j.ExitCode)
 	}
 	switch said, err := tailOf(s.outputFile(j.Name)); {
+	case j.State == slurm.Cancelled: // its output only says that it was at work
 	case said != "":
 		return text + ": " + said
 	case errors.Is(err, fs.ErrNotExist) && j.State == slurm.Failed:

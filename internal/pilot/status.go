@@ -74,6 +74,9 @@ func (c *Controller) status(pilots []plan.Pilot) *wire.Fleet {
 	} else if b.Failures > 0 {
 		f.Failures, f.Failure, f.Retry = int64(b.Failures), fmt.Sprintf("%.1000s", b.Cause), b.Retry.Unix()+1
 	}
+	if cause, remedy := why.PilotMisfit(f.QueueReason); cause != "" {
+		f.Notes = append(f.Notes, fmt.Sprintf("The queued pilots cannot start: %s. %s.", cause, remedy))
+	}
 	for _, kind := range c.roster.latest.Kinds {
 		l := c.roster.lots[kind.Id]
 		if strikes := c.planner.Strikes(l.Key); l.obstacle != "" && len(f.Notes) < maxNotes {

@@ -57,6 +57,18 @@ func FleetState(f *wire.Fleet) string {
 	return fmt.Sprintf("%s, %d starting and %d working, of at most %d", queued, f.Starting, f.Working, f.Max)
 }
 
+// PilotMisfit returns why Slurm will never start a pilot that is queued for a reason, and what to do, or nothing if it may.
+func PilotMisfit(reason string) (cause, remedy string) {
+	const again = "Run `kuntur pilot` again with %s; it then replaces them"
+	switch perJob := strings.Contains(reason, "PerJob"); {
+	case reason == "PartitionTimeLimit", perJob && strings.Contains(reason, "Wall"):
+		return "they ask for more time than Slurm allows (" + reason + ")", fmt.Sprintf(again, "a lower --time or another --partition")
+	case reason == "PartitionConfig", reason == "BadConstraints", reason == "MaxMemPerLimit", perJob:
+		return "they are larger than Slurm can give (" + reason + ")", fmt.Sprintf(again, "lower --cpus, --memory or --gpus, or another --partition")
+	}
+	return "", ""
+}
+
 // FleetFailure says what keeps a fleet from starting pilots, or "".
 func FleetFailure(f *wire.Fleet, now time.Time) string {
 	if f.Failures == 0 {
@@ -109,6 +121,9 @@ func (in *inquiry) awaitsPilot() *Explanation {
 	case len(in.Pool.Machines) > 0 && all[at].Queued+all[at].Starting == 0:
 		return nil // what the machines that are there have against it says more
 	}
+	if cause, remedy := PilotMisfit(all[at].QueueReason); cause != "" && all[at].Starting == 0 {
+		return in.say("pilots too large", waiting+"it needs a pilot, and those queued on %s cannot start: %s", all[at].System, cause).fix(remedy)
+	}
 	return in.say("awaits a pilot", waiting+"no machine in the pool can run it now, so it needs a pilot from %s", all[at].System).
 		fix("It needs no change, and starts when a pilot has joined")
 }
@@ -143,7 +158,7 @@ func (in *inquiry) notePilots(e *Explanation) {
 			continue
 		}
 		e.add("Of the pilots named %s, there are %s", p.Name, FleetState(p.Fleet))
-		if failure := FleetFailure(p.Fleet, in.Now); failure != "" {
+		if failure := FleetFailure(p.Fleet, in.Now); failure != "" && !strings.Contains(e.Summary, p.Failure) {
 			e.add("They have had %s", failure)
 		}
 		for _, note := range p.PassedOver {

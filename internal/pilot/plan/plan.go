@@ -52,7 +52,7 @@ type Pilot struct {
 	Phase    Phase
 	Reason   string // why it is queued, or how it failed
 	Dead     bool   // its processes are known to have ended
-	Stranded bool   // it was launched only in part
+	Stranded bool   // it can never start, as when it was launched only in part
 
 	// From the pool:
 	Enlisted        bool // it has an invitation, or has used it
