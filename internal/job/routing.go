@@ -16,3 +16,6 @@ const (
 
 // RouteWaitReason says what keeps the routes that would take a job from doing so. Only an explanation has it.
 const RouteWaitReason = "RouteWaitReason"
+
+// RouteRefusals says why no route would take a job as it is now. Only an explanation has it.
+const RouteRefusals = "RouteRefusals"

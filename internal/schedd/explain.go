@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
@@ -89,6 +90,9 @@ func (e explainer) Explain(question *wire.Question, stream grpc.ServerStreamingS
 			standing.UnmanagedBecause = e.uplink.Trouble()
 			standing.ScheddStopping, standing.NegotiatorOff = closed, negotiatorOff()
 			standing.Flock = outlook.of(ctx, ad)
+			if refusals := e.now().site.Router.Refusals(s.now, ad); refusals != "" {
+				ad.SetValue(job.RouteRefusals, classad.String(refusals))
+			}
 			if rivalries++; rivalries <= rivalLots && !question.Brief {
 				if err := e.writer.do(ctx, func(t *turn) { standing.Rivals = t.queue.Rivals(l.first.ID(), why.MaxRivals) }); err != nil {
 					return err

@@ -75,6 +75,16 @@ func (in *inquiry) awaitsFlock() *Explanation {
 		fix("It needs no change, and starts when that pool has room for it")
 }
 
+// nowhereToFlock explains a job whose own pool has no machine, so that what the others have against it is the cause.
+func (in *inquiry) nowhereToFlock() *Explanation {
+	prospects := in.Standing.GetFlock()
+	if len(prospects) == 0 || slices.ContainsFunc(prospects, Promising) {
+		return nil
+	}
+	return in.say("nowhere to flock", waiting+"the pool has no machine that runs jobs%s", in.norAbroad()).
+		fix("Mend that, or get the command that joins a machine to this pool", []string{"kuntur", "invite"})
+}
+
 func (in *inquiry) noteFlock(e *Explanation) {
 	if pool := in.has.Text("RemotePool"); pool != "" {
 		e.add("It has flocked to the pool %s", pool)
@@ -83,6 +93,7 @@ func (in *inquiry) noteFlock(e *Explanation) {
 		switch cause, remedy := hindered(p); {
 		case remedy != "":
 			e.add("It does not flock to %s: %s; %s", p.Pool.Name, cause, remedy)
+		case cause != "" && e.Cause == "nowhere to flock":
 		case cause != "":
 			e.add("It does not flock to %s: %s", p.Pool.Name, cause)
 		case !p.Surveyed:

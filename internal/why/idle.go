@@ -150,10 +150,14 @@ func (in *inquiry) noMachines() *Explanation {
 	case in.Pool.Trouble != "":
 		return in.say("machines unknown", "is idle, and the pool's machines could not be listed to find out why: %s", in.Pool.Trouble)
 	case len(in.Pool.Machines) == 0:
+		if e := cmp.Or(in.unrouted(), in.nowhereToFlock()); e != nil {
+			return e
+		}
 		return in.say("empty pool", waiting+"the pool has no machine that runs jobs").
 			add("A startd that has just started waits for nvidia-smi and its inventories, up to STARTD_INVENTORY_TIMEOUT for each").
 			fix("Add STARTD to a machine's DAEMON_LIST, or get the command that joins another machine", []string{"kuntur", "invite"}).
-			add("A startd that was turned off comes back with `condor_on -startd` on its machine")
+			add("A startd that was turned off comes back with `condor_on -startd` on its machine").
+			add("On a cluster, `kuntur pilot slurm` or `kuntur pilot kubernetes` brings machines for as long as it runs")
 	}
 	return nil
 }

@@ -55,7 +55,20 @@ func (in *inquiry) awaitsRoute() *Explanation {
 		fix("It is routed as soon as one has room. To see them all", append([]string{"kuntur", "job-router-info"}, in.Flags...))
 }
 
+// unrouted explains a job whose own pool has no machine, so that what the routes have against it is the cause.
+func (in *inquiry) unrouted() *Explanation {
+	refusals := in.has.Text(job.RouteRefusals)
+	if refusals == "" {
+		return nil
+	}
+	return in.say("no route", waiting+"the pool has no machine that runs jobs, and no route takes it now: %s", refusals).
+		fix("It is routed as soon as one does. To see the routes, on the access point", []string{"kuntur", "job-router-info", "-config"})
+}
+
 func (in *inquiry) noteRoute(e *Explanation) {
+	if refusals := in.has.Text(job.RouteRefusals); refusals != "" && e.Cause != "no route" {
+		e.add("No route takes it now: %s", refusals)
+	}
 	if from := in.has.Text(job.RoutedFrom); from != "" {
 		e.add("Job %v is the copy that route %s made of job %s", in.ID, in.has.Text("RouteName"), from)
 	}

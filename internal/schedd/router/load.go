@@ -9,6 +9,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/job/grid"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/macro"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
@@ -17,6 +18,9 @@ import (
 
 // settings are the macros that have a meaning in a route.
 var settings = []string{"GridResource", "MaxJobs", "MaxIdleJobs", "FailureRateThreshold", "JobFailureTest", "EditJobInPlace", "TargetUniverse"}
+
+// requests are the attributes that are easily written in a route as they would be in a submit file.
+var requests = []string{"BatchQueue", "BatchProject", "BatchRuntime", "BatchExtraSubmitArgs", "RequestCpus", "RequestMemory", "RequestGPUs"}
 
 // lacking gives a remedy for each that has one only in HTCondor.
 var lacking = [][2]string{
@@ -166,6 +170,9 @@ func (r *Route) set(macros *macro.Table, d *macro.Definition, whole string) (rem
 	case at >= 0 && text != "" && !strings.EqualFold(text, "false"):
 		return lacking[at][1], errors.New("is not supported as a setting of a route")
 	default:
+		if at := slices.IndexFunc(requests, func(name string) bool { return strings.EqualFold(name, strings.ReplaceAll(d.Name, "_", "")) }); at >= 0 {
+			return "to set it in the copy, write SET " + requests[at] + " VALUE, with any text in quotes", errors.New("is only a macro here, and nothing uses it")
+		}
 		if meant, near := source.Nearest(d.Name, slices.Values(settings)); near {
 			return "did you mean " + meant + "?", errors.New("is no setting of a route, and nothing uses it")
 		}
@@ -184,7 +191,11 @@ func (r *Route) set(macros *macro.Table, d *macro.Definition, whole string) (rem
 	switch {
 	case is("GridResource"):
 		quoted, _ := value.AsString()
-		r.GridResource = cmp.Or(quoted, text)
+		if r.GridResource = cmp.Or(quoted, text); text != "" {
+			if _, err := grid.Parse(r.GridResource); err != nil {
+				return "", fmt.Errorf("is refused: %w", err)
+			}
+		}
 	case is("TargetUniverse"):
 		universe, err := transform.ParseUniverse(text)
 		r.Universe = cmp.Or(r.Universe, universe)
