@@ -60,6 +60,7 @@ func kuntur(ctx context.Context, call *cli.Call) error {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetFlagErrorFunc(suggestFlag)
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddGroup(&cobra.Group{ID: "own", Title: "Commands:"},
 		&cobra.Group{ID: "condor", Title: "HTCondor's commands, also reached as condor_NAME after `kuntur links`:"})

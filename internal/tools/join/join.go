@@ -21,6 +21,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/lang/submit"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/master"
 	"github.com/kuntur-htc/kuntur/internal/process"
@@ -37,7 +38,8 @@ const rootsDir = "/var/lib/kuntur-joined"
 type joiner struct {
 	call                  *cli.Call
 	dir, name, fileSystem string
-	cpus, memory          int
+	cpus                  int
+	memory                submit.Mebibytes
 	asService             bool
 	tokenFile             string
 	tenure                tenure
@@ -87,7 +89,7 @@ func Command(call *cli.Call) *cobra.Command {
 	flags.StringVar(&j.dir, "dir", "", "keep the certificate, logs and scratch space in `DIR` (default: "+usual+")")
 	flags.StringVar(&j.name, "name", "", "this machine's `NAME` in the pool (default: its host name)")
 	flags.IntVar(&j.cpus, "cpus", 0, "offer `N` cores (default: all)")
-	flags.IntVar(&j.memory, "memory", 0, "offer this many `MiB` of memory (default: all)")
+	flags.Var(&j.memory, "memory", "offer so much memory, in MiB or as in 8G (default: all)")
 	flags.StringVar(&j.fileSystem, "filesystem-domain", "", "the FILESYSTEM_DOMAIN of the machines whose files this one sees too, as `DOMAIN`")
 	flags.BoolVar(&j.asService, "service", false, "on Windows, leave a service to serve the pool, now and after each boot")
 	flags.StringVar(&j.tokenFile, "token-file", "", "read the token from `FILE`")
@@ -264,7 +266,7 @@ func (j *joiner) set(settings [][2]string) error {
 // configure loads the configuration, with the flags over it. They are written down, so they hold after a restart too.
 func (j *joiner) configure(membership *trust.Membership) (*config.Config, error) {
 	settings := [][2]string{{"LOCAL_DIR", strings.ReplaceAll(j.dir, "$", "$(DOLLAR)")}, {"COLLECTOR_HOST", strings.Join(membership.Managers, ", ")}}
-	for _, setting := range [][2]string{{"NUM_CPUS", strconv.Itoa(j.cpus)}, {"MEMORY", strconv.Itoa(j.memory)}, {"FILESYSTEM_DOMAIN", j.fileSystem}} {
+	for _, setting := range [][2]string{{"NUM_CPUS", strconv.Itoa(j.cpus)}, {"MEMORY", j.memory.String()}, {"FILESYSTEM_DOMAIN", j.fileSystem}} {
 		if value := setting[1]; value != "" && value != "0" {
 			settings = append(settings, setting)
 		}

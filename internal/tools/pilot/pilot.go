@@ -16,6 +16,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
+	"github.com/kuntur-htc/kuntur/internal/lang/submit"
 	"github.com/kuntur-htc/kuntur/internal/pilot"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/slurm"
@@ -81,12 +82,12 @@ func onKubernetes(call *cli.Call) *cobra.Command {
 // lead makes a command that runs a controller, with the flags that any system's has.
 func lead(call *cli.Call, command *cobra.Command, binary string, open func(context.Context, pilot.Spec, *config.Config) (pilot.Backend, error)) *cobra.Command {
 	c := &pilot.Controller{Terms: &wire.InviteRequest{Role: string(trust.Execute), Uses: 1}, Poll: 30 * time.Second}
-	c.Time, c.Idle = 4*time.Hour, 5*time.Minute
+	c.Time, c.Idle, c.Largest.Memory = 4*time.Hour, 5*time.Minute, 16384
 	invitation, flags := 15*time.Minute, command.Flags()
 	flags.StringVar(&c.Name, "name", command.Name(), "the `NAME` of these pilots, by which a restart adopts them")
 	flags.IntVar(&c.Max, "max", 4, "keep at most `N` pilots")
 	flags.Int64Var(&c.Largest.Cpus, "cpus", 8, "each offers at most `N` cores")
-	flags.Int64Var(&c.Largest.Memory, "memory", 16384, "each offers at most this many `MiB` of memory, and asks for 128 more")
+	flags.Var((*submit.Mebibytes)(&c.Largest.Memory), "memory", "each offers at most so much memory, in MiB or as in 8G, and asks for 128 MiB more")
 	flags.Int64Var(&c.Largest.GPUs, "gpus", 0, "each offers at most `N` GPUs")
 	flags.Var((*cli.Span)(&c.Time), "time", "each one's time limit")
 	flags.Var((*cli.Span)(&c.Idle), "idle", "each leaves after so long without a job")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
@@ -44,7 +45,7 @@ func Flock(call *cli.Call) *cobra.Command {
 		}
 		if request.Token = args[0]; request.Token == "-" {
 			const longest = 64 << 10
-			text, err := io.ReadAll(io.LimitReader(call.Stdin, longest))
+			text, err := io.ReadAll(io.LimitReader(source.NewReader(call.Stdin), longest))
 			if err != nil {
 				return err
 			}
