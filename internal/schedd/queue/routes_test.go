@@ -215,7 +215,7 @@ func TestRoutedJobsUnderRandomFaults(t *testing.T) {
 	for seed := range uint64(120) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			p := newRoutedPool(t, twoRoutes, "", "", "", "OnExitRemove = ExitCode == 0\n", "OnExitHold = ExitCode != 0\n", "PeriodicRemove = NumJobStarts > 2\n")
+			p := newRoutedPool(t, twoRoutes, "", "", "PeriodicVacate = NumJobStarts == 1\n", "OnExitRemove = ExitCode == 0\n", "OnExitHold = ExitCode != 0\n", "PeriodicRemove = NumJobStarts > 2\n")
 			for range 200 {
 				if p.step(random); random.IntN(3) == 0 {
 					continue // the next command shares the commit
@@ -337,7 +337,6 @@ func TestAJobWhoseCopyIsForcedOutIsHeld(t *testing.T) {
 
 func TestAVerdictThatComesJustAfterACopysEnd(t *testing.T) {
 	p := newRoutedPool(t, twoRoutes, "PeriodicVacate = true\n")
-	p.site.Policy.Interval = time.Minute
 	copied := job.ID{Cluster: 2}
 	p.settle()
 	p.play("grant")
