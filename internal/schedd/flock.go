@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -176,12 +175,12 @@ func (f *flock) adopt(members []member) {
 	f.current.Store(&members)
 	for _, m := range members {
 		if m.Ended { // its workers are still heard, since they say when the jobs are dead
-			m.ended.Do(func() { go f.whenIdle(m.host, func() error { m.dismiss(); return nil }) })
+			m.ended.Do(func() { go m.dismissWhenIdle() })
 		} else {
 			m.begun.Do(func() { go m.attend() })
 		}
 		if m.Leaving {
-			m.leaving.Do(func() { go f.whenIdle(m.host, m.forget) })
+			m.leaving.Do(func() { go m.forgetWhenIdle() })
 		}
 	}
 	flow.Signal(f.recount)
@@ -376,30 +375,4 @@ func (f *flock) Leave(ctx context.Context, request *wire.FlockRequest) (*wire.Fl
 		return nil, err
 	}
 	return f.describe(ctx, name)
-}
-
-// whenIdle does something once no job runs in a pool, and tries until that succeeds.
-func (f *flock) whenIdle(h *host, do func() error) {
-	for ran := false; f.ctx.Err() == nil; ran = true {
-		var changed <-chan struct{}
-		err := f.writer.do(f.ctx, func(t *turn) {
-			if t.queue.TrafficTo(h.described.ID).Running > 0 {
-				changed = t.changed
-			}
-		})
-		if err == nil && changed == nil {
-			if ran {
-				flow.Pause(f.ctx, time.Second) // for the last startd to hear that its result is committed
-			}
-			if err = do(); err == nil {
-				return
-			}
-		}
-		if flow.Pause(f.ctx, postPace); err == nil {
-			select {
-			case <-changed:
-			case <-f.ctx.Done():
-			}
-		}
-	}
 }

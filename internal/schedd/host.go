@@ -87,8 +87,43 @@ func (h *host) dismiss() {
 	h.flock.env.Guard.Dismiss(h.described.ID)
 }
 
-// forget takes the pool off the record.
-func (h *host) forget() error { return h.flock.amend(h, func(*hostRecord) bool { return false }) }
+func (h *host) dismissWhenIdle() {
+	h.awaitIdle()
+	h.dismiss()
+}
+
+// forgetWhenIdle takes the pool off the record, and tries until that can be written.
+func (h *host) forgetWhenIdle() {
+	f := h.flock
+	for h.awaitIdle(); f.ctx.Err() == nil && f.amend(h, func(*hostRecord) bool { return false }) != nil; {
+		flow.Pause(f.ctx, time.Second)
+	}
+}
+
+// awaitIdle returns when no job runs in the pool, or the schedd stops.
+func (h *host) awaitIdle() {
+	f := h.flock
+	for ran := false; f.ctx.Err() == nil; ran = true {
+		var changed <-chan struct{}
+		err := f.writer.do(f.ctx, func(t *turn) {
+			if t.queue.TrafficTo(h.described.ID).Running > 0 {
+				changed = t.changed
+			}
+		})
+		if err == nil && changed == nil {
+			if ran {
+				flow.Pause(f.ctx, time.Second) // for the last startd to hear that its result is committed
+			}
+			return
+		}
+		if flow.Pause(f.ctx, postPace); err == nil {
+			select {
+			case <-changed:
+			case <-f.ctx.Done():
+			}
+		}
+	}
+}
 
 // revoke turns away some of the pool's workers.
 func (h *host) revoke(members []string) { h.flock.env.Guard.Revoke(h.keys(members)) }
