@@ -31,8 +31,8 @@ func replayReadme(t *testing.T, dir string) {
 	if len(steps) == 0 {
 		t.Fatal("the README has no transcript")
 	}
-	// How long the jobs take, and so whether their progress is shown, depends on the machine.
-	timing := regexp.MustCompile(`(?m) in [\d.]+m?s\.$|^\d+/\d+ done.*\n`)
+	// How long the jobs take, and so whether their progress is shown and what they are seen to use, depends on the machine.
+	timing := regexp.MustCompile(`(?m) in [\d.]+m?s\.$|^(\d+/\d+ done|Peak memory ).*\n`)
 	for _, step := range steps {
 		command, want, _ := strings.Cut(step+"\n", "\n")
 		shell := exec.Command("sh", "-c", strings.Replace(command, "go run ./cmd/kuntur", "kuntur", 1))

@@ -40,7 +40,7 @@ func Run(ctx context.Context, command Command, call *Call) int {
 	if exit, ok := errors.AsType[Exit](err); ok {
 		return int(exit)
 	}
-	_ = call.Print(Object{"error": Object{"message": err.Error()}}) // standard error gets it too
+	_ = call.PrintError(err.Error()) // standard error gets it too
 	if problems, ok := errors.AsType[source.Problems](err); ok {
 		fmt.Fprintln(call.Stderr, problems) // each line starts with its place, as editors expect
 	} else {

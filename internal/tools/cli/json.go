@@ -41,6 +41,11 @@ func (c *Call) Print(value any) error {
 	return out.Encode(value)
 }
 
+// PrintError is [Call.Print] for a failure. [Run] calls it for any error but an [Exit].
+func (c *Call) PrintError(message string) error {
+	return c.Print(Object{"error": Object{"message": message}})
+}
+
 // An Object is a JSON object for which a type would be too much.
 type Object map[string]any
 

@@ -58,7 +58,7 @@ func runDAG(ctx context.Context, call *cli.Call, flags *dagFlags, args []string)
 	defer w.pool.Close()
 	queued, err := w.findQueued(ctx)
 	if queued != nil {
-		err = w.attach(ctx, queued, throttles, flags.given())
+		err = w.attach(ctx, queued, throttles, given(flags.set))
 	} else if err == nil {
 		err = w.submit(ctx)
 	}
@@ -76,7 +76,7 @@ func runDAG(ctx context.Context, call *cli.Call, flags *dagFlags, args []string)
 	err = w.follow(ctx)
 	if ctx.Err() != nil {
 		fmt.Fprintf(call.Stderr, "\nThe DAG goes on without this command.\n  Follow it:  run this command again\n  Remove it:  kuntur rm %d\n", w.id.Cluster)
-		return cli.Exit(interrupted)
+		return interruption(call, fmt.Sprint("the DAG goes on, as cluster ", w.id.Cluster))
 	}
 	if errors.Is(err, pool.ErrNotRunning) {
 		return errors.New("the pool stopped, and the DAG stays queued; resume it with `kuntur up`, and follow it by running this command again")

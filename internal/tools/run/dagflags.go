@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -12,8 +11,8 @@ import (
 )
 
 var throttleFlags = [...]struct{ name, knob, attribute, help string }{
-	{"max-jobs", "DAGMAN_MAX_JOBS_SUBMITTED", "DAGMan_MaxJobs", "have at most `N` of a DAG's nodes in the queue"},
-	{"max-idle", "DAGMAN_MAX_JOBS_IDLE", "DAGMan_MaxIdle", "submit no node while `N` of its jobs are idle"},
+	{"max-jobs", "DAGMAN_MAX_JOBS_SUBMITTED", "DAGMan_MaxJobs", "have at most `N` of a command's jobs, or of a DAG's nodes, in the queue"},
+	{"max-idle", "DAGMAN_MAX_JOBS_IDLE", "DAGMan_MaxIdle", "submit no node while `N` of a DAG's jobs are idle"},
 	{"max-pre", "DAGMAN_MAX_PRE_SCRIPTS", "DAGMan_MaxPreScripts", "run at most `N` of its PRE scripts at once"},
 	{"max-post", "DAGMAN_MAX_POST_SCRIPTS", "DAGMan_MaxPostScripts", "run at most `N` of its POST scripts at once"},
 }
@@ -25,9 +24,9 @@ type dagFlags struct {
 	throttles [len(throttleFlags)]int32
 }
 
-func (f *dagFlags) declare(command *cobra.Command) {
+func (f *dagFlags) declare() {
 	o := &f.options
-	f.set = command.Flags()
+	f.set = newFlagSet()
 	f.set.BoolVar(&o.Force, "force", false, "run all of a DAG again, setting its rescue files aside")
 	f.set.IntVar(&o.RescueFrom, "rescue-from", 0, "resume a DAG from its rescue file number `N`")
 	f.set.BoolVar(&o.UseDagDir, "use-dag-dir", false, "take a DAG's paths from its file's directory")
@@ -37,11 +36,7 @@ func (f *dagFlags) declare(command *cobra.Command) {
 	for i, flag := range throttleFlags {
 		f.set.Int32Var(&f.throttles[i], flag.name, 0, flag.help)
 	}
-}
-
-func (f *dagFlags) given() (names []string) {
-	f.set.Visit(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
-	return names
+	f.set.Lookup("max-jobs").Shorthand = "j"
 }
 
 // resolve returns the options of a new run, and the edits that give the throttles to one that has begun.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/dagman"
@@ -28,12 +27,14 @@ func tellWarning(out io.Writer, warning string) {
 
 // report reads the DAG's file again only if something went wrong.
 func (w *workflow) report(ctx context.Context, self *classad.Ad) error {
-	has, out, took := job.Of(self), w.call.Stderr, time.Since(w.began).Round(10*time.Millisecond)
+	has, out, took := job.Of(self), w.call.Stderr, elapsed(w.began)
 	done, total := int(has.Int("DAG_NodesDone")), int(has.Int("DAG_NodesTotal"))
 	success := classad.Eval(classad.MustParse(succeeded), self).IsTrue()
+	result := summary{Clusters: []int{w.id.Cluster}, Total: total, Succeeded: done, Failures: []jobResult{}, ElapsedSeconds: took.Seconds(), Usage: w.usage(ctx, has)}
+	defer result.Usage.tell(w.call.Stdout, byCommand, done == total)
 	if success && done == total {
 		fmt.Fprintf(w.call.Stdout, "%s succeeded in %v.\n", phrase.Count(total, "node"), took)
-		return nil
+		return w.call.Print(result)
 	}
 	r := &failureReport{out: out, asker: ask.NewAsker(w.pool)}
 	dag, err := r.asker.Workflow(ctx, w.id)
@@ -41,6 +42,10 @@ func (w *workflow) report(ctx context.Context, self *classad.Ad) error {
 		return err
 	}
 	r.tell(ctx, dag, "")
+	result.Failures, result.RescueFile = cli.List(r.failures), dag.Rescue
+	if err := w.call.Print(result); err != nil {
+		return err
+	}
 	if r.told > why.MaxFailures {
 		fmt.Fprintf(out, "%s failed too; %s names them.\n", phrase.Count(r.told-why.MaxFailures, "other node"), w.options.Path(".dagman.out"))
 	}
@@ -62,6 +67,8 @@ type failureReport struct {
 	out   io.Writer
 	asker *ask.Asker
 	told  int
+
+	failures []jobResult
 }
 
 func (r *failureReport) tell(ctx context.Context, dag *why.Workflow, within string) {
@@ -75,6 +82,11 @@ func (r *failureReport) tell(ctx context.Context, dag *why.Workflow, within stri
 			_, verdict := inner.Verdict()
 			fate += fmt.Sprintf("; it ran %s, which %s", inner.Name, verdict)
 		}
+		failure := jobResult{Node: f.Node, ending: &ending{State: "failed", Reason: fate}}
+		if f.Job != nil {
+			failure.Job = idOf(f.Job).String()
+		}
+		r.failures = append(r.failures, failure)
 		if r.told++; r.told > why.MaxFailures {
 			continue
 		}
@@ -102,6 +114,16 @@ func (r *failureReport) subDAG(ctx context.Context, f why.Failure) *why.Workflow
 }
 
 func (w *workflow) reportHolds(ctx context.Context, held []job.ID) error {
+	result := summary{Clusters: []int{w.id.Cluster}, ElapsedSeconds: elapsed(w.began).Seconds()}
+	for _, id := range held {
+		result.Failures = append(result.Failures, jobResult{Job: id.String(), ending: &ending{State: "held"}})
+	}
+	if self, err := w.self(ctx, w.pool); err == nil {
+		result.Total, result.Succeeded = int(job.Of(self).Int("DAG_NodesTotal")), int(job.Of(self).Int("DAG_NodesDone"))
+	}
+	if err := w.call.Print(result); err != nil {
+		return err
+	}
 	out, asker := w.call.Stderr, ask.NewAsker(w.pool)
 	for _, id := range held[:min(len(held), toldInFull)] {
 		answer, err := asker.Ask(ctx, id)

@@ -30,6 +30,9 @@ type meter struct {
 	terminal *os.File // nil if out is not one
 	total    int
 	began    time.Time
+	barOnly  bool // lines of progress would be mixed with the jobs' own
+
+	screen sync.Mutex // held by whoever writes, if several may
 
 	mu      sync.Mutex
 	counts  job.Counts
@@ -39,12 +42,26 @@ type meter struct {
 }
 
 func newMeter(out io.Writer, total int, began time.Time) *meter {
-	m := &meter{out: out, total: total, began: began, changed: time.Now(), shownAt: time.Now()}
+	m := &meter{out: out, terminal: onTerminal(out), total: total, began: began, changed: time.Now(), shownAt: time.Now()}
 	m.counts[job.Idle] = total
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		m.terminal = file
-	}
 	return m
+}
+
+// onTerminal returns nil unless a line can be redrawn there.
+func onTerminal(out io.Writer) *os.File {
+	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+		return file
+	}
+	return nil
+}
+
+// aside takes the bar away while something else is written. That reports whether it left a line open, which a bar would erase.
+func (m *meter) aside(write func() (midLine bool)) {
+	m.screen.Lock()
+	defer m.screen.Unlock()
+	if m.close(); write() && m.terminal != nil {
+		fmt.Fprintln(m.out)
+	}
 }
 
 func (m *meter) update(counts job.Counts) {
@@ -65,11 +82,12 @@ func (m *meter) animate(ctx context.Context, explain func(running bool) string) 
 			asked = changed
 			if why := explain(counts[job.Running] > 0); why != "" && why != said {
 				said = why
-				m.close()
-				fmt.Fprintln(m.out, why)
+				m.aside(func() bool { fmt.Fprintln(m.out, why); return false })
 			}
 		}
+		m.screen.Lock()
 		m.draw(counts)
+		m.screen.Unlock()
 	}
 }
 
@@ -101,7 +119,7 @@ func (m *meter) show(done int, text string) {
 		if text = bar(done, m.total, width, text); text != m.shown {
 			fmt.Fprint(m.out, eraseLine+text)
 		}
-	case text == m.shown || time.Since(m.shownAt) < linePause:
+	case m.barOnly || text == m.shown || time.Since(m.shownAt) < linePause:
 		return
 	default:
 		fmt.Fprintln(m.out, text)

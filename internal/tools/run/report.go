@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -32,19 +31,27 @@ const (
 type outcome struct {
 	failed     []*classad.Ad // by id
 	leftBehind *classad.Ad   // a job that succeeded, but made directories that did not come back
+	unstarted  int           // wait for held jobs to make room
+	usage      *usage
 	unfinished bool
 }
 
+func (o outcome) held() bool {
+	return slices.ContainsFunc(o.failed, func(ad *classad.Ad) bool { return statusOf(ad) == job.Held })
+}
+
 // outcome finds the jobs that need a word. The queue is read first, so that one on its way to history is in either.
-func (b *batch) outcome(ctx context.Context) (outcome, error) {
+func (b *batch) outcome(ctx context.Context, counts job.Counts) (outcome, error) {
 	query := pool.Query{Selection: b.selection(), Attributes: []string{
 		"ClusterId", "ProcId", "JobStatus", "ExitCode", "ExitSignal", "HoldReason", "RemoveReason", "NumJobStarts", "OutputLeftBehind",
 		"Iwd", "Err", "TransferOutputRemaps", "OutputDestination", "ExceptionName", "ExceptionMessage",
 		job.ExpandedPrefix + "Iwd", job.ExpandedPrefix + "Err", job.ExpandedPrefix + "TransferOutputRemaps",
+		"FileSystemDomain", "MachineAttrFileSystemDomain0", "LastRemoteHost",
 	}}
-	query.Constraint = classad.MustParse("!(" + succeeded + ") || OutputLeftBehind isnt undefined")
+	query.Attributes = append(query.Attributes, usageAttributes...)
+	query.Constraint = classad.MustParse("!(" + succeeded + ") || OutputLeftBehind isnt undefined || ProcId == 0 || " + measurable)
 	success, seen := classad.MustParse(succeeded), map[job.ID]bool{}
-	var result outcome
+	result := outcome{unstarted: counts[job.Held]}
 	for _, jobs := range []iter.Seq2[*classad.Ad, error]{b.pool.Jobs(ctx, query), b.pool.History(ctx, query)} {
 		for ad, err := range jobs {
 			switch status := job.Status(job.Of(ad).Int("JobStatus")); {
@@ -54,11 +61,19 @@ func (b *batch) outcome(ctx context.Context) (outcome, error) {
 			case !status.Ended() && status != job.Held:
 				result.unfinished = true
 			case classad.Eval(success, ad).IsTrue():
-				result.leftBehind = ad
+				if result.usage = result.usage.with(job.Of(ad)); job.Of(ad).Text("OutputLeftBehind") != "" {
+					result.leftBehind = ad
+				}
 			default:
 				result.failed, seen[idOf(ad)] = append(result.failed, ad), true
+				if result.usage = result.usage.with(job.Of(ad)); status == job.Held {
+					result.unstarted = max(result.unstarted-1, 0)
+				}
 			}
 		}
+	}
+	if !result.held() {
+		result.unstarted = 0
 	}
 	slices.SortFunc(result.failed, func(a, b *classad.Ad) int { return idOf(a).Compare(idOf(b)) })
 	return result, nil
@@ -67,25 +82,32 @@ func (b *batch) outcome(ctx context.Context) (outcome, error) {
 func idOf(ad *classad.Ad) job.ID { return job.Of(ad).ID() }
 
 func (b *batch) report(ctx context.Context, result outcome) error {
-	out, took := b.call.Stderr, time.Since(b.began).Round(10*time.Millisecond)
+	out, took, asks, keeps := b.call.Stderr, elapsed(b.began), byCommand, "list them in transfer_output_files"
+	if b.sweep != nil {
+		asks, keeps = byFlag, "name them with --output"
+	}
+	if err := b.call.Print(b.summary(result)); err != nil {
+		return err
+	}
+	defer result.usage.tell(b.news, asks, len(result.failed) == 0)
 	if ad := result.leftBehind; ad != nil {
-		fmt.Fprintf(out, "Job %v made directories that were not brought back (%s); list them in transfer_output_files to keep them.\n",
-			idOf(ad), why.Printable(job.Of(ad).Text("OutputLeftBehind")))
+		fmt.Fprintf(out, "%s made directories that were not brought back (%s); %s to keep them.\n",
+			b.subject(idOf(ad)), why.Printable(job.Of(ad).Text("OutputLeftBehind")), keeps)
 	}
 	if len(result.failed) == 0 {
-		fmt.Fprintf(b.call.Stdout, "%s succeeded in %v.\n", phrase.Count(b.total, "job"), took)
+		fmt.Fprintf(b.news, "%s succeeded in %v.\n", phrase.Count(b.total, "job"), took)
 		return nil
 	}
 	var others []string
-	held := false
+	advised := b.sweep == nil
 	for i, ad := range result.failed {
-		isHeld := job.Status(job.Of(ad).Int("JobStatus")) == job.Held
-		if held = held || isHeld; i < toldInFull {
-			if tell(out, ad); isHeld {
+		if i < toldInFull {
+			if b.tell(out, ad); statusOf(ad) == job.Held {
 				fmt.Fprint(out, b.explainHold(ctx, ad))
 			}
+			advised = advised || b.sweep.adviseOnFiles(out, job.Of(ad))
 		} else if i < maxNamed {
-			others = append(others, idOf(ad).String())
+			others = append(others, strings.TrimPrefix(b.subject(idOf(ad)), "Job "))
 		}
 	}
 	if len(result.failed) > maxNamed {
@@ -95,14 +117,17 @@ func (b *batch) report(ctx context.Context, result outcome) error {
 		fmt.Fprintf(out, "Also: %s. See them by cause with `kuntur why %s`.\n", strings.Join(others, " "), b.ids())
 	}
 	fmt.Fprintf(out, "%d of %s did not succeed, in %v.\n", len(result.failed), phrase.Count(b.total, "job"), took)
-	if held {
+	if result.unstarted > 0 {
+		fmt.Fprintf(out, "%s did not start, since held jobs count toward the limit on jobs at once.\n", phrase.Count(result.unstarted, "other job"))
+	}
+	if result.held() {
 		fmt.Fprintf(out, "Held jobs stay queued: mend the cause and run `kuntur release %s`, or drop them with `kuntur rm %[1]s`.\n", b.ids())
 	}
 	return cli.Exit(1)
 }
 
-func tell(out io.Writer, ad *classad.Ad) {
-	fmt.Fprintf(out, "Job %v %s\n", idOf(ad), why.Printable(fate(job.Of(ad))))
+func (b *batch) tell(out io.Writer, ad *classad.Ad) {
+	fmt.Fprintf(out, "%s %s\n", b.subject(idOf(ad)), why.Printable(fate(job.Of(ad))))
 	tellErrorFile(out, ad)
 }
 

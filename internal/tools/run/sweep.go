@@ -1,0 +1,197 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/lang/sweep"
+	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/tools/submit"
+	"github.com/kuntur-htc/kuntur/internal/why"
+)
+
+// brokenPipe is the status of a program whose reader has left.
+const brokenPipe = 141
+
+// runSweep runs a command for each item. Standard output belongs to the jobs.
+func runSweep(ctx context.Context, call *cli.Call, flags *sweepFlags, assignments, words []string) error {
+	s, err := flags.plan(call, assignments, words)
+	if err != nil {
+		return err
+	}
+	cfg, err := config.Load(config.Options{Subsystem: "SUBMIT"})
+	if err != nil {
+		return err
+	}
+	b := &batch{call: call, news: call.Stderr, cfg: cfg, pool: pool.Open(cfg), began: time.Now()}
+	defer b.pool.Close()
+	if s.Items.Len() == 0 {
+		fmt.Fprintln(call.Stderr, "There are no items, and so no jobs.")
+		return call.Print(b.summary(outcome{}))
+	}
+	// Others can read a job's ad in a shared pool, so it gets no variable that may hold a secret.
+	getenv := "getenv = PATH, LANG, LC_*, TZ"
+	if b.pool.Personal() {
+		getenv = "getenv = !PWD"
+	}
+	s.Commands = slices.Insert(s.Commands, 0, getenv)
+	dirs, err := checkFiles(s)
+	if err != nil {
+		return err
+	}
+	if flags.print {
+		return printSubmitFile(call, s)
+	}
+	for dir := range dirs {
+		if err := os.MkdirAll(dir, 0o777); err != nil { //nolint:gosec // the umask decides, as for mkdir
+			return err
+		}
+	}
+	if s.StreamDir, err = makeStreamDir(); err != nil {
+		return err
+	}
+	b.sweep = &printer{Sweep: s, call: call, keepOrder: flags.keepOrder, tag: flags.tag, ended: make([]*ending, s.Items.Len())}
+	if err = b.submitSweep(ctx); err != nil {
+		_ = os.Remove(s.StreamDir) // it is empty
+		return err
+	}
+	return b.awaitSweep(ctx)
+}
+
+func submitFile(call *cli.Call, s *sweep.Sweep) (string, error) {
+	text, outside, err := s.SubmitFile()
+	if outside != "" {
+		fmt.Fprintf(call.Stderr, "warning: %s is not named from below this directory, so the jobs run only on machines that share your files\n", why.Quote(outside))
+	}
+	return text, err
+}
+
+// printSubmitFile gives the streams that would have been printed a file each.
+func printSubmitFile(call *cli.Call, s *sweep.Sweep) error {
+	s.StreamDir = "."
+	text, err := submitFile(call, s)
+	if err == nil {
+		_, err = io.WriteString(call.Stdout, text)
+	}
+	if err != nil {
+		return err
+	}
+	return call.Print(cli.Object{"submit_file": text})
+}
+
+// makeStreamDir returns a place for output until it is printed. Machines that share a user's files share their home, but not /tmp.
+func makeStreamDir() (string, error) {
+	if cache, err := os.UserCacheDir(); err == nil && os.MkdirAll(filepath.Join(cache, "kuntur"), 0o700) == nil {
+		if dir, err := os.MkdirTemp(filepath.Join(cache, "kuntur"), "run-"); err == nil {
+			return dir, nil
+		}
+	}
+	return os.MkdirTemp("", "kuntur-run-")
+}
+
+func (b *batch) submitSweep(ctx context.Context) error {
+	b.sweep.Commands = slices.Insert(b.sweep.Commands, 0, "job_machine_attrs = FileSystemDomain")
+	text, err := submitFile(b.call, b.sweep.Sweep)
+	if err != nil {
+		return err
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return fmt.Errorf("cannot find the working directory: %w", err)
+	}
+	b.clusters, err = submit.Text(ctx, b.call, b.cfg, b.pool, dir, "--print-submit", text)
+	return err
+}
+
+func (b *batch) awaitSweep(ctx context.Context) error {
+	// A write to a closed pipe must fail, and not end the process, or the jobs would run on for nobody.
+	signal.Ignore(syscall.SIGPIPE)
+	waiting, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	b.sweep.cluster, b.sweep.fail = b.clusters[0].Cluster, stop
+	err := b.await(waiting)
+	if cause := context.Cause(waiting); cause != nil {
+		_, err = b.pool.Act(ctx, pool.Action{Verb: pool.Remove, Selection: b.selection(), Reason: "its output could not be printed"})
+		if err == nil {
+			err = b.pool.Watch(ctx, b.clusters, func(job.Counts) {})
+		}
+		if err = errors.Join(err, os.RemoveAll(b.sweep.StreamDir)); err == nil && errors.Is(cause, syscall.EPIPE) {
+			return cli.Exit(brokenPipe)
+		}
+		return errors.Join(fmt.Errorf("cannot print the jobs' output, so the unfinished ones are removed: %w", cause), err)
+	}
+	if b.over {
+		return cmp.Or(os.RemoveAll(b.sweep.StreamDir), err)
+	}
+	if b.sweep.Stdout == "" || b.sweep.Stderr == "" {
+		fmt.Fprintf(b.call.Stderr, "The output that was not printed goes to %s; `kuntur logs JOB` shows a job's.\n", b.sweep.StreamDir)
+	}
+	return err
+}
+
+// adviseOnFiles says what to add if a job failed where it had only the files that were named.
+func (p *printer) adviseOnFiles(out io.Writer, has job.Attributes) (advised bool) {
+	domain := has.Text("MachineAttrFileSystemDomain0")
+	if domain == "" || strings.EqualFold(domain, has.Text("FileSystemDomain")) {
+		return false
+	}
+	_, machine, _ := strings.Cut(has.Text("LastRemoteHost"), "@")
+	fmt.Fprintf(out, "  It ran on %s, which does not share your files.\n", why.Printable(machine))
+	if flags := p.missingInputs(has.ID().Proc); flags != nil {
+		fmt.Fprintf(out, "  To send them there, add %s; name its results with --output.\n", strings.Join(flags, " "))
+	} else {
+		fmt.Fprintln(out, "  Name each file that it reads with --input, and each that it writes with --output; a program from PATH must be installed there.")
+	}
+	return true
+}
+
+// missingInputs returns the flags for the words of a job's command that name files here, but were not sent.
+func (p *printer) missingInputs(n int) (flags []string) {
+	words := p.Command[1:]
+	if p.Shell {
+		words = strings.FieldsFunc(strings.Join(p.Command, " "), func(r rune) bool { return strings.ContainsRune(" \t\n<>|;&'\"()", r) })
+	}
+	if p.Items.Lists() > 0 && !slices.ContainsFunc(p.Command, sweep.HasPlaceholder) {
+		words = append(slices.Clip(words), "{}")
+	}
+	named := p.Jobs()(n)
+	for _, word := range words {
+		trial := *p.Sweep
+		trial.Inputs = []string{word}
+		name := trial.Jobs()(n).Inputs[0]
+		flag := "--input " + why.Quote(word)
+		if _, err := os.Stat(name); err == nil && filepath.IsLocal(name) && !slices.Contains(slices.Concat(named.Inputs, named.Outputs), name) && !slices.Contains(flags, flag) {
+			flags = append(flags, flag)
+		}
+	}
+	return flags
+}
+
+// subject names a job of a sweep, or any other, at the start of a sentence.
+func (b *batch) subject(id job.ID) string {
+	if items := b.items(id); items != "" {
+		return fmt.Sprintf("Job %v (%s)", id, items)
+	}
+	return "Job " + id.String()
+}
+
+// items returns those of a sweep's job, as they would be typed, or "".
+func (b *batch) items(id job.ID) string {
+	if b.sweep == nil {
+		return ""
+	}
+	return label(b.sweep.Sweep, id.Proc)
+}

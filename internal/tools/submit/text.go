@@ -1,0 +1,21 @@
+package submit
+
+import (
+	"context"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/lang/submit"
+	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+)
+
+// Text is [File] for a description that a program has written, in a directory. Messages call it by the name.
+func Text(ctx context.Context, call *cli.Call, cfg *config.Config, p *pool.Pool, dir, name, text string) ([]pool.Submitted, error) {
+	r := &request{call: call, file: name}
+	r.warn(cfg.Warnings())
+	description, err := submit.Parse(ctx, name, text, submit.HostOf(cfg, dir), r.options)
+	if err != nil {
+		return nil, err
+	}
+	return r.queue(ctx, description, p, nil)
+}
