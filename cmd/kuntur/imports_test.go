@@ -45,6 +45,7 @@ var layers = []string{
 	"internal/account",
 	"internal/process",
 	"internal/flow",
+	"internal/metrics",
 	"internal/layout",
 	"internal/power",
 	"internal/match",

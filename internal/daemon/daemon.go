@@ -8,7 +8,7 @@
 //	board.go        its ad; uplink.go, the connection to the manager
 //	port.go         its TCP port
 //	logfile.go      its log; fetchlog.go, any log for a tool
-//	vitals.go       what it uses, for its ad; profile.go, where that goes
+//	vitals.go       what it uses, for its ad; profile.go, where that goes; metrics.go, what Prometheus gets
 //
 // A child's standard input brings its master's commands, of which the first has its configuration, and its standard
 // output takes the answers. The end of the input says that the master is gone. Its standard error is its log.

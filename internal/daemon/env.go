@@ -84,6 +84,7 @@ func Open(name string, cfg *config.Config, log *LogFile, reaper *process.Reaper)
 	apply()
 	e.OnReconfigure(prepare)
 	e.Handle(wire.VerbConfig, access.Read, e.tellConfig)
+	e.Handle(wire.VerbMetrics, access.Read, e.tellMetrics)
 	e.Handle(wire.VerbFetchLog, access.Administrator, e.fetchLog)
 	e.Handle(wire.VerbProfile, access.Administrator, new(profiler).obey)
 	return e, nil

@@ -10,16 +10,18 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/metrics"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// parts is what a daemon's parts have said of reconfiguration.
+// parts is what a daemon's parts have said of reconfiguration, and of metrics.
 type parts struct {
 	current atomic.Pointer[config.Config]
 
 	mu       sync.Mutex
 	prepares []func(*config.Config) (apply func(), err error)
 	fixed    []string
+	measures []func(metrics.Page)
 }
 
 // OnReconfigure registers a part of the daemon, before it is ready. Prepare reads a new configuration and must change

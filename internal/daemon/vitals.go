@@ -41,11 +41,9 @@ func (v *vitals) read(e Env) job.Packed {
 		ad.Real("RecentDaemonCoreDutyCycle", min(math.Round(share/float64(runtime.GOMAXPROCS(0))*1e4)/1e4, 1))
 		v.used = status.CPU
 	}
-	var mapped, resident int64
-	pages, _ := os.ReadFile("/proc/self/statm") // where there is none, the ad goes without
-	if _, err := fmt.Sscan(string(pages), &mapped, &resident); err == nil {
-		ad.Int("MonitorSelfImageSize", mapped*int64(os.Getpagesize())>>10)
-		ad.Int("MonitorSelfResidentSetSize", resident*int64(os.Getpagesize())>>10)
+	if mapped, resident, ok := memoryBytes(); ok {
+		ad.Int("MonitorSelfImageSize", mapped>>10)
+		ad.Int("MonitorSelfResidentSetSize", resident>>10)
 	}
 	if count, ok := descriptors(); ok {
 		ad.Int("MonitorSelfDescriptors", count)
@@ -59,6 +57,12 @@ func (v *vitals) read(e Env) job.Packed {
 	}
 	v.taken, v.ad = now, ad.Packed()
 	return v.ad
+}
+
+func memoryBytes() (mapped, resident int64, ok bool) {
+	pages, _ := os.ReadFile("/proc/self/statm") // where there is none, there is nothing to scan
+	_, err := fmt.Sscan(string(pages), &mapped, &resident)
+	return mapped * int64(os.Getpagesize()), resident * int64(os.Getpagesize()), err == nil
 }
 
 // descriptors counts those that are open.

@@ -57,7 +57,7 @@ type attendee struct {
 var fixedKnobs = []string{"COLLECTOR_PORT", "COLLECTOR_HOST", "CERTIFICATE_LIFETIME", "TRUST_DOMAIN", "ETCD_*"}
 
 // serveAdmin adds the service to the manager's server, and has the manager attend like any other daemon.
-func serveAdmin(ctx context.Context, keeper *authority) {
+func serveAdmin(ctx context.Context, keeper *authority) *admin {
 	m := keeper.manager
 	a := &admin{authority: keeper, began: time.Now(), attendees: map[attendeeKey]*attendee{}}
 	wire.RegisterAdminServer(keeper.server, a)
@@ -73,6 +73,7 @@ func serveAdmin(ctx context.Context, keeper *authority) {
 	} else {
 		go a.giveWayIfCutOff(ctx)
 	}
+	return a
 }
 
 func adminRules() map[string]access.Rule {

@@ -28,6 +28,7 @@ type candidate struct {
 	env       daemon.Env
 	client    *etcd.Client
 	archive   *archive
+	exporter  *exporter
 	addresses []string
 	socket    *gate
 	port      *gate
@@ -48,10 +49,10 @@ type term struct {
 // leads reports whether the manager may still act. Without failover it always may.
 func (m *manager) leads() bool { return m.term == nil || m.term.Holds() }
 
-func runCandidate(ctx context.Context, env daemon.Env, socket net.Listener) (err error) {
+func runCandidate(ctx context.Context, env daemon.Env, socket net.Listener, exporter *exporter) (err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	c := &candidate{env: env, stranded: make(chan trust.Member, 64)}
+	c := &candidate{env: env, exporter: exporter, stranded: make(chan trust.Member, 64)}
 	if c.etcdSettings, err = readEtcdSettings(env.Config); err != nil {
 		return err
 	}
@@ -195,7 +196,7 @@ func (c *candidate) lead(ctx context.Context, won *election.Candidacy) error {
 	if err := c.archive.takeOver(won); err != nil {
 		return err
 	}
-	return m.serve(ctx, c.socket, func() {
+	return m.serve(ctx, c.socket, c.exporter, func() {
 		env.Logger.Info("leading", "epoch", won.Epoch)
 		c.socket.open()
 		c.port.open()

@@ -15,5 +15,6 @@ func Check(env daemon.Env) error {
 	_, attributes := daemon.SiteAttributes(env.Config, "NEGOTIATOR")
 	_, shares := sharing.Load(env.Config)
 	_, waking := rooster.Load(env.Config)
-	return errors.Join(port, failover, checkAlone(env), attributes, waking, shares)
+	_, _, exporting := metricsAddress(env.Config)
+	return errors.Join(port, exporting, failover, checkAlone(env), attributes, waking, shares)
 }

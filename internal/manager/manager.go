@@ -14,6 +14,7 @@
 //	storage.go     what outlasts it; opening.go, its port; self.go, its machine's certificate
 //	candidate.go   failover: the edge around package election; standby.go and leader.go, the two parts; archive.go, its storage
 //	isolation.go   how a leader that the pool cannot reach gives way
+//	exporter.go    the port for Prometheus; metrics.go, the manager's own
 //	relay.go       connections to schedds that cannot be reached directly
 //
 // It stores only who belongs to the pool, and their accounts. A machine or a schedd is in it for as long as its stream is
@@ -119,16 +120,20 @@ func Run(ctx context.Context, env daemon.Env) error {
 	if err != nil {
 		return err
 	}
+	exporter, err := export(ctx, env)
+	if err != nil {
+		return err
+	}
 	if layout.Candidate(env.Config) {
-		return runCandidate(ctx, env, listener)
+		return runCandidate(ctx, env, listener, exporter)
 	}
 	if err := checkAlone(env); err != nil {
 		return err
 	}
-	return newManager(env).serve(ctx, listener, env.Ready)
+	return newManager(env).serve(ctx, listener, exporter, env.Ready)
 }
 
-func (m *manager) serve(ctx context.Context, listener net.Listener, ready func()) error {
+func (m *manager) serve(ctx context.Context, listener net.Listener, exporter *exporter, ready func()) error {
 	env := m.env
 	m.self = ownMemberID(env)
 	if err := m.openAccounts(); err != nil {
@@ -149,7 +154,7 @@ func (m *manager) serve(ctx context.Context, listener net.Listener, ready func()
 	wire.RegisterPilotsServer(server, pilots{keeper: keeper})
 	wire.RegisterAccountantServer(server, accounts{manager: m})
 	wire.RegisterAccessServer(server, env.Guard)
-	serveAdmin(ctx, keeper)
+	exporter.leader.Store(serveAdmin(ctx, keeper))
 	serveLeader(keeper)
 	context.AfterFunc(ctx, server.Stop)
 	if err := keeper.start(); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
+	"github.com/kuntur-htc/kuntur/internal/metrics"
 )
 
 // A quick cycle hands out free slots, and its cost follows what has changed. A thorough one also looks at every claim, for
@@ -60,8 +61,11 @@ func (m *manager) negotiate(now time.Time, thorough bool) *round {
 	var outcome negotiator.Outcome
 	if len(r.Requests) > 0 {
 		outcome = m.catalog.Cycle(r.Snapshot)
+		metrics.Cycles.Observe(time.Since(now))
 	}
-	m.lastCycle.Store(recordOf(r.Snapshot, m.catalog.Len(), outcome))
+	record := recordOf(r.Snapshot, m.catalog.Len(), outcome)
+	m.lastCycle.Store(record)
+	metrics.Matches.Add(record.matches)
 	m.apply(r, outcome)
 	m.tellOverflow(r)
 	return r

@@ -14,6 +14,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/metrics"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -99,6 +100,7 @@ func (c *child) keepRunning(ctx context.Context) {
 		default:
 			c.logger.Warn("a daemon ended", "daemon", c.name, "by_signal", exit.BySignal, "code", exit.Code)
 		}
+		metrics.Restarts.AddTo(layout.Title(c.name), 1)
 		if time.Since(began) > healthyAfter {
 			deaths = 0
 		}

@@ -139,6 +139,7 @@ func (m *master) open(cfg *config.Config, log *daemon.LogFile, installed string)
 	m.env.Handle(wire.VerbRestart, access.Administrator, m.restart)
 	m.env.Handle(wire.VerbReconfigure, access.Administrator, m.reconfigure)
 	m.env.Handle(wire.VerbReadiness, access.Read, m.tellReadiness)
+	m.env.OnScrape(m.measure)
 	for _, warning := range Warnings(cfg) {
 		m.logger.Warn(warning.Error())
 	}

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/access"
+	"github.com/kuntur-htc/kuntur/internal/metrics"
 	"github.com/kuntur-htc/kuntur/internal/schedd/throttle"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -80,6 +81,7 @@ func (r *reception) note(err error) error {
 		return err
 	}
 	r.refused.Add(1)
+	metrics.Refusals.Add(1)
 	if last, now := r.logged.Load(), time.Now().Unix(); now-last >= 60 && r.logged.CompareAndSwap(last, now) {
 		r.logger.Warn("calls are told to wait", "count", r.refused.Swap(0), "why", status.Convert(err).Message())
 	}

@@ -16,7 +16,7 @@
 //	workflows.go what DAGMan needs; listeners.go, events for other programs
 //	door.go      the port, and the relay
 //	flock.go     the other pools that have invited it; host.go, the tie to each; outlook.go, a job's prospects there
-//	settings.go  its knobs, and their change
+//	settings.go  its knobs, and their change; metrics.go, what Prometheus gets
 //	demand.go    the connection to the manager; advertise.go, its ads and the commands that it takes
 package schedd
 
@@ -134,6 +134,7 @@ func Run(ctx context.Context, env daemon.Env) error {
 	wire.RegisterAttachServer(server, &switchboard{schedd: s})
 	s.followReconfiguration(ctx)
 	s.obey()
+	env.OnScrape(s.measure)
 	context.AfterFunc(ctx, server.Stop)
 	if s.door, err = openDoor(ctx, env, server); err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/metrics"
 	"github.com/kuntur-htc/kuntur/internal/schedd/keeper"
 	"github.com/kuntur-htc/kuntur/internal/schedd/logwriter"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
@@ -280,6 +281,7 @@ func (t *turn) commit(ctx context.Context) error {
 		return err
 	}
 
+	t.count(effects.Events)
 	t.publish()
 	t.tidySpool()
 	t.tellFollowers(effects.Events)
@@ -314,12 +316,14 @@ func (t *turn) write(ctx context.Context) error {
 		return nil
 	}
 	for failures := 0; ; failures++ {
+		began := time.Now()
 		err := t.store.Commit(t.now, &t.batch)
 		if err == nil && failures > 0 {
 			t.jam.Store(&jam{begun: make(chan struct{})})
 			t.logger.Info("the queue can be written again")
 		}
 		if err == nil {
+			metrics.Commits.Observe(time.Since(began))
 			break
 		}
 		if jam := t.jam.Load(); failures == 0 {

@@ -73,6 +73,7 @@ func (r *run) execute() *wire.Finished {
 	r.link.panel.runs.Add(1)
 	defer r.link.panel.runs.Add(-1)
 	finished := &wire.Finished{Usage: &wire.Usage{}}
+	defer countRun(finished)
 	defer r.record(r.link.tuned().chronicle, time.Now(), finished)
 	switch err := r.inScratch(finished); {
 	case r.asked.Err() != nil && (err != nil || finished.Failure != nil):

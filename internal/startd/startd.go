@@ -161,6 +161,7 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 	defer s.takeCharge(settings.owner, ad)()
 	env.Handle(wire.VerbHistory, access.Read, s.tellHistory)
 	env.Handle(wire.VerbWho, access.Read, s.who)
+	env.OnScrape(s.measure)
 	s.followConfiguration()
 	go s.keepDescribed(ctx, gauge)
 	// A tool that follows `kuntur up` should see the slots, but a startd must start without its manager too.

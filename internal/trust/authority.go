@@ -38,6 +38,9 @@ func NewAuthority(now time.Time) (*Authority, error) {
 	return &Authority{Key: key, Certificate: certificate}, err
 }
 
+// ManagerName is in the certificates of managers alone, for programs such as Prometheus that can only check a host name.
+const ManagerName = "kuntur-manager"
+
 // Issue certifies that the holder of a key is a member.
 func (a *Authority) Issue(member Member, key crypto.PublicKey, now time.Time, lifetime time.Duration) (Certificate, error) {
 	template := &x509.Certificate{
@@ -45,6 +48,9 @@ func (a *Authority) Issue(member Member, key crypto.PublicKey, now time.Time, li
 		NotBefore: now.Add(-clockSlack), NotAfter: now.Add(lifetime),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}
+	if member.Has(Manager) {
+		template.DNSNames = []string{ManagerName}
 	}
 	return sign(template, a.Certificate.Certificate, key, a.Key)
 }

@@ -4,6 +4,7 @@ package wire
 const (
 	VerbConfig   = "config"   // its configuration, as [config.Config.Portrait] gives it
 	VerbFetchLog = "fetchlog" // a part of a log
+	VerbMetrics  = "metrics"  // in Prometheus's text format
 	VerbProfile  = "profile"  // of itself, in pprof's format, as the argument "kind" says
 )
 

@@ -68,6 +68,7 @@ var knobs = []Knob{
 	{"CONDOR_HOST", "", Text, "the central manager's machine"},
 	{"COLLECTOR_HOST", "$(CONDOR_HOST)", List, "the central manager, or its candidates, as host or host:port"},
 	{"COLLECTOR_PORT", "9618", Integer, "the central manager's port"},
+	{"METRICS_ADDRESS", "", Text, "the HOST:PORT at which the manager serves every daemon's metrics to Prometheus; by default none"},
 	{"COLLECTOR_NAME", "My Pool - $(CONDOR_HOST)", Text, "the pool's name"},
 	{"CONDOR_ADMIN", "root@$(FULL_HOSTNAME)", Text, "the administrator's mail address"},
 	{"UID_DOMAIN", "$(FULL_HOSTNAME)", Text, "machines with the same value have the same accounts"},

@@ -162,6 +162,18 @@ func (w *Writer) Troubles() map[Log]string {
 	return maps.Clone(w.troubles)
 }
 
+// Backlog returns how many entries wait, and how many logs are in trouble.
+func (w *Writer) Backlog() (entries, troubled int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, u := range w.users {
+		for _, l := range u.logs {
+			entries += l.added - l.delivered
+		}
+	}
+	return entries, len(w.troubles)
+}
+
 // Idle reports whether every event has been delivered.
 func (w *Writer) Idle() bool {
 	w.mu.Lock()
