@@ -13,8 +13,6 @@ import (
 	"fmt"
 	"iter"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/pool"
@@ -34,19 +32,10 @@ type Options struct {
 
 // A Client talks to one pool. Any number of goroutines may use it, and so may the body of a loop over one of its iterators.
 type Client struct {
-	cfg    *config.Config
-	target pool.Target
-	life   context.Context // ends at Close
-	end    context.CancelFunc
-
-	located atomic.Bool
-
-	mu   sync.Mutex
-	idle []*pool.Pool // each serves one call at a time
+	pools pool.Lender
+	life  context.Context // ends at Close
+	end   context.CancelFunc
 }
-
-// mostIdle is how many connections are kept between calls.
-const mostIdle = 8
 
 // Open reads the configuration. It connects to nothing until the first call.
 func Open(options Options) (*Client, error) {
@@ -58,20 +47,15 @@ func Open(options Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the configuration: %w", err)
 	}
-	c := &Client{cfg: cfg, target: pool.Target{Pool: options.Manager, Schedd: options.Schedd, Token: token}}
+	c := &Client{pools: pool.Lender{Config: cfg, Target: pool.Target{Pool: options.Manager, Schedd: options.Schedd, Token: token}, Foreign: true}}
 	c.life, c.end = context.WithCancel(context.Background())
 	return c, nil
 }
 
 // Close drops the connections. Calls in progress, and later ones, fail with [ErrClosed]. The pool and its jobs go on.
 func (c *Client) Close() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.end()
-	for _, p := range c.idle {
-		p.Close()
-	}
-	c.idle = nil
+	c.pools.Close()
 	return nil
 }
 
@@ -83,8 +67,8 @@ func (c *Client) use(ctx context.Context, call func(context.Context, *pool.Pool)
 	callCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()
-	p := c.borrow()
-	defer c.giveBack(p)
+	p := c.pools.Borrow()
+	defer c.pools.GiveBack(p)
 	switch err := call(callCtx, p); {
 	case err == nil:
 		return nil
@@ -94,29 +78,6 @@ func (c *Client) use(ctx context.Context, call func(context.Context, *pool.Pool)
 		return ErrClosed
 	default:
 		return classify(err)
-	}
-}
-
-func (c *Client) borrow() *pool.Pool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if last := len(c.idle) - 1; last >= 0 {
-		p := c.idle[last]
-		c.idle = c.idle[:last]
-		return p
-	}
-	p := pool.Open(c.cfg).At(c.target)
-	p.Foreign, p.Located = true, &c.located
-	return p
-}
-
-func (c *Client) giveBack(p *pool.Pool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.life.Err() != nil || len(c.idle) == mostIdle {
-		p.Close()
-	} else {
-		c.idle = append(c.idle, p)
 	}
 }
 

@@ -80,7 +80,7 @@ func (c *Client) Submit(ctx context.Context, description Description) (Submissio
 }
 
 func (c *Client) parse(ctx context.Context, d Description) (*submit.Description, error) {
-	options := submit.Options{Spool: d.Spool, Items: tabulate(d.Items)}
+	options := submit.Options{Spool: d.Spool, Items: submit.ItemsOf(d.Items)}
 	switch {
 	case d.Count < 0:
 		return nil, invalid("the count of %d is negative", d.Count)
@@ -110,7 +110,7 @@ func (c *Client) parse(ctx context.Context, d Description) (*submit.Description,
 	if err != nil {
 		return nil, invalid("cannot read the description: %v", err)
 	}
-	return submit.Parse(ctx, "", text, submit.HostOf(c.cfg, dir), options)
+	return submit.Parse(ctx, "", text, submit.HostOf(c.pools.Config, dir), options)
 }
 
 // inOwnTerms words a problem for someone who gave a [Description], and not a standard input and a command line.
@@ -123,28 +123,6 @@ func inOwnTerms(problem source.Problem) string {
 	}
 	problem.Cause = strings.Replace(problem.Cause, "and so does the command line", "and Count or Items stands for another", 1)
 	return problem.Error()
-}
-
-func tabulate(items []map[string]string) *submit.Items {
-	if items == nil {
-		return nil
-	}
-	names := map[string]string{}
-	for _, item := range items {
-		maps.Copy(names, item)
-	}
-	if len(names) == 0 {
-		names["Item"] = ""
-	}
-	table := &submit.Items{Variables: slices.Sorted(maps.Keys(names))}
-	for _, item := range items {
-		row := make([]string, len(table.Variables))
-		for i, name := range table.Variables {
-			row[i] = item[name]
-		}
-		table.Rows = append(table.Rows, row)
-	}
-	return table
 }
 
 // Retrieve brings the outputs and logs of the caller's spooled jobs to the directories that they were submitted from.

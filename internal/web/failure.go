@@ -43,7 +43,6 @@ type failure struct {
 
 type problem struct {
 	Line    int    `json:"line,omitempty"`
-	Column  int    `json:"column,omitempty"`
 	Message string `json:"message"`
 	Remedy  string `json:"remedy,omitempty"`
 }
@@ -95,7 +94,12 @@ func fail(w http.ResponseWriter, f *failure) {
 }
 
 func reply(w http.ResponseWriter, status int, body any) {
+	text, err := json.Marshal(body)
+	if err != nil {
+		fail(w, failureOf(err))
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // the reader may have gone
+	_, _ = w.Write(append(text, '\n')) // the reader may have gone
 }

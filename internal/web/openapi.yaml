@@ -36,7 +36,8 @@ paths:
       summary: Hear that something has changed
       description: |
         Server-sent events, at most one a second. The first comes at once. Each is named `change`, and its data is a Change.
-        The stream outlasts the pool. A comment comes every 15 seconds.
+        The stream outlasts the pool. One also comes every 15 seconds, since machines come and go unannounced.
+        They come less often while the caller's questions take long to answer.
       responses:
         "200": {description: OK, content: {text/event-stream: {schema: {$ref: "#/components/schemas/Change"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -46,7 +47,7 @@ paths:
       description: Those in the queue, and the last thousand that have finished since the schedd started.
       parameters:
         - {$ref: "#/components/parameters/owner"}
-        - {name: finished, in: query, description: Only those that have finished, schema: {type: boolean}}
+        - {name: finished, in: query, description: "Only those that have finished, or only those that have not", schema: {type: boolean}}
         - {$ref: "#/components/parameters/limit"}
         - {$ref: "#/components/parameters/after"}
       responses:
@@ -203,7 +204,7 @@ components:
               items:
                 type: object
                 required: [message]
-                properties: {line: {type: integer}, column: {type: integer}, message: {type: string}, remedy: {type: string}}
+                properties: {line: {type: integer}, message: {type: string}, remedy: {type: string}}
     State: {type: string, enum: [idle, running, removed, completed, held, transferring_output, suspended]}
     Counts:
       description: Jobs in the queue. Those that are suspended or transfer their output count as running.
@@ -302,7 +303,7 @@ components:
         id: {type: string}
         owner: {type: string}
         state: {$ref: "#/components/schemas/State"}
-        command: {type: string, description: With its arguments}
+        command: {type: string, description: "With its arguments, quoted as for a shell"}
         submitted_at: {type: string, format: date-time}
         entered_at: {type: string, format: date-time, description: When it entered its state}
         started_at: {type: string, format: date-time, description: When its latest run began}
@@ -469,7 +470,7 @@ components:
               memory_mib: {$ref: "#/components/schemas/Share"}
               gpus: {$ref: "#/components/schemas/Share"}
               load: {type: number}
-              pilot: {type: boolean}
+              pilot: {type: boolean, description: "It has a deadline, as a pilot does"}
               users: {type: object, description: The cores that each user has, additionalProperties: {type: integer}}
         fleets:
           type: array

@@ -31,6 +31,8 @@ type Options struct {
 	Root string
 	// Last, if set, is a file that is read after all else.
 	Last string
+	// SiteOnly leaves out the user's own file.
+	SiteOnly bool
 	// Tolerant makes do with the lines that can be read. The errors in the others are then among the warnings.
 	Tolerant bool
 	// Context, if set, ends the commands that the files run.
@@ -246,6 +248,9 @@ func (l *loader) readLocalFiles() {
 }
 
 func (l *loader) readUserFile() {
+	if l.options.SiteOnly {
+		return
+	}
 	path, pos := l.setting("USER_CONFIG_FILE")
 	if path != "" && !filepath.IsAbs(path) {
 		path = filepath.Join(l.home(), ".condor", path)

@@ -272,6 +272,9 @@ func (e *expansion) definition(out []byte, d *Definition) ([]byte, error) {
 }
 
 func (e *expansion) environment(out []byte, name string, ref *reference) ([]byte, error) {
+	if e.table.Sealed {
+		return nil, fmt.Errorf("$ENV(%s): %w", name, ErrSealed)
+	}
 	lookup := e.table.LookupEnv
 	if lookup == nil {
 		lookup = os.LookupEnv

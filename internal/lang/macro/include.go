@@ -28,6 +28,9 @@ const (
 	maxSourceSize = 16 * MaxSize
 )
 
+// ErrSealed is the refusal of a table that is sealed.
+var ErrSealed = errors.New("the server that reads this cannot reach your files, commands or environment; put the values in the description")
+
 // An inclusion is what an include statement asks for.
 type inclusion struct {
 	target   string // a path or a command line
@@ -73,6 +76,8 @@ func (r *Reader) include(options, target string, pos source.Pos) (err error) {
 func (r *Reader) take(in inclusion, pos source.Pos) error {
 	if r.stopped {
 		return nil
+	} else if r.Table.Sealed {
+		return fmt.Errorf("include: %w", ErrSealed)
 	}
 	target, piped := strings.CutSuffix(trim(in.target), "|")
 	name, fetch := trim(target), r.readFile
@@ -151,6 +156,9 @@ func readText(from io.Reader) (string, error) {
 // CommandOutput runs a command line, without a shell, and returns its standard output, even if it fails.
 // Blanks separate the words, and single or double quotes protect blanks.
 func (r *Reader) CommandOutput(line string) (string, error) {
+	if r.Table.Sealed {
+		return "", fmt.Errorf("cannot run %s: %w", line, ErrSealed)
+	}
 	words := commandWords(line)
 	if len(words) == 0 {
 		return "", errors.New("the command is empty")

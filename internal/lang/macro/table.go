@@ -38,6 +38,8 @@ type Table struct {
 	Dir string
 	// Pulse, if set, is called at each reference. An error of its ends the expansion.
 	Pulse func() error
+	// Sealed refuses $ENV() and, in a reader of the table, files and commands: the text is not this process's user's.
+	Sealed bool
 
 	definitions map[string]*Definition
 	count       int

@@ -50,7 +50,7 @@ const (
 func (b *builder) fileChecks() strictness {
 	s := b.get("skip_filechecks")
 	switch {
-	case b.options.SkipFileChecks || b.boolean(s, false):
+	case b.options.SkipFileChecks || b.host.sealed || b.boolean(s, false):
 		return unchecked
 	case s.given() || !b.siteSkipsChecks:
 		return enforced

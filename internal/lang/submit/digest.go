@@ -218,7 +218,7 @@ func (d Digest) context(given map[*command]bool, pos source.Pos) (definitions []
 }
 
 // errUnseen says that a file is to be taken on trust.
-var errUnseen = errors.New("the schedd reads no user's file")
+var errUnseen = errors.New("a user's file cannot be read from here")
 
 type unseenFiles struct{}
 

@@ -50,6 +50,8 @@ func (p *parser) items(q queueSyntax, rest *macro.Lines) (items []string, err er
 	switch {
 	case q.operand[0] == '(':
 		lines, err = inlineLines(q.operand[1:], rest)
+	case q.keyword == "from" && p.host.sealed:
+		err = fmt.Errorf("queue from: %w", macro.ErrSealed)
 	case q.keyword == "from":
 		var text string
 		text, err = p.itemText(q.operand)
@@ -61,7 +63,9 @@ func (p *parser) items(q queueSyntax, rest *macro.Lines) (items []string, err er
 	for _, line := range lines {
 		items = append(items, splitList(line)...)
 	}
-	if q.keyword == "matching" {
+	if q.keyword == "matching" && p.host.sealed {
+		return nil, fmt.Errorf("queue matching: %w", macro.ErrSealed)
+	} else if q.keyword == "matching" {
 		items = p.host.matching(items, q.kind)
 	}
 	return items, nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/words"
+	"github.com/kuntur-htc/kuntur/internal/lang/macro"
 )
 
 func (b *builder) executable() {
@@ -186,6 +187,9 @@ func (b *builder) imported(s setting) []string {
 			}
 		} else if isTruth || !s.given() || isAmong(s.text, "no") {
 			return nil
+		}
+		if b.host.sealed {
+			b.fail(s, macro.ErrSealed.Error(), "")
 		}
 		for _, entry := range b.host.Environ {
 			switch name, _, _ := strings.Cut(entry, "="); {

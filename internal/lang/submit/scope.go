@@ -25,7 +25,7 @@ type scope struct {
 
 func newScope(d *Description, used map[string]bool) *scope {
 	s := &scope{Description: d, used: used, defined: map[string]bool{}}
-	s.table = &macro.Table{Live: s.live, Default: s.fixed, LookupEnv: d.host.lookupEnv, Dir: d.host.Dir}
+	s.table = &macro.Table{Live: s.live, Default: s.fixed, LookupEnv: d.host.lookupEnv, Dir: d.host.Dir, Sealed: d.host.sealed}
 	return s
 }
 

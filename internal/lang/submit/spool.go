@@ -21,6 +21,9 @@ func (b *builder) leaveInQueue() *classad.Expr {
 // copyToSpool marks the job for the tool, which sends the file. A dry run's ad, like HTCondor's, has no trace of it.
 func (b *builder) copyToSpool() {
 	if b.boolean(b.get("copy_to_spool"), false) && !b.options.DryRun {
+		if b.host.sealed {
+			b.fail(b.get("copy_to_spool"), "the server that reads this cannot reach your executable", "leave the command out")
+		}
 		b.set("CopyToSpool", truth(true))
 	}
 }

@@ -42,6 +42,8 @@ type Host struct {
 	Knob func(name string) string
 	// RawKnob is Knob without expansion, which templates need.
 	RawKnob func(name string) string
+
+	sealed bool
 }
 
 // HostOf returns this machine, as it is now, with no standard input.
@@ -55,6 +57,14 @@ func HostOf(cfg *config.Config, dir string) Host {
 			return ""
 		},
 	}
+}
+
+// SealedHostOf is [HostOf] for a description that another user wrote. Whatever would read a file, run a command or
+// look at the environment is refused, and no file is checked.
+func SealedHostOf(cfg *config.Config, dir string) Host {
+	host := HostOf(cfg, dir)
+	host.Environ, host.Files, host.sealed = []string{}, unseenFiles{}, true
+	return host
 }
 
 // Options holds what the command line adds to a file.

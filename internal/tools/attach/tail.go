@@ -10,11 +10,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/pool/output"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
@@ -69,7 +69,7 @@ func Tail(ctx context.Context, call *cli.Call) error {
 	}
 	defer p.Close()
 	visit.Job = id.Key()
-	whole, err := (&reader{call: call, visit: visit}).read(ctx, p)
+	whole, err := new(readerFor(call, visit)).Read(ctx, p)
 	if err == nil && !whole {
 		return fmt.Errorf("job %v has stopped running; `kuntur logs %[1]v` prints its output", id)
 	}
@@ -91,56 +91,11 @@ func open(target pool.Target) (*pool.Pool, error) {
 	return pool.Open(cfg).At(target), nil
 }
 
-// A reader prints the files of a visit, and keeps in that how far it has come.
-type reader struct {
-	call    *cli.Call
-	visit   *wire.Visit
-	attempt int32 // of the run that it last reached
-}
-
-// read reports whether it has printed all that was asked for. If not, the run ended first.
-func (r *reader) read(ctx context.Context, p *pool.Pool) (whole bool, _ error) {
-	err := p.Visit(ctx, r.visit, func(intro *wire.Intro, frames wire.Frames) error {
-		for r.reach(intro.Attempt); ; {
-			frame, err := frames.Recv()
-			if err != nil {
-				return err
-			}
-			if frame.Outro != nil {
-				whole = !frame.Outro.Over
-				return frame.Outro.Err()
-			}
-			if err := r.print(frame); err != nil {
-				return err
-			}
-		}
-	})
-	return whole, err
-}
-
-// reach notes which run the files are now of. Those of a new one are printed from their start.
-func (r *reader) reach(attempt int32) {
-	if r.attempt != 0 && r.attempt != attempt {
-		fmt.Fprintf(r.call.Stderr, "%s: job %v has run again, and its output begins anew\n", r.call.Name, job.FromKey(r.visit.Job))
-		for i, file := range r.visit.Tail.Files {
-			r.visit.Tail.Files[i] = &wire.TailedFile{Name: file.Name}
-		}
+// readerFor prints the files of a visit.
+func readerFor(call *cli.Call, visit *wire.Visit) output.Reader {
+	return output.Reader{
+		Visit: visit,
+		Write: func(_ int64, data []byte) error { _, err := call.Stdout.Write(data); return err },
+		Say:   func(note string) { fmt.Fprintf(call.Stderr, "%s: %s\n", call.Name, note) },
 	}
-	r.attempt = attempt
-	for _, file := range r.visit.Tail.Files {
-		file.Attempt = attempt
-	}
-}
-
-func (r *reader) print(frame *wire.Frame) error {
-	if frame.Channel < 0 || int(frame.Channel) >= len(r.visit.Tail.Files) {
-		return io.ErrUnexpectedEOF
-	}
-	file := r.visit.Tail.Files[frame.Channel]
-	if frame.Offset < file.Offset {
-		fmt.Fprintf(r.call.Stderr, "%s: the job has truncated the file\n", r.call.Name)
-	}
-	file.Offset, file.LastBytes, file.LastLines = frame.Offset+int64(len(frame.Data)), nil, nil
-	_, err := r.call.Stdout.Write(frame.Data)
-	return err
 }

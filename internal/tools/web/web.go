@@ -48,6 +48,7 @@ func Command(call *cli.Call) *cobra.Command {
 	flags.StringVar(&o.certificate, "tls-cert", "", "serve HTTPS with the certificate in `FILE`")
 	flags.StringVar(&o.key, "tls-key", "", "the `FILE` with that certificate's key")
 	flags.StringVar(&o.proxy, "proxy-url", "", "the `URL` at which a proxy in front serves this with HTTPS")
+	cli.JSONFlag(command, call)
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return command
 }
@@ -67,16 +68,25 @@ func (o *options) serve(ctx context.Context, call *cli.Call) error {
 	if settings.Token, err = token(o.tokenFile); err != nil {
 		return err
 	}
+	handler, err := web.New(settings)
+	if err != nil {
+		return err
+	}
 	server := &http.Server{
-		Handler: web.New(ctx, settings), BaseContext: func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: handler, BaseContext: func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: log.New(io.Discard, "", 0), // any stranger could fill the terminal with failed handshakes
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
+	started := cli.Object{"url": address.String()}
 	if o.tokenFile == "" {
+		started["token"] = settings.Token
 		address.Fragment = "token=" + settings.Token // which a browser sends to no server
 	}
 	fmt.Fprintln(call.Stdout, address)
+	if err := call.Print(started); err != nil {
+		return err
+	}
 	if o.tokenFile == "" {
 		fmt.Fprintln(call.Stderr, "Open that address. Whoever has it can act as you. Ctrl-C stops the server, and no job.")
 	} else {
