@@ -1,0 +1,88 @@
+package browser
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/kuntur-htc/kuntur/internal/testpool"
+)
+
+// bigDAG has 10,000 nodes. Two fail at once, and the rest wait behind one that never starts.
+func bigDAG() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "JOB gate stuck.sub\nJOB %s true.sub\nJOB gather true.sub\nJOB report true.sub\nPARENT gather CHILD report\n", markup)
+	for i := range 4998 {
+		fmt.Fprintf(&text, "JOB call_%d true.sub\nPARENT align_%[1]d CHILD call_%[1]d\nPARENT call_%[1]d CHILD gather\n", i)
+		if i == 1234 || i == 4321 {
+			fmt.Fprintf(&text, "JOB align_%d false.sub\nPARENT %s CHILD align_%[1]d\n", i, markup)
+		} else {
+			fmt.Fprintf(&text, "JOB align_%d true.sub\nPARENT gate CHILD align_%[1]d\n", i)
+		}
+	}
+	return text.String()
+}
+
+func tryGraph(t *testing.T, b *tab) {
+	p := testpool.New(t)
+	p.Write("true.sub", "executable = /bin/true\nqueue\n")
+	p.Write("false.sub", "executable = /bin/false\nqueue\n")
+	p.Write("stuck.sub", "executable = /bin/true\nrequest_cpus = 99\nqueue\n")
+	id := submitDAG(p, "big.dag", bigDAG())
+	b.open(serve(t, p))
+	const view = "$('.graph > g').getAttribute('transform')"
+
+	b.step("folded", func(b *tab) {
+		b.visit("dags/"+id, "10,000 nodes", "Failed 2")
+		b.see(".item title", markup+": Done", "4,998 nodes")
+		b.inspect("dag-big")
+	})
+	b.step("pan and zoom", func(b *tab) {
+		b.tabTo("Graph of")
+		b.press("0")
+		fitted := b.eval(view)
+		for _, key := range []string{kb.ArrowRight, "+"} {
+			b.press(key)
+			b.expect("false", "%s == %q", view, fitted)
+			b.press("0")
+			b.expect(fitted, view)
+		}
+		var x, y float64
+		_, err := fmt.Sscan(b.eval("(r => `${r.x + 20} ${r.y + 10}`)($('.item').getBoundingClientRect())"), &x, &y)
+		check(b.t, err)
+		b.do(chromedp.DragAndDropXY(x, y, x+60, y+30, 4))
+		b.expect("false #/dags/"+id, "(%s == %q) + ' ' + location.hash", view, fitted)
+	})
+	b.step("a group opens", func(b *tab) {
+		b.choose("call_")
+		b.await("location.hash.includes('group=') && $('[aria-label=Graph] h2').textContent.startsWith('call_')")
+		b.expect("true", "document.activeElement.matches('.graph')")
+		b.inspect("dag-group")
+		b.eval("history.back()")
+		b.see(".item", "gather")
+	})
+	b.step("failed nodes are found", func(b *tab) {
+		b.choose("Next failed node")
+		b.see(".item[aria-current]", "align_1234: Failed")
+		b.press(kb.Enter)
+		b.see(".item[aria-current]", "align_4321: Failed")
+		b.see(".answer", "align_4321")
+		b.inspect("dag-failed-node")
+		b.choose("Open job")
+		b.see("main", "Node align_4321", "/bin/false")
+	})
+	b.step("the DAG is held, released and removed", func(b *tab) {
+		b.visit("dags/"+id, "10,000 nodes")
+		b.choose("Hold")
+		b.see("h1", "Held")
+		b.choose("Release")
+		b.see("h1", "Running")
+		b.choose("Remove")
+		b.choose("Remove")
+		b.see("h1", "Removed")
+		testpool.Await(b.t, "an empty queue", func() bool { return p.Run("condor_q", "-af", "ClusterId") == "" })
+	})
+}
