@@ -44,7 +44,7 @@ function pageOf({ section, id }) {
 
 // navigate leaves what is on the screen until the new page has its data, so that nothing flickers.
 function navigate() {
-  if (takeTokenFromAddress()) connect();
+  if (takeTokenFromAddress()) return restart();
   const route = here(), position = enterHistory(), first = !visit;
   visit?.asking.abort();
   if (visit?.path !== route.path) {
