@@ -3,7 +3,6 @@ package manager
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -28,10 +27,8 @@ func readEtcdSettings(cfg *config.Config) (s etcdSettings, _ error) {
 	if cfg.Get("ETCD_ENDPOINTS") == "" {
 		return s, nil
 	}
-	var failures []error
-	complain := func(knob, cause, remedy string) {
-		failures = append(failures, cfg.Problem(knob, knob+" "+cause, remedy))
-	}
+	r := config.NewReader(cfg)
+	complain := func(knob, cause, remedy string) { r.Refuse(knob, knob+" "+cause, remedy) }
 	s.prefix, s.secure = strings.TrimRight(cfg.Get("ETCD_PREFIX"), "/"), &tls.Config{MinVersion: tls.VersionTLS12}
 	authorities, certificate, key := cfg.Get("ETCD_CAFILE"), cfg.Get("ETCD_CERTFILE"), cfg.Get("ETCD_KEYFILE")
 	for _, endpoint := range cfg.List("ETCD_ENDPOINTS") {
@@ -48,7 +45,7 @@ func readEtcdSettings(cfg *config.Config) (s etcdSettings, _ error) {
 	}
 	var err error
 	if s.lease, err = cfg.Seconds("ETCD_LEASE_TIME"); err != nil {
-		failures = append(failures, err)
+		r.Note(err)
 	} else if s.lease = s.lease.Truncate(time.Second); s.lease < shortestLease {
 		complain("ETCD_LEASE_TIME", fmt.Sprintf("is under %v, which leaves no time to renew a lease", shortestLease), "raise it, or remove the line")
 	}
@@ -70,5 +67,5 @@ func readEtcdSettings(cfg *config.Config) (s etcdSettings, _ error) {
 			complain("ETCD_CERTFILE", "and ETCD_KEYFILE cannot be used: "+err.Error(), "")
 		}
 	}
-	return s, errors.Join(failures...)
+	return s, r.Err()
 }

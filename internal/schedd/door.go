@@ -28,7 +28,7 @@ type door struct {
 	ctx     context.Context
 	env     daemon.Env
 	port    *daemon.Port
-	relayed chan net.Conn
+	relayed wire.Inside
 
 	mu       sync.Mutex
 	state    doorState
@@ -45,13 +45,12 @@ type doorState struct {
 const doorFormat = 1
 
 func openDoor(ctx context.Context, env daemon.Env, server *grpc.Server) (*door, error) {
-	d := &door{ctx: ctx, env: env, relayed: make(chan net.Conn)}
+	d := &door{ctx: ctx, env: env, relayed: wire.NewInside(ctx, server)}
 	if err := statefile.Read(env.Dirs.ScheddState(), doorFormat, &d.state); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	env.Guard.Revoke(d.state.Revoked)
-	go server.Serve(relayListener{d}) //nolint:errcheck // it ends with the server
-	if env.Shared {                   // its users' stock tools read the address there
+	if env.Shared { // its users' stock tools read the address there
 		if err := keeper.LetPass(env.Dirs.Spool); err != nil {
 			return nil, err
 		}
@@ -125,25 +124,8 @@ func (d *door) answer(ctx context.Context, manager wire.ManagerClient, guidance 
 	if foreign {
 		conn = wire.FromHost{Conn: conn}
 	}
-	select {
-	case d.relayed <- conn:
-	case <-ctx.Done():
-	}
+	d.relayed.Admit(conn)
 }
-
-type relayListener struct{ *door }
-
-func (l relayListener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.relayed:
-		return conn, nil
-	case <-l.ctx.Done():
-		return nil, net.ErrClosed
-	}
-}
-
-func (relayListener) Close() error   { return nil }
-func (relayListener) Addr() net.Addr { return &net.UnixAddr{Net: "relay", Name: "manager"} }
 
 // slotsProxy lets the users of an access point see the pool's slots without a token for its manager.
 type slotsProxy struct {

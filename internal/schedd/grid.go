@@ -31,12 +31,8 @@ type gridSettings struct {
 }
 
 func readGridSettings(cfg *config.Config) (gridSettings, error) {
-	var failures []error
-	positive := func(knob string) int64 {
-		value, err := cfg.Int(knob)
-		failures = append(failures, err)
-		return max(value, 1)
-	}
+	r := config.NewReader(cfg)
+	positive := func(knob string) int64 { return max(config.Read(r, cfg.Int, knob), 1) }
 	g := gridSettings{
 		limits: map[string]grid.Limits{}, probe: map[string]int64{}, most: positive("GRIDMANAGER_MAX_PENDING_REQUESTS"),
 		linger:  job.Seconds(positive("GRIDMANAGER_EMPTY_RESOURCE_DELAY")),
@@ -54,7 +50,7 @@ func readGridSettings(cfg *config.Config) (gridSettings, error) {
 		}
 		g.limits[kind], g.probe[kind] = limits, positive("GRIDMANAGER_JOB_PROBE_INTERVAL"+suffix)
 	}
-	return g, errors.Join(failures...)
+	return g, r.Err()
 }
 
 func (g gridSettings) limit(resource grid.Resource) int {

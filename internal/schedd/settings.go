@@ -2,7 +2,6 @@ package schedd
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 	"time"
 
@@ -44,12 +43,8 @@ func Check(env daemon.Env) error {
 
 func readSettings(env daemon.Env) (*settings, error) {
 	cfg := env.Config
-	var failures []error
-	number := func(knob string) int {
-		value, err := cfg.Int(knob)
-		failures = append(failures, err)
-		return int(value)
-	}
+	r := config.NewReader(cfg)
+	number := func(knob string) int { return int(config.Read(r, cfg.Int, knob)) }
 	s := &settings{
 		site:    queue.Site{Name: env.Name(), Address: func() string { return env.Address(layout.Schedd) }, UIDDomain: env.UIDDomain, Shared: env.Shared},
 		uploads: number("MAX_CONCURRENT_UPLOADS"), downloads: number("MAX_CONCURRENT_DOWNLOADS"), scripts: number("MAX_CONCURRENT_DAG_SCRIPTS"),
@@ -60,21 +55,18 @@ func readSettings(env daemon.Env) (*settings, error) {
 		return filepath.Join(keeper.AreaIn(env.Dirs.Spool, owner), spool.NodesDir(cluster, attempt))
 	}
 	s.flockTo = cfg.List("FLOCK_TO")
-	var more [6]error
-	s.site.Policy, more[0] = policy.Load(cfg)
-	s.site.Ceilings, more[1] = job.ReadCeilings(cfg.Expr)
-	s.scribe, more[2] = scribe.Configure(cfg, env.UIDDomain)
-	s.shells, more[3] = cfg.Expr("SCHEDD_ENABLE_SSH_TO_JOB")
-	s.chirping, more[4] = chirp.LoadSite(cfg)
-	s.idleTime, more[5] = cfg.Seconds("ON_DEMAND_IDLE_TIME")
-	var unreadable error
-	s.grid, unreadable = readGridSettings(cfg)
-	s.site.GridLimit, s.site.GridWorkDir, failures = s.grid.limit, cfg.Get("GRIDMANAGER_WORK_DIR"), append(failures, unreadable)
-	s.idleTime = max(s.idleTime, time.Second)
-	var unroutable error
-	s.site.Router, unroutable = router.Load(cfg, s.site.Policy.UserMap)
-	failures = append(failures, unroutable)
-	return s, errors.Join(append(failures, more[:]...)...)
+	s.shells = config.Read(r, cfg.Expr, "SCHEDD_ENABLE_SSH_TO_JOB")
+	s.idleTime = max(config.Read(r, cfg.Seconds, "ON_DEMAND_IDLE_TIME"), time.Second)
+	var parts [6]error
+	s.site.Policy, parts[0] = policy.Load(cfg)
+	s.site.Ceilings, parts[1] = job.ReadCeilings(cfg.Expr)
+	s.scribe, parts[2] = scribe.Configure(cfg, env.UIDDomain)
+	s.chirping, parts[3] = chirp.LoadSite(cfg)
+	s.grid, parts[4] = readGridSettings(cfg)
+	s.site.Router, parts[5] = router.Load(cfg, s.site.Policy.UserMap)
+	s.site.GridLimit, s.site.GridWorkDir = s.grid.limit, cfg.Get("GRIDMANAGER_WORK_DIR")
+	r.Note(parts[:]...)
+	return s, r.Err()
 }
 
 // now returns the settings in force.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/process"
 )
 
@@ -48,7 +49,7 @@ func (k *knobs) selfTests(shared bool) selfTests {
 			all[i].withheld = ""
 		}
 	}
-	tests := selfTests{limit: max(read(k, k.Seconds, "SELF_TEST_TIMEOUT"), time.Second), retry: max(read(k, k.Seconds, "SELF_TEST_RETRY_INTERVAL"), time.Second)}
+	tests := selfTests{limit: max(config.Read(k, k.Seconds, "SELF_TEST_TIMEOUT"), time.Second), retry: max(config.Read(k, k.Seconds, "SELF_TEST_RETRY_INTERVAL"), time.Second)}
 	for _, name := range names {
 		named := func(a ability) bool { return strings.EqualFold(a.name, name) || strings.EqualFold(name, "all") }
 		if !slices.ContainsFunc(all, named) && !strings.EqualFold(name, "none") && !strings.EqualFold(name, "all") {

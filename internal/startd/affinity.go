@@ -10,6 +10,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/startd/slots"
 )
@@ -23,11 +24,11 @@ type affinity struct {
 
 // affinity takes the cores that the startd may use.
 func (k *knobs) affinity(layout []slots.Slot, cores []int32) (a affinity) {
-	a.assign = read(k, k.Expr, "ASSIGN_CPU_AFFINITY")
+	a.assign = config.Read(k, k.Expr, "ASSIGN_CPU_AFFINITY")
 	if value, constant := a.assign.Constant(); constant && !value.IsTrue() {
 		a.assign = nil
 	}
-	if !read(k, k.Bool, "ENFORCE_CPU_AFFINITY") || len(cores) == 0 {
+	if !config.Read(k, k.Bool, "ENFORCE_CPU_AFFINITY") || len(cores) == 0 {
 		return a
 	}
 	a.bySlot = map[int][]int32{}

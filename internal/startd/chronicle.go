@@ -15,6 +15,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/rotation"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -27,13 +28,14 @@ type chronicle struct {
 }
 
 func (k *knobs) chronicle() chronicle {
-	c := chronicle{path: k.absolutePath("STARTD_HISTORY"), keep: min(max(read(k, k.Int, "MAX_HISTORY_ROTATIONS"), 0), 1<<20)}
-	if c.path == "" || !read(k, k.Bool, "ENABLE_HISTORY_ROTATION") {
+	c := chronicle{path: k.absolutePath("STARTD_HISTORY"), keep: min(max(config.Read(k, k.Int, "MAX_HISTORY_ROTATIONS"), 0), 1<<20)}
+	if c.path == "" || !config.Read(k, k.Bool, "ENABLE_HISTORY_ROTATION") {
 		return c
 	}
 	size, _, err := k.LogLimit("MAX_HISTORY_LOG")
-	c.maxSize, k.failures = size, append(k.failures, err)
-	c.daily, c.monthly = read(k, k.Bool, "ROTATE_HISTORY_DAILY"), read(k, k.Bool, "ROTATE_HISTORY_MONTHLY")
+	c.maxSize = size
+	k.Note(err)
+	c.daily, c.monthly = config.Read(k, k.Bool, "ROTATE_HISTORY_DAILY"), config.Read(k, k.Bool, "ROTATE_HISTORY_MONTHLY")
 	return c
 }
 

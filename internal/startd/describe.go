@@ -8,6 +8,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/version"
@@ -104,7 +105,7 @@ func (g *diskGauge) read(freeKB, claimedKB int64) int64 {
 type diskSource struct{ declaredKB, reservedKB int64 }
 
 func (k *knobs) diskSource() diskSource {
-	return diskSource{read(k, k.Int, "DISK"), read(k, k.Int, "RESERVED_DISK") * 1024}
+	return diskSource{config.Read(k, k.Int, "DISK"), config.Read(k, k.Int, "RESERVED_DISK") * 1024}
 }
 
 func (d diskSource) read(dir string) (kb int64) {

@@ -17,6 +17,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/words"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/power"
 	"github.com/kuntur-htc/kuntur/internal/startd/sleep"
@@ -37,8 +38,8 @@ type sleepSettings struct {
 
 func (k *knobs) sleepSettings(roots []slots.Slot) sleepSettings {
 	p := sleepSettings{
-		interval: read(k, k.Seconds, "HIBERNATE_CHECK_INTERVAL"), minUptime: read(k, k.Seconds, "HIBERNATE_MIN_UPTIME"),
-		method: k.Get("LINUX_HIBERNATION_METHOD"), override: read(k, k.Bool, "HIBERNATION_OVERRIDE_WOL"),
+		interval: config.Read(k, k.Seconds, "HIBERNATE_CHECK_INTERVAL"), minUptime: config.Read(k, k.Seconds, "HIBERNATE_MIN_UPTIME"),
+		method: k.Get("LINUX_HIBERNATION_METHOD"), override: config.Read(k, k.Bool, "HIBERNATION_OVERRIDE_WOL"),
 	}
 	k.blame("LINUX_HIBERNATION_METHOD", checkMethod(p.method))
 	args, err := words.SplitArguments(k.Get("HIBERNATION_PLUGIN_ARGS"))
@@ -49,7 +50,7 @@ func (k *knobs) sleepSettings(roots []slots.Slot) sleepSettings {
 	wishful := false
 	for _, slot := range roots {
 		wish := classad.NewAd()
-		if expr := read(k, k.Expr, k.forSlot(slot, "HIBERNATE")); expr != nil {
+		if expr := config.Read(k, k.Expr, k.forSlot(slot, "HIBERNATE")); expr != nil {
 			wish.Set("Hibernate", expr)
 			wishful = true
 		}
@@ -58,7 +59,7 @@ func (k *knobs) sleepSettings(roots []slots.Slot) sleepSettings {
 	if !wishful {
 		return sleepSettings{}
 	}
-	if p.unhibernate = read(k, k.Expr, "UNHIBERNATE"); layout.Runs(k.Config, layout.Manager) {
+	if p.unhibernate = config.Read(k, k.Expr, "UNHIBERNATE"); layout.Runs(k.Config, layout.Manager) {
 		p.needed = "the pool's manager"
 	} else if layout.Runs(k.Config, layout.Schedd) {
 		p.needed = "an access point"

@@ -16,6 +16,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/words"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/startd/slots"
 )
@@ -115,7 +116,7 @@ func takeStock(ctx context.Context, env daemon.Env) func(*knobs) provision {
 			env.Logger.Info("the slots wait for nvidia-smi, or the command of an inventory")
 			env.Ready()
 		}).Stop()
-		taker := stocktaker{env, max(read(k, k.Seconds, "STARTD_INVENTORY_TIMEOUT"), time.Second), ctx}
+		taker := stocktaker{env, max(config.Read(k, k.Seconds, "STARTD_INVENTORY_TIMEOUT"), time.Second), ctx}
 		return k.provide(k.diskSource().read(env.Dirs.Execute), taker.take)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/startd/tracking"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -24,13 +25,13 @@ type enforcement struct {
 }
 
 func (k *knobs) enforcement() enforcement {
-	e := enforcement{cgroupPrefix: k.Get("BASE_CGROUP"), disk: read(k, k.Bool, "STARTD_ENFORCE_DISK_LIMITS")}
+	e := enforcement{cgroupPrefix: k.Get("BASE_CGROUP"), disk: config.Read(k, k.Bool, "STARTD_ENFORCE_DISK_LIMITS")}
 	switch policy := k.Get("CGROUP_MEMORY_LIMIT_POLICY"); strings.ToLower(policy) {
 	case "hard", "":
 		e.memory = true
 	case "none":
 	default:
-		k.failures = append(k.failures, fmt.Errorf("CGROUP_MEMORY_LIMIT_POLICY is %q; Kuntur has hard and none, "+
+		k.Note(fmt.Errorf("CGROUP_MEMORY_LIMIT_POLICY is %q; Kuntur has hard and none, "+
 			"and MODIFY_REQUEST_EXPR_REQUESTMEMORY can give jobs more than they ask for", policy))
 	}
 	return e

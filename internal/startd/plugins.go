@@ -15,6 +15,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/transfer/urls"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -28,10 +29,10 @@ type urlSettings struct {
 }
 
 func (k *knobs) urlSettings() urlSettings {
-	seconds := func(name string) time.Duration { return max(read(k, k.Seconds, name), time.Second) }
+	seconds := func(name string) time.Duration { return max(config.Read(k, k.Seconds, name), time.Second) }
 	return urlSettings{
-		enabled: read(k, k.Bool, "ENABLE_URL_TRANSFERS"), signs: read(k, k.Bool, "SIGN_S3_URLS"), programs: k.List("FILETRANSFER_PLUGINS"),
-		timeout: seconds("URL_TRANSFER_TIMEOUT"), retries: read(k, k.Int, "URL_TRANSFER_RETRIES"),
+		enabled: config.Read(k, k.Bool, "ENABLE_URL_TRANSFERS"), signs: config.Read(k, k.Bool, "SIGN_S3_URLS"), programs: k.List("FILETRANSFER_PLUGINS"),
+		timeout: seconds("URL_TRANSFER_TIMEOUT"), retries: config.Read(k, k.Int, "URL_TRANSFER_RETRIES"),
 		lifetime: seconds("MAX_FILE_TRANSFER_PLUGIN_LIFETIME"), describeTime: seconds("FILETRANSFER_PLUGIN_CLASSAD_TIMEOUT"),
 	}
 }

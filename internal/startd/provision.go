@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/startd/slots"
@@ -33,7 +34,7 @@ func (k *knobs) provisionKnobs() []string {
 // blame records what is wrong with a knob, at its definition.
 func (k *knobs) blame(name string, err error) {
 	if err != nil {
-		k.failures = append(k.failures, k.Problem(name, name+": "+err.Error(), ""))
+		k.Refuse(name, name+": "+err.Error(), "")
 	}
 }
 
@@ -68,7 +69,7 @@ func appendName(names []string, name string) []string {
 
 // undivided reads the provision of a machine that has only cores and memory, in one slot.
 func (k *knobs) undivided() provision {
-	has := match.Resources{Cpus: read(k, k.Int, "NUM_CPUS"), Memory: read(k, k.Int, "MEMORY") - read(k, k.Int, "RESERVED_MEMORY")}
+	has := match.Resources{Cpus: config.Read(k, k.Int, "NUM_CPUS"), Memory: config.Read(k, k.Int, "MEMORY") - config.Read(k, k.Int, "RESERVED_MEMORY")}
 	return provision{has: has, layout: slots.Undivided()}
 }
 
@@ -83,14 +84,15 @@ func (k *knobs) provide(diskKB int64, take inventoryTaker) provision {
 	p := k.undivided()
 	p.has.Disk, p.found = diskKB, k.resources(take)
 	p = p.again(k)
-	if types := k.types(p); types != nil && errors.Join(k.failures...) == nil {
+	if types := k.types(p); types != nil && k.Err() == nil {
 		// Slots may be given a share of the GPUs on any machine.
 		inventory := p.inventory
 		if !hasName(p.resourceNames(), gpus) {
 			inventory = append(slices.Clip(inventory), slots.Resource{Name: gpus})
 		}
 		layout, err := slots.Divide(p.has, inventory, types)
-		p.layout, k.failures = layout, append(k.failures, err)
+		p.layout = layout
+		k.Note(err)
 	}
 	return p
 }
@@ -111,7 +113,7 @@ func (k *knobs) types(p provision) (types []slots.Type) {
 			k.blame(counter, errors.New("a slot type's number must be 1 or more"))
 			continue
 		}
-		t := slots.Type{Number: number, Count: k.slotCount(counter), Partitionable: read(k, k.Bool, shaper+"_PARTITIONABLE"), Knob: shaper}
+		t := slots.Type{Number: number, Count: k.slotCount(counter), Partitionable: config.Read(k, k.Bool, shaper+"_PARTITIONABLE"), Knob: shaper}
 		if t.Count == 0 {
 			continue
 		}
@@ -119,14 +121,14 @@ func (k *knobs) types(p provision) (types []slots.Type) {
 			t.Knob = counter
 		}
 		t.Pos = k.placeOf(t.Knob)
-		t.Shape, err = slots.ParseShape(read(k, k.Text, shaper), appendName(p.resourceNames(), gpus))
+		t.Shape, err = slots.ParseShape(config.Read(k, k.Text, shaper), appendName(p.resourceNames(), gpus))
 		k.blame(shaper, err)
 		types = append(types, t)
 	}
 	if slices.SortFunc(types, func(a, b slots.Type) int { return cmp.Compare(a.Number, b.Number) }); types != nil {
 		return types
 	}
-	t := slots.Type{Count: k.slotCount("NUM_SLOTS"), Partitionable: read(k, k.Bool, "SLOT_TYPE_0_PARTITIONABLE"), Knob: "NUM_SLOTS", Pos: k.placeOf("NUM_SLOTS")}
+	t := slots.Type{Count: k.slotCount("NUM_SLOTS"), Partitionable: config.Read(k, k.Bool, "SLOT_TYPE_0_PARTITIONABLE"), Knob: "NUM_SLOTS", Pos: k.placeOf("NUM_SLOTS")}
 	if t.Partitionable && t.Count <= 1 {
 		return nil
 	}
@@ -135,7 +137,7 @@ func (k *knobs) types(p provision) (types []slots.Type) {
 }
 
 func (k *knobs) slotCount(name string) int {
-	count := read(k, k.Int, name)
+	count := config.Read(k, k.Int, name)
 	if count < 0 {
 		k.blame(name, fmt.Errorf("%d is not a number of slots", count))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/startd/cron"
 	"github.com/kuntur-htc/kuntur/internal/startd/desk"
 	"github.com/kuntur-htc/kuntur/internal/startd/policy"
@@ -40,15 +41,15 @@ type policySettings struct {
 
 func (k *knobs) policySettings(layout []slots.Slot) policySettings {
 	p := policySettings{
-		interval:      max(read(k, k.Seconds, "POLLING_INTERVAL"), time.Second),
-		claimWorklife: read(k, k.Seconds, "CLAIM_WORKLIFE"),
-		patience:      read(k, k.Seconds, "SHUTDOWN_GRACEFUL_TIMEOUT"),
-		drainingStart: read(k, k.Expr, "DEFAULT_DRAINING_START_EXPR"),
-		desk:          desk.Settings{Root: "/", Devices: k.List("CONSOLE_DEVICES"), EveryTerminal: read(k, k.Bool, "STARTD_HAS_BAD_UTMP")},
-		atConsole:     read(k, k.Int, "SLOTS_CONNECTED_TO_CONSOLE"),
-		atKeyboard:    read(k, k.Int, "SLOTS_CONNECTED_TO_KEYBOARD"),
-		idleBoost:     read(k, k.Seconds, "DISCONNECTED_KEYBOARD_IDLE_BOOST"),
-		cpuBusy:       cmp.Or(read(k, k.Expr, "CpuBusy"), read(k, k.Expr, "CPU_BUSY")),
+		interval:      max(config.Read(k, k.Seconds, "POLLING_INTERVAL"), time.Second),
+		claimWorklife: config.Read(k, k.Seconds, "CLAIM_WORKLIFE"),
+		patience:      config.Read(k, k.Seconds, "SHUTDOWN_GRACEFUL_TIMEOUT"),
+		drainingStart: config.Read(k, k.Expr, "DEFAULT_DRAINING_START_EXPR"),
+		desk:          desk.Settings{Root: "/", Devices: k.List("CONSOLE_DEVICES"), EveryTerminal: config.Read(k, k.Bool, "STARTD_HAS_BAD_UTMP")},
+		atConsole:     config.Read(k, k.Int, "SLOTS_CONNECTED_TO_CONSOLE"),
+		atKeyboard:    config.Read(k, k.Int, "SLOTS_CONNECTED_TO_KEYBOARD"),
+		idleBoost:     config.Read(k, k.Seconds, "DISCONNECTED_KEYBOARD_IDLE_BOOST"),
+		cpuBusy:       cmp.Or(config.Read(k, k.Expr, "CpuBusy"), config.Read(k, k.Expr, "CPU_BUSY")),
 	}
 	p.sleep = k.sleepSettings(layout)
 	parsed := map[string]*classad.Expr{} // so that a mistake is reported once, and not for each slot
@@ -56,7 +57,7 @@ func (k *knobs) policySettings(layout []slots.Slot) policySettings {
 		knob := func(name string) *classad.Expr {
 			name = slot.Knob(name, func(name string) bool { return k.Get(name) != "" })
 			if _, known := parsed[name]; !known {
-				parsed[name] = read(k, k.Expr, name)
+				parsed[name] = config.Read(k, k.Expr, name)
 			}
 			return parsed[name]
 		}
@@ -66,17 +67,18 @@ func (k *knobs) policySettings(layout []slots.Slot) policySettings {
 	var exprs job.Changes
 	for _, name := range k.List("STARTD_LATCH_EXPRS") {
 		if !job.IsName(name) {
-			k.failures = append(k.failures, fmt.Errorf("STARTD_LATCH_EXPRS lists %q, which cannot be the name of an attribute", name))
+			k.Note(fmt.Errorf("STARTD_LATCH_EXPRS lists %q, which cannot be the name of an attribute", name))
 		} else if !p.latches(name) {
 			p.latched = append(p.latched, name)
-			if expr := read(k, k.Expr, name); expr != nil {
+			if expr := config.Read(k, k.Expr, name); expr != nil {
 				exprs.Expr(name, expr)
 			}
 		}
 	}
 	var err error
 	p.cron, err = cron.Read(k.Config)
-	p.latchExprs, k.failures = exprs.Packed(), append(k.failures, err)
+	p.latchExprs = exprs.Packed()
+	k.Note(err)
 	return p
 }
 

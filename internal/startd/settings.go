@@ -2,8 +2,6 @@ package startd
 
 import (
 	"cmp"
-	"errors"
-	"slices"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -72,29 +70,20 @@ func (s *startd) tuned() *tuning { return s.tuning.Load() }
 
 // knobs reads many values and keeps the errors, so that one start reports them all.
 type knobs struct {
-	*config.Config
-	failures []error
-}
-
-func read[T any](k *knobs, get func(string) (T, error), name string) T {
-	value, err := get(name)
-	if err != nil && !slices.ContainsFunc(k.failures, func(known error) bool { return known != nil && known.Error() == err.Error() }) {
-		k.failures = append(k.failures, err) // once, though a knob is read for each slot
-	}
-	return value
+	*config.Reader
 }
 
 // configure reads the settings of a startd, or of a starter, that has what provide says.
 func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (settings, error) {
-	k := &knobs{Config: env.Config}
+	k := &knobs{Reader: config.NewReader(env.Config)}
 	s := settings{fixtures{
 		name:         env.Host,
 		starter:      starter,
 		tenure:       k.tenure(),
-		cacheBytes:   read(k, k.Int, "INPUT_CACHE_SIZE") << 20,
-		firstUserUID: int(read(k, k.Int, "FIRST_USER_UID")),
-		firstSlotUID: int(cmp.Or(read(k, k.Int, "FIRST_SLOT_UID"), usualFirstSlotUID(env.Dirs.Execute))),
-		slotUIDs:     int(max(read(k, k.Int, "SLOT_UID_COUNT"), 1)),
+		cacheBytes:   config.Read(k, k.Int, "INPUT_CACHE_SIZE") << 20,
+		firstUserUID: int(config.Read(k, k.Int, "FIRST_USER_UID")),
+		firstSlotUID: int(cmp.Or(config.Read(k, k.Int, "FIRST_SLOT_UID"), usualFirstSlotUID(env.Dirs.Execute))),
+		slotUIDs:     int(max(config.Read(k, k.Int, "SLOT_UID_COUNT"), 1)),
 	}, tuning{
 		copied:          k.copied(),
 		wrapper:         k.absolutePath("USER_JOB_WRAPPER"),
@@ -103,22 +92,22 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 		urls:            k.urlSettings(),
 		selfTests:       k.selfTests(env.Shared),
 		enforce:         k.enforcement(),
-		shells:          read(k, k.Expr, "ENABLE_SSH_TO_JOB"),
+		shells:          config.Read(k, k.Expr, "ENABLE_SSH_TO_JOB"),
 		threadVariables: k.List("STARTER_NUM_THREADS_ENV_VARS"),
-		setsHome:        read(k, k.Bool, "STARTER_SETS_HOME_ENV"),
+		setsHome:        config.Read(k, k.Bool, "STARTER_SETS_HOME_ENV"),
 		siteVariables:   k.variables("STARTER_JOB_ENVIRONMENT"),
-		renice:          read(k, k.Expr, "JOB_RENICE_INCREMENT"),
+		renice:          config.Read(k, k.Expr, "JOB_RENICE_INCREMENT"),
 		disk:            k.diskSource(),
-		stallAfter:      max(read(k, k.Seconds, "TRANSFER_STALL_TIME"), time.Second),
-		update:          max(read(k, k.Seconds, "UPDATE_INTERVAL"), time.Second),
-		polling:         max(read(k, k.Seconds, "POLLING_INTERVAL"), time.Second),
+		stallAfter:      max(config.Read(k, k.Seconds, "TRANSFER_STALL_TIME"), time.Second),
+		update:          max(config.Read(k, k.Seconds, "UPDATE_INTERVAL"), time.Second),
+		polling:         max(config.Read(k, k.Seconds, "POLLING_INTERVAL"), time.Second),
 	}}
-	read(k, k.Bool, "ALLOW_SCRIPTS_TO_RUN_AS_EXECUTABLES") // for its errors
+	config.Read(k, k.Bool, "ALLOW_SCRIPTS_TO_RUN_AS_EXECUTABLES") // for its errors
 	var failures [3]error
 	s.ceilings, failures[0] = job.ReadCeilings(k.Expr)
 	s.chirping, failures[1] = chirp.LoadSite(env.Config)
 	s.containers, failures[2] = container.ReadSite(env.Config, env.Shared)
-	k.failures = append(k.failures, failures[:]...)
+	k.Note(failures[:]...)
 	if name := k.Get("STARTD_NAME"); name != "" {
 		s.name = layout.DaemonName(name, "", env.Host)
 	}
@@ -135,13 +124,13 @@ func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (se
 	var stamp job.Changes
 	stamp.Int("DaemonLastReconfigTime", time.Now().Unix())
 	s.ad = s.ad.With(&stamp)
-	return s, errors.Join(k.failures...)
+	return s, k.Err()
 }
 
 // followConfiguration has a reconfiguration take effect. Runs go on as they were started.
 func (s *startd) followConfiguration() {
 	if s.env.NeedsRestart(fixedKnobs...); !s.starter {
-		s.env.NeedsRestart((&knobs{Config: s.env.Config}).provisionKnobs()...)
+		s.env.NeedsRestart((&knobs{Reader: config.NewReader(s.env.Config)}).provisionKnobs()...)
 	}
 	prepare := func(cfg *config.Config) (func(), error) {
 		next, err := configure(s.env.With(cfg), s.starter, s.provision.again)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/startd/slots"
 )
 
@@ -41,7 +42,7 @@ func (k *knobs) describeSlots(machine job.Packed, p provision) (job.Packed, []sl
 func (k *knobs) attributes(machine job.Packed, p provision, nameOf func(knob string) string, listed []string) job.Packed {
 	ad := classad.NewAd()
 	set := func(attribute, knob string) bool {
-		expr := read(k, k.Expr, nameOf(knob))
+		expr := config.Read(k, k.Expr, nameOf(knob))
 		if expr != nil {
 			ad.Set(attribute, expr)
 		}
@@ -51,7 +52,7 @@ func (k *knobs) attributes(machine job.Packed, p provision, nameOf func(knob str
 		set(pair[0], pair[1])
 	}
 	within, _ := machine.Text("WithinResourceLimits")
-	hasPolicy := read(k, k.Bool, nameOf("CONSUMPTION_POLICY"))
+	hasPolicy := config.Read(k, k.Bool, nameOf("CONSUMPTION_POLICY"))
 	for _, name := range append([]string{"Cpus", "Memory", "Disk"}, p.resourceNames()...) {
 		if hasPolicy && set("Consumption"+name, "CONSUMPTION_"+name) {
 			within += fmt.Sprintf(" && (Consumption%s ?: 0) <= MY.%[1]s", name)

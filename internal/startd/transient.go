@@ -13,6 +13,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/allocation"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/process"
 )
 
@@ -24,7 +25,7 @@ type tenure struct {
 }
 
 func (k *knobs) tenure() tenure {
-	return tenure{read(k, k.Seconds, "STARTD_NOCLAIM_SHUTDOWN"), read(k, k.Int, "STARTD_DEADLINE"), read(k, k.Seconds, "STARTD_DEADLINE_MARGIN")}
+	return tenure{config.Read(k, k.Seconds, "STARTD_NOCLAIM_SHUTDOWN"), config.Read(k, k.Int, "STARTD_DEADLINE"), config.Read(k, k.Seconds, "STARTD_DEADLINE_MARGIN")}
 }
 
 func (t tenure) limited() bool { return t.idle > 0 || t.deadline > 0 }

@@ -26,16 +26,25 @@ func NewInside(ctx context.Context, server *grpc.Server) Inside {
 	return in
 }
 
+// Admit has the server take a connection as if it had come by a port. If the way has ended, it closes the connection instead.
+func (in Inside) Admit(conn net.Conn) bool {
+	select {
+	case in.conns <- conn:
+		return true
+	case <-in.ctx.Done():
+		conn.Close()
+		return false
+	}
+}
+
 // Dial returns a client whose calls are judged as if they had come with a proof.
 func (in Inside) Dial(proof Proof) (*grpc.ClientConn, error) {
 	return newClient(func(context.Context) (net.Conn, error) {
 		near, far := net.Pipe()
-		select {
-		case in.conns <- vouched{far, proof}:
-			return near, nil
-		case <-in.ctx.Done():
+		if !in.Admit(vouched{far, proof}) {
 			return nil, net.ErrClosed
 		}
+		return near, nil
 	})
 }
 

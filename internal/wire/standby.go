@@ -142,9 +142,5 @@ func LocalUID(conn net.Conn) (int, error) {
 
 // Adopt has the server take a connection, whose calls are judged as if they had come with a proof.
 func (in Inside) Adopt(conn net.Conn, proof Proof) {
-	select {
-	case in.conns <- vouched{conn, proof}:
-	case <-in.ctx.Done():
-		conn.Close()
-	}
+	in.Admit(vouched{conn, proof})
 }

@@ -2,7 +2,6 @@ package rooster
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -27,20 +26,20 @@ type Settings struct {
 // Load reads them.
 func Load(cfg *config.Config) (*Settings, error) {
 	var s Settings
-	failures := make([]error, 6)
-	s.Unhibernate, failures[0] = cfg.Expr("ROOSTER_UNHIBERNATE")
-	s.Rank, failures[1] = cfg.Expr("ROOSTER_UNHIBERNATE_RANK")
-	s.Most, failures[2] = cfg.Int("ROOSTER_MAX_UNHIBERNATE")
-	s.Interval, failures[3] = cfg.Seconds("ROOSTER_INTERVAL")
-	s.Timeout, failures[4] = cfg.Seconds("ROOSTER_WAKE_TIMEOUT")
-	s.Lifetime, failures[5] = cfg.Seconds("OFFLINE_EXPIRE_ADS_AFTER")
+	r := config.NewReader(cfg)
+	s.Unhibernate = config.Read(r, cfg.Expr, "ROOSTER_UNHIBERNATE")
+	s.Rank = config.Read(r, cfg.Expr, "ROOSTER_UNHIBERNATE_RANK")
+	s.Most = config.Read(r, cfg.Int, "ROOSTER_MAX_UNHIBERNATE")
+	s.Interval = config.Read(r, cfg.Seconds, "ROOSTER_INTERVAL")
+	s.Timeout = config.Read(r, cfg.Seconds, "ROOSTER_WAKE_TIMEOUT")
+	s.Lifetime = config.Read(r, cfg.Seconds, "OFFLINE_EXPIRE_ADS_AFTER")
 	const longestInterval = 30 * 24 * time.Hour // so that it can be doubled
 	s.Interval, s.Timeout = min(max(s.Interval, time.Second), longestInterval), max(s.Timeout, time.Second)
 	s.Unhibernate = cmp.Or(s.Unhibernate, classad.Literal(classad.Bool(false)))
 	for _, text := range cfg.List("ROOSTER_SUBNETS") {
 		subnet, err := netip.ParsePrefix(text)
 		if err != nil || !subnet.Addr().Is4() || subnet.Bits() > 30 {
-			failures = append(failures, cfg.Problem("ROOSTER_SUBNETS", fmt.Sprintf("ROOSTER_SUBNETS lists %q, which is no IPv4 subnet such as 10.1.2.0/24", text), ""))
+			r.Refuse("ROOSTER_SUBNETS", fmt.Sprintf("ROOSTER_SUBNETS lists %q, which is no IPv4 subnet such as 10.1.2.0/24", text), "")
 		}
 		s.Subnets = append(s.Subnets, subnet)
 	}
@@ -50,9 +49,9 @@ func Load(cfg *config.Config) (*Settings, error) {
 	}
 	var err error
 	if s.Command, err = words.SplitArguments(command); err != nil {
-		failures = append(failures, cfg.Problem("ROOSTER_WAKEUP_CMD", "ROOSTER_WAKEUP_CMD: "+err.Error(), ""))
+		r.Refuse("ROOSTER_WAKEUP_CMD", "ROOSTER_WAKEUP_CMD: "+err.Error(), "")
 	}
-	return &s, errors.Join(failures...)
+	return &s, r.Err()
 }
 
 // SubnetOf returns the subnet to which a machine's packet goes: one of the site's, or of the manager's own.

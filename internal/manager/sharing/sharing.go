@@ -2,7 +2,6 @@
 package sharing
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -32,8 +31,7 @@ type Settings struct {
 }
 
 type loader struct {
-	*config.Config
-	failures []error
+	*config.Reader
 }
 
 // own returns the name under which a knob is set for the negotiator, which shares its daemon with the collector.
@@ -45,15 +43,13 @@ func own(cfg *config.Config, knob string) string {
 }
 
 func read[T any](l *loader, get func(string) (T, error), knob string) T {
-	value, err := get(own(l.Config, knob))
-	l.failures = append(l.failures, err)
-	return value
+	return config.Read(l, get, own(l.Config, knob))
 }
 
 func (l *loader) text(knob string) string { return l.Get(own(l.Config, knob)) }
 
 func (l *loader) fail(knob, cause, remedy string) {
-	l.failures = append(l.failures, l.Problem(own(l.Config, knob), cause, remedy))
+	l.Refuse(own(l.Config, knob), cause, remedy)
 }
 
 // most keeps products and sums of the site's numbers finite.
@@ -61,7 +57,7 @@ const most = 1e15
 
 func (l *loader) between(knob string, least, most float64) float64 {
 	value, err := l.Real(own(l.Config, knob))
-	if l.failures = append(l.failures, err); err == nil && !(least <= value && value <= most) {
+	if l.Note(err); err == nil && !(least <= value && value <= most) {
 		l.fail(knob, fmt.Sprintf("%s is %v, and must be between %v and %v", knob, value, least, most), "")
 	}
 	return value
@@ -69,7 +65,7 @@ func (l *loader) between(knob string, least, most float64) float64 {
 
 // Load reports all that is wrong with the configuration.
 func Load(cfg *config.Config) (*Settings, error) {
-	l := &loader{Config: cfg}
+	l := &loader{Reader: config.NewReader(cfg)}
 	s := &Settings{
 		Rules: negotiator.Rules{
 			PreJobRank: read(l, l.Expr, "NEGOTIATOR_PRE_JOB_RANK"), PostJobRank: read(l, l.Expr, "NEGOTIATOR_POST_JOB_RANK"),
@@ -86,7 +82,7 @@ func Load(cfg *config.Config) (*Settings, error) {
 		niceFactor: l.between("NICE_USER_PRIO_FACTOR", 1e-6, most), remoteFactor: l.between("REMOTE_PRIO_FACTOR", 1e-6, most),
 		niceGroup: l.text("NICE_USER_ACCOUNTING_GROUP_NAME"), localDomain: l.text("ACCOUNTANT_LOCAL_DOMAIN"),
 	}
-	if s.HalfLife <= 0 && errors.Join(l.failures...) == nil {
+	if s.HalfLife <= 0 && l.Err() == nil {
 		l.fail("PRIORITY_HALFLIFE", "PRIORITY_HALFLIFE must be more than 0 seconds", "")
 	}
 	s.Groups, s.groupFactors = l.groups()
@@ -101,7 +97,7 @@ func Load(cfg *config.Config) (*Settings, error) {
 			l.Get(knob) // a job may come to name it, so `kuntur doctor` must find it read
 		}
 	}
-	return s, errors.Join(l.failures...)
+	return s, l.Err()
 }
 
 func (l *loader) matchExprs() job.Packed {

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,42 +67,34 @@ func (s *Site) Guards(attribute string, superuser bool) (knob string) {
 	return ""
 }
 
-type loader struct {
-	*config.Config
-	failures []error
-}
-
-func read[T any](l *loader, get func(string) (T, error), knob string) T {
-	value, err := get(knob)
-	l.failures = append(l.failures, err)
-	return value
-}
+type loader struct{ *config.Reader }
 
 // Load reads the configuration, and reports all that is wrong with it.
 func Load(cfg *config.Config) (*Site, error) {
-	l := &loader{Config: cfg}
+	l := &loader{Reader: config.NewReader(cfg)}
 	maps, err := usermap.Load(cfg, "SCHEDD")
-	l.failures = append(l.failures, err)
+	l.Note(err)
 	s := &Site{
 		Hold: l.rules("HOLD"), Release: l.rules("RELEASE"), Remove: l.rules("REMOVE"), Vacate: l.rules("VACATE"),
-		CoolDown: read(l, l.Expr, "SYSTEM_ON_VACATE_COOL_DOWN"), MaxReleases: read(l, l.Int, "SYSTEM_MAX_RELEASES"), UserMap: maps.Lookup,
-		Interval: read(l, l.Seconds, "PERIODIC_EXPR_INTERVAL"), MaxInterval: read(l, l.Seconds, "MAX_PERIODIC_EXPR_INTERVAL"),
-		Timeslice: read(l, l.Real, "PERIODIC_EXPR_TIMESLICE"),
-		StopCount: int(max(read(l, l.Int, "JOB_STOP_COUNT"), 1)), StopDelay: read(l, l.Seconds, "JOB_STOP_DELAY"),
-		MaxRunning:    new(max(read(l, l.Int, "MAX_JOBS_RUNNING"), 0)),
-		AbruptRemoval: !read(l, l.Bool, "GRACEFULLY_REMOVE_JOBS"),
-		MachineAttrs:  l.List("SYSTEM_JOB_MACHINE_ATTRS"), MachineAttrsKept: read(l, l.Int, "SYSTEM_JOB_MACHINE_ATTRS_HISTORY_LENGTH"),
-		StartLocal: read(l, l.Expr, "START_LOCAL_UNIVERSE"), StartScheduler: read(l, l.Expr, "START_SCHEDULER_UNIVERSE"),
+		CoolDown: config.Read(l, l.Expr, "SYSTEM_ON_VACATE_COOL_DOWN"), MaxReleases: config.Read(l, l.Int, "SYSTEM_MAX_RELEASES"), UserMap: maps.Lookup,
+		Interval: config.Read(l, l.Seconds, "PERIODIC_EXPR_INTERVAL"), MaxInterval: config.Read(l, l.Seconds, "MAX_PERIODIC_EXPR_INTERVAL"),
+		Timeslice: config.Read(l, l.Real, "PERIODIC_EXPR_TIMESLICE"),
+		StopCount: int(max(config.Read(l, l.Int, "JOB_STOP_COUNT"), 1)), StopDelay: config.Read(l, l.Seconds, "JOB_STOP_DELAY"),
+		MaxRunning:    new(max(config.Read(l, l.Int, "MAX_JOBS_RUNNING"), 0)),
+		AbruptRemoval: !config.Read(l, l.Bool, "GRACEFULLY_REMOVE_JOBS"),
+		MachineAttrs:  l.List("SYSTEM_JOB_MACHINE_ATTRS"), MachineAttrsKept: config.Read(l, l.Int, "SYSTEM_JOB_MACHINE_ATTRS_HISTORY_LENGTH"),
+		StartLocal: config.Read(l, l.Expr, "START_LOCAL_UNIVERSE"), StartScheduler: config.Read(l, l.Expr, "START_SCHEDULER_UNIVERSE"),
 		Immutable: l.List("IMMUTABLE_JOB_ATTRS"), Protected: l.List("PROTECTED_JOB_ATTRS"),
 	}
 	for _, knob := range l.named("JOB_TRANSFORM") {
 		t, err := transform.Load(cfg, knob)
-		s.transforms, l.failures = append(s.transforms, t), append(l.failures, err)
+		s.transforms = append(s.transforms, t)
+		l.Note(err)
 	}
 	for _, knob := range l.named("SUBMIT_REQUIREMENT") {
-		s.requirements = append(s.requirements, requirement{l.rule(knob), read(l, l.Bool, knob+"_IS_WARNING")})
+		s.requirements = append(s.requirements, requirement{l.rule(knob), config.Read(l, l.Bool, knob+"_IS_WARNING")})
 	}
-	return s, errors.Join(l.failures...)
+	return s, l.Err()
 }
 
 // named returns the knobs that FAMILY_NAMES stands for.
@@ -112,14 +103,14 @@ func (l *loader) named(family string) (knobs []string) {
 		if definition, ok := l.Definition(family + "_" + name); ok && definition.Raw() != "" {
 			knobs = append(knobs, family+"_"+name)
 		} else if list, ok := l.Definition(family + "_NAMES"); ok {
-			l.failures = append(l.failures, fmt.Errorf("%v: %s_NAMES lists %s, but %[2]s_%[3]s is not defined", list.Pos, family, name))
+			l.Note(fmt.Errorf("%v: %s_NAMES lists %s, but %[2]s_%[3]s is not defined", list.Pos, family, name))
 		}
 	}
 	return knobs
 }
 
 func (l *loader) rule(knob string) Rule {
-	return Rule{knob, read(l, l.Expr, knob), read(l, l.Expr, knob+"_REASON"), read(l, l.Expr, knob+"_SUBCODE")}
+	return Rule{knob, config.Read(l, l.Expr, knob), config.Read(l, l.Expr, knob+"_REASON"), config.Read(l, l.Expr, knob+"_SUBCODE")}
 }
 
 func (l *loader) rules(verb string) (rules []Rule) {

@@ -54,19 +54,8 @@ func Enabled(cfg *config.Config) bool {
 }
 
 type loader struct {
-	*config.Config
-	failures []error
-	around   string // the text of the pre- and post-route transforms
-}
-
-func read[T any](l *loader, get func(string) (T, error), knob string) T {
-	value, err := get(knob)
-	l.failures = append(l.failures, err)
-	return value
-}
-
-func (l *loader) refuse(knob, cause, remedy string) {
-	l.failures = append(l.failures, l.Problem(knob, cause, remedy))
+	*config.Reader
+	around string // the text of the pre- and post-route transforms
 }
 
 func (l *loader) raw(knob string) string {
@@ -81,31 +70,31 @@ func Load(cfg *config.Config, userMap func(set, user string) (string, bool)) (*R
 	if !Enabled(cfg) {
 		return nil, nil
 	}
-	l := &loader{Config: cfg}
+	l := &loader{Reader: config.NewReader(cfg)}
 	for _, row := range refused {
 		if l.raw(row[0]) != "" {
-			l.refuse(row[0], row[0]+" is not supported", row[1])
+			l.Refuse(row[0], row[0]+" is not supported", row[1])
 		}
 	}
 	r := &Router{
-		Name: cfg.Get("JOB_ROUTER_NAME"), MaxJobs: int(read(l, l.Int, "JOB_ROUTER_MAX_JOBS")), Period: read(l, l.Seconds, "JOB_ROUTER_POLLING_PERIOD"),
-		RoundRobin: read(l, l.Bool, "JOB_ROUTER_ROUND_ROBIN_SELECTION"), KeepsHolds: !read(l, l.Bool, "JOB_ROUTER_RELEASE_ON_HOLD"),
-		Constraint: read(l, l.Expr, "JOB_ROUTER_SOURCE_JOB_CONSTRAINT"), userMap: userMap,
+		Name: cfg.Get("JOB_ROUTER_NAME"), MaxJobs: int(config.Read(l, l.Int, "JOB_ROUTER_MAX_JOBS")), Period: config.Read(l, l.Seconds, "JOB_ROUTER_POLLING_PERIOD"),
+		RoundRobin: config.Read(l, l.Bool, "JOB_ROUTER_ROUND_ROBIN_SELECTION"), KeepsHolds: !config.Read(l, l.Bool, "JOB_ROUTER_RELEASE_ON_HOLD"),
+		Constraint: config.Read(l, l.Expr, "JOB_ROUTER_SOURCE_JOB_CONSTRAINT"), userMap: userMap,
 		before: l.transforms("JOB_ROUTER_PRE_ROUTE_TRANSFORM_NAMES"), after: l.transforms("JOB_ROUTER_POST_ROUTE_TRANSFORM_NAMES"),
 	}
 	r.Period = max(r.Period, shortestPeriod)
 	usual := Route{
-		MaxJobs: int(read(l, l.Int, "JOB_ROUTER_DEFAULT_MAX_JOBS_PER_ROUTE")), MaxIdleJobs: int(read(l, l.Int, "JOB_ROUTER_DEFAULT_MAX_IDLE_JOBS_PER_ROUTE")),
+		MaxJobs: int(config.Read(l, l.Int, "JOB_ROUTER_DEFAULT_MAX_JOBS_PER_ROUTE")), MaxIdleJobs: int(config.Read(l, l.Int, "JOB_ROUTER_DEFAULT_MAX_IDLE_JOBS_PER_ROUTE")),
 		FailureRate: usualFailureRate,
 	}
 	for _, name := range l.listed("JOB_ROUTER_ROUTE_NAMES", routePrefix) {
 		if r.Route(name) != nil {
-			l.refuse("JOB_ROUTER_ROUTE_NAMES", "JOB_ROUTER_ROUTE_NAMES lists "+name+" twice", "remove one")
+			l.Refuse("JOB_ROUTER_ROUTE_NAMES", "JOB_ROUTER_ROUTE_NAMES lists "+name+" twice", "remove one")
 		} else if route := usual; l.route(name, &route) {
 			r.Routes = append(r.Routes, &route)
 		}
 	}
-	if err := errors.Join(l.failures...); err != nil || len(r.Routes) == 0 {
+	if err := l.Err(); err != nil || len(r.Routes) == 0 {
 		return nil, err
 	}
 	return r, nil
@@ -116,9 +105,9 @@ func (l *loader) listed(list, prefix string) (names []string) {
 	for _, name := range l.List(list) {
 		switch text := l.raw(prefix + name); {
 		case text == "":
-			l.refuse(list, fmt.Sprintf("%s lists %s, but %s%[2]s is not defined", list, name, prefix), "define it, or take it off the list")
+			l.Refuse(list, fmt.Sprintf("%s lists %s, but %s%[2]s is not defined", list, name, prefix), "define it, or take it off the list")
 		case strings.HasPrefix(text, "["):
-			l.refuse(prefix+name, prefix+name+" is in the old ClassAd syntax", "write it as a transform: set_X = 1 becomes SET X 1, and Requirements = E becomes REQUIREMENTS E")
+			l.Refuse(prefix+name, prefix+name+" is in the old ClassAd syntax", "write it as a transform: set_X = 1 becomes SET X 1, and Requirements = E becomes REQUIREMENTS E")
 		default:
 			names = append(names, name)
 		}
@@ -130,7 +119,8 @@ func (l *loader) transforms(list string) (transforms []*transform.Transform) {
 	const prefix = "JOB_ROUTER_TRANSFORM_"
 	for _, name := range l.listed(list, prefix) {
 		t, err := transform.Load(l.Config, prefix+name)
-		transforms, l.failures, l.around = append(transforms, t), append(l.failures, err), l.around+l.raw(prefix+name)+"\n"
+		l.Note(err)
+		transforms, l.around = append(transforms, t), l.around+l.raw(prefix+name)+"\n"
 	}
 	return transforms
 }
@@ -139,22 +129,22 @@ func (l *loader) transforms(list string) (transforms []*transform.Transform) {
 func (l *loader) route(name string, r *Route) bool {
 	knob := routePrefix + name
 	text, err := transform.LoadRoute(l.Config, knob)
-	if l.failures = append(l.failures, err); err != nil {
+	if l.Note(err); err != nil {
 		return false
 	}
 	r.Name, r.Universe, r.transform = name, text.Universe, text.Transform
 	whole := strings.ToLower(l.around + l.raw(knob))
 	for _, d := range text.Macros.Definitions() {
 		if remedy, err := r.set(text.Macros, d, whole); err != nil {
-			l.refuse(knob, fmt.Sprintf("%s: its line %d: %s %v", knob, d.Pos.Line, d.Name, err), remedy)
+			l.Refuse(knob, fmt.Sprintf("%s: its line %d: %s %v", knob, d.Pos.Line, d.Name, err), remedy)
 		}
 	}
 	r.Universe = cmp.Or(r.Universe, job.Grid)
 	switch {
 	case !slices.Contains([]int64{job.Grid, job.Vanilla, job.Java, job.Local, job.Scheduler}, r.Universe):
-		l.refuse(knob, fmt.Sprintf("%s: no job can be routed to universe %d", knob, r.Universe), "use grid, vanilla, java, local or scheduler")
+		l.Refuse(knob, fmt.Sprintf("%s: no job can be routed to universe %d", knob, r.Universe), "use grid, vanilla, java, local or scheduler")
 	case r.Universe == job.Grid && r.inPlace == nil && !strings.Contains(whole, "gridresource"):
-		l.refuse(knob, knob+" leads to the grid universe, and names no resource", `add a line such as GridResource = "batch slurm", or UNIVERSE vanilla`)
+		l.Refuse(knob, knob+" leads to the grid universe, and names no resource", `add a line such as GridResource = "batch slurm", or UNIVERSE vanilla`)
 	}
 	return true
 }

@@ -1,7 +1,6 @@
 package scribe
 
 import (
-	"errors"
 	"path/filepath"
 	"time"
 
@@ -36,7 +35,7 @@ type file struct {
 
 // Configure reads the settings, and reports all that are wrong.
 func Configure(cfg *config.Config, uidDomain string) (*Scribe, error) {
-	k := knobs{Config: cfg}
+	k := knobs{Reader: config.NewReader(cfg)}
 	s := &Scribe{
 		Mail: mail.Configure(cfg, uidDomain), eventAttributes: cfg.Get("EVENT_LOG_JOB_AD_INFORMATION_ATTRS"),
 		events: file{k.path("EVENT_LOG"), k.size("EVENT_LOG_MAX_SIZE"), k.count("EVENT_LOG_MAX_ROTATIONS")},
@@ -62,7 +61,7 @@ func Configure(cfg *config.Config, uidDomain string) (*Scribe, error) {
 	if s.events.path != "" && s.events.path == s.history.path {
 		k.fail("EVENT_LOG", "it is the same file as HISTORY")
 	}
-	return s, errors.Join(k.failures...)
+	return s, k.Err()
 }
 
 // CallBytes returns how much may go to an owner's log at once, or 0 for no limit of its own. A file is rotated only
@@ -100,30 +99,23 @@ func (s *Scribe) Keeping(owner string, now time.Time) *wire.SiteLog {
 
 // knobs reads a configuration, and gathers what is wrong with it.
 type knobs struct {
-	*config.Config
-	failures []error
+	*config.Reader
 }
 
 func (k *knobs) fail(knob, cause string) {
-	k.failures = append(k.failures, k.Problem(knob, knob+": "+cause, ""))
+	k.Refuse(knob, knob+": "+cause, "")
 }
 
-func (k *knobs) flag(knob string) bool {
-	value, err := k.Bool(knob)
-	k.failures = append(k.failures, err)
-	return value
-}
+func (k *knobs) flag(knob string) bool { return config.Read(k, k.Bool, knob) }
 
 func (k *knobs) count(knob string) int64 {
 	const most = 1 << 20
-	value, err := k.Int(knob)
-	k.failures = append(k.failures, err)
-	return min(max(value, 0), most)
+	return min(max(config.Read(k, k.Int, knob), 0), most)
 }
 
 func (k *knobs) size(knob string) int64 {
 	size, age, err := k.LogLimit(knob)
-	if k.failures = append(k.failures, err); age > 0 {
+	if k.Note(err); age > 0 {
 		k.fail(knob, "this log is rotated by its size, not by its age")
 	}
 	return size

@@ -7,7 +7,6 @@
 package cron
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -68,18 +67,11 @@ const prefix = "STARTD_CRON_"
 
 // A reader gathers all that is wrong with the knobs.
 type reader struct {
-	*config.Config
-	failures []error
+	*config.Reader
 }
 
 func (r *reader) refuse(knob, format string, args ...any) {
-	r.failures = append(r.failures, r.Problem(knob, knob+": "+fmt.Sprintf(format, args...), ""))
-}
-
-func read[T any](r *reader, get func(string) (T, error), knob string) T {
-	value, err := get(knob)
-	r.failures = append(r.failures, err)
-	return value
+	r.Refuse(knob, knob+": "+fmt.Sprintf(format, args...), "")
 }
 
 // choice returns the place of a knob's value among some words, of which the first is the default.
@@ -107,11 +99,11 @@ func (r *reader) words(knob string, split func(string) ([]string, error), splitP
 
 // Read returns the settings, or all that is wrong with them.
 func Read(cfg *config.Config) (Settings, error) {
-	r := &reader{Config: cfg}
+	r := &reader{Reader: config.NewReader(cfg)}
 	s := Settings{
-		MaxLoad:    read(r, r.Real, prefix+"MAX_JOB_LOAD"),
+		MaxLoad:    config.Read(r, r.Real, prefix+"MAX_JOB_LOAD"),
 		Publishing: Publishing(r.choice(prefix+"AUTOPUBLISH", "If_Changed", "Always", "Never")),
-		LogOutput:  read(r, r.Bool, prefix+"LOG_NON_ZERO_EXIT"),
+		LogOutput:  config.Read(r, r.Bool, prefix+"LOG_NON_ZERO_EXIT"),
 	}
 	for _, name := range r.List(prefix + "JOBLIST") {
 		monitor := r.Get(prefix+name+"_METRICS") != "" // whose output is a job's usage, and no ad; the master warns of it
@@ -119,7 +111,7 @@ func Read(cfg *config.Config) (Settings, error) {
 			s.Programs = append(s.Programs, r.program(name))
 		}
 	}
-	return s, errors.Join(r.failures...)
+	return s, r.Err()
 }
 
 func (r *reader) program(name string) *Program {
@@ -128,16 +120,16 @@ func (r *reader) program(name string) *Program {
 	p := &Program{
 		Name: name, Prefix: r.Get(knob("PREFIX")), Path: r.Get(knob("EXECUTABLE")), Dir: r.Get(knob("CWD")), Load: usualLoad,
 		Mode:      Mode(r.choice(knob("MODE"), "Periodic", "WaitForExit", "OneShot", "OnDemand")),
-		Period:    read(r, r.Seconds, knob("PERIOD")),
+		Period:    config.Read(r, r.Seconds, knob("PERIOD")),
 		Args:      r.words(knob("ARGS"), words.SplitArguments, words.SplitArgs),
 		Env:       r.words(knob("ENV"), words.SplitEnvironment, words.SplitEnv),
-		Condition: read(r, r.Expr, knob("CONDITION")),
-		Kill:      read(r, r.Bool, knob("KILL")),
-		HangUp:    read(r, r.Bool, knob("RECONFIG")),
-		Rerun:     read(r, r.Bool, knob("RECONFIG_RERUN")),
+		Condition: config.Read(r, r.Expr, knob("CONDITION")),
+		Kill:      config.Read(r, r.Bool, knob("KILL")),
+		HangUp:    config.Read(r, r.Bool, knob("RECONFIG")),
+		Rerun:     config.Read(r, r.Bool, knob("RECONFIG_RERUN")),
 	}
 	if r.Get(knob("JOB_LOAD")) != "" {
-		p.Load = max(read(r, r.Real, knob("JOB_LOAD")), 0)
+		p.Load = max(config.Read(r, r.Real, knob("JOB_LOAD")), 0)
 	}
 	if tool := r.Get(prefix + "CONFIG_VAL"); tool != "" {
 		p.Env = append(p.Env, prefix+"CONFIG_VAL="+tool)

@@ -87,18 +87,3 @@ func (p *adPrinter) pass(blankLineInXML bool) {
 	p.text.Reset()
 	p.started = true
 }
-
-// WriteBare writes one ad in JSON or XML, without the text that would open a list of them.
-func WriteBare(out *bufio.Writer, format classad.Format, ad *classad.Ad) error {
-	var text bytes.Buffer
-	if err := classad.NewWriter(&text, format).Write(ad); err != nil {
-		return err
-	}
-	opening := jsonOpening
-	if format == classad.XML {
-		opening = xmlOpening
-	}
-	_, bare, _ := bytes.Cut(text.Bytes(), []byte(opening))
-	_, err := out.Write(bare)
-	return err
-}
