@@ -1,10 +1,12 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/testpool"
 )
@@ -57,5 +59,20 @@ func TestCtrlCLeavesASweepRunningAndKeepsItsOutput(t *testing.T) {
 	p.Write("go", "")
 	if got := p.Run("kuntur", "logs", "-f", "1.1"); got != "did b" {
 		t.Errorf("the job that went on printed %q", got)
+	}
+}
+
+func TestAnInvitationAsJSON(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	var invitation struct {
+		Token   string
+		Expires time.Time `json:"expires_at"`
+	}
+	if err := json.Unmarshal([]byte(h.invite("--json", "--expires", "2h")), &invitation); err != nil || time.Until(invitation.Expires).Round(time.Hour) != 2*time.Hour {
+		t.Fatalf("it expires at %v: %v", invitation.Expires, err)
+	}
+	if got := h.Run("kuntur", "revoke", "--json", invitation.Token); got != `{"revoked":"invitation"}`+"\n" {
+		t.Errorf("revoke printed %q", got)
 	}
 }

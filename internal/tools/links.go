@@ -16,7 +16,7 @@ import (
 )
 
 func linksCommand(call *cli.Call) *cobra.Command {
-	return &cobra.Command{
+	return cli.WithJSON(call, &cobra.Command{
 		Use:     "links DIR",
 		Short:   "Make condor_submit, condor_q and the rest as links to this binary",
 		Example: "  kuntur links ~/.local/bin",
@@ -26,9 +26,13 @@ func linksCommand(call *cli.Call) *cobra.Command {
 				return err
 			}
 			fmt.Fprintf(call.Stdout, "Linked %d commands in %s.\n", len(condorTools), args[0])
-			return nil
+			names := make([]string, len(condorTools))
+			for i, tool := range condorTools {
+				names[i] = tool.link
+			}
+			return call.Print(cli.Object{"directory": args[0], "links": names})
 		},
-	}
+	})
 }
 
 func makeLinks(dir string) error {

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/admin"
 	"github.com/kuntur-htc/kuntur/internal/tools/attach"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/tools/completion"
 	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
 	"github.com/kuntur-htc/kuntur/internal/tools/doctor"
 	"github.com/kuntur-htc/kuntur/internal/tools/join"
@@ -54,36 +56,69 @@ func Main(argv []string) int {
 }
 
 func kuntur(ctx context.Context, call *cli.Call) error {
+	root := newRoot(call)
+	root.SetArgs(call.Args)
+	command, err := root.ExecuteContextC(ctx)
+	// The parser stops at a mistake, perhaps before it has seen --json.
+	at, dashes := slices.Index(call.Args, "--json"), slices.Index(call.Args, "--")
+	if flag := command.Flags().Lookup("json"); err != nil && flag != nil && at >= 0 && (dashes < 0 || at < dashes) {
+		_ = flag.Value.Set("true") // which it takes
+	}
+	return err
+}
+
+const welcome = `Kuntur runs many jobs, on a laptop or on a pool of machines. It needs no set-up, and reads HTCondor's files.`
+
+const firstSteps = `
+To begin:
+  kuntur run -- echo hello {} ::: a b c    run a command for each item
+  kuntur run jobs.sub                      run a submit file, or a DAG
+  kuntur q                                 list the jobs; "kuntur why JOB" explains one
+`
+
+func newRoot(call *cli.Call) *cobra.Command {
+	cobra.EnableCommandSorting = false // the most needed come first
 	root := &cobra.Command{
 		Use:           "kuntur",
-		Short:         "Kuntur runs HTCondor's submit files, on a laptop or on a pool of machines.",
+		Short:         welcome,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetHelpFunc(func(command *cobra.Command, _ []string) {
+		fmt.Fprintf(command.OutOrStdout(), "%s\n\n%s", cmp.Or(command.Long, command.Short), command.UsageString())
+		if !command.HasParent() {
+			fmt.Fprint(command.OutOrStdout(), firstSteps)
+		}
+	})
+	root.SetHelpCommandGroupID("own")
 	root.SetFlagErrorFunc(suggestFlag)
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddGroup(&cobra.Group{ID: "own", Title: "Commands:"},
 		&cobra.Group{ID: "condor", Title: "HTCondor's commands, also reached as condor_NAME after `kuntur links`:"})
 	for _, command := range ownCommands(call) {
 		command.GroupID = "own"
+		completion.ForOwn(call, command)
 		root.AddCommand(command)
 	}
 	for _, tool := range slices.Concat(condorTools, nodeTools) {
 		command := &cobra.Command{
 			Use: tool.name, Short: tool.summary, GroupID: "condor", DisableFlagParsing: true,
-			RunE: func(_ *cobra.Command, args []string) error {
+			Aliases: []string{tool.link}, ValidArgsFunction: completion.ForTool(tool.run),
+			RunE: func(command *cobra.Command, args []string) error {
 				call.Name, call.Args = "kuntur "+tool.name, args
-				return tool.run(ctx, call)
+				return tool.run(command.Context(), call)
 			},
 		}
 		if strings.HasPrefix(tool.link, "kuntur_") {
 			command.GroupID = "own"
 		}
-		command.SetHelpFunc(func(c *cobra.Command, _ []string) { _ = c.RunE(c, []string{"-help"}) })
+		command.SetHelpFunc(func(c *cobra.Command, _ []string) {
+			c.SetContext(root.Context())
+			_ = c.RunE(c, []string{"-help"})
+		})
 		root.AddCommand(command)
 	}
-	root.SetArgs(call.Args)
-	return root.ExecuteContext(ctx)
+	return root
 }
 
 // nodeTools are for the nodes of parallel jobs. A startd keeps their links.
@@ -96,6 +131,6 @@ var nodeTools = []tool{
 func ownCommands(call *cli.Call) []*cobra.Command {
 	return []*cobra.Command{
 		run.Command(call), why.Command(call), attach.Logs(call), web.Command(call), daemons.Up(call), daemons.Down(call), daemons.Env(call), admin.Profile(call), admin.Metrics(call), doctor.Command(call),
-		security.Invite(call), join.Command(call), pilot.Command(call), service.Command(call), security.Revoke(call), security.Flock(call), linksCommand(call),
+		security.Invite(call), join.Command(call), pilot.Command(call), service.Command(call), security.Revoke(call), security.Flock(call), linksCommand(call), completion.Command(call),
 	}
 }

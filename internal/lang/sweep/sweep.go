@@ -147,7 +147,7 @@ func (s *Sweep) SubmitFile() (text, outside string, err error) {
 	w.set("executable", w.column("program", func(l launch) string { return plainPath(l.Argv[0]) }))
 	w.set("transfer_executable", w.column("travels", func(l launch) string { return strconv.FormatBool(l.travels) }))
 	w.arguments()
-	w.set("batch_name", `"`+w.escape(unmatched(s.name()), "")+`"`)
+	w.set("batch_name", s.name(w))
 	if outside != "" {
 		w.set("should_transfer_files", "NO")
 	} else {
@@ -161,10 +161,13 @@ func (s *Sweep) SubmitFile() (text, outside string, err error) {
 	return w.finish(s.Commands), outside, nil
 }
 
-// name returns that of the batch, which by default is its program's.
-func (s *Sweep) name() string {
+// name returns that of the batch. The default has the cluster in it, since jobs of one name count as one batch.
+func (s *Sweep) name(w *writer) string {
+	if s.Name != "" {
+		return `"` + w.escape(unmatched(s.Name), "") + `"`
+	}
 	program, _, _ := strings.Cut(strings.TrimSpace(s.Command[0]), " ")
-	return cmp.Or(s.Name, filepath.Base(program))
+	return w.escape(unmatched(filepath.Base(program)), "") + "+$(Cluster)"
 }
 
 func (s *Sweep) stream(w *writer, command, suffix, given string, of func(launch) string) {

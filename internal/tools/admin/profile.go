@@ -33,7 +33,7 @@ func Profile(call *cli.Call) *cobra.Command {
 	name := flags.String("name", "", "ask the daemon on the machine with that `NAME`")
 	length := flags.Duration("for", 10*time.Second, "sample the processor for this `TIME`")
 	output := flags.StringP("output", "o", "", "write to `FILE` (default: DAEMON.KIND.pprof)")
-	return query.Command(command, &pool.Target{}, func(ctx context.Context, p *pool.Pool, _ *config.Config, words []string) error {
+	return query.Command(cli.WithJSON(call, command), &pool.Target{}, func(ctx context.Context, p *pool.Pool, _ *config.Config, words []string) error {
 		if len(words) == 0 {
 			return errors.New("name a daemon: master, collector, schedd or startd")
 		}
@@ -64,7 +64,7 @@ func Profile(call *cli.Call) *cobra.Command {
 			return err
 		}
 		fmt.Fprintln(call.Stdout, path)
-		return nil
+		return call.Print(cli.Object{"file": path})
 	})
 }
 

@@ -54,7 +54,9 @@ func SSH(ctx context.Context, call *cli.Call) error {
 		},
 	}
 	flags, rest := splitAtJob(syntax, call.Args)
-	if err := syntax.Parse(&cli.Call{Name: call.Name, Args: flags, Stdout: call.Stdout, Stderr: call.Stderr}); err != nil {
+	own := *call
+	own.Args = flags
+	if err := syntax.Parse(&own); err != nil {
 		return err
 	}
 	if len(rest) == 0 {

@@ -21,6 +21,8 @@ type Call struct {
 
 	JSON    bool      // set by [JSONFlag], after which Stdout discards what it is given
 	forJSON io.Writer // the real standard output
+
+	describe func(Syntax) // for [SyntaxOf]
 }
 
 // A Command does its work and returns an error for [Run] to report.

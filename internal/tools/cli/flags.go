@@ -56,6 +56,10 @@ type Syntax struct {
 // Parse applies the call's arguments from left to right. Flags take one dash or two.
 // For -help it prints the usage and returns Exit(0).
 func (s Syntax) Parse(call *Call) error {
+	if call.describe != nil {
+		call.describe(s)
+		return Exit(0)
+	}
 	for words := call.Args; len(words) > 0; {
 		word := words[0]
 		words = words[1:]
@@ -83,9 +87,7 @@ func (s Syntax) apply(call *Call, word string, rest []string) ([]string, error) 
 	if s.AnyCase {
 		name = strings.ToLower(name)
 	}
-	row := slices.IndexFunc(s.Flags, func(f Flag) bool {
-		return abbreviates(name, f.Name) || abbreviates(name, f.Alias)
-	})
+	row := s.row(name)
 	if row < 0 && abbreviates(name, "h|elp") {
 		s.Usage(call.Stdout, call.Name)
 		return nil, Exit(0)
@@ -108,6 +110,14 @@ func (s Syntax) apply(call *Call, word string, rest []string) ([]string, error) 
 		return nil, fmt.Errorf("-%s: %w", flag.spelling(), err)
 	}
 	return rest[count:], nil
+}
+
+// row returns the index of the flag that a name abbreviates, or -1.
+func (s Syntax) row(name string) int {
+	if s.AnyCase {
+		name = strings.ToLower(name)
+	}
+	return slices.IndexFunc(s.Flags, func(f Flag) bool { return abbreviates(name, f.Name) || abbreviates(name, f.Alias) })
 }
 
 // takes returns how many of the words belong to the flag, and whether there are enough.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -12,6 +13,12 @@ import (
 // command's error if it fails. docs/json.md has the rules for names and times.
 func JSONFlag(command *cobra.Command, call *Call) {
 	command.Flags().VarPF(jsonSwitch{call}, "json", "", "print JSON, and nothing else, on standard output").NoOptDefVal = "true"
+}
+
+// WithJSON is [JSONFlag], and returns the command.
+func WithJSON(call *Call, command *cobra.Command) *cobra.Command {
+	JSONFlag(command, call)
+	return command
 }
 
 type jsonSwitch struct{ *Call }
@@ -48,6 +55,9 @@ func (c *Call) PrintError(message string) error {
 
 // An Object is a JSON object for which a type would be too much.
 type Object map[string]any
+
+// Moment returns a time as JSON has it.
+func Moment(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // List returns a slice that is printed as [] when it is empty.
 func List[T any](items []T) []T {

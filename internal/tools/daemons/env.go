@@ -20,17 +20,22 @@ import (
 
 // Env returns "kuntur env".
 func Env(call *cli.Call) *cobra.Command {
-	return query.Command(&cobra.Command{
+	return query.Command(cli.WithJSON(call, &cobra.Command{
 		Use: "env", Short: "Print the variables that point HTCondor's own tools and Python bindings at the pool", Args: cobra.NoArgs,
 		Long: "Print the variables that point HTCondor's own tools and Python bindings at the pool.\n" +
 			"A personal pool is started, opens two ports to this machine alone, and stays until `kuntur down`, since those clients cannot start it.",
 		Example: "  eval \"$(kuntur env)\"\n  python -c 'import htcondor2; print(htcondor2.Schedd().query())'",
-	}, nil, func(ctx context.Context, p *pool.Pool, cfg *config.Config, _ []string) error {
+	}), nil, func(ctx context.Context, p *pool.Pool, cfg *config.Config, _ []string) error {
 		variables, err := variablesFor(ctx, p, cfg)
+		if err != nil {
+			return err
+		}
+		values := cli.Object{}
 		for _, variable := range variables {
+			values[variable[0]] = variable[1]
 			fmt.Fprintf(call.Stdout, "export %s=%s\n", variable[0], why.Quote(variable[1]))
 		}
-		return err
+		return call.Print(cli.Object{"variables": values})
 	})
 }
 

@@ -36,20 +36,20 @@ func Command(call *cli.Call) *cobra.Command {
 		Example: "  kuntur doctor\n  kuntur doctor --config new.conf --strict",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			failed := false
-			for _, section := range examine(command.Context(), file) {
+			failed, sections := false, examine(command.Context(), file)
+			for _, section := range sections {
 				printSection(call.Stdout, section)
 				failed = failed || section.Problems.Err() != nil || strict && len(section.Problems) > 0
 			}
-			if failed {
-				return cli.Exit(1)
+			if err := call.Print(cli.Object{"ok": !failed, "checks": checks(sections)}); err != nil || !failed {
+				return err
 			}
-			return nil
+			return cli.Exit(1)
 		},
 	}
 	command.Flags().StringVar(&file, "config", "", "check only the configuration that starts from this `FILE`")
 	command.Flags().BoolVar(&strict, "strict", false, "fail for warnings too")
-	return command
+	return cli.WithJSON(call, command)
 }
 
 func examine(ctx context.Context, file string) []doctor.Section {

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"time"
 
@@ -44,6 +43,7 @@ func Command(call *cli.Call) *cobra.Command {
 func onSlurm(call *cli.Call) *cobra.Command {
 	backend := &pilot.Slurm{}
 	command := &cobra.Command{Use: "slurm", Short: "Run pilots as Slurm jobs, through sbatch"}
+	command.Example = "  kuntur pilot slurm --max 10 --cpus 32 --time 8h --partition batch\n  kuntur pilot slurm --dry-run\n  kuntur pilot slurm --remove"
 	flags := command.Flags()
 	flags.StringVar(&backend.Partition, "partition", "", "Slurm's `PARTITION` for them")
 	flags.StringVar(&backend.Account, "account", "", "Slurm's `ACCOUNT` for them")
@@ -66,6 +66,7 @@ func onSlurm(call *cli.Call) *cobra.Command {
 func onKubernetes(call *cli.Call) *cobra.Command {
 	backend := &pilot.Kubernetes{}
 	command := &cobra.Command{Use: "kubernetes", Aliases: []string{"k8s"}, Short: "Run pilots as Kubernetes Jobs, through kubectl"}
+	command.Example = "  kuntur pilot kubernetes --image lab/kuntur --namespace batch --max 20\n  kuntur pilot kubernetes --remove"
 	flags := command.Flags()
 	flags.StringVar(&backend.Image, "image", "", "their `IMAGE`, which has Kuntur and whatever the jobs need")
 	flags.StringVar(&backend.Namespace, "namespace", "", "their `NAMESPACE` (default: kubectl's)")
@@ -156,23 +157,4 @@ func run(ctx context.Context, call *cli.Call, c *pilot.Controller, command strin
 		"The same command adopts them, and with --remove it cancels them: `%s --name %s --remove`.\n",
 		left.Queued, left.Starting, left.Working, &expires, command, c.Name)
 	return nil
-}
-
-func status(call *cli.Call) *cobra.Command {
-	command := &cobra.Command{Use: "status", Short: "Show what each running `kuntur pilot` has, and what holds it up", Args: cobra.NoArgs}
-	return query.Command(command, &pool.Target{}, func(ctx context.Context, p *pool.Pool, _ *config.Config, _ []string) error {
-		fleets, err := p.Fleets(ctx)
-		if err == nil && len(fleets) == 0 {
-			fmt.Fprintln(call.Stdout, "No `kuntur pilot` is running for this pool.")
-		}
-		for _, f := range fleets {
-			fmt.Fprintln(call.Stdout, why.Printable(fmt.Sprintf("%s, of %s on %s: %s", f.Name, f.Owner, f.System, why.FleetState(f))))
-			for _, note := range slices.Concat([]string{why.FleetFailure(f, time.Now())}, f.Notes, f.PassedOver) {
-				if note != "" {
-					fmt.Fprintln(call.Stdout, " ", why.Printable(note))
-				}
-			}
-		}
-		return err
-	})
 }

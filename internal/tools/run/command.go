@@ -10,7 +10,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/lang/sweep"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
-	"github.com/kuntur-htc/kuntur/internal/tools/why"
+	"github.com/kuntur-htc/kuntur/internal/why/ask"
 )
 
 const help = `Run jobs and wait for them. With no configuration, it starts a personal pool. It exits 0 only if all succeeded.
@@ -58,7 +58,7 @@ func Command(call *cli.Call) *cobra.Command {
 				return errors.New("name a submit file, as in `kuntur run sweep.sub`, or a command, as in `kuntur run -- wc -l {} ::: *.csv`")
 			case slices.ContainsFunc(args, sweep.IsMarker) || slices.Contains(args, "{}"):
 				return errNoDashes
-			case why.NamesDAG(args[0]):
+			case ask.NamesDAG(args[0]):
 				if err := refuse(forSweep.set, forDAG.set, "is for a command after --, and not for a DAG"); err != nil {
 					return err
 				}
@@ -78,11 +78,11 @@ func Command(call *cli.Call) *cobra.Command {
 	command.Flags().AddFlagSet(forSweep.set)
 	cli.JSONFlag(command, call)
 	command.Flags().AddFlagSet(forDAG.set)
-	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+	command.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		if !slices.Contains(call.Args, "--") && slices.ContainsFunc(call.Args, sweep.IsMarker) {
 			return errNoDashes
 		}
-		return err
+		return command.Parent().FlagErrorFunc()(command, err)
 	})
 	return command
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/dagtools"
-	"github.com/kuntur-htc/kuntur/internal/tools/why"
+	"github.com/kuntur-htc/kuntur/internal/why/ask"
 )
 
 // A workflow is one run of a DAG.
@@ -94,7 +94,7 @@ func (w *workflow) findQueued(ctx context.Context) (*classad.Ad, error) {
 			return nil, err
 		}
 	}
-	ad, err := why.QueuedDAG(ctx, w.pool, w.file)
+	ad, err := ask.QueuedDAG(ctx, w.pool, w.file)
 	if err != nil || ad == nil || !statusOf(ad).Ended() {
 		return ad, err
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
-	ask "github.com/kuntur-htc/kuntur/internal/tools/why"
 	"github.com/kuntur-htc/kuntur/internal/why"
+	"github.com/kuntur-htc/kuntur/internal/why/ask"
 )
 
 // nodesInFull is how many failed nodes get more than a line.

@@ -12,7 +12,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/pool"
-	"github.com/kuntur-htc/kuntur/internal/tools/why"
+	"github.com/kuntur-htc/kuntur/internal/why/ask"
 )
 
 const (
@@ -183,7 +183,7 @@ func (l *lookout) explainStall(ctx context.Context, family []*classad.Ad) {
 	if stall == l.explained {
 		return
 	}
-	if answer, err := why.NewAsker(l.pool).Ask(ctx, idOf(family[at])); err == nil && ctx.Err() == nil {
+	if answer, err := ask.NewAsker(l.pool).Ask(ctx, idOf(family[at])); err == nil && ctx.Err() == nil {
 		l.explained = stall
 		l.meter.close()
 		fmt.Fprint(l.call.Stdout, answer.Groups[0].Text())

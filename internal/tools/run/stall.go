@@ -6,7 +6,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/pool"
-	"github.com/kuntur-htc/kuntur/internal/tools/why"
+	"github.com/kuntur-htc/kuntur/internal/why/ask"
 )
 
 // explainWait says why the first waiting job does not run. It is "" if some job does run, or if that cannot be found out.
@@ -29,7 +29,7 @@ func (b *batch) explainWait(ctx context.Context, running bool) string {
 	if waiting == nil {
 		return ""
 	}
-	answer, err := why.NewAsker(p).Ask(ctx, idOf(waiting))
+	answer, err := ask.NewAsker(p).Ask(ctx, idOf(waiting))
 	if err != nil || ctx.Err() != nil {
 		return ""
 	}
@@ -38,7 +38,7 @@ func (b *batch) explainWait(ctx context.Context, running bool) string {
 
 // explainHold returns the lines that follow a held job's reason, or "" if the schedd does not answer.
 func (b *batch) explainHold(ctx context.Context, ad *classad.Ad) string {
-	answer, err := why.NewAsker(b.pool).Ask(ctx, idOf(ad))
+	answer, err := ask.NewAsker(b.pool).Ask(ctx, idOf(ad))
 	if err != nil {
 		return ""
 	}

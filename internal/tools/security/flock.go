@@ -31,7 +31,7 @@ func Flock(call *cli.Call) *cobra.Command {
 	request := &wire.FlockRequest{}
 	command.Flags().StringVar(&request.Pool, "as", "", "call the pool `NAME` in FLOCK_TO and RemotePool (default: its manager's name)")
 	command.Flags().StringVar(&request.Guest, "name", "", "go by `NAME` in that pool (default: this machine's)")
-	return query.Command(command, nil, func(ctx context.Context, p *pool.Pool, _ *config.Config, args []string) error {
+	return query.Command(cli.WithJSON(call, command), nil, func(ctx context.Context, p *pool.Pool, _ *config.Config, args []string) error {
 		leaving, listing := len(args) > 0 && args[0] == "leave", len(args) == 0 || args[0] == "list"
 		switch {
 		case leaving != (len(args) == 2):
@@ -39,9 +39,9 @@ func Flock(call *cli.Call) *cobra.Command {
 		case (leaving || listing) && request.Pool+request.Guest != "":
 			return errors.New("--as and --name go with a token")
 		case leaving:
-			return leaveFlock(ctx, call.Stdout, p, args[1])
+			return leaveFlock(ctx, call, p, args[1])
 		case listing:
-			return listFlock(ctx, call.Stdout, p)
+			return listFlock(ctx, call, p)
 		}
 		if request.Token = args[0]; request.Token == "-" {
 			const longest = 64 << 10
@@ -58,9 +58,29 @@ func Flock(call *cli.Call) *cobra.Command {
 				fmt.Fprintln(call.Stdout, "Jobs that find no room here now overflow to it.")
 			}
 			printFault(call.Stdout, joined)
+			return printPools(call, joined)
 		}
 		return err
 	})
+}
+
+func printPools(call *cli.Call, hosts ...*wire.FlockPool) error {
+	type pool struct {
+		Name      string   `json:"name"`
+		State     string   `json:"state"`
+		Running   int64    `json:"running"`
+		Offered   int64    `json:"offered"`
+		KnownAs   string   `json:"known_as,omitempty"`
+		Addresses []string `json:"addresses"`
+		Cause     string   `json:"cause,omitempty"`
+		Remedy    string   `json:"remedy,omitempty"`
+	}
+	pools := make([]pool, len(hosts))
+	for i, h := range hosts {
+		cause, remedy := why.FlockFault(h)
+		pools[i] = pool{h.Name, strings.ToLower(h.State.String()), h.Running, h.Offered, h.Guest, cli.List(h.Addresses), cause, remedy}
+	}
+	return call.Print(cli.Object{"pools": pools})
 }
 
 func printFault(out io.Writer, host *wire.FlockPool) {
@@ -69,22 +89,26 @@ func printFault(out io.Writer, host *wire.FlockPool) {
 	}
 }
 
-func leaveFlock(ctx context.Context, out io.Writer, p *pool.Pool, name string) error {
+func leaveFlock(ctx context.Context, call *cli.Call, p *pool.Pool, name string) error {
 	left, err := p.LeaveFlock(ctx, name)
 	if err != nil {
 		return err
 	}
-	if fmt.Fprintf(out, "No more jobs flock to %s.\n", left.Name); left.Running > 0 {
-		fmt.Fprintf(out, "It is forgotten after the end of %s running there.\n", phrase.Count(left.Running, "job"))
+	if fmt.Fprintf(call.Stdout, "No more jobs flock to %s.\n", left.Name); left.Running > 0 {
+		fmt.Fprintf(call.Stdout, "It is forgotten after the end of %s running there.\n", phrase.Count(left.Running, "job"))
 	}
-	return nil
+	left.State = wire.FlockPool_LEAVING
+	return printPools(call, left)
 }
 
-func listFlock(ctx context.Context, out io.Writer, p *pool.Pool) error {
+func listFlock(ctx context.Context, call *cli.Call, p *pool.Pool) error {
 	hosts, err := p.FlockPools(ctx)
 	if err != nil {
 		return err
+	} else if call.JSON {
+		return printPools(call, hosts...)
 	}
+	out := call.Stdout
 	if len(hosts) == 0 {
 		fmt.Fprintln(out, "No pool has invited this schedd. Run `kuntur invite --role flock` in one, and `kuntur flock TOKEN` here.")
 		return nil

@@ -32,7 +32,7 @@ func Invite(call *cli.Call) *cobra.Command {
 	flags.StringVar(&request.User, "user", "", "keep the machines for this `USER`'s jobs")
 	flags.BoolVar(&request.SharedAccount, "shared-account", false, "let a machine that is not joined as root run everyone's jobs, with nothing to keep them apart")
 	flags.StringSliceVar(&request.Addresses, "address", nil, "where the machines find the manager, as `HOST[:PORT]` (default: its own addresses)")
-	return query.Command(command, &pool.Target{}, func(ctx context.Context, p *pool.Pool, _ *config.Config, _ []string) error {
+	return query.Command(cli.WithJSON(call, command), &pool.Target{}, func(ctx context.Context, p *pool.Pool, _ *config.Config, _ []string) error {
 		lifetime, err := cli.ParseSpan(*expires)
 		if err != nil {
 			return fmt.Errorf("--expires takes a time such as 30m, 12h or 7d, not %q", *expires)
@@ -44,10 +44,11 @@ func Invite(call *cli.Call) *cobra.Command {
 			return errors.New("--uses must be at least 1, and --expires at least 1s")
 		}
 		token, err := p.Invite(ctx, request)
-		if err == nil {
-			fmt.Fprintln(call.Stdout, token)
+		if err != nil {
+			return err
 		}
-		return err
+		fmt.Fprintln(call.Stdout, token)
+		return call.Print(cli.Object{"token": token, "role": request.Role, "uses": request.Uses, "expires_at": cli.Moment(time.Now().Add(lifetime))})
 	})
 }
 
@@ -55,18 +56,19 @@ func Invite(call *cli.Call) *cobra.Command {
 func Revoke(call *cli.Call) *cobra.Command {
 	command := &cobra.Command{
 		Use: "revoke NAME | TOKEN", Short: "Put a machine out of the pool, or withdraw an invitation", Args: cobra.ExactArgs(1),
-		Long: "Put a machine out of the pool, at once and for good. Its name can be used again, but not the token that it joined with.\nJobs that it was running start elsewhere when their leases end.",
+		Long:    "Put a machine out of the pool, at once and for good. Its name can be used again, but not the token that it joined with.\nJobs that it was running start elsewhere when their leases end.",
+		Example: "  kuntur revoke bench3\n  kuntur revoke kuntur1-T3hq...",
 	}
-	return query.Command(command, &pool.Target{}, func(ctx context.Context, p *pool.Pool, _ *config.Config, args []string) error {
+	return query.Command(cli.WithJSON(call, command), &pool.Target{}, func(ctx context.Context, p *pool.Pool, _ *config.Config, args []string) error {
 		err := p.Revoke(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		if _, err := trust.ParseInvitation(args[0]); err == nil {
 			fmt.Fprintln(call.Stdout, "The invitation is withdrawn. Machines that have joined with it stay.")
-		} else {
-			fmt.Fprintf(call.Stdout, "%s is out of the pool.\n", args[0])
+			return call.Print(cli.Object{"revoked": "invitation"})
 		}
-		return nil
+		fmt.Fprintf(call.Stdout, "%s is out of the pool.\n", args[0])
+		return call.Print(cli.Object{"revoked": "machine", "name": args[0]})
 	})
 }

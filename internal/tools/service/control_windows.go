@@ -165,7 +165,7 @@ func remove(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-func status(_ context.Context, out io.Writer) error {
+func status(call *cli.Call) error {
 	p, err := findPlace()
 	if err != nil {
 		return err
@@ -179,14 +179,16 @@ func status(_ context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "The service %s is %s. Its configuration is %s, and its logs are in %s.\n", name, stateNames[now.State], p.configFile(), p.logs())
+	fmt.Fprintf(call.Stdout, "The service %s is %s. Its configuration is %s, and its logs are in %s.\n", name, stateNames[now.State], p.configFile(), p.logs())
+	result := cli.Object{"state": stateNames[now.State], "config_file": p.configFile(), "log_directory": p.logs()}
 	if now.State == svc.Running {
-		return nil
+		return call.Print(result)
 	}
 	if cause := p.failure(""); cause != "" {
-		fmt.Fprintf(out, "It failed: %s\n", cause)
+		fmt.Fprintf(call.Stdout, "It failed: %s\n", cause)
+		result["cause"] = cause
 	}
-	return cli.Exit(1)
+	return cmp.Or(call.Print(result), error(cli.Exit(1)))
 }
 
 func (p place) failure(otherwise string) string {

@@ -17,10 +17,11 @@ import (
 // Command returns "kuntur service".
 func Command(call *cli.Call) *cobra.Command {
 	command := &cobra.Command{
-		Use:   "service",
-		Short: "On Windows, manage the service that `kuntur join --service` installs",
-		Args:  cobra.NoArgs,
-		RunE:  func(command *cobra.Command, _ []string) error { return command.Help() },
+		Use:     "service",
+		Short:   "On Windows, manage the service that `kuntur join --service` installs",
+		Example: "  kuntur service status\n  kuntur service install",
+		Args:    cobra.NoArgs,
+		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	for _, sub := range []struct {
 		name, summary string
@@ -28,13 +29,16 @@ func Command(call *cli.Call) *cobra.Command {
 	}{
 		{"install", "Install this binary as the service, or in place of the service's, and start it", Install},
 		{"remove", "Stop and remove the service; the machine keeps its place in the pool", remove},
-		{"status", "Say whether the service runs, or why it does not", status},
 	} {
 		command.AddCommand(&cobra.Command{
-			Use: sub.name, Short: sub.summary, Args: cobra.NoArgs,
+			Use: sub.name, Short: sub.summary, Args: cobra.NoArgs, Example: "  kuntur service " + sub.name,
 			RunE: func(command *cobra.Command, _ []string) error { return sub.run(command.Context(), call.Stdout) },
 		})
 	}
+	command.AddCommand(cli.WithJSON(call, &cobra.Command{
+		Use: "status", Short: "Say whether the service runs, or why it does not", Args: cobra.NoArgs, Example: "  kuntur service status",
+		RunE: func(*cobra.Command, []string) error { return status(call) },
+	}))
 	command.AddCommand(hiddenCommands()...)
 	return command
 }

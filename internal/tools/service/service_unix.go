@@ -8,6 +8,8 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 )
 
 var errNotWindows = errors.New("only Windows has this service; here, have systemd or launchd run `kuntur join`")
@@ -20,6 +22,6 @@ func Install(context.Context, io.Writer) error { return errNotWindows }
 
 func remove(context.Context, io.Writer) error { return errNotWindows }
 
-func status(context.Context, io.Writer) error { return errNotWindows }
+func status(*cli.Call) error { return errNotWindows }
 
 func hiddenCommands() []*cobra.Command { return nil }

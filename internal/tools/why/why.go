@@ -36,6 +36,7 @@ func Command(call *cli.Call) *cobra.Command {
 	command.Flags().StringVar(&target.Schedd, "name", "", "ask the schedd with that `NAME`")
 	command.Flags().StringVar(&node, "node", "", "explain the DAG's node with that `NAME`")
 	command.Flags().BoolVar(&onlyFix, "command", false, "print only the suggested command")
+	cli.JSONFlag(command, call)
 	return query.Command(command, &target, func(ctx context.Context, p *pool.Pool, _ *config.Config, words []string) error {
 		words, err := ask.DAGsToIDs(ctx, p, words)
 		if err != nil {
@@ -54,7 +55,9 @@ func Command(call *cli.Call) *cobra.Command {
 				return cmp.Or(out.Flush(), err)
 			case answer.Total == 0:
 				fmt.Fprint(call.Stderr, answer.Groups[0].Text())
-				failure = cli.Exit(1)
+				failure = cmp.Or(call.PrintError(strings.TrimSpace(answer.Groups[0].Text())), error(cli.Exit(1)))
+			case call.JSON:
+				failure = cmp.Or(call.Print(answer), failure)
 			case onlyFix:
 				printCommands(out, answer)
 			default:
