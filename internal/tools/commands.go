@@ -26,6 +26,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/userlog"
 	"github.com/kuntur-htc/kuntur/internal/tools/userprio"
 	"github.com/kuntur-htc/kuntur/internal/tools/wait"
+	"github.com/kuntur-htc/kuntur/internal/tools/watch"
 )
 
 // A tool is a command of HTCondor's. "kuntur q" and a link named condor_q reach the same function.
@@ -41,6 +42,7 @@ var condorTools = []tool{
 	{"condor_submit", "submit", "Queue the jobs of a submit file", submit.Run},
 	{"condor_run", "shell-run", "Run a shell command as a job, and pass on its output", shellrun.Run},
 	{"condor_wait", "wait", "Wait for the jobs in an event log to end", wait.Run},
+	{"condor_watch_q", "watch-q", "Show the progress of jobs, live", watch.Run},
 	{"condor_rm", "rm", "Remove jobs", act.Remove},
 	{"condor_hold", "hold", "Put jobs on hold", act.Hold},
 	{"condor_release", "release", "Release held jobs", act.Release},

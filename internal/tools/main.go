@@ -25,6 +25,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/run"
 	"github.com/kuntur-htc/kuntur/internal/tools/security"
 	"github.com/kuntur-htc/kuntur/internal/tools/service"
+	"github.com/kuntur-htc/kuntur/internal/tools/watch"
 	"github.com/kuntur-htc/kuntur/internal/tools/web"
 	"github.com/kuntur-htc/kuntur/internal/tools/why"
 	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
@@ -130,7 +131,7 @@ var nodeTools = []tool{
 // ownCommands are those that HTCondor lacks. They take GNU-style flags.
 func ownCommands(call *cli.Call) []*cobra.Command {
 	return []*cobra.Command{
-		run.Command(call), why.Command(call), attach.Logs(call), web.Command(call), daemons.Up(call), daemons.Down(call), daemons.Env(call), admin.Profile(call), admin.Metrics(call), doctor.Command(call),
+		run.Command(call), watch.Command(call), why.Command(call), attach.Logs(call), web.Command(call), daemons.Up(call), daemons.Down(call), daemons.Env(call), admin.Profile(call), admin.Metrics(call), doctor.Command(call),
 		security.Invite(call), join.Command(call), pilot.Command(call), service.Command(call), security.Revoke(call), security.Flock(call), linksCommand(call), completion.Command(call),
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/pool"
+	"github.com/kuntur-htc/kuntur/internal/tools/progress"
 	"github.com/kuntur-htc/kuntur/internal/why/ask"
 )
 
@@ -112,9 +113,9 @@ func (l *lookout) draw(has job.Attributes) {
 	if total == 0 {
 		return
 	}
-	text := progressText(done, total, []tally{
-		{int(has.Int("DAG_NodesFailed")), "failed"}, {int(has.Int("DAG_NodesFutile")), "futile"}, {int(has.Int("DAG_JobsRunning")), "running"},
-		{int(has.Int("DAG_JobsIdle")), "idle"}, {int(has.Int("DAG_JobsHeld")), "held"}, {int(has.Int("DAG_NodesPrerun") + has.Int("DAG_NodesPostrun")), "at scripts"},
+	text := progress.Text(done, total, []progress.Tally{
+		{Count: int(has.Int("DAG_NodesFailed")), Name: "failed"}, {Count: int(has.Int("DAG_NodesFutile")), Name: "futile"}, {Count: int(has.Int("DAG_JobsRunning")), Name: "running"},
+		{Count: int(has.Int("DAG_JobsIdle")), Name: "idle"}, {Count: int(has.Int("DAG_JobsHeld")), Name: "held"}, {Count: int(has.Int("DAG_NodesPrerun") + has.Int("DAG_NodesPostrun")), Name: "at scripts"},
 	})
 	if text != l.progress {
 		l.progress, l.changed = text, time.Now()

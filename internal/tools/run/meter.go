@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/tools/progress"
 )
 
 const (
@@ -42,17 +42,9 @@ type meter struct {
 }
 
 func newMeter(out io.Writer, total int, began time.Time) *meter {
-	m := &meter{out: out, terminal: onTerminal(out), total: total, began: began, changed: time.Now(), shownAt: time.Now()}
+	m := &meter{out: out, terminal: progress.Terminal(out), total: total, began: began, changed: time.Now(), shownAt: time.Now()}
 	m.counts[job.Idle] = total
 	return m
-}
-
-// onTerminal returns nil unless a line can be redrawn there.
-func onTerminal(out io.Writer) *os.File {
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		return file
-	}
-	return nil
 }
 
 // aside takes the bar away while something else is written. That reports whether it left a line open, which a bar would erase.
@@ -93,22 +85,9 @@ func (m *meter) animate(ctx context.Context, explain func(running bool) string) 
 
 func (m *meter) draw(counts job.Counts) {
 	done := m.total - counts.Total() + counts[job.Completed] + counts[job.Removed]
-	m.show(done, progressText(done, m.total, []tally{{counts[job.Running], "running"}, {counts[job.Idle], "idle"}, {counts[job.Held], "held"}}))
-}
-
-type tally struct {
-	count int
-	name  string
-}
-
-func progressText(done, total int, others []tally) string {
-	parts := []string{fmt.Sprintf("%d/%d done", done, total)}
-	for _, other := range others {
-		if other.count > 0 {
-			parts = append(parts, fmt.Sprint(other.count, " ", other.name))
-		}
-	}
-	return strings.Join(parts, ", ")
+	m.show(done, progress.Text(done, m.total, []progress.Tally{
+		{Count: counts[job.Running], Name: "running"}, {Count: counts[job.Idle], Name: "idle"}, {Count: counts[job.Held], Name: "held"},
+	}))
 }
 
 func (m *meter) show(done int, text string) {
@@ -137,8 +116,7 @@ func bar(done, total, width int, text string) string {
 	if cells < shortest {
 		return text[:min(len(text), width-1)]
 	}
-	full := cells * done / total
-	return strings.Repeat("█", full) + strings.Repeat("░", cells-full) + " " + text
+	return progress.Bar(cells, done, total) + " " + text
 }
 
 // close clears the bar.

@@ -16,6 +16,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/sweep"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/tools/progress"
 )
 
 // A printer passes on the output of a sweep's jobs, each one's whole.
@@ -130,7 +131,7 @@ func (p *printer) pass(to io.Writer, n int, suffix, tag string) error {
 		if tag != "" && !starts { // or the next tag would not start a line
 			starts = out.WriteByte('\n') == nil
 		}
-		p.midLine = !starts && onTerminal(to) != nil
+		p.midLine = !starts && progress.Terminal(to) != nil
 		return out.Flush()
 	}
 }

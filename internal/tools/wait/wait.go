@@ -110,7 +110,7 @@ func (w *waiter) wait(ctx context.Context) error {
 		}
 		switch {
 		case w.sawGarbage && !w.sawEvent:
-			return fmt.Errorf("%s is not a job event log; name the file of the submit file's \"log\" line", w.path)
+			return errNoLog(w.path)
 		case w.hasEnough():
 			fmt.Fprintf(w.out, "Specifed number of jobs (%d) done.\n", w.enough) // HTCondor's spelling
 			return nil
