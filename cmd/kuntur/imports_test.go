@@ -14,6 +14,8 @@ const module = "github.com/kuntur-htc/kuntur/"
 var layers = []string{
 	"cmd/kuntur",
 	"bench",
+	"packaging",
+	"internal/manual",
 	"internal/trials",
 	"internal/testpool",
 	"internal/rig",

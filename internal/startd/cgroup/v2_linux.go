@@ -103,8 +103,9 @@ func (h *v2) vacateOwn() error {
 	return h.control(h.own, "+")
 }
 
+// foreignDir reports whether a cgroup is someone else's. Systemd makes .control for a service's own commands, such as its reload.
 func (h *v2) foreignDir(dir string) bool {
-	return dir != h.own && dir != h.base && !strings.HasPrefix(dir, h.base+"/")
+	return dir != h.own && dir != filepath.Join(h.own, ".control") && dir != h.base && !strings.HasPrefix(dir, h.base+"/")
 }
 
 // foreign reports whether a process is neither the master, which is this one's parent, nor descended from it.

@@ -125,7 +125,7 @@ func detach(cfg *config.Config) error {
 
 // Foreground makes this process the master, until a signal or `kuntur down` ends it.
 func Foreground(ctx context.Context, cfg *config.Config, ready func() error) error {
-	return serve(ctx, cfg, master.Succession{}, ready)
+	return serve(ctx, cfg, master.Succession{}, thenTellSystemd(ready))
 }
 
 func serve(ctx context.Context, cfg *config.Config, inherited master.Succession, ready func() error) error {
