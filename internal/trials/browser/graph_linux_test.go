@@ -26,6 +26,22 @@ func bigDAG() string {
 	return text.String()
 }
 
+const smallDAG = `JOB fetch true.sub
+JOB clean true.sub
+JOB priors true.sub
+JOB fit_a true.sub
+JOB fit_b false.sub
+JOB fit_c true.sub
+JOB compare true.sub
+JOB plot true.sub
+JOB archive true.sub
+PARENT fetch CHILD clean priors archive
+PARENT clean CHILD fit_a fit_b fit_c plot
+PARENT priors CHILD fit_c
+PARENT fit_a fit_b fit_c CHILD compare
+PARENT compare CHILD plot
+`
+
 func tryGraph(t *testing.T, b *tab) {
 	p := testpool.New(t)
 	p.Write("true.sub", "executable = /bin/true\nqueue\n")
@@ -60,6 +76,7 @@ func tryGraph(t *testing.T, b *tab) {
 		b.choose("call_")
 		b.await("location.hash.includes('group=') && $('[aria-label=Graph] h2').textContent.startsWith('call_')")
 		b.expect("true", "document.activeElement.matches('.graph')")
+		b.see(".item text", "call_1000–1199")
 		b.inspect("dag-group")
 		b.eval("history.back()")
 		b.see(".item", "gather")
@@ -84,5 +101,16 @@ func tryGraph(t *testing.T, b *tab) {
 		b.choose("Remove")
 		b.see("h1", "Removed")
 		testpool.Await(b.t, "an empty queue", func() bool { return p.Run("condor_q", "-af", "ClusterId") == "" })
+	})
+	b.step("a small DAG is drawn whole, and after its end", func(b *tab) {
+		p.Write("small.dag", smallDAG)
+		p.Run("condor_submit_dag", "small.dag")
+		b.visit("batches?finished=true", "small.dag")
+		b.choose("small.dag")
+		b.see("h1", "Failed")
+		b.see(".item title", "fit_b: Failed", "plot: Cannot run", "archive: Done")
+		const boxes = "$$('.box').map(e => e.getBoundingClientRect())"
+		b.expect("9 false", "(all => all.length + ' ' + all.some(a => all.some(b => a != b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom)))(%s)", boxes)
+		b.inspect("dag-small")
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-
 	"testing"
 
 	cdp "github.com/chromedp/cdproto/browser"

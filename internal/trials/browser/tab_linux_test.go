@@ -51,8 +51,8 @@ func newTab(browser context.Context, t *testing.T) *tab {
 			}
 		}
 	})
-	b.resize(wide)
 	b.keepInFront(true)
+	b.resize(wide)
 	return b
 }
 
@@ -94,7 +94,10 @@ func (b *tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	check(b.t, chromedp.Do(b.ctx, actions...))
 }
 
-func (b *tab) resize(width int64) { b.do(chromedp.EmulateViewport(width, 900)) }
+// resize returns once the page has had a frame in which to follow.
+func (b *tab) resize(width int64) {
+	b.do(chromedp.EmulateViewport(width, 900), chromedp.Evaluate[chromedp.Void]("new Promise(requestAnimationFrame)", chromedp.EvalAwaitPromise))
+}
 
 // keepInFront makes the tab visible and focused whatever the other windows do.
 func (b *tab) keepInFront(on bool) {

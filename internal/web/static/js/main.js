@@ -24,6 +24,7 @@ import { overviewPage } from './pages/overview.js';
 import { sharesPage } from './pages/shares.js';
 import { signInPage } from './pages/signin.js';
 import { troublePage, unknownPage } from './pages/trouble.js';
+import { dismissNotice } from './parts/actions.js';
 import { drawFrame } from './parts/frame.js';
 import { applyTheme } from './parts/theme.js';
 
@@ -49,6 +50,7 @@ function navigate() {
   visit?.asking.abort();
   if (visit?.path !== route.path) {
     visit?.leaving.abort();
+    dismissNotice();
     const leaving = new AbortController();
     visit = { path: route.path, leaving, page: pageOf(route)({ id: route.id, signal: leaving.signal, redraw: draw }) };
     visit.arrive = () => {
@@ -105,7 +107,7 @@ function connect() {
   listening?.abort();
   if (!token() || document.hidden) return;
   listening = new AbortController();
-  const ticking = setInterval(draw, 1000); // ages and charts move on by the clock alone
+  const ticking = setInterval(() => link?.up && draw(), 1000); // ages and charts move on by the clock alone
   listening.signal.addEventListener('abort', () => clearInterval(ticking));
   listen(listening.signal, news => {
     if (news.failure?.kind === 'no_token') return signOut(true);
@@ -133,6 +135,7 @@ takeTokenFromAddress();
 navigate();
 connect();
 addEventListener('hashchange', navigate);
+addEventListener('resize', draw);
 addEventListener('visibilitychange', connect);
 addEventListener('storage', event => { // another tab has signed in or out, or chosen a scheme
   applyTheme();

@@ -3,6 +3,9 @@
 import { withQuery } from './route.js';
 import { token } from './token.js';
 
+// The server writes to a stream every 15 seconds. A tunnel that has died may never say so.
+const SILENCE = 40_000;
+
 // A Failure is the server's refusal, or of kind 'unreachable', its silence.
 export class Failure extends Error {
   constructor({ kind, message, remedy }) {
@@ -35,7 +38,8 @@ export async function post(path, body) {
 export async function* events(path, query, signal) {
   const reader = (await call(path, query, { signal })).body.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = ''; ;) {
-    const { done, value } = await reaching(reader.read());
+    const silence = setTimeout(() => reader.cancel(), SILENCE);
+    const { done, value } = await reaching(reader.read()).finally(() => clearTimeout(silence));
     if (done) throw unreachable();
     const blocks = (rest + value).split('\n\n');
     rest = blocks.pop();

@@ -61,8 +61,12 @@ function update(node, child) {
   child.attributes.onpatch?.(node);
 }
 
-// Text that has only grown is appended to, which leaves a selection in it alone.
+// Only the part of a text that differs is replaced, which leaves a selection in the rest alone.
 function rewrite(node, text) {
-  if (!text.startsWith(node.data)) node.data = text;
-  else if (text.length > node.length) node.appendData(text.slice(node.length));
+  const old = node.data, most = Math.min(old.length, text.length);
+  if (old === text) return;
+  let start = 0, end = 0;
+  while (start < most && old[start] === text[start]) start++;
+  while (start + end < most && old.at(-1 - end) === text.at(-1 - end)) end++;
+  node.replaceData(start, old.length - start - end, text.slice(start, text.length - end));
 }

@@ -20,6 +20,12 @@ export function bytes(n) {
 
 export const mebibytes = n => bytes(n * 2 ** 20);
 
+// outOf says a unit once if both amounts have it, as in "3 of 8 GiB".
+export function outOf(part, all, format = count) {
+  const total = format(all), unit = / [A-Za-z]+$/.exec(total)?.[0] ?? '';
+  return `${part ? format(part).replace(unit, '') : 0} of ${total}`;
+}
+
 export function duration(seconds) {
   const s = Math.max(0, Math.round(seconds));
   if (s < 60) return `${s}s`;

@@ -25,7 +25,7 @@ export function graphView() {
       if (picked && chosen) eye.reveal(boxes[graph.vertices.indexOf(chosen)]);
       if (moved && document.activeElement === document.body) frame.focus({ preventScroll: true }); // the link that was followed is gone
     };
-    const height = Math.max(240, Math.min(bounds.height + 72, innerHeight - 340));
+    const height = Math.max(200, Math.min(bounds.height + 72, innerHeight - 340));
     return [
       h('svg.graph', { role: 'group', tabindex: 0, height, 'aria-label': `Graph of ${graph.name}`, 'aria-describedby': 'steering', onpatch, ...eye.listeners },
         h('g', h('path.link', { d: links }), graph.vertices.map((vertex, i) => item(vertex, boxes[i], vertex === chosen, eye)))),
@@ -56,8 +56,8 @@ function item(vertex, box, chosen, eye) {
 const summary = ({ state, nodes, counts }) =>
   `${counts[state] === nodes ? '' : `${count(counts[state])} of `}${count(nodes)} ${wordOf(state).toLowerCase()}`;
 
-// Names that are alike differ at their ends, so a long one loses its middle.
+// A range such as "call_100 … call_199" says its stem once. Names that are alike differ at their ends, so a long one loses its middle.
 function shortened(name) {
-  const letters = [...name];
-  return letters.length <= 20 ? name : `${letters.slice(0, 8).join('')}…${letters.slice(-11).join('')}`;
+  const letters = [...name.replace(/^(\D+)(\d\S*) … \1(\d\S*)$/, '$1$2–$3')];
+  return (letters.length <= 20 ? letters : [...letters.slice(0, 7), '…', ...letters.slice(-12)]).join('');
 }

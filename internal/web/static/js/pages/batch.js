@@ -3,15 +3,15 @@
 import { orFailure } from '../core/api.js';
 import { secondsBetween } from '../core/clock.js';
 import { h } from '../core/dom.js';
-import { count, duration, moment, plural } from '../core/format.js';
+import { duration, moment, plural } from '../core/format.js';
 import { to } from '../core/route.js';
-import { actions, explained } from '../parts/actions.js';
-import { ending, FAILED } from '../parts/attention.js';
-import { progressBar } from '../parts/bars.js';
-import { addressOf, timeLeft } from '../parts/batches.js';
-import { empty, figures, heading, search, tabs } from '../parts/blocks.js';
-import { batchState, jobState, state } from '../parts/states.js';
+import { actions } from '../parts/actions.js';
+import { addressOf } from '../parts/batches.js';
+import { empty, heading, search, tabs } from '../parts/blocks.js';
+import { explained } from '../parts/prose.js';
+import { batchState, ending, FAILED, jobState, state } from '../parts/states.js';
 import { PAGE, pager, table } from '../parts/table.js';
+import { tallies } from '../parts/tallies.js';
 import { whyCard } from '../parts/why.js';
 
 export function batchPage({ id }) {
@@ -38,11 +38,7 @@ export function batchPage({ id }) {
           loss: `Its ${plural(queued, 'job')} in the queue will be stopped and taken out.`,
         }),
       }),
-      h('div.card.tallies', { key: 'tallies' },
-        figures(...['done', 'failed', 'running', 'held', 'idle'].map(name => [state(name), count(batch[name])]),
-          batch.removed > 0 && [state('removed'), count(batch.removed)],
-          batch.finished_at ? ['Took', duration(secondsBetween(batch.submitted_at, batch.finished_at))] : ['Time left', timeLeft(batch)]),
-        progressBar(batch, batch.total)),
+      tallies(batch, batch.total, batch),
       h('section.card', { key: 'jobs', 'aria-label': 'Jobs' },
         h('header', tabs('State', 'state', [...choices, ['failed', 'Failed']]), search('Constraint', 'where', 'Constraint, such as ProcId < 10')),
         why && h('div.body', { key: 'why' }, whyCard(stuck.state, why)),
@@ -60,13 +56,15 @@ function jobList({ failure, jobs, next }) {
       ['Job', job => h('a', { href: to(`jobs/${job.id}`) }, job.id)],
       jobs.some(job => job.node) && ['Node', job => job.node, 'clipped'],
       ['State', job => state(jobState(job))],
-      ['Time', timeOf, 'number'],
-      ['Machine', job => job.machine, 'clipped optional'],
-      ['Command', job => job.command, 'rest optional faint'],
-      ['Note', job => job.reason ?? (jobState(job) === 'failed' ? ending(job) : ''), 'rest'])
+      ['Time', timeOf, 'number spaced'],
+      jobs.some(job => job.machine) && ['Machine', job => job.machine, 'clipped optional'],
+      ['Command', job => job.command.replace(/^\S*[/\\]/, ''), 'rest optional faint'],
+      jobs.some(noteOn) && ['Note', noteOn, 'rest'])
       : empty('No such jobs', 'None of this batch’s jobs matches at the moment.'),
     pager(jobs.length, next)];
 }
+
+const noteOn = job => job.reason ?? (jobState(job) === 'failed' ? ending(job) : '');
 
 // timeOf is how long a job has been in its state, or how long it ran.
 function timeOf(job) {

@@ -3,7 +3,7 @@
 import { h } from '../core/dom.js';
 import { plural } from '../core/format.js';
 import { here } from '../core/route.js';
-import { batchTable, FIRST_JOBS } from '../parts/batches.js';
+import { batchTable, noJobs } from '../parts/batches.js';
 import { empty, heading, search, tabs } from '../parts/blocks.js';
 import { PAGE, pager } from '../parts/table.js';
 
@@ -16,11 +16,11 @@ export const batchesPage = () => ({
       heading({ title: 'Batches', about: [plural(total, 'batch', 'batches'), 'the latest first'] }),
       h('section.card', { key: 'batches' },
         h('header',
-          h('div.row', tabs('Whose', 'owner', [['', 'Everyone’s'], [pool.user, 'Mine']]), tabs('Which', 'finished', [['', 'All'], ['true', 'Finished']])),
+          h('div.row', tabs('Whose', 'owner', [['', 'Everyone’s'], [pool.user, 'Mine']]), tabs('Which', 'finished', [['', 'All'], ['false', 'In the queue'], ['true', 'Finished']])),
           search('Owner', 'owner')),
         batches.length ? batchTable(batches)
           : owner || finished ? empty('No batch matches', 'Finished batches are listed until the schedd restarts. Their jobs stay in the history.', 'kuntur history')
-            : empty('No jobs yet', 'Submit some, and they show up here as they run.', FIRST_JOBS),
+            : noJobs(),
         pager(batches.length, next, total)),
     ];
   },

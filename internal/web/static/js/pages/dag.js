@@ -6,10 +6,9 @@ import { count, moment, plural } from '../core/format.js';
 import { to, varied } from '../core/route.js';
 import { graphView } from '../graph/view.js';
 import { actions } from '../parts/actions.js';
-import { progressBar } from '../parts/bars.js';
-import { timeLeft } from '../parts/batches.js';
-import { button, figures, heading } from '../parts/blocks.js';
+import { button, heading } from '../parts/blocks.js';
 import { jobState, state } from '../parts/states.js';
+import { tallies } from '../parts/tallies.js';
 import { whyCard } from '../parts/why.js';
 
 const BOXES = 40; // as many as can be read at once
@@ -30,7 +29,7 @@ export function dagPage({ id }) {
     ask = get;
     const [detail, whole, part] = await Promise.all([get(`jobs/${id}`), graphOf(get), group && graphOf(get, group)]);
     const graph = part || whole, chosen = graph.vertices.find(vertex => !vertex.group && vertex.name === node);
-    const troubled = chosen || whole.counts.failed || whole.counts.held || !['running', 'done'].includes(jobState(detail.job));
+    const { failed, held, running } = whole.counts, troubled = chosen || failed || held || (!running && jobState(detail.job) !== 'done');
     const [why, batch] = await Promise.all([
       troubled && orFailure(get(`jobs/${id}/why`, { node: chosen?.name })),
       detail.batch && !detail.job.dag && orFailure(get(`batches/${detail.batch}`))]);
@@ -42,16 +41,19 @@ export function dagPage({ id }) {
     let skip = visited[name] = (visited[name] + 1) % total;
     for (let group; ;) {
       const { vertices = [] } = await orFailure(graphOf(ask, group));
-      const vertex = vertices.find(({ counts }) => skip < counts[name] || void (skip -= counts[name]));
+      while (vertices.length && skip >= vertices[0].counts[name]) skip -= vertices.shift().counts[name];
+      const [vertex] = vertices;
       if (!vertex) return;
       if (!vertex.group) return location.assign(varied({ group, node: vertex.name }));
       group = vertex.group;
     }
   }
 
+  // trailTo links to the groups around one. After a reload only the whole graph is known.
   function trailTo(group) {
     const within = groups.get(group)?.within;
-    return [within ? [trailTo(within), h('a', { href: varied({ group: within, node: null }) }, groups.get(within)?.name ?? 'Group')] : h('a', { href: to(`dags/${id}`) }, 'All nodes')];
+    const link = h('a', { href: varied({ group: within, node: null }) }, within ? groups.get(within)?.name ?? 'Group' : 'All nodes');
+    return [within && trailTo(within), link];
   }
 
   function draw({ job, in_queue: queued, batch, whole, graph, group, chosen, why }) {
@@ -70,16 +72,13 @@ export function dagPage({ id }) {
             held: job.state === 'held' || (batch && counts.held > 0), loss: 'The DAG will be stopped, with the jobs of its nodes.',
           })),
       }),
-      h('div.card.tallies', { key: 'tallies' },
-        figures(...['done', 'failed', 'futile', 'running', 'held', 'idle', 'waiting'].map(kind => (kind !== 'futile' || counts.futile > 0) && [state(kind), count(counts[kind])]),
-          batch && queued && ['Time left', timeLeft(batch)]),
-        progressBar(counts, whole.nodes)),
+      tallies(counts, whole.nodes, batch),
       h('section.card', { key: 'graph', 'aria-label': 'Graph' },
         h('header',
           h('nav.trail', { 'aria-label': 'Open groups' }, group && trailTo(group), h('h2', group ? graph.name : 'All nodes'), h('span.faint', count(graph.nodes))),
           h('div.row', next('failed'), next('held'), view.controls())),
         view.draw(graph, group, chosen)),
-      why && whyCard(chosen?.state ?? (counts.failed ? 'failed' : 'held'), why, chosen?.job && h('div.row',
+      why && whyCard(chosen?.state ?? ['failed', 'held'].find(trouble => counts[trouble]), why, chosen?.job && h('div.row',
         h('a.button', { href: to(`jobs/${chosen.job}`) }, `Open job ${chosen.job}`),
         chosen.sub_dag && h('a.button', { href: to(`dags/${chosen.job}`) }, 'Open its DAG'))),
     ];

@@ -3,18 +3,18 @@
 import { orFailure } from '../core/api.js';
 import { secondsBetween } from '../core/clock.js';
 import { h } from '../core/dom.js';
-import { amount, capital, count, duration, mebibytes, moment } from '../core/format.js';
+import { amount, capital, count, duration, mebibytes, moment, outOf } from '../core/format.js';
 import { to } from '../core/route.js';
 import { actions } from '../parts/actions.js';
 import { gauge } from '../parts/bars.js';
 import { card, facts, heading } from '../parts/blocks.js';
 import { output } from '../parts/output.js';
-import { glyph, jobState, state } from '../parts/states.js';
+import { glyph, jobState, state, wordOf } from '../parts/states.js';
 import { table } from '../parts/table.js';
 import { whyCard } from '../parts/why.js';
 
 const happenings = {
-  submitted: ['Submitted', 'idle'], started: ['Given a slot', 'running'], executing: ['Began to run', 'running'], evicted: ['Evicted', 'removed'],
+  submitted: ['Submitted', 'idle'], started: ['Started', 'running'], executing: ['Its program began', 'running'], evicted: ['Evicted', 'removed'],
   held: ['Held', 'held'], released: ['Released', 'idle'], suspended: ['Suspended', 'held'], transferring_output: ['Sending output', 'running'],
   completed: ['Ended'], removed: ['Removed', 'removed'],
 };
@@ -26,25 +26,25 @@ export function jobPage(visit) {
   let filter = '';
 
   async function load(get, query) {
-    const [detail, why] = await Promise.all([get(`jobs/${id}`), orFailure(get(`jobs/${id}/why`))]);
+    const detail = await get(`jobs/${id}`);
     written.follow(detail.job, query.stream);
-    return { ...detail, why };
+    return { ...detail, why: !['running', 'done'].includes(jobState(detail.job)) && await orFailure(get(`jobs/${id}/why`)) };
   }
 
   function draw({ job, in_queue: queued, batch, timeline, usage, why }) {
     const standing = jobState(job), live = queued && !['completed', 'removed'].includes(job.state);
-    const trail = [['Batches', to('batches')], batch && [`Batch ${batch}`, to(`batches/${batch}`)], job.dag && ['Graph', to(`dags/${job.dag}`)]];
+    const trail = [['Batches', to('batches')], batch && [job.ad?.JobBatchName ?? `Batch ${batch}`, to(`batches/${batch}`)], job.dag && ['Graph', to(`dags/${job.dag}`)]];
     return [
       heading({
         trail: trail.filter(Boolean), title: `Job ${job.id}`, badge: state(standing),
-        about: [job.node && `Node ${job.node}`, job.owner, job.machine && `on ${job.machine}`, live && `for ${duration(secondsBetween(job.entered_at))}`],
+        about: [job.node && `Node ${job.node}`, job.owner, job.machine && `on ${job.machine}`, live && `${wordOf(standing).toLowerCase()} for ${duration(secondsBetween(job.entered_at))}`],
         actions: h('div.row', job.runs_dag && h('a.button', { href: to(`dags/${job.id}`) }, 'Graph'), actions({
           selection: { ids: [job.id] }, name: `job ${job.id}`, active: live && job.state !== 'held', held: job.state === 'held',
           loss: job.runs_dag ? 'Its DAG will be stopped, with the jobs of its nodes.' : 'It will be stopped and taken out of the queue.',
         })),
       }),
-      !['running', 'done'].includes(standing) && whyCard(standing, why),
-      h('div.split',
+      why && whyCard(standing, why),
+      h('div.split', { key: 'detail' },
         h('div.stack.filled', card('Command', null, h('div.body', h('pre.command', job.command))), written.draw()),
         h('div.stack.filled',
           card('Usage against request', null, h('div.body', facts(...usage.map(use => [resources[use.resource] ?? use.resource, against(use)])))),
@@ -79,7 +79,7 @@ function against({ unit, requested, used }) {
   if (used === undefined) return requested !== undefined && h('span.faint', `${format(requested)} requested`);
   if (!requested) return format(used);
   const over = used > 1.05 * requested;
-  return gauge(used, requested, `${format(used)} of ${format(requested)}${over ? ', over' : ''}`, over ? 'held' : 'running');
+  return gauge(used, requested, outOf(used, requested, format) + (over ? ', over' : ''), over ? 'held' : 'running');
 }
 
 function happening({ what, happened_at: time, detail }, previous, standing) {

@@ -2,11 +2,11 @@
 
 import { now } from '../core/clock.js';
 import { h } from '../core/dom.js';
-import { amount, count, mebibytes, percent, plural, sum } from '../core/format.js';
+import { amount, count, mebibytes, outOf, percent, plural, sum } from '../core/format.js';
 import { to } from '../core/route.js';
 import { attention } from '../parts/attention.js';
-import { gauge } from '../parts/bars.js';
-import { batchTable, FIRST_JOBS } from '../parts/batches.js';
+import { use } from '../parts/bars.js';
+import { batchTable, noJobs } from '../parts/batches.js';
 import { card, empty, facts, figures, heading, tabs } from '../parts/blocks.js';
 import { chart } from '../parts/chart.js';
 import { state, wordOf } from '../parts/states.js';
@@ -15,31 +15,34 @@ const spans = [['600', '10 min'], ['', 'Hour'], ['86400', 'Day'], ['604800', 'We
 const LISTED = 8;
 
 export function overviewPage({ redraw }) {
-  const jobsChart = chart('Jobs', redraw), paceChart = chart('Finished per minute', redraw), troubles = attention();
+  const charts = ['Running jobs', 'Waiting jobs', 'Finished per minute'].map(title => chart(title, redraw)), troubles = attention();
 
   async function load(get, query) {
     const span = Number(query.span) || 3600;
-    const [past, { batches, total }] = await Promise.all([get('samples', { span_seconds: span }), get('batches', { limit: 200 })]);
-    return { past, span, batches, total, troubled: await troubles.load(get, batches) };
+    const [past, queued, finished] = await Promise.all([
+      get('samples', { span_seconds: span }), get('batches', { finished: 'false', limit: 200 }), get('batches', { finished: 'true', limit: LISTED })]);
+    const batches = [...new Map([...queued.batches, ...finished.batches].map(batch => [batch.id, batch])).values()]; // one may be in both
+    return { past, span, batches, total: queued.total + finished.total, troubled: await troubles.load(get, batches) };
   }
 
   function draw({ past, span, batches, total, troubled }, pool) {
     const steps = untilNow(past, span), times = steps.map(step => step.time);
     const series = (valueOf, ...names) => names.map(name => ({ label: wordOf(name), tone: name, values: steps.map((_, i) => valueOf(name, i)) }));
-    const rate = (name, i) => perMinute(steps, past.step_seconds, name, i), last = steps.length - 1;
+    const level = (name, i) => steps[i][name], rate = (name, i) => perMinute(steps, past.step_seconds, name, i), last = steps.length - 1;
     const queued = name => [state(name), count(pool.jobs[name]), pool.mine[name] === pool.jobs[name] ? null : `${count(pool.mine[name])} yours`];
     const cpus = pool.capacity?.cpus;
     return [
       heading({ title: 'Overview', about: [pool.schedd], actions: tabs('Period', 'span', spans) }),
       figures(queued('running'), queued('idle'), queued('held'),
-        ['Finished per minute', amount(rate('done', last) + rate('failed', last)), `${count(sum(steps, step => step.done))} done, ${count(sum(steps, step => step.failed))} failed`],
-        cpus && ['Cores in use', percent(cpus.used, cpus.total), `${count(cpus.used)} of ${count(cpus.total)}`]),
-      h('div.split',
-        h('div.stack', jobsChart(times, series((name, i) => steps[i][name], 'running', 'idle', 'held')), paceChart(times, series(rate, 'done', 'failed'))),
+        ['Finished per minute', amount(rate('done', last) + rate('failed', last)), `${count(sum(steps, step => step.done))} done in this period`],
+        cpus && ['Cores in use', percent(cpus.used, cpus.total), outOf(cpus.used, cpus.total)]),
+      total === 0 && h('div.card', { key: 'none' }, noJobs()),
+      h('div.split', { key: 'charts' },
+        h('div.stack',
+          h('div.pair', charts[0](times, series(level, 'running')), charts[1](times, series(level, 'idle', 'held'))),
+          charts[2](times, series(rate, 'done', 'failed'))),
         h('div.stack.filled', capacity(pool.capacity), troubles.draw(troubled))),
-      card('Batches', total > LISTED && h('a', { href: to('batches') }, `All ${count(total)}`), batches.length
-        ? batchTable(batches.toSorted((a, b) => Boolean(a.finished_at) - Boolean(b.finished_at)).slice(0, LISTED))
-        : empty('No jobs yet', 'Submit some, and they show up here as they run.', FIRST_JOBS)),
+      total > 0 && card('Batches', total > LISTED && h('a', { href: to('batches') }, `All ${count(total)}`), batchTable(batches.slice(0, LISTED))),
     ];
   }
 
@@ -63,7 +66,6 @@ function perMinute(steps, seconds, name, i) {
 
 function capacity(of) {
   if (!of) return card('Slots in use', null, empty('The manager does not answer', 'To find out why:', 'kuntur doctor'));
-  const use = ({ used, total }, format) => total > 0 && gauge(used, total, `${format(used)} of ${format(total)}`);
   return card('Slots in use', h('a', { href: to('machines') }, plural(of.machines, 'machine'), of.asleep > 0 && `, ${count(of.asleep)} asleep`),
-    h('div.body', facts(['Cores', use(of.cpus, count) || 'None'], ['Memory', use(of.memory_mib, mebibytes)], ['GPUs', use(of.gpus, count)])));
+    h('div.body', facts(['Cores', use(of.cpus) || 'None'], ['Memory', use(of.memory_mib, mebibytes)], ['GPUs', use(of.gpus)])));
 }

@@ -1,9 +1,9 @@
 // What each user and each group has of the pool.
 
 import { h } from '../core/dom.js';
-import { amount, count, percent, sum } from '../core/format.js';
+import { amount, count, outOf, percent, sum } from '../core/format.js';
 import { gauge } from '../parts/bars.js';
-import { FIRST_JOBS } from '../parts/batches.js';
+import { noJobs } from '../parts/batches.js';
 import { card, empty, heading } from '../parts/blocks.js';
 import { PAGE, pager, table } from '../parts/table.js';
 
@@ -17,18 +17,18 @@ export const sharesPage = () => ({
       card('Users', null, users.length ? table('Users', shown, user => user.name,
         ['User', user => user.name, 'clipped'],
         groups.length > 0 && ['Group', user => user.group, 'optional'],
-        ['Cores in use', user => gauge(user.cores, cores, `${amount(user.cores)} · ${percent(user.cores, cores)}`), 'wide'],
+        ['Cores in use', user => gauge(user.cores, cores, `${amount(user.cores)} (${percent(user.cores, cores)})`), 'wide'],
         ['Running', user => count(user.jobs.running), 'number'],
         ['Idle', user => count(user.jobs.idle), 'number'],
         ['Held', user => count(user.jobs.held), 'number optional'],
         ['Priority', user => amount(user.priority), 'number'],
         ['Factor', user => amount(user.factor), 'number optional faint'],
         ['Core hours', user => user.core_hours.toFixed(1), 'number optional'])
-        : empty('Nobody has used the pool yet', 'A user shows up here with their first job.', FIRST_JOBS),
+        : noJobs(),
       pager(shown.length, from + PAGE < users.length && from + PAGE, users.length)),
       card('Groups', null, groups.length ? table('Groups', groups, group => group.name,
         ['Group', group => group.name, 'clipped'],
-        ['Cores against quota', group => gauge(group.cores, group.quota, `${amount(group.cores)} of ${amount(group.quota)}`), 'wide'],
+        ['Cores against quota', group => gauge(group.cores, group.quota, outOf(group.cores, group.quota, amount)), 'wide'],
         ['Wanted', group => amount(group.requested), 'number'],
         ['Core hours', group => group.core_hours.toFixed(1), 'number optional'],
         ['Beyond its quota', group => group.surplus ? 'May use what is spare' : h('span.faint', 'Never'), 'number'])

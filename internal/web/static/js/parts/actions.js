@@ -2,8 +2,9 @@
 
 import { orFailure, post } from '../core/api.js';
 import { h, patch } from '../core/dom.js';
-import { count, plural, sentence } from '../core/format.js';
+import { count, plural } from '../core/format.js';
 import { button } from './blocks.js';
+import { explained } from './prose.js';
 import { glyph } from './states.js';
 
 const past = { hold: 'Held', release: 'Released', remove: 'Removed' };
@@ -19,21 +20,21 @@ export function actions({ selection, name, active, held, loss }) {
 
 async function act(action, selection) {
   const { failure, changed, denied } = await orFailure(post('actions', { action, ...selection }));
-  if (failure) notify('failed', `Could not ${action}. ${explained(failure)}`);
+  if (failure) notify('failed', [`Could not ${action}. `, explained(failure)]);
   else if (denied) notify('failed', `${past[action]} ${plural(changed, 'job')}. You may not ${action} the other ${count(denied)}.`);
   else notify('done', changed ? `${past[action]} ${plural(changed, 'job')}.` : `There was nothing to ${action}.`);
 }
 
-export const explained = failure => [failure.message, failure.remedy].filter(Boolean).map(sentence).join(' ');
-
+const notice = document.getElementById('notice');
 let fading;
 
-// A refusal stays until it is dismissed.
+export const dismissNotice = () => patch(notice);
+
+// A refusal stays until it is dismissed, or the page is left.
 function notify(tone, text) {
-  const notice = document.getElementById('notice'), dismiss = () => patch(notice);
-  patch(notice, h('div.card.toast', { class: tone }, glyph(tone), h('span', text), button('Dismiss', dismiss)));
+  patch(notice, h('div.card.toast', { class: tone }, glyph(tone), h('span', text), button('Dismiss', dismissNotice)));
   clearTimeout(fading);
-  if (tone === 'done') fading = setTimeout(dismiss, 6000);
+  if (tone === 'done') fading = setTimeout(dismissNotice, 6000);
 }
 
 function confirmed(question, consequence) {

@@ -3,14 +3,14 @@
 import { orFailure } from '../core/api.js';
 import { secondsBetween } from '../core/clock.js';
 import { h } from '../core/dom.js';
-import { count, plural } from '../core/format.js';
+import { count } from '../core/format.js';
 import { to } from '../core/route.js';
 import { addressOf } from './batches.js';
 import { card, empty } from './blocks.js';
-import { glyph } from './states.js';
-import { prose } from './why.js';
+import { prose } from './prose.js';
+import { ending, FAILED, glyph } from './states.js';
 
-const MOST = 5;
+const MOST = 4;
 const LATELY = 24 * 3600; // seconds for which a finished batch's failures are news
 
 function troubleOf(batch) {
@@ -20,16 +20,11 @@ function troubleOf(batch) {
   return !batch.dag && batch.idle && !batch.running && !batch.done ? 'idle' : null;
 }
 
-export const FAILED = 'JobStatus == 4 && (ExitBySignal =?= true || ExitCode =!= 0)';
-
-export const ending = job => job.exit_signal ? `Killed by signal ${job.exit_signal}` : `Exit code ${job.exit_code}`;
-
 async function reasonFor(get, batch, trouble) {
-  if (trouble === 'failed' && batch.dag) return `${plural(batch.done, 'node')} of ${count(batch.total)} done`;
   const query = { batch: batch.id, limit: 1 };
   const { jobs: [job] = [] } = await orFailure(trouble === 'failed' ? get('history', { ...query, constraint: FAILED }) : get('jobs', { ...query, state: trouble }));
   if (!job) return '';
-  if (trouble !== 'idle') return job.reason ?? `${ending(job)} from job ${job.id}`;
+  if (trouble !== 'idle') return job.reason ?? `${ending(job)} from ${job.node ? `node ${job.node}` : `job ${job.id}`}`;
   return (await orFailure(get(`jobs/${job.id}/why`))).groups?.[0]?.summary ?? '';
 }
 
@@ -48,7 +43,7 @@ export function attention() {
   }
 
   const draw = ({ items, more }) => card('Needs attention', more > 0 && h('a', { href: to('batches') }, `${count(more)} more`),
-    items.length ? h('ul.list', items.map(entry)) : empty('Nothing does', 'Batches with held, failed or waiting jobs show up here.'));
+    items.length ? h('ul.list', items.map(entry)) : empty('All is well', 'Batches with held, failed or waiting jobs show up here.'));
 
   return { load, draw };
 }

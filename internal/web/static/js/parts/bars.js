@@ -1,7 +1,7 @@
 // Bars of progress and of use.
 
 import { h } from '../core/dom.js';
-import { count, sum } from '../core/format.js';
+import { outOf, sum } from '../core/format.js';
 import { inWords, present, toneOf } from './states.js';
 
 const THINNEST = 0.015; // so that one failure in a million shows
@@ -21,8 +21,11 @@ export function segments(counts, total) {
 export const progressBar = (counts, total) => h('svg.bar', { role: 'img', 'aria-label': inWords(counts) }, segments(counts, total));
 
 export const progress = batch =>
-  h('div.gauge', progressBar(batch, batch.total), h('span', `${count(batch.done)} of ${count(batch.total)}`));
+  h('div.gauge', progressBar(batch, batch.total), h('span', outOf(batch.done, batch.total)));
 
 export const gauge = (used, total, text, tone = 'running') => h('div.gauge',
   h('svg.bar', { 'aria-hidden': 'true' }, h('rect', { class: tone, width: `${total ? Math.min(100, 100 * used / total) : 0}%`, height: '100%' })),
   h('span', text));
+
+// use shows how much of a resource jobs have, if there is any of it.
+export const use = ({ used, total }, format) => total > 0 && gauge(used, total, outOf(used, total, format));

@@ -36,7 +36,7 @@ export function chart(title, redraw) {
     return card(title, legend(series, at, pointed !== null && clock(times[at])),
       h('figure.chart', h('svg', { role: 'img', tabindex: 0, 'aria-label': label, ...listeners },
         axes(top, end, span, across),
-        h('svg', { viewBox: '0 0 100 100', preserveAspectRatio: 'none' }, series.map(s => curve(s, times.map(across), top))),
+        h('svg', { viewBox: '0 0 100 100', preserveAspectRatio: 'none' }, series.filter((s, i) => i === 0 || s.values.some(Boolean)).map(s => curve(s, times.map(across), top))),
         pointed !== null && h('line.cursor', { x1: cursor, x2: cursor, y2: '100%' }))));
   };
 }
@@ -48,20 +48,20 @@ function ceiling(value) {
 }
 
 function axes(top, end, span, across) {
-  const step = 1000 * ([15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200].find(s => span / s <= 5000) ?? 21600);
+  const step = 1000 * ([15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200].find(s => span / s <= 4000) ?? 21600);
   const ticks = [];
   for (let time = end - end % step; time >= end - span; time -= step) ticks.push(time);
   return h('g',
     [0, 50, 100].map(y => [
       h('line.grid', { x2: '100%', y1: `${y}%`, y2: `${y}%` }),
       h('text', { x: -8, y: `${y}%`, dy: 4, 'text-anchor': 'end' }, compact(top * (1 - y / 100)))]),
-    ticks.filter(time => across(time) < 97).map(time =>
+    ticks.filter(time => across(time) < 95).map(time =>
       h('text', { x: `${across(time)}%`, y: '100%', dy: 17, 'text-anchor': 'middle' }, clock(time, step < 60_000))));
 }
 
 function curve({ tone, values }, xs, top) {
   const line = values.map((value, i) => `${xs[i].toFixed(2)},${(100 - 100 * value / top).toFixed(1)}`).join(' ');
-  return h('g', { class: tone }, h('polygon.area', { points: `${xs[0]},100 ${line} 100,100` }), h('polyline.line', { points: line }));
+  return h('g', { key: tone, class: tone }, h('polygon.area', { points: `${xs[0]},100 ${line} 100,100` }), h('polyline.line', { points: line }));
 }
 
 const legend = (series, at, time) => h('div.legend', time && h('span', time), series.map(({ label, tone, values }) =>

@@ -1,9 +1,9 @@
 // What surrounds every page: the navigation, who is signed in, and whether the page is live.
 
 import { h, patch } from '../core/dom.js';
-import { sentence } from '../core/format.js';
 import { here } from '../core/route.js';
 import { button } from './blocks.js';
+import { explained } from './prose.js';
 import { state } from './states.js';
 import { themeSwitch } from './theme.js';
 
@@ -32,5 +32,5 @@ function liveness(link) {
 function outage({ link, stale }) {
   if (link?.failure) return h('p', h('strong', 'The connection to kuntur web is lost. '), 'This page shows what it last knew, and keeps trying.');
   if (!link || link.up || !stale) return null;
-  return h('p', h('strong', 'The pool does not answer. '), link.message && `${sentence(link.message)} `, 'This page goes on when it is back.');
+  return h('p', h('strong', 'The pool does not answer. '), explained(link), ' This page goes on when it is back.');
 }

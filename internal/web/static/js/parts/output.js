@@ -2,9 +2,8 @@
 
 import { events } from '../core/api.js';
 import { h } from '../core/dom.js';
-import { sentence } from '../core/format.js';
-import { explained } from './actions.js';
 import { card, tabs } from './blocks.js';
+import { explained } from './prose.js';
 
 const KEPT = 200_000; // characters
 
@@ -36,7 +35,7 @@ export function output({ id, signal, redraw }) {
       }
     } catch (failure) {
       if (mine.aborted) return;
-      note = explained(failure);
+      note = failure.message;
       if (['unreachable', 'unavailable'].includes(failure.kind)) followed = null;
       else if (first) text = '';
       redraw();
@@ -48,7 +47,7 @@ export function output({ id, signal, redraw }) {
 
   const draw = () => card('Output', tabs('Stream', 'stream', [['', 'stdout'], ['stderr', 'stderr']]), h('div.body',
     text && h('pre.output', { tabindex: 0, role: 'group', 'aria-label': 'Text of the output', onscroll, onpatch }, text),
-    (note || !text) && h('p.faint', { key: 'note' }, sentence(note || 'Nothing has been written')),
+    (note || !text) && h('p.faint', { key: 'note' }, explained({ message: note || 'Nothing has been written' })),
     cut && h('p.faint', 'This is the end of it. ', h('code', `kuntur logs ${id}`), ' prints it all.')));
 
   return { follow, draw };

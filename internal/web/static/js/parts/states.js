@@ -37,12 +37,19 @@ export function jobState(job) {
   return job.exit_code || job.exit_signal ? 'failed' : 'done';
 }
 
+// FAILED is the constraint for the jobs that jobState calls failed.
+export const FAILED = 'JobStatus == 4 && (ExitBySignal =?= true || ExitCode =!= 0)';
+
+export const ending = job => job.exit_signal ? `Killed by signal ${job.exit_signal}` : `Exit code ${job.exit_code}`;
+
 export function batchState(batch) {
   const order = batch.finished_at ? ['failed', 'removed'] : ['running', 'held'];
   return order.find(name => batch[name]) ?? (batch.finished_at ? 'done' : 'idle');
 }
 
-// present lists the states that some counts have, in the order in which work goes through them, from its end.
-export const present = counts => ['done', 'failed', 'removed', 'futile', 'running', 'held', 'idle', 'waiting'].filter(name => counts[name]);
+// ORDER is that of a bar of progress.
+export const ORDER = ['done', 'failed', 'removed', 'futile', 'running', 'held', 'idle', 'waiting'];
+
+export const present = counts => ORDER.filter(name => counts[name]);
 
 export const inWords = counts => present(counts).map(name => `${count(counts[name])} ${wordOf(name).toLowerCase()}`).join(', ');

@@ -1,8 +1,9 @@
 // The answer of `kuntur why`.
 
 import { h } from '../core/dom.js';
-import { explained } from './actions.js';
+import { sentence } from '../core/format.js';
 import { command } from './blocks.js';
+import { explained, prose } from './prose.js';
 import { toneOf } from './states.js';
 
 export const whyCard = (stateName, why, ...more) =>
@@ -11,9 +12,6 @@ export const whyCard = (stateName, why, ...more) =>
 
 const cause = ({ summary, evidence, remedy, commands }) => [
   h('p.lead', prose(summary)),
-  evidence.length > 0 && h('p.evidence', prose(evidence.join('\n'))),
-  remedy && h('p', prose(remedy)),
+  evidence.length > 0 && h('ul.evidence', evidence.map(line => h('li', { class: line.startsWith(' ') && 'indented' }, prose(line.trim())))),
+  remedy && h('p', prose(commands.length ? `${remedy}:` : sentence(remedy))),
   commands.length > 0 && command(commands.join('\n'))];
-
-// prose sets what is between backquotes as code.
-export const prose = text => text.split(/`([^`\n]+)`/).map((part, i) => i % 2 ? h('code', part) : part);
