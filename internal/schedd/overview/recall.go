@@ -34,7 +34,7 @@ func (o *Overview) Recall(past Past) {
 		r, b := past[id], o.gaps[id]
 		has, count := job.Of(r.latest), r.jobs[done]+r.jobs[failed]+r.jobs[removed]
 		if parent := int(has.Int("DAGManJobId")); b == nil && parent > 0 {
-			if dags[parent] == nil {
+			if _, sought := dags[parent]; !sought {
 				dags[parent] = o.find(parent)
 			}
 			if b = dags[parent]; b != nil && b.dagman != nil && b.owner == r.latest.Cluster.Owner {
