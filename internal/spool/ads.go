@@ -106,6 +106,9 @@ func Awaiting(area string, id job.ID, has job.Attributes, logs Logs) (*classad.A
 }
 
 func (r rewrite) checkNames() error {
+	if r.was.Bool("EncodedFileNames", false) {
+		return errors.New("-spool cannot carry EncodedFileNames; rename the files that have a comma, a quote, or a blank at an end")
+	}
 	for _, name := range []string{"Iwd", "Cmd", "In", "TransferInput", "Out", "Err", "TransferOutput", "TransferOutputRemaps"} {
 		if strings.Contains(r.was.Text(name), "$$(") {
 			return fmt.Errorf("with -spool, the names of files must be known at the submit, but %s is %q", name, r.was.Text(name))

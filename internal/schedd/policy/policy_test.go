@@ -110,7 +110,7 @@ func TestCostlyRoundsComeLessOften(t *testing.T) {
 }
 
 func TestSubstitute(t *testing.T) {
-	slot := packed(`Name = "slot1@node"; Site = "cusco"; Cpus = 2; Evil = "../.ssh/id"; Loop = "$$(Loop)"; Padded = " .."`)
+	slot := packed(`Name = "slot1@node"; Site = "cusco"; Cpus = 2; Evil = "../.ssh/id"; Loop = "$$(Loop)"; Encoded = "%2E%2E%2Fid"; Padded = " .."`)
 	for _, c := range [][2]string{
 		{`Args = "$$(Site)-$$(cpus) $$(Moon:a b) $$(Loop)"`, `MATCH_EXP_Args = "cusco-2 a b $$(Loop)"`},
 		{`Args = "$$([TARGET.Cpus * (1 + N)]) $$(DOLLARDOLLAR)(x) $$(open"; N = 2`, `MATCH_EXP_Args = "6 $$(x) $$(open"`},
@@ -119,6 +119,7 @@ func TestSubstitute(t *testing.T) {
 		{`Args = "$$([1 +])"`, "cannot be expanded"},
 		{`TransferInput = "$$(Evil)"`, "only a plain part of a name"},
 		{`TransferInput = "$$(Padded)"`, "only a plain part of a name"},
+		{`TransferInput = "$$(Encoded)"`, "only a plain part of a name"},
 		{`out = "x/$$([TARGET.Evil])"`, "only a plain part of a name"},
 		{`Out = "$$([MY.Dir])/$$(Site)"; Dir = "/home/ann"`, `MATCH_EXP_Out = "/home/ann/cusco"`},
 		{`Cmd = "$$(Evil)"; TransferExecutable = false`, `MATCH_EXP_Cmd = "../.ssh/id"`},
