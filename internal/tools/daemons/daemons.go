@@ -162,7 +162,11 @@ func warn(call *cli.Call, cfg *config.Config) {
 
 // Up returns "kuntur up".
 func Up(call *cli.Call) *cobra.Command {
-	return query.Command(&cobra.Command{Use: "up", Short: "Start the pool, and keep it until `kuntur down`", Args: cobra.NoArgs}, nil, func(ctx context.Context, p *pool.Pool, cfg *config.Config, _ []string) error {
+	command := &cobra.Command{
+		Use: "up", Short: "Start the pool, and keep it until `kuntur down`", Args: cobra.NoArgs,
+		Example: "  kuntur up\n  _CONDOR_NUM_CPUS=2 kuntur up",
+	}
+	return query.Command(cli.WithJSON(call, command), nil, func(ctx context.Context, p *pool.Pool, cfg *config.Config, _ []string) error {
 		warn(call, cfg)
 		started, err := p.Start(ctx, pool.UntilStopped)
 		if err != nil {
@@ -170,13 +174,14 @@ func Up(call *cli.Call) *cobra.Command {
 		}
 		state := map[bool]string{true: "is up", false: "was already up"}[started]
 		fmt.Fprintf(call.Stdout, "The pool %s. Its logs are in %s.\n", state, p.Dirs().Log)
-		return nil
+		return call.Print(cli.Object{"started": started, "log_directory": p.Dirs().Log})
 	})
 }
 
 // Down returns "kuntur down".
 func Down(call *cli.Call) *cobra.Command {
-	return &cobra.Command{Use: "down", Short: "Stop the pool; its jobs stay queued for the next start", Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
+	command := &cobra.Command{Use: "down", Short: "Stop the pool; its jobs stay queued for the next start", Args: cobra.NoArgs, Example: "  kuntur down"}
+	command.RunE = func(command *cobra.Command, _ []string) error {
 		p, err := query.ConnectAnyway(command.Context(), pool.Target{})
 		if err != nil {
 			return err
@@ -191,6 +196,7 @@ func Down(call *cli.Call) *cobra.Command {
 		default:
 			fmt.Fprintln(call.Stdout, "The pool was not running.")
 		}
-		return nil
-	}}
+		return call.Print(cli.Object{"stopped": stopped})
+	}
+	return cli.WithJSON(call, command)
 }
