@@ -19,6 +19,8 @@ const (
 	stalledAfter = 2 * time.Second
 	// mostCases is how many batches, the latest, have their causes looked for.
 	mostCases = 10
+	// smallBatch is the most jobs that the schedd is asked to look through for one cause.
+	smallBatch = 10_000
 )
 
 // A detective finds out, beside the watch, why jobs are held or do not start.
@@ -84,7 +86,7 @@ func (d *detective) inquire(ctx context.Context, rows []row, patience time.Durat
 				ripening = true
 			} else if c.count != count {
 				c.count = count
-				c.cause, c.remedy = d.explain(ctx, asker, r.ID, status)
+				c.cause, c.remedy = d.explain(ctx, asker, r, status)
 			}
 			cases[r.ID] = c
 		}
@@ -99,9 +101,9 @@ func (d *detective) inquire(ctx context.Context, rows []row, patience time.Durat
 }
 
 // explain says what `kuntur why` would of a batch's first job in some state, or nothing if it cannot tell.
-func (d *detective) explain(ctx context.Context, asker *ask.Asker, batch int, status job.Status) (cause, remedy string) {
+func (d *detective) explain(ctx context.Context, asker *ask.Asker, r row, status job.Status) (cause, remedy string) {
 	var first job.ID
-	query := pool.Query{Attributes: []string{"ClusterId", "ProcId"}, Limit: 1, Page: &wire.Page{Batch: int64(batch), Status: int32(status)}}
+	query := pool.Query{Attributes: []string{"ClusterId", "ProcId"}, Limit: 1, Page: &wire.Page{Batch: int64(r.ID), Status: int32(status)}}
 	for ad, err := range d.pool.Jobs(ctx, query) {
 		if err == nil {
 			first = job.Of(ad).ID()
@@ -110,15 +112,22 @@ func (d *detective) explain(ctx context.Context, asker *ask.Asker, batch int, st
 	if first.Cluster == 0 {
 		return "", ""
 	}
-	answer, err := asker.Ask(ctx, first)
-	if err != nil || answer.Total == 0 {
-		return "", ""
+	subjects := []job.ID{first}
+	if r.Total <= smallBatch { // then the remedy may be for the whole cluster
+		subjects = []job.ID{{Cluster: first.Cluster, Proc: job.AllProcs}, first}
 	}
-	found := answer.Groups[0]
-	if remedy = found.Remedy; len(found.Commands) > 0 {
-		remedy += ": " + found.Shell()
+	for _, subject := range subjects {
+		answer, _ := asker.Ask(ctx, subject) // the counts are still worth showing
+		for _, found := range answer.Groups {
+			if slices.Contains(found.Examples(), first) {
+				if remedy = found.Remedy; len(found.Commands) > 0 {
+					remedy += ": " + found.Shell()
+				}
+				return found.Summary, remedy
+			}
+		}
 	}
-	return found.Summary, remedy
+	return "", ""
 }
 
 // annotate returns a scene with the causes that still apply.

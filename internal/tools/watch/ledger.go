@@ -18,11 +18,12 @@ type book struct {
 	whole bool           // all its jobs count, and not only those of the clusters in names
 	names map[int]string // of batches, by cluster
 	batch string         // the name for clusters that have no other
+	held  map[int64]bool // the jobs that the schedd said are; no event tells of one that is submitted so
 	jobs  map[int64]entry
 }
 
 func newBook(path string) *book {
-	return &book{path: path, names: map[int]string{}, jobs: map[int64]entry{}}
+	return &book{path: path, names: map[int]string{}, held: map[int64]bool{}, jobs: map[int64]entry{}}
 }
 
 type entry struct {
@@ -98,7 +99,10 @@ func (l *ledger) note(b *book, event eventlog.Raw) bool {
 		return true
 	case event.Type == eventlog.TypeSubmit && (g == nil || ended): // a new pool counts from 1 again
 		g = l.groupOf(b, event)
-		g.Total, g.Idle, b.jobs[key] = g.Total+1, g.Idle+1, entry{g, &g.Idle}
+		if e = (entry{g, &g.Idle}); b.held[key] {
+			e.state = &g.Held
+		}
+		g.Total, *e.state, b.jobs[key] = g.Total+1, *e.state+1, e
 		return true
 	case g == nil || ended:
 		return false

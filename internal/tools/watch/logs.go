@@ -41,7 +41,7 @@ func (l logSource) discover(ctx context.Context, p *pool.Pool, s selection, warn
 	if err != nil {
 		return err
 	}
-	query, names := pool.Query{Attributes: []string{"ClusterId", "Iwd", "UserLog", "DAGManNodesLog"}}, map[int]string{}
+	query, names := pool.Query{Attributes: []string{"ClusterId", "ProcId", "JobStatus", "Iwd", "UserLog", "DAGManNodesLog"}}, map[int]string{}
 	for _, b := range batches {
 		for _, id := range b.QueuedClusters {
 			if s.picks(b.JobBatch) || b.asked && (b.Dag || slices.Contains(s.clusters, id)) {
@@ -67,6 +67,9 @@ func (l logSource) discover(ctx context.Context, p *pool.Pool, s selection, warn
 			path = filepath.Join(has.Text("Iwd"), path)
 		}
 		b := l.book(path)
+		if job.Status(has.Int("JobStatus")) == job.Held {
+			b.held[has.ID().Key()] = true
+		}
 		if b.names[cluster] = names[cluster]; nodes != "" {
 			b.whole, b.batch = true, names[cluster]
 		}

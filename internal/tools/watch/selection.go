@@ -117,7 +117,7 @@ func (t *tracker) rowOf(now time.Time, b *wire.JobBatch) row {
 	if t.meters[b.Id] == nil {
 		t.meters[b.Id] = &speedometer{}
 	}
-	if r.perSecond = t.meters[b.Id].note(now, r.ended()); r.LeftSeconds >= exactEnough {
+	if r.perSecond = t.meters[b.Id].note(now, r.ended()); r.LeftSeconds >= exactEnough || r.perSecond == 0 {
 		r.perSecond = float64(r.ahead()) / float64(r.LeftSeconds)
 	}
 	return r

@@ -96,9 +96,14 @@ func (w *watcher) run(ctx context.Context, from source) error {
 }
 
 func (w *watcher) follow(ctx context.Context, from source) (*ending, error) {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	resized, resumed := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	ended, resized, resumed := make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1)
+	if w.report == nil { // otherwise there is nothing to put right, and a reader that is stuck must not keep signals away
+		signal.Notify(ended, syscall.SIGTERM, syscall.SIGHUP)
+	}
+	signal.Notify(ended, os.Interrupt)
+	defer signal.Stop(ended)
 	process.NotifyResize(resized)
 	notifyResume(resumed)
 	// A slow reader holds back the source, which then skips to the present.
@@ -119,10 +124,12 @@ func (w *watcher) follow(ctx context.Context, from source) (*ending, error) {
 				return end, err
 			}
 		case err := <-failed:
-			if ctx.Err() != nil {
+			return &ending{}, err
+		case how := <-ended:
+			if how == os.Interrupt {
 				return &ending{status: w.interrupted}, nil
 			}
-			return &ending{}, err
+			return &ending{status: 128 + int(how.(syscall.Signal))}, nil
 		case keys := <-w.typed:
 			if bytes.ContainsAny(keys, string([]byte{ctrlC, ctrlBackslash})) {
 				return &ending{status: w.interrupted}, nil
