@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -14,7 +15,10 @@ import (
 
 // onTerminal starts a command on a terminal of 24 rows. Wait returns its status.
 func onTerminal(t *testing.T, p *testpool.Pool, columns uint16, name string, args ...string) (_ *screen, wait func() int) {
-	command := p.Command(name, args...)
+	return startOnTerminal(t, p.Command(name, args...), columns)
+}
+
+func startOnTerminal(t *testing.T, command *exec.Cmd, columns uint16) (_ *screen, wait func() int) {
 	command.Env = append(command.Env[:len(command.Env):len(command.Env)], "TERM=vt100", "SHELL=/bin/sh")
 	terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 24, Cols: columns})
 	if err != nil {

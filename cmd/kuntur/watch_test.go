@@ -61,7 +61,9 @@ func TestWatchFollowsTheTerminalAndOutlastsThePool(t *testing.T) {
 func TestWatchLeavesTheTerminalAsItFoundIt(t *testing.T) {
 	t.Parallel()
 	p := heldPool(t)
-	s, wait := onTerminal(t, p, 100, "/bin/sh", "-i")
+	shell := p.Command("kuntur")
+	shell.Path, shell.Args = "/bin/sh", []string{"sh", "-i"}
+	s, wait := startOnTerminal(t, shell, 100)
 	s.answer(t, "PS1=; export NO_COLOR=1; before=$(stty -g); check() { s=$?; [ $(stty -g) = $before ] && echo same=$s.; }; echo ready=$?\n", "ready=0")
 	for _, step := range []struct{ command, key, then string }{
 		{"kuntur watch", "q", "same=0."},
