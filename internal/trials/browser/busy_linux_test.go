@@ -18,7 +18,7 @@ sleep $(($2 + $1 * 7 % 5))
 
 const worker = "executable = work.sh\nshould_transfer_files = yes\nrequest_memory = 3000\n"
 
-func pipeline() string {
+func pipeline(seconds int) string {
 	var text strings.Builder
 	node := func(name, args string, parents ...string) {
 		fmt.Fprintf(&text, "JOB %s node.sub\nVARS %[1]s args=%q\n", name, args)
@@ -31,8 +31,8 @@ func pipeline() string {
 	var calls []string
 	for i := range 120 {
 		align, call := fmt.Sprint("align_", i), fmt.Sprint("call_", i)
-		node(align, fmt.Sprint(i, " 2 200"), "fetch_reads", "index_genome")
-		node(call, fmt.Sprint(i, " 3 1"), align)
+		node(align, fmt.Sprintf("%d %d 200", i, seconds), "fetch_reads", "index_genome")
+		node(call, fmt.Sprintf("%d %d 1", i, seconds), align)
 		calls = append(calls, call)
 	}
 	node("quality_check", "0 0 1", "fetch_reads")
@@ -53,17 +53,22 @@ func tryBusyPool(t *testing.T, b *tab) {
 	for _, user := range []*testpool.Pool{alice, bob, carol} {
 		user.Write("work.sh", work)
 	}
+	seconds := 3000 // only pictures need jobs that come and go
+	if screenshots() != "" {
+		seconds = 4
+	}
 	submit(carol, worker+"batch_name = calibrate\narguments = 0 0 1\nqueue 6")
 	long := submit(alice, worker+"batch_name = assemble-contigs\narguments = 0 3000 1\nrequest_cpus = 2\noutput = contigs.$(Process).out\nqueue 2")
-	held := submit(carol, worker+"batch_name = lattice-scan\narguments = 0 0 1\ntransfer_input_files = lattice.dat\nskip_filechecks = true\nqueue 4")
+	held := submit(carol, worker+"batch_name = lattice-scan\narguments = 3 0 4\non_exit_hold = ExitCode != 0\non_exit_hold_reason = %q\nqueue 4",
+		"No convergence; check lattice.dat")
 	waiting := submit(bob, worker+"batch_name = regrid-global\nrequest_memory = 200000\nqueue 8")
 	alice.Write("node.sub", worker+"arguments = $(args)\naccounting_group = genomics\nqueue\n")
-	dag := submitDAG(alice, "variant-calling.dag", pipeline())
-	sweep := submit(bob, worker+"batch_name = monsoon-ensemble\narguments = $(Process) 3 40\naccounting_group = climate\nqueue 400")
+	dag := submitDAG(alice, "variant-calling.dag", pipeline(seconds))
+	sweep := submit(bob, worker+"batch_name = monsoon-ensemble\narguments = $(Process) %d 40\naccounting_group = climate\nqueue 900", seconds)
 	b.open(serve(t, alice))
-	if screenshots() != "" { // pictures want a past
+	if screenshots() != "" {
 		for _, done := range []int{30, 60, 90, 120} {
-			testpool.Await(t, "progress", func() bool { return strings.Count(bob.Run("condor_history", sweep, "-af", "ProcId"), "\n") >= done })
+			b.await("$$('tr').some(row => parseInt(/(\\d+) of 900/.exec(row.innerText)?.[1]) >= %d)", done)
 			if done == 60 {
 				submit(carol, worker+"batch_name = bootstrap\narguments = $(Process) 2 1\nqueue 150")
 			}
@@ -76,7 +81,7 @@ func tryBusyPool(t *testing.T, b *tab) {
 	}{
 		{"overview", "", []string{"Finished per minute", "3 machines", "lattice-scan: 4 held", "lattice.dat", "regrid-global: 8 waiting"}},
 		{"batches", "batches", []string{"the latest first", "calibrate Done carol 6 of 6", "variant-calling"}},
-		{"batch", "batches/" + sweep, []string{"400 jobs", "andes-0"}},
+		{"batch", "batches/" + sweep, []string{"900 jobs", "andes-0"}},
 		{"batch-held", "batches/" + held, []string{"4 jobs", "lattice.dat"}},
 		{"job-running", "jobs/" + long + ".0", []string{"step 6 of 40", "Memory, peak"}},
 		{"job-waiting", "jobs/" + waiting + ".0", []string{"asks for 200000 MiB"}},

@@ -82,6 +82,7 @@ func tryGraph(t *testing.T, b *tab) {
 		b.see(".item", "gather")
 	})
 	b.step("failed nodes are found", func(b *tab) {
+		b.eval("$('main').focus()")
 		b.choose("Next failed node")
 		b.see(".item[aria-current]", "align_1234: Failed")
 		b.press(kb.Enter)

@@ -23,6 +23,7 @@ func (b *tab) inspect(name string) {
 			b.t.Errorf("%s, %s:\n%s", name, variant, faults)
 		}
 		if screenshots() != "" {
+			b.eval("new Promise(requestAnimationFrame)")
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			check(b.t, err)
 			check(b.t, os.WriteFile(filepath.Join(screenshots(), name+"-"+variant+".png"), picture, 0o644))

@@ -42,6 +42,7 @@ func tryJobs(t *testing.T, b *tab) {
 		b.await("$$('tbody tr').length == 20")
 		b.eval("history.back()")
 		b.see("tbody th", many+".50")
+		b.eval("$('main').focus()")
 		b.tabTo("Constraint")
 		b.press("ProcId <" + kb.Enter)
 		b.see("main", "The jobs cannot be listed")
@@ -50,6 +51,7 @@ func tryJobs(t *testing.T, b *tab) {
 	})
 	b.step("an update disturbs nothing", func(b *tab) {
 		b.visit("batches/"+many, many+".49")
+		b.eval("$('main').focus()")
 		b.tabTo("Constraint")
 		b.press("half typed")
 		p.Run("condor_hold", many+".1", "-reason", markup)

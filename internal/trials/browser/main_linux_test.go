@@ -36,6 +36,9 @@ func startChromium(t *testing.T) context.Context {
 		chromedp.ExecPath("chromium"), chromedp.UserDataDir(home), chromedp.Env("HOME="+home), chromedp.StartTimeout(testpool.Patience),
 		chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("hide-scrollbars", true),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		// The browser's own controls are pages too, each with a process.
+		chromedp.Flag("disable-features", "Translate,InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,SpareRendererForSitePerProcess"),
+		chromedp.Flag("disable-smooth-scrolling", true), chromedp.Flag("disable-software-rasterizer", true), chromedp.Flag("window-size", "500,200"),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	allocator, free := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
 	t.Cleanup(free)

@@ -42,6 +42,7 @@ func trySession(t *testing.T, b *tab) {
 		b.see("#top", "Live")
 	})
 	b.step("a token in the address", func(b *tab) {
+		b.eval("$('.brand').focus()")
 		b.choose("Sign out")
 		b.see("main", "Sign in")
 		b.expect("0", "localStorage.length")

@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/kuntur-htc/kuntur/internal/rig"
+	"github.com/kuntur-htc/kuntur/internal/testpool"
 )
 
 const wide, narrow = 1360, 390
@@ -53,6 +53,7 @@ func newTab(browser context.Context, t *testing.T) *tab {
 	})
 	b.keepInFront(true)
 	b.resize(wide)
+	b.prefer("light")
 	return b
 }
 
@@ -94,10 +95,7 @@ func (b *tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	check(b.t, chromedp.Do(b.ctx, actions...))
 }
 
-// resize returns once the page has had a frame in which to follow.
-func (b *tab) resize(width int64) {
-	b.do(chromedp.EmulateViewport(width, 900), chromedp.Evaluate[chromedp.Void]("new Promise(requestAnimationFrame)", chromedp.EvalAwaitPromise))
-}
+func (b *tab) resize(width int64) { b.do(chromedp.EmulateViewport(width, 900)) }
 
 // keepInFront makes the tab visible and focused whatever the other windows do.
 func (b *tab) keepInFront(on bool) {
@@ -105,7 +103,7 @@ func (b *tab) keepInFront(on bool) {
 	check(b.t, err)
 }
 
-// prefer sets the system's colour scheme.
+// prefer sets the system's colour scheme. It also asks for no motion, which costs frames.
 func (b *tab) prefer(scheme string) {
 	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{
 		{Name: "prefers-color-scheme", Value: scheme}, {Name: "prefers-reduced-motion", Value: "reduce"},
@@ -124,8 +122,8 @@ func (b *tab) open(s *server) {
 // eval returns the value of a script, as text. It may use $ and $$, as in the browser's console.
 func (b *tab) eval(script string, args ...any) string {
 	b.t.Helper()
-	const prelude = "{ const $ = s => document.querySelector(s), $$ = s => [...document.querySelectorAll(s)]; String(%s) }"
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](fmt.Sprintf(prelude, fmt.Sprintf(script, args...))))
+	const prelude = "{ const $ = s => document.querySelector(s), $$ = s => [...document.querySelectorAll(s)]; Promise.resolve((%s)).then(String) }"
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](fmt.Sprintf(prelude, fmt.Sprintf(script, args...)), chromedp.EvalAwaitPromise))
 	check(b.t, err)
 	return value
 }
@@ -137,9 +135,19 @@ func (b *tab) expect(want, script string, args ...any) {
 	}
 }
 
+// await waits for a condition, which is tried whenever the page changes.
 func (b *tab) await(script string, args ...any) {
 	b.t.Helper()
-	if !rig.Eventually(func() bool { return b.eval("Boolean("+script+")", args...) == "true" }) {
+	const watch = `new Promise(resolve => {
+		const over = new AbortController(), observer = new MutationObserver(look);
+		function finish(met) { observer.disconnect(); over.abort(); resolve(met); }
+		function look() { if (%s) finish(true); }
+		observer.observe(document, {subtree: true, childList: true, attributes: true, characterData: true});
+		for (const event of ['visibilitychange', 'focusin', 'scroll']) addEventListener(event, look, {signal: over.signal});
+		setTimeout(finish, %d, false);
+		look();
+	})`
+	if b.eval(watch, fmt.Sprintf(script, args...), testpool.Patience.Milliseconds()) != "true" {
 		b.t.Fatalf("waited in vain for %s\nat %s", fmt.Sprintf(script, args...), b.eval("location.hash + '\\n' + document.body.innerText"))
 	}
 }

@@ -107,7 +107,7 @@ function connect() {
   listening?.abort();
   if (!token() || document.hidden) return;
   listening = new AbortController();
-  const ticking = setInterval(() => link?.up && draw(), 1000); // ages and charts move on by the clock alone
+  const ticking = setInterval(() => link?.up && draw(), 1000); // ages move on by the clock alone
   listening.signal.addEventListener('abort', () => clearInterval(ticking));
   listen(listening.signal, news => {
     if (news.failure?.kind === 'no_token') return signOut(true);

@@ -7,7 +7,5 @@ export function setClock(time) {
   lead = Math.abs(measured) > 3000 ? measured : 0; // less is only rounding and delay
 }
 
-export const now = () => Date.now() + lead;
-
 // secondsBetween counts to now if there is no end.
-export const secondsBetween = (start, end) => ((end ? Date.parse(end) : now()) - Date.parse(start)) / 1000;
+export const secondsBetween = (start, end) => ((end ? Date.parse(end) : Date.now() + lead) - Date.parse(start)) / 1000;

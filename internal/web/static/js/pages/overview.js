@@ -1,6 +1,6 @@
 // The pool at a glance.
 
-import { now } from '../core/clock.js';
+import { secondsBetween } from '../core/clock.js';
 import { h } from '../core/dom.js';
 import { amount, count, mebibytes, outOf, percent, plural, sum } from '../core/format.js';
 import { to } from '../core/route.js';
@@ -18,17 +18,16 @@ export function overviewPage({ redraw }) {
   const charts = ['Running jobs', 'Waiting jobs', 'Finished per minute'].map(title => chart(title, redraw)), troubles = attention();
 
   async function load(get, query) {
-    const span = Number(query.span) || 3600;
     const [past, queued, finished] = await Promise.all([
-      get('samples', { span_seconds: span }), get('batches', { finished: 'false', limit: 200 }), get('batches', { finished: 'true', limit: LISTED })]);
+      get('samples', { span_seconds: query.span }), get('batches', { finished: 'false', limit: 200 }), get('batches', { finished: 'true', limit: LISTED })]);
     const batches = [...new Map([...queued.batches, ...finished.batches].map(batch => [batch.id, batch])).values()]; // one may be in both
-    return { past, span, batches, total: queued.total + finished.total, troubled: await troubles.load(get, batches) };
+    return { past, batches, total: queued.total + finished.total, troubled: await troubles.load(get, batches) };
   }
 
-  function draw({ past, span, batches, total, troubled }, pool) {
-    const steps = untilNow(past, span), times = steps.map(step => step.time);
+  function draw({ past, batches, total, troubled }, pool) {
+    const steps = past.samples, times = steps.map(step => Date.parse(step.began_at));
     const series = (valueOf, ...names) => names.map(name => ({ label: wordOf(name), tone: name, values: steps.map((_, i) => valueOf(name, i)) }));
-    const level = (name, i) => steps[i][name], rate = (name, i) => perMinute(steps, past.step_seconds, name, i), last = steps.length - 1;
+    const level = (name, i) => steps[i][name], rate = (name, i) => perMinute(past, name, i, pool.asked_at), last = steps.length - 1;
     const queued = name => [state(name), count(pool.jobs[name]), pool.mine[name] === pool.jobs[name] ? null : `${count(pool.mine[name])} yours`];
     const cpus = pool.capacity?.cpus;
     return [
@@ -49,19 +48,11 @@ export function overviewPage({ redraw }) {
   return { load, draw };
 }
 
-// untilNow carries the samples on to the present: while no change is announced, the queue stands as it was.
-function untilNow({ samples, step_seconds: seconds }, span) {
-  const steps = samples.map(sample => ({ ...sample, time: Date.parse(sample.began_at) }));
-  const last = steps.at(-1) ?? { idle: 0, running: 0, held: 0, time: now() - 1000 * seconds }, start = now() - 1000 * span;
-  for (let time = Math.max(last.time + 1000 * seconds, start); time <= now(); time += 1000 * seconds) steps.push({ ...last, done: 0, failed: 0, time });
-  return steps.slice(-Math.ceil(span / seconds) - 1);
-}
-
-// perMinute is the mean over the half minute up to a step. The last step counts only for as long as it has lasted.
-function perMinute(steps, seconds, name, i) {
-  const window = steps.slice(Math.max(0, i - Math.ceil(30 / seconds)), i + 1);
-  const end = Math.min(now(), steps[i].time + 1000 * seconds);
-  return 60_000 * sum(window, step => step[name]) / Math.max(1000, end - window[0].time);
+// perMinute is the mean over the half minute up to a step. The last step counts only for as long as it had lasted.
+function perMinute({ samples, step_seconds: seconds }, name, i, askedAt) {
+  const recent = samples.slice(Math.max(0, i - Math.ceil(30 / seconds)), i + 1);
+  const lasted = Math.min(recent.length * seconds, secondsBetween(recent[0].began_at, askedAt));
+  return 60 * sum(recent, sample => sample[name]) / Math.max(1, lasted);
 }
 
 function capacity(of) {

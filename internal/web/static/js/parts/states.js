@@ -43,7 +43,7 @@ export const FAILED = 'JobStatus == 4 && (ExitBySignal =?= true || ExitCode =!= 
 export const ending = job => job.exit_signal ? `Killed by signal ${job.exit_signal}` : `Exit code ${job.exit_code}`;
 
 export function batchState(batch) {
-  const order = batch.finished_at ? ['failed', 'removed'] : ['running', 'held'];
+  const order = batch.finished_at ? ['failed', 'removed'] : ['running', 'idle', 'held'];
   return order.find(name => batch[name]) ?? (batch.finished_at ? 'done' : 'idle');
 }
 
