@@ -18,6 +18,9 @@ func (in *inquiry) leavingGrid() *Explanation {
 		return nil
 	}
 	e := in.say("being cancelled", "waits for %s to cancel its run", in.has.Text("GridRunResource"))
+	if reason := in.has.Text("GridWaitReason"); reason != "" && in.has.Text("GridRunOutcome") != "" {
+		e.add("What is left of it there cannot be cleared: %s", reason)
+	}
 	if in.noteOutage(e); in.status == job.Removed {
 		e.add("It was removed: %s", in.has.Text("RemoveReason"))
 		e.fix("To take it out of the queue anyway, which may leave it running there", in.command("rm", "-forcex"))
@@ -42,6 +45,9 @@ func (in *inquiry) onGrid() *Explanation {
 	case trouble != "":
 		return in.say("grid resource down", "waits for %s, which has been out of reach since %s: %s", resource, in.when(in.time("GridResourceUnavailableTime")), trouble).
 			fix("Bring the resource back. It is asked again and again, and the job then goes on by itself")
+	case in.has.Text("GridRunOutcome") != "" && reason != "":
+		return in.say("grid run not cleared", "has ended at %s, and waits until what is left of it there can be cleared: %s", resource, reason).
+			fix("Mend that, as with a new token for that pool. It is tried again and again, and the job then goes on by itself")
 	case in.status == job.Running:
 		e := in.say("running", "has been running at %s, as job %s, since %s", resource, in.remoteID(), in.when(in.time("JobCurrentStartDate")))
 		if host := in.has.Text("GridRemoteHost"); host != "" {
@@ -54,8 +60,11 @@ func (in *inquiry) onGrid() *Explanation {
 	case in.remoteID() == "" && reason != "":
 		return in.say("grid submit failed", "has not been accepted by %s yet: %s", resource, reason).fix("It is submitted again by itself")
 	case in.remoteID() == "":
-		return in.say("being submitted", "is being submitted to %s", resource).
+		return in.say("being submitted", "is being submitted to %s, which has not answered yet", resource).
+			add("If that is out of reach, this try has to fail before the cause is known").
 			add("Its input files are copied first, and GRIDMANAGER_MAX_PENDING_REQUESTS bounds how many jobs are at a time")
+	case grid.Resource(in.has.Text("GridRunResource")).Type() == grid.Condor:
+		return in.inOtherPool(reason)
 	case reason == "":
 		return in.say("queued on the grid", "waits at %s, as job %s", resource, in.remoteID())
 	}
@@ -64,6 +73,16 @@ func (in *inquiry) onGrid() *Explanation {
 		e.add("%s", meaning).fix("To see it as Slurm does", []string{"scontrol", "show", "job", in.remoteID()})
 	}
 	return e
+}
+
+// inOtherPool is a job that is idle in the queue of another pool, which alone knows its machines.
+func (in *inquiry) inOtherPool(reason string) *Explanation {
+	resource := grid.Resource(in.has.Text("GridRunResource"))
+	e := in.say("queued on the grid", "waits at %s, as job %s, where no machine has taken it yet", resource, in.remoteID())
+	if reason != "" {
+		e.add("The latest word is that %s", reason)
+	}
+	return e.fix("To have that pool say why", []string{"kuntur", "why", "--pool", resource.Pool(), "--name", resource.Name(), in.remoteID()})
 }
 
 // awaitsGrid is a job that has no run yet.

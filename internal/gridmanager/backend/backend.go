@@ -42,6 +42,8 @@ type Run struct {
 	Key string      // letters, digits, "." and "_"; no other run anywhere has it
 	ID  string      // "" until it is known
 	Ad  *classad.Ad // not to be changed
+	// Missed says that it was looked for in vain, so a submit may still be on its way.
+	Missed bool
 }
 
 // Phase is how far a run has come.

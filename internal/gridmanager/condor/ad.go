@@ -99,7 +99,8 @@ func (b *Backend) sighting(has job.Attributes, left bool) backend.Sighting {
 	case status.Active() && !seen.Started.IsZero():
 		seen.Phase = backend.Running
 	default:
-		if seen.Phase = backend.Waiting; has.Text("VacateReason") != "" {
+		seen.Phase, seen.Started = backend.Waiting, time.Time{}
+		if has.Text("VacateReason") != "" {
 			seen.Reason = "it was evicted, and waits for another machine: " + has.Text("VacateReason")
 		}
 	}

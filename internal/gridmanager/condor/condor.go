@@ -94,8 +94,8 @@ func (b *Backend) ask(ctx context.Context, use func(context.Context, *pool.Pool)
 }
 
 // turnedAway reports whether the pool has answered, and would answer the same again.
-func turnedAway(err error) bool {
-	return slices.Contains([]codes.Code{codes.Unauthenticated, codes.PermissionDenied, codes.InvalidArgument}, pool.Code(err))
+func turnedAway(code codes.Code) bool {
+	return slices.Contains([]codes.Code{codes.Unauthenticated, codes.PermissionDenied, codes.InvalidArgument}, code)
 }
 
 func (b *Backend) refusal(err error) error {
@@ -146,9 +146,9 @@ func (b *Backend) Submit(ctx context.Context, run backend.Run) (string, error) {
 	switch {
 	case err == nil:
 		return id.String(), nil
-	case tries > 1: // an earlier try may have got through
+	case mayHaveArrived(run, tries, pool.Code(err), func() bool { return b.lacks(ctx, run) }):
 		return "", err
-	case turnedAway(err):
+	case turnedAway(pool.Code(err)):
 		return "", b.refusal(err)
 	case unpacked != nil && errors.Is(err, unpacked):
 		return "", backend.TransferRefusal(job.HoldInputTransfer, "The input files cannot be sent to "+b.target.Schedd, err)
@@ -156,6 +156,24 @@ func (b *Backend) Submit(ctx context.Context, run backend.Run) (string, error) {
 		return "", backend.Undone{Cause: err}
 	}
 	return "", err
+}
+
+// mayHaveArrived reports whether a submit's error leaves it open that the pool has the job. That the pool turns its user
+// away now says nothing of a try before, unless it also says that it lacks the job.
+func mayHaveArrived(run backend.Run, tries int, code codes.Code, lacks func() bool) bool {
+	if tries > 1 {
+		return true
+	}
+	return (tries == 1 || run.Missed) && turnedAway(code) && (code == codes.Unauthenticated || !lacks())
+}
+
+func (b *Backend) lacks(ctx context.Context, run backend.Run) bool {
+	var found map[string]remoteJob
+	err := b.ask(ctx, func(ctx context.Context, p *pool.Pool) (err error) {
+		found, err = find(ctx, p, []backend.Run{run})
+		return err
+	})
+	return err == nil && len(found) == 0
 }
 
 // fence uses up the key of a run whose submit may still be on its way, with a job that cannot start.

@@ -79,7 +79,7 @@ func (b *Backend) outdate() {
 func (b *Backend) Follow(ctx context.Context, runs []backend.Run) (sightings []backend.Sighting, err error) {
 	if len(runs) == 0 {
 		// Whoever the pool turns away is told so by a hold, which takes a submit.
-		if err = b.ask(ctx, describe); turnedAway(err) {
+		if err = b.ask(ctx, describe); turnedAway(pool.Code(err)) {
 			return nil, nil
 		}
 		return nil, err
@@ -89,10 +89,8 @@ func (b *Backend) Follow(ctx context.Context, runs []backend.Run) (sightings []b
 	b.mu.Unlock()
 	if w == nil || w.outdated.Swap(false) || w.over.Load() || slices.ContainsFunc(runs, func(run backend.Run) bool { return w.seen[run.Key].ID == "" }) {
 		if w, err = b.look(ctx, w, runs); err != nil {
-			// Runs that the pool is known to have must wait for their user to be let in again, or they would go on unwatched.
-			if b.outdate(); turnedAway(err) && !slices.ContainsFunc(runs, func(run backend.Run) bool { return run.ID != "" }) {
-				return nil, b.refusal(err)
-			}
+			// The pool may have any of these, so they wait for their user to be let in again. Held and released, one could run twice.
+			b.outdate()
 			return nil, err
 		}
 	}

@@ -46,7 +46,6 @@ type run struct {
 	cancelled bool // since it was last seen
 	gone      bool // the queue no longer has it, so nobody waits for reports
 	busy      bool
-	missed    bool // it was looked for in vain, so a submit may still be on its way
 	ending    setback
 	end       *wire.Finished
 	told      progress
@@ -179,7 +178,7 @@ func (e *Engine) stepRuns(now time.Time, at *resource) (calls []*Call, resumes t
 		if r.busy {
 			continue
 		}
-		if r.stop && r.stage == unsent && r.missed {
+		if r.stop && r.stage == unsent && r.Missed {
 			r.stage = doubtful
 		} else if r.stop && (r.stage == unsent || r.stage == over) {
 			e.decide(r, &wire.Finished{Stopped: true})

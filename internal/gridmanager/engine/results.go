@@ -88,7 +88,7 @@ func (e *Engine) see(now time.Time, at *resource, r *run, seen backend.Sighting)
 			e.decide(r, &wire.Finished{Stopped: true})
 		}
 	case seen.Phase == backend.Absent && r.stage == doubtful:
-		r.stage, r.missed = unsent, true
+		r.stage, r.Missed = unsent, true
 	case seen.Phase == backend.Absent:
 		e.refuse(r, &backend.Refusal{Reason: fmt.Sprintf("the resource %s no longer knows the job, which it called %s, and left no record of its end", at.name, r.ID)})
 	default:

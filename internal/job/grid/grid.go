@@ -34,7 +34,7 @@ type Resource string
 
 // Parse reads a GridResource, and refuses one that no job can be sent to.
 func Parse(text string) (Resource, error) {
-	const remedy = "; write batch slurm, or condor SCHEDD POOL"
+	const remedy, longestNames = "; write batch slurm, or condor SCHEDD POOL", 1024
 	fields := strings.Fields(text)
 	if len(fields) == 0 {
 		return "", errors.New("it names no resource" + remedy)
@@ -42,6 +42,8 @@ func Parse(text string) (Resource, error) {
 	switch fields[0] = strings.ToLower(fields[0]); {
 	case fields[0] == Condor && len(fields) != 3:
 		return "", errors.New("the type condor needs a schedd's name and its pool's address" + remedy)
+	case fields[0] == Condor && len(fields[1])+len(fields[2]) > longestNames:
+		return "", fmt.Errorf("a schedd's name and its pool's address may have %d bytes together", longestNames)
 	case fields[0] == Condor:
 		return Resource(strings.Join(fields, " ")), nil
 	case fields[0] != Batch:
@@ -65,6 +67,11 @@ func (r Resource) Type() string {
 // Name returns the second word: a batch system's name, or a schedd's.
 func (r Resource) Name() string {
 	return append(strings.Fields(string(r)), "", "")[1]
+}
+
+// Pool returns the third word, which only the type [Condor] has.
+func (r Resource) Pool() string {
+	return append(strings.Fields(string(r)), "", "", "")[2]
 }
 
 // A Lack is something that a job asks for, and that its resource cannot give.

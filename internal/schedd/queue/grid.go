@@ -22,6 +22,9 @@ import (
 // gridWorker stands for the gridmanager in a stored [Run].
 const gridWorker = ".grid"
 
+// mostResources is how many one user may have runs at. Each takes a connection, and an ad at the manager.
+const mostResources = 64
+
 // These attributes hold what a run on the grid must remember, so only the schedd sets them.
 const (
 	runKey      = "GridRunKey"
@@ -99,8 +102,24 @@ func (q *Queue) startGrid(now time.Time) {
 	clear(g.changed)
 }
 
+func (g *gridding) admits(id outletID) bool {
+	if g.outlets[id] != nil {
+		return true
+	}
+	open := 0
+	for other := range g.outlets {
+		if other.owner == id.owner {
+			open++
+		}
+	}
+	return open < mostResources
+}
+
 func (q *Queue) sendToGrid(now time.Time, idle *Job) {
 	resource, lack := grid.Vet(idle.at(now))
+	if lack == nil && !q.grid.admits(outletID{idle.Cluster.Owner, resource}) {
+		lack = &grid.Lack{Command: "grid_resource", Why: fmt.Sprintf("a user may have jobs at %d resources at once; release this one when those at another have ended", mostResources)}
+	}
 	if lack != nil {
 		q.hold(now, idle, Action{code: job.HoldUnspecified, reason: lack.Error()})
 		return

@@ -28,6 +28,10 @@ func (q *Queue) HearGrid(now time.Time, owner string, report *wire.GridReport) {
 		q.progressed(now, r, report.GetProgress())
 	case outcome == "" && report.GetOutcome() != nil:
 		q.conclude(now, r, report.GetOutcome())
+	case outcome != "" && report.GetProgress() != nil: // it cannot be cleared
+		change := j.edit(now)
+		change.note("GridWaitReason", report.GetProgress().Reason)
+		q.save(now, change.finish())
 	case outcome != "" && report.GetCleared():
 		end := &wire.Finished{}
 		encoded, _ := base64.StdEncoding.DecodeString(outcome) // the queue wrote it
@@ -62,6 +66,8 @@ func (q *Queue) progressed(now time.Time, r *run, news *wire.GridProgress) {
 	change.note("GridRemoteHost", news.Host)
 	if q.save(now, change.finish()); news.Started != 0 {
 		q.startedOnGrid(now, r, time.Unix(news.Started, 0))
+	} else if grid.Resource(resource).Type() == grid.Condor {
+		q.evictedOnGrid(now, r)
 	}
 	q.noteHealth(now, r)
 }
@@ -81,6 +87,22 @@ func (q *Queue) startedOnGrid(now time.Time, r *run, since time.Time) {
 	change.Int("JobCurrentStartExecutingDate", since.Unix())
 	q.log(now, j, eventlog.Execute{Host: change.was.Text(runResource)})
 	q.save(now, change.finish())
+}
+
+// evictedOnGrid makes a job idle again while its run goes on, and waits in another pool for a machine.
+func (q *Queue) evictedOnGrid(now time.Time, r *run) {
+	j := q.find(r.attempt.job)
+	if !r.Started || r.Vacating || j.Status != job.Running {
+		return
+	}
+	r.Started = false
+	q.grid.byRun[r].started--
+	change, event := j.edit(now), evicted(j.at(now), &wire.Finished{})
+	change.leaveSlot(nil)
+	change.status, event.Reason = job.Idle, change.was.Text("GridWaitReason")
+	after := change.finish()
+	q.log(now, after, event)
+	q.save(now, after)
 }
 
 // conclude keeps a run's outcome while the gridmanager clears up, so that neither can be lost in a crash.
@@ -103,6 +125,7 @@ func (q *Queue) conclude(now time.Time, r *run, end *wire.Finished) {
 	kept.Run = r.attempt.message() // so that it is never empty
 	encoded, _ := proto.Marshal(kept)
 	change := q.find(r.attempt.job).edit(now)
+	change.Delete("GridWaitReason")
 	change.Text(runOutcome, base64.StdEncoding.EncodeToString(encoded))
 	j := change.finish()
 	q.save(now, j)
@@ -159,8 +182,15 @@ func (q *Queue) GridAds() map[string]job.Packed {
 	for id := range q.grid.outlets {
 		waiting[id] = 0
 	}
+	unopened := map[string]int{} // by owner
 	for _, k := range q.grid.byID {
-		waiting[outletFor(k.first())] += k.idle
+		id := outletFor(k.first())
+		if _, known := waiting[id]; !known {
+			if unopened[id.owner]++; unopened[id.owner] > mostResources {
+				continue
+			}
+		}
+		waiting[id] += k.idle
 	}
 	for id, wanted := range waiting {
 		var ad job.Changes
