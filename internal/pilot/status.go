@@ -81,6 +81,8 @@ func (c *Controller) status(pilots []plan.Pilot) *wire.Fleet {
 		l := c.roster.lots[kind.Id]
 		if strikes := c.planner.Strikes(l.Key); l.obstacle != "" && len(f.Notes) < maxNotes {
 			f.Notes = append(f.Notes, fmt.Sprintf("No pilot is started for job %v or those like it: %s.", l.first, l.obstacle))
+		} else if crashes := c.planner.Crashes(l.Key); crashes > plan.FreeCrashes && len(f.PassedOver) < maxNotes {
+			f.PassedOver = append(f.PassedOver, broughtDown(l, crashes))
 		} else if strikes > 0 && len(f.PassedOver) < maxNotes {
 			f.PassedOver = append(f.PassedOver, passedOver(l, strikes))
 		}
@@ -94,6 +96,14 @@ func passedOver(l *lot, strikes int) string {
 		next = "No more are started for them"
 	}
 	return fmt.Sprintf("Pilots have come and left without taking job %v or those like it (%s). %s.", l.first, phrase.Count(strikes, "time"), next)
+}
+
+func broughtDown(l *lot, crashes int) string {
+	next := "The next is put off"
+	if crashes >= plan.MaxCrashes {
+		next = "No more are started for them until this command is run again"
+	}
+	return fmt.Sprintf("%d pilots in a row have failed after taking job %v or those like it, which may use more memory than they request. %s.", crashes, l.first, next)
 }
 
 // describe says how many pilots there are of each size.

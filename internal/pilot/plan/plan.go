@@ -3,6 +3,7 @@
 //	plan.go      what goes in and comes out; start at [Planner.Step]
 //	pack.go      how waiting jobs are fitted into pilots
 //	setbacks.go  pilots that fail, and jobs that pilots pass over
+//	crashes.go   jobs that bring down their pilots
 //
 // A planner remembers only what it cannot be told again, so a new one carries on with the pilots that are there.
 package plan
@@ -102,6 +103,8 @@ type Planner struct {
 	pilots  map[string]*record
 	work    map[string]*history
 	surplus time.Time // since when some queued pilots have not been needed
+
+	suspicions map[string]*suspicion // by the key of the work
 }
 
 // A record is what has been seen of a pilot.
@@ -112,16 +115,18 @@ type record struct {
 	served, worked      bool      // it has been online; it has had a claim
 	awaited             bool      // it has been seen in the system before it had joined
 	cancelled, judged   bool
+	took                map[string]int64 // the work that it may have started, and how much of each waited before
 }
 
 // New returns a planner that has seen nothing.
 func New(limits Limits) *Planner {
-	return &Planner{Limits: limits, pilots: map[string]*record{}, work: map[string]*history{}}
+	return &Planner{Limits: limits, pilots: map[string]*record{}, work: map[string]*history{}, suspicions: map[string]*suspicion{}}
 }
 
 // Step takes all the work that waits and all the pilots, the oldest first. What it plans is planned again until it has happened.
 func (p *Planner) Step(now time.Time, work []Work, pilots []Pilot) Plan {
 	plan := Plan{Failed: map[string]string{}}
+	p.noteTaken(now, work, pilots)
 	p.noteWork(now, work)
 	var alive []Pilot
 	records := make(map[string]*record, len(pilots))
@@ -170,7 +175,8 @@ func (p *Planner) follow(now time.Time, r *record, pilot Pilot, plan *Plan) (ali
 		if !pilot.Enlisted {
 			return false // it has been dealt with
 		}
-		if cause := r.failure(pilot); cause != "" {
+		cause := r.failure(pilot)
+		if p.judgeTaken(now, r, cause); cause != "" {
 			fail(cause)
 		}
 		if r.over = cmp.Or(r.over, now); pilot.Dead {

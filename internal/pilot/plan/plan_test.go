@@ -81,6 +81,7 @@ type world struct {
 	refuses  func(Size) bool
 	broken   bool          // pilots end without joining
 	unwanted string        // the key of jobs that no pilot takes
+	deadly   string        // the key of jobs that bring down their pilot
 	shortBy  time.Duration // than it was asked to be, an allocation is
 }
 
@@ -144,6 +145,8 @@ func (w *world) advance(p *simulated) {
 		w.end(p, "no such file", true)
 	case !p.Joined:
 		p.Joined, p.Online, p.Free, p.Deadline, p.due = true, true, p.Size, w.now.Add(limits.Usable-w.shortBy), w.now.Add(limits.Idle)
+	case slices.ContainsFunc(p.jobs, func(j running) bool { return w.work[j.kind].Key == w.deadly }):
+		w.end(p, "out of memory", true)
 	case w.chance(700):
 		w.end(p, "the node failed", w.IntN(2) == 0)
 	case !p.Claimed && w.now.After(p.due) || w.now.After(p.Deadline):
@@ -289,5 +292,18 @@ func TestAQueuedPilotOutlastsALullButNotTheWork(t *testing.T) {
 	first := p.Step(epoch, nil, queued)
 	if later := p.Step(epoch.Add(limits.Idle), nil, queued); first.Cancel != nil || !first.Wake.Equal(epoch.Add(limits.Idle)) || len(later.Cancel) != 1 {
 		t.Errorf("got %+v and then %+v", first, later)
+	}
+}
+
+func TestJobsThatBringDownTheirPilotsAreGivenUp(t *testing.T) {
+	w := newWorld(t, 1, Work{"greedy", small, time.Minute, 1}, Work{"a", small, time.Minute, 0})
+	w.deadly = "greedy"
+	w.run(3 * time.Hour)
+	if w.checkSettled(); len(w.launches) != MaxCrashes || w.planner.Crashes("greedy") != MaxCrashes {
+		t.Errorf("there were %d launches and %d crashes", len(w.launches), w.planner.Crashes("greedy"))
+	}
+	w.unwanted, w.work[1].Count = "greedy", 5
+	if w.run(10 * time.Minute); w.work[1].Count > 0 {
+		t.Error("other jobs get no pilot")
 	}
 }

@@ -73,6 +73,9 @@ func (p *Planner) Strikes(key string) int { return cmp.Or(p.work[key], &history{
 func (p *Planner) wanted(now time.Time, work []Work, plan *Plan) backlog {
 	var wanted []Work
 	for _, w := range work {
+		if p.shuns(now, w.Key, plan) {
+			continue
+		}
 		if h := p.work[w.Key]; h.strikes == 0 {
 			wanted = append(wanted, w)
 		} else if h.strikes < MaxStrikes && plan.reached(now, h.struck.Add(p.Idle<<(2*h.strikes-2))) {

@@ -5,15 +5,28 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
-// A Span is a GNU-style flag's length of time, such as 90s, 1h30m or 7d.
+// A Span is a GNU-style flag's length of time, such as 90s, 1h30m or 7d, or Slurm's 8:00:00 and 2-00:00:00.
 type Span time.Duration
+
+// slurmSpan is D-H, D-H:M, D-H:M:S or H:M:S. Slurm's other forms, 8 and 8:00, are minutes, and too easily taken for hours.
+var slurmSpan = source.Pattern(`^(?:(\d{1,4})-(\d{1,2})(?::(\d{1,2})(?::(\d{1,2}))?)?|(\d{1,5}):(\d{1,2}):(\d{1,2}))$`)
 
 // ParseSpan reads one.
 func ParseSpan(text string) (time.Duration, error) {
 	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 15); err == nil && strings.HasSuffix(text, "d") {
 		return time.Duration(days) * 24 * time.Hour, nil
+	}
+	if parts := slurmSpan().FindStringSubmatch(text); parts != nil {
+		var length time.Duration
+		for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Second, time.Hour, time.Minute, time.Second} {
+			count, _ := strconv.Atoi(parts[i+1]) // 0 for a part that is left out
+			length += time.Duration(count) * unit
+		}
+		return length, nil
 	}
 	length, err := time.ParseDuration(text)
 	if err != nil || length < 0 {
