@@ -75,7 +75,9 @@ func (u *Uplink) hearBeat(ctx context.Context, beats grpc.ServerStreamingClient[
 		f.epoch = beat.Epoch
 		u.env.Logger.Info("following a leading manager", "epoch", beat.Epoch)
 	}
-	if len(beat.Managers) > 0 {
+	if err := CheckAddresses(beat.Managers); err != nil {
+		u.env.Logger.Warn("the addresses of the pool's managers are refused", "why", err)
+	} else if len(beat.Managers) > 0 {
 		go u.learn(context.WithoutCancel(ctx), beat.Managers) // a slow disk must not pass for a silent leader
 	}
 	return nil
@@ -91,6 +93,15 @@ func (u *Uplink) learn(ctx context.Context, managers []string) {
 	if err != nil {
 		u.env.Logger.Warn("cannot note the addresses of the pool's managers", "error", err)
 	}
+}
+
+// CheckAddresses bounds a list of addresses that another machine has sent.
+func CheckAddresses(addresses []string) error {
+	const most, longest = 256, 300
+	if len(addresses) > most || slices.ContainsFunc(addresses, func(address string) bool { return len(address) > longest }) {
+		return fmt.Errorf("a list of addresses may have at most %d, of %d bytes each", most, longest)
+	}
+	return nil
 }
 
 func (u *Uplink) addManagers(managers []string) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,5 +27,19 @@ func TestAGuestHearsOfAPilotThatHasEnded(t *testing.T) {
 	})
 	if !slices.Equal(dead, []string{"ended"}) {
 		t.Errorf("the guest is told that %v are dead", dead)
+	}
+}
+
+func TestAGuestHasOneScheddAndFewAddresses(t *testing.T) {
+	p := newPool(t)
+	for want, claimed := range map[string]*wire.ScheddAddress{
+		"has one schedd here": {Name: "second@visitor"},
+		"at most 256":         {Name: "visitor", Addresses: make([]string, 257)},
+		"of 300 bytes":        {Name: "visitor", Addresses: []string{strings.Repeat("a", 301)}},
+	} {
+		guest := newSchedd(&trust.Member{ID: "7", Name: "visitor", Roles: []trust.Role{trust.Flock}}, func(error) {})
+		if err := p.hear(guest, &wire.Demand{Schedd: claimed}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/account"
+	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
@@ -128,6 +129,11 @@ func (m *manager) locate(s *schedd, claimed *wire.ScheddAddress) error {
 		return invalid("a schedd must start with its name, and keep it")
 	case s.member != nil && !s.member.Owns(name):
 		return refuse("the machine %s cannot have a schedd named %s", s.member.Name, name)
+	case s.isGuest() && name != s.member.Name:
+		return refuse("the guest %s has one schedd here, which goes by that name", s.member.Name)
+	}
+	if err := daemon.CheckAddresses(claimed.Addresses); err != nil {
+		return invalid("the schedd %.80s: %v", name, err)
 	}
 	if len(claimed.Addresses) > 0 && len(s.address.GetAddresses()) == 0 {
 		close(s.listening)

@@ -2,9 +2,12 @@ package schedd
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 func TestNoNameStandsForTwoPools(t *testing.T) {
@@ -28,6 +31,24 @@ func TestNoNameStandsForTwoPools(t *testing.T) {
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("FLOCK_TO = %s sends jobs to %v, want %v", name, got, want)
+		}
+	}
+}
+
+func TestAHostsListsAreBoundedOverAllItsMessages(t *testing.T) {
+	var a allowance
+	for i := range mostHostAttributes {
+		if err := a.take(&wire.Guidance{Significant: []string{"0", strconv.Itoa(i)}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for want, guidance := range map[string]*wire.Guidance{
+		"job attributes":         {Significant: []string{"another"}},
+		"revoked members":        {Revoked: []string{strings.Repeat("7", 65)}},
+		"NEGOTIATOR_MATCH_EXPRS": {MatchExprs: strings.Repeat(" ", mostHostExprBytes+1)},
+	} {
+		if err := a.take(guidance); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }

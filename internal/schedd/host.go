@@ -32,6 +32,7 @@ type host struct {
 	serverName string
 	keeper     *trust.Keeper
 	uplink     *daemon.Uplink
+	allowance  allowance // only demand uses it
 
 	ctx                   context.Context
 	end                   context.CancelFunc
@@ -161,6 +162,9 @@ func (h *host) demand(ctx context.Context, manager wire.ManagerClient) error {
 		case len(guidance.Dead) > 0:
 			post(func(t *turn) { t.queue.Bury(t.now, h.keys(guidance.Dead)) })
 		case guidance.Listen: // as is all general guidance, in a pool that has a guest
+			if err := h.allowance.take(guidance); err != nil {
+				return err
+			}
 			h.keepRevoked(guidance.Revoked)
 			names, first := match.NamesOf(guidance.Significant...), !welcomed
 			welcomed = true
