@@ -252,7 +252,7 @@ func (c custody) write(which document, state any) error {
 		return err
 	}
 	err = c.vault.Write(c.term.Context(), c.term.Condition(), which.name(), which.format, text)
-	if errors.Is(err, vault.ErrDeposed) {
+	if errors.Is(err, vault.ErrDeposed) || errors.Is(err, vault.ErrUnsure) { // the next leader reads what came of it
 		c.term.Resign()
 	}
 	if err != nil && !c.term.Holds() {

@@ -54,7 +54,7 @@ type attendee struct {
 }
 
 // fixedKnobs change only when the manager restarts.
-var fixedKnobs = []string{"COLLECTOR_PORT", "COLLECTOR_HOST", "CERTIFICATE_LIFETIME", "TRUST_DOMAIN", "ETCD_*"}
+var fixedKnobs = append([]string{"COLLECTOR_PORT", "COLLECTOR_HOST", "CERTIFICATE_LIFETIME", "TRUST_DOMAIN"}, etcdKnobs...)
 
 // serveAdmin adds the service to the manager's server, and has the manager attend like any other daemon.
 func serveAdmin(ctx context.Context, keeper *authority) *admin {

@@ -114,8 +114,8 @@ func (c *candidate) open(ctx context.Context, socket net.Listener) error {
 	c.tell(wire.Notice{Why: c.env.Host + " has just started"}, 0)
 	c.link.Set(link{since: time.Now()})
 	c.port = newGate(ctx, port, func(conn net.Conn) { wire.Point(conn, c.env.Keeper, &c.notices, c.noteStranded) })
-	refuser := c.newRefuser(ctx)
-	c.socket = newGate(ctx, socket, func(conn net.Conn) { c.forward(ctx, conn, refuser) })
+	refusers := c.newRefusers(ctx)
+	c.socket = newGate(ctx, socket, func(conn net.Conn) { c.forward(ctx, conn, refusers) })
 	return nil
 }
 

@@ -101,18 +101,19 @@ func (c *candidate) follow(ctx context.Context) error {
 }
 
 // forward carries a connection from a tool on this machine to the leader, with this candidate's word for whose it is.
-func (c *candidate) forward(ctx context.Context, conn net.Conn, refuser wire.Inside) {
+func (c *candidate) forward(ctx context.Context, conn net.Conn, refusers refusers) {
 	leader := c.awaitLeader(ctx)
 	if leader == nil {
-		refuser.Adopt(conn, wire.Proof{})
+		refusers.leaderless.Adopt(conn, wire.Proof{})
 		return
 	}
-	defer conn.Close()
 	name, err := c.accountOf(conn)
 	if err != nil {
 		c.env.Logger.Warn("a caller is not passed on to the leader", "why", err)
+		refusers.nameless.Adopt(conn, wire.Proof{})
 		return
 	}
+	defer conn.Close()
 	ctx, cancel := context.WithCancel(metadata.AppendToOutgoingContext(ctx, "account-bin", name))
 	defer cancel()
 	stream, err := leader.Forward(ctx)
@@ -152,12 +153,23 @@ func (c *candidate) awaitLeader(ctx context.Context) wire.LeaderClient {
 	}
 }
 
-// newRefuser returns the way to a server that answers every call with why there is no leader.
-func (c *candidate) newRefuser(ctx context.Context) wire.Inside {
-	server := grpc.NewServer(grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error {
-		notice, _ := c.notices.Get()
-		return status.Error(codes.FailedPrecondition, notice.Error())
-	}))
+// refusers are the ways to servers that answer every call with why it is not passed on.
+type refusers struct{ leaderless, nameless wire.Inside }
+
+func (c *candidate) newRefusers(ctx context.Context) refusers {
+	return refusers{
+		leaderless: newRefuser(ctx, func() error {
+			notice, _ := c.notices.Get()
+			return status.Error(codes.FailedPrecondition, notice.Error())
+		}),
+		nameless: newRefuser(ctx, func() error {
+			return refuse("this machine has no account for your uid, so its manager, which stands by, cannot tell the leader who you are; use an account that it has")
+		}),
+	}
+}
+
+func newRefuser(ctx context.Context, why func() error) wire.Inside {
+	server := grpc.NewServer(grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error { return why() }))
 	context.AfterFunc(ctx, server.Stop)
 	return wire.NewInside(ctx, server)
 }

@@ -45,6 +45,9 @@ var ErrForeign = errors.New("it belongs to another pool, or is damaged")
 // ErrDeposed says that the condition of a write no longer holds.
 var ErrDeposed = errors.New("this manager no longer leads")
 
+// ErrUnsure says that etcd refuses a write of which an earlier try may yet be carried out. Only the end of the condition settles that.
+var ErrUnsure = errors.New("an earlier try may yet be carried out")
+
 // A Vault is safe for concurrent use.
 type Vault struct {
 	client *etcd.Client
@@ -157,13 +160,20 @@ func (v *Vault) Read(ctx context.Context, name string, format int) ([]byte, erro
 }
 
 // Write replaces a document, provided that a condition holds. There is one write of a document at a time. It goes on
-// trying while etcd does not answer, so the outcome is unknown only if the context has ended.
+// trying while etcd does not answer, so the outcome is unknown only if the context has ended, or with [ErrUnsure].
 func (v *Vault) Write(ctx context.Context, leading etcd.Condition, name string, format int, text []byte) error {
+	const mostRefusals = 5
 	var tried [][]byte
-	for {
+	for refusals := 0; ; {
 		err := v.attempt(ctx, leading, name, format, text, &tried)
+		refused := errors.As(err, new(etcd.Refusal))
 		// A refusal says nothing of an earlier try, which may have been carried out.
-		if err == nil || errors.Is(err, ErrDeposed) || errors.As(err, new(etcd.Refusal)) && tried == nil || !flow.Pause(ctx, 100*time.Millisecond) {
+		if refused && tried != nil {
+			if refusals++; refusals == mostRefusals {
+				return fmt.Errorf("%w, and %w", err, ErrUnsure)
+			}
+		}
+		if err == nil || errors.Is(err, ErrDeposed) || refused && tried == nil || !flow.Pause(ctx, 100*time.Millisecond) {
 			return err
 		}
 	}

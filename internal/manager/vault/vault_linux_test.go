@@ -127,6 +127,28 @@ func TestVault(t *testing.T) {
 		}
 	})
 
+	t.Run("a refusal after an uncertain try ends the write", func(t *testing.T) {
+		b := open(t, server.URL)
+		b.store([]byte("1"))
+		target, _ := url.Parse(server.URL) // etcd has taken it
+		var writes atomic.Int64
+		full := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case !strings.HasSuffix(r.URL.Path, "txn"):
+				httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+			case writes.Add(1) == 1:
+				w.WriteHeader(http.StatusBadGateway)
+			default:
+				http.Error(w, `{"code":8,"message":"database space exceeded"}`, http.StatusTooManyRequests)
+			}
+		}))
+		defer full.Close()
+		err := New(etcd.New([]string{full.URL}, nil), b.prefix, []byte("secret")).Write(t.Context(), b.leading, "doc", 1, []byte("1"))
+		if !errors.Is(err, ErrUnsure) || !strings.Contains(err.Error(), "space exceeded") {
+			t.Errorf("the write gave %v", err)
+		}
+	})
+
 	t.Run("a write outlasts lost answers and a dead endpoint", func(t *testing.T) {
 		target, _ := url.Parse(server.URL) // etcd has taken it
 		proxy := httputil.NewSingleHostReverseProxy(target)
