@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -77,6 +78,9 @@ func TestDisks(t *testing.T) {
 		{Place{Knob: "EXECUTE", NoExec: true}, "FAIL", "noexec"},
 	} {
 		expect(t, Disks([]Place{c.place}, nil), c.verdict, c.says)
+	}
+	if runtime.GOOS != "windows" {
+		expect(t, Disks([]Place{{Knob: "EXECUTE", Path: strings.Repeat("/long", 16)}}, nil), "ok", "too long for sockets")
 	}
 	expect(t, Disks([]Place{{}}, []*classad.Ad{ad(t, `ScratchDirsPending = 2; ScratchDirsPendingReason = "busy"`)}), "warn", "(2): busy")
 }

@@ -34,7 +34,7 @@ func Configuration(facts Settings) Section {
 	if cfg == nil {
 		return s
 	}
-	if cfg.File() == "" {
+	if cfg.File() == "" && len(cfg.Sources()) == 0 {
 		s.note("there is no file, so this is a personal pool")
 	} else {
 		s.note("%s from %s", phrase.Count(len(cfg.Definitions()), "setting"), phrase.List(cfg.Sources()))
@@ -42,7 +42,7 @@ func Configuration(facts Settings) Section {
 	for i, refusal := range s.Problems {
 		s.Problems[i] = blameEmptyMacro(cfg, refusal)
 	}
-	for _, problem := range slices.Concat(cfg.Warnings(), facts.policies(), facts.idle(), facts.overridden(), facts.unapplied(), facts.Missing) {
+	for _, problem := range slices.Concat(cfg.Warnings(), facts.policies(), facts.unquoted(), facts.idle(), facts.overridden(), facts.unapplied(), facts.Missing) {
 		if problem.Pos.Line == 0 || !slices.ContainsFunc(facts.Refusals, func(p source.Problem) bool { return p.Pos == problem.Pos }) {
 			s.Problems.Append(problem)
 		}

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 
@@ -25,6 +26,9 @@ const (
 	fullBelow, lowBelow = 16 << 20, 512 << 20
 	fewInodes           = 1000
 )
+
+// longestExecute is what a socket's path leaves, after a scratch directory's name and what Python adds to that.
+const longestExecute = 103 - len("/dir_4294967295") - len("/pymp-12345678/listener-12345678")
 
 var (
 	networked = []string{"nfs", "nfs4", "cifs", "smb3", "smbfs", "lustre", "gpfs", "ceph", "afs", "beegfs", "fuse.sshfs"}
@@ -56,6 +60,8 @@ func Disks(places []Place, slots []*classad.Ad) Section {
 			s.warn(move, "SPOOL (%s) is on %s, so the queue and the history are lost when the machine restarts", p.Path, p.Type)
 		case p.Knob == "EXECUTE" && p.NoExec:
 			s.fail("mount it without noexec, or "+move, "EXECUTE (%s) is mounted noexec, so no transferred program can run", p.Path)
+		case p.Knob == "EXECUTE" && len(p.Path) > longestExecute && runtime.GOOS != "windows":
+			s.note("EXECUTE has a path of %d bytes, so a job's TMPDIR may be too long for sockets, such as those of Python's multiprocessing; for those, set it to one of at most %d", len(p.Path), longestExecute)
 		}
 	}
 	if len(slots) > 0 {

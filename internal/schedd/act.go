@@ -74,7 +74,7 @@ func (s *schedd) act(ctx context.Context, request *wire.Action, caller access.Ca
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if request.DryRun {
+	if jobs = action.Targets(jobs); request.DryRun {
 		outcome.Counts[wire.ActionResult_DONE] = int64(cmp.Or(len(jobs), len(changed)))
 		return outcome, nil
 	}

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -65,6 +66,20 @@ func (q *Queue) actOnRouted(now time.Time, j *Job, action Action) (_ wire.Action
 		}
 	}
 	return 0, false
+}
+
+// Targets leaves out the copies that a step of priority reaches through their originals, since a second step would add to the first.
+func (a Action) Targets(picked []*Job) []*Job {
+	if a.verb != wire.Verb_ADD_PRIORITY {
+		return picked
+	}
+	reached := map[string]bool{}
+	for _, j := range picked {
+		if copied := job.Of(j).Text(job.RoutedTo); copied != "" {
+			reached[copied] = true
+		}
+	}
+	return slices.DeleteFunc(picked, func(j *Job) bool { return len(reached) > 0 && reached[j.ID().String()] })
 }
 
 func (j *Job) exprText(name string) string {

@@ -359,3 +359,16 @@ func TestACopyThatWantsToStayInTheQueueDoesNotKeepItsOriginal(t *testing.T) {
 		t.Errorf("%v stay, and the logs are %v", sortedIDs(p.disk), p.logs)
 	}
 }
+
+func TestAStepOfPriorityReachesACopyOnce(t *testing.T) {
+	p := newRoutedPool(t, twoRoutes, "JobPrio = 0\n")
+	p.settle()
+	action, err := p.site.NewAction(&wire.Action{Verb: wire.Verb_ADD_PRIORITY, Subcode: 5}, "ann", false)
+	p.check(err)
+	for _, j := range action.Targets(p.Snapshot(Selection{}, 0)) {
+		p.Act(p.now, j, Selection{}, action)
+	}
+	if original, copied := job.Of(p.first()).Int("JobPrio"), job.Of(p.find(job.ID{Cluster: 2})).Int("JobPrio"); original != 5 || copied != 5 {
+		t.Errorf("the priorities are %d and %d", original, copied)
+	}
+}
