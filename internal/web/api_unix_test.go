@@ -58,12 +58,12 @@ func TestPagesAndActions(t *testing.T) {
 	a.submit(heldJobs + "batch_name = pair\nqueue 2")
 	all := func(path string) string {
 		page := a.get(path)
-		ids := page.at("jobs.*.id")
+		pages := []string{page.at("jobs.*.id")}
 		for page.at("next") != "-" {
 			page = a.get(path + "&after=" + page.at("next"))
-			ids += " | " + page.at("jobs.*.id")
+			pages = append(pages, page.at("jobs.*.id"))
 		}
-		return ids
+		return strings.Join(pages, " | ")
 	}
 	listed := func(want map[string]string) {
 		for path, ids := range want {
@@ -125,15 +125,16 @@ func TestAJobFromStartToEnd(t *testing.T) {
 	a.await("machines", "total machines.0.state machines.0.cpus.used", "1 busy 1")
 	a.await("shares", "groups.*.name groups.*.quota groups.*.cores users.*.group users.*.jobs.running", "lab 3 1 lab 1")
 	output := a.stream("jobs/1.0/output?follow=true")
-	name, piece := output()
+	_, piece := output()
 	piece.has("text", "one <b>\uFFFD\n")
 	open()
-	var rest string
+	var name string
+	var rest strings.Builder
 	for name, piece = output(); name == "output"; name, piece = output() {
-		rest += piece.at("text")
+		rest.WriteString(piece.at("text"))
 	}
-	if rest != "ñ two\n" || name != "end" {
-		t.Errorf("the rest of the output is %q, and then comes %s", rest, name)
+	if rest.String() != "ñ two\n" || name != "end" {
+		t.Errorf("the rest of the output is %q, and then comes %s", &rest, name)
 	}
 
 	var types []string
@@ -237,15 +238,15 @@ func TestTheManualsExamples(t *testing.T) {
 	check(t, err)
 	_, transcript, _ := strings.Cut(string(page), "```console\n")
 	transcript, _, _ = strings.Cut(transcript, "```")
-	var commands, want string
+	var commands, want strings.Builder
 	for line := range strings.Lines(transcript) {
 		if command, ok := strings.CutPrefix(line, "$ "); ok {
-			commands += strings.NewReplacer("http://localhost:8080/", a.url, "~/.kuntur-web-token", "token").Replace(command)
+			commands.WriteString(strings.NewReplacer("http://localhost:8080/", a.url, "~/.kuntur-web-token", "token").Replace(command))
 		} else {
-			want += line
+			want.WriteString(line)
 		}
 	}
-	if got, err := p.With("no_proxy=*").Shell(commands).CombinedOutput(); err != nil || string(got) != want || want == "" {
-		t.Errorf("the examples gave (error: %v)\n%sbut the page has\n%s", err, got, want)
+	if got, err := p.With("no_proxy=*").Shell(commands.String()).CombinedOutput(); err != nil || string(got) != want.String() || want.Len() == 0 {
+		t.Errorf("the examples gave (error: %v)\n%sbut the page has\n%s", err, got, &want)
 	}
 }

@@ -158,10 +158,9 @@ func jsonOf(value any) string {
 	return string(text)
 }
 
-// submit queues a description, and returns its cluster.
-func (a api) submit(text string) string {
+func (a api) submit(text string) {
 	a.Helper()
-	return a.expect(http.StatusOK, "POST jobs", jsonOf(object{"text": text})).at("clusters.0")
+	a.expect(http.StatusOK, "POST jobs", jsonOf(object{"text": text}))
 }
 
 // refuses checks a failure's status, and some words of its message.
@@ -173,8 +172,9 @@ func (a api) refuses(status int, call, body, words string, headers ...string) {
 }
 
 // await asks until some fields of an answer are as wanted.
-func (a api) await(path, fields, want string) (last answer) {
+func (a api) await(path, fields, want string) {
 	a.Helper()
+	var last answer
 	defer func() {
 		if a.Failed() {
 			a.Logf("the last answer was %v", last.value)
@@ -184,7 +184,6 @@ func (a api) await(path, fields, want string) (last answer) {
 		_, last = a.try("GET "+path, "")
 		return last.at(fields) == want
 	})
-	return last
 }
 
 // stream opens one, and returns a function that gives its next event.

@@ -43,6 +43,20 @@ func (d *decoder) decode(offset int64, data []byte) (p piece) {
 	return p
 }
 
+// An ending joins pieces into one, and keeps only so much of their text.
+type ending struct {
+	piece
+	most int
+}
+
+func (e *ending) add(p piece) error {
+	e.Text, e.Skipped, e.Note = e.Text+p.Text, e.Skipped+p.Skipped, strings.Trim(e.Note+"; "+p.Note, "; ")
+	if extra := len(e.Text) - e.most; extra > 0 { // the job has written more meanwhile
+		e.Text, e.Skipped = e.Text[extra:], e.Skipped+int64(extra)
+	}
+	return nil
+}
+
 func getOutput(ctx context.Context, r *request) (any, error) {
 	id, most := r.job(), r.number("bytes", 64<<10, 1, 1<<20)
 	stderr, follow := r.choice("stream", "stdout", "stderr") == 1, r.choice("follow", "false", "true") == 1
@@ -50,17 +64,8 @@ func getOutput(ctx context.Context, r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var whole piece
-	var notes []string
-	take := func(p piece) error {
-		if whole.Text, whole.Skipped = whole.Text+p.Text, whole.Skipped+p.Skipped; p.Note != "" {
-			notes = append(notes, p.Note)
-		}
-		if extra := len(whole.Text) - most; extra > 0 { // the job has written more meanwhile
-			whole.Text, whole.Skipped = whole.Text[extra:], whole.Skipped+int64(extra)
-		}
-		return nil
-	}
+	whole := ending{most: most}
+	take := whole.add
 	ownsFiles := r.ownsFilesOf(ctx, job.Of(ad))
 	if follow {
 		if ctx, err = r.openStream(); err != nil {
@@ -89,8 +94,7 @@ func getOutput(ctx context.Context, r *request) (any, error) {
 	if err = nil; last != (piece{}) {
 		err = take(last)
 	}
-	whole.Note = strings.Join(notes, "; ")
-	return whole, err
+	return whole.piece, err
 }
 
 // ownsFilesOf returns nil if the server may open the paths that a job names. It would open them as its own user.

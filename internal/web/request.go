@@ -38,11 +38,12 @@ func (r *request) parse(parameters string) (err error) {
 	}
 	known := strings.Fields(parameters)
 	for _, name := range slices.Sorted(maps.Keys(r.query)) {
-		if len(known) == 0 {
+		switch {
+		case len(known) == 0:
 			return invalid.errorf("this call takes no parameters, and so not %q", name)
-		} else if !slices.Contains(known, name) {
+		case !slices.Contains(known, name):
 			return invalid.errorf("this call has no parameter %q", name).so("it has " + strings.Join(known, ", "))
-		} else if len(r.query[name]) > 1 {
+		case len(r.query[name]) > 1:
 			return invalid.errorf("%s is given more than once", name)
 		}
 	}

@@ -15,7 +15,10 @@ import (
 )
 
 // The bounds of the limit on a drawing's vertices.
-const LeastLimit, MostLimit = 10, 1000
+const (
+	LeastLimit = 10
+	MostLimit  = 1000
+)
 
 // A State is how a node stands. A group has the first that any of its nodes has.
 type State uint8
