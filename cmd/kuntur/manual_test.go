@@ -32,6 +32,12 @@ var replayed = []struct {
 	{page: "docs/configuration.md", noPool: true},
 	{page: "docs/doctor.md", noPool: true},
 	{page: "docs/why.md", only: []int{0}, before: "condor_submit executable=/bin/true request_memory=123456 -queue 2"},
+	{page: "docs/why.md", only: []int{1}, before: `printf '%s\n' shell=true 'hold=$(held:false)' queue >n.sub
+		for node in fetch align call plot; do echo JOB $node n.sub; done >pipeline.dag
+		printf '%s\n' 'VARS align held="true"' 'PARENT fetch CHILD align' 'PARENT align CHILD call' 'PARENT call CHILD plot' >>pipeline.dag
+		! kuntur run pipeline.dag`},
+	{page: "docs/why.md", only: []int{2}, before: `kuntur up; printf '%s\n' shell=true 'requirements = TARGET.Telescopes > 2' queue >job.sub`},
+	{page: "docs/workflow-files.md", before: "(yes '' | head -13; echo JOB e absent.sub) >w.dag"},
 }
 
 func TestManual(t *testing.T) {
