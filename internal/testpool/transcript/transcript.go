@@ -82,7 +82,9 @@ func Replay(t testing.TB, steps []Step, shell func(script string) *exec.Cmd) {
 
 // Shows reports whether the page's output stands for this one.
 func (s Step) Shows(output string) bool {
-	steady := func(text string) string { return varying.ReplaceAllString(progress.ReplaceAllString(text, ""), "") }
+	steady := func(text string) string {
+		return strings.TrimRight(varying.ReplaceAllString(progress.ReplaceAllString(text, ""), ""), "\n") + "\n"
+	}
 	pattern := strings.NewReplacer("\n"+`\.\.\.`+"\n", `\n(?:.*\n)*`, `\.\.\.`, `.*`).Replace(regexp.QuoteMeta("\n" + steady(s.Output)))
 	return regexp.MustCompile(`\A` + pattern + `\z`).MatchString("\n" + steady(output))
 }
