@@ -115,6 +115,7 @@ func Main(name string, run func(context.Context, Env) error) int {
 	switch {
 	case errors.Is(err, ErrIdle):
 		logger.Info("leaving", "why", err)
+		started.Do(func() { master.answer(&wire.Answer{Id: first.Id}) }) // a deadline can come that soon
 		return IdleStatus
 	case errors.Is(err, wire.ErrRevoked):
 		logger.Error("leaving", "why", err)

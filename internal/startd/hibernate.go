@@ -133,7 +133,9 @@ func (s *startd) considerSleep() {
 			return
 		}
 		b.means, b.found, b.hindrance = means, found, hindrance
-		if now := time.Now(); b.Check(now, s.sleepFacts(now)) {
+		now := time.Now()
+		s.review(now, false) // or HIBERNATE would miss a job that came and went since the last readings
+		if b.Check(now, s.sleepFacts(now)) {
 			b.offline = b.offlineNotes()
 			flow.Signal(s.urgent)
 		}

@@ -171,11 +171,11 @@ func TestQueuedPilotsKeepTheirSecretAreAdoptedAndOutlastTheirInvitation(t *testi
 	next.await("Adopted 2 pilots.")
 	p.Run("condor_rm", "1.3")
 	awaitOutput(t, p, pilotsIn("kept", "%i"), ids[0])
-	sh(t, p, "scontrol update partition=main jobid="+ids[0])
-	awaitOutput(t, p, "condor_history -constraint 'JobStatus == 4' -af ExitCode", "0\n0\n0")
 	if strings.Contains(next.said(), "Starting") {
 		t.Error("more pilots were started")
 	}
+	sh(t, p, "scontrol update partition=main jobid="+ids[0])
+	awaitOutput(t, p, "condor_history -constraint 'JobStatus == 4' -af ExitCode", "0\n0\n0")
 }
 
 func TestRemoveCancelsThePilotsOfAControllerThatWasKilled(t *testing.T) {

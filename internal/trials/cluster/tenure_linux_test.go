@@ -62,4 +62,5 @@ func TestAWorkerGivesItsJobsBackAtItsDeadline(t *testing.T) {
 
 	p.Run("condor_rm", "1")
 	contains(t, p.Run("kuntur", "join", "--dir=brief", "--leave-idle=1s"), "It leaves after 1s without a job.")
+	p.Run("kuntur", "join", "--dir=brief", "--deadline=1s", "--margin=0") // which may be over before it has started
 }
