@@ -25,6 +25,17 @@ type scraper struct {
 	client         *http.Client
 }
 
+func newScraper(h host, address string) scraper {
+	s := scraper{T: h.t, address: address, token: strings.TrimSpace(h.Run("condor_token_create", "-authz", "READ"))}
+	authority, err := os.ReadFile(layout.Of(h.Config()).AuthorityPEM())
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(authority) {
+		s.Fatalf("no authority: %v", err)
+	}
+	s.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: trust.ManagerName}}}
+	return s
+}
+
 func (s scraper) get(path string, want int) string {
 	s.Helper()
 	request, _ := http.NewRequestWithContext(s.Context(), http.MethodGet, "https://"+s.address+path, nil)
@@ -72,13 +83,7 @@ func TestPrometheusGetsEveryDaemonThroughTheManager(t *testing.T) {
 	p := newHost(t, "METRICS_ADDRESS="+address)
 	p.Kill("condor_schedd")
 	p.join("far", "--name", "far", p.invite())
-	s := scraper{T: t, address: address, token: strings.TrimSpace(p.Run("condor_token_create", "-authz", "READ"))}
-	authority, err := os.ReadFile(layout.Of(p.Config()).AuthorityPEM())
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(authority) {
-		t.Fatalf("no authority: %v", err)
-	}
-	s.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: trust.ManagerName}}}
+	s := newScraper(p, address)
 
 	p.Write("input", strings.Repeat("x", 1000))
 	p.Write("a.sub", "executable = /bin/sh\ntransfer_executable = false\nshould_transfer_files = YES\ntransfer_input_files = input\nlog = log\n"+

@@ -66,7 +66,10 @@ func Split(cells int, counts ...int) []int {
 }
 
 // The cells of a bar.
-const Full, Empty = "█", "░"
+const (
+	Full  = "█"
+	Empty = "░"
+)
 
 // Bar returns one that has only those.
 func Bar(cells, done, total int) string {

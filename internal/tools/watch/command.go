@@ -100,7 +100,7 @@ func (o ownFlags) watcher(call *cli.Call) *watcher {
 	w := newWatcher(call)
 	w.style.cells = [...]string{progress.Full, "x", "!", "▒", progress.Empty}
 	w.ends, w.interrupted, w.hint = whenOver, 130, "; q leaves, and the jobs go on"
-	w.quits = func(keys []byte) bool { return bytes.Equal(bytes.ToLower(keys[:min(len(keys), 1)]), []byte("q")) }
+	w.quits = func(keys []byte) bool { return bytes.EqualFold(keys[:min(len(keys), 1)], []byte("q")) }
 	w.nothing = func() { fmt.Fprintln(call.Stderr, "There are no jobs to watch. With --forever, this waits for some.") }
 	if o.once {
 		w.ends = func(scene) *ending { return &ending{} }

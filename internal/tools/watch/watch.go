@@ -131,13 +131,14 @@ func (w *watcher) follow(ctx context.Context, from source) (*ending, error) {
 			}
 			return &ending{status: 128 + int(how.(syscall.Signal))}, nil
 		case keys := <-w.typed:
-			if bytes.ContainsAny(keys, string([]byte{ctrlC, ctrlBackslash})) {
+			switch {
+			case bytes.ContainsAny(keys, string([]byte{ctrlC, ctrlBackslash})):
 				return &ending{status: w.interrupted}, nil
-			} else if bytes.IndexByte(keys, ctrlZ) >= 0 {
+			case bytes.IndexByte(keys, ctrlZ) >= 0:
 				w.screen.leave()
 				suspend(resumed)
 				w.screen.enter()
-			} else if w.quits(keys) {
+			case w.quits(keys):
 				return &ending{}, nil
 			}
 		case <-resumed:
