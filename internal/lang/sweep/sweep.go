@@ -122,11 +122,12 @@ func (s *Sweep) launch(j Job) (launch, error) {
 		return launch{j, travels}, nil
 	}
 	// A sandbox starts without the directories that the job would find at home.
-	script := "mkdir -p --"
+	parameters := make([]string, len(dirs))
 	for i := range dirs {
-		script += ` "${` + strconv.Itoa(i+1) + `}"`
+		parameters[i] = nesting{}.reference(i + 1)
 	}
-	j.Argv = slices.Concat([]string{shell, "-c", fmt.Sprintf(`%s && shift %d && exec "$@"`, script, len(dirs)), "sh"}, dirs, j.Argv)
+	script := fmt.Sprintf(`mkdir -p -- %s && shift %d && exec "$@"`, strings.Join(parameters, " "), len(dirs))
+	j.Argv = slices.Concat([]string{shell, "-c", script, "sh"}, dirs, j.Argv)
 	if travels {
 		j.Inputs = append(j.Inputs, program)
 	}

@@ -98,7 +98,10 @@ func (r row) values(p part) []string {
 
 // shape returns a part of an item that is taken for a path. A dot that starts a file's name begins no extension.
 func shape(item, form string) string {
-	const slashes = "/" + string(filepath.Separator)
+	slashes := "/"
+	if filepath.Separator != '/' {
+		slashes = `/\`
+	}
 	if form == "" {
 		return item
 	}

@@ -3,7 +3,6 @@ package run
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -89,7 +88,7 @@ func (f *sweepFlags) takeStandardInput(call *cli.Call, s *sweep.Sweep) error {
 }
 
 func (f *sweepFlags) readItems(call *cli.Call, name string) (items []string, err error) {
-	var from io.Reader = call.Stdin
+	from := call.Stdin
 	if name == "-" {
 		name = "standard input"
 		defer time.AfterFunc(stalledAfter, func() {
