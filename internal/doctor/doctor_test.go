@@ -2,6 +2,8 @@ package doctor
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 )
 
 func ad(t *testing.T, text string) *classad.Ad {
@@ -100,4 +103,16 @@ func TestConnections(t *testing.T) {
 		expect(t, Connections(Links{Daemons: startd("Alive"), SlotsKnown: true, Slots: []*classad.Ad{ad(t, "Start = "+start)}}), verdict, "1 slot")
 	}
 	expect(t, Connections(Links{Calls: []Call{{To: "it", Identity: "ann", Refusal: "DENY_WRITE"}}}), "warn", "takes you for ann")
+}
+
+func TestAFileBesideNoMainOneIsNamed(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "user_config")
+	if err := os.WriteFile(file, []byte("MAX_JOBS_RUNNING = 5\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	cfg, err := config.Load(config.Options{Environ: []string{"CONDOR_CONFIG=ONLY_ENV"}, Last: file})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, Configuration(Settings{Config: cfg}), "ok", "user_config")
 }

@@ -115,7 +115,7 @@ func (c *candidate) open(ctx context.Context, socket net.Listener) error {
 	c.link.Set(link{since: time.Now()})
 	c.port = newGate(ctx, port, func(conn net.Conn) { wire.Point(conn, c.env.Keeper, &c.notices, c.noteStranded) })
 	refusers := c.newRefusers(ctx)
-	c.socket = newGate(ctx, socket, func(conn net.Conn) { c.forward(ctx, conn, refusers) })
+	c.socket = newGate(ctx, socket, func(conn net.Conn) { c.forward(ctx, conn, c.accountOf, refusers) })
 	return nil
 }
 

@@ -101,13 +101,13 @@ func (c *candidate) follow(ctx context.Context) error {
 }
 
 // forward carries a connection from a tool on this machine to the leader, with this candidate's word for whose it is.
-func (c *candidate) forward(ctx context.Context, conn net.Conn, refusers refusers) {
+func (c *candidate) forward(ctx context.Context, conn net.Conn, accountOf func(net.Conn) (string, error), refusers refusers) {
 	leader := c.awaitLeader(ctx)
 	if leader == nil {
 		refusers.leaderless.Adopt(conn, wire.Proof{})
 		return
 	}
-	name, err := c.accountOf(conn)
+	name, err := accountOf(conn)
 	if err != nil {
 		c.env.Logger.Warn("a caller is not passed on to the leader", "why", err)
 		refusers.nameless.Adopt(conn, wire.Proof{})
