@@ -56,11 +56,11 @@ func TestAJobThatIsEvictedInAnotherPoolIsIdle(t *testing.T) {
 			t.Errorf("after report %d its status is %d", i, s.first().Status)
 		}
 	}
-	story := ""
+	var story strings.Builder
 	for _, event := range s.Take(s.now).Events {
-		story += fmt.Sprintf("%03d ", event.Body.Type())
+		fmt.Fprintf(&story, "%03d ", event.Body.Type())
 	}
-	if story != "027 001 004 001 " {
-		t.Errorf("its log has %s", story)
+	if story.String() != "027 001 004 001 " {
+		t.Errorf("its log has %s", story.String())
 	}
 }
