@@ -26,7 +26,7 @@ func TestTheLeaderIsReplaced(t *testing.T) {
 		"frozen": {behindNAT,
 			func(c *council) { signal(c.manager.processes(layout.Manager), syscall.SIGSTOP) },
 			func(c *council) { signal(c.manager.processes(layout.Manager), syscall.SIGCONT) }},
-		"cut off": {public, func(c *council) { c.manager.cut(everyone, silently) }, func(c *council) { c.manager.heal() }},
+		"cut off":                   {public, func(c *council) { c.manager.cut(everyone, silently) }, func(c *council) { c.manager.heal() }},
 		"cut off from all but etcd": {public, func(c *council) { c.manager.cut("!= "+c.etcdAddress, silently) }, func(c *council) { c.manager.heal() }},
 		"cut off from etcd": {public, func(c *council) {
 			c.manager.cut(c.etcdAddress, silently)
