@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp/kb"
+
 	"github.com/kuntur-htc/kuntur/internal/testpool"
 )
 
@@ -32,7 +34,7 @@ func pipeline(seconds int) string {
 	for i := range 120 {
 		align, call := fmt.Sprint("align_", i), fmt.Sprint("call_", i)
 		node(align, fmt.Sprintf("%d %d 200", i, seconds), "fetch_reads", "index_genome")
-		node(call, fmt.Sprintf("%d %d 1", i, seconds), align)
+		node(call, fmt.Sprintf("%d %d 1", i, 10*seconds), align)
 		calls = append(calls, call)
 	}
 	node("quality_check", "0 0 1", "fetch_reads")
@@ -61,6 +63,9 @@ func tryBusyPool(t *testing.T, b *tab) {
 	long := submit(alice, worker+"batch_name = assemble-contigs\narguments = 0 3000 1\nrequest_cpus = 2\noutput = contigs.$(Process).out\nqueue 2")
 	held := submit(carol, worker+"batch_name = lattice-scan\narguments = 3 0 4\non_exit_hold = ExitCode != 0\non_exit_hold_reason = %q\nqueue 4",
 		"No convergence; check lattice.dat")
+	testpool.Await(t, "the first jobs to have had their cores", func() bool {
+		return head.Run("condor_q", "-allusers", "-af", "JobStatus") == "2\n2\n5\n5\n5\n5\n"
+	})
 	waiting := submit(bob, worker+"batch_name = regrid-global\nrequest_memory = 200000\nqueue 8")
 	alice.Write("node.sub", worker+"arguments = $(args)\naccounting_group = genomics\nqueue\n")
 	dag := submitDAG(alice, "variant-calling.dag", pipeline(seconds))
@@ -94,6 +99,12 @@ func tryBusyPool(t *testing.T, b *tab) {
 			b.inspect(page.name)
 		})
 	}
+	b.step("a chart is read by the keyboard", func(b *tab) {
+		b.visit("?span=600", "Finished per minute")
+		b.tabTo("Running jobs")
+		b.press(kb.ArrowLeft)
+		b.await("$('.chart .cursor')")
+	})
 	b.step("a refusal is shown", func(b *tab) {
 		b.visit("batches/"+waiting, "regrid-global")
 		b.choose("Hold")

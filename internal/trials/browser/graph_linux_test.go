@@ -110,8 +110,23 @@ func tryGraph(t *testing.T, b *tab) {
 		b.choose("small.dag")
 		b.see("h1", "Failed")
 		b.see(".item title", "fit_b: Failed", "plot: Cannot run", "archive: Done")
-		const boxes = "$$('.box').map(e => e.getBoundingClientRect())"
-		b.expect("9 false", "(all => all.length + ' ' + all.some(a => all.some(b => a != b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom)))(%s)", boxes)
+		b.expect("9", clearBoxes)
 		b.inspect("dag-small")
 	})
+	b.step("a chain is set in rows", func(b *tab) {
+		var chain strings.Builder
+		chain.WriteString("JOB step0 stuck.sub\n")
+		for i := range 17 {
+			fmt.Fprintf(&chain, "JOB step%d true.sub\nPARENT step%d CHILD step%[1]d\n", i+1, i)
+		}
+		b.visit("dags/"+submitDAG(p, "chain.dag", chain.String()), "18 nodes", "step17")
+		b.expect("18", clearBoxes)
+		b.inspect("dag-chain")
+	})
 }
+
+// clearBoxes counts the graph's boxes that are in view and touch no other.
+const clearBoxes = `((frame, ...boxes) => {
+	const touch = (a, b) => a != b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+	return boxes.filter(a => touch(a, frame) && !boxes.some(b => touch(a, b))).length;
+})(...$$('.graph, .box').map(e => e.getBoundingClientRect()))`

@@ -36,9 +36,11 @@ export function duration(seconds) {
 
 export const clock = (time, seconds = true) => new Date(time).toTimeString().slice(0, seconds ? 8 : 5);
 
+export const day = time => new Date(time).toLocaleDateString('en', { month: 'short', day: 'numeric' });
+
 // moment names the day only if it is not today.
 export function moment(time) {
   const date = new Date(time);
   if (date.toDateString() === new Date().toDateString()) return clock(date);
-  return `${date.toLocaleDateString('en', { month: 'short', day: 'numeric' })}, ${clock(date, false)}`;
+  return `${day(date)}, ${clock(date, false)}`;
 }

@@ -1,6 +1,6 @@
 // Places a graph's vertices in columns from left to right, and routes its edges.
 
-const WIDTH = 176, PITCH = WIDTH + 48, GAP = 12;
+const WIDTH = 176, PITCH = WIDTH + 48, GAP = 12, TURN = 14;
 
 // layOut returns a box of x, y, width and height for each vertex, the edges as one path, and the bounds of it all.
 export function layOut({ vertices, edges }, across) {
@@ -8,8 +8,9 @@ export function layOut({ vertices, edges }, across) {
   const boxes = vertices.map(({ level, group }) => ({ column: levels.indexOf(level), width: WIDTH, height: group ? 60 : 32, sources: new Set() }));
   const columns = levels.map((_, column) => boxes.filter(box => box.column === column));
   for (const [parent, child] of edges) boxes[child].sources.add(laneOf(boxes[parent], boxes[child].column - 1, columns));
-  if (edges.length) columns.forEach(place);
-  else tile(boxes, across);
+  if (!edges.length) tile(boxes, across, GAP, GAP);
+  else if (columns.every(column => column.length === 1)) tile(columns.flat(), across, PITCH - WIDTH, 2 * TURN);
+  else columns.forEach(place);
   const all = columns.flat(), top = Math.min(0, ...all.map(box => box.y));
   const bounds = { x: 0, y: top, width: Math.max(1, ...all.map(box => box.x + WIDTH)), height: Math.max(1, ...all.map(box => box.y + box.height)) - top };
   return { boxes, links: all.map(linksTo).join(''), bounds };
@@ -41,15 +42,19 @@ function place(boxes) {
   }
 }
 
-// tile sets vertices that have no edges in rows that fit across a width.
-function tile(boxes, across) {
-  const perRow = Math.min(5, Math.max(1, Math.floor(across / (WIDTH + GAP)))), pitch = Math.max(...boxes.map(box => box.height)) + GAP;
-  boxes.forEach((box, i) => Object.assign(box, { x: i % perRow * (WIDTH + GAP), y: Math.floor(i / perRow) * pitch }));
+// tile sets boxes in rows that fit across a width, as words are set in lines. That suits a chain, and vertices with no edges.
+function tile(boxes, across, gapX, gapY) {
+  const perRow = Math.min(5, Math.max(1, Math.floor(across / (WIDTH + gapX)))), tallest = Math.max(...boxes.map(box => box.height));
+  boxes.forEach((box, i) => {
+    const top = Math.floor(i / perRow) * (tallest + gapY);
+    Object.assign(box, { x: i % perRow * (WIDTH + gapX), y: top + (tallest - box.height) / 2, top });
+  });
 }
 
 function linksTo(box) {
   if (!box.sources.size) return '';
   const y = middle(box), bend = box.x - (PITCH - WIDTH) / 2 - 3;
-  const curves = [...box.sources].map(from => `M${from.x + WIDTH} ${middle(from)}C${bend} ${middle(from)} ${bend} ${y} ${box.x - 7} ${y}`);
-  return curves.join('') + (box.height ? 'h6m-4 -3.5l4 3.5l-4 3.5' : `h${WIDTH + 7}`);
+  const way = from => from.x < box.x ? `C${bend} ${middle(from)} ${bend} ${y} ${box.x - 7} ${y}` : `h${TURN}V${box.top - TURN}H${box.x - TURN}V${y}H${box.x - 7}`;
+  const paths = [...box.sources].map(from => `M${from.x + WIDTH} ${middle(from)}${way(from)}`);
+  return paths.join('') + (box.height ? 'h6m-4 -3.5l4 3.5l-4 3.5' : `h${WIDTH + 7}`);
 }

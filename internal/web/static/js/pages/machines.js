@@ -24,7 +24,7 @@ export const machinesPage = () => ({
         ['Cores', machine => use(machine.cpus), 'wide'],
         ['Memory', machine => use(machine.memory_mib, mebibytes), 'wide'],
         machines.some(machine => machine.gpus.total) && ['GPUs', machine => machine.gpus.total > 0 && outOf(machine.gpus.used, machine.gpus.total), 'number'],
-        ['Load', machine => machine.load === undefined ? '–' : amount(machine.load), 'number optional'],
+        ['Load', machine => machine.load === undefined ? '–' : amount(machine.load), 'number spaced optional'],
         ['Platform', machine => machine.platform, 'optional faint'],
         ['Cores by user', users, 'clipped optional'])
         : empty('No machines', 'This prints a command to run on each machine that should join.', 'kuntur invite'),

@@ -17,7 +17,7 @@ function troubleOf(batch) {
   if (batch.held) return 'held';
   if (batch.finished_at && secondsBetween(batch.finished_at) > LATELY) return null;
   if (batch.failed) return 'failed';
-  return !batch.dag && batch.idle && !batch.running && !batch.done ? 'idle' : null;
+  return batch.idle && !batch.running && !batch.done ? 'idle' : null;
 }
 
 async function reasonFor(get, batch, trouble) {

@@ -21,7 +21,7 @@ const tally = (name, heading, kind = '') =>
 
 export const batchTable = batches => table('Batches', batches, batch => batch.id,
   ['Batch', batch => [h('a', { href: addressOf(batch), title: batch.name }, batch.name), batch.dag && h('span.tag', 'DAG')], 'clipped'],
-  ['State', batch => state(batchState(batch)), 'optional'],
+  ['State', batch => state(batchState(batch))],
   ['Owner', batch => batch.owner, 'optional'],
   ['Done', progress, 'wide'],
   tally('running', 'Running', 'optional'), tally('idle', 'Idle', 'optional'), tally('held', 'Held'), tally('failed', 'Failed'),

@@ -1,7 +1,7 @@
 // A chart of values over time. The pointer, or the arrow keys, read it at one moment.
 
 import { h } from '../core/dom.js';
-import { amount, clock, compact } from '../core/format.js';
+import { amount, clock, compact, day, moment } from '../core/format.js';
 import { card } from './blocks.js';
 
 // chart returns a function that draws it, from times in milliseconds and series of {label, tone, values}.
@@ -32,8 +32,8 @@ export function chart(title, redraw) {
     const top = ceiling(Math.max(...series.flatMap(s => s.values)));
     const at = Math.max(0, times.findLastIndex(time => across(time) <= 100 * (pointed ?? 1)));
     const cursor = `${across(times[at])}%`;
-    const label = `${title}: ${series.map(s => `${s.label} ${amount(s.values[at])}`).join(', ')} at ${clock(times[at])}`;
-    return card(title, legend(series, at, pointed !== null && clock(times[at])),
+    const label = `${title}: ${series.map(s => `${s.label} ${amount(s.values[at])}`).join(', ')} at ${moment(times[at])}`;
+    return card(title, legend(series, at, pointed !== null && moment(times[at])),
       h('figure.chart', h('svg', { role: 'img', tabindex: 0, 'aria-label': label, ...listeners },
         axes(top, end, span, across),
         h('svg', { viewBox: '0 0 100 100', preserveAspectRatio: 'none' }, series.filter((s, i) => i === 0 || s.values.some(Boolean)).map(s => curve(s, times.map(across), top))),
@@ -48,15 +48,17 @@ function ceiling(value) {
 }
 
 function axes(top, end, span, across) {
-  const step = 1000 * ([15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200].find(s => span / s <= 4000) ?? 21600);
+  const step = 1000 * ([15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400].find(s => span / s <= 4000) ?? 172800);
+  const label = time => step < 86_400_000 ? clock(time, step < 60_000) : day(time);
+  const local = end - 60_000 * new Date(end).getTimezoneOffset(); // ticks fall on round times of this zone
   const ticks = [];
-  for (let time = end - end % step; time >= end - span; time -= step) ticks.push(time);
+  for (let time = end - local % step; time >= end - span; time -= step) ticks.push(time);
   return h('g',
     [0, 50, 100].map(y => [
       h('line.grid', { x2: '100%', y1: `${y}%`, y2: `${y}%` }),
       h('text', { x: -8, y: `${y}%`, dy: 4, 'text-anchor': 'end' }, compact(top * (1 - y / 100)))]),
     ticks.filter(time => across(time) < 95).map(time =>
-      h('text', { x: `${across(time)}%`, y: '100%', dy: 17, 'text-anchor': 'middle' }, clock(time, step < 60_000))));
+      h('text', { x: `${across(time)}%`, y: '100%', dy: 17, 'text-anchor': 'middle' }, label(time))));
 }
 
 function curve({ tone, values }, xs, top) {
