@@ -12,7 +12,7 @@ import (
 func TestOnlyTheLeaderListsTargets(t *testing.T) {
 	t.Parallel()
 	first, second := "127.0.0.1:"+testpool.FreePort(t), "127.0.0.1:"+testpool.FreePort(t)
-	h := newHost(t, "ETCD_ENDPOINTS="+testpool.StartEtcd(t).URL, "METRICS_ADDRESS="+first, "UID_DOMAIN=lab.example")
+	h := newHost(t, "ETCD_ENDPOINTS="+testpool.StartEtcd(t).URL, "METRICS_ADDRESS="+first)
 	leader, invitation := newScraper(h, first), h.invite("--role", "manager")
 	other := host{h.In(t), t}
 	other.Env = append(slices.Clone(h.Env), "_CONDOR_METRICS_ADDRESS="+second, "_CONDOR_DAEMON_LIST=MASTER,COLLECTOR")

@@ -108,13 +108,14 @@ func checkOwn(env daemon.Env) error {
 	cfg := env.Config
 	_, err := readSettings(cfg)
 	for _, role := range cfg.List("DAEMON_LIST") {
-		if strings.EqualFold(role, "HAD") || strings.EqualFold(role, "REPLICATION") {
+		switch {
+		case strings.EqualFold(role, "HAD") || strings.EqualFold(role, "REPLICATION"):
 			err = errors.Join(err, cfg.Problem("DAEMON_LIST", "DAEMON_LIST names "+role+", whose work etcd does for Kuntur's managers", "remove it, and set ETCD_ENDPOINTS; see docs/failover.md"))
-		} else if layout.DaemonFor(role) == "" {
+		case layout.DaemonFor(role) == "":
 			err = errors.Join(err, cfg.Problem("DAEMON_LIST", "DAEMON_LIST names "+role+", which Kuntur does not have", "it has MASTER, COLLECTOR, NEGOTIATOR, SCHEDD, STARTD, JOB_ROUTER and ROOSTER"))
-		} else if strings.EqualFold(role, "JOB_ROUTER") && !layout.Runs(cfg, layout.Schedd) {
+		case strings.EqualFold(role, "JOB_ROUTER") && !layout.Runs(cfg, layout.Schedd):
 			err = errors.Join(err, cfg.Problem("DAEMON_LIST", "DAEMON_LIST has JOB_ROUTER, which is part of the schedd, and no SCHEDD", "list this machine's other roles too"))
-		} else if strings.EqualFold(role, "ROOSTER") && !layout.Runs(cfg, layout.Manager) {
+		case strings.EqualFold(role, "ROOSTER") && !layout.Runs(cfg, layout.Manager):
 			err = errors.Join(err, cfg.Problem("DAEMON_LIST", "DAEMON_LIST has ROOSTER, which is part of the manager, and no COLLECTOR", "remove it; for another subnet, give the manager a ROOSTER_WAKEUP_CMD"))
 		}
 	}

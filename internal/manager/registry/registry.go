@@ -72,7 +72,9 @@ func hashOf(secret string) []byte {
 
 // Invite returns the registry with a new invitation.
 func (r Registry) Invite(now time.Time, secret string, terms Terms, lifetime time.Duration, uses int64) (Registry, error) {
-	if holder, ok := r.Named(terms.UIDDomain); ok && holder.UIDDomain == holder.Name && (holder.Has(trust.Access) || holder.Has(trust.Flock)) {
+	// A manager's name is by default the pool's own domain.
+	holder, ok := r.Named(terms.UIDDomain)
+	if ok && holder.UIDDomain == holder.Name && !holder.Has(trust.Manager) && (holder.Has(trust.Access) || holder.Has(trust.Flock)) {
 		return r, fmt.Errorf("%s is the name of an access point, whose users would then run as this domain's", holder.Name)
 	}
 	theirs := 0
