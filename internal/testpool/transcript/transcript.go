@@ -58,6 +58,7 @@ func Read(t testing.TB, path string) [][]Step {
 var (
 	shown    = regexp.MustCompile(`^cat ([\w-]+\.(?:sub|dag|sh|conf))$`)
 	progress = regexp.MustCompile(`(?m)^\d+/\d+ done.*\n`)
+	stalled  = regexp.MustCompile(`(?m)^Job \d+\.\d+ (?:is|waits|has) .*\n(?:(?:  |To ).*\n)*`)
 	varying  = regexp.MustCompile(`(?m)\b(?:[\d.]+(?:ms|s|m))+\b|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d|^Peak memory .*| +$`)
 )
 
@@ -82,6 +83,9 @@ func Replay(t testing.TB, steps []Step, shell func(script string) *exec.Cmd) {
 
 // Shows reports whether the page's output stands for this one.
 func (s Step) Shows(output string) bool {
+	if strings.HasPrefix(s.Command, "kuntur run ") { // on a slow machine it says what a job waits for
+		output = stalled.ReplaceAllString(output, "")
+	}
 	steady := func(text string) string {
 		return strings.TrimRight(varying.ReplaceAllString(progress.ReplaceAllString(text, ""), ""), "\n") + "\n"
 	}
