@@ -47,7 +47,10 @@ func tarOf(files []file, prefix string) []byte {
 	return archive.Bytes()
 }
 
-func gzipOf(data []byte) []byte { return gzipAt(gzip.DefaultCompression, data) }
+// compression is a variable for the tests, which would spend a third of their time on it.
+var compression = gzip.DefaultCompression
+
+func gzipOf(data []byte) []byte { return gzipAt(compression, data) }
 
 func gzipAt(level int, data []byte) []byte {
 	var packed bytes.Buffer

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"compress/gzip"
 	"io"
 	"os"
 	"os/exec"
@@ -80,6 +81,7 @@ func coverSystem(t *testing.T) {
 
 func TestInstalledFromTheDeb(t *testing.T) {
 	isolated(t, func(t *testing.T) {
+		compression = gzip.NoCompression // this process has no other test
 		r := release{checkout: "..", out: t.TempDir(), targets: []string{"linux/" + runtime.GOARCH}, maintainer: nobodyInParticular, progress: io.Discard}
 		if err := r.make(); err != nil {
 			t.Fatal(err)
