@@ -104,6 +104,7 @@ func tryBusyPool(t *testing.T, b *tab) {
 		b.tabTo("Running jobs")
 		b.press(kb.ArrowLeft)
 		b.await("$('.chart .cursor')")
+		b.visit("machines", "By name") // which takes the focus from the chart while the page is being changed
 	})
 	b.step("a refusal is shown", func(b *tab) {
 		b.visit("batches/"+waiting, "regrid-global")

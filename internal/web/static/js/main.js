@@ -52,7 +52,7 @@ function navigate() {
     visit?.leaving.abort();
     dismissNotice();
     const leaving = new AbortController();
-    visit = { path: route.path, leaving, page: pageOf(route)({ id: route.id, signal: leaving.signal, redraw: draw }) };
+    visit = { path: route.path, leaving, page: pageOf(route)({ id: route.id, signal: leaving.signal, redraw }) };
     visit.arrive = () => {
       if (!first) main.focus({ preventScroll: true });
       scrollTo(0, position ?? 0);
@@ -101,6 +101,9 @@ function draw() {
   visit.arrive?.();
   visit.arrive = null;
 }
+
+// A page's listeners may fire in the middle of a patch, as when an element with the focus is removed.
+const redraw = () => queueMicrotask(draw);
 
 // connect follows the pool while there is a token and someone who can see the tab.
 function connect() {
