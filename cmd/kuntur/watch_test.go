@@ -66,11 +66,11 @@ func TestWatchLeavesTheTerminalAsItFoundIt(t *testing.T) {
 	s, wait := startOnTerminal(t, shell, 100)
 	s.answer(t, "PS1=; export NO_COLOR=1; before=$(stty -g); check() { s=$?; [ $(stty -g) = $before ] && echo same=$s.; }; echo ready=$?\n", "ready=0")
 	for _, step := range []struct{ command, key, then string }{
-		{"kuntur watch", "q", "same=0."},
+		{"kuntur watch --forever", "q", "same=0."},
 		{"kuntur watch </dev/null", "\x03", "same=130."},
 		{"condor_watch_q", "\x03", "same=0."},
 		{"kuntur watch", "\x1a", "same=1"},
-		{"fg", "q", "same=0."},
+		{"fg", "q", "same=130."},
 	} {
 		s.answer(t, step.command+"; check\n", "2 held")
 		if !strings.Contains(s.text, enterPage) || strings.Contains(s.text, "\x1b[m") {

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"errors"
 
 	"google.golang.org/grpc"
 
@@ -35,4 +36,17 @@ func (p *Pool) FlockPools(ctx context.Context) ([]*wire.FlockPool, error) {
 		return err
 	})
 	return list.GetPools(), err
+}
+
+// Flocks reports whether another pool has invited the schedd. With start, a personal pool is started to say.
+func (p *Pool) Flocks(ctx context.Context, start bool) (bool, error) {
+	hosts, err := p.FlockPools(ctx)
+	if errors.Is(err, ErrNotRunning) && p.Personal() {
+		if !start {
+			return false, nil
+		} else if _, err = p.Start(ctx, OnDemand); err == nil {
+			hosts, err = p.FlockPools(ctx)
+		}
+	}
+	return len(hosts) > 0, err
 }

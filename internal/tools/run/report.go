@@ -25,15 +25,17 @@ const (
 	tailLines  = 5
 	tailBytes  = 2048
 
-	succeeded = "JobStatus == 4 && ExitCode =?= 0"
+	succeeded = "JobStatus == 4 && ExitCode =?= (JobSuccessExitCode ?: 0)"
 )
 
 type outcome struct {
-	failed     []*classad.Ad // by id
-	leftBehind *classad.Ad   // a job that succeeded, but made directories that did not come back
-	unstarted  int           // wait for held jobs to make room
-	usage      *usage
-	unfinished bool
+	failed      []*classad.Ad // by id
+	leftBehind  *classad.Ad   // a job that succeeded, but made directories that did not come back
+	unstarted   int           // wait for held jobs to make room
+	dropped     int           // were removed before their turn to be queued
+	successCode int
+	usage       *usage
+	unfinished  bool
 }
 
 func (o outcome) held() bool {
@@ -43,7 +45,7 @@ func (o outcome) held() bool {
 // outcome finds the jobs that need a word. The queue is read first, so that one on its way to history is in either.
 func (b *batch) outcome(ctx context.Context, counts job.Counts) (outcome, error) {
 	query := pool.Query{Selection: b.selection(), Attributes: []string{
-		"ClusterId", "ProcId", "JobStatus", "ExitCode", "ExitSignal", "HoldReason", "RemoveReason", "NumJobStarts", "OutputLeftBehind",
+		"ClusterId", "ProcId", "JobStatus", "ExitCode", "ExitSignal", "JobSuccessExitCode", "HoldReason", "RemoveReason", "NumJobStarts", "OutputLeftBehind",
 		"Iwd", "Err", "TransferOutputRemaps", "OutputDestination", "ExceptionName", "ExceptionMessage",
 		job.ExpandedPrefix + "Iwd", job.ExpandedPrefix + "Err", job.ExpandedPrefix + "TransferOutputRemaps",
 		"FileSystemDomain", "MachineAttrFileSystemDomain0", "LastRemoteHost",
@@ -61,6 +63,7 @@ func (b *batch) outcome(ctx context.Context, counts job.Counts) (outcome, error)
 			case !status.Ended() && status != job.Held:
 				result.unfinished = true
 			case classad.Eval(success, ad).IsTrue():
+				result.successCode = int(job.Of(ad).Int("ExitCode"))
 				if result.usage = result.usage.with(job.Of(ad)); job.Of(ad).Text("OutputLeftBehind") != "" {
 					result.leftBehind = ad
 				}
@@ -76,7 +79,36 @@ func (b *batch) outcome(ctx context.Context, counts job.Counts) (outcome, error)
 		result.unstarted = 0
 	}
 	slices.SortFunc(result.failed, func(a, b *classad.Ad) int { return idOf(a).Compare(idOf(b)) })
-	return result, nil
+	var err error
+	if !result.unfinished && slices.ContainsFunc(result.failed, func(ad *classad.Ad) bool { return statusOf(ad) == job.Removed }) {
+		result.dropped, err = b.neverQueued(ctx, result.failed)
+		result.dropped = max(result.dropped-result.unstarted, 0)
+	}
+	return result, err
+}
+
+// neverQueued counts the jobs that have no ad, as when a cluster with a limit on jobs at once is removed. They are its last.
+func (b *batch) neverQueued(ctx context.Context, known []*classad.Ad) (count int, _ error) {
+	made := map[int]int{}
+	note := func(id job.ID) { made[id.Cluster] = max(made[id.Cluster], id.Proc+1) }
+	for _, ad := range known {
+		note(idOf(ad))
+	}
+	for _, cluster := range b.clusters {
+		query := pool.Query{Attributes: []string{"ClusterId", "ProcId"}}
+		query.IDs = []job.ID{{Cluster: cluster.Cluster, Proc: job.AllProcs}}
+		query.Constraint = classad.MustParse(fmt.Sprint("ProcId >= ", made[cluster.Cluster]))
+		for _, jobs := range []iter.Seq2[*classad.Ad, error]{b.pool.Jobs(ctx, query), b.pool.History(ctx, query)} {
+			for ad, err := range jobs {
+				if err != nil {
+					return 0, err
+				}
+				note(idOf(ad))
+			}
+		}
+		count += max(cluster.Jobs-made[cluster.Cluster], 0)
+	}
+	return count, nil
 }
 
 func idOf(ad *classad.Ad) job.ID { return job.Of(ad).ID() }
@@ -117,6 +149,9 @@ func (b *batch) report(ctx context.Context, result outcome) error {
 		fmt.Fprintf(out, "Also: %s. See them by cause with `kuntur why %s`.\n", strings.Join(others, " "), b.ids())
 	}
 	fmt.Fprintf(out, "%d of %s did not succeed, in %v.\n", len(result.failed), phrase.Count(b.total, "job"), took)
+	if result.dropped > 0 {
+		fmt.Fprintf(out, "%s never started, since the cluster was removed.\n", phrase.Count(result.dropped, "other job"))
+	}
 	if result.unstarted > 0 {
 		fmt.Fprintf(out, "%s did not start, since held jobs count toward the limit on jobs at once.\n", phrase.Count(result.unstarted, "other job"))
 	}

@@ -62,7 +62,7 @@ func elapsed(began time.Time) time.Duration { return time.Since(began).Round(10 
 
 func (b *batch) summary(result outcome) summary {
 	s := summary{
-		Clusters: []int{}, Total: b.total, Succeeded: b.total - len(result.failed) - result.unstarted, Failures: []jobResult{},
+		Clusters: []int{}, Total: b.total, Succeeded: b.total - len(result.failed) - result.unstarted - result.dropped, Failures: []jobResult{},
 		ElapsedSeconds: elapsed(b.began).Seconds(), Usage: result.usage,
 	}
 	for _, cluster := range b.clusters {

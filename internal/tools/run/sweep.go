@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -42,17 +43,15 @@ func runSweep(ctx context.Context, call *cli.Call, flags *sweepFlags, assignment
 		fmt.Fprintln(call.Stderr, "There are no items, and so no jobs.")
 		return call.Print(b.summary(outcome{}))
 	}
-	// Others can read a job's ad in a shared pool, so it gets no variable that may hold a secret.
-	getenv := "getenv = PATH, LANG, LC_*, TZ"
-	if b.pool.Personal() {
-		getenv = "getenv = !PWD"
-	}
-	s.Commands = slices.Insert(s.Commands, 0, getenv)
 	dirs, err := checkFiles(s)
 	if err != nil {
 		return err
 	}
-	if flags.print {
+	getenv, err := b.getenv(ctx, s.Commands, !flags.print)
+	if err != nil {
+		return err
+	}
+	if s.Commands = slices.Insert(s.Commands, 0, getenv); flags.print {
 		return printSubmitFile(call, s)
 	}
 	for dir := range dirs {
@@ -123,15 +122,10 @@ func (b *batch) awaitSweep(ctx context.Context) error {
 	defer stop(nil)
 	b.sweep.cluster, b.sweep.fail = b.clusters[0].Cluster, stop
 	err := b.await(waiting)
-	if cause := context.Cause(waiting); cause != nil {
-		_, err = b.pool.Act(ctx, pool.Action{Verb: pool.Remove, Selection: b.selection(), Reason: "its output could not be printed"})
-		if err == nil {
-			err = b.pool.Watch(ctx, b.clusters, func(job.Counts) {})
-		}
-		if err = errors.Join(err, os.RemoveAll(b.sweep.StreamDir)); err == nil && errors.Is(cause, syscall.EPIPE) {
-			return cli.Exit(brokenPipe)
-		}
-		return errors.Join(fmt.Errorf("cannot print the jobs' output, so the unfinished ones are removed: %w", cause), err)
+	if cause := context.Cause(waiting); readerLeft(cause) {
+		return b.abandon(ctx)
+	} else if cause != nil { // a full disk, or a terminal that is gone, must not cost the results
+		b.over, err = false, fmt.Errorf("cannot print the jobs' output, but they go on as %s: %w", b.name(), cause)
 	}
 	if b.over {
 		return cmp.Or(os.RemoveAll(b.sweep.StreamDir), err)
@@ -140,6 +134,23 @@ func (b *batch) awaitSweep(ctx context.Context) error {
 		fmt.Fprintf(b.call.Stderr, "The output that was not printed goes to %s; `kuntur logs JOB` shows a job's.\n", b.sweep.StreamDir)
 	}
 	return err
+}
+
+func readerLeft(err error) bool {
+	const noData, pipeBroken = syscall.Errno(232), syscall.Errno(109) // Windows never says EPIPE
+	return errors.Is(err, syscall.EPIPE) || runtime.GOOS == "windows" && (errors.Is(err, noData) || errors.Is(err, pipeBroken))
+}
+
+// abandon removes the jobs and their output, which nobody wants.
+func (b *batch) abandon(ctx context.Context) error {
+	_, err := b.pool.Act(ctx, pool.Action{Verb: pool.Remove, Selection: b.selection(), Reason: "the reader of its output left"})
+	if err == nil {
+		err = b.pool.Watch(ctx, b.clusters, func(job.Counts) {})
+	}
+	if err = errors.Join(err, os.RemoveAll(b.sweep.StreamDir)); err != nil {
+		return fmt.Errorf("the reader of the output has left, but clearing away %s failed: %w", b.name(), err)
+	}
+	return cli.Exit(brokenPipe)
 }
 
 // adviseOnFiles says what to add if a job failed where it had only the files that were named.

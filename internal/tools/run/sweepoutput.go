@@ -17,6 +17,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/progress"
+	"github.com/kuntur-htc/kuntur/internal/why"
 )
 
 // A printer passes on the output of a sweep's jobs, each one's whole.
@@ -29,6 +30,7 @@ type printer struct {
 
 	ended   []*ending // by proc
 	printed int       // with keepOrder, how many have been
+	broken  bool      // something could not be printed, and so the rest stays in its files
 	midLine bool      // the last output did not end its line
 }
 
@@ -55,11 +57,11 @@ func (p *printer) flush(result outcome) {
 		endings[idOf(ad).Proc] = endingOf(job.Of(ad))
 	}
 	// Those that never started are the last.
-	for n := range len(p.ended) - result.unstarted {
+	for n := range len(p.ended) - result.unstarted - result.dropped {
 		if endings[n] != nil {
 			p.end(n, endings[n])
 		} else {
-			p.end(n, exited(false, 0))
+			p.end(n, exited(false, result.successCode))
 		}
 	}
 }
@@ -76,7 +78,12 @@ func (p *printer) end(n int, how *ending) {
 	}
 }
 
+// print passes on a job's streams, and then deletes them.
 func (p *printer) print(n int) {
+	if p.broken {
+		return
+	}
+	files := filepath.Join(p.StreamDir, strconv.Itoa(n))
 	stdout, stderr, tag := p.call.Stdout, p.call.Stderr, ""
 	var out, complaints strings.Builder
 	if p.call.JSON {
@@ -84,32 +91,36 @@ func (p *printer) print(n int) {
 	} else if p.tag && p.Items.Lists() > 0 {
 		tag = strings.Join(p.Items.At(n), " ") + "\t"
 	}
-	err := errors.Join(p.pass(stdout, n, ".out", tag), p.pass(stderr, n, ".err", tag))
+	err := errors.Join(p.pass(stdout, files+".out", tag), p.pass(stderr, files+".err", tag))
 	if err == nil && p.call.JSON {
 		err = p.call.Print(sweptJob{p.describe(n, p.ended[n]), out.String(), complaints.String()})
 	}
-	if err != nil {
+	if p.broken = err != nil; p.broken {
 		p.fail(err)
+		return
 	}
+	_, _ = os.Remove(files+".out"), os.Remove(files+".err") // either may never have been made
 }
 
 func (p *printer) describe(n int, how *ending) jobResult {
 	return jobResult{Job: job.ID{Cluster: p.cluster, Proc: n}.String(), Items: p.Items.At(n), ending: how}
 }
 
-// pass prints one stream of a job, and deletes it.
-func (p *printer) pass(to io.Writer, n int, suffix, tag string) error {
-	path := filepath.Join(p.StreamDir, strconv.Itoa(n)+suffix)
+// pass prints one stream of a job.
+func (p *printer) pass(to io.Writer, path, tag string) error {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) { // the job never ran, or the stream has a file of its own
 		return nil
 	} else if err != nil {
 		return err
 	}
-	defer os.Remove(path)
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || info.Size() == 0 {
 		return err
+	}
+	terminal := progress.Terminal(to) != nil
+	if terminal { // a file's name must not drive it
+		tag = why.Printable(tag)
 	}
 	from, out := bufio.NewReader(file), bufio.NewWriterSize(to, 64<<10)
 	for starts := true; ; {
@@ -131,7 +142,7 @@ func (p *printer) pass(to io.Writer, n int, suffix, tag string) error {
 		if tag != "" && !starts { // or the next tag would not start a line
 			starts = out.WriteByte('\n') == nil
 		}
-		p.midLine = !starts && progress.Terminal(to) != nil
+		p.midLine = !starts && terminal
 		return out.Flush()
 	}
 }

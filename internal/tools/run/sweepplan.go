@@ -58,11 +58,24 @@ func checkCommand(call *cli.Call, s *sweep.Sweep) error {
 	if at := slices.IndexFunc(s.Command, func(word string) bool { return slices.Contains([]string{"|", ">", ">>", "<", "2>", "&&"}, word) }); at >= 0 {
 		fmt.Fprintf(call.Stderr, "warning: %s is passed to %s as it is; for a shell to read it, add --shell\n", s.Command[at], why.Printable(s.Command[0]))
 	}
+	if scriptHasItems(s.Command) {
+		fmt.Fprintf(call.Stderr, "warning: %s will read each item as code; to keep items text, write `--shell -- SCRIPT` in place of `-- %[1]s -c SCRIPT`\n", filepath.Base(s.Command[0]))
+	}
 	if sweep.HasPlaceholder(s.Command[0]) && !strings.ContainsAny(s.Command[0], " |>") {
 		return nil
 	}
 	_, err := s.Find(s.Command[0]) // before the wait for items
 	return err
+}
+
+// scriptHasItems reports whether a command is like sh -c 'wc {}'.
+func scriptHasItems(command []string) bool {
+	if !slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh"}, filepath.Base(command[0])) {
+		return false
+	}
+	at := slices.IndexFunc(command, func(word string) bool { return word == "-c" || word == "-ec" || word == "-lc" })
+	// An item that is the whole script is meant as code.
+	return at > 0 && at+1 < len(command) && command[at+1] != "{}" && sweep.HasPlaceholder(strings.ReplaceAll(command[at+1], "{#}", ""))
 }
 
 // takeStandardInput reads the items from there if the command asks for some, or something is piped in.
@@ -141,6 +154,10 @@ func finder(shell bool) func(name string) (string, error) {
 func checkFiles(s *sweep.Sweep) (dirs map[string]bool, _ error) {
 	dirs = map[string]bool{}
 	jobAt, seen, writers := s.Jobs(), map[string]bool{}, map[string]int{}
+	var schemes []string // that were typed, and do not come from an item
+	for _, name := range slices.Concat(s.Outputs, []string{s.Stdout, s.Stderr}) {
+		schemes = append(schemes, job.URL(name).Scheme())
+	}
 	for n := range s.Items.Len() {
 		j := jobAt(n)
 		for _, name := range j.Inputs {
@@ -153,6 +170,9 @@ func checkFiles(s *sweep.Sweep) (dirs map[string]bool, _ error) {
 			seen[name] = true
 		}
 		for _, name := range append(j.Outputs, j.Stdout, j.Stderr) {
+			if job.IsURL(name) && !slices.Contains(schemes, job.URL(name).Scheme()) {
+				return nil, fmt.Errorf("the job for %s would upload to %s, since its item is a URL; name the file with {/} or {#}", label(s, n), why.Quote(name))
+			}
 			if name == "" || name == os.DevNull || job.IsURL(name) {
 				continue
 			}

@@ -106,6 +106,8 @@ func (o ownFlags) watcher(call *cli.Call) *watcher {
 		w.ends = func(scene) *ending { return &ending{} }
 	} else if o.forever {
 		w.ends, w.nothing = func(scene) *ending { return nil }, nil
+	} else {
+		w.left = w.interrupted // since 0 would say that all the jobs succeeded
 	}
 	if call.JSON {
 		w.report = onChange(w.printJSON)

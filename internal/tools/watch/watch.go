@@ -38,6 +38,7 @@ type watcher struct {
 	quits       func(keys []byte) bool
 	hint        string
 	interrupted int // the exit status after Ctrl-C
+	left        int // and after a key that quits
 
 	terminal *os.File // nil if standard output is not one, or not this command's to take
 	screen   *screen  // nil until there is something to draw
@@ -139,7 +140,7 @@ func (w *watcher) follow(ctx context.Context, from source) (*ending, error) {
 				suspend(resumed)
 				w.screen.enter()
 			case w.quits(keys):
-				return &ending{}, nil
+				return &ending{status: w.left}, nil
 			}
 		case <-resumed:
 			if w.screen != nil {

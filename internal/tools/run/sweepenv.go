@@ -1,0 +1,40 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/job"
+)
+
+// getenv returns the line that gives a sweep's jobs their environment. That is in a job's ad, so where others get to
+// read the ad it has no variable that may hold a secret.
+func (b *batch) getenv(ctx context.Context, commands []string, start bool) (string, error) {
+	const harmless = "PATH, LANG, LC_*, TZ"
+	chosen := slices.ContainsFunc(commands, func(line string) bool {
+		name, _, _ := strings.Cut(line, "=")
+		return strings.EqualFold(strings.TrimSpace(name), "getenv")
+	})
+	if chosen || !b.pool.Personal() || b.pool.Remote() {
+		return "getenv = " + harmless, nil
+	}
+	flocks, err := b.pool.Flocks(ctx, start)
+	if err != nil {
+		return "", err
+	}
+	if flocks || b.cfg.Get("JOB_ROUTER_ROUTE_NAMES") != "" {
+		fmt.Fprintf(b.call.Stderr, "Since the jobs may go to another pool, they get only %s of your environment; to send more, put getenv=NAME,... or getenv=true before --.\n", harmless)
+		return "getenv = " + harmless, nil
+	}
+	line := "getenv = !PWD"
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); strings.Contains(value, "$$(") && job.IsName(name) {
+			fmt.Fprintf(b.call.Stderr, "warning: %s is left out of the jobs' environment, since a match would fill in its $$(\n", name)
+			line += ", !" + name
+		}
+	}
+	return line, nil
+}
