@@ -94,7 +94,8 @@ func (p *Pool) dialSchedd(ctx context.Context) (*grpc.ClientConn, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if p.Located.Store(true); found.Socket != "" {
+	// At a socket the caller is this process's user, so a manager that is known only by a token's pin may not name one.
+	if p.Located.Store(true); found.Socket != "" && !p.remote(layout.Manager) {
 		return wire.Dial(found.Socket)
 	}
 	return p.reach(ctx, "the schedd "+found.Name, wire.Target{
