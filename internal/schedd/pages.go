@@ -20,6 +20,8 @@ import (
 func (s *schedd) narrow(list *listing, page *wire.Page) (members overview.Members, _ error) {
 	if page.Status < 0 || page.Status > int32(job.Suspended) {
 		return members, invalid(errors.New("no job has that state"))
+	} else if job.FromKey(page.After).Proc < 0 {
+		return members, invalid(errors.New("a page comes after a job, and that is no job's id"))
 	} else if list.status = job.Status(page.Status); page.Batch == 0 {
 		return members, nil
 	}

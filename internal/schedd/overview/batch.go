@@ -18,7 +18,7 @@ type batch struct {
 	id int
 	label
 	submitted, finished int64
-	forgotten           bool
+	unlisted            bool // it finished too long ago, or is a routed copy's
 
 	clusters    job.Spans
 	open        int    // how many of them are in the queue

@@ -11,8 +11,12 @@ import (
 
 // Batches lists those that a query picks.
 func (o *Overview) Batches(now time.Time, query *wire.BatchQuery) *wire.BatchList {
+	owners := map[string]bool{}
+	for _, owner := range query.Owners {
+		owners[owner] = true
+	}
 	picks := func(k kind) bool {
-		return (len(query.Owners) == 0 || slices.Contains(query.Owners, k.owner)) && (query.Finished == nil || *query.Finished == k.finished)
+		return (len(owners) == 0 || owners[k.owner]) && (query.Finished == nil || *query.Finished == k.finished)
 	}
 	list, candidates := &wire.BatchList{}, o.batches
 	if len(query.Clusters) > 0 {
@@ -31,7 +35,7 @@ func (o *Overview) Batches(now time.Time, query *wire.BatchQuery) *wire.BatchLis
 	for _, b := range slices.Backward(candidates) {
 		if count := int64(len(list.Batches)); count == list.Total {
 			break
-		} else if b.forgotten || !picks(b.kind()) || query.Before > 0 && int64(b.id) >= query.Before {
+		} else if b.unlisted || !picks(b.kind()) || query.Before > 0 && int64(b.id) >= query.Before {
 			continue
 		} else if list.More = count == query.Limit && count > 0; list.More {
 			break
@@ -44,28 +48,46 @@ func (o *Overview) Batches(now time.Time, query *wire.BatchQuery) *wire.BatchLis
 	return list
 }
 
+// having goes through the batches at most once, however many clusters are sought, since commits wait meanwhile.
 func (o *Overview) having(clusters []int64) (batches []*batch) {
+	var gone []int
 	for _, id := range clusters {
-		if b := o.find(int(id)); b != nil {
-			batches = append(batches, b)
+		if c := o.clusters[int(id)]; c == nil {
+			gone = append(gone, int(id))
+		} else if !c.batch.unlisted {
+			batches = append(batches, c.batch)
+		}
+	}
+	slices.Sort(gone)
+	gone = slices.Compact(gone)
+	if missing := len(gone); missing > 0 {
+		// A submit may commit after one with a higher id, so a batch can have a cluster from before its own.
+		at := o.position(gone[missing-1] + 1)
+		for _, part := range [][]*batch{o.batches[:at], o.batches[at:]} {
+			for i := len(part) - 1; i >= 0 && missing > 0; i-- {
+				if count := part[i].countAmong(gone); count > 0 {
+					batches, missing = append(batches, part[i]), missing-count
+				}
+			}
 		}
 	}
 	slices.SortFunc(batches, func(a, b *batch) int { return cmp.Compare(a.id, b.id) })
 	return slices.Compact(batches)
 }
 
-func (o *Overview) find(cluster int) *batch {
-	if c := o.clusters[cluster]; c != nil {
-		return c.batch
+// countAmong returns how many of some clusters, which are in order, the batch has.
+func (b *batch) countAmong(clusters []int) (count int) {
+	for _, span := range b.clusters {
+		from, _ := slices.BinarySearch(clusters, span.First)
+		more, _ := slices.BinarySearch(clusters[from:], span.Last+1)
+		count += more
 	}
-	// A submit may commit after one with a higher id, so a batch can have a cluster from before its own.
-	at := o.position(cluster + 1)
-	for _, part := range [][]*batch{o.batches[:at], o.batches[at:]} {
-		for _, b := range slices.Backward(part) {
-			if b.clusters.Has(cluster) {
-				return b
-			}
-		}
+	return count
+}
+
+func (o *Overview) find(cluster int) *batch {
+	if found := o.having([]int64{int64(cluster)}); len(found) > 0 {
+		return found[0]
 	}
 	return nil
 }

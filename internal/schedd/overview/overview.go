@@ -27,7 +27,7 @@ type Overview struct {
 	last     *cluster         // most changes are to the same one as the change before
 	touched  []*cluster       // that may have emptied in this commit
 	named    map[label]*batch // of those that have not finished
-	batches  []*batch         // by id; may still hold some that are forgotten
+	batches  []*batch         // by id; may still hold some that are no longer listed
 	finished []*batch         // in that order
 	census   map[kind]int
 	listed   int
@@ -111,12 +111,14 @@ func (o *Overview) Put(now time.Time, old, j *queue.Job) {
 	b := c.batch
 	if old == nil {
 		c.present++
-	} else if was := standingOf(old); was == is && !c.dagman {
-		return
-	} else {
+		o.count(c, is, 1)
+	} else if was := standingOf(old); was != is {
 		o.count(c, was, -1)
+		o.count(c, is, 1)
+	} else if !c.dagman {
+		return
 	}
-	if o.count(c, is, 1); c.dagman && c.id == b.id {
+	if c.dagman && c.id == b.id {
 		b.dagman = nodesOf(j)
 	}
 	if is != idle && is != held {
@@ -135,7 +137,7 @@ func (o *Overview) Drop(now time.Time, old, j *queue.Job) {
 }
 
 func (o *Overview) count(c *cluster, s standing, by int) {
-	if s < done || by > 0 {
+	if s < done || by > 0 && !c.batch.unlisted {
 		o.now[s] += by
 	}
 	if !c.dagman || s == held {
@@ -166,7 +168,7 @@ func (o *Overview) Committed(now time.Time) {
 			continue
 		}
 		delete(o.clusters, c.id)
-		if c.batch.open--; c.batch.open == 0 {
+		if c.batch.open--; c.batch.open == 0 && !c.batch.unlisted {
 			o.finish(c.batch, now.Unix())
 		}
 	}
@@ -191,7 +193,9 @@ func (o *Overview) clusterOf(j *queue.Job) *cluster {
 func (o *Overview) enter(j *queue.Job) *cluster {
 	has := job.Of(j)
 	c := &cluster{id: j.Cluster.ID, dagman: runsDAG(has), size: int(has.Int("TotalSubmitProcs"))}
-	if parent := o.clusters[int(has.Int("DAGManJobId"))]; parent != nil && parent.dagman && parent.batch.owner == j.Cluster.Owner {
+	if isCopy(has) {
+		c.batch = &batch{unlisted: true}
+	} else if parent := o.clusters[int(has.Int("DAGManJobId"))]; parent != nil && parent.dagman && parent.batch.owner == j.Cluster.Owner {
 		c.batch = parent.batch
 	} else {
 		c.batch = o.batchFor(j, o.named)
@@ -201,6 +205,9 @@ func (o *Overview) enter(j *queue.Job) *cluster {
 	o.clusters[c.id] = c
 	return c
 }
+
+// isCopy reports whether the job router made a job. Its original shows its state, and so stands for both.
+func isCopy(has job.Attributes) bool { return has.Text(job.RoutedFrom) != "" }
 
 func runsDAG(has job.Attributes) bool {
 	if has.Int("JobUniverse") != job.Scheduler {
@@ -241,15 +248,17 @@ func (o *Overview) finish(b *batch, when int64) {
 		delete(o.named, b.label)
 	}
 	o.census[b.kind()]--
-	b.finished = when
+	if b.finished = when; len(b.name) > longestName {
+		b.name = strings.Clone(b.name[:longestName])
+	}
 	o.census[b.kind()]++
 	if o.finished = append(o.finished, b); len(o.finished) <= mostFinished {
 		return
 	}
 	oldest := o.finished[0]
-	o.finished, oldest.forgotten, oldest.clusters = o.finished[1:], true, nil
+	o.finished, oldest.unlisted, oldest.clusters = o.finished[1:], true, nil
 	o.census[oldest.kind()]--
 	if o.listed--; len(o.batches) > 2*o.listed {
-		o.batches = slices.DeleteFunc(o.batches, func(b *batch) bool { return b.forgotten })
+		o.batches = slices.DeleteFunc(o.batches, func(b *batch) bool { return b.unlisted })
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,9 +30,9 @@ func newWorld(t rapid.TB) *world {
 	return &world{TB: t, Overview: New(now, nil, nil), now: now, queued: map[job.ID]*queue.Job{}}
 }
 
-func (w *world) submit(owner, name string, jobs int) {
+func (w *world) submit(owner, name string, jobs int, lines ...string) {
 	w.clusters++
-	ad := fmt.Sprintf("ClusterId = %d\nOwner = %q\nJobBatchName = %q\nTotalSubmitProcs = %d\n", w.clusters, owner, name, jobs)
+	ad := fmt.Sprintf("ClusterId = %d\nOwner = %q\nJobBatchName = %q\nTotalSubmitProcs = %d\n%s", w.clusters, owner, name, jobs, strings.Join(lines, ""))
 	cluster, err := queue.RestoreCluster(job.Packed(ad), "ap")
 	if err != nil {
 		w.Fatal(err)
@@ -114,6 +115,53 @@ func TestBatchesCountEachJobOnceAcrossRestarts(t *testing.T) {
 			},
 		})
 	})
+}
+
+// ended returns how many jobs the samples count as done and as failed.
+func (w *world) ended() (count [2]int64) {
+	for _, s := range w.Samples(w.now, 3600).Samples {
+		count[0], count[1] = count[0]+s.Done, count[1]+s.Failed
+	}
+	return count
+}
+
+func TestARoutedJobCountsOnce(t *testing.T) {
+	for _, name := range []string{"x", ""} {
+		w := newWorld(t)
+		check := func(when string, done int64) {
+			list := w.Batches(w.now, &wire.BatchQuery{})
+			if b := list.Batches[0]; list.Total != 1 || b.Total != 1 || b.Done != done || b.Done+b.Idle != 1 || b.Removed != 0 {
+				t.Errorf("%s, the batches are %v", when, list)
+			}
+			if list := w.Batches(w.now, &wire.BatchQuery{Clusters: []int64{2, 3}}); list.Total != 0 {
+				t.Errorf("%s, the copies are in %v", when, list)
+			}
+		}
+		w.submit("ann", name, 1)
+		w.submit("ann", name, 1, "RoutedFromJobId = \"1.0\"\n")
+		w.change(job.ID{Cluster: 2}, job.Removed, 0)
+		w.submit("ann", name, 1, "RoutedFromJobId = \"1.0\"\n")
+		check("with a second copy", 0)
+		w.restart()
+		check("after a restart", 0)
+		w.change(job.ID{Cluster: 3}, job.Completed, 0)
+		w.change(job.ID{Cluster: 1}, job.Completed, 0)
+		if check("at the end", 1); w.ended() != [2]int64{1, 0} {
+			t.Errorf("the samples have %v", w.ended())
+		}
+	}
+}
+
+func TestADAGMansEndIsSampledOnce(t *testing.T) {
+	w := newWorld(t)
+	w.submit("ann", "", 1, "JobUniverse = 7\n", "Arguments = \"-Dag a.dag\"\n")
+	id := job.ID{Cluster: 1}
+	stopping := queue.RestoreJob(w.queued[id].Cluster, 0, job.Removed, w.now.Unix(), "")
+	w.Put(w.now, w.queued[id], stopping)
+	w.queued[id] = stopping
+	if w.change(id, job.Removed, 0); w.ended() != [2]int64{0, 1} {
+		t.Errorf("the samples have %v", w.ended())
+	}
 }
 
 func TestOnlyTheLatestToFinishAreKept(t *testing.T) {

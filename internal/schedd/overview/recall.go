@@ -19,6 +19,9 @@ type remains struct {
 // Add takes such a job. They come the latest first.
 func (p Past) Add(j *queue.Job) {
 	if p[j.Cluster.ID] == nil {
+		if isCopy(job.Of(j)) {
+			return
+		}
 		p[j.Cluster.ID] = &remains{latest: j}
 	}
 	p[j.Cluster.ID].jobs[standingOf(j)]++
