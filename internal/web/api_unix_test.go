@@ -41,7 +41,13 @@ func TestSubmit(t *testing.T) {
 
 	a.expect(http.StatusBadRequest, "POST jobs", jsonOf(object{"text": "executable = /bin/true\n\nrequest_memory = 3 +\nrank = (\nqueue"})).has("error.problems.*.line", "3 4")
 	a.expect(http.StatusOK, "POST jobs", jsonOf(object{"text": "executable = /bin/true\nrequest_cpus = 99\nqueue"})).mentions("warnings", "no machine")
+	var sparse []object
+	for i := range 2100 {
+		sparse = append(sparse, object{fmt.Sprint("m", i): ""})
+	}
 	for body, words := range map[string]string{
+		jsonOf(object{"text": heldJobs, "items": sparse}): "2100 macros",
+
 		`{"text": "executable = /bin/true\nqueue", "count": 1}`: "count or items", `{"text": "", "count": -1}`: "negative",
 		`{"text": "queue", "dir": "/no/such"}`: "/no/such", `{"txet": ""}`: "txet", `{"count": "2"}`: "count", `{} {}`: "more follows", ``: "JSON",
 		`{"text": "` + strings.Repeat("#", 16<<20) + `"}`: "16 MiB",
@@ -80,6 +86,11 @@ func TestPagesAndActions(t *testing.T) {
 	a.get("batches?limit=1").has("total next batches.*.name", "2 2 ID: 2")
 	a.get("batches?limit=1&after=2").has("total next batches.*.name batches.*.held", "2 - pair 5")
 
+	a.refuses(http.StatusNotFound, "POST actions", `{"action": "remove", "batch": 3}`, "part of batch 1")
+	a.refuses(http.StatusNotFound, "POST actions", `{"action": "remove", "batch": 0, "constraint": "true"}`, "no batch 0")
+	for _, body := range []string{`"ids": null, "constraint": "true"`, `"batch": null, "constraint": "true"`, `"batch": 1, "constraint": null`, `"ids": ["1"], "constraint": ""`} {
+		a.expect(http.StatusBadRequest, "POST actions", `{"action": "remove", `+body+`}`)
+	}
 	a.act(`{"action": "remove", "batch": 1, "constraint": "ProcId > 0"}`).has("changed", "3")
 	for _, want := range []string{"2 0", "0 2"} { // the first gives them another reason
 		a.act(`{"action": "hold", "ids": ["2"]}`).has("changed already", want)
@@ -101,6 +112,7 @@ func TestPagesAndActions(t *testing.T) {
 	for path, words := range map[string]string{
 		"jobs?limit=0": "from 1 to", "jobs?state=done": "idle, running", "jobs?constraint=(": "constraint", "jobs?ower=x": `"ower"`, "jobs?after=1": "after",
 		"history?after=1.0": "not in the history", "jobs/x": "x", "events": "no jobs", "jobs?limit=1&limit=2": "more than once",
+		"jobs?ids=": "ids is empty", "history?ids=,": "ids is empty", "jobs?owner=": "owner is empty", "jobs?constraint=": "constraint is empty",
 	} {
 		a.refuses(http.StatusBadRequest, "GET "+path, "", words)
 	}

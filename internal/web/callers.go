@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/golang-jwt/jwt/v5"
+
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/trust"
@@ -27,16 +29,32 @@ type caller struct {
 	pool.Lender
 	own            bool // it is the user who runs the server, whose files and environment may thus be used
 	calls, streams places
+	expiry         time.Time // or zero
 
 	mu   sync.Mutex
 	rest time.Time // before which it is not told of changes
 }
 
 func newCaller(cfg *config.Config, token string) *caller {
-	return &caller{
+	c := &caller{
 		Lender: pool.Lender{Config: cfg, Target: pool.Target{Token: token}}, own: token == "",
 		calls: make(places, callsEach), streams: make(places, streamsEach),
 	}
+	var claims jwt.RegisteredClaims // which the pool checks before they are used
+	if _, _, err := jwt.NewParser().ParseUnverified(token, &claims); err == nil && claims.ExpiresAt != nil {
+		c.expiry = claims.ExpiresAt.Time
+	}
+	return c
+}
+
+var errExpired = noToken.errorf("that token has expired").so("ask for a new one from condor_token_create")
+
+// whileValid returns a context that ends when the token does. The pool checks a token only as a call begins.
+func (c *caller) whileValid(ctx context.Context) (context.Context, context.CancelFunc) {
+	if c.expiry.IsZero() {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadlineCause(ctx, c.expiry, errExpired)
 }
 
 // spent notes how long an answer took. Pages ask again at each change, so this keeps them to a fifth of the time.
@@ -84,7 +102,7 @@ func (c *callers) identify(ctx context.Context, authorization string) (*caller, 
 	} else if pin, expired := trust.PeekToken(token); pin == "" {
 		return nil, noToken.errorf("that token is not this server's, nor a pool's").so(remedy)
 	} else if expired {
-		return nil, noToken.errorf("that token has expired").so("ask for a new one from condor_token_create")
+		return nil, errExpired
 	}
 	c.mu.Lock()
 	known := c.others[key]

@@ -4,6 +4,7 @@ info:
   version: "1"
   description: |
     What `kuntur web` serves. Every call but the one for this document needs `Authorization: Bearer TOKEN`.
+    A stream ends with `error` when its token expires.
     Text that is not UTF-8 has U+FFFD in place of its bad bytes.
     A field that is not required is left out when it has no value. Later versions may add fields.
 servers:
@@ -44,7 +45,7 @@ paths:
   /batches:
     get:
       summary: Jobs grouped as condor_q groups them, the latest first
-      description: Those in the queue, and the last thousand that have finished since the schedd started.
+      description: Those in the queue, and the last thousand that have finished. A restart of the schedd keeps those of about 200 clusters.
       parameters:
         - {$ref: "#/components/parameters/owner"}
         - {name: finished, in: query, description: "Only those that have finished, or only those that have not", schema: {type: boolean}}
@@ -178,7 +179,7 @@ components:
       scheme: bearer
       description: The server's own token, which acts as the user who started it, or one from condor_token_create.
   parameters:
-    job: {name: id, in: path, required: true, description: Such as 12.3, schema: {type: string}}
+    job: {name: id, in: path, required: true, description: "Such as 12.3. A cluster stands for its first job, except in /why", schema: {type: string}}
     owner: {name: owner, in: query, schema: {type: string}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
     after: {name: after, in: query, description: The `next` of the page before, schema: {type: string}}
@@ -268,7 +269,7 @@ components:
         total: {type: integer, description: On all pages}
         next: {type: string}
     Batch:
-      description: For a DAG, total, done and failed count nodes, and the rest count jobs.
+      description: For a DAG, total, done, failed and removed count nodes, and the rest count jobs. A routed job's copy is in no batch.
       type: object
       required: [id, name, owner, dag, submitted_at, total, done, failed, removed, idle, running, held]
       properties:
@@ -423,14 +424,14 @@ components:
         jobs: {type: integer}
         warnings: {type: array, items: {type: string}}
     Action:
-      description: It needs ids, a batch or a constraint. A constraint narrows either of the others.
+      description: It needs ids, a batch or a constraint. A constraint narrows either of the others. None that is given may be empty.
       type: object
       required: [action]
       additionalProperties: false
       properties:
         action: {type: string, enum: [hold, release, remove, force_remove, suspend, continue, vacate, vacate_fast]}
         ids: {type: array, items: {type: string}}
-        batch: {type: integer}
+        batch: {type: integer, description: "The batch's own id, and not another of its clusters"}
         constraint: {type: string}
         reason: {type: string}
     Outcome:

@@ -18,6 +18,9 @@ import (
 
 const maxBody = 16 << 20
 
+// filters are the parameters that would pick everything if an empty one were taken as left out.
+var filters = []string{"ids", "owner", "constraint"}
+
 // A request is one call. Its readers note the first mistake, so that a route reads all that it takes and then checks once.
 type request struct {
 	*http.Request
@@ -45,6 +48,8 @@ func (r *request) parse(parameters string) (err error) {
 			return invalid.errorf("this call has no parameter %q", name).so("it has " + strings.Join(known, ", "))
 		case len(r.query[name]) > 1:
 			return invalid.errorf("%s is given more than once", name)
+		case slices.Contains(filters, name) && len(r.list(name)) == 0:
+			return invalid.errorf("%s is empty", name).so("leave it out to pick all")
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -23,14 +24,16 @@ func TestAPoolsTokenHasOnlyItsUsersRights(t *testing.T) {
 		}
 		bob, reader := as("-identity", "bob"), as("-identity", "carol", "-authz", "READ")
 		inBobs := func(text string) string { return jsonOf(object{"text": text, "dir": bobs.Dir}) }
+		brief := as("-identity", "bob", "-lifetime", "3").send("GET changes", "")
+		defer brief.Body.Close()
 		alice.get("pool").has("user", "alice")
 		bob.get("pool").has("user capacity.machines", "bob 1")
 		bob.with(bob.token[:len(bob.token)-4]+"AAAA").expect(http.StatusUnauthorized, "GET changes", "")
 
 		alice.submit(script("echo $ENV(PRIVATE); exec sleep 600") + "output = out\nqueue")
-		bob.expect(http.StatusOK, "POST jobs", inBobs(script("id -un; exec sleep 600")+"output = out\nqueue"))
+		bob.expect(http.StatusOK, "POST jobs", inBobs(script("id -un; exec sleep 600")+"output = out\naccounting_group = lab\nqueue"))
 		alice.get("jobs/1.0").has("job.ad.Private job.ad.Rank", "private 42")
-		bob.get("jobs/2.0").has("job.owner job.ad.Private job.ad.Rank", "bob - 0")
+		bob.get("jobs/2.0").has("job.owner job.ad.Private job.ad.Rank job.ad.AccountingGroup", "bob - 0 lab.bob")
 		alice.await("jobs/1.0/output", "text", "private\n")
 		bob.await("jobs/2.0/output", "text", "bob\n")
 		bob.expect(http.StatusForbidden, "GET jobs/1.0/output", "")
@@ -62,6 +65,11 @@ func TestAPoolsTokenHasOnlyItsUsersRights(t *testing.T) {
 			a.get("jobs/"+cluster+"/output").has("text", "").mentions("note", "that bob starts")
 		}
 
+		check(t, bobs.Shell("umask 077 && echo "+strings.Repeat("x", 30)+" > token").Run())
+		if said, err := root.Command("kuntur", "web", "--token-file", filepath.Join(bobs.Dir, "token")).CombinedOutput(); !strings.Contains(string(said), "belongs to another user") {
+			t.Errorf("with bob's token file, root's server said %s(error: %v)", said, err)
+		}
+
 		home.Write("a.dag", "JOB a {\n"+heldJobs+"}\n")
 		home.Run("condor_submit_dag", "a.dag")
 		dag := "jobs/" + alice.get("batches?owner=alice&limit=1").at("batches.0.id")
@@ -69,5 +77,9 @@ func TestAPoolsTokenHasOnlyItsUsersRights(t *testing.T) {
 		bob.refuses(http.StatusForbidden, "GET "+dag+"/dag", "", "that alice starts")
 		bob.refuses(http.StatusForbidden, "GET "+dag+"/why?node=a", "", "that alice starts")
 		bob.get(dag+"/why").has("total", "1")
+
+		if said, err := io.ReadAll(brief.Body); err != nil || !strings.Contains(string(said), `"kind":"no_token"`) {
+			t.Errorf("a stream whose token expired had\n%s(error: %v)", said, err)
+		}
 	})
 }

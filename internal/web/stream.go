@@ -20,13 +20,14 @@ const (
 type stream struct {
 	writer http.ResponseWriter
 	cancel context.CancelFunc
+	expiry time.Time // of its token, or zero
 
 	mu          sync.Mutex
 	begun, over bool
 	pulse       *time.Timer
 }
 
-// openStream turns a call into a stream, and returns a context that lasts as long as its reader.
+// openStream turns a call into a stream, and returns a context that lasts as long as its reader and its token.
 func (r *request) openStream() (context.Context, error) {
 	mine, all := r.caller.streams, r.server.callers.streams
 	if !mine.take() {
@@ -37,8 +38,8 @@ func (r *request) openStream() (context.Context, error) {
 	}
 	r.leave()
 	r.leave = func() { mine.leave(); all.leave() }
-	ctx, cancel := context.WithCancel(r.Context())
-	s := &stream{writer: r.writer, cancel: cancel}
+	ctx, cancel := r.caller.whileValid(r.Context())
+	s := &stream{writer: r.writer, cancel: cancel, expiry: r.caller.expiry}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r.stream, s.pulse = s, time.AfterFunc(heartbeat, func() { _ = s.write(":\n\n") }) // a failure ends the context
@@ -80,6 +81,9 @@ func (s *stream) write(text string) error {
 // end sends the last event. It reports false for a failure that came before the first, which is left to the caller.
 func (s *stream) end(err error) bool {
 	defer s.cancel()
+	if err != nil && !s.expiry.IsZero() && !time.Now().Before(s.expiry) {
+		err = errExpired
+	}
 	s.mu.Lock()
 	s.over = s.over || err != nil && !s.begun
 	s.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -68,6 +69,14 @@ func postJobs(ctx context.Context, r *request) (any, error) {
 }
 
 func (r *request) parseDescription(ctx context.Context, d description) (*submit.Description, error) {
+	const mostValues = 4_000_000 // more than a body can spell out
+	macros := map[string]string{}
+	for _, item := range d.Items {
+		maps.Copy(macros, item)
+	}
+	if len(macros) > mostValues/max(len(d.Items), 1) { // each item gets them all
+		return nil, invalid.errorf("%d items of %d macros are past the limit of %d values", len(d.Items), len(macros), mostValues).so("give all items the same macros")
+	}
 	options := submit.Options{Items: submit.ItemsOf(d.Items)}
 	if d.Count < 0 {
 		return nil, invalid.errorf("the count of %d is negative", d.Count)
@@ -78,7 +87,18 @@ func (r *request) parseDescription(ctx context.Context, d description) (*submit.
 		if !filepath.IsAbs(d.Dir) {
 			return nil, invalid.errorf("with a pool's token, dir must be an absolute path on the access point").so("name the directory that the jobs start in")
 		}
-		return submit.Parse(ctx, textName, d.Text, submit.SealedHostOf(r.server.site, filepath.Clean(d.Dir)), options)
+		schedd, err := r.pool.Schedd(ctx)
+		if err != nil {
+			return nil, err
+		}
+		host := submit.SealedHostOf(r.server.site, filepath.Clean(d.Dir))
+		host.Knob = func(name string) string {
+			if strings.EqualFold(name, "USERNAME") { // whom an accounting group charges
+				return schedd.Caller
+			}
+			return r.server.site.Get(name)
+		}
+		return submit.Parse(ctx, textName, d.Text, host, options)
 	}
 	dir, err := filepath.Abs(d.Dir)
 	if err != nil {

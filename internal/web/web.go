@@ -116,6 +116,9 @@ func (r *request) serve(route route) (_ any, err error) {
 		return nil, err
 	}
 	defer func() { r.leave() }() // a stream has changed it
+
+	// The server's own deadline is for strangers. Over HTTP/2 it would cancel a long change.
+	_ = http.NewResponseController(r.writer).SetWriteDeadline(time.Time{})
 	r.pool = r.caller.Borrow()
 	defer r.caller.GiveBack(r.pool)
 	if r.Method == http.MethodPost {

@@ -9,6 +9,8 @@ import (
 	"os"
 	"runtime"
 	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/account"
 )
 
 const shortestToken = 20
@@ -39,6 +41,8 @@ func keptToken(path string) (string, error) {
 		return "", fmt.Errorf("--token-file: %w", err)
 	} else if runtime.GOOS != "windows" && info.Mode()&0o077 != 0 {
 		return "", fmt.Errorf("%s is open to other users, who could act as you with its token; delete it, and a new one is made", path)
+	} else if owner := account.Owner(info); owner != os.Geteuid() && owner != 0 {
+		return "", fmt.Errorf("%s belongs to another user, who could act as you with its token; name a file of your own", path)
 	}
 	text, err := io.ReadAll(io.LimitReader(file, 4096))
 	if err != nil {

@@ -19,7 +19,7 @@ export const batchesPage = () => ({
           h('div.row', tabs('Whose', 'owner', [['', 'Everyone’s'], [pool.user, 'Mine']]), tabs('Which', 'finished', [['', 'All'], ['false', 'In the queue'], ['true', 'Finished']])),
           search('Owner', 'owner')),
         batches.length ? batchTable(batches)
-          : owner || finished ? empty('No batch matches', 'Finished batches are listed until the schedd restarts. Their jobs stay in the history.', 'kuntur history')
+          : owner || finished ? empty('No batch matches', 'Only the batches that finished last are listed. The others’ jobs stay in the history.', 'kuntur history')
             : noJobs(),
         pager(batches.length, next, total)),
     ];

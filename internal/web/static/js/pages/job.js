@@ -33,7 +33,8 @@ export function jobPage(visit) {
 
   function draw({ job, in_queue: queued, batch, timeline, usage, why }) {
     const standing = jobState(job), live = queued && !['completed', 'removed'].includes(job.state);
-    const trail = [['Batches', to('batches')], batch && [job.ad?.JobBatchName ?? `Batch ${batch}`, to(`batches/${batch}`)], job.dag && ['Graph', to(`dags/${job.dag}`)]];
+    const name = job.ad?.JobBatchName; // which may be any value, even a nested ad
+    const trail = [['Batches', to('batches')], batch && [typeof name === 'string' && name || `Batch ${batch}`, to(`batches/${batch}`)], job.dag && ['Graph', to(`dags/${job.dag}`)]];
     return [
       heading({
         trail: trail.filter(Boolean), title: `Job ${job.id}`, badge: state(standing),
@@ -71,7 +72,7 @@ export function jobPage(visit) {
 // inClassAd writes a value of an ad as ClassAds do.
 function inClassAd(value) {
   if (value === null) return 'undefined';
-  return /^\/Expr\((.*)\)\/$/s.exec(value)?.[1] ?? JSON.stringify(value);
+  return typeof value === 'string' && /^\/Expr\((.*)\)\/$/s.exec(value)?.[1] || JSON.stringify(value);
 }
 
 function against({ unit, requested, used }) {
