@@ -48,9 +48,9 @@ func (in *inquiry) completed() *Explanation {
 	} else {
 		e.add("It ended on %s at %s, after %s", in.has.Text("LastRemoteHost"), in.when(in.time("CompletionDate")), span(in.has.Int("LastRemoteWallClockTime")))
 	}
-	if retries, ok := in.has.Value("JobMaxRetries").AsInt(); ok && in.failed() && in.has.Int("NumJobCompletions") > retries {
+	if retries := in.has.Int("JobMaxRetries"); retries > 0 && in.failed() && in.has.Int("NumJobCompletions") > retries {
 		e.add("Its retries are used up: it ran %s, and max_retries is %d", phrase.Count(in.has.Int("NumJobCompletions"), "time"), retries)
-	} else if ok && in.failed() {
+	} else if retries > 0 && in.failed() {
 		e.add("It was not tried again, since %s is true", show(in.Job.Get("OnExitRemove")))
 	}
 	if left := in.has.Text("OutputLeftBehind"); left != "" {
@@ -62,6 +62,8 @@ func (in *inquiry) completed() *Explanation {
 	case !in.failed():
 	case stream.Fate == Discarded:
 		e.fix("Its standard error was not kept; add `error = FILE` to the submit file to see it")
+	case stream.Printed():
+		e.add("Its standard error %v", stream).fix("To keep it next time, add a flag such as --stderr 'logs/{#}.err'")
 	case stream.Fate == InFile:
 		e.fix("To see the end of its standard error", []string{"tail", stream.Path})
 	default:

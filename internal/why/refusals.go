@@ -229,7 +229,9 @@ func (in *inquiry) unmet(x exclusion, none string) *Explanation {
 		}
 	}
 	if missing, meant := in.unknownAttribute(x.Clause); missing != "" && p.eval(x.Expr).IsUndefined() {
-		if meant != "" {
+		if slices.ContainsFunc(x.machines, func(m *Machine) bool { return pair{in.Job, m.whole, in.Now}.quoted(x.Clause) != "" }) {
+			meant = " (as text, it needs double quotes)"
+		} else if meant != "" {
 			meant = " (the nearest name is " + meant + ")"
 		}
 		return in.say("unknown attribute", waiting+"it requires %s, and no machine has an attribute %s%s", show(x.Expr), missing, meant)

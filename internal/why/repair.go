@@ -70,6 +70,9 @@ func (in *inquiry) nearestMachines() []*Machine {
 			}
 			has, isNumber := p.eval(demands[c.Expr].left).AsReal()
 			wanted, _ := p.eval(demands[c.Expr].right).AsReal()
+			if p.quoted(c) != "" {
+				continue
+			}
 			if d.gap++; isNumber && has != wanted {
 				d.gap -= 1 / (1 + math.Abs(has-wanted)/max(math.Abs(has), math.Abs(wanted)))
 			}
@@ -160,6 +163,9 @@ func (r *repair) relax(c Clause, p pair) {
 		if _, constant := d.right.Constant(); ok && constant && r.rewrite(c, p, "("+d.left.String()+") "+d.operator+" "+classad.Literal(value).String()) {
 			return
 		}
+	}
+	if text := p.quoted(c); text != "" && r.rewrite(c, p, text) {
+		return
 	}
 	if missing, meant := r.unknownAttribute(c); meant != "" && r.rewrite(c, p, rename(c.Expr.String(), missing, meant)) {
 		return
@@ -274,6 +280,22 @@ func (in *inquiry) unknownAttribute(c Clause) (missing, meant string) {
 		return u.name, meant
 	}
 	return "", ""
+}
+
+// quoted returns a clause such as Machine == bench with the quotes that would make it true, or "".
+func (p pair) quoted(c Clause) string {
+	d, ok := compare(c.Expr)
+	if !ok || d.operator != "==" && d.operator != "=?=" {
+		return ""
+	}
+	ref, ok := reference(d.right)
+	if !ok || !p.eval(d.right).IsUndefined() {
+		return ""
+	}
+	if text, ok := p.eval(d.left).AsString(); ok && strings.EqualFold(text, ref.Spelling) {
+		return d.left.String() + " " + d.operator + " " + classad.Literal(classad.String(text)).String()
+	}
+	return ""
 }
 
 // rename replaces an attribute's name wherever it stands outside quotes.

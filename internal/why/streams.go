@@ -3,6 +3,7 @@ package why
 import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/sweep"
 	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/spool"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
@@ -49,8 +50,14 @@ func StreamOf(ad *classad.Ad, attribute string, inHistory bool) Stream {
 	return s
 }
 
+// Printed reports whether the stream's file lasts only until "kuntur run" has printed it.
+func (s Stream) Printed() bool { return s.Fate == InFile && sweep.IsPrinted(s.Path) }
+
 // String completes a sentence whose subject is the stream.
 func (s Stream) String() string {
+	if s.Printed() {
+		return "is printed by `kuntur run`, and kept only until then, in " + s.Path
+	}
 	return [...]string{
 		Discarded: "was not kept",
 		InFile:    "is in " + s.Path,

@@ -122,16 +122,20 @@ func (s *Sweep) launch(j Job) (launch, error) {
 		return launch{j, travels}, nil
 	}
 	// A sandbox starts without the directories that the job would find at home.
-	parameters := make([]string, len(dirs))
-	for i := range dirs {
-		parameters[i] = nesting{}.reference(i + 1)
-	}
-	script := fmt.Sprintf(`mkdir -p -- %s && shift %d && exec "$@"`, strings.Join(parameters, " "), len(dirs))
-	j.Argv = slices.Concat([]string{shell, "-c", script, "sh"}, dirs, j.Argv)
+	j.Argv = slices.Concat(makingDirs(len(dirs)), dirs, j.Argv)
 	if travels {
 		j.Inputs = append(j.Inputs, program)
 	}
 	return launch{Job: j}, nil
+}
+
+// makingDirs returns a command that makes its first few arguments as directories, and runs the rest.
+func makingDirs(count int) []string {
+	parameters := make([]string, count)
+	for i := range parameters {
+		parameters[i] = nesting{}.reference(i + 1)
+	}
+	return []string{shell, "-c", fmt.Sprintf(`mkdir -p -- %s && shift %d && exec "$@"`, strings.Join(parameters, " "), count), "sh"}
 }
 
 // SubmitFile returns the sweep in the submit language. It also returns a file that keeps the jobs on machines which

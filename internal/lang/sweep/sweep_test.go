@@ -176,3 +176,14 @@ func TestRead(t *testing.T) {
 		}
 	}
 }
+
+func TestACommandIsShownAsTyped(t *testing.T) {
+	for _, outputs := range [][]string{nil, {"out/{}"}, {"a/{}", "b/c/{}"}} {
+		s := sweepOf(t, "sh", "-c", "${1}", "sh", "{}", "y", ":::", "x")
+		s.Outputs, s.NoShell = outputs, false
+		l, err := s.launch(s.Jobs()(0))
+		if got, want := AsTyped(l.Argv), []string{"/bin/sh", "-c", "${1}", "sh", "x", "y"}; err != nil || !slices.Equal(got, want) {
+			t.Errorf("with the outputs %q, it is %q (%v), want %q", outputs, got, err, want)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -151,6 +152,10 @@ func (l *Logs) readFile(has job.Attributes, place why.Stream, attempt int32) err
 	if err == nil {
 		defer file.Close()
 		info, err = file.Stat()
+	}
+	if errors.Is(err, fs.ErrNotExist) && place.Printed() && has.HadCompleted() {
+		return Absent(fmt.Sprintf("the standard %s of job %v was printed by `kuntur run`, and not kept; to keep it next time, add a flag such as --std%s 'logs/{#}.%[3]s'",
+			l.command, l.id, strings.ToLower(l.attribute)))
 	}
 	// A run that was stopped has sent nothing back, and the file may be an earlier job's.
 	const clockError = 2

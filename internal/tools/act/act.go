@@ -195,11 +195,11 @@ func (a *actor) complain(ctx context.Context, g group, outcome pool.Outcome) err
 			return err
 		}
 		if a.all && totals.Mine.Total() == 0 || !a.all && totals.Selected.Total() == 0 {
-			who := "you have"
+			who, hint := "you have", ""
 			if !a.all {
-				who = g.Owners[0] + " has"
+				who, hint = g.Owners[0]+" has", query.BatchHint(g.Owners[0])
 			}
-			fmt.Fprintf(a.call.Stderr, "%s: %s no jobs in the queue\n", a.call.Name, who)
+			fmt.Fprintf(a.call.Stderr, "%s: %s no jobs in the queue%s\n", a.call.Name, who, hint)
 			return nil
 		}
 	}

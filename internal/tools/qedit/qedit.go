@@ -11,6 +11,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/submit"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
@@ -88,6 +89,9 @@ func (o *options) set(name, value string) {
 	}
 	expr, err := query.Expression(value)
 	if err != nil {
+		if unit := map[string]string{"requestmemory": "MiB", "requestdisk": "KiB"}[strings.ToLower(name)]; unit != "" {
+			name += ", which is in " + unit
+		}
 		o.problems = append(o.problems, fmt.Errorf("the value of %s: %w", name, err))
 		return
 	}
@@ -170,6 +174,9 @@ func Run(ctx context.Context, call *cli.Call) error {
 		slices.SortFunc(names, func(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) })
 		for _, name := range names {
 			fmt.Fprintf(call.Stdout, "Set attribute %q for %d matching jobs.\n", name, edited)
+			if meant := submit.AttributeOf(name); strings.Contains(name, "_") && meant != "" && !strings.EqualFold(meant, name) {
+				fmt.Fprintf(call.Stderr, "warning: %s is a submit command, and has no effect as an attribute; set %s\n", name, meant)
+			}
 		}
 	}
 	switch {

@@ -22,3 +22,9 @@ func isDAG(file, text string) bool {
 	}
 	return false
 }
+
+// isScript reports whether a file names an interpreter other than this tool.
+func isScript(text string) bool {
+	first, _, _ := strings.Cut(text, "\n")
+	return strings.HasPrefix(first, "#!") && !strings.Contains(first, "submit") && !strings.Contains(first, "kuntur")
+}

@@ -7,12 +7,14 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/lang/submit"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
+	"github.com/kuntur-htc/kuntur/internal/why"
 )
 
 // Run submits a description, or shows what it would submit.
@@ -77,6 +79,12 @@ func (r *request) read(ctx context.Context, cfg *config.Config) (*submit.Descrip
 	description, err := submit.Parse(ctx, file, text, host, r.options)
 	if err != nil && file != "" && isDAG(file, text) {
 		return nil, fmt.Errorf("%s is a DAG, not a submit file; give it to condor_submit_dag or, with a name that ends in .dag, to `kuntur run`", file)
+	}
+	if err != nil && file != "" && isScript(text) {
+		if filepath.Base(file) == file {
+			file = "./" + file
+		}
+		return nil, fmt.Errorf("%s is a script, not a submit file; to run it as a job, write `kuntur run -- %s`", r.file, why.Quote(file))
 	}
 	return description, err
 }

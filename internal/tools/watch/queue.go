@@ -130,7 +130,7 @@ func (s selection) check(ctx context.Context, p *pool.Pool) error {
 	}
 	batches, err := list(ctx, p, selection{names: s.names, namers: s.namers}, false)
 	for _, name := range s.names {
-		if err == nil && !slices.ContainsFunc(batches, func(b listed) bool { return b.Name == name }) {
+		if err == nil && !slices.ContainsFunc(batches, func(b listed) bool { return answersTo(b.JobBatch, name) }) {
 			return fmt.Errorf("no batch is named %q; `condor_q` lists yours, and --all looks among everyone's", name)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -36,12 +37,22 @@ func (s selection) queries() (queries []*wire.BatchQuery) {
 	return queries
 }
 
-func (s selection) calls(b *wire.JobBatch) bool {
-	return slices.Contains(s.names, b.Name) && (s.namers == nil || slices.Contains(s.namers, b.Owner))
+// calls returns the name by which a batch is picked, or "".
+func (s selection) calls(b *wire.JobBatch) string {
+	at := slices.IndexFunc(s.names, func(name string) bool { return answersTo(b, name) })
+	if at < 0 || s.namers != nil && !slices.Contains(s.namers, b.Owner) {
+		return ""
+	}
+	return s.names[at]
+}
+
+// answersTo lets a name leave out the cluster that ends it, so that a DAG is found by its file and a sweep by its program.
+func answersTo(b *wire.JobBatch, name string) bool {
+	return b.Name == name || b.Name == name+"+"+strconv.FormatInt(b.Id, 10)
 }
 
 func (s selection) picks(b *wire.JobBatch) bool {
-	return s.everyone || slices.Contains(s.owners, b.Owner) || s.from > 0 && b.Id >= s.from || s.calls(b)
+	return s.everyone || slices.Contains(s.owners, b.Owner) || s.from > 0 && b.Id >= s.from || s.calls(b) != ""
 }
 
 // A listed batch is in an answer of the schedd's.
@@ -72,12 +83,12 @@ func (t *tracker) take(now time.Time, batches []listed) []row {
 			t.past = max(t.past, b.Id)
 		}
 		if b.Finished == 0 {
-			going[[2]string{b.Owner, b.Name}] = true
+			going[[2]string{b.Owner, b.Name}], going[[2]string{b.Owner, cmp.Or(t.calls(b.JobBatch), b.Name)}] = true, true
 		}
 	}
 	for _, b := range batches {
 		_, known := t.rows[b.Id]
-		if label := [2]string{b.Owner, b.Name}; !t.begun && t.calls(b.JobBatch) && !going[label] {
+		if label := [2]string{b.Owner, t.calls(b.JobBatch)}; !t.begun && label[1] != "" && !going[label] {
 			known, going[label] = true, true
 		}
 		if known || b.asked || t.picks(b.JobBatch) && (b.Finished == 0 || b.Id > t.past) {

@@ -95,6 +95,8 @@ func TestWhichBatchesAreRows(t *testing.T) {
 		t.Errorf("a batch whose end was not seen gives %v", end)
 	}
 	check(newTracker(selection{names: []string{"a"}}), "2:2:true", batch(3, "b", 1), batch(2, "a", 0), batch(1, "a", 0))
+	check(newTracker(selection{names: []string{"a"}}), "2:2:true", batch(3, "a+9", 1), batch(2, "a+2", 0), batch(1, "a+1", 0))
+	check(newTracker(selection{names: []string{"a"}}), "1:1:false", batch(2, "a+2", 0), batch(1, "a+1", 1))
 }
 
 func TestExitConditions(t *testing.T) {

@@ -77,7 +77,9 @@ func parseIDs(words []string) ([]job.ID, error) {
 	}
 	ids, failures := make([]job.ID, len(words)), make([]error, len(words))
 	for i, word := range words {
-		ids[i], failures[i] = job.ParseID(word)
+		if ids[i], failures[i] = job.ParseID(word); failures[i] != nil {
+			failures[i] = fmt.Errorf("%w%s", failures[i], query.BatchHint(word))
+		}
 	}
 	return ids, errors.Join(failures...)
 }

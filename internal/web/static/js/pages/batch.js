@@ -49,6 +49,9 @@ export function batchPage({ id }) {
   return { load, draw };
 }
 
+// withoutDirectory shortens the first word of a command, which may be in quotes.
+const withoutDirectory = command => command.replace(/^(')(?:[^']|'\\'')*\/|^(')[^']*\\(?!'')|^[^\s'"]*\//, '$1$2');
+
 function jobList({ failure, jobs, next }) {
   if (failure) return empty('The jobs cannot be listed', explained(failure));
   return [
@@ -58,7 +61,7 @@ function jobList({ failure, jobs, next }) {
       ['State', job => state(jobState(job))],
       ['Time', timeOf, 'number spaced'],
       jobs.some(job => job.machine) && ['Machine', job => job.machine, 'clipped optional'],
-      ['Command', job => job.command.replace(/^\S*[/\\]/, ''), 'rest optional faint'],
+      ['Command', job => withoutDirectory(job.command), 'rest optional faint'],
       jobs.some(noteOn) && ['Note', noteOn, 'rest'])
       : empty('No such jobs', 'None of this batch’s jobs matches at the moment.'),
     pager(jobs.length, next)];

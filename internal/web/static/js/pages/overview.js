@@ -52,7 +52,7 @@ export function overviewPage({ redraw }) {
 function perMinute({ samples, step_seconds: seconds }, name, i, askedAt) {
   const recent = samples.slice(Math.max(0, i - Math.ceil(30 / seconds)), i + 1);
   const lasted = Math.min(recent.length * seconds, secondsBetween(recent[0].began_at, askedAt));
-  return 60 * sum(recent, sample => sample[name]) / Math.max(1, lasted);
+  return 60 * sum(recent, sample => sample[name]) / Math.max(30, lasted); // or a pool's first second would dwarf the rest
 }
 
 function capacity(of) {
