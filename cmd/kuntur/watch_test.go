@@ -51,7 +51,7 @@ func TestWatchFollowsTheTerminalAndOutlastsThePool(t *testing.T) {
 	p.Run("kuntur", "up")
 	p.Run("condor_release", "1.1")
 	s.await(t, leavePage)
-	s.text = s.text[strings.Index(s.text, leavePage):]
+	_, s.text, _ = strings.Cut(s.text, leavePage)
 	s.await(t, "2 completed")
 	if status := wait(); status != 0 {
 		t.Errorf("status %d", status)

@@ -186,11 +186,11 @@ func TestDAG(t *testing.T) {
 	p.Write("true.sub", "executable = /bin/true\nqueue\n")
 	p.Write("false.sub", "executable = /bin/false\nqueue\n")
 	p.Write("held.sub", heldJobs+"queue\n")
-	text := "JOB split true.sub\nJOB bad false.sub\nJOB after true.sub\nPARENT bad CHILD after\nJOB stuck held.sub\nJOB merge true.sub\nPARENT stuck CHILD merge\n"
+	text := []byte("JOB split true.sub\nJOB bad false.sub\nJOB after true.sub\nPARENT bad CHILD after\nJOB stuck held.sub\nJOB merge true.sub\nPARENT stuck CHILD merge\n")
 	for i := range 30 {
-		text += fmt.Sprintf("JOB part%d true.sub\nPARENT split CHILD part%[1]d\nPARENT part%[1]d CHILD merge\n", i)
+		text = fmt.Appendf(text, "JOB part%d true.sub\nPARENT split CHILD part%[1]d\nPARENT part%[1]d CHILD merge\n", i)
 	}
-	p.Write("a.dag", text)
+	p.Write("a.dag", string(text))
 	p.Run("condor_submit_dag", "a.dag")
 	a.await("batches/1", "dag "+tallies, "true 35 31 1 0 0 0 1")
 	graph := a.get("jobs/1.0/dag?limit=10").has("vertices.*.name vertices.*.level", "bad split stuck after part* merge 0 0 0 1 1 2").

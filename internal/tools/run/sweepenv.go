@@ -29,12 +29,12 @@ func (b *batch) getenv(ctx context.Context, commands []string, start bool) (stri
 		fmt.Fprintf(b.call.Stderr, "Since the jobs may go to another pool, they get only %s of your environment; to send more, put getenv=NAME,... or getenv=true before --.\n", harmless)
 		return "getenv = " + harmless, nil
 	}
-	line := "getenv = !PWD"
+	left := []string{"PWD"}
 	for _, entry := range os.Environ() {
 		if name, value, _ := strings.Cut(entry, "="); strings.Contains(value, "$$(") && job.IsName(name) {
 			fmt.Fprintf(b.call.Stderr, "warning: %s is left out of the jobs' environment, since a match would fill in its $$(\n", name)
-			line += ", !" + name
+			left = append(left, name)
 		}
 	}
-	return line, nil
+	return "getenv = !" + strings.Join(left, ", !"), nil
 }

@@ -102,11 +102,12 @@ func (o ownFlags) watcher(call *cli.Call) *watcher {
 	w.ends, w.interrupted, w.hint = whenOver, 130, "; q leaves, and the jobs go on"
 	w.quits = func(keys []byte) bool { return bytes.EqualFold(keys[:min(len(keys), 1)], []byte("q")) }
 	w.nothing = func() { fmt.Fprintln(call.Stderr, "There are no jobs to watch. With --forever, this waits for some.") }
-	if o.once {
+	switch {
+	case o.once:
 		w.ends = func(scene) *ending { return &ending{} }
-	} else if o.forever {
+	case o.forever:
 		w.ends, w.nothing = func(scene) *ending { return nil }, nil
-	} else {
+	default:
 		w.left = w.interrupted // since 0 would say that all the jobs succeeded
 	}
 	if call.JSON {
