@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -144,10 +145,22 @@ func (p *Pool) expect(ctx context.Context, daemon string, missing time.Duration)
 	case p.asleep():
 		_, err := p.Start(ctx, OnDemand)
 		return err
+	case p.Personal() && p.joined():
+		return fmt.Errorf("%w here; this machine has joined another's, so ask on the one that invited it, or start one of your own with `kuntur up`", ErrNotRunning)
 	case p.Personal():
 		return fmt.Errorf("%w; start one with `kuntur up`", ErrNotRunning)
 	}
 	return fmt.Errorf("%w for the configuration in %s; start it with `kuntur up` or `condor_master`", ErrNotRunning, p.cfg.File())
+}
+
+// JoinedDir is where "kuntur join" keeps an ordinary user's worker, unless it is told another place.
+func JoinedDir(cfg *config.Config) string {
+	return filepath.Join(cfg.Get("KUNTUR_STATE_DIR"), "joined")
+}
+
+func (p *Pool) joined() bool {
+	_, err := os.Stat(layout.Dirs{Spool: filepath.Join(JoinedDir(p.cfg), "spool")}.Membership())
+	return err == nil
 }
 
 // plain strips gRPC's wrapping from a daemon's answer.

@@ -12,6 +12,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/dagman"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/sweep"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/why"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -71,7 +72,7 @@ func summaryOf(ad *classad.Ad) summary {
 
 func commandOf(has job.Attributes) string {
 	words, _ := has.Arguments() // with bad quotes, the job is held and says so
-	words = slices.Insert(words, 0, has.Text("Cmd"))
+	words = sweep.AsTyped(slices.Insert(words, 0, has.Text("Cmd")))
 	for i, word := range words {
 		words[i] = why.Quote(shorten(word))
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/submit"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/master"
+	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/daemons"
@@ -117,7 +118,7 @@ func (j *joiner) run(ctx context.Context, token string) error {
 	} else if j.dir == "" && os.Getuid() == 0 {
 		j.dir = rootsDir
 	}
-	if j.dir, err = filepath.Abs(cmp.Or(j.dir, filepath.Join(facts.Get("KUNTUR_STATE_DIR"), "joined"))); err != nil {
+	if j.dir, err = filepath.Abs(cmp.Or(j.dir, pool.JoinedDir(facts))); err != nil {
 		return err
 	}
 	if err := checkPrivate(j.dir); err != nil {

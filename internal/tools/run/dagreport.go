@@ -10,6 +10,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/dagman"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
+	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/why"
 	"github.com/kuntur-htc/kuntur/internal/why/ask"
@@ -130,7 +131,14 @@ func (w *workflow) reportHolds(ctx context.Context, held []job.ID) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprint(out, answer.Groups[0].Text())
+		first, rest, _ := strings.Cut(answer.Groups[0].Text(), "\n")
+		fmt.Fprintln(out, first)
+		for ad, err := range w.pool.Jobs(ctx, pool.Query{Selection: pool.Selection{IDs: []job.ID{id}}}) {
+			if err == nil && job.Of(ad).ExitedBadly() {
+				tellErrorFile(out, ad)
+			}
+		}
+		fmt.Fprint(out, rest)
 	}
 	if len(held) > toldInFull {
 		fmt.Fprintln(out, "More of its nodes are held; `kuntur q -hold` lists them.")
