@@ -107,6 +107,11 @@ func tryJobs(t *testing.T, b *tab) {
 		b.choose("Remove")
 		b.see(".figures", "Removed 120")
 	})
+	b.step("a nested ad is only a value", func(b *tab) {
+		id := submit(p, "executable = /bin/true\nhold = true\n+JobBatchName = [toString = 1]\nqueue")
+		b.visit("jobs/"+id+".0", "Job "+id+".0")
+		b.see(".trail", "Batch "+id)
+	})
 	b.step("output", func(b *tab) {
 		path := filepath.Join(p.Dir, "pipe")
 		check(b.t, syscall.Mkfifo(path, 0o600))
