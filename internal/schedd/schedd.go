@@ -2,6 +2,7 @@
 //
 //	writer.go    the one goroutine that runs commands and commits them
 //	submit.go    tools' requests; also query.go, register.go and act.go
+//	overview.go  counts of batches, and news of changes; pages.go, lists of jobs a page at a time
 //	busy.go      turning them away when there are too many
 //	outbox.go    what leaves after a commit: events, history records and mail
 //	workers.go   startds' connections; inbox.go, their reports

@@ -4,6 +4,9 @@
 //	advertise.go  condor_advertise
 //	fetchlog.go   condor_fetchlog
 //	who.go        condor_who
+//	power.go      condor_power
+//	metrics.go    kuntur metrics
+//	profile.go    kuntur profile
 package admin
 
 import (

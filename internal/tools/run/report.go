@@ -131,19 +131,22 @@ func (b *batch) report(ctx context.Context, result outcome) error {
 		return nil
 	}
 	var others []string
-	advised := b.sweep == nil
+	advised, named := b.sweep == nil, maxNamed
+	if b.sweep != nil { // whose items take room
+		named = 2 * toldInFull
+	}
 	for i, ad := range result.failed {
 		if i < toldInFull {
 			if b.tell(out, ad); statusOf(ad) == job.Held {
 				fmt.Fprint(out, b.explainHold(ctx, ad))
 			}
 			advised = advised || b.sweep.adviseOnFiles(out, job.Of(ad))
-		} else if i < maxNamed {
+		} else if i < named {
 			others = append(others, strings.TrimPrefix(b.subject(idOf(ad)), "Job "))
 		}
 	}
-	if len(result.failed) > maxNamed {
-		others = append(others, fmt.Sprintf("and %d more", len(result.failed)-maxNamed))
+	if len(result.failed) > named {
+		others = append(others, fmt.Sprintf("and %d more", len(result.failed)-named))
 	}
 	if others != nil {
 		fmt.Fprintf(out, "Also: %s. See them by cause with `kuntur why %s`.\n", strings.Join(others, " "), b.ids())

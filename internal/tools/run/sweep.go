@@ -111,7 +111,7 @@ func (b *batch) submitSweep(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot find the working directory: %w", err)
 	}
-	b.clusters, err = submit.Text(ctx, b.call, b.cfg, b.pool, dir, "--print-submit", text)
+	b.clusters, err = submit.Text(ctx, b.call, b.cfg, b.pool, dir, text)
 	return err
 }
 
@@ -156,7 +156,7 @@ func (b *batch) abandon(ctx context.Context) error {
 // adviseOnFiles says what to add if a job failed where it had only the files that were named.
 func (p *printer) adviseOnFiles(out io.Writer, has job.Attributes) (advised bool) {
 	domain := has.Text("MachineAttrFileSystemDomain0")
-	if domain == "" || strings.EqualFold(domain, has.Text("FileSystemDomain")) {
+	if job.Status(has.Int("JobStatus")) != job.Completed || domain == "" || strings.EqualFold(domain, has.Text("FileSystemDomain")) {
 		return false
 	}
 	_, machine, _ := strings.Cut(has.Text("LastRemoteHost"), "@")

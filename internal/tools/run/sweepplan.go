@@ -32,6 +32,11 @@ func (f *sweepFlags) plan(call *cli.Call, assignments, words []string) (_ *sweep
 		}
 	}
 	s.Commands = append(s.Commands, assignments...)
+	for _, word := range words {
+		if rest := strings.TrimLeft(word, ":"); strings.HasPrefix(word, ":::") && !sweep.IsMarker(word) && !slices.ContainsFunc(words, sweep.IsMarker) && rest != "" {
+			fmt.Fprintf(call.Stderr, "warning: %s starts no list; put a space after the colons\n", why.Quote(word))
+		}
+	}
 	if s.Command, s.Items, err = sweep.Split(words, func(name string) ([]string, error) { return f.readItems(call, name) }); err != nil {
 		return nil, err
 	}

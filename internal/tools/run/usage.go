@@ -21,6 +21,7 @@ const (
 
 var usageAttributes = []string{
 	"ResidentSetSize", "RequestMemory", "RequestCpus", "LastRemoteWallClockTime", "RemoteUserCpu", "RemoteSysCpu", "AllowedExecuteDuration",
+	"HoldReasonCode",
 }
 
 // A usage holds the most that any job of a run used, each with that job's request. What was too little to measure is 0.
@@ -31,6 +32,8 @@ type usage struct {
 	AllowedSeconds int64   `json:"allowed_seconds,omitempty"`
 	Cpus           float64 `json:"cpus,omitempty"`
 	RequestCpus    int64   `json:"request_cpus,omitempty"`
+
+	stopped bool // a job was held while it still grew, and its reason has the advice
 }
 
 // with returns the usage, which may be nil, with one more job's.
@@ -41,6 +44,7 @@ func (u *usage) with(has job.Attributes) *usage {
 	if u == nil {
 		u = &usage{RequestMiB: has.Int("RequestMemory")}
 	}
+	u.stopped = u.stopped || job.HoldCode(has.Int("HoldReasonCode")) == job.HoldOutOfResources
 	if peak := (has.Int("ResidentSetSize") + 1023) / 1024; peak > max(u.PeakMiB, smallMiB) {
 		u.PeakMiB, u.RequestMiB = peak, has.Int("RequestMemory")
 	}
@@ -96,9 +100,10 @@ func (u *usage) advice(by requests, complete bool) (text string) {
 	for enough < u.PeakMiB*5/4 {
 		enough *= 2
 	}
-	memory := fmt.Sprintf(by.memory, strings.ReplaceAll(size(enough), " ", ""))
+	memory := fmt.Sprintf(by.memory, strings.NewReplacer(" ", "", "i", "").Replace(size(enough))) // a submit file knows no MiB
 	cpus := fmt.Sprintf(by.cpus, max(int64(u.Cpus+0.5), 1))
 	switch {
+	case u.stopped:
 	case u.RequestMiB > 0 && u.PeakMiB > u.RequestMiB*3/2:
 		text = " Use " + memory + ", or a machine may run out."
 	case complete && u.RequestMiB >= worthSaving && enough*4 <= u.RequestMiB && u.PeakMiB+u.LongestSeconds > 0:
@@ -113,12 +118,11 @@ func (u *usage) advice(by requests, complete bool) (text string) {
 	return text
 }
 
-// size has the units of a submit file.
 func size(mib int64) string {
 	if mib < 1024 {
-		return fmt.Sprint(mib, " MB")
+		return fmt.Sprint(mib, " MiB")
 	}
-	return strings.TrimSuffix(strconv.FormatFloat(float64(mib)/1024, 'f', 1, 64), ".0") + " GB"
+	return strings.TrimSuffix(strconv.FormatFloat(float64(mib)/1024, 'f', 1, 64), ".0") + " GiB"
 }
 
 func seconds(n int64) string {

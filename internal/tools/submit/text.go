@@ -9,11 +9,11 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 )
 
-// Text is [File] for a description that a program has written, in a directory. Messages call it by the name.
-func Text(ctx context.Context, call *cli.Call, cfg *config.Config, p *pool.Pool, dir, name, text string) ([]pool.Submitted, error) {
-	r := &request{call: call, file: name}
+// Text is [File] for a description that a program has written, in a directory. Messages give no place in it.
+func Text(ctx context.Context, call *cli.Call, cfg *config.Config, p *pool.Pool, dir, text string) ([]pool.Submitted, error) {
+	r := &request{call: call}
 	r.warn(cfg.Warnings())
-	description, err := submit.Parse(ctx, name, text, submit.HostOf(cfg, dir), r.options)
+	description, err := submit.Parse(ctx, "", text, submit.HostOf(cfg, dir), r.options)
 	if err != nil {
 		return nil, err
 	}
