@@ -91,7 +91,7 @@ func (r *request) read(ctx context.Context, cfg *config.Config) (*submit.Descrip
 
 func (r *request) warn(warnings source.Problems) {
 	if len(warnings) > 0 {
-		fmt.Fprintln(r.call.Stderr, warnings)
+		fmt.Fprintln(r.call.Stderr, unplaced(warnings))
 	}
 }
 
