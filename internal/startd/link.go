@@ -7,6 +7,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/startd/claims"
 	"github.com/kuntur-htc/kuntur/internal/startd/reporter"
@@ -187,7 +188,8 @@ func (l *link) dial(ctx context.Context, schedd *wire.ScheddAddress) (*grpc.Clie
 	if l.starter {
 		return wire.DialAsStarter(schedd.Socket)
 	}
-	if schedd.GetSocket() != "" {
+	// There this process's own rights would count, so a manager on another machine may not name a socket.
+	if schedd.GetSocket() != "" && layout.Runs(l.env.Config, layout.Manager) {
 		return wire.Dial(schedd.Socket)
 	}
 	membership, err := l.env.Keeper.Current()

@@ -62,7 +62,7 @@ func (b *builder) platformChecks() {
 		if b.options.AllowCRLF {
 			report = b.warn
 		}
-		report(b.get("executable"), "the #! line of "+name+" ends in a Windows line end, so Unix cannot run it", "convert it with dos2unix, or submit with -allow-crlf-script")
+		report(b.get("executable"), "the #! line of "+name+" ends in a Windows line end, so Unix cannot run it", "convert it with dos2unix, or give condor_submit -allow-crlf-script")
 	}
 	if name := b.textOf(windowsProgramCell); name != "" && here != job.Windows && b.runsOnWorker() && !b.inContainer() &&
 		!mentions(b.attribute(statedRequirements))(opSysAttributes) && !forWindows() {

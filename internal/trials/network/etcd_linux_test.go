@@ -115,5 +115,5 @@ func TestTheLeaderFailsTogetherWithEtcdsOwn(t *testing.T) {
 	l.manager.cut(everyone, silently)
 	access.submit("new", "true", "queue")
 	access.awaitStarts(1)
-	checkPrompt(t, began, 10*time.Second)
+	checkPrompt(t, began, 14*time.Second) // etcd's new leader starts every lease afresh
 }
