@@ -223,14 +223,9 @@ func (q *Queue) enrol(now time.Time, parts []*Job, seats []seat) (*wire.Roster, 
 }
 
 func (e *edit) seat(node, nodes int, c *claim) {
-	slot := job.Of(c.slot)
 	e.Int("Node", int64(node))
 	e.Int("TotalNodes", int64(nodes))
-	e.Text("RemoteHost", slot.Text("Name"))
-	e.Text("StartdIpAddr", slot.Text("MyAddress"))
-	for _, resource := range []string{"Cpus", "Memory", "Disk"} {
-		e.Int(resource+"Provisioned", slot.Int(resource))
-	}
+	e.describeSlot(job.Of(c.slot))
 	e.noteTerms(c)
 	e.noteCharge(c)
 }

@@ -52,6 +52,8 @@ func (s troupe) play(step string) {
 		report(&wire.Report{Report: &wire.Report_Started{Started: &wire.Started{Run: id}}})
 	case "lose":
 		s.Disconnect(s.now, startd)
+	case "bury":
+		s.Bury(s.now, []string{startd})
 	case "back":
 		s.check(s.Connect(s.now, startd, &wire.Hello{Machine: nodeAd, Runs: []*wire.HeldRun{{Run: id}}}))
 	default:
@@ -110,6 +112,7 @@ func TestWhatBecomesOfAParallelJob(t *testing.T) {
 		"a loss after success":          {"", running, "exit0 evict1", "015 DISMISSED1 | 021 005", 0},
 		"a loss while it waits for all": {all, running, "exit0 evict1", "015 FIRST_GONE1 | 004", job.Idle},
 		"a lease ends":                  {"", running, "lose1 minute minute stopped0", "022 | | 024 Stop0 | 004", job.Idle},
+		"a pilot is known to be dead":   {"", running, "lose1 bury1 stopped0", "022 | 024 Stop0 | 004", job.Idle},
 		"both come back":                {"", running, "lose0 lose1 back0 back1", "022 | | | 023", job.Running},
 		"a lost cue is given again":     {"", running, "lose1 exit0 back1 ready1", "022 | 015 | 023 | DISMISSED1", job.Running},
 		"so is a lost stop":             {"", running, "lose1 REMOVE stopped0 back1 stopped1", "022 | Stop0 | | 023 Stop1 | 004 009", 0},
@@ -143,6 +146,24 @@ func TestAnActionOnALaterPartHoldsThoughTheJobHasMovedOn(t *testing.T) {
 		for _, part := range picked {
 			if result := s.Act(s.now, part, Selection{}, action); result != wire.ActionResult_DONE || s.first().Status != want {
 				t.Errorf("%v of %v gives %v, and leaves the status %d", verb, part.ID(), result, s.first().Status)
+			}
+		}
+	}
+}
+
+func TestEachNodeIsToldOfItsOwnDevices(t *testing.T) {
+	const slot = "MachineResources = \"Cpus Memory Disk GPUs\"\nGPUsIds = \"GPU-%s\"\nCustomResources = \"GPUs#0=1\"\n"
+	for name, s := range map[string]troupe{"one part": newTroupe(t, ""), "two parts": newTroupe(t, "MinHosts = 1\n", "")} {
+		for _, startd := range []string{"0", "1"} {
+			claims := []*wire.Claim{{Id: 1, User: "ann@lab", Slot: fmt.Sprintf(slot, startd)}}
+			granted := &wire.Granted{Kind: s.kinds.lastID, Share: &wire.Share{Placement: 1, Nodes: 1}, Claims: claims}
+			s.check(s.Report(s.now, startd, &wire.Report{Report: &wire.Report_Granted{Granted: granted}}))
+		}
+		orders := s.Take(s.now).Orders
+		for _, startd := range []string{"0", "1"} {
+			has := job.Of(job.Packed(orders[startd][0].GetStart().Own))
+			if count, ids := has.Int("GPUsProvisioned"), has.Text("AssignedGPUs"); count != 1 || ids != "GPU-"+startd {
+				t.Errorf("%s: node %s is told of %d GPUs, %q", name, startd, count, ids)
 			}
 		}
 	}

@@ -90,6 +90,26 @@ func (q *Queue) abandon(now time.Time, r *run, why string) {
 	q.endRun(now, r, &wire.Finished{Interruption: why, VacateCode: int32(job.VacateLost)})
 }
 
+// Bury gives up the runs of startds whose processes are known to have ended, without waiting for their leases.
+// One that is connected is not dead, whatever anyone says.
+func (q *Queue) Bury(now time.Time, startds []string) {
+	const why = "The execute machine was a pilot, and its allocation has ended"
+	for _, startd := range startds {
+		w := q.absent[startd]
+		if w == nil {
+			continue
+		}
+		for _, id := range sortedIDs(w.runs) {
+			q.abandon(now, w.runs[id], why)
+		}
+		for _, n := range w.sortedNodes() {
+			q.abandonNode(now, n, why)
+		}
+		q.expire(now, w)
+		q.kinds.urgent = true
+	}
+}
+
 func (q *Queue) expireLeases(now time.Time) {
 	for _, name := range q.awaited() {
 		if w := q.workers[name]; !now.Before(w.expiry) {

@@ -17,7 +17,7 @@
 //	gang*.go    parallel jobs: their parts, their start, their nodes and their end
 //	routes.go   jobs on their way to a route; dispatch.go, the making of their copies; routes_status.go, what tools see of that
 //	mirror.go   what a copy does to its original; routed_acts.go, what users do to either
-//	leases.go   runs whose startd is out of reach; dead.go, or known to have ended
+//	leases.go   runs whose startd is out of reach, or known to have ended
 //	select.go   snapshots for readers, register.go and pages.go; tally.go, counts by submitter
 //	events.go   what a change writes to logs; recap.go, what a new listener is told
 //	explain.go  the facts for `kuntur why`

@@ -121,13 +121,7 @@ func (t *texts) of(cluster *Cluster) string {
 // takeSlot notes where a job runs, and what it or the site wants remembered of the machine.
 func (e *edit) takeSlot(ad classad.Scope, site *policy.Site) {
 	slot := job.Attributes{My: ad, Target: e.before, Now: e.was.Now, MaxSteps: e.was.MaxSteps}
-	e.Text("RemoteHost", slot.Text("Name"))
-	e.Int("RemoteSlotID", slot.Int("SlotID"))
-	e.Text("StartdIpAddr", slot.Text("MyAddress"))
-	e.Int("CpusProvisioned", slot.Int("Cpus"))
-	e.Int("MemoryProvisioned", slot.Int("Memory"))
-	e.Int("DiskProvisioned", slot.Int("Disk"))
-	e.takeCustom(ad)
+	e.describeSlot(slot)
 	names := slices.AppendSeq(slices.Clip(site.MachineAttrs), job.NamesIn(e.was.Text("JobMachineAttrs")))
 	kept := min(max(site.MachineAttrsKept, e.was.Int("JobMachineAttrsHistoryLength")), max(mostRemembered/int64(max(len(names), 1)), 1))
 	for i, name := range names {
@@ -136,6 +130,17 @@ func (e *edit) takeSlot(ad classad.Scope, site *policy.Site) {
 		}
 	}
 	e.remember("LastMatchName", e.was.Int("LastMatchListLength"), slot.Value("Name"))
+}
+
+// describeSlot notes the slot of a run, or of one node, and its resources.
+func (e *edit) describeSlot(slot job.Attributes) {
+	e.Text("RemoteHost", slot.Text("Name"))
+	e.Int("RemoteSlotID", slot.Int("SlotID"))
+	e.Text("StartdIpAddr", slot.Text("MyAddress"))
+	e.Int("CpusProvisioned", slot.Int("Cpus"))
+	e.Int("MemoryProvisioned", slot.Int("Memory"))
+	e.Int("DiskProvisioned", slot.Int("Disk"))
+	e.takeCustom(slot.My)
 }
 
 // These bound what a job remembers of machines, all of which is written anew at each start.
