@@ -206,7 +206,7 @@ func (t *turn) tellListeners(effects queue.Effects) {
 	}
 	for _, event := range effects.Events {
 		for _, l := range t.listeners[event.Cluster] {
-			if event.Proc != job.AllProcs && (l.jobs.Lists(event.Job.ID()) || l.jobs.Lists(job.ID{Cluster: event.Cluster, Proc: job.AllProcs})) {
+			if event.Proc != job.AllProcs && l.jobs.Covers(event.Job.ID()) {
 				news[l] = append(news[l], event.Event)
 			}
 		}

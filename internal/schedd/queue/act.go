@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
-	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -50,7 +49,7 @@ func (s Site) NewAction(request *wire.Action, caller string, superuser bool) (Ac
 		return action, fmt.Errorf("the reason is past the limit of %d bytes", job.MaxReason)
 	}
 	for name := range action.set.All() {
-		if !editable(name) {
+		if !Editable(name) {
 			return action, fmt.Errorf("attribute %s cannot be edited", name)
 		}
 		if knob := s.Policy.Guards(name, superuser); knob != "" {
@@ -81,7 +80,8 @@ func (q *Queue) Act(now time.Time, picked *Job, by Selection, action Action) wir
 	j := q.find(picked.ID())
 	if j == nil || j != picked && !by.Picks(now, j) {
 		return wire.ActionResult_NOT_FOUND
-	} else if result, done := q.actOnRouted(now, j, action); done {
+	}
+	if result, done := q.actOnRouted(now, j, action); done {
 		return result
 	}
 	switch action.verb {
@@ -136,9 +136,7 @@ func (q *Queue) release(now time.Time, j *Job, action Action) wire.ActionResult 
 		return wire.ActionResult_WRONG_STATUS
 	}
 	change := j.edit(now)
-	change.status = job.Idle
-	change.forgetHold()
-	change.Text("ReleaseReason", action.reason)
+	change.release(action.reason)
 	q.interrupt(now, j, change.finish())
 	return wire.ActionResult_DONE
 }
@@ -232,13 +230,8 @@ func (q *Queue) interrupt(now time.Time, before, after *Job) {
 
 // announce logs the state that a job was put in.
 func (q *Queue) announce(now time.Time, j *Job) {
-	switch has := j.at(now); j.Status {
-	case job.Held:
-		q.log(now, j, eventlog.Held{Reason: has.Text("HoldReason"), Code: int(has.Int("HoldReasonCode")), Subcode: int(has.Int("HoldReasonSubCode"))})
-	case job.Removed:
-		q.log(now, j, eventlog.Aborted{Reason: has.Text("RemoveReason")})
-	case job.Idle:
-		q.log(now, j, eventlog.Released{Reason: has.Text("ReleaseReason")})
+	if event := putIn(j.Status, j.at(now)); event != nil {
+		q.log(now, j, event)
 	}
 }
 
@@ -264,4 +257,10 @@ func (e *edit) forgetHold() {
 	e.retire("HoldReason")
 	e.retire("HoldReasonCode")
 	e.retire("HoldReasonSubCode")
+}
+
+func (e *edit) release(reason string) {
+	e.status = job.Idle
+	e.forgetHold()
+	e.Text("ReleaseReason", reason)
 }

@@ -30,7 +30,8 @@ func protected(name string) bool {
 
 func unprotected(name string) bool { return !protected(name) }
 
-func editable(name string) bool { return !protected(name) && !strings.EqualFold(name, "JobUniverse") }
+// Editable reports whether a user's edit, or a route's, may change an attribute.
+func Editable(name string) bool { return !protected(name) && !strings.EqualFold(name, "JobUniverse") }
 
 // An Admission turns the raw ads of one cluster into jobs. It needs no queue, so a large submit is
 // checked beside the writer, not in it.
@@ -107,7 +108,7 @@ func (a *Admission) Next(raw job.Packed) (*Job, error) {
 			return nil, err
 		}
 	}
-	if (a.Cluster.traits|policy.TraitsOf(j.Own))&policy.Local != 0 && job.Of(j).Int("JobUniverse") == grid.Universe {
+	if j.findTraits()&policy.Local != 0 && job.Of(j).Int("JobUniverse") == grid.Universe {
 		if _, lack := grid.Vet(j.at(a.now)); lack != nil {
 			return nil, lack
 		}

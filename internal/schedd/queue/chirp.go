@@ -39,7 +39,7 @@ func (q *Queue) Current(startd string, id *wire.RunId) *Job {
 // ChirpSet sets the attributes that a running job may, of those that it asks to, and returns the first refusal.
 // The attributes have been checked for their syntax.
 func (q *Queue) ChirpSet(now time.Time, id job.ID, set job.Packed) (refusal error) {
-	id = q.runner(id)
+	id = q.leadID(id)
 	j := q.find(id)
 	guard := chirp.GuardOf(j, func(yield func(string) bool) {
 		for name := range (j.Cluster.Packed() + j.Own).All() {
@@ -79,7 +79,7 @@ func (q *Queue) ChirpLog(now time.Time, id job.ID, message string) error {
 	if len(message) > chirp.MaxMessageBytes {
 		return fmt.Errorf("the message is past the limit of %d KiB", chirp.MaxMessageBytes>>10)
 	}
-	id = q.runner(id)
+	id = q.leadID(id)
 	if r := q.runs[id]; r.Logged {
 		return errors.New("the log already has the end of this run")
 	}

@@ -93,6 +93,10 @@ func (q *Queue) send(w *worker, order *wire.Order) {
 	q.effects.Orders[w.name] = append(q.effects.Orders[w.name], order)
 }
 
+func (q *Queue) giveBack(w *worker, c *claim) {
+	q.send(w, &wire.Order{Order: &wire.Order_Release{Release: c.id}})
+}
+
 // Connect starts a connection from a startd, in place of any earlier one. The queue knows it by the given name.
 func (q *Queue) Connect(now time.Time, startd string, hello *wire.Hello) error {
 	machine, err := job.Packed(hello.Machine).Unpack(nil)
@@ -216,7 +220,8 @@ func (q *Queue) granted(now time.Time, w *worker, granted *wire.Granted) error {
 }
 
 func (q *Queue) finished(now time.Time, w *worker, finished *wire.Finished) {
-	run, stale, busy := w.find(finished.Run), q.shares.stale[w.name], len(w.busy)
+	run := w.find(finished.Run)
+	wasStale, wasBusy := q.shares.stale[w.name], len(w.busy)
 	if run != nil {
 		q.endRun(now, run, finished)
 	} else if n := q.nodeOf(w.name, finished.Run); n != nil {
@@ -230,7 +235,7 @@ func (q *Queue) finished(now time.Time, w *worker, finished *wire.Finished) {
 	if c != nil && !finished.ClaimEnded && w.name != wire.Starter && !q.park(now, w, c) {
 		q.feed(now, w, c, nil)
 	}
-	if run != nil && !stale && len(w.busy) == busy { // the claim has its next job, so the manager's count stands
+	if run != nil && !wasStale && len(w.busy) == wasBusy { // the claim has its next job, so the manager's count stands
 		delete(q.shares.stale, w.name)
 	}
 }
@@ -238,7 +243,7 @@ func (q *Queue) finished(now time.Time, w *worker, finished *wire.Finished) {
 // feed starts a job on a free claim, or gives the claim back. A new claim names the kind it was made for.
 func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
 	if q.room() <= 0 {
-		q.send(w, &wire.Order{Order: &wire.Order_Release{Release: c.id}})
+		q.giveBack(w, c)
 		return true // nothing is wrong with the match
 	}
 	if c.slot.machine != w.machine { // a job must be matched with, and told of, the machine as it is now
@@ -259,7 +264,7 @@ func (q *Queue) feed(now time.Time, w *worker, c *claim, madeFor *kind) bool {
 		chosen = madeFor
 	}
 	if chosen == nil || !q.start(now, w, c, chosen.first()) {
-		q.send(w, &wire.Order{Order: &wire.Order_Release{Release: c.id}})
+		q.giveBack(w, c)
 	}
 	return chosen != nil
 }

@@ -1,11 +1,6 @@
 package queue
 
-import (
-	"time"
-
-	"github.com/kuntur-htc/kuntur/classad"
-	"github.com/kuntur-htc/kuntur/internal/job"
-)
+import "github.com/kuntur-htc/kuntur/internal/job"
 
 // Clusters returns those that a selection names, in order. One that is no factory comes as a factory with a Total of 0.
 func (q *Queue) Clusters(s Selection) (clusters []Factory) {
@@ -14,7 +9,8 @@ func (q *Queue) Clusters(s Selection) (clusters []Factory) {
 		if cluster.factory != nil {
 			f = *cluster.factory
 		}
-		if f.Counts = cluster.counts; s.namesWhole(f.Cluster) && q.clusters[cluster.ID] != nil {
+		f.Counts = cluster.counts
+		if s.namesWhole(f.Cluster) && q.clusters[cluster.ID] != nil {
 			clusters = append(clusters, f)
 		}
 	}
@@ -24,10 +20,7 @@ func (q *Queue) Clusters(s Selection) (clusters []Factory) {
 // ClusterAd returns what the cluster's jobs share, with their counts.
 func (f Factory) ClusterAd() job.Packed {
 	var state job.Changes
-	state.Int("JobsPresent", int64(f.Counts.Total()))
-	state.Int("JobsIdle", int64(f.Counts[job.Idle]))
-	state.Int("JobsRunning", int64(f.Counts[job.Running]))
-	state.Int("JobsHeld", int64(f.Counts[job.Held]))
+	f.describeCounts(&state)
 	if f.Total > 0 {
 		state.Int("JobMaterializeNextProcId", int64(f.Next))
 		state.Text("JobMaterializeDigestFile", "(none)") // by which HTCondor's tools know a factory
@@ -40,7 +33,9 @@ func (f Factory) ClusterAd() job.Packed {
 	return f.Cluster.Packed().With(f.Edits.Changes()).With(&state)
 }
 
-// Admits reports whether an ad meets the selection's constraint.
-func (s Selection) Admits(now time.Time, ad classad.Scope) bool {
-	return s.constraint == nil || classad.Env{My: ad, Now: now}.Eval(s.constraint).IsTrue()
+func (f Factory) describeCounts(ad *job.Changes) {
+	ad.Int("JobsPresent", int64(f.Counts.Total()))
+	ad.Int("JobsIdle", int64(f.Counts[job.Idle]))
+	ad.Int("JobsRunning", int64(f.Counts[job.Running]))
+	ad.Int("JobsHeld", int64(f.Counts[job.Held]))
 }

@@ -58,10 +58,11 @@ func (q *Queue) heedMachine(now time.Time, r *run, reason string) {
 		return
 	}
 	change, byUser := j.edit(now), suspendedByUser(r, j)
-	if r.AlsoByUser = byUser && reason != ""; reason != "" {
+	r.AlsoByUser = byUser && reason != ""
+	change.note("MachineSuspendReason", reason)
+	if reason != "" {
 		change.status = job.Suspended
-		change.Text("MachineSuspendReason", reason[:min(len(reason), job.MaxReason)])
-	} else if change.Delete("MachineSuspendReason"); !byUser {
+	} else if !byUser {
 		change.status = job.Running
 	}
 	q.save(now, change.done())
@@ -75,7 +76,8 @@ func (q *Queue) orderFreeze(r *run, frozen bool) {
 }
 
 func (q *Queue) frozen(now time.Time, r *run, report *wire.Freeze) {
-	if q.heedMachine(now, r, report.ByMachine); r.Frozen == report.Frozen {
+	q.heedMachine(now, r, report.ByMachine)
+	if r.Frozen == report.Frozen {
 		return
 	}
 	j := q.find(r.attempt.job)
@@ -175,7 +177,8 @@ func (q *Queue) stopDue(now time.Time) {
 		for len(line) > 0 && q.runs[line[0].attempt.job] != line[0] {
 			line = line[1:] // it has ended by itself
 		}
-		if s.byOwner[owner] = line; len(line) > 0 {
+		s.byOwner[owner] = line
+		if len(line) > 0 {
 			if !q.mayStop(now) {
 				return
 			}
@@ -183,8 +186,9 @@ func (q *Queue) stopDue(now time.Time) {
 			q.orderStop(line[0], q.find(line[0].attempt.job))
 			line = line[1:]
 		}
-		if s.turns, s.byOwner[owner] = s.turns[1:], line; len(line) > 0 {
-			s.turns = append(s.turns, owner)
+		s.turns = s.turns[1:]
+		if len(line) > 0 {
+			s.turns, s.byOwner[owner] = append(s.turns, owner), line
 		} else {
 			delete(s.byOwner, owner)
 		}

@@ -55,7 +55,7 @@ func (d *Dispatch) Prepare(now time.Time, nextCluster func() int) {
 	for i := range d.parcels {
 		p := &d.parcels[i]
 		var ad *classad.Ad
-		if ad, p.err = d.site.Router.Copy(now, p.route, p.original.whole()); p.err == nil {
+		if ad, p.err = d.site.Router.Copy(now, p.route, p.original.Whole()); p.err == nil {
 			p.copy, p.err = d.site.admitCopy(now, p.original, job.Pack(ad.All()), nextCluster())
 		}
 	}

@@ -71,11 +71,13 @@ func (q *Queue) open(d *docket) *Hearing {
 	// The two take turns, or an owner whose jobs keep changing would never have a round.
 	d.inRound = len(d.fresh) == 0 || len(d.round) > 0 && !d.inRound
 	h, from := &Hearing{policy: q.site.Policy, router: q.site.Router, docket: d}, &d.fresh
-	if d.sitting = true; d.inRound {
+	d.sitting = true
+	if d.inRound {
 		from = &d.round
 	}
 	count := min(len(*from), commandJobs)
-	if h.jobs, *from = (*from)[:count], (*from)[count:]; len(*from) == 0 {
+	h.jobs, *from = (*from)[:count], (*from)[count:]
+	if len(*from) == 0 {
 		*from = nil
 	}
 	h.cases = make([]policy.Case, count)
@@ -113,11 +115,13 @@ func (h *Hearing) Judge(now time.Time) {
 // Conclude carries out the verdicts on jobs that have not changed meanwhile. Took is the time that judging them took.
 func (q *Queue) Conclude(now time.Time, h *Hearing, took time.Duration) {
 	d, heard := h.docket, summoned
-	if d.sitting = false; d.inRound {
+	d.sitting = false
+	if d.inRound {
 		d.took, heard = d.took+took, timed
 	}
 	for i, j := range h.jobs {
-		if j.marks &^= heard; q.find(j.ID()) != j {
+		j.marks &^= heard
+		if q.find(j.ID()) != j {
 			continue
 		}
 		if h.policy != q.site.Policy || h.router != q.site.Router { // the site's rules have changed meanwhile
@@ -162,11 +166,13 @@ func (q *Queue) acquit(j *Job, verdict policy.Verdict) {
 		q.renew(j)
 		return
 	}
-	if q.alarms.set(j.ID(), verdict.Changes); verdict.Timed && j.marks&timed == 0 {
+	q.alarms.set(j.ID(), verdict.Changes)
+	if verdict.Timed && j.marks&timed == 0 {
 		d := q.docketOf(j)
 		d.timed, j.marks = append(d.timed, j), j.marks|timed
 	}
-	if j.marks &^= waiting; verdict.Waits {
+	j.marks &^= waiting
+	if verdict.Waits {
 		j.marks |= waiting
 	} else if j.kind == nil && j.marks&boarding == 0 {
 		q.offer(j)
@@ -190,14 +196,6 @@ func (q *Queue) nextSummons() time.Time {
 		due = sooner(due, d.next)
 	}
 	return due
-}
-
-// sooner returns the earlier of two times, where zero stands for never.
-func sooner(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 // aboutToBeReleased counts a cluster's held jobs that their policy may be releasing.

@@ -14,6 +14,11 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
+// exited reports whether a program ended by itself.
+func exited(end *wire.Finished) bool {
+	return end.GetExit() != nil && end.Failure == nil && !end.Stopped
+}
+
 // endRun records how a run ended. If a user got in first, the job stays as they left it, whatever the run did.
 func (q *Queue) endRun(now time.Time, r *run, end *wire.Finished) {
 	if r.worker == q.grid.worker && q.leaveGrid(now, r, end) {
@@ -23,23 +28,26 @@ func (q *Queue) endRun(now time.Time, r *run, end *wire.Finished) {
 	before := q.find(r.attempt.job)
 	delete(q.runs, r.attempt.job)
 	q.shares.stale[r.worker.name] = true
-	if delete(r.worker.runs, r.attempt.job); r.worker.name == wire.Starter {
+	delete(r.worker.runs, r.attempt.job)
+	if r.worker.name == wire.Starter {
 		q.locals.count(before, -1)
 	}
-	exited := before.Status.Active() && end.Failure == nil && end.Exit != nil && !end.Stopped
+	byItself := before.Status.Active() && exited(end)
 	change := before.edit(r.ended(now, end))
 	change.leaveSlot(end.Usage)
 	q.leavePool(change, r.worker)
-	if change.exit(end.Exit); exited {
+	change.exit(end.Exit)
+	if byItself {
 		change.count("NumJobCompletions", 1)
 	}
 	left := change.finish()
 
 	var verdict policy.Verdict
-	switch change = left.edit(now); {
+	change = left.edit(now)
+	switch {
 	case !before.Status.Active():
 		change.Int("LastVacateTime", now.Unix())
-	case exited:
+	case byItself:
 		verdict = q.site.Policy.AtExit(now, policy.Case{Ad: left, Status: left.Status, Traits: before.traits})
 		change.afterExit(verdict, end.LeftBehind)
 	case end.Failure != nil:
@@ -52,8 +60,8 @@ func (q *Queue) endRun(now time.Time, r *run, end *wire.Finished) {
 		change = change.done().edit(now)
 		change.requeue(code, q.site.Policy)
 	}
-	if missed := end.Failure.GetCode() == int32(job.HoldMissedDeferral); (r.Started || missed) &&
-		before.traits&policy.Deferred != 0 && !change.status.Ended() && policy.Recurs(change.was) {
+	missed := end.Failure.GetCode() == int32(job.HoldMissedDeferral)
+	if (r.Started || missed) && before.traits&policy.Deferred != 0 && !change.status.Ended() && policy.Recurs(change.was) {
 		change.passOccurrence(missed)
 	}
 	after := change.finish()
@@ -167,7 +175,7 @@ func askForMore(e *edit, site *policy.Site) (changes job.Packed, ok bool) {
 	if e.was.Text("TransformOnEvict") == "" {
 		return "", false
 	}
-	ad := e.before.whole().Child()
+	ad := e.before.Whole().Child()
 	if !policy.OnEviction(e.was.Now, ad) {
 		return "", false
 	}
@@ -177,7 +185,7 @@ func askForMore(e *edit, site *policy.Site) (changes job.Packed, ok bool) {
 		}
 		ok = ok || strings.HasPrefix(name, "Request") && job.Of(ad).Real(name) > e.was.Real(name)
 	}
-	changes = job.Pack(ad.Own()).Filter(editable)
+	changes = job.Pack(ad.Own()).Filter(Editable)
 	return changes, ok && len(changes) < job.MaxReason
 }
 
@@ -272,8 +280,6 @@ func (e *edit) exit(exit *wire.Exit) {
 	set, unset := "ExitCode", "ExitSignal"
 	if exit.BySignal {
 		set, unset = unset, set
-	}
-	if exit.BySignal {
 		e.Text("ExitReason", fmt.Sprintf("died on signal %d (%v)", exit.Code, syscall.Signal(exit.Code)))
 	} else {
 		e.Delete("ExitReason")

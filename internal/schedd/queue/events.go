@@ -13,6 +13,19 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
+// putIn returns the event of a hold, a removal or a release, and nil for any other state.
+func putIn(state job.Status, has job.Attributes) eventlog.Body {
+	switch state {
+	case job.Held:
+		return eventlog.Held{Reason: has.Text("HoldReason"), Code: int(has.Int("HoldReasonCode")), Subcode: int(has.Int("HoldReasonSubCode"))}
+	case job.Removed:
+		return eventlog.Aborted{Reason: has.Text("RemoveReason")}
+	case job.Idle:
+		return eventlog.Released{Reason: has.Text("ReleaseReason")}
+	}
+	return nil
+}
+
 // These build the events of a run from the job as it was while running.
 
 func executing(running job.Attributes, scratch string) eventlog.Execute {

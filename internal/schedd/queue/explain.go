@@ -20,7 +20,6 @@ type Dossier struct {
 	Factory *Factory // if the cluster has one
 	Size    int64    // how many jobs the cluster was submitted with, or 0 if it is not in the queue
 
-	policy      *policy.Site
 	site        Site
 	runs        map[job.ID]*wire.RunState
 	stalled     *Job
@@ -34,7 +33,7 @@ type Dossier struct {
 
 // Dossier gathers the facts about an id.
 func (q *Queue) Dossier(id job.ID) *Dossier {
-	d := &Dossier{policy: q.site.Policy, site: q.site, runs: map[job.ID]*wire.RunState{}}
+	d := &Dossier{site: q.site, runs: map[job.ID]*wire.RunState{}}
 	cluster := q.clusters[id.Cluster]
 	if cluster == nil {
 		return d
@@ -57,7 +56,8 @@ func (q *Queue) Dossier(id job.ID) *Dossier {
 			continue
 		}
 		j := q.find(at)
-		if d.runs[at] = r.state(j); r.stalled && (d.stalled == nil || j.proc < d.stalled.proc) {
+		d.runs[at] = r.state(j)
+		if r.stalled && (d.stalled == nil || j.proc < d.stalled.proc) {
 			d.stalled = j
 		}
 	}
@@ -112,9 +112,6 @@ func (d *Dossier) Likeness(now time.Time, j *Job, left bool) Likeness {
 	return like
 }
 
-// Whole returns the job's ad, for a reader to keep.
-func (j *Job) Whole() *classad.Ad { return j.whole() }
-
 // AsMatched returns an idle job as machines see it.
 func (d *Dossier) AsMatched(j *Job) *Job {
 	if j.Status == job.Idle && job.Of(j).Int("JobUniverse") == grid.Universe {
@@ -130,17 +127,17 @@ func (d *Dossier) AsMatched(j *Job) *Job {
 func (d *Dossier) Standing(now time.Time, j *Job, left bool) *wire.Standing {
 	standing := &wire.Standing{InHistory: left}
 	if j.Status == job.Removed {
-		standing.SiteRules = conditions(d.policy.Remove)
+		standing.SiteRules = conditions(d.site.Policy.Remove)
 	}
 	if left {
 		return standing
 	}
-	standing.Run, standing.Immutable, standing.Protected = d.runs[j.ID()], d.policy.Immutable, d.policy.Protected
+	standing.Run, standing.Immutable, standing.Protected = d.runs[j.ID()], d.site.Policy.Immutable, d.site.Policy.Protected
 	standing.Forecast = d.forecast(now, j, standing.Run)
 	switch j.Status {
 	case job.Held:
-		standing.SiteRules, standing.SiteReleases = conditions(d.policy.Hold), conditions(d.policy.Release)
-		standing.ReleasedTooOften = d.policy.ReleasedTooOften(j.at(now))
+		standing.SiteRules, standing.SiteReleases = conditions(d.site.Policy.Hold), conditions(d.site.Policy.Release)
+		standing.ReleasedTooOften = d.site.Policy.ReleasedTooOften(j.at(now))
 		released := j.edit(now)
 		released.status = job.Idle
 		released.forgetHold()
@@ -172,13 +169,13 @@ func conditions(rules []policy.Rule) map[string]string {
 // forecast judges a job at ever later times, for a year, and returns the first thing that would be done to it.
 func (d *Dossier) forecast(now time.Time, j *Job, run *wire.RunState) *wire.Forecast {
 	const horizon = 1 << 25
-	c := policy.Case{Ad: j, Status: j.Status, Traits: j.Cluster.traits | policy.TraitsOf(j.Own), Executes: run.GetStarted(), Stopping: run.GetStopping()}
+	c := policy.Case{Ad: j, Status: j.Status, Traits: j.findTraits(), Executes: run.GetStarted(), Stopping: run.GetStopping()}
 	if j.Status == job.Idle {
 		c.Traits &^= policy.Deferred // it is expected to start, and not to miss its time
 	}
 	after := func(seconds int) *wire.Forecast {
 		at := now.Add(time.Duration(seconds) * time.Second)
-		verdict := d.policy.Judge(at, c)
+		verdict := d.site.Policy.Judge(at, c)
 		action := [policy.Edit + 1]string{policy.Hold: "hold", policy.Release: "release", policy.Remove: "remove", policy.Vacate: "vacate"}[verdict.Action]
 		if action == "" {
 			return nil

@@ -35,10 +35,7 @@ func (f Factory) Job() *Job {
 	var state job.Changes
 	state.Int("JobMaterializeNextProcId", int64(f.Next))
 	if f.Counts.Total() > 0 {
-		state.Int("JobsPresent", int64(f.Counts.Total()))
-		state.Int("JobsIdle", int64(f.Counts[job.Idle]))
-		state.Int("JobsRunning", int64(f.Counts[job.Running]))
-		state.Int("JobsHeld", int64(f.Counts[job.Held]))
+		f.describeCounts(&state)
 	}
 	if f.Paused {
 		state.Int("JobMaterializePaused", 1)
@@ -151,7 +148,7 @@ func (q *Queue) Made() map[int]int {
 
 // PicksFactory reports whether a constraint holds for a cluster as such, whatever a job's state or number.
 func (s Selection) PicksFactory(now time.Time, f Factory) bool {
-	return s.constraint == nil || classad.Env{My: layered{f.Edits, f.Cluster}, Now: now}.Eval(s.constraint).IsTrue()
+	return s.Admits(now, layered{f.Edits, f.Cluster})
 }
 
 type layered [2]classad.Scope

@@ -191,7 +191,8 @@ func (q *Queue) DemandAbroad() map[string]*wire.Demand {
 	demands := map[string]*wire.Demand{}
 	for _, h := range f.hosts {
 		d := h.unsaid
-		if d.Room = q.room(); h.connected && (d.Flocks || len(d.Kinds)+len(d.Held)+len(d.Settled) > 0 || d.Room != h.room || !slices.Equal(d.Awaited, h.awaited)) {
+		d.Room = q.room()
+		if h.connected && (d.Flocks || len(d.Kinds)+len(d.Held)+len(d.Settled) > 0 || d.Room != h.room || !slices.Equal(d.Awaited, h.awaited)) {
 			demands[h.ID], h.room, h.awaited = d, d.Room, d.Awaited
 		}
 		h.unsaid = &wire.Demand{}

@@ -41,7 +41,10 @@ type node struct {
 
 func (n *node) number() int { return int(n.attempt.node) - 1 }
 
-func (n *node) host() string { return job.Of(job.Packed(n.state.Own)).Text("RemoteHost") }
+// own returns what sets a node apart from its part.
+func (n *node) own() job.Attributes { return job.Of(job.Packed(n.state.Own)) }
+
+func (n *node) host() string { return n.own().Text("RemoteHost") }
 
 func (g *gang) encode() string {
 	roster := &wire.Roster{}
@@ -65,7 +68,8 @@ func (q *Queue) restoreGang(lead *Job, stored Run, roster *wire.Roster) *run {
 	for _, state := range roster.Nodes {
 		id.node++
 		n := &node{state: state, run: run{attempt: id}, of: r}
-		if r.gang.nodes = append(r.gang.nodes, n); state.End == nil {
+		r.gang.nodes = append(r.gang.nodes, n)
+		if state.End == nil {
 			n.worker = q.worker(state.Worker)
 			n.worker.nodes[id] = n
 			r.gang.unready++

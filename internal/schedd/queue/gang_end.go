@@ -11,10 +11,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-func exited(end *wire.Finished) bool {
-	return end.GetExit() != nil && end.Failure == nil && !end.Stopped
-}
-
 // lost reports whether a node was ended by its machine, or with it, and not by the queue's order.
 func (n *node) lost() bool {
 	end := n.state.End
@@ -44,7 +40,8 @@ func (q *Queue) endNode(now time.Time, n *node, end *wire.Finished) {
 	switch lead := q.find(r.attempt.job); {
 	case exited(end) && dismissed: // the log is silent on those, as HTCondor's is
 	case exited(end):
-		if q.logNode(now, n, nodeTerminated(now, n, q.adOf(n), end)); n.number() == 0 {
+		q.logNode(now, n, nodeTerminated(now, n, q.adOf(n), end))
+		if n.number() == 0 {
 			q.cue(r, g.live()...)
 		}
 	case end.Failure == nil && q.succeeded(r):
@@ -131,15 +128,9 @@ func (q *Queue) loseNodes(now time.Time, w *worker, why string) {
 	q.unseat(w)
 	for _, n := range w.sortedNodes() {
 		q.nodeStalled(now, n, "") // it is said again, if it still holds
-		if r, lead := n.of, q.find(n.attempt.job); r.Started && !r.Disconnected && !r.Logged {
-			r.Disconnected = true
-			q.log(now, lead, eventlog.Disconnected{Reason: why, StartdName: n.host(), StartdAddr: n.address()})
-			q.save(now, lead)
-		}
+		q.disconnected(now, n.of, n.own(), why)
 	}
 }
-
-func (n *node) address() string { return job.Of(job.Packed(n.state.Own)).Text("StartdIpAddr") }
 
 func (n *node) away() bool { return n.state.End == nil && n.worker.machine == nil }
 
@@ -148,23 +139,21 @@ func (q *Queue) reconcileNodes(now time.Time, w *worker) {
 	q.unseat(w)
 	for _, n := range w.sortedNodes() {
 		if _, alive := w.busy[n.attempt]; !alive {
-			q.abandonNode(now, n, "The execute machine restarted, and no longer has the job")
+			q.abandonNode(now, n, q.whyGone(w))
 		}
 	}
 	for _, n := range w.sortedNodes() {
 		r, lead := n.of, q.find(n.attempt.job)
 		if r.Disconnected && !r.gang.has((*node).away) {
-			if r.Disconnected = false; !r.Logged {
-				q.log(now, lead, eventlog.Reconnected{StartdName: n.host(), StartdAddr: n.address(), StarterAddr: n.address()})
-			}
-			q.save(now, lead)
+			q.reconnected(now, r, n.own())
 		}
 		if r.Edited {
 			q.sendAd(&n.run, q.adOf(n))
 		}
-		if n.Abruptly = r.Abruptly; !lead.Status.Active() || r.Vacating {
+		n.Abruptly = r.Abruptly
+		if !lead.Status.Active() || r.Vacating {
 			q.orderStop(&n.run, lead)
-		} else if lead.Status == job.Suspended || job.Status(lead.at(now).Int("LastJobStatus")) == job.Suspended {
+		} else if mayBeFrozen(lead) {
 			q.orderFreeze(&n.run, suspendedByUser(n.of, lead))
 		}
 	}
@@ -172,7 +161,8 @@ func (q *Queue) reconcileNodes(now time.Time, w *worker) {
 
 func (q *Queue) abandonNode(now time.Time, n *node, why string) {
 	if r := n.of; r.Disconnected {
-		if r.Disconnected = false; !r.Logged && !q.succeeded(r) {
+		r.Disconnected = false
+		if !r.Logged && !q.succeeded(r) {
 			q.log(now, q.find(n.attempt.job), eventlog.ReconnectFailed{Reason: why, StartdName: n.host()})
 		}
 	}

@@ -23,8 +23,8 @@ func (c *Cluster) IsParallel() bool { return c.parallel }
 
 func (q *Queue) leadOf(j *Job) *Job { return q.clusters[j.Cluster.ID].jobs[0] }
 
-// runner returns the id under which a job's runs are kept.
-func (q *Queue) runner(id job.ID) job.ID {
+// leadID returns the id under which a job's runs are kept: its lead's, or else its own.
+func (q *Queue) leadID(id job.ID) job.ID {
 	if q.clusters[id.Cluster].parallel {
 		id.Proc = 0
 	}

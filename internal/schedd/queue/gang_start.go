@@ -64,7 +64,8 @@ func (q *Queue) gather(now time.Time, w *worker, granted *wire.Granted, claims [
 	g := q.gangs.gatherings[share.Placement]
 	if g == nil {
 		g = &gathering{kind: k, due: now.Add(gatherPatience), failed: k == nil}
-		if q.gangs.gatherings[share.Placement] = g; k != nil {
+		q.gangs.gatherings[share.Placement] = g
+		if k != nil {
 			g.seats = make([][]seat, len(k.parts))
 		}
 	}
@@ -77,7 +78,7 @@ func (q *Queue) gather(now time.Time, w *worker, granted *wire.Granted, claims [
 		if !g.failed && c.user == k.user && len(g.seats[share.Part]) < k.parts[share.Part].nodes {
 			g.seats[share.Part] = append(g.seats[share.Part], seat{w, c})
 		} else {
-			q.giveBack(seat{w, c})
+			q.giveBack(w, c)
 		}
 	}
 	if g.failed {
@@ -97,14 +98,10 @@ func (q *Queue) gather(now time.Time, w *worker, granted *wire.Granted, claims [
 	delete(q.gangs.gatherings, share.Placement)
 }
 
-func (q *Queue) giveBack(s seat) {
-	q.send(s.worker, &wire.Order{Order: &wire.Order_Release{Release: s.claim.id}})
-}
-
 // disband gives back the claims that a gathering still has, and lets the manager know that its grants are spent.
 func (q *Queue) disband(g *gathering) {
 	for _, s := range slices.Concat(g.seats...) {
-		q.giveBack(s)
+		q.giveBack(s.worker, s.claim)
 	}
 	for _, grant := range g.grants {
 		q.kinds.settled[grant], q.kinds.urgent = true, true
@@ -172,14 +169,17 @@ func (q *Queue) launch(now time.Time, idle *Job, byPart [][]seat) bool {
 	lead := change.done()
 
 	for i, part := range parts {
-		if change = lead.edit(now); i > 0 {
+		if i == 0 {
+			change = lead.edit(now)
+		} else {
 			change = part.following(now, lead).edit(now)
 			change.Text("RemoteHost", hosts[0])
 		}
 		nodes := job.Of(part).Nodes()
 		change.Int("CurrentHosts", int64(len(seats)))
 		change.Text("RemoteHosts", strings.Join(hosts[:nodes], ","))
-		if parts[i], hosts = change.done(), hosts[nodes:]; i > 0 {
+		parts[i], hosts = change.done(), hosts[nodes:]
+		if i > 0 {
 			q.replaceCompanion(parts[i])
 		}
 	}
@@ -207,7 +207,7 @@ func (q *Queue) enrol(now time.Time, parts []*Job, seats []seat) (*wire.Roster, 
 			change.separateStreams(at, writers)
 			own := change.Packed()
 			if part.traits&policy.Substitutes != 0 {
-				values, err := policy.Match{Job: change.done().whole(), Slot: s.claim.slot, Now: now, Foreign: s.worker.name != wire.LocalStartd}.Substitute()
+				values, err := policy.Match{Job: change.done().Whole(), Slot: s.claim.slot, Now: now, Foreign: s.worker.name != wire.LocalStartd}.Substitute()
 				if err != nil {
 					return nil, err
 				}

@@ -143,7 +143,8 @@ func (q *Queue) restoreGridRun(j *Job, stored Run) *run {
 		g.outlets[id] = &outlet{outletID: id}
 	}
 	q.runs[j.ID()], g.worker.runs[j.ID()], g.byRun[r] = r, r, g.outlets[id]
-	if g.outlets[id].runs++; r.Started {
+	g.outlets[id].runs++
+	if r.Started {
 		g.outlets[id].started++
 	}
 	return r
@@ -173,7 +174,8 @@ func (q *Queue) tellGrid(r *run, j *Job, withAd bool) *wire.GridRun {
 
 // savingGrid passes on what a user or a policy has done to a job that has a run on the grid.
 func (q *Queue) savingGrid(r *run, j *Job) {
-	if r.Vacating = r.Vacating || j.Status == job.Held || j.Status == job.Removed; r.Edited || r.Vacating {
+	r.Vacating = r.Vacating || j.Status == job.Held || j.Status == job.Removed
+	if r.Edited || r.Vacating {
 		q.tellGrid(r, j, r.Edited)
 		r.Edited = false
 	}
@@ -203,10 +205,12 @@ func (q *Queue) leaveGrid(now time.Time, r *run, end *wire.Finished) (done bool)
 	g, j := &q.grid, q.find(r.attempt.job)
 	q.tellGrid(r, j, false).Gone = true
 	l := g.byRun[r]
-	if l.runs--; r.Started {
+	l.runs--
+	if r.Started {
 		l.started--
 	}
-	if delete(g.byRun, r); l.runs == 0 {
+	delete(g.byRun, r)
+	if l.runs == 0 {
 		delete(g.outlets, l.outletID)
 	}
 	g.urgent = true
@@ -218,7 +222,8 @@ func (q *Queue) leaveGrid(now time.Time, r *run, end *wire.Finished) (done bool)
 	if r.Started {
 		change.Text("LastRemoteHost", cmp.Or(change.was.Text("GridRemoteHost"), string(l.resource)))
 	}
-	if change.Delete("GridRemoteHost"); end.Exit == nil || end.Stopped || r.Vacating {
+	change.Delete("GridRemoteHost")
+	if end.Exit == nil || end.Stopped || r.Vacating {
 		change.Delete("GridJobStatus")
 		change.retire("GridJobId")
 	}

@@ -40,8 +40,6 @@ func (q *Queue) HearGrid(now time.Time, owner string, report *wire.GridReport) {
 	}
 }
 
-func clipped(text string) string { return text[:min(len(text), job.MaxReason)] }
-
 // note sets an attribute, or removes it for no text.
 func (e *edit) note(name, text string) {
 	if text == "" {
@@ -57,14 +55,16 @@ func (q *Queue) progressed(now time.Time, r *run, news *wire.GridProgress) {
 	resource := change.was.Text(runResource)
 	if id := clipped(news.Id); id != "" && id != change.was.Text(runID) {
 		change.Text(runID, id)
-		if change.Text("GridJobId", resource+" "+id); change.was.Text(runID) == "" && !r.Logged {
+		change.Text("GridJobId", resource+" "+id)
+		if change.was.Text(runID) == "" && !r.Logged {
 			q.log(now, j, eventlog.GridSubmit{Resource: resource, JobID: resource + " " + id})
 		}
 	}
 	change.note("GridJobStatus", news.Status)
 	change.note("GridWaitReason", news.Reason)
 	change.note("GridRemoteHost", news.Host)
-	if q.save(now, change.finish()); news.Started != 0 {
+	q.save(now, change.finish())
+	if news.Started != 0 {
 		q.startedOnGrid(now, r, time.Unix(news.Started, 0))
 	} else if grid.Resource(resource).Type() == grid.Condor {
 		q.evictedOnGrid(now, r)
@@ -155,7 +155,8 @@ func (q *Queue) noteHealth(now time.Time, r *run) {
 		return
 	}
 	change, event := j.edit(now), eventlog.Body(eventlog.GridResourceUp{Resource: string(l.resource)})
-	if change.note("GridResourceUnavailableReason", l.trouble); l.trouble == "" {
+	change.note("GridResourceUnavailableReason", l.trouble)
+	if l.trouble == "" {
 		change.Delete("GridResourceUnavailableTime")
 	} else {
 		change.Int("GridResourceUnavailableTime", l.downSince.Unix())
@@ -208,7 +209,8 @@ func (q *Queue) GridAds() map[string]job.Packed {
 		ad.Int("SubmitsAllowed", int64(l.runs))
 		ad.Int("SubmitsWanted", int64(wanted))
 		ad.Int("RunningJobs", int64(l.started))
-		if ad.Int("IdleJobs", int64(l.runs-l.started+wanted)); l.trouble != "" {
+		ad.Int("IdleJobs", int64(l.runs-l.started+wanted))
+		if l.trouble != "" {
 			ad.Int("GridResourceUnavailableTime", l.downSince.Unix())
 			ad.Text("GridResourceUnavailableReason", l.trouble[:min(len(l.trouble), 256)])
 		}

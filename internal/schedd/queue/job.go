@@ -113,21 +113,24 @@ func (j *Job) with(set job.Packed) *Job {
 	return RestoreJob(j.Cluster, int(j.proc), j.Status, j.Entered, j.Own.With(set.Changes()))
 }
 
-// whole returns the job's ad, parsed.
-func (j *Job) whole() *classad.Ad {
+// Whole returns the job's ad, parsed, for the caller to keep.
+func (j *Job) Whole() *classad.Ad {
 	ad, _ := j.Differences().Unpack(j.Cluster.Ad()) // it was checked when it was admitted
 	return ad
 }
 
+// findTraits is for a job that the queue has not placed, and for readers, who may not use the field.
+func (j *Job) findTraits() policy.Traits { return j.Cluster.traits | policy.TraitsOf(j.Own) }
+
 // expanded returns the job as its latest run has it, with each $$() filled in.
 func (j *Job) expanded() *Job {
-	if (j.Cluster.traits|policy.TraitsOf(j.Own))&policy.Substitutes == 0 {
+	if j.findTraits()&policy.Substitutes == 0 {
 		return j
 	}
-	change, ad := j.edit(time.Time{}), j.whole()
+	change, ad := j.edit(time.Time{}), j.Whole()
 	for name, text := range j.Own.All() {
 		name, isResult := strings.CutPrefix(name, job.ExpandedPrefix)
-		if _, wanted := job.Substitutable(name, ad.Get(name)); isResult && wanted && editable(name) {
+		if _, wanted := job.Substitutable(name, ad.Get(name)); isResult && wanted && Editable(name) {
 			change.Raw(name, text)
 		}
 	}
@@ -228,7 +231,8 @@ func (e *edit) done() *Job {
 		after.Entered = e.was.Now.Unix()
 		e.Int("LastJobStatus", int64(before.Status))
 	}
-	if after.Own = before.Own.With(&e.Changes); after.Status.Active() || before.Status.Active() {
+	after.Own = before.Own.With(&e.Changes)
+	if after.Status.Active() || before.Status.Active() {
 		after.index = after.Own.Index()
 	}
 	return after
@@ -242,3 +246,6 @@ func (e *edit) finish() *Job {
 	spareEdits.Put(e)
 	return after
 }
+
+// clipped cuts a reason to the length that an ad may hold.
+func clipped(text string) string { return text[:min(len(text), job.MaxReason)] }

@@ -233,7 +233,7 @@ func (s *signatures) of(j *Job, significant match.Names) job.Packed {
 		names = match.Follow(j, significant).Own
 	}
 	if names[match.Everything] {
-		return job.Pack(j.whole().All())
+		return job.Pack(j.Whole().All())
 	}
 	signature := job.Pack(match.Select(j, names.Sorted()))
 	// If the job's own expressions lead to further attributes, the differences do not tell the whole story.

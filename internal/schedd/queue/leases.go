@@ -37,12 +37,7 @@ func (q *Queue) lose(now time.Time, w *worker, why string) {
 		if r.stalled || job.Of(q.find(id)).Text("StalledReason") != "" {
 			q.stalled(now, r, "") // it is said again, if it still holds
 		}
-		j := q.find(id)
-		if has := j.at(now); r.Started && !r.Disconnected && !r.Logged {
-			r.Disconnected = true
-			q.log(now, j, eventlog.Disconnected{Reason: why, StartdName: has.Text("RemoteHost"), StartdAddr: has.Text("StartdIpAddr")})
-			q.save(now, j)
-		}
+		q.disconnected(now, r, q.find(id).at(now), why)
 	}
 	q.loseNodes(now, w, why)
 	q.expire(now, w)
@@ -58,19 +53,15 @@ func (q *Queue) reconcile(now time.Time, w *worker, held []*wire.HeldRun) {
 			q.abandon(now, r, q.whyGone(w))
 			continue
 		}
-		if has := j.at(now); r.Disconnected {
-			r.Disconnected = false
-			if address := has.Text("StartdIpAddr"); !r.Logged {
-				q.log(now, j, eventlog.Reconnected{StartdName: has.Text("RemoteHost"), StartdAddr: address, StarterAddr: address})
-			}
-			q.save(now, j)
+		if r.Disconnected {
+			q.reconnected(now, r, j.at(now))
 		}
 		if r.Edited {
 			q.orderUpdate(r, j)
 		}
 		if !j.Status.Active() || r.Vacating {
 			q.stop(now, r, j)
-		} else if j.Status == job.Suspended || job.Status(j.at(now).Int("LastJobStatus")) == job.Suspended {
+		} else if mayBeFrozen(j) {
 			q.orderFreeze(r, suspendedByUser(r, j))
 		}
 	}
@@ -81,6 +72,33 @@ func (q *Queue) reconcile(now time.Time, w *worker, held []*wire.HeldRun) {
 		}
 	}
 	q.kinds.urgent = true
+}
+
+// disconnected logs that a run is out of reach, if the log has its start and does not say so yet.
+// Where is the ad that names the machine: its job's, or a node's.
+func (q *Queue) disconnected(now time.Time, r *run, where job.Attributes, why string) {
+	if !r.Started || r.Disconnected || r.Logged {
+		return
+	}
+	r.Disconnected = true
+	j := q.find(r.attempt.job)
+	q.log(now, j, eventlog.Disconnected{Reason: why, StartdName: where.Text("RemoteHost"), StartdAddr: where.Text("StartdIpAddr")})
+	q.save(now, j)
+}
+
+// reconnected answers that event.
+func (q *Queue) reconnected(now time.Time, r *run, where job.Attributes) {
+	r.Disconnected = false
+	j := q.find(r.attempt.job)
+	if address := where.Text("StartdIpAddr"); !r.Logged {
+		q.log(now, j, eventlog.Reconnected{StartdName: where.Text("RemoteHost"), StartdAddr: address, StarterAddr: address})
+	}
+	q.save(now, j)
+}
+
+// mayBeFrozen reports whether a running job's last change was to suspend or continue it, which its startd may not have heard.
+func mayBeFrozen(j *Job) bool {
+	return j.Status == job.Suspended || job.Status(job.Of(j).Int("LastJobStatus")) == job.Suspended
 }
 
 func (q *Queue) abandon(now time.Time, r *run, why string) {
@@ -125,8 +143,8 @@ func (q *Queue) expire(now time.Time, w *worker) {
 		lease := job.Lease(q.find(id))
 		if ends := w.lost.Add(lease); !now.Before(ends) {
 			q.abandon(now, w.runs[id], leaseEnded(lease))
-		} else if w.expiry.IsZero() || ends.Before(w.expiry) {
-			w.expiry = ends
+		} else {
+			w.expiry = sooner(w.expiry, ends)
 		}
 	}
 	if len(w.runs)+len(w.nodes) == 0 {
@@ -140,13 +158,11 @@ func leaseEnded(lease time.Duration) string {
 	return fmt.Sprintf("Job disconnected too long: JobLeaseDuration (%.0f seconds) expired", lease.Seconds())
 }
 
-func (q *Queue) nextExpiry() (first time.Time, ok bool) {
+func (q *Queue) nextExpiry() (first time.Time) {
 	for _, w := range q.absent {
-		if !ok || w.expiry.Before(first) {
-			first, ok = w.expiry, true
-		}
+		first = sooner(first, w.expiry)
 	}
-	return first, ok
+	return first
 }
 
 // awaited returns the startds that have runs on record and no connection.

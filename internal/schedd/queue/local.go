@@ -51,7 +51,7 @@ func (q *Queue) ScheddAd() *classad.Ad {
 	ad := q.site.ad(w.machine)
 	ad.SetValue("TotalLocalJobsRunning", classad.Int(q.locals.running[job.Local]))
 	ad.SetValue("TotalSchedulerJobsRunning", classad.Int(q.locals.running[job.Scheduler]))
-	ad.SetValue("TotalRunningJobs", classad.Int(int64(len(q.runs)-len(w.runs)-len(q.grid.byRun))))
+	ad.SetValue("TotalRunningJobs", classad.Int(q.runsInSlots()))
 	ad.Set("StartLocalUniverse", q.site.Policy.StartLocal)
 	ad.Set("StartSchedulerUniverse", q.site.Policy.StartScheduler)
 	return ad

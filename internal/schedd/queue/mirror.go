@@ -68,7 +68,8 @@ func (q *Queue) placeCopy(j *Job) {
 
 // leaveRoutes is for each state of any job that is replaced.
 func (q *Queue) leaveRoutes(j *Job) {
-	if q.routing.unberth(j.ID()); j.isCopy() {
+	q.routing.unberth(j.ID())
+	if j.isCopy() {
 		q.routing.traffic.Count(routeOf(j), j.Status, -1)
 		q.routing.roomier = true
 	}
@@ -82,7 +83,8 @@ func (q *Queue) archiveCopy(j *Job) {
 }
 
 func (q *Queue) stir(l *link, latest *Job) {
-	if l.copy = latest; !l.stirred {
+	l.copy = latest
+	if !l.stirred {
 		l.stirred, q.routing.stirred = true, append(q.routing.stirred, l)
 	}
 }
@@ -104,7 +106,8 @@ func (q *Queue) settleRoutes(now time.Time) {
 	r := &q.routing
 	for len(r.stirred) > 0 { // a copy that is withdrawn here is stirred again
 		l := r.stirred[0]
-		if r.stirred, l.stirred = r.stirred[1:], false; r.links[l.original] == l {
+		r.stirred, l.stirred = r.stirred[1:], false
+		if r.links[l.original] == l {
 			q.mirror(now, l, q.find(l.original))
 		}
 	}
@@ -114,7 +117,8 @@ func (q *Queue) settleRoutes(now time.Time) {
 
 func (q *Queue) mirror(now time.Time, l *link, j *Job) {
 	events, has := l.events, l.copy.at(now)
-	if l.events = nil; j.at(now).Bool(copyWithdrawn, false) {
+	l.events = nil
+	if j.at(now).Bool(copyWithdrawn, false) {
 		if l.left {
 			q.untie(now, l, j)
 		}
@@ -139,7 +143,8 @@ func (q *Queue) mirror(now time.Time, l *link, j *Job) {
 	case l.copy.Status == job.Completed:
 		q.inheritEnd(now, l, mirrored, *cmp.Or(end, new(completion(has))))
 	case l.copy.Status == job.Held && (router.BlamesJob(code) || q.site.Router != nil && q.site.Router.KeepsHolds):
-		if change = mirrored.edit(now); !router.BlamesJob(code) {
+		change = mirrored.edit(now)
+		if !router.BlamesJob(code) {
 			q.routeFailed(change, routeOf(l.copy), has.Text("HoldReason"))
 		}
 		change.hold(code, has.Int("HoldReasonSubCode"), has.Text("HoldReason"))
@@ -200,7 +205,7 @@ func (q *Queue) inheritEnd(now time.Time, l *link, j *Job, end eventlog.Terminat
 	change.status = job.Running // as at any exit, even if the whole run was within one commit
 	change.count("NumJobCompletions", 1)
 	j = change.finish()
-	verdict := q.site.Policy.AtExit(now, policy.Case{Ad: j, Status: j.Status, Traits: j.Cluster.traits | policy.TraitsOf(j.Own)})
+	verdict := q.site.Policy.AtExit(now, policy.Case{Ad: j, Status: j.Status, Traits: j.findTraits()})
 	change = j.edit(now)
 	change.afterExit(verdict, nil)
 	q.unlink(change, l)
@@ -236,7 +241,8 @@ func (q *Queue) takeBack(now time.Time, l *link, j *Job, fate string) {
 
 // withdraw removes a copy, and has its link looked at even if it has gone already.
 func (q *Queue) withdraw(now time.Time, l *link, why string) {
-	if q.stir(l, l.copy); !l.left {
+	q.stir(l, l.copy)
+	if !l.left {
 		q.remove(now, l.copy, Action{reason: "Removed by the job router: " + why})
 	}
 }

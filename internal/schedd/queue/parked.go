@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // parkedFor is how long the claim of a workflow's node waits for the next node, which then starts in the very
@@ -42,7 +41,7 @@ func (q *Queue) unpark(now time.Time) {
 			return false
 		// The manager has to choose the machine for a job that has preferences.
 		case next == nil || ranksMachines(next):
-			q.send(p.worker, &wire.Order{Order: &wire.Order_Release{Release: p.id}})
+			q.giveBack(p.worker, p.claim)
 		default:
 			q.feed(now, p.worker, p.claim, nil)
 		}

@@ -258,7 +258,8 @@ func (q *Queue) save(now time.Time, j *Job) {
 	cluster := q.clusters[id.Cluster]
 	q.displace(cluster, cluster.jobs[id.Proc])
 	q.place(cluster, j)
-	if q.record(record); cluster.parallel {
+	q.record(record)
+	if cluster.parallel {
 		q.savedPart(now, j)
 	}
 }
@@ -314,9 +315,11 @@ func (q *Queue) Tick(now time.Time) {
 
 // NextTick returns when something comes due, or false if nothing will.
 func (q *Queue) NextTick() (due time.Time, ok bool) {
-	due, _ = q.nextExpiry()
-	due = sooner(sooner(sooner(due, q.nextUnparking()), q.nextSummons()), sooner(q.stops.next(), q.locals.due))
-	due = sooner(sooner(due, sooner(q.gangs.next(), q.nextGridStart())), q.routing.due)
+	for _, next := range [...]time.Time{
+		q.nextExpiry(), q.nextUnparking(), q.nextSummons(), q.stops.next(), q.locals.due, q.gangs.next(), q.nextGridStart(), q.routing.due,
+	} {
+		due = sooner(due, next)
+	}
 	return due, !due.IsZero()
 }
 
@@ -327,4 +330,12 @@ func sortedIDs[T any](byID map[job.ID]T) []job.ID {
 	}
 	slices.SortFunc(ids, job.ID.Compare)
 	return ids
+}
+
+// sooner returns the earlier of two times, where zero stands for never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }

@@ -13,7 +13,7 @@ import (
 func (q *Queue) Unlogged(s Selection) map[job.ID]job.Status {
 	logged := map[job.ID]job.Status{}
 	for id, r := range q.runs {
-		if !s.Lists(id) && !s.Lists(job.ID{Cluster: id.Cluster, Proc: job.AllProcs}) || r.Logged {
+		if !s.Covers(id) || r.Logged {
 			continue
 		}
 		if j := q.find(id); !r.Started {
@@ -52,10 +52,8 @@ func (s Site) Recap(j *Job, state job.Status) []eventlog.Event {
 			events = append(events, started)
 		}
 		return append(events, at("CompletionDate", completion(has)))
-	case state == job.Removed:
-		last = eventlog.Aborted{Reason: has.Text("RemoveReason")}
-	case state == job.Held:
-		last = eventlog.Held{Reason: has.Text("HoldReason"), Code: int(has.Int("HoldReasonCode")), Subcode: int(has.Int("HoldReasonSubCode"))}
+	case state == job.Removed || state == job.Held:
+		last = putIn(state, has)
 	case state == job.Suspended:
 		last = eventlog.Suspended{}
 	case state.Active():
@@ -63,7 +61,7 @@ func (s Site) Recap(j *Job, state job.Status) []eventlog.Event {
 	case j.Status != job.Idle: // a run is about to start
 		return events
 	case before == job.Held:
-		last = eventlog.Released{Reason: has.Text("ReleaseReason")}
+		last = putIn(job.Idle, has)
 	case before.Active():
 		last = eventlog.Evicted{}
 	default:

@@ -18,7 +18,8 @@ func (q *Queue) interruptRouted(now time.Time, l *link, before, after *Job) {
 		q.catchUp(now, before)
 		change.Bool(runLogged, false)
 	}
-	if change.Bool(eventDue, after.Status != job.Idle); after.Status == job.Idle {
+	change.Bool(eventDue, after.Status != job.Idle)
+	if after.Status == job.Idle {
 		q.announce(now, after)
 	}
 	change.Bool(copyWithdrawn, true)
@@ -116,7 +117,7 @@ func (q *Queue) phaseOf(l *link, j *Job) (executes, stopping bool) {
 // unloggedRouted adds the originals to what [Queue.Unlogged] returns.
 func (q *Queue) unloggedRouted(s Selection, logged map[job.ID]job.Status) {
 	for id := range q.routing.links {
-		if !s.Lists(id) && !s.Lists(job.ID{Cluster: id.Cluster, Proc: job.AllProcs}) {
+		if !s.Covers(id) {
 			continue
 		}
 		j := q.find(id)

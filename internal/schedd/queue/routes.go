@@ -13,6 +13,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/policy"
 	"github.com/kuntur-htc/kuntur/internal/schedd/router"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // With a router, every idle job has a hearing, which also says which routes would take it. If one of them has room
@@ -79,7 +80,7 @@ func (h *Hearing) choose(now time.Time) {
 	h.choices = make([]router.Choice, len(h.cases))
 	for i, c := range h.cases {
 		if v := &h.verdicts[i]; c.Status == job.Idle && c.Traits&policy.Routed == 0 && !c.Stopping && v.Action == policy.None && !v.Waits {
-			h.choices[i] = h.router.Choose(now, h.jobs[i], editable)
+			h.choices[i] = h.router.Choose(now, h.jobs[i], Editable)
 			v.Changes, v.Timed = sooner(v.Changes, h.choices[i].Changes), v.Timed || h.choices[i].Timed
 		}
 	}
@@ -94,7 +95,7 @@ func (q *Queue) heed(now time.Time, j *Job, choice router.Choice) bool {
 	case choice.Edit != nil:
 		if choice.Edit.Err != nil {
 			q.cannotRoute(now, j, choice.Edit.Route, choice.Edit.Err)
-		} else if q.set(now, j, Action{set: choice.Edit.Set}); q.find(j.ID()) == j {
+		} else if q.set(now, j, Action{set: choice.Edit.Set}) != wire.ActionResult_DONE {
 			q.cannotRoute(now, j, choice.Edit.Route, errors.New("it takes the job's ad past its limit"))
 		}
 		return false
@@ -151,7 +152,8 @@ func (r *routing) unberth(id job.ID) {
 	if !ok {
 		return
 	}
-	if delete(r.berths, id); at.lane != nil {
+	delete(r.berths, id)
+	if at.lane != nil {
 		at.lane.waiting--
 	} else {
 		r.traffic.Count(at.route.Name, job.Idle, -1)
@@ -178,7 +180,8 @@ func (q *Queue) fillRoutes(now time.Time) {
 	if !r.roomier && (r.due.IsZero() || now.Before(r.due)) {
 		return
 	}
-	if r.roomier, r.due = false, (time.Time{}); q.closed {
+	r.roomier, r.due = false, time.Time{}
+	if q.closed {
 		return
 	}
 	turns := slices.SortedFunc(maps.Values(r.travelers), func(a, b *traveler) int { return cmp.Or(cmp.Compare(a.turn, b.turn), cmp.Compare(a.owner, b.owner)) })
@@ -241,7 +244,7 @@ func (q *Queue) cannotRoute(now time.Time, j *Job, route *router.Route, err erro
 
 // turnBack keeps a job off all routes for a while, and returns the cause as it is kept with the job.
 func (e *edit) turnBack(name, reason string) string {
-	reason, failures := reason[:min(len(reason), job.MaxReason)], e.was.Int(job.RouteFailures)+1
+	reason, failures := clipped(reason), e.was.Int(job.RouteFailures)+1
 	e.Text(job.LastRoute, name)
 	e.Text(job.RouteFailureReason, reason)
 	e.Int(job.RouteFailures, failures)
@@ -255,6 +258,3 @@ func (q *Queue) routeFailed(e *edit, name, reason string) {
 		q.routing.traffic.Fail(e.was.Now, route, e.before.Cluster.Owner, reason)
 	}
 }
-
-// Editable reports whether a user's edit, or a route's, may change an attribute.
-func Editable(name string) bool { return editable(name) }

@@ -49,7 +49,7 @@ func (q *Queue) restoreRun(j *Job, stored Run) *run {
 // start reports false if it had to hold the job instead.
 func (q *Queue) start(now time.Time, w *worker, c *claim, idle *Job) bool {
 	if idle.traits&policy.Substitutes != 0 {
-		match := policy.Match{Job: idle.whole(), Slot: c.slot, Now: now, Foreign: w.name != wire.LocalStartd && w.name != wire.Starter}
+		match := policy.Match{Job: idle.Whole(), Slot: c.slot, Now: now, Foreign: w.name != wire.LocalStartd && w.name != wire.Starter}
 		values, err := match.Substitute()
 		if err != nil {
 			q.hold(now, idle, Action{code: job.HoldUnspecified, reason: err.Error()})
@@ -227,10 +227,8 @@ func (q *Queue) Running(startd string, id *wire.RunId) *Job {
 	if n := q.nodeOf(startd, id); n != nil && q.find(n.attempt.job).Status.Active() {
 		return q.adOf(n)
 	}
-	if w := q.workers[startd]; w != nil && w.find(id) != nil {
-		if j := q.find(attemptOf(id).job); j.Status.Active() {
-			return j.expanded()
-		}
+	if j := q.resumable(startd, id); j != nil && j.Status.Active() {
+		return j.expanded()
 	}
 	return nil
 }

@@ -48,22 +48,31 @@ func (s Selection) Lists(id job.ID) bool {
 	return found
 }
 
+// Covers reports whether the selection has a job's id, or its cluster's.
+func (s Selection) Covers(id job.ID) bool {
+	return s.Lists(id) || s.Lists(job.ID{Cluster: id.Cluster, Proc: job.AllProcs})
+}
+
 func (s Selection) namesWhole(cluster *Cluster) bool {
 	return s.Open() || slices.Contains(s.Owners, cluster.Owner) || s.Lists(job.ID{Cluster: cluster.ID, Proc: job.AllProcs})
 }
 
-// Picks reports whether a job is selected.
-func (s Selection) Picks(now time.Time, j *Job) bool {
-	return (s.namesWhole(j.Cluster) || s.Lists(j.ID())) &&
-		(s.constraint == nil || classad.Env{My: j, Now: now}.Eval(s.constraint).IsTrue())
+func (s Selection) names(j *Job) bool { return s.namesWhole(j.Cluster) || s.Lists(j.ID()) }
+
+// Admits reports whether an ad meets the selection's constraint.
+func (s Selection) Admits(now time.Time, ad classad.Scope) bool {
+	return s.constraint == nil || classad.Env{My: ad, Now: now}.Eval(s.constraint).IsTrue()
 }
+
+// Picks reports whether a job is selected.
+func (s Selection) Picks(now time.Time, j *Job) bool { return s.names(j) && s.Admits(now, j) }
 
 // Snapshot returns, in the order of their ids, the jobs that a selection names. Its constraint is left
 // for the reader to apply with [Selection.Picks], so that no user's expression can hold up the queue.
 // A limit that is not 0 says that the reader will stop after picking so many.
 func (q *Queue) Snapshot(s Selection, limit int) []*Job {
 	if s.Within != nil && !s.ByID() {
-		return slices.DeleteFunc(q.Snapshot(Selection{IDs: s.Within}, 0), func(j *Job) bool { return !s.namesWhole(j.Cluster) && !s.Lists(j.ID()) })
+		return slices.DeleteFunc(q.Snapshot(Selection{IDs: s.Within}, 0), func(j *Job) bool { return !s.names(j) })
 	}
 	var jobs []*Job
 	for _, cluster := range q.named(s) {

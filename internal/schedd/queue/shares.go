@@ -128,7 +128,7 @@ func (q *Queue) crowding() *wire.Hindrance {
 		return nil
 	}
 	most := *q.site.Policy.MaxRunning
-	return &wire.Hindrance{Bound: wire.Hindrance_MAX_JOBS_RUNNING, Used: float64(most - q.room()), Most: float64(most)}
+	return &wire.Hindrance{Bound: wire.Hindrance_MAX_JOBS_RUNNING, Used: float64(q.runsInSlots()), Most: float64(most)}
 }
 
 // room returns how many more jobs may start. One counts until its processes are known to be gone, and none is stopped to make room.
@@ -136,11 +136,16 @@ func (q *Queue) room() int64 {
 	if q.site.Policy.MaxRunning == nil {
 		return math.MaxInt64
 	}
-	running := len(q.runs) - len(q.grid.byRun)
+	return *q.site.Policy.MaxRunning - q.runsInSlots()
+}
+
+// runsInSlots leaves out the runs on the grid and on the access point.
+func (q *Queue) runsInSlots() int64 {
+	runs := len(q.runs) - len(q.grid.byRun)
 	if starter := q.workers[wire.Starter]; starter != nil {
-		running -= len(starter.runs)
+		runs -= len(starter.runs)
 	}
-	return *q.site.Policy.MaxRunning - int64(running)
+	return int64(runs)
 }
 
 // sharesChanged is the part of [Queue.DemandChanged] that is about runs.
@@ -152,7 +157,8 @@ func (q *Queue) sharesChanged() (changed, urgent bool) {
 // tellShares adds what the runs count against to a demand. The manager goes by that for machines that it cannot see.
 func (q *Queue) tellShares(demand *wire.Demand, everything bool) {
 	s := &q.shares
-	if demand.Room, s.roomTold = q.room(), q.room(); everything {
+	demand.Room, s.roomTold = q.room(), q.room()
+	if everything {
 		clear(s.told)
 		for name := range q.workers {
 			s.stale[name] = true
@@ -169,7 +175,8 @@ func (q *Queue) tellShares(demand *wire.Demand, everything bool) {
 		for u, count := range held {
 			message.Lots = append(message.Lots, &wire.HeldLot{Submitter: u.submitter, Limits: string(u.limits), Weight: u.weight, Count: count})
 		}
-		if demand.Held, s.told[name] = append(demand.Held, message), held; len(held) == 0 {
+		demand.Held, s.told[name] = append(demand.Held, message), held
+		if len(held) == 0 {
 			delete(s.told, name)
 		}
 	}

@@ -30,9 +30,7 @@ func (q *Queue) InputsArrived(now time.Time, ids []job.ID) {
 	for _, id := range waited {
 		if j := q.find(id); !j.IsCompanion() {
 			change := j.edit(now)
-			change.status = job.Idle
-			change.forgetHold()
-			change.Text("ReleaseReason", "Data files spooled")
+			change.release("Data files spooled")
 			q.save(now, change.finish()) // the log has not heard of the hold either
 		}
 	}

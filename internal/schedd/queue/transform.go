@@ -10,7 +10,7 @@ import (
 // transform applies the site's transforms to a job. What they do to the first job goes into the cluster's ad,
 // so that the others need keep only how they differ from that.
 func (a *Admission) transform(j *Job) (*Job, error) {
-	ad := RestoreJob(a.raw, int(j.proc), j.Status, j.Entered, j.Own).whole().Child()
+	ad := RestoreJob(a.raw, int(j.proc), j.Status, j.Entered, j.Own).Whole().Child()
 	if err := a.site.Policy.Transform(a.now, ad); err != nil {
 		return nil, err
 	}
