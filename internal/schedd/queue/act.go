@@ -244,15 +244,6 @@ func (e *edit) hold(code job.HoldCode, subcode int64, reason string) {
 	e.countReason("NumHolds", code)
 }
 
-// countReason adds to a counter, and to its tally by reason.
-func (e *edit) countReason(counter string, code job.HoldCode) {
-	e.count(counter, 1)
-	byReason, _ := e.was.Value(counter + "ByReason").AsAd()
-	byReason = byReason.Clone()
-	byReason.SetValue(code.String(), classad.Int(job.Of(byReason).Int(code.String())+1))
-	e.Raw(counter+"ByReason", byReason.String())
-}
-
 func (e *edit) forgetHold() {
 	e.retire("HoldReason")
 	e.retire("HoldReasonCode")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -182,4 +183,37 @@ func runnable(ad classad.Scope) error {
 		return errors.New("the attribute Iwd must be a string that holds an absolute path")
 	}
 	return nil
+}
+
+// checkLogon refuses a job of a shared pool for which Windows would have to log its owner on. That takes a stored password.
+// A job that could also run on Unix is let in, and each Windows machine turns it away.
+func (s Site) checkLogon(ad classad.Scope) error {
+	const cause = " needs the owner's password on Windows, and a shared pool cannot store credentials yet; remove it, or use a personal pool, whose jobs are their owner's already"
+	switch has := job.Of(ad); {
+	case !s.Shared:
+	case has.Bool("LoadProfile", false):
+		return errors.New("load_profile" + cause)
+	case has.Bool("RunAsOwner", false) && (job.NeedsWindows(ad.Lookup(classad.NameOf("Requirements"))) || runtime.GOOS == "windows" && !has.SeeksSlots()):
+		return errors.New("run_as_owner" + cause)
+	}
+	return nil
+}
+
+// holdIfOversize holds a new job whose inputs are already past its ceiling.
+func (a *Admission) holdIfOversize(j *Job) *Job {
+	has := job.Of(j)
+	most, bounded := a.site.Ceilings.InputMB(has)
+	if !bounded || j.IsCompanion() || j.Status != job.Idle {
+		return j
+	}
+	size := has.Int("TransferInputSizeMB")
+	if !has.Bool("TransferExecutable", true) { // it is counted all the same
+		size = min(size, (has.Int("DiskUsage")-has.Int("ExecutableSize")+1023)/1024)
+	}
+	if size <= most {
+		return j
+	}
+	change := j.edit(a.now)
+	change.hold(job.HoldInputTooLarge, 0, fmt.Sprintf("Its inputs come to %d MiB, which is past the limit of %d MiB; raise max_transfer_input_mb", size, most))
+	return change.done()
 }

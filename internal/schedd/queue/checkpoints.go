@@ -17,23 +17,6 @@ func (j *Job) Checkpoint() string {
 	return ""
 }
 
-// Resumable returns the job of a run that a startd has, even one that is being stopped, unless it will never run again.
-func (q *Queue) Resumable(startd string, id *wire.RunId) *Job {
-	if j := q.resumable(startd, id); j != nil {
-		return j.expanded()
-	}
-	return nil
-}
-
-func (q *Queue) resumable(startd string, id *wire.RunId) *Job {
-	if w := q.workers[startd]; w != nil && w.find(id) != nil {
-		if j := q.find(attemptOf(id).job); !j.Status.Ended() {
-			return j
-		}
-	}
-	return nil
-}
-
 // Checkpointed makes a checkpoint that is whole and synced the one that its job resumes from. It reports
 // whether the run that sent it is still the job's.
 func (q *Queue) Checkpointed(now time.Time, startd string, request *wire.TransferRequest, name string) bool {
@@ -74,9 +57,4 @@ func (e *edit) commitTime() {
 	seconds := min(wallSeconds(e.was), max(e.was.Now.Unix()-e.was.Int("JobLastCheckpointTime"), 0))
 	e.count("CommittedTime", seconds)
 	e.sum("CommittedSlotTime", float64(seconds)*e.was.Real("MachineAttrSlotWeight0"))
-}
-
-// Has reports whether a job is in the queue, or for job.AllProcs, its cluster.
-func (q *Queue) Has(id job.ID) bool {
-	return q.find(id) != nil || id.Proc == job.AllProcs && q.clusters[id.Cluster] != nil
 }

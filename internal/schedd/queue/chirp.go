@@ -9,32 +9,7 @@ import (
 	"github.com/kuntur-htc/kuntur/eventlog"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
-	"github.com/kuntur-htc/kuntur/internal/wire"
 )
-
-// Locate returns a job, if it is in the queue, and the startd and the id of its run, if it has one.
-// That may be one that is being stopped.
-func (q *Queue) Locate(id job.ID) (_ *Job, startd string, _ *wire.RunId) {
-	if r := q.runs[job.ID{Cluster: id.Cluster}]; r != nil && r.gang != nil && q.find(id) != nil {
-		return q.locateNode(r, q.find(id))
-	}
-	if r := q.runs[id]; r != nil {
-		return q.find(id), r.Worker, r.attempt.message()
-	}
-	return q.find(id), "", nil
-}
-
-// Current returns the job of a run that a startd has, with each $$() filled in. Unlike [Queue.Running] it counts
-// a run that is being stopped, which may have last words.
-func (q *Queue) Current(startd string, id *wire.RunId) *Job {
-	if n := q.nodeOf(startd, id); n != nil {
-		return q.adOf(n)
-	}
-	if j, at, run := q.Locate(job.FromKey(id.GetJob())); run != nil && run.Node == 0 && at == startd && run.Attempt == id.GetAttempt() {
-		return j.expanded()
-	}
-	return nil
-}
 
 // ChirpSet sets the attributes that a running job may, of those that it asks to, and returns the first refusal.
 // The attributes have been checked for their syntax.

@@ -40,15 +40,6 @@ func (q *Queue) HearGrid(now time.Time, owner string, report *wire.GridReport) {
 	}
 }
 
-// note sets an attribute, or removes it for no text.
-func (e *edit) note(name, text string) {
-	if text == "" {
-		e.Delete(name)
-	} else {
-		e.Text(name, clipped(text))
-	}
-}
-
 func (q *Queue) progressed(now time.Time, r *run, news *wire.GridProgress) {
 	j := q.find(r.attempt.job)
 	change := j.edit(now)

@@ -101,7 +101,7 @@ func (ks *kinds) add(j *Job) {
 	}
 	ks.addParts(j, nil)
 	if ks.memo.typical(j) {
-		ks.memo.like = likeness{j.Own, j.kind, j.priority}
+		ks.memo.like = placing{j.Own, j.kind, j.priority}
 	}
 }
 
@@ -188,68 +188,6 @@ func (l *line) Pop() any {
 	j := (*l)[last]
 	(*l)[last], *l = nil, (*l)[:last]
 	return j
-}
-
-// signatures remembers the signatures within the latest cluster, since jobs mostly arrive cluster by cluster.
-type signatures struct {
-	cluster *Cluster
-	names   match.Names               // that matter in the cluster's own ad
-	known   map[job.Packed]job.Packed // by how a job differs in those
-	like    likeness
-}
-
-// A likeness is where the jobs of a cluster wait whose own attributes have the same names as these, none of which matters.
-type likeness struct {
-	own      job.Packed
-	kind     *kind
-	priority int64
-}
-
-var jobPrio = classad.NameOf("JobPrio")
-
-// typical reports whether nothing of its own bears on where a job of the latest cluster waits.
-func (s *signatures) typical(j *Job) bool {
-	priority := j.Cluster.Lookup(jobPrio)
-	_, constant := priority.Constant()
-	return (constant || priority == nil) && !overrides(j.Own, "JobPrio") && !s.names[match.Everything] && s.differences(j) == ""
-}
-
-func (s *signatures) differences(j *Job) job.Packed {
-	return j.fields(s.names) + j.Own.Filter(s.names.Has)
-}
-
-const maxKnownSignatures = 1024
-
-func (s *signatures) of(j *Job, significant match.Names) job.Packed {
-	if s.cluster != j.Cluster || len(s.known) == maxKnownSignatures {
-		*s = signatures{cluster: j.Cluster, names: match.Follow(j.Cluster, significant).Own, known: map[job.Packed]job.Packed{}}
-	}
-	differences := s.differences(j)
-	if signature, ok := s.known[differences]; ok && !s.names[match.Everything] {
-		return signature
-	}
-	names := s.names
-	if differences != "" {
-		names = match.Follow(j, significant).Own
-	}
-	if names[match.Everything] {
-		return job.Pack(j.Whole().All())
-	}
-	signature := job.Pack(match.Select(j, names.Sorted()))
-	// If the job's own expressions lead to further attributes, the differences do not tell the whole story.
-	if !maps.Clone(s.names).Add(names) {
-		s.known[differences] = signature
-	}
-	return signature
-}
-
-// Signify adds to the job attributes that machines read, and regroups the idle jobs if any is new.
-func (q *Queue) Signify(names match.Names) { q.signify(&q.kinds, names) }
-
-func (q *Queue) signify(ks *kinds, names match.Names) {
-	if ks.significant.Add(names) {
-		q.regroup(ks)
-	}
 }
 
 // regroup drops the kinds whole, since taking a million jobs out of their lines one by one would hold up the queue.

@@ -3,24 +3,26 @@
 // A command is a method of [Queue] that takes the time. What it decides gathers in [Effects], which the
 // caller collects with [Queue.Take], commits, and only then lets anyone hear of.
 //
-//	admit.go    raw ads become clusters and jobs
-//	act.go      what users do to jobs; control.go, to their runs
-//	docket.go   what policy does to them
-//	factory.go  jobs that enter a few at a time
-//	local.go    jobs that run on the access point
-//	grid.go     jobs that run on a grid resource; grid_reports.go, what is heard of them
-//	kinds.go    idle jobs, grouped for matching
-//	claims.go   startds, their claims, and which job goes next; parked.go, claims that wait for one
-//	shares.go   what claims count against, and MAX_JOBS_RUNNING
-//	flock.go    what overflows to other pools; abroad.go, how a job looks there
-//	runs.go     what a run does to its job; ends.go, when it ends
-//	gang*.go    parallel jobs: their parts, their start, their nodes and their end
-//	routes.go   jobs on their way to a route; dispatch.go, the making of their copies; routes_status.go, what tools see of that
-//	mirror.go   what a copy does to its original; routed_acts.go, what users do to either
-//	leases.go   runs whose startd is out of reach, or known to have ended
-//	select.go   snapshots for readers, register.go and pages.go; tally.go, counts by submitter
-//	events.go   what a change writes to logs; recap.go, what a new listener is told
-//	explain.go  the facts for `kuntur why`
+//	job.go       clusters and jobs; edit.go, how a job's next state is made
+//	admit.go     raw ads become those; transform.go, through the site's transforms
+//	act.go       what users do to jobs; control.go, to their runs; chirp.go, what jobs do to themselves
+//	docket.go    what policy does to them; alarms.go, when; reconfigure.go, under new settings
+//	factory.go   jobs that enter a few at a time; spooling.go, those whose inputs come later
+//	local.go     jobs that run on the access point
+//	grid.go      jobs that run on a grid resource; grid_reports.go, what is heard of them
+//	kinds.go     idle jobs, grouped for matching; signatures.go, what sets the groups apart
+//	claims.go    startds, their claims, and which job goes next; roots.go, which could; parked.go, claims that wait for one
+//	shares.go    what claims count against, and MAX_JOBS_RUNNING
+//	flock.go     other pools; overflow.go, what is offered to them; abroad.go, how a job looks there
+//	runs.go      what a run does to its job; also custom.go and checkpoints.go; ends.go, when it ends
+//	locate.go    which run a job has, and which job a run is of
+//	gang*.go     parallel jobs: their nodes, parts, start, reports and end
+//	routes.go    jobs on their way to a route; dispatch.go, the making of their copies; routes_status.go, what tools see of that
+//	mirror.go    what a copy does to its original; routed_acts.go, what users do to either
+//	leases.go    runs whose startd is out of reach, or known to have ended
+//	select.go    snapshots for readers; also register.go, pages.go, projection.go and clusterads.go; tally.go, counts by submitter
+//	events.go    what a change writes to logs; recap.go, what a new listener is told
+//	explain.go   the facts for `kuntur why`
 //
 // A [Job] is never changed once others can see it: a change makes a new one. So a snapshot is a list of
 // pointers, and its reader holds up nobody.
@@ -186,6 +188,11 @@ func (q *Queue) find(id job.ID) *Job {
 		return cluster.jobs[id.Proc]
 	}
 	return nil
+}
+
+// Has reports whether a job is in the queue, or for job.AllProcs, its cluster.
+func (q *Queue) Has(id job.ID) bool {
+	return q.find(id) != nil || id.Proc == job.AllProcs && q.clusters[id.Cluster] != nil
 }
 
 func (q *Queue) place(cluster *members, j *Job) {

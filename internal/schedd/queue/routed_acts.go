@@ -98,16 +98,6 @@ func (q *Queue) runnerOf(id job.ID) job.ID {
 	return id
 }
 
-// LocateRouted is [Queue.Locate] for a visitor, to whom the run of a copy is its original's.
-func (q *Queue) LocateRouted(id job.ID) (_ *Job, startd string, run *wire.RunId) {
-	j, startd, run := q.Locate(q.runnerOf(id))
-	// A copy on the grid is what tells the visitor that there is no run to reach.
-	if original := q.find(id); q.runnerOf(id) != id && (job.Of(j).Int("JobUniverse") != job.Grid || job.Of(original).Bool(copyWithdrawn, false)) {
-		j = original
-	}
-	return j, startd, run
-}
-
 // phaseOf says of an original what [policy.Case] wants to know of a run.
 func (q *Queue) phaseOf(l *link, j *Job) (executes, stopping bool) {
 	r := q.runs[l.copy.ID()]

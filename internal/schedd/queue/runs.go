@@ -222,15 +222,4 @@ func (q *Queue) setStalled(r *run, stalled bool) {
 	}
 }
 
-// Running returns the job of a run that a startd has, unless the run is over or is being stopped.
-func (q *Queue) Running(startd string, id *wire.RunId) *Job {
-	if n := q.nodeOf(startd, id); n != nil && q.find(n.attempt.job).Status.Active() {
-		return q.adOf(n)
-	}
-	if j := q.resumable(startd, id); j != nil && j.Status.Active() {
-		return j.expanded()
-	}
-	return nil
-}
-
 func mebibytes(kb int64) int64 { return (kb + 1023) / 1024 }

@@ -33,22 +33,6 @@ func (ks *kinds) partyOf(j *Job) party {
 	return party{j.Cluster.user, job.Submitter(j, j.Cluster.user)}
 }
 
-// signatureOf returns all that matters of a job when it is matched.
-func (ks *kinds) signatureOf(j *Job) job.Packed {
-	signature := ks.memo.of(j, ks.significant)
-	if ks.matchExprs == "" {
-		return signature
-	}
-	return signature.With(ks.matchExprs.Changes())
-}
-
-// accounted returns the job attributes that set jobs apart for the manager, whatever the machines read.
-func accounted() match.Names {
-	names := match.JobRoots()
-	names.Add(match.NamesOf("AccountingGroup", "NiceUser", "ConcurrencyLimits"))
-	return names
-}
-
 // terms are those on which a claim was granted.
 type terms struct {
 	usage
@@ -112,14 +96,6 @@ type shares struct {
 
 func newShares() shares {
 	return shares{stale: map[string]bool{}, told: map[string]map[usage]int64{}}
-}
-
-// SetMatchExprs gives the attributes that jobs have when they are matched, and regroups the idle ones if those have changed.
-func (q *Queue) SetMatchExprs(exprs job.Packed) {
-	if exprs != q.kinds.matchExprs && exprs.Check() == nil {
-		q.kinds.matchExprs = exprs
-		q.regroup(&q.kinds)
-	}
 }
 
 // crowding returns nil unless MAX_JOBS_RUNNING lets no job start.
