@@ -38,28 +38,18 @@ func (s *schedd) obey() {
 	})
 }
 
-// windDown starts no more jobs, and for a peaceful stop waits for those that run. Otherwise they go on without a schedd, for their leases.
+// windDown has a peaceful stop start no more jobs, and wait for those that run. After any other they go on without a schedd, for their leases.
 func (s *schedd) windDown(ctx context.Context, manner daemon.Manner) {
-	for working := manner == daemon.Peaceful; working && ctx.Err() == nil; flow.Pause(ctx, postPace) {
-		var changed <-chan struct{}
-		err := s.writer.do(ctx, func(t *turn) {
-			if !t.queue.Closed() {
-				t.queue.Close()
-			}
-			if t.queue.Working() {
-				changed = t.changed
-			}
-		})
-		if err != nil {
-			continue // the queue cannot be written at present
-		}
-		if working = changed != nil; working {
-			select {
-			case <-changed:
-			case <-ctx.Done():
-			}
-		}
+	if manner != daemon.Peaceful {
+		return
 	}
+	s.writer.waitWhile(ctx, func(t *turn) bool {
+		if !t.queue.Closed() {
+			t.queue.Close()
+		}
+		return t.queue.Working()
+	})
+	flow.Pause(ctx, 200*time.Millisecond) // for the last startd to hear that its result is committed
 }
 
 // A census is the queue's counts at one moment.
@@ -119,7 +109,7 @@ func (s *schedd) post(now time.Time, c census, lastSeen map[string]time.Time) {
 		ad.Real("WeightedIdleJobs", float64(cores[job.Idle]))
 		submitters[name] = ad.Packed()
 	}
-	site, ad := s.now().site, counts("Total", all)
+	site, ad := s.inForce().site, counts("Total", all)
 	ad.Int("TotalJobAds", int64(all.Pool.Total()+all.Local.Total()+all.Scheduler.Total()+all.Grid.Total()))
 	ad.Int("TotalRemovedJobs", int64(all.Pool[job.Removed]+all.Local[job.Removed]+all.Scheduler[job.Removed]+all.Grid[job.Removed]))
 	ad.Int("ShadowsRunning", int64(all.Pool[job.Running]+all.Pool[job.Suspended])) // there are none, but tools count runs by this
@@ -134,8 +124,8 @@ func (s *schedd) post(now time.Time, c census, lastSeen map[string]time.Time) {
 	ad.Int("NumUsers", int64(len(submitters)))
 	ad.Int("NumOwners", int64(c.owners))
 	ad.Text("UidDomain", site.UIDDomain)
-	ad.Int("MaxJobsRunning", int64(s.now().maxRunning))
-	ad.Int("FullQueueJobs", int64(s.now().fullQueue))
+	ad.Int("MaxJobsRunning", int64(s.inForce().maxRunning))
+	ad.Int("FullQueueJobs", int64(s.inForce().fullQueue))
 	if c.routes != "" {
 		ad.Raw("JobRouterRoutes", c.routes)
 	}

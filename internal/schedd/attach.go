@@ -56,7 +56,7 @@ func (b *switchboard) Open(tool frameStream) error {
 	if at.absence != "" {
 		return tool.Send(&wire.Frame{Outro: &wire.Outro{Over: true, Error: at.absence}})
 	}
-	if first.Visit.Shell != nil && !(classad.Env{My: at.job, Now: time.Now()}).Eval(b.now().shells).IsTrue() {
+	if first.Visit.Shell != nil && !(classad.Env{My: at.job, Now: time.Now()}).Eval(b.inForce().shells).IsTrue() {
 		return status.Error(codes.PermissionDenied, "this access point allows no shell in that job: SCHEDD_ENABLE_SSH_TO_JOB is not true")
 	}
 	return b.put(ctx, end, tool, at, &wire.Frame{Run: at.run, Visit: first.Visit})
@@ -123,7 +123,8 @@ func (b *switchboard) awaitRun(ctx context.Context, visit *wire.Visit) (whereabo
 		default:
 			changed = nil // a startd may come back without a change to any job
 		}
-		if flow.Pause(ctx, pace); changed != nil {
+		flow.Pause(ctx, pace)
+		if changed != nil {
 			select {
 			case <-changed:
 			case <-ctx.Done():

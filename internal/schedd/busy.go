@@ -129,7 +129,8 @@ func (s *servedStream) awaitTool(pass func(any) error, message any) error {
 	if stepAside.Stop() {
 		return err
 	}
-	if s.leave = func() {}; err != nil {
+	s.leave = func() {}
+	if err != nil {
 		return err
 	}
 	leave, err := s.gate.Enter(s.Context(), s.user) // however long it takes: what has begun is not turned away

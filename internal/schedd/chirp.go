@@ -17,7 +17,7 @@ import (
 func (b *switchboard) Chirp(stream frameStream) error {
 	return b.onRun(stream, func(ctx context.Context, call *runCall) (*wire.Outro, error) {
 		request, has, out := call.first.GetChirp(), job.Of(call.job), wire.FrameWriter{Frames: call}
-		refusal := b.now().chirping.Permit(has, request.GetCommand())
+		refusal := b.inForce().chirping.Permit(has, request.GetCommand())
 		if refusal == nil {
 			refusal = b.checkNames(request)
 		}
@@ -57,16 +57,16 @@ func (b *switchboard) checkNames(request *wire.ChirpRequest) (err error) {
 		return fmt.Errorf("the request is past the limit of %d KiB", chirp.MaxOwnBytes>>10)
 	}
 	set, command := job.Packed(request.GetText()), request.GetCommand()
-	if most := max(b.now().chirping.MaxDelayed, 1); (command == chirp.Set || command == chirp.SetDelayed) && strings.Count(string(set), "\n") > most {
+	if most := max(b.inForce().chirping.MaxDelayed, 1); (command == chirp.Set || command == chirp.SetDelayed) && strings.Count(string(set), "\n") > most {
 		return fmt.Errorf("that is more attributes than the access point's CHIRP_DELAYED_UPDATE_MAX_ATTRS, which is %d", most)
 	}
 	switch command {
 	case chirp.GetDelayed:
-		return b.now().chirping.PermitDelayed(request.Name)
+		return b.inForce().chirping.PermitDelayed(request.Name)
 	case chirp.SetDelayed:
 		for name := range set.All() {
 			if !strings.HasSuffix(name, job.HostPortSuffix) { // the startd sends those itself
-				err = cmp.Or(err, b.now().chirping.PermitDelayed(name))
+				err = cmp.Or(err, b.inForce().chirping.PermitDelayed(name))
 			}
 		}
 		return cmp.Or(err, set.Check())

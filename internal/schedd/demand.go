@@ -26,7 +26,7 @@ func (s *schedd) demand(ctx context.Context, manager wire.ManagerClient) error {
 			t.queue.SetReach("", true)
 		}
 		all := t.queue.Demand(true)
-		all.Schedd = &wire.ScheddAddress{Name: s.now().site.Name, Socket: s.env.Dirs.Socket(layout.Schedd), Addresses: s.door.addresses()}
+		all.Schedd = &wire.ScheddAddress{Name: s.inForce().site.Name, Socket: s.env.Dirs.Socket(layout.Schedd), Addresses: s.door.addresses()}
 		demands.Put(all)
 		t.manager = demands
 	}}
@@ -59,10 +59,7 @@ func (s *schedd) demand(ctx context.Context, manager wire.ManagerClient) error {
 			t.queue.Signify(names)
 			t.queue.SetMatchExprs(job.Packed(guidance.MatchExprs))
 		}})
-	}, demands, flow.OneByOne(func(demand *wire.Demand) error {
-		_ = sendDemand(stream, demand) // if it fails, Recv says why
-		return nil
-	}))
+	}, demands, demandSender(stream))
 }
 
 // managerLost lets every idle job flock, until the manager is back.
@@ -70,9 +67,18 @@ func (s *schedd) managerLost(ctx context.Context) {
 	_ = s.writer.post(ctx, command{run: func(t *turn) { t.queue.SetReach("", false) }}) // or else the schedd is stopping
 }
 
+type demandStream = grpc.BidiStreamingClient[wire.Demand, wire.Guidance]
+
+func demandSender(stream demandStream) func([]*wire.Demand) error {
+	return flow.OneByOne(func(demand *wire.Demand) error {
+		_ = sendDemand(stream, demand) // if it fails, Recv says why
+		return nil
+	})
+}
+
 // sendDemand sends the kinds in as many messages as they need. The grants are settled in the last,
 // once the manager has every count that reflects them.
-func sendDemand(stream grpc.BidiStreamingClient[wire.Demand, wire.Guidance], demand *wire.Demand) error {
+func sendDemand(stream demandStream, demand *wire.Demand) error {
 	for batch := range wire.Batches(demand.Held) { // first, since nothing may be granted until the manager has them
 		if len(batch) == len(demand.Held) {
 			break

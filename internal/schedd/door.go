@@ -25,14 +25,14 @@ import (
 
 // The door is how other machines reach the schedd: by its port, or through the manager's relay.
 type door struct {
-	ctx     context.Context
 	env     daemon.Env
 	port    *daemon.Port
+	fixed   int // SCHEDD_PORT, or 0
 	relayed wire.Inside
 
 	mu       sync.Mutex
 	state    doorState
-	listener net.Listener
+	listener net.Listener // nil while the port is shut, or open only for HTCondor's clients
 }
 
 // doorState is kept so that a schedd that restarts while its manager is away is found where it was, and
@@ -45,7 +45,7 @@ type doorState struct {
 const doorFormat = 1
 
 func openDoor(ctx context.Context, env daemon.Env, server *grpc.Server) (*door, error) {
-	d := &door{ctx: ctx, env: env, relayed: wire.NewInside(ctx, server)}
+	d := &door{env: env, relayed: wire.NewInside(ctx, server)}
 	if err := statefile.Read(env.Dirs.ScheddState(), doorFormat, &d.state); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -55,8 +55,11 @@ func openDoor(ctx context.Context, env daemon.Env, server *grpc.Server) (*door, 
 			return nil, err
 		}
 	}
-	usual, _ := env.Config.Int("SCHEDD_PORT") // the master has checked it
-	d.port = env.NewPort(ctx, server, int(usual))
+	fixed, err := env.Config.Int("SCHEDD_PORT")
+	if err != nil {
+		return nil, err
+	}
+	d.fixed, d.port = int(fixed), env.NewPort(ctx, server, int(fixed))
 	if _, err := env.Keeper.Current(); err == nil {
 		return d, d.listen()
 	}
@@ -71,11 +74,7 @@ func (d *door) listen() error {
 	if d.listener != nil {
 		return nil
 	}
-	fixed, err := d.env.Config.Int("SCHEDD_PORT")
-	if err != nil {
-		return err
-	}
-	listener, err := d.port.Open(cmp.Or(int(fixed), d.state.Port), fixed == 0)
+	listener, err := d.port.Open(cmp.Or(d.fixed, d.state.Port), d.fixed == 0)
 	if err != nil {
 		return fmt.Errorf("open the schedd's port: %w", err)
 	}

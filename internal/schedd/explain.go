@@ -77,7 +77,7 @@ func (e explainer) Explain(question *wire.Question, stream grpc.ServerStreamingS
 	outlook := e.flock.outlook()
 	negotiatorOff := sync.OnceValue(func() bool { return e.negotiatorOff(ctx) })
 	for _, l := range s.lots {
-		if l.first.Status == job.Idle && e.now().site.Router != nil {
+		if l.first.Status == job.Idle && e.inForce().site.Router != nil {
 			if err := e.writer.do(ctx, func(t *turn) { l.first = t.queue.WithRouteNotes(t.now, l.first) }); err != nil {
 				return err
 			}
@@ -90,7 +90,7 @@ func (e explainer) Explain(question *wire.Question, stream grpc.ServerStreamingS
 			standing.UnmanagedBecause = e.uplink.Trouble()
 			standing.ScheddStopping, standing.NegotiatorOff = closed, negotiatorOff()
 			standing.Flock = outlook.of(ctx, ad)
-			if refusals := e.now().site.Router.Refusals(s.now, ad); refusals != "" {
+			if refusals := e.inForce().site.Router.Refusals(s.now, ad); refusals != "" {
 				ad.SetValue(job.RouteRefusals, classad.String(refusals))
 			}
 			if rivalries++; rivalries <= rivalLots && !question.Brief {

@@ -85,7 +85,7 @@ func (f *flock) read() ([]member, error) {
 // resume takes up the pools on record. No change gets in before that.
 func (f *flock) resume() error {
 	members, err := f.read()
-	if err != nil || len(members)+len(f.now().flockTo) == 0 {
+	if err != nil || len(members)+len(f.inForce().flockTo) == 0 {
 		return err
 	}
 	f.prospects.keepQuiet(gathering) // a submit that only another pool can run is not warned before that has been reached
@@ -109,7 +109,7 @@ func (f *flock) reconfigured() {
 }
 
 func (f *flock) warnOfUninvited() {
-	_, _, uninvited := arrange(f.members(), f.now().flockTo)
+	_, _, uninvited := arrange(f.members(), f.inForce().flockTo)
 	for _, name := range uninvited {
 		f.env.Logger.Error("FLOCK_TO names a pool that has not invited this schedd; run `kuntur invite --role flock` there, and `kuntur flock TOKEN` here", "pool", name)
 	}
@@ -153,7 +153,7 @@ func (f *flock) adopt(members []member) {
 			_ = os.Remove(f.membershipFile(was.Number)) // one that stays is named by nothing, and is replaced in time
 		}
 	}
-	used, unused, _ := arrange(members, f.now().flockTo)
+	used, unused, _ := arrange(members, f.inForce().flockTo)
 	var hosts []queue.Host
 	for i, m := range slices.Concat(used, unused) {
 		described := m.described
@@ -200,7 +200,8 @@ func arrange(members []member, flockTo []string) (used, unused []member, uninvit
 	}
 	take(func(member) bool { return len(flockTo) == 0 })
 	for _, name := range flockTo {
-		if take(func(m member) bool { return m.described.Called(name) }); !anyCalled(members, name) {
+		take(func(m member) bool { return m.described.Called(name) })
+		if !anyCalled(members, name) {
 			uninvited = append(uninvited, name)
 		}
 	}
@@ -228,7 +229,7 @@ type standing struct {
 
 // standings returns every pool that is on record or in FLOCK_TO, without the counts of jobs.
 func (f *flock) standings() (all []standing) {
-	used, unused, uninvited := arrange(f.members(), f.now().flockTo)
+	used, unused, uninvited := arrange(f.members(), f.inForce().flockTo)
 	for i, m := range slices.Concat(used, unused) {
 		pool := &wire.FlockPool{Name: m.Name, Addresses: m.addresses, Guest: m.self.Name, Domain: m.self.UIDDomain}
 		switch trouble := *m.trouble.Load(); {
@@ -256,7 +257,8 @@ func (f *flock) List(ctx context.Context, _ *wire.FlockRequest) (*wire.FlockPool
 	f.changing.Unlock()
 	if err := f.writer.do(ctx, func(t *turn) {
 		for _, s := range all {
-			if list.Pools = append(list.Pools, s.FlockPool); s.host != nil {
+			list.Pools = append(list.Pools, s.FlockPool)
+			if s.host != nil {
 				traffic := t.queue.TrafficTo(s.host.described.ID)
 				s.Running, s.Offered = traffic.Running, traffic.Offered
 			}

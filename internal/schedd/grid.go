@@ -58,7 +58,7 @@ func (g gridSettings) limit(resource grid.Resource) int {
 }
 
 func (s *schedd) gridNewsFor(user account.Account) *wire.GridNews {
-	g := s.now().grid
+	g := s.inForce().grid
 	return &wire.GridNews{Settings: &wire.GridSettings{
 		User: user.Name, Home: user.Home, ProbeSeconds: g.probe, ResourceProbeSeconds: g.recheck, CallSeconds: g.timeout, CallsAtOnce: g.most,
 	}}
@@ -132,13 +132,15 @@ func (s *schedd) keepGridmanager(ctx context.Context, owner string) {
 		if errors.Is(err, errNoGridRuns) || ctx.Err() != nil {
 			return
 		}
-		if s.env.Logger.Warn("a gridmanager ended", "owner", owner, "error", err); time.Since(began) > gridmanagerSteady {
+		s.env.Logger.Warn("a gridmanager ended", "owner", owner, "error", err)
+		if time.Since(began) > gridmanagerSteady {
 			pause = 0
 		}
 		needed := make(chan bool, 1)
 		// If this cannot be posted the schedd is stopping.
 		_ = s.writer.post(ctx, command{urgent: true, run: func(t *turn) {
-			if t.gridPosts[owner].news = nil; pause > time.Second {
+			t.gridPosts[owner].news = nil
+			if pause > time.Second {
 				t.queue.SetGridTrouble(t.now, owner, fmt.Sprintf("%s does not run, and the schedd's log has more: %v", grid.Manager, err))
 			}
 			needed <- !t.retireGridPost(owner)
@@ -198,7 +200,8 @@ func (s *schedd) runGridmanager(ctx context.Context, owner string) error {
 			}})
 		},
 		news, func(batch []*wire.GridNews) error { return delegate.Send(process, batch) })
-	if end(err); <-retired {
+	end(err)
+	if <-retired {
 		return errNoGridRuns
 	}
 	return err
@@ -206,7 +209,7 @@ func (s *schedd) runGridmanager(ctx context.Context, owner string) error {
 
 // awaitIdleGridmanager reports whether it has retired a user's post, or else returns when the context ends.
 func (s *schedd) awaitIdleGridmanager(ctx context.Context, owner string) bool {
-	for flow.Pause(ctx, s.now().grid.linger/2) {
+	for flow.Pause(ctx, s.inForce().grid.linger/2) {
 		retired := make(chan bool, 1)
 		err := s.writer.post(ctx, command{run: func(t *turn) {
 			post := t.gridPosts[owner]

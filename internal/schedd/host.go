@@ -96,7 +96,8 @@ func (h *host) dismissWhenIdle() {
 // forgetWhenIdle takes the pool off the record, and tries until that can be written.
 func (h *host) forgetWhenIdle() {
 	f := h.flock
-	for h.awaitIdle(); f.ctx.Err() == nil && f.amend(h, func(*hostRecord) bool { return false }) != nil; {
+	h.awaitIdle()
+	for f.ctx.Err() == nil && f.amend(h, func(*hostRecord) bool { return false }) != nil {
 		flow.Pause(f.ctx, time.Second)
 	}
 }
@@ -104,25 +105,8 @@ func (h *host) forgetWhenIdle() {
 // awaitIdle returns when no job runs in the pool, or the schedd stops.
 func (h *host) awaitIdle() {
 	f := h.flock
-	for ran := false; f.ctx.Err() == nil; ran = true {
-		var changed <-chan struct{}
-		err := f.writer.do(f.ctx, func(t *turn) {
-			if t.queue.TrafficTo(h.described.ID).Running > 0 {
-				changed = t.changed
-			}
-		})
-		if err == nil && changed == nil {
-			if ran {
-				flow.Pause(f.ctx, time.Second) // for the last startd to hear that its result is committed
-			}
-			return
-		}
-		if flow.Pause(f.ctx, postPace); err == nil {
-			select {
-			case <-changed:
-			case <-f.ctx.Done():
-			}
-		}
+	if f.writer.waitWhile(f.ctx, func(t *turn) bool { return t.queue.TrafficTo(h.described.ID).Running > 0 }) {
+		flow.Pause(f.ctx, time.Second) // for the last startd to hear that its result is committed
 	}
 }
 
@@ -170,7 +154,8 @@ func (h *host) demand(ctx context.Context, manager wire.ManagerClient) error {
 			welcomed = true
 			post(func(t *turn) {
 				t.queue.Signify(names)
-				if t.queue.SetHostExprs(id, job.Packed(guidance.MatchExprs)); first {
+				t.queue.SetHostExprs(id, job.Packed(guidance.MatchExprs))
+				if first {
 					t.hosts[id] = demands
 					t.queue.SetReach(id, true)
 				}
@@ -178,10 +163,7 @@ func (h *host) demand(ctx context.Context, manager wire.ManagerClient) error {
 			h.note("")
 		}
 		return nil
-	}, demands, flow.OneByOne(func(demand *wire.Demand) error {
-		_ = sendDemand(stream, demand) // if it fails, Recv says why
-		return nil
-	}))
+	}, demands, demandSender(stream))
 }
 
 func (h *host) keepRevoked(ids []string) {

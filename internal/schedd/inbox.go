@@ -23,7 +23,8 @@ type inbox struct {
 func (b *inbox) put(ctx context.Context, reports []*wire.Report, urgent bool) (first bool, _ error) {
 	b.mu.Lock()
 	first = len(b.reports) == 0
-	if b.reports, b.urgent = append(b.reports, reports...), b.urgent || urgent; first || len(b.reports) < fullInbox {
+	b.reports, b.urgent = append(b.reports, reports...), b.urgent || urgent
+	if first || len(b.reports) < fullInbox {
 		b.mu.Unlock()
 		return first, nil
 	}

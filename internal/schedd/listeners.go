@@ -91,13 +91,14 @@ func (s eventService) Listen(request *wire.ListenRequest, stream grpc.ServerStre
 
 // recap tells how the jobs stood, and fails if an id names none.
 func (s *schedd) recap(ctx context.Context, ids []job.ID, first opening, out *narrator) error {
-	site, found := s.now().site, map[job.ID]bool{}
+	site, found := s.inForce().site, map[job.ID]bool{}
 	tell := func(j *queue.Job) error {
 		id := j.ID()
 		if found[id] { // it has left the queue since, of which the tidings tell
 			return nil
 		}
-		if found[id], found[job.ID{Cluster: id.Cluster, Proc: job.AllProcs}] = true, true; j.Cluster.IsParallel() && id.Proc > 0 {
+		found[id], found[job.ID{Cluster: id.Cluster, Proc: job.AllProcs}] = true, true
+		if j.Cluster.IsParallel() && id.Proc > 0 {
 			return nil // the other parts of a parallel job have no events of their own
 		}
 		return out.tell(site.Recap(j, cmp.Or(first.unlogged[id], j.Status)))
@@ -156,7 +157,8 @@ func (n *narrator) tell(events []eventlog.Event) error {
 
 func (n *narrator) send() error {
 	batch := n.batch
-	if n.batch = (&wire.EventBatch{Recap: batch.Recap}); len(batch.Text) == 0 {
+	n.batch = &wire.EventBatch{Recap: batch.Recap}
+	if len(batch.Text) == 0 {
 		return nil
 	}
 	return n.stream.Send(batch)
@@ -165,7 +167,8 @@ func (n *narrator) send() error {
 // finish sends what has been told, which ends the recap. It returns [io.EOF] if nothing more can happen.
 func (n *narrator) finish(expecting bool) error {
 	err := n.send()
-	if n.batch.Recap = false; err == nil && !expecting && len(n.open) == 0 {
+	n.batch.Recap = false
+	if err == nil && !expecting && len(n.open) == 0 {
 		return io.EOF
 	}
 	return err

@@ -50,7 +50,7 @@ func (s *schedd) chirpErrand(ctx context.Context, j *queue.Job, request *wire.Ch
 	has, owner := job.Of(j), j.Cluster.Owner
 	errand := &wire.Errand{Errand: &wire.Errand_Chirp{Chirp: request}, Dir: has.Text("Iwd")}
 	errand.Spooled = s.spool.Within(owner, errand.Dir)
-	shared := s.now().site.NodesDir(owner, j.Cluster.ID, has.Int("JobRunCount"))
+	shared := s.inForce().site.NodesDir(owner, j.Cluster.ID, has.Int("JobRunCount"))
 	if !j.Cluster.IsParallel() || !strings.HasPrefix(request.Name+"/", shared+"/") {
 		return errand, nil
 	}

@@ -45,7 +45,7 @@ func (t *turn) release(entries []logwriter.Entry, lastSlice int) {
 
 // openOutbox starts delivering, first what an earlier schedd left.
 func (s *schedd) openOutbox(ctx context.Context) error {
-	s.writer.scribe = s.now().scribe
+	s.writer.scribe = s.inForce().scribe
 	mailers := delegate.NewFiles(s.env.Reaper) // apart from those that write files, which must never fork
 	context.AfterFunc(ctx, mailers.Close)
 	s.logs = logwriter.New(ctx, logwriter.Edges{
@@ -56,7 +56,7 @@ func (s *schedd) openOutbox(ctx context.Context) error {
 			reply, err := s.appendLog(ctx, owner, request)
 			return s.excuseSpooledLog(owner, request.Path, reply), err
 		},
-		CallBytes: func(owner string) int { return s.now().scribe.CallBytes(owner) },
+		CallBytes: func(owner string) int { return s.inForce().scribe.CallBytes(owner) },
 		Load:      s.store.Events, Delivered: s.writer.delivered, Logger: s.env.Logger,
 	})
 	s.writer.logs = s.logs
@@ -75,7 +75,7 @@ func (s *schedd) openOutbox(ctx context.Context) error {
 
 func (s *schedd) appendLog(ctx context.Context, owner string, request *wire.AppendLog) (reply *wire.TaskReply, err error) {
 	user := s.env.Self
-	if request.Site = s.now().scribe.Keeping(owner, time.Now()); request.Site == nil {
+	if request.Site = s.inForce().scribe.Keeping(owner, time.Now()); request.Site == nil {
 		if user, err = s.accountOf(owner); err != nil {
 			return nil, err
 		}
@@ -113,7 +113,7 @@ func (s *schedd) sendMail(ctx context.Context, mailers *delegate.Files, owner st
 	if err != nil {
 		return err
 	}
-	run, err := s.now().scribe.Mail.Posting(user, message)
+	run, err := s.inForce().scribe.Mail.Posting(user, message)
 	for tries := 1; run != nil; tries++ {
 		var exit *wire.Exit
 		if exit, err = runMailer(ctx, mailers, user, run); exit.GetCode() == tryLater || ctx.Err() != nil {

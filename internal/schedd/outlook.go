@@ -23,7 +23,7 @@ type outlook struct {
 }
 
 func (f *flock) outlook() *outlook {
-	return &outlook{pools: f.standings(), uidDomain: f.now().site.UIDDomain, machines: map[*host][]*why.Machine{}}
+	return &outlook{pools: f.standings(), uidDomain: f.inForce().site.UIDDomain, machines: map[*host][]*why.Machine{}}
 }
 
 func (o *outlook) machinesOf(ctx context.Context, h *host) []*why.Machine {
@@ -47,7 +47,8 @@ func (o *outlook) of(ctx context.Context, ad *classad.Ad) (prospects []*wire.Flo
 	}
 	for _, pool := range o.pools {
 		prospect := &wire.FlockProspect{Pool: pool.FlockPool}
-		if prospects = append(prospects, prospect); pool.host == nil {
+		prospects = append(prospects, prospect)
+		if pool.host == nil {
 			continue
 		}
 		described := pool.host.described
@@ -56,7 +57,8 @@ func (o *outlook) of(ctx context.Context, ad *classad.Ad) (prospects []*wire.Flo
 		}
 		machines := o.machinesOf(ctx, pool.host)
 		there, err := described.Translate(job.Pack(ad.All()), job.Of(ad).Text("User"), o.uidDomain).Unpack(nil)
-		if o.surveyed += len(machines); machines != nil && err == nil {
+		o.surveyed += len(machines)
+		if machines != nil && err == nil {
 			why.Survey(prospect, why.Facts{Now: time.Now(), ID: job.Of(ad).ID(), Job: there, Pool: why.Pool{Machines: machines}})
 		}
 	}

@@ -47,7 +47,8 @@ func (o *overseer) readPast(ctx context.Context, before int64) error {
 		if err != nil {
 			return err
 		}
-		if search.Clusters = search.Clusters.With(j.Cluster.ID); !own[j.Cluster.ID] && job.Of(j).Int("DAGManJobId") == 0 {
+		search.Clusters = search.Clusters.With(j.Cluster.ID)
+		if !own[j.Cluster.ID] && job.Of(j).Int("DAGManJobId") == 0 {
 			own[j.Cluster.ID] = true
 		}
 		if scan.step(); scan.seen == mostJobs || len(own) == mostClusters {

@@ -20,9 +20,12 @@ import (
 func (s *schedd) narrow(list *listing, page *wire.Page) (members overview.Members, _ error) {
 	if page.Status < 0 || page.Status > int32(job.Suspended) {
 		return members, invalid(errors.New("no job has that state"))
-	} else if job.FromKey(page.After).Proc < 0 {
+	}
+	if job.FromKey(page.After).Proc < 0 {
 		return members, invalid(errors.New("a page comes after a job, and that is no job's id"))
-	} else if list.status = job.Status(page.Status); page.Batch == 0 {
+	}
+	list.status = job.Status(page.Status)
+	if page.Batch == 0 {
 		return members, nil
 	}
 	members, found := s.overseer.members(page.Batch)
@@ -30,7 +33,8 @@ func (s *schedd) narrow(list *listing, page *wire.Page) (members overview.Member
 		s.overseer.awaitPast()
 		members, found = s.overseer.members(page.Batch)
 	}
-	if list.clusters = members.Clusters; !found {
+	list.clusters = members.Clusters
+	if !found {
 		return members, status.Errorf(codes.NotFound, "there is no batch %d, or it finished too long ago", page.Batch)
 	}
 	return members, nil

@@ -65,7 +65,8 @@ func (s *schedd) keepStarter(ctx context.Context) error {
 			return err
 		}
 		_, err = wire.NewMasterClient(conn).StartStarter(ctx, &wire.Empty{})
-		if conn.Close(); err == nil {
+		conn.Close()
+		if err == nil {
 			return nil // the master starts it again whenever it ends
 		}
 		s.env.Logger.Error("local jobs wait, since the starter does not run", "error", err)

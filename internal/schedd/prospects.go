@@ -124,7 +124,7 @@ func (s *schedd) hopeless(ctx context.Context, jobs []*queue.Job) string {
 	for _, j := range jobs {
 		if ctx.Err() != nil {
 			break
-		} else if r := s.now().site.Router; r != nil && r.MayWant(now, j) {
+		} else if r := s.inForce().site.Router; r != nil && r.MayWant(now, j) {
 			continue
 		}
 		if ad := j.Whole(); why.SeeksMachine(ad, now) && !slices.ContainsFunc(witnesses, func(w witness) bool { return w.Could(ad, now) }) {

@@ -27,7 +27,7 @@ const queryLogPatience = 50 * time.Millisecond
 
 // Describe names the schedd, and the caller.
 func (s *schedd) Describe(ctx context.Context, _ *wire.DescribeRequest) (*wire.ScheddInfo, error) {
-	return &wire.ScheddInfo{Name: s.now().site.Name, Address: s.env.Address(layout.Schedd), Caller: s.caller(ctx)}, nil
+	return &wire.ScheddInfo{Name: s.inForce().site.Name, Address: s.env.Address(layout.Schedd), Caller: s.caller(ctx)}, nil
 }
 
 // Jobs lists the queue as it was at one commit.
@@ -211,12 +211,14 @@ func (l *listing) offer(ctx context.Context, j *queue.Job) (more bool, _ error) 
 	if len(l.troubles) > 0 {
 		j = j.WithLogTrouble(l.troubles[logwriter.Log{Owner: j.Cluster.Owner, Path: j.Log()}])
 	}
-	if l.scan.step(); l.status != 0 && j.Status != l.status || l.clusters != nil && !l.clusters.Has(j.Cluster.ID) || !l.selection.Picks(l.now, j) {
+	l.scan.step()
+	if l.status != 0 && j.Status != l.status || l.clusters != nil && !l.clusters.Has(j.Cluster.ID) || !l.selection.Picks(l.now, j) {
 		return true, ctx.Err()
 	}
 	shared, own := l.projection.Of(j)
 	if next := l.made[j.Cluster.ID]; string(shared) != l.shared || l.stamped == "" || next != l.next {
-		if l.shared, l.stamped, l.next = string(shared), string(shared)+l.stamp, next; next > 0 {
+		l.shared, l.stamped, l.next = string(shared), string(shared)+l.stamp, next
+		if next > 0 {
 			l.stamped += fmt.Sprintf("JobMaterializeNextProcId = %d\n", next)
 		}
 	}

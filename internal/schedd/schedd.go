@@ -170,7 +170,7 @@ func configure(env daemon.Env) (*schedd, error) {
 }
 
 func (s *schedd) load(ctx context.Context) error {
-	q, began, jobs := queue.New(s.now().site), time.Now(), 0
+	q, began, jobs := queue.New(s.inForce().site), time.Now(), 0
 	last, err := s.store.Load(func(record queue.Record) { q.Enter(record); jobs++ })
 	if err == nil {
 		err = s.store.Factories(q.Open)
@@ -202,7 +202,7 @@ func (s *schedd) accountOf(owner string) (account.Account, error) {
 		return s.env.Self, nil
 	}
 	user, err := s.env.Accounts.ByName(owner)
-	if err == nil && user.System(s.now().firstUserUID) {
+	if err == nil && user.System(s.inForce().firstUserUID) {
 		err = fmt.Errorf("a shared pool runs no jobs of %s, a system account (its uid is %d); submit as an ordinary user", owner, user.UID)
 	}
 	return user, err
@@ -210,17 +210,15 @@ func (s *schedd) accountOf(owner string) (account.Account, error) {
 
 // leaveWhenIdle ends a pool that was started on demand, once nothing has been queued or asked for long.
 func (s *schedd) leaveWhenIdle(ctx context.Context) error {
-	for wait := s.now().idleTime; flow.Pause(ctx, wait); {
+	for wait := s.inForce().idleTime; flow.Pause(ctx, wait); {
+		wait = s.inForce().idleTime
 		var busy time.Time
-		patience := s.now().idleTime
-		if wait = patience; s.writer.do(ctx, func(t *turn) { busy = t.lastBusy() }) != nil {
+		if s.writer.do(ctx, func(t *turn) { busy = t.lastBusy() }) != nil {
 			continue
 		}
-		if wait = patience - min(time.Since(busy), time.Since(time.Unix(0, s.lastCall.Load()))); wait > 0 {
-			continue
-		}
-		wait = patience
-		if _, err := os.Stat(s.env.Dirs.OnDemand()); err == nil && s.logs.Idle() && s.submitting.Load() == 0 {
+		if idle := min(time.Since(busy), time.Since(time.Unix(0, s.lastCall.Load()))); idle < wait {
+			wait -= idle
+		} else if _, err := os.Stat(s.env.Dirs.OnDemand()); err == nil && s.logs.Idle() && s.submitting.Load() == 0 {
 			return daemon.ErrIdle
 		}
 	}

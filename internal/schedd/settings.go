@@ -69,8 +69,8 @@ func readSettings(env daemon.Env) (*settings, error) {
 	return s, r.Err()
 }
 
-// now returns the settings in force.
-func (s *schedd) now() *settings { return s.settings.Load() }
+// inForce returns the present settings.
+func (s *schedd) inForce() *settings { return s.settings.Load() }
 
 func (s *schedd) use(next *settings) {
 	s.settings.Store(next)

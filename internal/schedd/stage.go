@@ -120,7 +120,8 @@ func (st *staging) take(ctx context.Context, jobs map[job.ID]*queue.Job, order [
 	for _, key := range order {
 		j := jobs[job.FromKey(key)]
 		plan, most := transfer.PlanOf(job.Of(j)), int64(-1)
-		if transfer.Bound(plan, st.now().site.Ceilings, job.Of(j)); plan.MaxInputMb != nil {
+		transfer.Bound(plan, st.inForce().site.Ceilings, job.Of(j))
+		if plan.MaxInputMb != nil {
 			most = *plan.MaxInputMb << 20
 		}
 		inputs.Add(j.ID(), plan)

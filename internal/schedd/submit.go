@@ -61,9 +61,9 @@ func (s *schedd) Submit(stream grpc.BidiStreamingServer[wire.SubmitStep, wire.Su
 	s.submitting.Add(1)
 	defer s.submitting.Add(-1)
 	ctx := stream.Context()
-	sub := &submission{schedd: s, set: s.now(), owner: s.caller(ctx), now: time.Now(), logPaths: map[string]bool{}}
+	sub := &submission{schedd: s, set: s.inForce(), owner: s.caller(ctx), now: time.Now(), logPaths: map[string]bool{}}
 	if sub.owner == "" {
-		return status.Errorf(codes.PermissionDenied, "%s is not a user of this access point, whose UID_DOMAIN is %s", access.CallerOf(ctx).User, s.now().site.UIDDomain)
+		return status.Errorf(codes.PermissionDenied, "%s is not a user of this access point, whose UID_DOMAIN is %s", access.CallerOf(ctx).User, s.inForce().site.UIDDomain)
 	}
 	if _, err := s.accountOf(sub.owner); err != nil {
 		return status.Error(codes.PermissionDenied, err.Error())
@@ -163,11 +163,18 @@ func (sub *submission) add(raw job.Packed) error {
 	sub.count, sub.unstaged = sub.count+1, sub.unstaged+len(j.Own)
 	if !j.Cluster.IsFactory() {
 		sub.jobs, sub.rest.Staged = append(sub.jobs, j), append(sub.rest.Staged, j)
-	} else if sub.rest.Latent = append(sub.rest.Latent, j); j.ID().Proc == 0 {
-		j = queue.Factory{Cluster: j.Cluster}.Job()
-	} else {
-		return nil // it is announced when it enters the queue
+		sub.announce(j)
+		return nil
 	}
+	sub.rest.Latent = append(sub.rest.Latent, j) // it is announced when it enters the queue
+	if j.ID().Proc == 0 {
+		sub.announce(queue.Factory{Cluster: j.Cluster}.Job())
+	}
+	return nil
+}
+
+// announce keeps the first event of a job or a factory, and warns if its mail could not go.
+func (sub *submission) announce(j *queue.Job) {
 	if sub.set.scribe.Logs(j) && !j.IsCompanion() {
 		sub.events = append(sub.events, sub.admission.Announcement(j))
 	}
@@ -177,7 +184,6 @@ func (sub *submission) add(raw job.Packed) error {
 			sub.warn("notification: no mail will be sent, since " + err.Error())
 		}
 	}
-	return nil
 }
 
 func (sub *submission) warn(reason string) {

@@ -83,7 +83,7 @@ func (s *schedd) awaitTurn(ctx context.Context, owner string, outputs bool, aliv
 
 func (s *schedd) carry(ctx context.Context, stream wire.ParcelStream, j *queue.Job, request *wire.TransferRequest, alive func()) (*wire.TransferResult, error) {
 	task := &wire.Task{Task: &wire.Task_Serve{Serve: &wire.Serve{Plan: planFor(job.Of(j), request), Request: request}}}
-	transfer.Bound(task.GetServe().Plan, s.now().site.Ceilings, job.Of(j))
+	transfer.Bound(task.GetServe().Plan, s.inForce().site.Ceilings, job.Of(j))
 	reply, err := s.join(ctx, stream, j.Cluster.Owner, task, alive)
 	return &wire.TransferResult{Failure: reply.GetFailure(), LeftBehind: reply.GetLeftBehind()}, err
 }

@@ -134,7 +134,8 @@ func (c *connection) check(report *wire.Report) error {
 	}
 	ads := []string{report.GetMachine(), report.GetHello().GetMachine()}
 	for _, claim := range slices.Concat(report.GetHello().GetClaims(), report.GetGranted().GetClaims()) {
-		if ads = append(ads, claim.Slot, claim.Root); !c.member.MayRun(claim.User) {
+		ads = append(ads, claim.Slot, claim.Root)
+		if !c.member.MayRun(claim.User) {
 			return status.Errorf(codes.PermissionDenied, "the machine %s may run only the jobs of %s", c.member.Name, c.member.Serves)
 		}
 	}

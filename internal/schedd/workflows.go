@@ -137,7 +137,7 @@ func newsOf(j *queue.Job, event eventlog.Type) *wire.JobNews {
 	case j.Status == job.Held:
 		news.Holds, news.Reason = int32(has.Int("NumHolds")), has.Text("HoldReason")
 	// A job that had completed and was then removed from the queue has still run.
-	case j.Status == job.Completed || j.Status == job.Removed && job.Status(has.Int("LastJobStatus")) == job.Completed:
+	case j.Status == job.Completed || j.Status == job.Removed && has.HadCompleted():
 		news.Status, news.Code = int32(job.Completed), int32(has.Int("ExitCode"))
 		if news.BySignal = has.Bool("ExitBySignal", false); news.BySignal {
 			news.Code = int32(has.Int("ExitSignal"))
@@ -228,18 +228,16 @@ func (s *schedd) removeDependants(ctx context.Context, removed *queue.Job) {
 
 // removeOrphans finishes what the last schedd may not have lived to do: removing the nodes of DAGs that were removed.
 func (s *schedd) removeOrphans(ctx context.Context) {
-	var queued []*queue.Job
-	if s.writer.do(ctx, func(t *turn) { queued = t.queue.Snapshot(queue.Selection{}, 0) }) != nil {
+	var queued []queue.Factory
+	if s.writer.do(ctx, func(t *turn) { queued = t.queue.Clusters(queue.Selection{}) }) != nil {
 		return
 	}
 	// Any job can name any other, so only a job of the same owner counts as a node.
 	owners := map[job.ID][]string{}
-	for i, j := range queued {
-		if i > 0 && j.Cluster == queued[i-1].Cluster {
-			continue
-		}
-		if id := (job.ID{Cluster: int(job.Of(j).Int("DAGManJobId"))}); id.Cluster > 0 && !slices.Contains(owners[id], j.Cluster.Owner) {
-			owners[id] = append(owners[id], j.Cluster.Owner)
+	for _, node := range queued {
+		id, owner := job.ID{Cluster: int(job.Of(node.Cluster).Int("DAGManJobId"))}, node.Cluster.Owner
+		if id.Cluster > 0 && !slices.Contains(owners[id], owner) {
+			owners[id] = append(owners[id], owner)
 		}
 	}
 	if len(owners) == 0 {

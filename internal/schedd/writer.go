@@ -352,7 +352,8 @@ func (t *turn) sendDemand() {
 		return
 	}
 	demand := t.queue.Demand(false)
-	if t.demandSent = t.now; t.manager != nil {
+	t.demandSent = t.now
+	if t.manager != nil {
 		t.manager.Put(demand)
 	}
 }
@@ -371,4 +372,30 @@ func (t *turn) lastBusy() time.Time {
 		return t.now
 	}
 	return t.emptySince
+}
+
+// waitWhile returns when a condition no longer holds, or the context ends. It is tried after each change to a job,
+// though not too often, and reports whether it ever held.
+func (w *writer) waitWhile(ctx context.Context, holds func(*turn) bool) (held bool) {
+	const pace = 200 * time.Millisecond
+	for ; ctx.Err() == nil; held = true {
+		var changed <-chan struct{}
+		err := w.do(ctx, func(t *turn) {
+			if holds(t) {
+				changed = t.changed
+			}
+		})
+		if err == nil && changed == nil {
+			break
+		}
+		flow.Pause(ctx, pace)
+		if err != nil {
+			continue // the queue cannot be written at present
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return held
 }

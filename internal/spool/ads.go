@@ -46,8 +46,10 @@ type rewrite struct {
 func (r rewrite) move(name, text string) {
 	if old := r.was.Text(name); old != text {
 		r.SetValue(original+name, classad.String(old))
-		if r.SetValue(name, classad.String(text)); text == "" {
+		if text == "" {
 			r.SetValue(name, classad.Undefined())
+		} else {
+			r.SetValue(name, classad.String(text))
 		}
 	}
 }
@@ -171,7 +173,8 @@ func (r rewrite) keepOutputs(plan *wire.TransferPlan, dir string) {
 	}
 	slices.Sort(rules)
 	r.move("TransferOutputRemaps", strings.Join(rules, ";"))
-	if r.move("OutputDirectory", ""); !job.IsURL(plan.OutputBase) {
+	r.move("OutputDirectory", "")
+	if !job.IsURL(plan.OutputBase) {
 		r.move("OutputDestination", "")
 	}
 }

@@ -61,7 +61,8 @@ func (w *Writer) deliver(u *user, l *log) {
 		delete(w.troubles, l.Log)
 		// After a crash, more than one batch may be in the log already: so may the next, if this one was to its end.
 		l.uncertain = l.uncertain && !mark.GetFresh() && len(batch) < len(l.entries)
-		if w.drop(l, len(batch)); len(l.entries) == 0 || l.entries[0].Events != nil { // a backlog in the outbox goes on at once
+		w.drop(l, len(batch))
+		if len(l.entries) == 0 || l.entries[0].Events != nil { // a backlog in the outbox goes on at once
 			delay = max(delay, min(time.Duration(len(u.logs)-fewLogs)*restPerLog, crowdedRest))
 		}
 	case age > giveUpAfter:
@@ -73,7 +74,8 @@ func (w *Writer) deliver(u *user, l *log) {
 		delay = min(max(age/8, 50*time.Millisecond), time.Minute)
 	}
 	w.announce()
-	if rest := time.AfterFunc(delay, func() { w.resume(u, l) }); err == nil {
+	rest := time.AfterFunc(delay, func() { w.resume(u, l) })
+	if err == nil {
 		l.rest = rest
 	}
 }
@@ -178,7 +180,8 @@ func (w *Writer) watch(u *user, l *log) (returned func()) {
 	})
 	return func() {
 		timer.Stop()
-		if over, l.slow = true, false; !stuck {
+		over, l.slow = true, false
+		if !stuck {
 			return
 		}
 		u.couriers, u.stuck, u.stuckIn[dir] = u.couriers+1, u.stuck-1, u.stuckIn[dir]-1

@@ -216,7 +216,8 @@ func (w *Writer) settle(ctx context.Context, owner string, paths map[string]bool
 	for _, g := range goals {
 		for g.log.delivered < g.count && (w.troubles[g.log.Log] == "" || g.log.slow && evenIfSlow) && ctx.Err() == nil {
 			u := w.users[owner]
-			if w.wake(u, g.log); len(goals) <= fewLogs {
+			w.wake(u, g.log)
+			if len(goals) <= fewLogs {
 				u.putFirst(g.log)
 			}
 			progress := w.progress

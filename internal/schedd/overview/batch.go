@@ -64,7 +64,8 @@ func (b *batch) message(now time.Time) *wire.JobBatch {
 	ahead, prefix := b.jobs[idle]+b.jobs[running], "ID: "
 	if n := b.dagman; n != nil {
 		m.Total, m.Done, m.Failed, m.Removed = int64(n.total), int64(n.done), int64(n.failed), 0
-		switch ahead, prefix = n.total-n.done-n.failed-n.futile, "DAG: "; {
+		ahead, prefix = n.total-n.done-n.failed-n.futile, "DAG: "
+		switch {
 		case n.self == removed:
 			m.Total = max(m.Total, 1)
 			m.Removed = max(m.Total-m.Done-m.Failed, 0)
@@ -72,7 +73,8 @@ func (b *batch) message(now time.Time) *wire.JobBatch {
 			m.Total, m.Failed = 1, 1
 		}
 	}
-	if m.Name = cmp.Or(m.Name, prefix+strconv.Itoa(b.id)); b.finished == 0 && m.Idle+m.Running > 0 {
+	m.Name = cmp.Or(m.Name, prefix+strconv.Itoa(b.id))
+	if b.finished == 0 && m.Idle+m.Running > 0 {
 		m.SecondsLeft = b.pace.secondsFor(now, ahead)
 	}
 	return m

@@ -33,17 +33,22 @@ func (o *Overview) Batches(now time.Time, query *wire.BatchQuery) *wire.BatchLis
 		}
 	}
 	for _, b := range slices.Backward(candidates) {
-		if count := int64(len(list.Batches)); count == list.Total {
+		count := int64(len(list.Batches))
+		if count == list.Total {
 			break
-		} else if b.unlisted || !picks(b.kind()) || query.Before > 0 && int64(b.id) >= query.Before {
+		}
+		if b.unlisted || !picks(b.kind()) || query.Before > 0 && int64(b.id) >= query.Before {
 			continue
-		} else if list.More = count == query.Limit && count > 0; list.More {
+		}
+		if count == query.Limit && count > 0 {
+			list.More = true
 			break
 		}
 		message := b.message(now)
-		if list.Batches = append(list.Batches, message); query.Members {
+		if query.Members {
 			message.QueuedClusters = o.queued(b)
 		}
+		list.Batches = append(list.Batches, message)
 	}
 	return list
 }

@@ -248,11 +248,13 @@ func (o *Overview) finish(b *batch, when int64) {
 		delete(o.named, b.label)
 	}
 	o.census[b.kind()]--
-	if b.finished = when; len(b.name) > longestName {
+	b.finished = when
+	if len(b.name) > longestName {
 		b.name = strings.Clone(b.name[:longestName])
 	}
 	o.census[b.kind()]++
-	if o.finished = append(o.finished, b); len(o.finished) <= mostFinished {
+	o.finished = append(o.finished, b)
+	if len(o.finished) <= mostFinished {
 		return
 	}
 	oldest := o.finished[0]

@@ -105,7 +105,8 @@ func (j *journal) departuresByKey() []departure {
 func (j *journal) note(row int64, changes []change) {
 	departed, size := j.departures(), 0
 	for _, c := range changes {
-		if size += c.size(); c.history == 0 {
+		size += c.size()
+		if c.history == 0 {
 			j.latest[c.key] = c
 		} else {
 			delete(j.latest, c.key)
@@ -168,7 +169,8 @@ func (j *journal) swept(s step) {
 		delete(j.latest, key)
 	}
 	j.sweep.changed, j.sweep.departed = j.sweep.changed[s.changed:], j.sweep.departed[s.departed:]
-	if j.rows, j.sweep.rows = j.rows[s.rows:], j.sweep.rows-s.rows; s.rows > 0 && j.sweep.rows == 0 {
+	j.rows, j.sweep.rows = j.rows[s.rows:], j.sweep.rows-s.rows
+	if s.rows > 0 && j.sweep.rows == 0 {
 		rest := slices.Clone(j.departures()[j.sweep.indexed:])
 		j.departed.Store(&rest)
 		j.sweep = sweep{}
@@ -181,7 +183,8 @@ func (t *transaction) writeJournal(j *journal, changes []change) (done func()) {
 		size += c.size()
 	}
 	s := j.nextStep(leastStep + 2*size)
-	if t.sweep(j, s); len(changes) == 0 {
+	t.sweep(j, s)
+	if len(changes) == 0 {
 		return func() { j.swept(s) }
 	}
 	encoded := slices.Grow(j.buffer[:0], size)

@@ -85,7 +85,8 @@ func (s *Store) readQueue(enter func(queue.Record)) (lastCluster int, err error)
 	if err != nil {
 		return 0, fmt.Errorf("load the queue: %w", err)
 	}
-	return lastCluster, s.db.QueryRow("SELECT coalesce(max(id), 0) FROM clusters").Scan(&lastCluster)
+	err = s.db.QueryRow("SELECT coalesce(max(id), 0) FROM clusters").Scan(&lastCluster)
+	return lastCluster, err
 }
 
 type clusterReader struct{ *sql.Stmt }
