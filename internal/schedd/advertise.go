@@ -3,18 +3,13 @@ package schedd
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/kuntur-htc/kuntur/internal/access"
-	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/schedd/queue"
-	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 const (
@@ -24,33 +19,6 @@ const (
 	absentSubmitterLifetime = time.Hour
 	maxSubmitterAds         = 10_000
 )
-
-// obey registers the commands that a schedd takes.
-func (s *schedd) obey() {
-	s.env.BeforeStop(s.windDown)
-	s.env.Handle(wire.VerbReschedule, access.Write, func(ctx context.Context, _ *wire.Command) (*wire.Answer, error) {
-		flow.Signal(s.recount)
-		return &wire.Answer{}, s.writer.do(ctx, func(t *turn) {
-			if t.manager != nil {
-				t.manager.Put(t.queue.Demand(false)) // any word from a schedd starts a round
-			}
-		})
-	})
-}
-
-// windDown has a peaceful stop start no more jobs, and wait for those that run. After any other they go on without a schedd, for their leases.
-func (s *schedd) windDown(ctx context.Context, manner daemon.Manner) {
-	if manner != daemon.Peaceful {
-		return
-	}
-	s.writer.waitWhile(ctx, func(t *turn) bool {
-		if !t.queue.Closed() {
-			t.queue.Close()
-		}
-		return t.queue.Working()
-	})
-	flow.Pause(ctx, 200*time.Millisecond) // for the last startd to hear that its result is committed
-}
 
 // A census is the queue's counts at one moment.
 type census struct {
@@ -146,19 +114,4 @@ func counts(prefix string, t queue.Tally) *job.Changes {
 	ad.Int(prefix+"SchedulerJobsRunning", running(t.Scheduler))
 	ad.Int(prefix+"SchedulerJobsIdle", int64(t.Scheduler[job.Idle]))
 	return &ad
-}
-
-// negotiatorOff reports whether the manager answers, and has no negotiator's ad.
-func (s *schedd) negotiatorOff(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	manager, err := s.uplink.Admin()
-	if err != nil {
-		return false
-	}
-	ads, err := manager.Ads(ctx, &wire.AdQuery{Type: wire.NegotiatorAd})
-	if err == nil {
-		_, err = ads.Recv()
-	}
-	return errors.Is(err, io.EOF)
 }

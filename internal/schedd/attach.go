@@ -62,6 +62,37 @@ func (b *switchboard) Open(tool frameStream) error {
 	return b.put(ctx, end, tool, at, &wire.Frame{Run: at.run, Visit: first.Visit})
 }
 
+// Reach joins a node of a parallel job to a command in another node of the same run.
+func (b *switchboard) Reach(caller frameStream) error {
+	ctx, end := context.WithCancel(caller.Context())
+	defer end()
+	first, err := caller.Recv()
+	if err != nil {
+		return err
+	}
+	var at whereabouts
+	var refusal error
+	if err := b.writer.do(ctx, func(t *turn) {
+		var startd string
+		startd, at.run, refusal = t.queue.Peer(startdOf(ctx), first.Run, int(first.Visit.GetNode()))
+		at.connection = t.workers[startd]
+	}); err != nil {
+		return err
+	}
+	switch {
+	case refusal != nil:
+		return status.Error(codes.PermissionDenied, refusal.Error())
+	case first.Number == 0 || first.Visit.GetShell() == nil:
+		return status.Error(codes.PermissionDenied, "one node may only run a command in another")
+	case at.connection == nil:
+		return status.Error(codes.Unavailable, "the node's machine is out of reach")
+	}
+	if err := caller.Send(&wire.Frame{Intro: &wire.Intro{}}); err != nil {
+		return err
+	}
+	return b.put(ctx, end, caller, at, &wire.Frame{Run: at.run, Visit: &wire.Visit{Shell: first.Visit.Shell}, Number: first.Number})
+}
+
 // put puts a caller through to a run, whose startd gets the given frame first. End must end the context.
 func (b *switchboard) put(ctx context.Context, end func(), tool frameStream, at whereabouts, first *wire.Frame) error {
 	number := rand.Uint64() | 1

@@ -75,3 +75,16 @@ func (b *switchboard) checkNames(request *wire.ChirpRequest) (err error) {
 	}
 	return nil
 }
+
+// chirpErrand has a file command work beneath the job's own directory, or else the one that its nodes share.
+func (s *schedd) chirpErrand(ctx context.Context, j *queue.Job, request *wire.ChirpRequest) (*wire.Errand, error) {
+	has, owner := job.Of(j), j.Cluster.Owner
+	errand := &wire.Errand{Errand: &wire.Errand_Chirp{Chirp: request}, Dir: has.Text("Iwd")}
+	errand.Spooled = s.spool.Within(owner, errand.Dir)
+	shared := s.inForce().site.NodesDir(owner, j.Cluster.ID, has.Int("JobRunCount"))
+	if !j.Cluster.IsParallel() || !strings.HasPrefix(request.Name+"/", shared+"/") {
+		return errand, nil
+	}
+	errand.Dir, errand.Spooled, errand.MakeDir = shared, false, true
+	return errand, s.spool.Open(ctx, owner, j.Cluster.ID)
+}

@@ -2,6 +2,8 @@ package schedd
 
 import (
 	"context"
+	"errors"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -177,4 +179,36 @@ func (s *schedd) requirementKnobs() (knobs map[string]string, rewriters []string
 		}
 	}
 	return knobs, rewriters
+}
+
+// hindrancePatience bounds the wait for the manager. Without it, an answer says what the schedd knows.
+const hindrancePatience = 2 * time.Second
+
+// hinder adds to a lot of idle jobs what the sharing of the pool has to do with their wait, and reports whether the manager answered.
+func (s *schedd) hinder(ctx context.Context, lot *wire.Lot) bool {
+	if lot.Standing.Hindrance != nil || lot.Standing.ScheddAd != "" {
+		return true // the cause is here
+	}
+	ctx, cancel := context.WithTimeout(ctx, hindrancePatience)
+	defer cancel()
+	accountant, err := s.uplink.Accountant()
+	if err == nil {
+		lot.Standing.Hindrance, err = accountant.Hinder(ctx, &wire.Waiter{Job: lot.Job})
+	}
+	return err == nil
+}
+
+// negotiatorOff reports whether the manager answers, and has no negotiator's ad.
+func (s *schedd) negotiatorOff(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	manager, err := s.uplink.Admin()
+	if err != nil {
+		return false
+	}
+	ads, err := manager.Ads(ctx, &wire.AdQuery{Type: wire.NegotiatorAd})
+	if err == nil {
+		_, err = ads.Recv()
+	}
+	return errors.Is(err, io.EOF)
 }

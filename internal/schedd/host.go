@@ -175,21 +175,3 @@ func (h *host) keepRevoked(ids []string) {
 		h.flock.env.Logger.Error("the next schedd will depend on another pool's manager for its revocations", "error", err)
 	}
 }
-
-// redeem returns the membership that an invitation gives, and the name of the manager that gave it.
-func redeem(ctx context.Context, invitation trust.Invitation, name string) (_ *trust.Membership, manager string, _ error) {
-	const patience = 20 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	admission, err := daemon.Redeem(ctx, invitation, &wire.JoinRequest{Secret: []byte(invitation.Secret), Name: name, Guest: true})
-	if err != nil {
-		return nil, "", err
-	}
-	if self := admission.Member(); !self.Has(trust.Flock) || errors.Join(trust.CheckName(self.Name), trust.CheckName(self.UIDDomain)) != nil {
-		return nil, "", errors.New("that pool's certificate is not one for a guest; it needs a Kuntur that knows `kuntur invite --role flock`")
-	}
-	if trust.CheckName(admission.Manager) != nil {
-		admission.Manager = "pool"
-	}
-	return admission.Membership, admission.Manager, nil
-}

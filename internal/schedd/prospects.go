@@ -167,6 +167,25 @@ func (s *schedd) hopeless(ctx context.Context, jobs []*queue.Job) string {
 	return why.SleepWarning(facts(doubtful[0]))
 }
 
+// tooWide returns a warning if a parallel job that is being submitted could not start even in an idle pool.
+func (s *schedd) tooWide(ctx context.Context, parts []*queue.Job) (warning string) {
+	now := time.Now()
+	if len(parts) == 0 || !why.SeeksMachine(parts[0].Whole(), now) || now.UnixNano() < s.prospects.quietUntil.Load() {
+		return ""
+	}
+	facts, described := why.Facts{Now: now, ID: parts[0].ID(), Job: parts[0].Whole()}, queue.WholeParts(parts)
+	complete := s.eachMachine(ctx, func(m *why.Machine) (more bool) {
+		facts.Pool.Machines = append(facts.Pool.Machines, m)
+		// Trying at each power of two spares a large pool's listing, at twice the cost of trying once.
+		seen := len(facts.Pool.Machines)
+		return ctx.Err() == nil && (seen&(seen-1) != 0 || why.WidthWarning(facts, described) != "")
+	})
+	if !complete || len(facts.Pool.Machines) == 0 {
+		return ""
+	}
+	return why.WidthWarning(facts, described)
+}
+
 // eachMachine visits the pool's machines for as long as more are wanted, and reports whether it got to the end.
 func (s *schedd) eachMachine(ctx context.Context, visit func(*why.Machine) (more bool)) (complete bool) {
 	if _, err := s.uplink.Manager(); err != nil {

@@ -1,24 +1,25 @@
 // Package schedd is the daemon that keeps the queue: the edge around package queue.
 //
-//	writer.go    the one goroutine that runs commands and commits them
-//	submit.go    tools' requests; also query.go, register.go and act.go
-//	overview.go  counts of batches, and news of changes; pages.go, lists of jobs a page at a time
-//	busy.go      turning them away when there are too many
-//	outbox.go    what leaves after a commit: events, history records and mail
-//	workers.go   startds' connections; inbox.go, their reports
-//	transfers.go their jobs' files; sign.go, those in S3
-//	policy.go    what the queue wants done beside it: judging, materializing, the starter
-//	routes.go    the copies of routed jobs
-//	grid.go      users' gridmanagers
-//	spool.go     files that it keeps for jobs; also upload.go and checkpoints.go
-//	attach.go    tools that reach into those jobs
-//	runcall.go   the other way: their streams, and chirp.go; pacer.go bounds both
-//	explain.go   the facts for `kuntur why`; prospects.go, the warning for a submit that cannot run
-//	workflows.go what DAGMan needs; listeners.go, events for other programs
-//	door.go      the port, and the relay
-//	flock.go     the other pools that have invited it; host.go, the tie to each; outlook.go, a job's prospects there
-//	settings.go  its knobs, and their change; metrics.go, what Prometheus gets
-//	demand.go    the connection to the manager; advertise.go, its ads and the commands that it takes
+//	writer.go     the one goroutine that runs commands; turn.go, those that share a commit
+//	followup.go   what the queue wants done beside it: judging, routed copies, materializing, the starter
+//	outbox.go     what leaves after a commit: events and history records; mail.go, mail
+//	submit.go     new jobs, and drives.go, a check of their paths; act.go, changes to them
+//	query.go      lists of jobs; listing.go, how those are sent; pages.go, a page at a time
+//	register.go   what is read past the writer; overview.go, counts of batches, and news of changes
+//	busy.go       turning tools away when there are too many
+//	workers.go    startds' connections; inbox.go, their reports
+//	transfers.go  their jobs' files; sign.go, those in S3
+//	grid.go       users' gridmanagers
+//	spool.go      files that it keeps for jobs; also upload.go and checkpoints.go; expected.go and stage.go, inputs that come late
+//	attach.go     tools, and the nodes of a parallel job, that reach into a run
+//	runcall.go    the other way: runs' streams, and chirp.go; pacer.go bounds both
+//	explain.go    the facts for `kuntur why`; prospects.go, the warning for a submit that cannot run
+//	workflows.go  what DAGMan needs; dependants.go, the nodes that go with it; listeners.go, events for other programs
+//	door.go       the port, and the relay; proxy.go, the manager's ads for this machine's users
+//	flock.go      the other pools that have invited it; flock_record.go, on disk; flock_calls.go, for `kuntur flock`
+//	host.go       the tie to each; allowance.go, its limits; outlook.go, a job's prospects there
+//	settings.go   its knobs, and their change; metrics.go, what Prometheus gets
+//	demand.go     the connection to the manager; advertise.go, its ads; commands.go, what it obeys
 package schedd
 
 import (

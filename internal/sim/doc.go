@@ -8,6 +8,8 @@
 //	faults_test.go    what goes wrong, and what users do
 //	oracle_test.go    what must hold regardless
 //	policy_test.go    jobs' policies and the steering of runs, and what must hold of them
+//	parallel_test.go  the same for parallel jobs
+//	grid_test.go      a world of its own: the queue, a gridmanager's engine and a resource
 //
 // A seed replays exactly at the same commit:
 //

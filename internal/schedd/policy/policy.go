@@ -3,6 +3,7 @@
 //	site.go        the configuration
 //	policy.go      periodic and on-exit expressions, and the limit on a run's duration
 //	deferral.go    deferral_time and cron_*
+//	spooling.go    the wait for inputs that come after the submit
 //	substitute.go  $$()
 //	admission.go   transforms and submit requirements
 //	traits.go      which of these a job has any use for

@@ -1,7 +1,7 @@
 // Package router holds the job router's decisions. It touches no disk, clock or network, and package queue carries them out.
 //
 //	load.go     the configuration
-//	router.go   which routes a job may take
+//	router.go   which routes a job may take; refusals.go, why none will
 //	copy.go     what a route makes of it
 //	traffic.go  which routes have room: their limits, and their throttles
 package router

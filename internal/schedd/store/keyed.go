@@ -24,3 +24,21 @@ func (s *Store) Keyed(ctx context.Context, owner, word string, since int64) (clu
 	}, &key, &id, &jobs)
 	return clusters, err
 }
+
+// Submitted returns the clusters that a submit committed, if it did. Only the writer may call it.
+func (s *Store) Submitted(submit string) (clusters []*wire.SubmittedCluster, err error) {
+	statement, err := s.prepared("SELECT id, jobs FROM clusters WHERE submit = ? ORDER BY id")
+	if err != nil {
+		return nil, err
+	}
+	rows, err := statement.Query(submit)
+	if err != nil {
+		return nil, err
+	}
+	var id, jobs int64
+	err = each(rows, func() error {
+		clusters = append(clusters, &wire.SubmittedCluster{Id: id, Jobs: jobs})
+		return nil
+	}, &id, &jobs)
+	return clusters, err
+}

@@ -1,5 +1,12 @@
 // Package store keeps the queue, its history and its undelivered events in one SQLite file.
-// One goroutine calls [Store.Commit]; the reading methods are for any.
+// One goroutine calls [Store.Commit]; the reading methods are for any, unless they say otherwise.
+//
+//	store.go      the tables, and the connections; wal.go, the size of the write-ahead log
+//	commit.go     what one commit writes; journal.go, how changes reach the jobs' rows; state.go, a row's small fields
+//	load.go       the queue at a start; factories.go, jobs that have yet to enter it
+//	history.go    jobs that have left
+//	outbox.go     undelivered events
+//	keyed.go      clusters by their submits' keys
 package store
 
 import (

@@ -1,4 +1,4 @@
-// Package throttle limits how many transfers run at once, fairly between users.
+// Package throttle limits how many transfers, calls or scripts run at once, fairly between users.
 package throttle
 
 import (
@@ -8,7 +8,7 @@ import (
 )
 
 // A Gate lets through as many as its limit, the user with the fewest first. Someone who has less than an equal
-// share gets through even when it is full, so another user's transfers can delay nobody, even if they hang.
+// share gets through even when it is full, so another user's turns can delay nobody, even if they hang.
 // It is safe for concurrent use.
 type Gate struct {
 	mu     sync.Mutex
