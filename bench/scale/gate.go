@@ -4,9 +4,7 @@ package main
 
 import (
 	"cmp"
-	"os"
 	"sync"
-	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -62,14 +60,4 @@ func (g *gate) Writev(cancel <-chan struct{}, in *fuse.WriteIn, data [][]byte) (
 	g.shut.RLock()
 	defer g.shut.RUnlock()
 	return g.RawFileSystem.Writev(cancel, in, data)
-}
-
-func fifoLog(path string) *hangingLog {
-	aside := path + ".aside"
-	return &hangingLog{
-		path: path, how: "a FIFO for a log",
-		hang:   func() error { return cmp.Or(os.Rename(path, aside), syscall.Mkfifo(path, 0o666)) },
-		resume: func() error { return os.Rename(aside, path) },
-		close:  func() error { return nil },
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/bench/scale/fleet"
@@ -88,4 +89,14 @@ func newHangingLog(u *submitter) (*hangingLog, error) {
 		return &hangingLog{path, "a hung file system", g.hang, g.resume, g.unmount}, nil
 	}
 	return fifoLog(path), nil
+}
+
+func fifoLog(path string) *hangingLog {
+	aside := path + ".aside"
+	return &hangingLog{
+		path: path, how: "a FIFO for a log",
+		hang:   func() error { return cmp.Or(os.Rename(path, aside), syscall.Mkfifo(path, 0o666)) },
+		resume: func() error { return os.Rename(aside, path) },
+		close:  func() error { return nil },
+	}
 }

@@ -19,8 +19,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/trust"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // Forever is the length of jobs that never end by themselves.
@@ -57,7 +59,7 @@ func Start(ctx context.Context, plan Plan) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	first, err := join(ctx, invitation, "first.fleet.test")
+	first, err := daemon.Redeem(ctx, invitation, &wire.JoinRequest{Secret: []byte(invitation.Secret), Name: "first.fleet.test", SwitchesUsers: true})
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +68,7 @@ func Start(ctx context.Context, plan Plan) (*Fleet, error) {
 	f.length.Store(int64(Forever))
 	f.working.Go(func() { f.clock.run(f.ctx) })
 	for number := range plan.Machines {
-		m, err := newMachine(f, first, number, plan)
+		m, err := newMachine(f, first.Membership, number, plan)
 		if err != nil {
 			f.Close()
 			return nil, fmt.Errorf("machine %d: %w", number, err)
