@@ -2,11 +2,13 @@
 // with what to do about it. It reads no file, socket or clock.
 //
 //	effect.go        settings that change nothing
-//	expressions.go   policies that cannot mean what was meant
+//	expressions.go   policies that cannot mean what was meant; samples.go, the ads that they are tried on
+//	routes.go        words in routes and transforms that lack their quotes
 //	connections.go   daemons, and the way to them
 //	credentials.go   certificates, tokens and clocks
 //	machine.go       disks and cgroups
 //	runtimes.go      Java and containers
+//	flock.go         other pools
 //	power.go         sleeping
 package doctor
 

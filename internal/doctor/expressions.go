@@ -14,111 +14,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/power"
 )
 
-// Policies are tried on these, which have the attributes that policies usually read, each of its type.
-const (
-	sampleJob job.Packed = `ClusterId = 1
-ProcId = 0
-Owner = "ann"
-User = "ann@example.org"
-AccountingGroup = "group.ann"
-AcctGroup = "group"
-AcctGroupUser = "ann"
-Cmd = "/bin/work"
-JobUniverse = 5
-JobStatus = 2
-JobPrio = 0
-NiceUser = false
-QDate = 1000
-EnteredCurrentStatus = 1000
-JobStartDate = 1000
-JobCurrentStartDate = 1000
-JobCurrentStartExecutingDate = 1000
-JobRunCount = 1
-NumJobStarts = 1
-NumShadowStarts = 1
-NumHolds = 1
-HoldReason = "why"
-HoldReasonCode = 1
-HoldReasonSubCode = 1
-LastHoldReason = "why"
-LastHoldReasonCode = 1
-LastJobStatus = 1
-NumJobMatches = 1
-JobLastStartDate = 1000
-ExitCode = 1
-ExitBySignal = false
-RequestCpus = 1
-RequestMemory = 128
-RequestDisk = 1024
-RequestGPUs = 1
-MemoryUsage = 100
-ResidentSetSize = 100000
-ImageSize = 100000
-DiskUsage = 100
-CpusUsage = 1.0
-GPUsUsage = 1.0
-RemoteUserCpu = 1.0
-RemoteSysCpu = 1.0
-RemoteWallClockTime = 1.0
-`
-	sampleSlot job.Packed = `Name = "slot1@example.org"
-Machine = "example.org"
-SlotID = 1
-SlotType = "Static"
-OpSys = "LINUX"
-Arch = "X86_64"
-State = "Claimed"
-Activity = "Busy"
-EnteredCurrentState = 1000
-EnteredCurrentActivity = 1000
-JobStart = 1000
-Cpus = 1
-Memory = 128
-Disk = 1024
-TotalCpus = 1.0
-TotalMemory = 128
-TotalDisk = 1024
-GPUs = 1
-TotalGPUs = 1
-TotalSlots = 1
-TotalSlotCpus = 1
-TotalSlotMemory = 128
-TotalSlotDisk = 1024
-TotalSlotGPUs = 1
-SlotTypeID = 1
-DSlotId = 1
-OpSysVer = 1
-MyCurrentTime = 1000
-KeyboardIdle = 100
-ConsoleIdle = 100
-LoadAvg = 0.5
-CondorLoadAvg = 0.1
-TotalLoadAvg = 0.5
-TotalCondorLoadAvg = 0.1
-CpuBusyTime = 1
-CpuIsBusy = false
-ClockMin = 600
-ClockDay = 1
-CurrentRank = 0.0
-RemoteUser = "ann@example.org"
-RemoteOwner = "ann@example.org"
-RemoteUserPrio = 500.0
-SubmitterUserPrio = 500.0
-RemoteUserResourcesInUse = 1.0
-SubmitterUserResourcesInUse = 1.0
-RemoteGroupQuota = 1.0
-SubmitterGroupQuota = 1.0
-RemoteGroupResourcesInUse = 1.0
-SubmitterGroupResourcesInUse = 1.0
-GroupQuota = 1.0
-GroupResourcesInUse = 1.0
-TotalJobRunTime = 1
-TotalJobSuspendTime = 1
-TotalClaimRunTime = 1
-TotalClaimSuspendTime = 1
-`
-)
-
 // perSlot is the prefix by which a knob is set for some slots alone.
 var perSlot = source.Pattern(`^SLOT(_TYPE_)?\d+_`)
 
@@ -129,49 +24,60 @@ func (f Settings) policies() (problems source.Problems) {
 	for _, d := range f.Config.Definitions() {
 		name := perSlot().ReplaceAllString(bare(d), "")
 		knob, _ := config.FindKnob(name)
-		expr, err := f.Config.Expr(d.Name)
-		onJobs := matches("SYSTEM_PERIODIC_* SYSTEM_ON_* JOB_DEFAULT_* APPEND_* DEFAULT_RANK START_*_UNIVERSE", name)
-		if value := f.Config.Get(d.Name); knob.Name == "" && strings.HasSuffix(name, "_LIMIT") && job.IsName(value) {
+		const isAttribute = "%s is %s, which in an expression is an attribute that nothing has"
+		value := f.Config.Get(d.Name)
+		switch _, isState := power.ParseState(value); {
+		case knob.Name == "" && strings.HasSuffix(name, "_LIMIT") && job.IsName(value):
 			problems.Warn(d.Pos, fmt.Sprintf("%s is %.60s, which as a concurrency limit counts as 0", d.Name, value), "write a number")
-		} else if _, isState := power.ParseState(value); name == "HIBERNATE" && isState && job.IsName(value) {
-			problems.Add(d.Pos, fmt.Sprintf("%s is %s, which in an expression is an attribute that nothing has", d.Name, value), fmt.Sprintf("write %q, with the quotes", value))
+		case name == "HIBERNATE" && isState && job.IsName(value):
+			problems.Add(d.Pos, fmt.Sprintf(isAttribute, d.Name, value), fmt.Sprintf("write %q, with the quotes", value))
 			continue
-		} else if knob.Type == config.Expression && matches("YES NO ON OFF", strings.ToUpper(value)) {
-			problems.Add(d.Pos, fmt.Sprintf("%s is %s, which in an expression is an attribute that nothing has", d.Name, value), "write true or false")
+		case knob.Type == config.Expression && matches("YES NO ON OFF", strings.ToUpper(value)):
+			problems.Add(d.Pos, fmt.Sprintf(isAttribute, d.Name, value), "write true or false")
 		}
-		if knob.Type != config.Expression && !strings.HasPrefix(name, "SYSTEM_PERIODIC_") || strings.HasSuffix(name, "_NAMES") || expr == nil || err != nil {
-			continue
-		}
-		my, target := slot, jobAd
-		if onJobs {
-			my, target = jobAd, slot
-		}
-		switch value, missing := (classad.Env{My: my, Target: target}).Eval(expr), lacking(expr, my, target); {
-		case value.Kind() == classad.ErrorKind && missing != nil:
-			problems.Warn(d.Pos, fmt.Sprintf("%s evaluates to ERROR for a job and slot that lack %s", d.Name, phrase.List(missing)),
-				fmt.Sprintf("give a default, as in (%s ?: 0)", missing[0]))
-		case value.Kind() == classad.ErrorKind:
-			problems.Add(d.Pos, d.Name+" evaluates to ERROR for an ordinary job and slot, and so is never true", "look for a misspelt function, or text compared with a number")
-		case name == "HIBERNATE":
-			if _, isState := power.StateOf(value); !isState && !value.IsUndefined() {
-				problems.Add(d.Pos, fmt.Sprintf("%s gives %.60v, which is no state", d.Name, value), `have it give "RAM", "DISK", "OFF" or "NONE"`)
-			}
-		case value.Kind() == classad.StringKind && !strings.HasSuffix(name, "_REASON"):
-			problems.Add(d.Pos, fmt.Sprintf("%s is the text %.60v, and not a number or a truth value", d.Name, value), "take off the quotes")
-		}
-		for ref := range expr.References() {
-			if slot.Lookup(ref.Name) != nil || jobAd.Lookup(ref.Name) != nil {
-				continue
-			}
-			if cause, remedy := f.explainUnknown(ref, slot, jobAd); cause != "" {
-				problems.Warn(d.Pos, fmt.Sprintf("%s reads %s, %s", d.Name, ref.Spelling, cause), remedy)
-			}
-		}
-		for _, missing := range emptyMacros(f.Config, d) {
-			problems.Warn(d.Pos, fmt.Sprintf("%s uses $(%s), which is not defined", d.Name, missing), suggestMacro(f.Config, missing))
+		isPolicy := (knob.Type == config.Expression || strings.HasPrefix(name, "SYSTEM_PERIODIC_")) && !strings.HasSuffix(name, "_NAMES")
+		if expr, err := f.Config.Expr(d.Name); isPolicy && expr != nil && err == nil {
+			tryPolicy(&problems, d, name, expr, jobAd, slot)
+			f.checkNames(&problems, d, expr, jobAd, slot)
 		}
 	}
 	return problems
+}
+
+// tryPolicy adds what is wrong with the value that an expression has for an ordinary job and slot. The name is its knob's.
+func tryPolicy(problems *source.Problems, d *macro.Definition, name string, expr *classad.Expr, jobAd, slot *classad.Ad) {
+	my, target := slot, jobAd
+	if matches("SYSTEM_PERIODIC_* SYSTEM_ON_* JOB_DEFAULT_* APPEND_* DEFAULT_RANK START_*_UNIVERSE", name) {
+		my, target = jobAd, slot
+	}
+	switch value, missing := (classad.Env{My: my, Target: target}).Eval(expr), lacking(expr, my, target); {
+	case value.Kind() == classad.ErrorKind && missing != nil:
+		problems.Warn(d.Pos, fmt.Sprintf("%s evaluates to ERROR for a job and slot that lack %s", d.Name, phrase.List(missing)),
+			fmt.Sprintf("give a default, as in (%s ?: 0)", missing[0]))
+	case value.Kind() == classad.ErrorKind:
+		problems.Add(d.Pos, d.Name+" evaluates to ERROR for an ordinary job and slot, and so is never true", "look for a misspelt function, or text compared with a number")
+	case name == "HIBERNATE":
+		if _, isState := power.StateOf(value); !isState && !value.IsUndefined() {
+			problems.Add(d.Pos, fmt.Sprintf("%s gives %.60v, which is no state", d.Name, value), `have it give "RAM", "DISK", "OFF" or "NONE"`)
+		}
+	case value.Kind() == classad.StringKind && !strings.HasSuffix(name, "_REASON"):
+		problems.Add(d.Pos, fmt.Sprintf("%s is the text %.60v, and not a number or a truth value", d.Name, value), "take off the quotes")
+	}
+}
+
+// checkNames adds the attributes and macros of an expression that were probably meant to be others.
+func (f Settings) checkNames(problems *source.Problems, d *macro.Definition, expr *classad.Expr, jobAd, slot *classad.Ad) {
+	for ref := range expr.References() {
+		if slot.Lookup(ref.Name) != nil || jobAd.Lookup(ref.Name) != nil {
+			continue
+		}
+		if cause, remedy := f.explainUnknown(ref, slot, jobAd); cause != "" {
+			problems.Warn(d.Pos, fmt.Sprintf("%s reads %s, %s", d.Name, ref.Spelling, cause), remedy)
+		}
+	}
+	for _, missing := range emptyMacros(f.Config, d) {
+		problems.Warn(d.Pos, fmt.Sprintf("%s uses $(%s), which is not defined", d.Name, missing), suggestMacro(f.Config, missing))
+	}
 }
 
 // lacking returns the attributes that an expression reads and neither ad has, or nil if it would be an error with them too.

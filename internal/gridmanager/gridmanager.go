@@ -62,7 +62,8 @@ func serve(schedd io.ReadWriter) error {
 			}
 			decider.Hear(time.Now(), news)
 		case call := <-done:
-			for decider.Done(time.Now(), call); len(done) > 0; {
+			decider.Done(time.Now(), call)
+			for len(done) > 0 {
 				decider.Done(time.Now(), <-done)
 			}
 		case resource := <-stirred:

@@ -2,6 +2,7 @@
 //
 //	pilot.go       what a pilot is, on any system
 //	controller.go  the edge around package plan; start at [Controller.Run]
+//	actions.go     how a plan is carried out, and a fleet removed
 //	roster.go      what the manager says; status.go, what it and the user are told
 //	slurm.go       pilots as Slurm's jobs
 //	kubernetes.go  pilots as Kubernetes Jobs; manifest.go, their objects; pods.go, their states

@@ -126,7 +126,8 @@ func (s *Slurm) Launch(ctx context.Context, tag string, orders []Order) (first e
 			continue
 		}
 		_ = os.Remove(s.tokenFile(order.Name)) // its invitation is about to be withdrawn anyway
-		if first, refused[order.Size] = cmp.Or(first, err), true; slurm.TroubleOf(err) != slurm.Refused {
+		first, refused[order.Size] = cmp.Or(first, err), true
+		if slurm.TroubleOf(err) != slurm.Refused {
 			break
 		}
 	}

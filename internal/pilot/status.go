@@ -36,7 +36,8 @@ func (c *Controller) show(pilots []plan.Pilot) {
 		c.roster.tell(&wire.FleetReport{Fleet: now})
 	}
 	before := cmp.Or(c.printed, &wire.Fleet{Max: now.Max})
-	if c.printed = now; why.FleetState(now) != why.FleetState(before) {
+	c.printed = now
+	if why.FleetState(now) != why.FleetState(before) {
 		c.Say("Pilots: %s.", why.FleetState(now))
 	}
 	if now.Failures > 0 && (now.Failures != before.Failures || c.blind != nil && now.Failure != before.Failure) {

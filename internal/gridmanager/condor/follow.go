@@ -79,7 +79,7 @@ func (b *Backend) outdate() {
 func (b *Backend) Follow(ctx context.Context, runs []backend.Run) (sightings []backend.Sighting, err error) {
 	if len(runs) == 0 {
 		// Whoever the pool turns away is told so by a hold, which takes a submit.
-		if err = b.ask(ctx, describe); turnedAway(pool.Code(err)) {
+		if err = b.ask(ctx, ping); turnedAway(pool.Code(err)) {
 			return nil, nil
 		}
 		return nil, err
@@ -150,7 +150,8 @@ func (b *Backend) listen(ctx context.Context, w *watch, ids []job.ID) {
 		}
 		return nil
 	})
-	if w.over.Store(true); ctx.Err() == nil {
+	w.over.Store(true)
+	if ctx.Err() == nil {
 		b.stir()
 	}
 }

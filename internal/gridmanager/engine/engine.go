@@ -219,7 +219,8 @@ func (e *Engine) survey(now time.Time, at *resource) ([]*Call, time.Time) {
 		if r.busy || r.stage != doubtful && r.stage != queued {
 			continue
 		}
-		if followed = append(followed, r); r.stop && !r.cancelled {
+		followed = append(followed, r)
+		if r.stop && !r.cancelled {
 			unwanted = append(unwanted, r)
 		}
 	}

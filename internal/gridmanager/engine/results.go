@@ -73,7 +73,8 @@ func (e *Engine) doneForRun(now time.Time, at *resource, call *Call, r *run) {
 		r.ID, r.stage = call.ID, queued
 		e.tell(r, progress{id: r.ID, status: "IDLE"})
 	}
-	if at.submits.failures = 0; at.trouble == "" {
+	at.submits.failures = 0
+	if at.trouble == "" {
 		at.changed = now
 	}
 }
@@ -130,7 +131,8 @@ func (e *Engine) decide(r *run, end *wire.Finished) {
 }
 
 func (e *Engine) report(r *run, report *wire.GridReport) {
-	if report.Job, report.Key = r.Job.Key(), r.Key; !r.gone {
+	if !r.gone {
+		report.Job, report.Key = r.Job.Key(), r.Key
 		e.reports = append(e.reports, report)
 	}
 }

@@ -25,8 +25,9 @@ type suspicion struct {
 func (p *Planner) noteTaken(now time.Time, work []Work, pilots []Pilot) {
 	waiting := make(map[string]int64, len(work))
 	for _, w := range work {
-		if waiting[w.Key] = w.Count; p.suspicions[w.Key] != nil {
-			p.suspicions[w.Key].waited = now
+		waiting[w.Key] = w.Count
+		if s := p.suspicions[w.Key]; s != nil {
+			s.waited = now
 		}
 	}
 	for key, h := range p.work {

@@ -148,7 +148,8 @@ func (p *Planner) observe(now time.Time, r *record, pilot Pilot, work []Work) {
 		r.worked, p.Backoff = true, Backoff{}
 	}
 	r.awaited = r.awaited || !pilot.Joined && (pilot.Phase == Queued || pilot.Phase == Started)
-	switch r.served = r.served || pilot.Online || pilot.Served; {
+	r.served = r.served || pilot.Online || pilot.Served
+	switch {
 	case pilot.Online && !pilot.Claimed:
 		r.vacant, r.last = cmp.Or(r.vacant, now), pilot
 		return
@@ -176,10 +177,12 @@ func (p *Planner) follow(now time.Time, r *record, pilot Pilot, plan *Plan) (ali
 			return false // it has been dealt with
 		}
 		cause := r.failure(pilot)
-		if p.judgeTaken(now, r, cause); cause != "" {
+		p.judgeTaken(now, r, cause)
+		if cause != "" {
 			fail(cause)
 		}
-		if r.over = cmp.Or(r.over, now); pilot.Dead {
+		r.over = cmp.Or(r.over, now)
+		if pilot.Dead {
 			plan.Dead = append(plan.Dead, pilot.Name)
 		} else if !pilot.Joined || plan.reached(now, r.over.Add(farewell)) {
 			plan.Gone = append(plan.Gone, pilot.Name)

@@ -25,7 +25,8 @@ func (b *Backoff) Refused(now time.Time, cause string) { b.fail(now, now, cause)
 
 // fail counts once for all the pilots that were there before the last failure: they have probably met the same.
 func (b *Backoff) fail(now, launched time.Time, cause string) {
-	if b.Cause = cause; b.Failures == 0 || launched.After(b.failed) {
+	b.Cause = cause
+	if b.Failures == 0 || launched.After(b.failed) {
 		b.Retry, b.failed = now.Add(min(firstPause<<min(b.Failures, 20), longestPause)), now
 		b.Failures++
 	}

@@ -35,9 +35,10 @@ func (t *tenure) addTo(command *cobra.Command) {
 func (t *tenure) export(command *cobra.Command) error {
 	now, knobs, given := time.Now(), map[string]int64{}, command.Flags().Changed
 	if given("leave-idle") {
-		if knobs["STARTD_NOCLAIM_SHUTDOWN"] = int64(time.Duration(t.idle) / time.Second); time.Duration(t.idle) < time.Second {
+		if time.Duration(t.idle) < time.Second {
 			return errors.New("--leave-idle must be at least 1s")
 		}
+		knobs["STARTD_NOCLAIM_SHUTDOWN"] = int64(time.Duration(t.idle) / time.Second)
 	}
 	if given("deadline") {
 		deadline, err := parseDeadline(t.deadline, now)
