@@ -2,7 +2,6 @@ package why
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
@@ -32,16 +31,16 @@ func (in *inquiry) notMade() *Explanation {
 		return nil
 	}
 	const unmade = "is not in the queue yet: "
-	cluster := slices.Concat(in.Flags, []string{fmt.Sprint(in.ID.Cluster)})
+	cluster := fmt.Sprint(in.ID.Cluster)
 	lift := func(attribute string) []string {
-		return slices.Concat([]string{"kuntur", "qedit"}, cluster, []string{attribute, fmt.Sprint(in.has.Int("TotalSubmitProcs"))})
+		return in.tool("qedit", cluster, attribute, fmt.Sprint(in.has.Int("TotalSubmitProcs")))
 	}
 	limit, idle := in.has.Int("JobMaterializeLimit"), in.has.Int("JobsIdle")+in.has.Int("JobsHeld")
 	var e *Explanation
 	switch mostIdle, limited := in.has.Value("JobMaterializeMaxIdle").AsInt(); {
 	case in.has.Int("JobMaterializePaused") != 0:
 		e = in.say("factory paused", unmade+"its cluster was held, and gets no more jobs meanwhile").
-			fix("To release the cluster", slices.Concat([]string{"kuntur", "release"}, cluster))
+			fix("To release the cluster", in.tool("release", cluster))
 	case limit > 0 && in.has.Int("JobsPresent") >= limit:
 		e = in.say("max_materialize", unmade+"its cluster has %s there, and max_materialize is %d", phrase.Count(in.has.Int("JobsPresent"), "job"), limit).
 			fix("To let them all in", lift("JobMaterializeLimit"))

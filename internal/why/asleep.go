@@ -3,7 +3,6 @@ package why
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -34,8 +33,7 @@ func SleepWarning(facts Facts) string {
 	if e == nil {
 		return ""
 	}
-	_, cause, _ := strings.Cut(e.Summary, waiting)
-	return Printable(fmt.Sprintf("no machine that is awake can run job %v: %s", in.ID, strings.TrimSuffix(cause, ".")))
+	return Printable(fmt.Sprintf("no machine that is awake can run job %v: %s", in.ID, e.waitsBecause()))
 }
 
 // asleep explains a job for which there is room only on machines that are offline.
@@ -47,8 +45,14 @@ func (in *inquiry) asleep() *Explanation {
 	for _, m := range in.survey()[Free] {
 		by[m.slumber] = append(by[m.slumber], m)
 	}
+	verb := func(machines []*Machine) string {
+		if len(machines) == 1 {
+			return "is"
+		}
+		return "are"
+	}
 	var e *Explanation
-	switch verb := func(machines []*Machine) string { return map[bool]string{true: "is", false: "are"}[len(machines) == 1] }; {
+	switch {
 	case len(by) == 0 || by[""] != nil && (by[power.Waking] == nil || in.has.Int("JobUniverse") != job.Parallel): // which may need both
 		return nil
 	case by[power.Waking] != nil:

@@ -151,19 +151,6 @@ func (w *Workflow) status() job.Status           { return inquire(w.Facts).statu
 func (w *Workflow) over() bool                   { return w.status().Ended() }
 func (w *Workflow) title() string                { return fmt.Sprintf("DAG %d (%s)", w.ID.Cluster, w.Name) }
 
-func saying(cause, format string, args ...any) *Explanation {
-	return &Explanation{Cause: cause, Summary: sentence(fmt.Sprintf(format, args...))}
-}
-
-// retold returns an explanation with other words before its summary.
-func retold(lead string, e Explanation) *Explanation {
-	if rest, ok := strings.CutPrefix(e.Summary, "Job "); ok {
-		e.Summary = "job " + rest
-	}
-	e.Summary = lead + e.Summary
-	return &e
-}
-
 // Explain gives the root cause of the DAG's state.
 func (w *Workflow) Explain() Explanation {
 	var e *Explanation
@@ -205,7 +192,7 @@ func (w *Workflow) Verdict() (cause, words string) {
 		return "DAG aborted", fmt.Sprintf("was aborted by the ABORT-DAG-ON of node %s, and %s", w.Aborted, in.exit())
 	case status == engine.StatusAborted:
 		return "DAG aborted", "was aborted by a node's ABORT-DAG-ON, and " + in.exit()
-	case !in.failed():
+	case !in.has.ExitedBadly():
 		return "DAG done", "has succeeded"
 	case status == engine.StatusHalted:
 		return "DAG halted", "was stopped by its halt file"
@@ -227,7 +214,8 @@ func (w *Workflow) ending() *Explanation {
 		if in.status != job.Removed && len(w.Failures) > 0 {
 			lead = "Once the cause is mended, to"
 		}
-		if e.fix(lead+" resume from "+w.Rescue, w.Rerun); w.Dir != "" {
+		e.fix(lead+" resume from "+w.Rescue, w.Rerun)
+		if w.Dir != "" {
 			e.Commands = slices.Insert(e.Commands, 0, []string{"cd", w.Dir})
 		}
 	}

@@ -24,10 +24,6 @@ func (in *inquiry) exit() string {
 	return ""
 }
 
-func (in *inquiry) failed() bool {
-	return in.has.ExitedBadly()
-}
-
 // path returns where the file that an attribute names was on the access point, in the job's latest run.
 func (in *inquiry) path(attribute string) string {
 	has := job.AsRun(in.Job)
@@ -48,9 +44,9 @@ func (in *inquiry) completed() *Explanation {
 	} else {
 		e.add("It ended on %s at %s, after %s", in.has.Text("LastRemoteHost"), in.when(in.time("CompletionDate")), span(in.has.Int("LastRemoteWallClockTime")))
 	}
-	if retries := in.has.Int("JobMaxRetries"); retries > 0 && in.failed() && in.has.Int("NumJobCompletions") > retries {
+	if retries := in.has.Int("JobMaxRetries"); retries > 0 && in.has.ExitedBadly() && in.has.Int("NumJobCompletions") > retries {
 		e.add("Its retries are used up: it ran %s, and max_retries is %d", phrase.Count(in.has.Int("NumJobCompletions"), "time"), retries)
-	} else if retries > 0 && in.failed() {
+	} else if retries > 0 && in.has.ExitedBadly() {
 		e.add("It was not tried again, since %s is true", show(in.Job.Get("OnExitRemove")))
 	}
 	if left := in.has.Text("OutputLeftBehind"); left != "" {
@@ -59,7 +55,7 @@ func (in *inquiry) completed() *Explanation {
 	switch stream := in.standardError(); {
 	case in.has.Int("StageInFinish") > 0 && in.has.Int("StageOutFinish") == 0 && !in.Standing.GetInHistory():
 		return in.lingers(e.add("Its output waits in the schedd's spool")).fix("To fetch it", in.command("transfer-data"))
-	case !in.failed():
+	case !in.has.ExitedBadly():
 	case stream.Fate == Discarded:
 		e.fix("Its standard error was not kept; add `error = FILE` to the submit file to see it")
 	case stream.Printed():

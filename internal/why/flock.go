@@ -3,7 +3,6 @@ package why
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
@@ -15,9 +14,9 @@ func Survey(prospect *wire.FlockProspect, facts Facts) {
 	in := inquire(facts)
 	s := in.survey()
 	prospect.Surveyed, prospect.Slots, prospect.Free = true, int64(len(facts.Pool.Machines)), int64(len(s[Free]))
-	if prospect.Suitable = prospect.Free + int64(len(s[Busy])); prospect.Suitable == 0 && prospect.Slots > 0 {
-		_, cause, _ := strings.Cut(in.obstacle().Summary, waiting)
-		prospect.Obstacle = strings.TrimSuffix(cause, ".")
+	prospect.Suitable = int64(s.suitable())
+	if prospect.Suitable == 0 && prospect.Slots > 0 {
+		prospect.Obstacle = in.obstacle().waitsBecause()
 	}
 }
 
@@ -64,7 +63,7 @@ func (in *inquiry) awaitsFlock() *Explanation {
 	prospects := in.Standing.GetFlock()
 	at := slices.IndexFunc(prospects, func(p *wire.FlockProspect) bool { return Promising(p) && p.Suitable > 0 })
 	if in.status != job.Idle || at < 0 || in.Pool.Trouble != "" || in.Standing.GetHindrance().GetBound() == wire.Hindrance_MAX_JOBS_RUNNING ||
-		len(in.survey()[Free])+len(in.survey()[Busy]) > 0 {
+		in.survey().suitable() > 0 {
 		return nil
 	}
 	here := "no machine of this pool can run it"

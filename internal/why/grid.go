@@ -21,7 +21,8 @@ func (in *inquiry) leavingGrid() *Explanation {
 	if reason := in.has.Text("GridWaitReason"); reason != "" && in.has.Text("GridRunOutcome") != "" {
 		e.add("What is left of it there cannot be cleared: %s", reason)
 	}
-	if in.noteOutage(e); in.status == job.Removed {
+	in.noteOutage(e)
+	if in.status == job.Removed {
 		e.add("It was removed: %s", in.has.Text("RemoveReason"))
 		e.fix("To take it out of the queue anyway, which may leave it running there", in.command("rm", "-forcex"))
 	}

@@ -61,11 +61,13 @@ func (h *hold) diagnose() {
 		h.fix("Once its image is there to be used")
 	case job.HoldBadDirectory:
 		directory := job.AsRun(h.Job).Text("Iwd")
-		if h.fix("Once its user can enter " + directory); h.canMake() {
+		h.fix("Once its user can enter " + directory)
+		if h.canMake() {
 			h.fix("To make the directory and try again", []string{"mkdir", "-p", directory})
 		}
 	case job.HoldCannotOpenIn, job.HoldInputTransfer:
-		if h.fix("Once that input is in place and can be read"); strings.Contains(h.reason, paths.CannotHold) {
+		h.fix("Once that input is in place and can be read")
+		if strings.Contains(h.reason, paths.CannotHold) {
 			h.fix("Rename that file and submit the job again. Or give the job the new name with `kuntur qedit`, and then")
 		}
 	case job.HoldCannotOpenOut, job.HoldOutputTransfer:
@@ -196,7 +198,7 @@ func (h *hold) lastRun() {
 
 func (h *hold) badOutput() {
 	h.fix("Once that output can be written, to run it again")
-	if h.code == job.HoldOutputTransfer && h.failed() {
+	if h.code == job.HoldOutputTransfer && h.has.ExitedBadly() {
 		h.lastRun()
 		h.fix("Once the cause of that exit is mended, to run it again")
 		return
@@ -263,7 +265,8 @@ func (h *hold) badCron() {
 			words = append(words, field.Attribute, `"*"`)
 		}
 	}
-	if h.add("It has %s", phrase.List(schedule(h.Job))).fix("Once its schedule is mended"); words != nil {
+	h.add("It has %s", phrase.List(schedule(h.Job))).fix("Once its schedule is mended")
+	if words != nil {
 		h.fix("To run it without that part of its schedule", h.command("qedit", words...))
 	}
 }

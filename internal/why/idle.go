@@ -29,7 +29,7 @@ func (in *inquiry) stalledCluster() *Explanation {
 	stuck := job.FromKey(in.Standing.StalledJob)
 	return in.say("cluster stalled", waiting+"job %v is stuck on its files, and no other job of the cluster starts until it moves", stuck).
 		add("%s", in.Standing.StalledReason).
-		fix("Check the file system that holds those files. To go on without that job", slices.Concat([]string{"kuntur", "hold"}, in.Flags, []string{stuck.String()}))
+		fix("Check the file system that holds those files. To go on without that job", in.tool("hold", stuck.String()))
 }
 
 func (in *inquiry) coolingDown() *Explanation {
@@ -61,7 +61,7 @@ func schedule(ad *classad.Ad) (commands []string) {
 func (in *inquiry) deferred() *Explanation {
 	start, _, deferred := in.has.Deferral()
 	seeks := start.Add(-job.Seconds(in.has.Int("DeferralPrepTime")))
-	if expr := in.Job.Get("DeferralTime"); in.status == job.Idle && !deferred && expr != nil && !recurs(in.Job) && len(in.survey()[Free])+len(in.survey()[Busy]) == 0 {
+	if expr := in.Job.Get("DeferralTime"); in.status == job.Idle && !deferred && expr != nil && !recurs(in.Job) && in.survey().suitable() == 0 {
 		if value, constant := expr.Constant(); !constant || !value.IsUndefined() {
 			return in.say("bad deferral_time", waiting+"its deferral_time, %s, is not a number of seconds since 1970", show(expr)).
 				fix("To start it now", in.startNow())

@@ -167,6 +167,9 @@ func (m *Machine) Could(ad *classad.Ad, now time.Time) bool {
 // A survey is the pool's machines by their verdicts on one job.
 type survey [Free + 1][]*Machine
 
+// suitable counts the machines that could run the job, now or once they have room.
+func (s *survey) suitable() int { return len(s[Free]) + len(s[Busy]) }
+
 func surveyPool(ad *classad.Ad, machines []*Machine, now time.Time) *survey {
 	var s survey
 	for _, m := range machines {

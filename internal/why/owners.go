@@ -19,7 +19,7 @@ func (in *inquiry) refusing(condition func(*Machine) bool) []*Machine {
 
 // withheld explains a job whose machines have all been taken back, for a drain or by their owners.
 func (in *inquiry) withheld() *Explanation {
-	if s := in.survey(); in.status != job.Idle || len(s[Free])+len(s[Busy]) > 0 {
+	if in.status != job.Idle || in.survey().suitable() > 0 {
 		return nil
 	}
 	if drained := in.refusing((*Machine).draining); len(drained) > 0 {

@@ -52,8 +52,7 @@ func WidthWarning(facts Facts, parts []*wire.Part) string {
 	if e == nil {
 		return ""
 	}
-	_, cause, _ := strings.Cut(e.Summary, waiting)
-	return fmt.Sprintf("job %v cannot start in the pool as it now is: %s; see `kuntur why %[1]v`", facts.ID, strings.TrimSuffix(cause, "."))
+	return fmt.Sprintf("job %v cannot start in the pool as it now is: %s; see `kuntur why %[1]v`", facts.ID, e.waitsBecause())
 }
 
 func (in *inquiry) tooWide() *Explanation {
@@ -81,7 +80,8 @@ func (in *inquiry) tooWide() *Explanation {
 		}
 		first += gang.Parts[i].Nodes
 	}
-	if in.tally(e).add("It reserves nothing, so it keeps no other job waiting"); room == 0 || int64(in.has.Nodes()) < gang.Nodes() {
+	in.tally(e).add("It reserves nothing, so it keeps no other job waiting")
+	if room == 0 || int64(in.has.Nodes()) < gang.Nodes() {
 		return e.fix("Join more machines, or ask for fewer or smaller nodes")
 	}
 	return e.fix("Join more machines, or to run it on fewer nodes", in.command("qedit", "MinHosts", fmt.Sprint(room), "MaxHosts", fmt.Sprint(room)))

@@ -104,8 +104,8 @@ func (in *inquiry) awaitsPilot() *Explanation {
 	}
 	all := in.prospects()
 	at := slices.IndexFunc(all, func(p prospect) bool { return p.obstacle == "" })
-	switch s := in.survey(); {
-	case len(all) == 0 || len(s[Free])+len(s[Busy]) > 0:
+	switch {
+	case len(all) == 0 || in.survey().suitable() > 0:
 		return nil
 	case at < 0 && len(in.Pool.Machines) == 0:
 		return in.say("fits no pilot", waiting+"the pool has no machine, and no pilot is started for it: %s", all[0].obstacle).

@@ -13,8 +13,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 )
 
-const waiting = "is waiting: "
-
 // SeeksMachine reports whether a new job is to be matched at once, and not held, deferred, skipped or run on the access point.
 func SeeksMachine(ad *classad.Ad, now time.Time) bool {
 	has := job.Of(ad).At(now)
@@ -25,14 +23,12 @@ func SeeksMachine(ad *classad.Ad, now time.Time) bool {
 // Warning returns a line for the submit of a job that no machine could run.
 func Warning(facts Facts) string {
 	in := inquire(facts)
-	e := in.obstacle()
-	_, cause, _ := strings.Cut(e.Summary, waiting)
-	return Printable(fmt.Sprintf("no machine now in the pool can run job %v: %s; see `kuntur why %[1]v`", in.ID, strings.TrimSuffix(cause, ".")+in.norAbroad()))
+	return Printable(fmt.Sprintf("no machine now in the pool can run job %v: %s; see `kuntur why %[1]v`", in.ID, in.obstacle().waitsBecause()+in.norAbroad()))
 }
 
 // unmatched explains a job that no machine would run even if it had nothing else to do.
 func (in *inquiry) unmatched() *Explanation {
-	if s := in.survey(); in.status != job.Idle || len(s[Free])+len(s[Busy]) > 0 {
+	if in.status != job.Idle || in.survey().suitable() > 0 {
 		return nil
 	}
 	e := in.tally(in.obstacle())

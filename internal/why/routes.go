@@ -22,17 +22,13 @@ func (in *inquiry) routed() *Explanation {
 		return nil
 	case in.has.Bool("RoutedCopyWithdrawn", false):
 		return in.say("earlier copy", "waits for its earlier routed copy, job %v, to stop, so that the two never run at once", id).
-			fix("To see what that waits for", in.about(id))
+			fix("To see what that waits for", in.tool("why", id.String()))
 	case in.Copy == nil:
-		return in.say("routed", "has been routed as job %v", id).fix("To see how that is doing", in.about(id))
+		return in.say("routed", "has been routed as job %v", id).fix("To see how that is doing", in.tool("why", id.String()))
 	}
 	e := retold(fmt.Sprintf("Job %v has been routed, and ", in.ID), *in.Copy)
 	e.Evidence = append([]string(nil), e.Evidence...)
 	return e
-}
-
-func (in *inquiry) about(id job.ID) []string {
-	return append(append([]string{"kuntur", "why"}, in.Flags...), id.String())
 }
 
 // routeFailed is the root cause for a job that no machine here would run, and that a route has sent back.
@@ -52,7 +48,7 @@ func (in *inquiry) awaitsRoute() *Explanation {
 		return nil
 	}
 	return in.say("routes full", "waits for a route: %s", reason).add("It runs here instead if a machine takes it first").
-		fix("It is routed as soon as one has room. To see them all", append([]string{"kuntur", "job-router-info"}, in.Flags...))
+		fix("It is routed as soon as one has room. To see them all", in.tool("job-router-info"))
 }
 
 // unrouted explains a job whose own pool has no machine, so that what the routes have against it is the cause.

@@ -22,12 +22,12 @@ func (in *inquiry) crowded() *Explanation {
 	}
 	e := in.say("MAX_JOBS_RUNNING", waiting+"its schedd runs %s, and MAX_JOBS_RUNNING is %s", phrase.Count(int64(h.Used), "job"), amount(h.Most))
 	if h.Most <= 0 {
-		return e.fix("No job starts until the access point's administrator raises it, and runs", in.reconfig())
+		return e.fix("No job starts until the access point's administrator raises it, and runs", reconfig())
 	}
-	return e.fix("It can start when one of those ends. For more at once, the access point's administrator raises the knob, and runs", in.reconfig())
+	return e.fix("It can start when one of those ends. For more at once, the access point's administrator raises the knob, and runs", reconfig())
 }
 
-func (in *inquiry) reconfig() []string { return []string{"kuntur", "reconfig"} }
+func reconfig() []string { return []string{"kuntur", "reconfig"} }
 
 var boundNames = map[wire.Hindrance_Bound]string{wire.Hindrance_CEILING: "ceiling of", wire.Hindrance_QUOTA: "quota of", wire.Hindrance_LIMIT: "concurrency limit"}
 
@@ -54,14 +54,14 @@ func (in *inquiry) bounded() *Explanation {
 	case wire.Hindrance_QUOTA:
 		return in.say("group quota", waiting+"the group %s has a quota of %s, with %s in use, and it needs %s", h.Name, most, used, needed).
 			add("It is accounted under %s, and the group accepts no surplus", h.Own.GetSubmitter()).
-			fix(fmt.Sprintf("%sthe pool's administrator raises %s or sets GROUP_ACCEPT_SURPLUS_%s, and runs", remedy, h.Knob, h.Name), in.reconfig())
+			fix(fmt.Sprintf("%sthe pool's administrator raises %s or sets GROUP_ACCEPT_SURPLUS_%s, and runs", remedy, h.Knob, h.Name), reconfig())
 	case wire.Hindrance_LIMIT:
 		if h.Problem != "" {
 			return in.say("concurrency limit", waiting+"its concurrency limit %s has no valid bound", h.Name).add("%s", h.Problem).
-				fix("The pool's administrator mends that, and runs", in.reconfig())
+				fix("The pool's administrator mends that, and runs", reconfig())
 		}
 		return in.say("concurrency limit", waiting+"the concurrency limit %s is %s, with %s in use, and it needs %s", h.Name, most, used, needed).
-			fix(fmt.Sprintf("%sthe pool's administrator raises %s, and runs", remedy, h.Knob), in.reconfig())
+			fix(fmt.Sprintf("%sthe pool's administrator raises %s, and runs", remedy, h.Knob), reconfig())
 	case wire.Hindrance_RECOUNT:
 		return in.say("manager restarted", waiting+"the pool's manager has just started, and cannot yet tell how much of its limit, quota or ceiling is in use").
 			add("It has not heard from %s", h.Name).fix("It needs no change: the manager waits for half a minute at most")

@@ -30,6 +30,7 @@ package why
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -106,7 +107,30 @@ func Explain(facts Facts) Explanation {
 
 // say begins an explanation with a sentence whose subject is the job.
 func (in *inquiry) say(cause, format string, args ...any) *Explanation {
-	return &Explanation{Cause: cause, Summary: sentence(fmt.Sprintf("Job %v ", in.ID) + fmt.Sprintf(format, args...))}
+	return saying(cause, "Job %v %s", in.ID, fmt.Sprintf(format, args...))
+}
+
+// saying begins one with any sentence.
+func saying(cause, format string, args ...any) *Explanation {
+	return &Explanation{Cause: cause, Summary: sentence(fmt.Sprintf(format, args...))}
+}
+
+// retold returns an explanation with other words before its summary.
+func retold(lead string, e Explanation) *Explanation {
+	if rest, ok := strings.CutPrefix(e.Summary, "Job "); ok {
+		e.Summary = "job " + rest
+	}
+	e.Summary = lead + e.Summary
+	return &e
+}
+
+// waiting begins what is said of a job that something keeps from starting.
+const waiting = "is waiting: "
+
+// waitsBecause returns the words that follow [waiting] in the summary, for use in another sentence.
+func (e *Explanation) waitsBecause() string {
+	_, cause, _ := strings.Cut(e.Summary, waiting)
+	return strings.TrimSuffix(cause, ".")
 }
 
 func (e *Explanation) add(format string, args ...any) *Explanation {
@@ -119,6 +143,11 @@ func (e *Explanation) fix(remedy string, commands ...[]string) *Explanation {
 	return e
 }
 
+// tool returns a use of one of Kuntur's tools at the job's schedd.
+func (in *inquiry) tool(name string, words ...string) []string {
+	return slices.Concat([]string{"kuntur", name}, in.Flags, words)
+}
+
 // command returns a use of one of Kuntur's tools on the job, and on those like it.
 func (in *inquiry) command(tool string, words ...string) []string {
 	ids := []string{in.ID.String()}
@@ -128,7 +157,7 @@ func (in *inquiry) command(tool string, words ...string) []string {
 	for _, id := range in.Alike {
 		ids = append(ids, id.String())
 	}
-	return slices.Concat([]string{"kuntur", tool}, in.Flags, ids, words)
+	return in.tool(tool, append(ids, words...)...)
 }
 
 // edit returns the command that sets an attribute to an expression in the old syntax.

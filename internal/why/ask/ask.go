@@ -106,12 +106,14 @@ func (a *Asker) Ask(ctx context.Context, id job.ID) (Answer, error) {
 		if err != nil {
 			return answer, err
 		}
-		if answer.Total += lot.Count; pairs > maxPairs && len(facts.Pool.Machines) > 0 {
+		answer.Total += lot.Count
+		if pairs > maxPairs && len(facts.Pool.Machines) > 0 {
 			answer.Unexamined += lot.Count
 			continue
 		}
 		ids := facts.Alike
-		if pairs += len(facts.Pool.Machines); lot.Count == queued && lot.Count > 1 {
+		pairs += len(facts.Pool.Machines)
+		if lot.Count == queued && lot.Count > 1 {
 			facts.Alike = []job.ID{{Cluster: id.Cluster, Proc: job.AllProcs}}
 		} else if lot.Count > int64(len(ids)) {
 			facts.Alike = nil

@@ -214,8 +214,8 @@ func (a *Asker) readFiles(ctx context.Context, w *why.Workflow, options *dagman.
 }
 
 func (a *Asker) takeJournal(ctx context.Context, w *why.Workflow, journal *dagman.Journal) error {
-	w.Warnings = journal.Warnings
-	if w.Resumed, w.Aborted, w.Scripts = journal.Rescue, journal.Aborted, map[string]why.Script{}; journal.End != nil {
+	w.Warnings, w.Resumed, w.Aborted, w.Scripts = journal.Warnings, journal.Rescue, journal.Aborted, map[string]why.Script{}
+	if journal.End != nil {
 		w.Rescue, w.Refusal = journal.End.Rescue, journal.End.Cause
 	}
 	for node, script := range journal.Scripts {
