@@ -86,7 +86,8 @@ func (s *Slurm) failureOf(j slurm.Job) string {
 	if j.ExitCode != 0 {
 		text += fmt.Sprintf(", with status %d", j.ExitCode)
 	}
-	switch said, err := tailOf(s.outputFile(j.Name)); {
+	output, err := slurm.Tail(s.outputFile(j.Name))
+	switch said := lastWords(output); {
 	case j.State == slurm.Cancelled: // its output only says that it was at work
 	case said != "":
 		return text + ": " + said
@@ -94,18 +95,6 @@ func (s *Slurm) failureOf(j slurm.Job) string {
 		return text + ", and left no output; the nodes must be able to write in " + s.Dir + " (--dir)"
 	}
 	return text
-}
-
-func tailOf(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	const most = 4096
-	_, _ = file.Seek(-most, io.SeekEnd) // a shorter one is read from its start
-	text, err := io.ReadAll(io.LimitReader(file, most))
-	return lastWords(string(text)), err
 }
 
 // Launch takes one sbatch for each pilot: they differ in their tokens and sizes. A size that is refused is not tried again.

@@ -1,8 +1,9 @@
 // Package slurm drives Slurm through its own commands, as the user who runs it.
 //
 // A [Request] and a script go to [Client.Submit]; text reaches the script through [Quote] and [Command]. [Client.Jobs]
-// lists all the user's jobs in one call. Every failure is an [*Error], whose [Trouble] says whether to wait or give up.
-// Nothing here needs Slurm's accounting database, so a job is forgotten MinJobAge after its end.
+// lists all the user's jobs in one call, and [Tail] reads what one printed last. Every failure of a command is an [*Error],
+// whose [Trouble] says whether to wait or give up. Nothing here needs Slurm's accounting database, so a job is forgotten
+// MinJobAge after its end.
 package slurm
 
 import (
@@ -10,18 +11,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 )
 
-// A Client runs Slurm's commands. The zero value finds them on the PATH, and gives them this process's environment.
+// A Client runs Slurm's commands, which it finds on this process's PATH.
 type Client struct {
-	Bin string   // the directory of the commands
 	Env []string // their environment
 }
 
@@ -96,7 +94,7 @@ func (c Client) Cancel(ctx context.Context, ids ...string) error {
 
 func (c Client) run(ctx context.Context, input, program string, arguments ...string) (string, error) {
 	var output, complaints bytes.Buffer
-	command := exec.CommandContext(ctx, filepath.Join(c.Bin, program), arguments...)
+	command := exec.CommandContext(ctx, program, arguments...)
 	command.Env = c.environment()
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(input), &output, &complaints
 	command.WaitDelay = time.Second
@@ -120,11 +118,7 @@ func (c Client) run(ctx context.Context, input, program string, arguments ...str
 
 // environment leaves out the variables that would filter a listing, or change what one call does.
 func (c Client) environment() []string {
-	entries := slices.Clone(c.Env)
-	if entries == nil {
-		entries = os.Environ()
-	}
-	entries = slices.DeleteFunc(entries, func(entry string) bool {
+	entries := slices.DeleteFunc(slices.Clone(c.Env), func(entry string) bool {
 		return slices.ContainsFunc([]string{"SQUEUE_", "SCANCEL_", "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "SBATCH_CLUSTERS="},
 			func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})

@@ -2,6 +2,8 @@ package slurm
 
 import (
 	"fmt"
+	"io"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -96,4 +98,17 @@ func moment(field string) time.Time {
 		return time.Unix(seconds, 0)
 	}
 	return time.Time{}
+}
+
+// Tail returns the end of a job's output file, which may be of any size.
+func Tail(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	const most = 4096
+	_, _ = file.Seek(-most, io.SeekEnd) // a shorter one is read from its start
+	text, err := io.ReadAll(io.LimitReader(file, most))
+	return string(text), err
 }

@@ -18,7 +18,6 @@ type Request struct {
 	Limit              time.Duration // rounded up to a minute
 	Dir                string        // where the script starts
 	Output             string        // the file for what the script prints, taken literally; "" discards it
-	Bare               bool          // a login environment in place of the submitter's; slurmd runs su for it, which is slow
 	Extra              []string      // the user's own options, which beat the partition, account and sizes
 }
 
@@ -39,7 +38,6 @@ func (r Request) Arguments() ([]string, error) {
 	option("gres", "gpu:"+strconv.Itoa(r.GPUs), r.GPUs > 0 && !r.sets("--gpus", "-G"))
 	option("mem", strconv.FormatInt(r.MemoryMB, 10)+"M", r.MemoryMB > 0 && !r.sets("--mem-per-"))
 	option("time", strconv.FormatInt(int64((r.Limit-1)/time.Minute+1), 10), r.Limit > 0)
-	option("export", "NONE", r.Bare)
 	if len(r.Extra) > 0 { // if the last of them lacks its value it takes the next word, which is one that can be spared
 		arguments = append(append(arguments, r.Extra...), "--no-requeue")
 	}

@@ -79,7 +79,8 @@ func TestAnOutageIsNotARefusal(t *testing.T) {
 			t.Errorf("%q gave %+v, want trouble %d", complaint, *got, want)
 		}
 	}
-	if _, err := (Client{Bin: t.TempDir()}).Jobs(t.Context()); TroubleOf(err) != Missing {
+	t.Setenv("PATH", t.TempDir())
+	if _, err := (Client{}).Jobs(t.Context()); TroubleOf(err) != Missing {
 		t.Errorf("with no squeue: %v", err)
 	}
 }

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/kuntur-htc/kuntur/internal/slurm"
 	"github.com/kuntur-htc/kuntur/internal/statefile"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -21,6 +21,7 @@ import (
 //	staged.json  written once the inputs are in place
 //	sandbox/     where a job with file transfer works
 //	claim        a link to the id of the one Slurm job that may run, or to "cancelled"
+//	complaint    what the shell said of a program that a signal ended
 //	end          how the program ended
 //	slurm.log    what the script and Slurm had to say
 //
@@ -113,9 +114,9 @@ func (d runDir) record() (*record, error) {
 // lastWords returns the end of the log, ready to follow a sentence.
 func (d runDir) lastWords() string {
 	const most = 512
-	text, _ := os.ReadFile(d.file("slurm.log"))
-	if text = bytes.TrimSpace(text); len(text) == 0 {
+	text, _ := slurm.Tail(d.file("slurm.log")) // a job that never started has none
+	if text = strings.TrimSpace(text); text == "" {
 		return ""
 	}
-	return ": " + strings.ReplaceAll(string(text[max(len(text)-most, 0):]), "\n", "; ")
+	return ": " + strings.ReplaceAll(text[max(len(text)-most, 0):], "\n", "; ")
 }
