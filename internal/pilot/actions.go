@@ -13,7 +13,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// carryOut reports whether it has launched anything, or tried to. The plan is then out of date.
+// carryOut reports whether the plan is now out of date: the manager has taken a roll, or a launch has failed.
 func (c *Controller) carryOut(ctx context.Context, next plan.Plan, pilots []plan.Pilot) (acted bool, _ error) {
 	// What has begun is finished, even after Ctrl-C.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), systemPatience)
@@ -21,7 +21,9 @@ func (c *Controller) carryOut(ctx context.Context, next plan.Plan, pilots []plan
 	for _, name := range slices.Sorted(maps.Keys(next.Failed)) {
 		c.Say("%s failed: %s", name, next.Failed[name])
 	}
-	c.clearAway(ctx, next.Cancel, pilots)
+	if c.blind == nil { // an old list lacks the pilots that were launched since, and they would seem to have gone
+		c.clearAway(ctx, next.Cancel, pilots)
+	}
 	roll := &wire.Roll{Gone: next.Gone, Dead: next.Dead, Queued: c.dueForExtension(pilots)}
 	for range next.Launch {
 		roll.Fresh = append(roll.Fresh, c.NewName())
@@ -32,7 +34,7 @@ func (c *Controller) carryOut(ctx context.Context, next plan.Plan, pilots []plan
 	tokens, err := c.roster.ask(&wire.FleetReport{Roll: roll})
 	if isRefusal(err) {
 		c.planner.Refused(time.Now(), "the pool's manager: "+err.Error())
-		return false, nil
+		return len(next.Launch) > 0, nil
 	} else if err != nil {
 		return false, err
 	}
@@ -49,7 +51,7 @@ func (c *Controller) dueForExtension(pilots []plan.Pilot) (names []string) {
 	}
 	c.nextExtension = time.Now().Add(time.Duration(c.Terms.LifetimeSeconds) * time.Second / 3)
 	for _, pilot := range pilots {
-		if pilot.Enlisted && !pilot.Joined && (pilot.Phase == plan.Queued || pilot.Phase == plan.Started) {
+		if pilot.Enlisted && !pilot.Joined && pilot.Phase.Live() {
 			names = append(names, pilot.Name)
 		}
 	}
@@ -120,7 +122,7 @@ func (c *Controller) Remove(ctx context.Context) (count int, _ error) {
 		roll := &wire.Roll{}
 		for _, pilot := range c.roster.complete(c.listed) {
 			all = append(all, pilot.Name)
-			if pilot.Phase == plan.Queued || pilot.Phase == plan.Started {
+			if pilot.Phase.Live() {
 				alive = append(alive, pilot.Name)
 			}
 			if pilot.Dead {

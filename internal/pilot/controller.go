@@ -49,7 +49,7 @@ type Controller struct {
 
 // Run keeps pilots for the waiting jobs until the context ends. It leaves them as they are, and returns how that is.
 func (c *Controller) Run(ctx context.Context) (*wire.Fleet, error) {
-	c.planner = plan.New(plan.Limits{Max: c.Max, Largest: c.Largest, Usable: c.usable(), Idle: c.Idle})
+	c.planner = plan.New(c.limits())
 	for said := ""; ; flow.Pause(ctx, time.Second) {
 		err := c.Pool.Lead(ctx, !c.led, func(ctx context.Context, stream pool.FleetStream) error {
 			err := c.lead(ctx, stream)

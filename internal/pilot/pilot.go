@@ -104,6 +104,10 @@ func (s Spec) Check() error {
 
 func (s Spec) usable() time.Duration { return s.Time - 2*windDown }
 
+func (s Spec) limits() plan.Limits {
+	return plan.Limits{Max: s.Max, Largest: s.Largest, Usable: s.usable(), Idle: s.Idle}
+}
+
 func (s Spec) start() (*classad.Expr, error) {
 	expr, err := classad.ParseOld(cmp.Or(s.Constraint, "true"))
 	if err != nil {

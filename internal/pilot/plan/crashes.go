@@ -35,7 +35,8 @@ func (p *Planner) noteTaken(now time.Time, work []Work, pilots []Pilot) {
 			continue
 		}
 		for _, pilot := range pilots {
-			if r := p.pilots[pilot.Name]; r != nil && pilot.Joined && pilot.Phase == Started {
+			// The system is asked only now and then, so a pilot may be at work while it still counts as queued.
+			if r := p.pilots[pilot.Name]; r != nil && pilot.Joined && pilot.Phase.Live() {
 				if r.took == nil {
 					r.took = map[string]int64{}
 				}

@@ -44,6 +44,9 @@ const (
 	Ended
 )
 
+// Live reports whether a pilot has a place in the system, in its queue or on a node.
+func (p Phase) Live() bool { return p == Queued || p == Started }
+
 // A Pilot is what is known of one.
 type Pilot struct {
 	Name string
@@ -147,7 +150,7 @@ func (p *Planner) observe(now time.Time, r *record, pilot Pilot, work []Work) {
 	if pilot.Claimed && !r.worked {
 		r.worked, p.Backoff = true, Backoff{}
 	}
-	r.awaited = r.awaited || !pilot.Joined && (pilot.Phase == Queued || pilot.Phase == Started)
+	r.awaited = r.awaited || !pilot.Joined && pilot.Phase.Live()
 	r.served = r.served || pilot.Online || pilot.Served
 	switch {
 	case pilot.Online && !pilot.Claimed:
@@ -172,7 +175,7 @@ func (p *Planner) follow(now time.Time, r *record, pilot Pilot, plan *Plan) (ali
 	case pilot.Online:
 		r.over = time.Time{}
 		return true
-	case pilot.Phase == Ended || pilot.Phase == Absent:
+	case !pilot.Phase.Live():
 		if !pilot.Enlisted {
 			return false // it has been dealt with
 		}

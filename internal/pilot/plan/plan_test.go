@@ -83,6 +83,7 @@ type world struct {
 	unwanted string        // the key of jobs that no pilot takes
 	deadly   string        // the key of jobs that bring down their pilot
 	shortBy  time.Duration // than it was asked to be, an allocation is
+	lagging  bool          // the cluster is not asked between a pilot's start and its end
 }
 
 type simulated struct {
@@ -111,6 +112,9 @@ func (w *world) run(length time.Duration) {
 		for _, p := range w.pilots {
 			w.advance(p)
 			seen = append(seen, p.Pilot)
+			if w.lagging && p.Phase == Started {
+				seen[len(seen)-1].Phase = Queued
+			}
 		}
 		w.carryOut(w.planner.Step(w.now, slices.DeleteFunc(slices.Clone(w.work), func(k Work) bool { return k.Count == 0 }), seen))
 		w.pilots = slices.DeleteFunc(w.pilots, func(p *simulated) bool { return p.Phase == Ended && !p.Enlisted && w.IntN(10) == 0 })
@@ -296,14 +300,16 @@ func TestAQueuedPilotOutlastsALullButNotTheWork(t *testing.T) {
 }
 
 func TestJobsThatBringDownTheirPilotsAreGivenUp(t *testing.T) {
-	w := newWorld(t, 1, Work{"greedy", small, time.Minute, 1}, Work{"a", small, time.Minute, 0})
-	w.deadly = "greedy"
-	w.run(3 * time.Hour)
-	if w.checkSettled(); len(w.launches) != MaxCrashes || w.planner.Crashes("greedy") != MaxCrashes {
-		t.Errorf("there were %d launches and %d crashes", len(w.launches), w.planner.Crashes("greedy"))
-	}
-	w.unwanted, w.work[1].Count = "greedy", 5
-	if w.run(10 * time.Minute); w.work[1].Count > 0 {
-		t.Error("other jobs get no pilot")
+	for _, lagging := range []bool{false, true} {
+		w := newWorld(t, 1, Work{"greedy", small, time.Minute, 1}, Work{"a", small, time.Minute, 0})
+		w.deadly, w.lagging = "greedy", lagging
+		w.run(3 * time.Hour)
+		if w.checkSettled(); len(w.launches) != MaxCrashes || w.planner.Crashes("greedy") != MaxCrashes {
+			t.Errorf("there were %d launches and %d crashes", len(w.launches), w.planner.Crashes("greedy"))
+		}
+		w.unwanted, w.work[1].Count = "greedy", 5
+		if w.run(10 * time.Minute); w.work[1].Count > 0 {
+			t.Error("other jobs get no pilot")
+		}
 	}
 }
