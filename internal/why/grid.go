@@ -20,6 +20,8 @@ func (in *inquiry) leavingGrid() *Explanation {
 	e := in.say("being cancelled", "waits for %s to cancel its run", in.has.Text("GridRunResource"))
 	if reason := in.has.Text("GridWaitReason"); reason != "" && in.has.Text("GridRunOutcome") != "" {
 		e.add("What is left of it there cannot be cleared: %s", reason)
+	} else if reason != "" {
+		e.add("The latest word from there: %s", reason)
 	}
 	in.noteOutage(e)
 	if in.status == job.Removed {
@@ -120,9 +122,9 @@ func slurmReason(reason string) string {
 	return "The manual of squeue explains that reason"
 }
 
-// fromGrid advises on the holds whose usual remedies are for a slot.
+// fromGrid advises on the holds whose usual remedies are for a slot. In another pool a job has one, unless it is sent further.
 func (h *hold) fromGrid() bool {
-	if !h.isGrid() {
+	if !h.isGrid() || grid.Resource(h.has.Text("GridResource")).Type() == grid.Condor && h.Job.Get("Remote_GridResource") == nil {
 		return false
 	}
 	switch limit, memory := h.has.Int("BatchRuntime"), h.has.Int("RequestMemory"); {

@@ -228,7 +228,7 @@ func (h *hold) outOfResources() {
 	used = max(used, h.has.Int("Request"+resource))
 	var most int64
 	for _, m := range h.Pool.Machines {
-		if match.Fits(h.Job, m.whole, h.Now) {
+		if !h.isGrid() && match.Fits(h.Job, m.whole, h.Now) {
 			most = max(most, job.Of(m.whole).Int(resource))
 		}
 	}

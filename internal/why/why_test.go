@@ -43,6 +43,7 @@ func poolOf(t testing.TB, machines ...string) (pool Pool) {
 
 func TestExplain(t *testing.T) {
 	const running, held = `JobStatus = 2; RemoteHost = "slot1_1@m0";`, "JobStatus = 5; LastJobStatus = 2;"
+	const elsewhere = `JobUniverse = 9; GridResource = "condor far lab";`
 	const full = `Cpus = 0; ChildRemoteUser = {"bo@lab", "ana@lab"}; ChildCpus = {3, 1}`
 	const imposing = `ImposedImage = "/a.sif"; RunsImposedImage = ImposedImage == "" || MY.HasSIF =?= true; Requirements = START && RunsImposedImage;`
 	one := []string{""}
@@ -125,6 +126,12 @@ func TestExplain(t *testing.T) {
 			"held: JobOutOfResources", "suits it has 1000 MiB", "kuntur qedit 1.0 RequestMemory 1000 && kuntur release 1.0"},
 		{"out of disk", held + "HoldReasonCode = 34; HoldReasonSubCode = 104; DiskUsage = 1000", one, nil,
 			"held: JobOutOfResources", "2048 KiB", "kuntur qedit 1.0 RequestDisk 2048 && kuntur release 1.0"},
+		{"too long in another pool", held + elsewhere + "HoldReasonCode = 47; AllowedExecuteDuration = 100", nil, nil,
+			"held: JobExecuteExceeded", "again with 3m 20s", "kuntur qedit 1.0 AllowedExecuteDuration 200 && kuntur release 1.0"},
+		{"out of disk in another pool", held + elsewhere + "HoldReasonCode = 34; HoldReasonSubCode = 104; DiskUsage = 8000", one, nil,
+			"held: JobOutOfResources", "16384 KiB", "kuntur qedit 1.0 RequestDisk 16384 && kuntur release 1.0"},
+		{"a grid run that cannot be cancelled", elsewhere + `JobStatus = 3; GridWaitReason = "it cannot be cancelled: no"`, nil, &wire.Standing{Run: &wire.RunState{Stopping: true}},
+			"being cancelled", "it cannot be cancelled: no", "kuntur rm 1.0 -forcex"},
 		{"not executable", held + `HoldReasonCode = 6; HoldReason = "run chmod +x on it"`, nil, nil, "held: FailedToCreateProcess", "code 6", "chmod +x /w/run && kuntur release 1.0"},
 		{"a batch file on Linux", held + `HoldReasonCode = 6; HoldReason = "run chmod +x on it"; Cmd = "/w/a.bat"; Requirements = (TARGET.OpSys == "LINUX") && Cpus > 0`, nil, nil,
 			"held: FailedToCreateProcess", "script for Windows", `kuntur qedit 1.0 Requirements '(TARGET.OpSys == "WINDOWS") && Cpus > 0' && kuntur release 1.0`},

@@ -43,8 +43,9 @@ type run struct {
 	backend.Run
 	stage     stage
 	stop      bool
-	cancelled bool // since it was last seen
-	gone      bool // the queue no longer has it, so nobody waits for reports
+	cancelled bool   // since it was last seen
+	stays     string // why the latest try to cancel it failed
+	gone      bool   // the queue no longer has it, so nobody waits for reports
 	busy      bool
 	ending    setback
 	end       *wire.Finished
@@ -68,6 +69,7 @@ type resource struct {
 	asked     time.Time // when the last survey ended
 	took      time.Duration
 	submits   setback
+	cancels   setback
 }
 
 // A setback spaces out the tries of a call that keeps failing.
@@ -76,7 +78,8 @@ type setback struct {
 	failures int
 }
 
-func (s *setback) suffer(now time.Time, longest time.Duration) {
+func (s *setback) suffer(now time.Time, settings *wire.GridSettings) {
+	longest := job.Seconds(max(settings.ResourceProbeSeconds, 1))
 	if !now.Before(s.until) { // calls that were made together count once
 		s.until = now.Add(min(time.Second<<min(s.failures, 16), longest))
 		s.failures++
@@ -226,7 +229,7 @@ func (e *Engine) survey(now time.Time, at *resource) ([]*Call, time.Time) {
 	}
 	verb, due := Follow, at.asked.Add(e.pause(at))
 	switch {
-	case len(unwanted) > 0 && at.trouble == "":
+	case len(unwanted) > 0 && at.trouble == "" && !now.Before(at.cancels.until):
 		verb, followed = Cancel, unwanted
 	case len(followed) == 0 && at.trouble == "" && !at.suspect:
 		return nil, time.Time{}

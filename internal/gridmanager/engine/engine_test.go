@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"testing"
@@ -73,4 +74,30 @@ func TestARunWhoseSubmitMayYetArriveIsCancelled(t *testing.T) {
 	b.expect(Follow, b.answer(backend.Sighting{}, nil))
 	b.hear(&wire.GridRun{Key: "late", Stop: true})
 	b.expect(Cancel, b.answer(backend.Sighting{}, nil))
+}
+
+func TestAResourceThatWillNotCancelIsNotDown(t *testing.T) {
+	b := newBench(t)
+	b.hear(&wire.GridRun{Key: "unwanted", Id: "1", Stop: true})
+	cancels, outages, reason := 0, 0, ""
+	for range 600 {
+		b.now = b.now.Add(time.Second)
+		calls, reports, _ := b.Step(b.now)
+		for _, call := range calls {
+			call.Sightings = []backend.Sighting{{Phase: backend.Running}}
+			if call.Verb == Cancel {
+				cancels, call.Err = cancels+1, errors.New("permission denied")
+			}
+			b.Done(b.now, call)
+		}
+		for _, report := range reports {
+			if report.GetHealth().GetTrouble() != "" {
+				outages++
+			}
+			reason = cmp.Or(report.GetProgress().GetReason(), reason)
+		}
+	}
+	if cancels < 5 || cancels > 15 || outages > 0 || reason != "it cannot be cancelled: permission denied" {
+		t.Errorf("in ten minutes there were %d tries and %d outages, and the job says %q", cancels, outages, reason)
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/gridmanager/backend"
-	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -25,22 +24,35 @@ func (e *Engine) Done(now time.Time, call *Call) {
 	at.surveying, at.suspect, at.asked, at.took = false, false, now, now.Sub(call.began)
 	refusal, refused := errors.AsType[*backend.Refusal](call.Err)
 	switch {
-	case refused && call.Verb == Follow:
+	case call.Verb == Cancel:
+		e.doneCancelling(now, at, call)
+	case refused:
 		e.setTrouble(now, at, "")
 		for _, r := range call.of {
 			e.refuse(r, refusal)
 		}
 	case call.Err != nil:
 		e.setTrouble(now, at, call.Err.Error())
-	case call.Verb == Cancel:
-		for _, r := range call.of {
-			r.cancelled = true
-		}
 	default:
 		e.setTrouble(now, at, "")
 		for i, r := range call.of {
 			e.see(now, at, r, call.Sightings[i])
 		}
+	}
+}
+
+// doneCancelling leaves it to the next Follow to say whether the resource is down. One that answers and will not cancel
+// would otherwise go and come back several times a second, in the logs of all its jobs.
+func (e *Engine) doneCancelling(now time.Time, at *resource, call *Call) {
+	stays := ""
+	if call.Err == nil {
+		at.cancels = setback{}
+	} else {
+		at.cancels.suffer(now, e.settings)
+		stays = "it cannot be cancelled: " + call.Err.Error()
+	}
+	for _, r := range call.of {
+		r.cancelled, r.stays = call.Err == nil, stays
 	}
 }
 
@@ -51,8 +63,8 @@ func (e *Engine) doneForRun(now time.Time, at *resource, call *Call, r *run) {
 		if _, undone := errors.AsType[backend.Undone](call.Err); call.Verb == Submit && !undone {
 			r.stage = doubtful
 		}
-		// A resource may answer questions and still take no jobs, so only a survey says that it is down.
-		at.setbackOf(call.Verb, r).suffer(now, job.Seconds(max(e.settings.ResourceProbeSeconds, 1)))
+		// A resource may answer questions and still take no jobs, so only a Follow says that it is down.
+		at.setbackOf(call.Verb, r).suffer(now, e.settings)
 		for _, waiting := range at.runs {
 			if state := waiting.told; waiting == r || call.Verb == Submit && waiting.stage == unsent && !waiting.busy {
 				state.reason = call.Err.Error()
@@ -87,13 +99,17 @@ func (e *Engine) see(now time.Time, at *resource, r *run, seen backend.Sighting)
 	case seen.Phase == backend.Absent && r.stop:
 		if confirmed {
 			e.decide(r, &wire.Finished{Stopped: true})
+		} else if state := r.told; r.stays != "" {
+			state.reason = r.stays
+			e.tell(r, state)
 		}
 	case seen.Phase == backend.Absent && r.stage == doubtful:
 		r.stage, r.Missed = unsent, true
 	case seen.Phase == backend.Absent:
 		e.refuse(r, &backend.Refusal{Reason: fmt.Sprintf("the resource %s no longer knows the job, which it called %s, and left no record of its end", at.name, r.ID)})
 	default:
-		state := progress{id: r.ID, status: [...]string{backend.Waiting: "IDLE", backend.Running: "RUNNING", backend.Over: "COMPLETED"}[seen.Phase], reason: seen.Reason, host: seen.Host}
+		status := [...]string{backend.Waiting: "IDLE", backend.Running: "RUNNING", backend.Over: "COMPLETED"}[seen.Phase]
+		state := progress{id: r.ID, status: status, reason: cmp.Or(r.stays, seen.Reason), host: seen.Host}
 		if !seen.Started.IsZero() {
 			state.started = seen.Started.Unix()
 		}
