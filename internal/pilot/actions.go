@@ -19,7 +19,7 @@ func (c *Controller) carryOut(ctx context.Context, next plan.Plan, pilots []plan
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), systemPatience)
 	defer cancel()
 	for _, name := range slices.Sorted(maps.Keys(next.Failed)) {
-		c.Say("%s failed: %s", name, next.Failed[name])
+		c.say("%s failed: %s", name, next.Failed[name])
 	}
 	if c.blind == nil { // an old list lacks the pilots that were launched since, and they would seem to have gone
 		c.clearAway(ctx, next.Cancel, pilots)
@@ -63,7 +63,7 @@ func (c *Controller) launch(ctx context.Context, names, tokens []string, sizes [
 	for i := range orders {
 		orders[i] = Order{names[i], tokens[i], sizes[i]}
 	}
-	c.Say("Starting %s.", describe(sizes))
+	c.say("Starting %s.", describe(sizes))
 	err := c.Backend.Launch(ctx, c.roster.latest.Tag, orders)
 	c.hurry()
 	c.list(ctx)
@@ -94,17 +94,17 @@ func (c *Controller) clearAway(ctx context.Context, cancel []string, pilots []pl
 	}
 	c.done = done
 	if cancelled != nil {
-		c.Say("Cancelling %s that no job waits for, or that cannot join.", phrase.Count(len(cancelled), "pilot"))
+		c.say("Cancelling %s that no job waits for, or that cannot join.", phrase.Count(len(cancelled), "pilot"))
 		if err := c.Backend.Cancel(ctx, cancelled); err != nil {
 			c.uncancelled = append(c.uncancelled, cancelled...)
-			c.Say("That failed, and will be tried again: %v", err)
+			c.say("That failed, and will be tried again: %v", err)
 		} else {
 			c.hurry()
 		}
 	}
 	if forgotten != nil {
 		if err := c.Backend.Forget(ctx, forgotten); err != nil {
-			c.Say("What %s left cannot be removed: %v", phrase.List(forgotten), err)
+			c.say("What %s left cannot be removed: %v", phrase.List(forgotten), err)
 		}
 	}
 }

@@ -30,7 +30,7 @@ type Controller struct {
 	Poll    time.Duration       // the longest pause between two lists, while there are pilots
 	Backend Backend
 	Pool    *pool.Pool
-	Say     func(format string, args ...any)
+	Say     func(line string, pilots *wire.Fleet) // with how they stood when last heard of
 
 	planner *plan.Planner
 	roster  *roster
@@ -64,7 +64,7 @@ func (c *Controller) Run(ctx context.Context) (*wire.Fleet, error) {
 		case !c.led:
 			return nil, err
 		case err.Error() != said || c.roster != nil:
-			c.Say("Out of touch with the pool's manager, and trying again: %v", err)
+			c.say("Out of touch with the pool's manager, and trying again: %v", err)
 		}
 		said, c.roster = err.Error(), nil
 	}
@@ -78,7 +78,7 @@ func (c *Controller) lead(ctx context.Context, stream pool.FleetStream) error {
 	c.roster, c.shown, c.nextExtension = r, nil, time.Time{}
 	c.hurry()
 	if c.led {
-		c.Say("In touch with the pool's manager again.")
+		c.say("In touch with the pool's manager again.")
 	} else {
 		c.list(ctx)
 		if c.blind != nil {

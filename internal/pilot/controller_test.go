@@ -84,7 +84,7 @@ func TestOnePilotIsKeptDespiteASetback(t *testing.T) {
 			m, system := &manager{answers: make(chan *wire.FleetNews, 1), refusals: setback.refusals}, &cluster{failures: setback.failures}
 			c := &Controller{
 				Spec:  Spec{Name: "test", Max: 4, Largest: plan.Size{Cpus: 1, Memory: 128}, Time: time.Hour, Idle: time.Minute},
-				Terms: &wire.InviteRequest{LifetimeSeconds: 900}, Poll: time.Second, Backend: system, Say: func(string, ...any) {},
+				Terms: &wire.InviteRequest{LifetimeSeconds: 900}, Poll: time.Second, Backend: system, Say: func(string, *wire.Fleet) {},
 			}
 			c.planner = plan.New(c.limits())
 			time.AfterFunc(time.Minute+time.Millisecond, func() { close(m.answers) })

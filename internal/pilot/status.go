@@ -17,14 +17,18 @@ import (
 
 const maxNotes = 5
 
+func (c *Controller) say(format string, args ...any) {
+	c.Say(fmt.Sprintf(format, args...), c.lastStatus())
+}
+
 func (c *Controller) greet() {
 	whose := "the pool's jobs"
 	if user := c.roster.latest.Serves; user != "" {
 		whose = "the jobs of " + user
 	}
-	c.Say("Keeping up to %s on %s for %s, until Ctrl-C.", phrase.Count(c.Max, "pilot"), c.Backend.System(), whose)
+	c.say("Keeping up to %s on %s for %s, until Ctrl-C.", phrase.Count(c.Max, "pilot"), c.Backend.System(), whose)
 	if f := c.status(c.roster.complete(c.listed)); f.Queued+f.Starting+f.Working > 0 {
-		c.Say("Adopted %s.", phrase.Count(f.Queued+f.Starting+f.Working, "pilot"))
+		c.say("Adopted %s.", phrase.Count(f.Queued+f.Starting+f.Working, "pilot"))
 	}
 }
 
@@ -38,14 +42,14 @@ func (c *Controller) show(pilots []plan.Pilot) {
 	before := cmp.Or(c.printed, &wire.Fleet{Max: now.Max})
 	c.printed = now
 	if why.FleetState(now) != why.FleetState(before) {
-		c.Say("Pilots: %s.", why.FleetState(now))
+		c.say("Pilots: %s.", why.FleetState(now))
 	}
 	if now.Failures > 0 && (now.Failures != before.Failures || c.blind != nil && now.Failure != before.Failure) {
-		c.Say("%s", why.FleetFailure(now, time.Now()))
+		c.say("%s", why.FleetFailure(now, time.Now()))
 	}
 	for _, note := range slices.Concat(now.Notes, now.PassedOver) {
 		if !slices.Contains(before.Notes, note) && !slices.Contains(before.PassedOver, note) {
-			c.Say("%s", note)
+			c.say("%s", note)
 		}
 	}
 }

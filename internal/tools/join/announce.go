@@ -2,17 +2,18 @@ package join
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 )
 
-func (j *joiner) announce(member trust.Member, cfg *config.Config) {
-	out := j.call.Stdout
+func (j *joiner) announce(out io.Writer, member trust.Member, cfg *config.Config) {
 	switch {
 	case member.Has(trust.Manager):
 		fmt.Fprintf(out, "%s is a candidate for the pool's manager. Give it the others' access lists, groups and limits in %s.\n", member.Name, j.configFile())
@@ -36,4 +37,15 @@ func (j *joiner) announce(member trust.Member, cfg *config.Config) {
 	for _, note := range j.notes {
 		fmt.Fprintln(out, note)
 	}
+}
+
+// print is for --json. The role is the invitation's, which implies any other that the member has.
+func (j *joiner) print(member trust.Member, cfg *config.Config) error {
+	role := trust.Execute
+	if member.Has(trust.Manager) {
+		role = trust.Manager
+	} else if member.Has(trust.Access) {
+		role = trust.Access
+	}
+	return j.call.Print(cli.Object{"name": member.Name, "role": role, "config_file": j.configFile(), "log_directory": layout.Of(cfg).Log})
 }

@@ -94,7 +94,7 @@ func Command(call *cli.Call) *cobra.Command {
 	flags.BoolVar(&j.asService, "service", false, "on Windows, leave a service to serve the pool, now and after each boot")
 	flags.StringVar(&j.tokenFile, "token-file", "", "read the token from `FILE`")
 	j.tenure.addTo(command)
-	return command
+	return cli.WithJSON(call, command)
 }
 
 func (j *joiner) run(ctx context.Context, token string) error {
@@ -134,17 +134,24 @@ func (j *joiner) run(ctx context.Context, token string) error {
 	if err != nil {
 		return err
 	}
+	member, out := membership.Member(), j.call.Stdout
+	if j.call.JSON {
+		out = j.call.Stderr // since there may be warnings
+	}
 	if j.asService {
-		j.announce(membership.Member(), cfg)
-		return service.Install(ctx, j.call.Stdout)
+		j.announce(out, member, cfg)
+		if err := service.Install(ctx, out); err != nil {
+			return err
+		}
+		return j.print(member, cfg)
 	}
 	err = daemons.Foreground(ctx, cfg, func() error {
-		j.announce(membership.Member(), cfg)
-		if j.tenure.announce(j.call.Stdout); membership.Member().Ends != 0 {
-			return nil // a pilot's state does not outlast it
+		j.announce(out, member, cfg)
+		j.tenure.announce(out)
+		if member.Ends == 0 { // a pilot's state does not outlast it
+			fmt.Fprintf(out, "Its logs are in %s. Ctrl-C stops it, and `kuntur join` with the same --dir brings it back.\n", layout.Of(cfg).Log)
 		}
-		fmt.Fprintf(j.call.Stdout, "Its logs are in %s. Ctrl-C stops it, and `kuntur join` with the same --dir brings it back.\n", layout.Of(cfg).Log)
-		return nil
+		return j.print(member, cfg)
 	})
 	if errors.Is(err, master.ErrRunning) {
 		return fmt.Errorf("`kuntur join` is running for %s already", j.dir)

@@ -1,20 +1,16 @@
-// Package pilot is "kuntur pilot".
+// Package pilot is "kuntur pilot". pilot.go has the flags, run.go what is done with them, and status.go "kuntur pilot status".
 package pilot
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
-	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/lang/submit"
 	"github.com/kuntur-htc/kuntur/internal/pilot"
 	"github.com/kuntur-htc/kuntur/internal/pool"
@@ -22,7 +18,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
 	"github.com/kuntur-htc/kuntur/internal/trust"
-	"github.com/kuntur-htc/kuntur/internal/why"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -50,7 +45,8 @@ func onSlurm(call *cli.Call) *cobra.Command {
 	flags.StringArrayVar(&backend.Extra, "sbatch", nil, "give sbatch this `OPTION` too, as in --sbatch=--qos=long; may be repeated")
 	flags.StringVar(&backend.Dir, "dir", "", "keep their tokens and output in `DIR`, which the nodes must see (default: ~/.local/state/kuntur/pilots)")
 	return lead(call, command, "", func(_ context.Context, spec pilot.Spec, cfg *config.Config) (_ pilot.Backend, err error) {
-		if backend.Spec = spec; spec.Binary == "" {
+		backend.Spec = spec
+		if spec.Binary == "" {
 			backend.Binary, err = os.Executable()
 		}
 		if backend.Dir == "" {
@@ -73,7 +69,8 @@ func onKubernetes(call *cli.Call) *cobra.Command {
 	flags.StringVar(&backend.Context, "context", "", "kubectl's `CONTEXT`")
 	flags.StringVar(&backend.TemplateFile, "template", "", "make their pods from the one in `FILE`, whose container \"pilot\" is filled in")
 	return lead(call, command, "kuntur", func(ctx context.Context, spec pilot.Spec, _ *config.Config) (pilot.Backend, error) {
-		if backend.Spec = spec; flags.Changed("remove") {
+		backend.Spec = spec
+		if removes, _ := flags.GetBool("remove"); removes {
 			return backend, nil
 		}
 		return backend, backend.Prepare(ctx)
@@ -105,13 +102,15 @@ func lead(call *cli.Call, command *cobra.Command, binary string, open func(conte
 	flags.Var((*cli.Span)(&c.Poll), "poll", "the longest pause between two lists of the pilots")
 	dryRun := flags.Bool("dry-run", false, "print what would be submitted for the largest pilot, and submit nothing")
 	remove := flags.Bool("remove", false, "cancel all the pilots of this name, and return")
+	cli.JSONFlag(command, call)
 	command.Args = cobra.NoArgs
 	command.MarkFlagsMutuallyExclusive("dry-run", "remove")
 	return query.Command(command, &pool.Target{}, func(ctx context.Context, p *pool.Pool, cfg *config.Config, _ []string) (err error) {
 		if !flags.Changed("margin") {
 			c.Margin = min(c.Time/10, time.Hour).Truncate(time.Second)
 		}
-		if c.Terms.LifetimeSeconds = int64(invitation / time.Second); invitation < time.Second || c.Poll < 100*time.Millisecond {
+		c.Pool, c.Terms.LifetimeSeconds = p, int64(invitation/time.Second)
+		if invitation < time.Second || c.Poll < 100*time.Millisecond {
 			return errors.New("--expires must be at least 1s, and --poll at least 100ms")
 		}
 		if err := c.Check(); err != nil {
@@ -120,41 +119,12 @@ func lead(call *cli.Call, command *cobra.Command, binary string, open func(conte
 		if c.Backend, err = open(ctx, c.Spec, cfg); err != nil {
 			return err
 		}
-		switch c.Pool = p; {
+		switch {
 		case *dryRun:
-			text, err := c.Backend.Show(ctx, "TAG", pilot.Order{Name: c.NewName(), Token: "TOKEN", Size: c.Largest})
-			fmt.Fprint(call.Stdout, text)
-			return err
+			return show(ctx, call, c)
 		case *remove:
-			count, err := c.Remove(ctx)
-			if err == nil {
-				fmt.Fprintf(call.Stdout, "Cancelled %s.\n", phrase.Count(count, "pilot"))
-			}
-			return err
+			return cancel(ctx, call, c)
 		}
 		return run(ctx, call, c, command.CommandPath())
 	})
-}
-
-func run(ctx context.Context, call *cli.Call, c *pilot.Controller, command string) error {
-	ctx, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer release()
-	context.AfterFunc(ctx, release) // a second Ctrl-C does not wait for the system
-	c.Say = func(format string, args ...any) {
-		fmt.Fprintln(call.Stdout, time.Now().Format(time.DateTime), why.Printable(fmt.Sprintf(format, args...)))
-	}
-	left, err := c.Run(ctx)
-	if err != nil {
-		return err
-	}
-	if left.GetQueued()+left.GetStarting()+left.GetWorking() == 0 {
-		fmt.Fprintln(call.Stdout, "Stopped, with no pilot left.")
-		return nil
-	}
-	expires := cli.Span(time.Duration(c.Terms.LifetimeSeconds) * time.Second)
-	fmt.Fprintf(call.Stdout, "Stopped. These pilots stay: %d queued, %d starting and %d working.\n"+
-		"Each leaves when it is idle. The invitations of the queued lapse within %v, until this command runs again.\n"+
-		"The same command adopts them, and with --remove it cancels them: `%s --name %s --remove`.\n",
-		left.Queued, left.Starting, left.Working, &expires, command, c.Name)
-	return nil
 }

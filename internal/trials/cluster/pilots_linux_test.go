@@ -142,7 +142,7 @@ func TestPilotsAreTwentyTimesAsFastAsAJobArray(t *testing.T) {
 func TestQueuedPilotsKeepTheirSecretAreAdoptedAndOutlastTheirInvitation(t *testing.T) {
 	p := onSlurm(t, rig.Hosting()...)
 	flags := []string{"--name=kept", "--partition=closed", "--max=2", "--cpus=3", briefIdle(), "--poll=1s"}
-	first := control(t, p, "slurm", append(flags, "--expires=2s")...)
+	first := control(t, p, "slurm", append(flags, "--expires=2s", "--json")...)
 	queueJobs(t, p, "executable = /bin/true\nrequest_memory = 200\nqueue 4")
 	awaitOutput(t, p, pilotsIn("kept", "%T %c %m"), "PENDING 3 896M\nPENDING 1 384M")
 	ids, invited := strings.Fields(sh(t, p, pilotsIn("kept", "%i"))), time.Now()
@@ -164,7 +164,7 @@ func TestQueuedPilotsKeepTheirSecretAreAdoptedAndOutlastTheirInvitation(t *testi
 	testpool.Await(t, "the invitations' first time to be over", func() bool { return time.Since(invited) > 2*time.Second })
 	awaitOutput(t, p, refusal, "is for the pilot")
 	first.interrupt()
-	contains(t, first.said(), "These pilots stay: 2 queued")
+	contains(t, first.said(), `These pilots stay: 2 queued, 0 starting and 0 working.","queued":2,`, "\nThe same command adopts them")
 	awaitOutput(t, p, refusal, "expired")
 
 	next := control(t, p, "slurm", flags...)
@@ -180,9 +180,9 @@ func TestQueuedPilotsKeepTheirSecretAreAdoptedAndOutlastTheirInvitation(t *testi
 
 func TestRemoveCancelsThePilotsOfAControllerThatWasKilled(t *testing.T) {
 	p := onSlurm(t, rig.Hosting()...)
-	c := control(t, p, "slurm", "--name=removed", "--partition=closed")
+	c := control(t, p, "slurm", "--name=removed", "--partition=closed", "--json")
 	queueJobs(t, p, "executable = /bin/true\nqueue")
-	c.await("1 queued")
+	c.await(`Z","message":"Pilots: 1 queued (PartitionDown), 0 starting and 0 working, of at most 4.","queued":1,"starting":0,"working":0}` + "\n")
 	p.Run("kuntur", "down")
 	c.await("no pool is running")
 	p.Run("kuntur", "up")
@@ -191,6 +191,7 @@ func TestRemoveCancelsThePilotsOfAControllerThatWasKilled(t *testing.T) {
 	awaitOutput(t, p, "kuntur pilot status", "No `kuntur pilot` is running for this pool.")
 	equal(t, "the answer", sh(t, p, "kuntur pilot slurm --name removed --remove"), "Cancelled 1 pilot.")
 	awaitOutput(t, p, pilotsIn("removed", "%T")+"; find . -name '*.token'", "")
+	equal(t, "the second answer", sh(t, p, "kuntur pilot slurm --name removed --remove --json"), `{"cancelled":0}`)
 	equal(t, "invitations on record", sh(t, p, "cat $(condor_config_val SPOOL)/pool.json | grep -c pilot-removed || true"), "0")
 }
 

@@ -62,5 +62,7 @@ func TestAWorkerGivesItsJobsBackAtItsDeadline(t *testing.T) {
 
 	p.Run("condor_rm", "1")
 	contains(t, p.Run("kuntur", "join", "--dir=brief", "--leave-idle=1s"), "It leaves after 1s without a job.")
+	equal(t, "the JSON", sh(t, p, "kuntur join --dir=brief --leave-idle=1s --json 2>said && grep -c 'It leaves after' said"),
+		fmt.Sprintf(`{"config_file":"%s/brief/condor_config","log_directory":"%[1]s/brief/log","name":"brief","role":"execute"}`+"\n1", p.Dir))
 	p.Run("kuntur", "join", "--dir=brief", "--deadline=1s", "--margin=0") // which may be over before it has started
 }
