@@ -60,7 +60,7 @@ func (c *Controller) Run(ctx context.Context) (*wire.Fleet, error) {
 		})
 		switch {
 		case ctx.Err() != nil:
-			return c.lastStatus(), nil
+			return c.lastStatus(), nil //nolint:nilerr // being stopped is how it ends well
 		case !c.led:
 			return nil, err
 		case err.Error() != said || c.roster != nil:
