@@ -5,10 +5,58 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
+
+// A Verb is something to do to jobs.
+type Verb int
+
+// The verbs. ForceRemove clears jobs that are already removed but still in the queue.
+const (
+	Hold Verb = iota + 1
+	Release
+	Remove
+	ForceRemove
+	Edit
+	Suspend
+	Continue
+	Vacate
+	VacateFast
+	AddPriority
+)
+
+// An Action changes the selected jobs. With no IDs or Owners, it reaches only jobs that the caller may change.
+type Action struct {
+	Verb Verb
+	Selection
+	Reason  string      // the schedd supplies the default, and adds "(by user NAME)"
+	Subcode int         // for Hold; for AddPriority, the step
+	Set     *classad.Ad // for Edit; a protected attribute fails the whole action
+	Itemize bool        // fill in Outcome.Jobs
+}
+
+// A Result is what an action did to one job. The numbers are HTCondor's.
+type Result int
+
+// The results.
+const (
+	Done Result = iota + 1
+	NotFound
+	WrongStatus
+	AlreadyDone
+	Denied
+	TooOften      // by SYSTEM_MAX_RELEASES
+	KeptSuspended // by its machine's policy
+)
+
+// An Outcome counts the jobs by result. Each id that names no job counts once as NotFound.
+type Outcome struct {
+	Counts [KeptSuspended + 1]int
+	Jobs   map[job.ID]Result
+}
 
 // Act changes jobs. What it reports as done is on disk.
 func (p *Pool) Act(ctx context.Context, action Action) (Outcome, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"slices"
 	"strings"
@@ -133,4 +134,32 @@ func (p *Pool) turnedOff(ctx context.Context, daemon string) bool {
 	}
 	states, err := p.Readiness(ctx)
 	return err == nil && job.Of(states).Text(layout.Subsystem(daemon)) == "Hold"
+}
+
+// FetchLog copies one of a daemon's logs, such as STARTD or STARTD_HISTORY, part by part.
+func (p *Pool) FetchLog(ctx context.Context, daemon, name, log string, to io.Writer) error {
+	for place := ""; ; {
+		part, err := p.Ask(ctx, daemon, name, &wire.Command{Verb: wire.VerbFetchLog, Arguments: map[string]string{"log": log, "place": place}})
+		if err != nil {
+			return err
+		}
+		if _, err := to.Write(part.Result); err != nil || part.Next == "" {
+			return err
+		}
+		place = part.Next
+	}
+}
+
+// Profile returns a daemon's profile of a kind such as [wire.ProfileHeap]. An empty name is this machine's.
+func (p *Pool) Profile(ctx context.Context, daemon, name, kind string) ([]byte, error) {
+	answer, err := p.Ask(ctx, daemon, name, &wire.Command{Verb: wire.VerbProfile, Arguments: map[string]string{"kind": kind}})
+	return answer.GetResult(), err
+}
+
+// EditAccount returns once the change is on the manager's disk. A personal pool is started for it if need be.
+func (p *Pool) EditAccount(ctx context.Context, edit *wire.AccountEdit) error {
+	return p.callStarting(ctx, layout.Manager, OnDemand, func(ctx context.Context, conn *grpc.ClientConn) error {
+		_, err := wire.NewAccountantClient(conn).Edit(ctx, edit)
+		return err
+	})
 }

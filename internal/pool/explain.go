@@ -2,8 +2,6 @@ package pool
 
 import (
 	"context"
-	"errors"
-	"io"
 
 	"google.golang.org/grpc"
 
@@ -18,29 +16,31 @@ func (p *Pool) Explain(ctx context.Context, id job.ID, brief bool) (lots []*wire
 	err := p.call(ctx, layout.Schedd, func(ctx context.Context, conn *grpc.ClientConn) error {
 		lots = nil
 		stream, err := wire.NewExplainerClient(conn).Explain(ctx, &wire.Question{Id: id.Key(), Brief: brief})
-		for err == nil {
-			var lot *wire.Lot
-			if lot, err = stream.Recv(); lot.GetJob() != "" {
+		if err != nil {
+			return err
+		}
+		return ended(receive(stream, func(lot *wire.Lot) {
+			if lot.Job != "" {
 				lots = append(lots, lot)
-			} else if err == nil {
+			} else {
 				closing = lot
 			}
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		return err
+		}))
 	})
 	return lots, closing, err
 }
 
-// Flags returns those with which one of HTCondor's tools reaches the same daemons.
-func (p *Pool) Flags() (flags []string) {
-	if p.target.Pool != "" {
-		flags = append(flags, "-pool", p.target.Pool)
-	}
-	if p.target.Schedd != "" {
-		flags = append(flags, "-name", p.target.Schedd)
-	}
-	return flags
+// Look returns all that the schedd knows of the jobs of one of the caller's DAG runs.
+func (p *Pool) Look(ctx context.Context, run string) (all *wire.News, _ error) {
+	err := p.call(ctx, layout.Schedd, func(ctx context.Context, conn *grpc.ClientConn) error {
+		all = &wire.News{}
+		stream, err := wire.NewWorkflowsClient(conn).Follow(ctx, &wire.FollowRequest{Run: run, Look: true})
+		if err != nil {
+			return err
+		}
+		return ended(receive(stream, func(news *wire.News) {
+			all.Clusters, all.Jobs = append(all.Clusters, news.Clusters...), append(all.Jobs, news.Jobs...)
+		}))
+	})
+	return all, err
 }

@@ -40,7 +40,8 @@ func (l *Lender) Borrow() *Pool {
 func (l *Lender) GiveBack(p *Pool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if p.Warn = nil; l.closed || len(l.idle) == mostIdle {
+	p.Warn = nil
+	if l.closed || len(l.idle) == mostIdle {
 		p.Close()
 	} else {
 		l.idle = append(l.idle, p)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -157,8 +159,12 @@ func (p *Pool) program() (string, error) {
 
 // Install makes this program the one that a personal pool, which runs a copy of its own, restarts with.
 func (p *Pool) Install() error {
+	_, missing := os.Stat(p.dirs.Binary())
+	if hasCopy := missing == nil; !hasCopy || !p.Personal() {
+		return nil
+	}
 	binary, err := os.Executable()
-	if _, missing := os.Stat(p.dirs.Binary()); err != nil || missing != nil || !p.Personal() {
+	if err != nil {
 		return err
 	}
 	return process.CopyProgram(binary, p.dirs.Binary(), 0o700)
@@ -188,4 +194,14 @@ func (p *Pool) Stop(ctx context.Context) (stopped bool, err error) {
 		return true, err
 	}
 	return true, lock.Close()
+}
+
+// JoinedDir is where "kuntur join" keeps an ordinary user's worker, unless it is told another place.
+func JoinedDir(cfg *config.Config) string {
+	return filepath.Join(cfg.Get("KUNTUR_STATE_DIR"), "joined")
+}
+
+func (p *Pool) joined() bool {
+	_, err := os.Stat(layout.Dirs{Spool: filepath.Join(JoinedDir(p.cfg), "spool")}.Membership())
+	return err == nil
 }

@@ -34,11 +34,9 @@ func (p *Pool) Samples(ctx context.Context, span time.Duration) (list *wire.Samp
 func (p *Pool) Changes(ctx context.Context, pace time.Duration, changed func()) error {
 	return p.call(ctx, layout.Schedd, func(ctx context.Context, conn *grpc.ClientConn) error {
 		stream, err := wire.NewOverviewClient(conn).Changes(ctx, &wire.ChangeQuery{PaceMillis: pace.Milliseconds()})
-		for err == nil {
-			if _, err = stream.Recv(); err == nil {
-				changed()
-			}
+		if err != nil {
+			return err
 		}
-		return err
+		return receive(stream, func(*wire.QueueChange) { changed() })
 	})
 }

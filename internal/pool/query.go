@@ -14,6 +14,43 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
+// A Selection picks the jobs that any of IDs and Owners names (all jobs, if both are empty)
+// and for which Constraint, if there is one, is true.
+type Selection struct {
+	IDs        []job.ID // job.AllProcs picks a whole cluster
+	Owners     []string
+	Constraint *classad.Expr
+}
+
+// A Query asks for the ads of jobs.
+type Query struct {
+	Selection
+	// Attributes limits each ad to these, and those that they refer to. Nil asks for all.
+	Attributes []string
+	Limit      int // 0 for none
+
+	// Factories asks for the clusters that materialize late, in place of jobs.
+	Factories bool
+
+	// History is read newest first, unless Forwards is set, and up to the first job for which Since is true.
+	Forwards bool
+	Since    *classad.Expr
+	// ScanLimit is the most history records to look at, or 0 for all.
+	ScanLimit int
+
+	Page *wire.Page // or nil
+}
+
+// Totals counts the jobs in the queue.
+type Totals struct{ Selected, Mine, All job.Counts }
+
+// Schedd describes the daemon that keeps the queue.
+type Schedd struct {
+	Name    string
+	Address string // in HTCondor's <host:port?...> form
+	Caller  string // the Owner that it takes this client for
+}
+
 type adStream = grpc.ServerStreamingClient[wire.AdBatch]
 
 // Jobs yields the jobs in the queue at one moment, in the order of their ids.
@@ -117,16 +154,10 @@ func (p *Pool) Watch(ctx context.Context, clusters []Submitted, report func(job.
 	}
 	return p.call(ctx, layout.Schedd, func(ctx context.Context, conn *grpc.ClientConn) error {
 		stream, err := wire.NewQueueClient(conn).Watch(ctx, request)
-		for err == nil {
-			var progress *wire.Progress
-			if progress, err = stream.Recv(); err == nil {
-				report(counts(progress.Counts))
-			}
+		if err != nil {
+			return err
 		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		return err
+		return ended(receive(stream, func(progress *wire.Progress) { report(counts(progress.Counts)) }))
 	})
 }
 

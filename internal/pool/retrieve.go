@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,11 +12,15 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/grpc"
+
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/spool"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // A Retrieval brings the files of spooled jobs to where they were submitted from.
@@ -100,3 +105,29 @@ func (r *Retrieval) Finish(ctx context.Context) error {
 	_, err := r.pool.Act(ctx, Action{Verb: Edit, Selection: Selection{IDs: r.fetched}, Set: times})
 	return err
 }
+
+// Fetch passes a spooled job's outputs, or else its event log, to a sink. After a lost connection it starts again.
+func (p *Pool) Fetch(ctx context.Context, id job.ID, log bool, sink transfer.Sink) error {
+	return p.call(ctx, layout.Schedd, func(ctx context.Context, conn *grpc.ClientConn) error {
+		stream, err := wire.NewSpoolClient(conn).Fetch(ctx, &wire.FetchRequest{Job: id.Key(), Log: log})
+		if err != nil {
+			return err
+		}
+		schedd := &wire.Parcels{Stream: receiveOnly{stream}}
+		err = transfer.Receive(ctx, schedd, sink, transfer.Receiving{Persist: true})
+		_, _ = io.Copy(io.Discard, schedd) // up to the result
+		switch failure := schedd.Result.GetFailure(); {
+		case schedd.Err != nil:
+			return schedd.Err
+		case failure != nil:
+			return errors.New(failure.Reason)
+		}
+		return err
+	})
+}
+
+type receiveOnly struct {
+	grpc.ServerStreamingClient[wire.Parcel]
+}
+
+func (receiveOnly) Send(*wire.Parcel) error { return errors.ErrUnsupported }

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 type SpoolingSink struct {
 	Sink
 	ctx    context.Context
-	to     Uploader
+	to     *submission
 	all    bool
 	began  time.Time
 	packer *spool.Packer // nil until there is a file
@@ -31,15 +32,16 @@ func (s *SpoolingSink) changes(ad *classad.Ad) (*classad.Ad, error) {
 		s.packer = spool.NewPacker(s.to)
 	}
 	if s.all {
-		return s.packer.Spool(s.ctx, s.to.Area(), s.next, job.Of(ad), s.began)
+		return s.packer.Spool(s.ctx, s.to.area, s.next, job.Of(ad), s.began)
 	}
-	return s.packer.CopyProgram(s.ctx, s.to.Area(), s.next, job.Of(ad))
+	return s.packer.CopyProgram(s.ctx, s.to.area, s.next, job.Of(ad))
 }
 
 // Cluster passes on the shared ad, after the files of the first job.
 func (s *SpoolingSink) Cluster(id int, shared *classad.Ad) (err error) {
 	s.next, s.shared, s.changed = job.ID{Cluster: id}, shared.Clone(), classad.NewAd()
-	if s.involved = s.all || job.Of(shared).Bool("CopyToSpool", false); !s.involved {
+	s.involved = s.all || job.Of(shared).Bool("CopyToSpool", false)
+	if !s.involved {
 		return s.Sink.Cluster(id, shared)
 	}
 	if s.changed, err = s.changes(shared); err != nil {
@@ -78,9 +80,7 @@ func (s *SpoolingSink) differences(own, whole, changes *classad.Ad) *classad.Ad 
 		result.Set(name, expr)
 	}
 	for name := range s.changed.All() {
-		if result.SetValue(name, classad.Undefined()); whole.Get(name) != nil {
-			result.Set(name, whole.Get(name))
-		}
+		result.Set(name, cmp.Or(whole.Get(name), classad.Literal(classad.Undefined())))
 	}
 	for name, expr := range changes.All() {
 		if shared := s.changed.Get(name); shared != nil && shared.String() == expr.String() {
@@ -102,5 +102,5 @@ func (s *SpoolingSink) Finish() error {
 
 // Spooling puts a [SpoolingSink] before the sink of [Pool.Submit]. With all, it sends every input.
 func Spooling(ctx context.Context, sink Sink, all bool) *SpoolingSink {
-	return &SpoolingSink{Sink: sink, ctx: ctx, to: sink.(Uploader), all: all, began: time.Now()}
+	return &SpoolingSink{Sink: sink, ctx: ctx, to: sink.(*submission), all: all, began: time.Now()}
 }

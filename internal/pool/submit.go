@@ -14,6 +14,19 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
+// A Sink takes the jobs of one submit, cluster by cluster.
+type Sink interface {
+	// NewCluster reserves the id of the next cluster.
+	NewCluster() (id int, err error)
+	// Cluster gives the attributes that its jobs share, before the first of them.
+	Cluster(id int, shared *classad.Ad) error
+	// Job adds the cluster's next job, as what differs from the shared ad.
+	Job(own *classad.Ad) error
+}
+
+// Submitted is one cluster that was queued. Its procs count from 0.
+type Submitted struct{ Cluster, Jobs int }
+
 // Submit queues all the jobs that describe gives to the sink, or none. After a lost connection it
 // calls describe again, and the jobs are still queued once. With no configuration, it starts a personal pool.
 func (p *Pool) Submit(ctx context.Context, describe func(Sink) error) ([]Submitted, error) {
@@ -23,25 +36,23 @@ func (p *Pool) Submit(ctx context.Context, describe func(Sink) error) ([]Submitt
 // SubmitOnce is [Pool.Submit] under the caller's key. If the user has ever queued jobs with it, it returns those instead.
 func (p *Pool) SubmitOnce(ctx context.Context, key string, describe func(Sink) error) ([]Submitted, error) {
 	var reply *wire.SubmitReply
-	try := func(ctx context.Context, conn *grpc.ClientConn) error {
-		stream, err := wire.NewQueueClient(conn).Submit(ctx)
-		if err != nil {
-			return err
-		}
-		reply, err = (&submission{stream: stream, step: &wire.SubmitStep{Key: key}}).run(describe)
+	err := p.callStarting(ctx, layout.Schedd, OnDemand, func(ctx context.Context, conn *grpc.ClientConn) (err error) {
+		reply, err = trySubmit(ctx, conn, &wire.SubmitStep{Key: key}, describe)
 		return err
-	}
-	err := p.callStarting(ctx, layout.Schedd, OnDemand, try)
+	})
 	for _, warning := range reply.GetWarnings() {
 		if p.Warn != nil {
 			p.Warn(warning)
 		}
 	}
-	var submitted []Submitted
+	return clustersOf(reply), err
+}
+
+func clustersOf(reply *wire.SubmitReply) (submitted []Submitted) {
 	for _, cluster := range reply.GetClusters() {
 		submitted = append(submitted, Submitted{Cluster: int(cluster.Id), Jobs: int(cluster.Jobs)})
 	}
-	return submitted, err
+	return submitted
 }
 
 // A submission is one try of a submit.
@@ -49,12 +60,17 @@ type submission struct {
 	stream grpc.BidiStreamingClient[wire.SubmitStep, wire.SubmitReply]
 	step   *wire.SubmitStep // being filled
 	size   int
-	area   string // in the spool
+	area   string // where the schedd will keep the files, once a cluster has been reserved
 	broken error  // kept, because describe may report it in its own words
 }
 
-func (s *submission) run(describe func(Sink) error) (*wire.SubmitReply, error) {
-	err := describe(s)
+func trySubmit(ctx context.Context, conn *grpc.ClientConn, first *wire.SubmitStep, describe func(Sink) error) (*wire.SubmitReply, error) {
+	stream, err := wire.NewQueueClient(conn).Submit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &submission{stream: stream, step: first}
+	err = describe(s)
 	if s.broken != nil {
 		return nil, s.broken
 	}
@@ -104,4 +120,10 @@ func (s *submission) ask() (reply *wire.SubmitReply, _ error) {
 		reply, s.broken = s.stream.Recv()
 	}
 	return reply, s.broken
+}
+
+// Write takes the files of the submit, as package spool packs them.
+func (s *submission) Write(data []byte) (int, error) {
+	s.step.Files = append(s.step.Files, data...)
+	return len(data), s.grew(len(data))
 }

@@ -36,7 +36,8 @@ func (p *Pool) Visit(ctx context.Context, visit *wire.Visit, talk func(*wire.Int
 		if first.Intro == nil {
 			return NoRun(first.Outro.GetError())
 		}
-		if err = talk(first.Intro, stream); visit.Shell != nil && status.Code(err) == codes.Unavailable {
+		err = talk(first.Intro, stream)
+		if visit.Shell != nil && status.Code(err) == codes.Unavailable {
 			return ErrCutOff
 		}
 		return err

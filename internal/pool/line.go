@@ -2,15 +2,10 @@ package pool
 
 import (
 	"context"
-	"errors"
-	"io"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
-	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -31,45 +26,28 @@ func (l *Line) Close() { l.conn.Close() }
 
 // persist repeats a call while the schedd is away or busy, or cannot write its queue.
 func (l *Line) persist(ctx context.Context, try func(context.Context) error) error {
-	var busy backOff
-	for pause := 2 * time.Millisecond; ; pause = min(2*pause, time.Second/2) {
+	for pauses := (backOff{longestAway: time.Second / 2}); ; l.conn.ResetConnectBackoff() {
 		once, cancel := context.WithCancel(ctx)
 		err := try(once)
 		cancel()
-		if last, ok := errors.AsType[final](err); ok {
-			return last.error
-		}
-		if wire.Busy(err) {
-			if err := busy.wait(ctx, err); err != nil {
-				return err
-			}
-			continue
-		}
-		if status.Code(err) != codes.Unavailable && !wire.Jammed(err) {
+		if !passing(err) && !wire.Jammed(err) {
 			return plain(layout.Schedd, err)
 		}
-		if !flow.Pause(ctx, pause) {
-			return ctx.Err()
+		if err := pauses.wait(ctx, err); err != nil {
+			return err
 		}
-		l.conn.ResetConnectBackoff()
 	}
 }
 
 // Submit is [Pool.Submit] under a key of the caller's, which queues the jobs only once however often it is used.
 // It does not wait for their logs.
-func (l *Line) Submit(ctx context.Context, key string, describe func(Sink) error) (submitted []Submitted, warnings []string, _ error) {
+func (l *Line) Submit(ctx context.Context, key string, describe func(Sink) error) (_ []Submitted, warnings []string, _ error) {
 	var reply *wire.SubmitReply
-	err := l.persist(ctx, func(ctx context.Context) error {
-		stream, err := wire.NewQueueClient(l.conn).Submit(ctx)
-		if err == nil {
-			reply, err = (&submission{stream: stream, step: &wire.SubmitStep{Key: key, Hurried: true}}).run(describe)
-		}
+	err := l.persist(ctx, func(ctx context.Context) (err error) {
+		reply, err = trySubmit(ctx, l.conn, &wire.SubmitStep{Key: key, Hurried: true}, describe)
 		return err
 	})
-	for _, cluster := range reply.GetClusters() {
-		submitted = append(submitted, Submitted{Cluster: int(cluster.Id), Jobs: int(cluster.Jobs)})
-	}
-	return submitted, reply.GetWarnings(), err
+	return clustersOf(reply), reply.GetWarnings(), err
 }
 
 // Act is [Pool.Act], without its outcome.
@@ -84,32 +62,26 @@ func (l *Line) Act(ctx context.Context, action Action) error {
 func (l *Line) Attributes(ctx context.Context, id job.ID, names ...string) (ad job.Packed, _ error) {
 	err := l.persist(ctx, func(ctx context.Context) error {
 		stream, err := wire.NewQueueClient(l.conn).Jobs(ctx, Query{Selection: Selection{IDs: []job.ID{id}}, Attributes: names}.message())
-		for err == nil {
-			var batch *wire.AdBatch
-			if batch, err = stream.Recv(); err == nil && len(batch.Groups) > 0 && len(batch.Groups[0].Own) > 0 {
+		if err != nil {
+			return err
+		}
+		return ended(receive(stream, func(batch *wire.AdBatch) {
+			if len(batch.Groups) > 0 && len(batch.Groups[0].Own) > 0 {
 				ad = job.Packed(batch.Groups[0].Shared).With(job.Packed(batch.Groups[0].Own[0]).Changes())
 			}
-		}
-		return ended(err)
+		}))
 	})
 	return ad, err
-}
-
-func ended(err error) error {
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
 }
 
 // SettleLogs returns when the caller's logs that are healthy have all their events.
 func (l *Line) SettleLogs(ctx context.Context) error {
 	return l.persist(ctx, func(ctx context.Context) error {
 		stream, err := wire.NewQueueClient(l.conn).Watch(ctx, &wire.WatchRequest{})
-		for err == nil {
-			_, err = stream.Recv()
+		if err != nil {
+			return err
 		}
-		return ended(err)
+		return ended(receive(stream, func(*wire.Progress) {}))
 	})
 }
 
@@ -117,13 +89,10 @@ func (l *Line) SettleLogs(ctx context.Context) error {
 func (l *Line) Follow(ctx context.Context, request func() *wire.FollowRequest, hear func(*wire.News)) error {
 	return l.persist(ctx, func(ctx context.Context) error {
 		stream, err := wire.NewWorkflowsClient(l.conn).Follow(ctx, request())
-		for err == nil {
-			var news *wire.News
-			if news, err = stream.Recv(); err == nil {
-				hear(news)
-			}
+		if err != nil {
+			return err
 		}
-		return err
+		return receive(stream, hear)
 	})
 }
 

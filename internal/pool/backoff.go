@@ -8,13 +8,15 @@ import (
 
 	"google.golang.org/grpc/status"
 
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// The bounds of the pause after a schedd has said that it is busy.
+// The first pause when a daemon is away, and the bounds of that after a schedd has said that it is busy.
 const (
-	firstBackOff   = 100 * time.Millisecond
-	longestBackOff = 10 * time.Second
+	firstAway   = 2 * time.Millisecond
+	firstBusy   = 100 * time.Millisecond
+	longestBusy = 10 * time.Second
 )
 
 type (
@@ -33,27 +35,40 @@ func WaitForRoomWhile(ctx, patience context.Context) context.Context {
 	return context.WithValue(ctx, patienceKey{}, patience)
 }
 
-// A backOff spaces out the tries of one call to a busy schedd. They go on for as long as it answers.
+// A backOff spaces out the tries of one call.
 type backOff struct {
-	longest time.Duration // of the last pause
-	told    string
+	longestAway time.Duration // the bound of the pause when the daemon is away
+
+	away, busy time.Duration // the last pause of each kind
+	told       string
 }
 
-// wait pauses after a refusal. An error says why there is to be no further try.
-func (b *backOff) wait(ctx context.Context, refusal error) error {
+// wait pauses after a try has failed. An error says why there is to be no other.
+func (b *backOff) wait(ctx context.Context, cause error) error {
+	if wire.Busy(cause) {
+		return b.waitForRoom(ctx, cause)
+	}
+	b.away = min(max(b.away*3/2, firstAway), b.longestAway)
+	if !flow.Pause(ctx, b.away) {
+		return ctx.Err()
+	}
+	return nil
+}
+
+func (b *backOff) waitForRoom(ctx context.Context, refusal error) error {
 	if tell, ok := ctx.Value(noticeKey{}).(func(string)); ok {
 		if why := status.Convert(refusal).Message(); why != b.told {
 			b.told = why
 			tell(why + "; waiting to try again")
 		}
 	}
-	b.longest = min(max(2*b.longest, firstBackOff), longestBackOff)
+	b.busy = min(max(2*b.busy, firstBusy), longestBusy)
 	var givenUp <-chan struct{}
 	if patience, ok := ctx.Value(patienceKey{}).(context.Context); ok && wire.Full(refusal) {
 		givenUp = patience.Done()
 	}
 	select {
-	case <-time.After(b.longest - rand.N(b.longest/2)): // at random, or those turned away together would come back together
+	case <-time.After(b.busy - rand.N(b.busy/2)): // at random, or those turned away together would come back together
 		return nil
 	case <-givenUp:
 		return errors.New(status.Convert(refusal).Message())
