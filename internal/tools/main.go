@@ -131,7 +131,9 @@ var nodeTools = []tool{
 // ownCommands are those that HTCondor lacks. They take GNU-style flags.
 func ownCommands(call *cli.Call) []*cobra.Command {
 	return []*cobra.Command{
-		run.Command(call), watch.Command(call), why.Command(call), attach.Logs(call), web.Command(call), daemons.Up(call), daemons.Down(call), daemons.Env(call), admin.Profile(call), admin.Metrics(call), doctor.Command(call),
-		security.Invite(call), join.Command(call), pilot.Command(call), service.Command(call), security.Revoke(call), security.Flock(call), linksCommand(call), completion.Command(call),
+		run.Command(call), watch.Command(call), why.Command(call), attach.Logs(call), web.Command(call),
+		daemons.Up(call), daemons.Down(call), daemons.Env(call), admin.Profile(call), admin.Metrics(call), doctor.Command(call),
+		security.Invite(call), join.Command(call), pilot.Command(call), service.Command(call), security.Revoke(call), security.Flock(call),
+		linksCommand(call), completion.Command(call),
 	}
 }

@@ -75,12 +75,17 @@ func (o *options) syntax(call *cli.Call) cli.Syntax {
 	}
 }
 
-func (o *options) setSubcode(use cli.Use) error {
-	subcode, err := strconv.ParseInt(use.Args[0], 10, 32)
-	if o.subcode = int(subcode); err != nil {
-		return fmt.Errorf("%q is not a whole number that fits in 32 bits", use.Args[0])
+func (o *options) setSubcode(use cli.Use) (err error) {
+	o.subcode, err = parseInt32(use.Args[0])
+	return err
+}
+
+func parseInt32(word string) (int, error) {
+	n, err := strconv.ParseInt(word, 10, 32)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a whole number that fits in 32 bits", word)
 	}
-	return nil
+	return int(n), nil
 }
 
 func run(ctx context.Context, call *cli.Call, verb pool.Verb) error {

@@ -19,13 +19,11 @@ func Prio(ctx context.Context, call *cli.Call) error {
 	var o options
 	var changes []pool.Action
 	set := func(use cli.Use) error {
-		priority, err := strconv.ParseInt(use.Args[0], 10, 32)
-		if err != nil {
-			return fmt.Errorf("%q is not a whole number that fits in 32 bits", use.Args[0])
-		}
-		changes = append(changes, pool.Action{Verb: pool.Edit, Set: classad.NewAd()})
-		changes[len(changes)-1].Set.SetValue("JobPrio", classad.Int(priority))
-		return nil
+		priority, err := parseInt32(use.Args[0])
+		edit := classad.NewAd()
+		edit.SetValue("JobPrio", classad.Int(int64(priority)))
+		changes = append(changes, pool.Action{Verb: pool.Edit, Set: edit})
+		return err
 	}
 	// A step such as -4 would be taken for a flag.
 	if at := slices.IndexFunc(call.Args, isStep); at == 0 || at > 0 && call.Args[at-1] != "-p" {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
@@ -88,8 +89,7 @@ func Advertise(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	noun := map[bool]string{true: "ad", false: "ads"}[len(texts) == 1]
-	fmt.Fprintf(call.Stdout, "Sent %d of %[1]d %s to %s.\n", len(texts), noun, cmp.Or(a.target.Pool, cfg.Get("COLLECTOR_HOST"), cfg.Get("FULL_HOSTNAME")))
+	fmt.Fprintf(call.Stdout, "Sent %d of %s to %s.\n", len(texts), phrase.Count(len(texts), "ad"), cmp.Or(a.target.Pool, cfg.Get("COLLECTOR_HOST"), cfg.Get("FULL_HOSTNAME")))
 	return nil
 }
 

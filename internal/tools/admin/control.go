@@ -122,15 +122,10 @@ func (c *control) run(ctx context.Context, call *cli.Call) error {
 	}
 	defer p.Close()
 	to := layout.Master
-	switch c.AdType = wire.MasterAd; {
-	case c.verb == wire.VerbReschedule:
-		to, c.AdType = layout.Schedd, wire.ScheddAd
-	case c.verb == wire.VerbOn: // what is off has no ad
-	case c.role == "STARTD":
-		c.AdType = wire.MachineAd
-	case c.role != "":
-		c.AdType = daemon.AdType(layout.DaemonFor(c.role))
+	if c.verb == wire.VerbReschedule {
+		to = layout.Schedd
 	}
+	c.AdType = c.constrainedAds()
 	if c.verb == wire.VerbRestart && c.Local() && c.Target.Pool == "" && (c.role == "" || c.role == "MASTER") {
 		if err := p.Install(); err != nil {
 			return err
@@ -141,6 +136,19 @@ func (c *control) run(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	return c.Report(call, answers, func(answer *wire.Answer) { fmt.Fprintln(call.Stdout, c.receipt(to, answer)) })
+}
+
+// constrainedAds returns the type of the ads that -constraint is tried on.
+func (c *control) constrainedAds() string {
+	switch {
+	case c.verb == wire.VerbReschedule:
+		return wire.ScheddAd
+	case c.role == "" || c.verb == wire.VerbOn: // what is off has no ad
+		return wire.MasterAd
+	case c.role == "STARTD":
+		return wire.MachineAd
+	}
+	return daemon.AdType(layout.DaemonFor(c.role))
 }
 
 func (c *control) arguments() map[string]string {

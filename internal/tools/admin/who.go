@@ -81,7 +81,8 @@ func Who(ctx context.Context, call *cli.Call) error {
 		if err != nil {
 			return err
 		}
-		if printDaemons(out, p.Dirs(), job.Of(states)); w.daemons {
+		printDaemons(out, p.Dirs(), job.Of(states))
+		if w.daemons {
 			return out.Flush()
 		}
 	}
@@ -124,9 +125,7 @@ func (w *who) ask(ctx context.Context, p *pool.Pool) (ads []*classad.Ad, _ error
 
 func (w *who) table(out *bufio.Writer, call *cli.Call) report.Printer {
 	style := report.Plain()
-	if style.MaxWidth = max(w.output.Width-1, 0); !w.output.Wide && w.output.Width == 0 {
-		style.MaxWidth = max(w.output.TerminalWidth(call.Stdout)-1, 0)
-	}
+	style.MaxWidth = max(cmp.Or(w.output.Width, w.output.TerminalWidth(call.Stdout))-1, 0)
 	if w.show == "startd" {
 		return w.output.Table(out, style, report.Columns("Name", "PID PRINTF %d", "MyCurrentTime - DaemonStartTime AS Uptime PRINTAS TIME")...)
 	}

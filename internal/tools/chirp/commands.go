@@ -176,7 +176,8 @@ func (o *order) assign(value string) error {
 	}
 	var set job.Changes
 	set.Expr(o.Name, expr)
-	if o.Text = string(set.Packed()); !job.IsName(o.Name) {
+	o.Text = string(set.Packed())
+	if !job.IsName(o.Name) {
 		return fmt.Errorf("%.100q is not the name of an attribute", o.Name)
 	}
 	return nil

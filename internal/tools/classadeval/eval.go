@@ -72,7 +72,8 @@ func (c *calculator) take(words []string) (used int, err error) {
 		return 1, c.operand(words[0])
 	}
 	flag := *c.call
-	if flag.Args = words[:1]; row >= 0 && syntax.Flags[row].Args != "" {
+	flag.Args = words[:1]
+	if row >= 0 && syntax.Flags[row].Args != "" {
 		flag.Args = words[:min(2, len(words))]
 	}
 	switch err := syntax.Parse(&flag); {

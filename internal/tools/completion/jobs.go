@@ -79,7 +79,8 @@ func procs(ctx context.Context, p *pool.Pool, cluster int, past bool) (ids []str
 	request := pool.Query{Attributes: []string{"ClusterId", "ProcId"}, Limit: mostJobs}
 	request.IDs = []job.ID{{Cluster: cluster, Proc: job.AllProcs}}
 	sources := []iter.Seq2[*classad.Ad, error]{p.Jobs(ctx, request)}
-	if request.Forwards = true; past {
+	if past {
+		request.Forwards = true
 		sources = append(sources, p.History(ctx, request))
 	}
 	for _, ads := range sources {

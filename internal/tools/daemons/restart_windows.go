@@ -29,7 +29,8 @@ func restart(ctx context.Context, next *master.Succession) error {
 		}
 		release := context.AfterFunc(ctx, func() { lifeline.Close() })
 		said, err := successor.Output()
-		if release(); err != nil || len(said) == 0 || ctx.Err() != nil {
+		release()
+		if err != nil || len(said) == 0 || ctx.Err() != nil {
 			return err
 		}
 		if err := json.Unmarshal(said, next); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/dagman"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
+	"github.com/kuntur-htc/kuntur/internal/lang/phrase"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
@@ -132,7 +133,7 @@ func printIssues(out io.Writer, file string, issues source.Problems) {
 	if issues == nil {
 		return
 	}
-	fmt.Fprintf(out, "Detected %d %s in %s:\n", len(issues), map[bool]string{true: "issue", false: "issues"}[len(issues) == 1], file)
+	fmt.Fprintf(out, "Detected %s in %s:\n", phrase.Count(len(issues), "issue"), file)
 	for _, p := range issues {
 		fmt.Fprintf(out, "\t* %s:%d %s\n", p.Pos.File, p.Pos.Line, reasonOf(p))
 	}

@@ -66,7 +66,8 @@ func examine(ctx context.Context, file string) []doctor.Section {
 		return []doctor.Section{doctor.Configuration(settings), doctor.Disks(disks, nil)}
 	}
 	seen := visit(ctx, cfg)
-	if settings.Running = seen.running; len(seen.Slots) > 0 {
+	settings.Running = seen.running
+	if len(seen.Slots) > 0 {
 		settings.Slot = seen.Slots[0]
 	}
 	return slices.Concat([]doctor.Section{

@@ -87,7 +87,8 @@ func places(cfg *config.Config) (all []doctor.Place) {
 	}
 	mounts, _ := disk.Partitions(true) // without them, only the space is judged
 	return surveyed(all, func(place *doctor.Place) {
-		if measure(place, mounts); place.Knob == "EXECUTE" && layout.Shared(cfg) {
+		measure(place, mounts)
+		if place.Knob == "EXECUTE" && layout.Shared(cfg) {
 			if err := layout.CheckEnterable(place.Path); err != nil {
 				place.Fault = err.Error()
 			}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"strings"
 	"sync"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/power"
+	"github.com/kuntur-htc/kuntur/internal/tools/query"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -45,7 +45,8 @@ func visit(ctx context.Context, cfg *config.Config) (seen sighting) {
 		}
 	}
 	running, dormant := pool.Open(cfg).Running(ctx)
-	if seen.Stopped, seen.Dormant = !running && seen.Daemons != nil, dormant; seen.Stopped {
+	seen.Stopped, seen.Dormant = !running && seen.Daemons != nil, dormant
+	if seen.Stopped {
 		return seen
 	}
 	seen.Host = cfg.Get("FULL_HOSTNAME")
@@ -110,20 +111,11 @@ func (seen *sighting) askMaster(ctx context.Context, p *pool.Pool) {
 
 func (seen *sighting) askManager(ctx context.Context, p *pool.Pool) {
 	here := classad.MustParse("Machine == " + classad.String(seen.Host).String())
-	seen.Slots, seen.SlotsKnown = collect(p.Slots(ctx, pool.Query{Selection: pool.Selection{Constraint: here}}))
-	seen.Schedds, _ = collect(p.Ads(ctx, wire.ScheddAd, pool.Query{Selection: pool.Selection{Constraint: here}}))
-	seen.Managers, _ = collect(p.Ads(ctx, wire.CollectorAd, pool.Query{}))
-	seen.masters, _ = collect(p.Ads(ctx, wire.MasterAd, pool.Query{Attributes: []string{"Machine", "MyCurrentTime", "LastHeardFrom"}}))
-}
-
-func collect(ads iter.Seq2[*classad.Ad, error]) (all []*classad.Ad, whole bool) {
-	for ad, err := range ads {
-		if err != nil {
-			return nil, false
-		}
-		all = append(all, ad)
-	}
-	return all, true
+	slots, err := query.Collect(p.Slots(ctx, pool.Query{Selection: pool.Selection{Constraint: here}}))
+	seen.Slots, seen.SlotsKnown = slots, err == nil
+	seen.Schedds, _ = query.Collect(p.Ads(ctx, wire.ScheddAd, pool.Query{Selection: pool.Selection{Constraint: here}}))
+	seen.Managers, _ = query.Collect(p.Ads(ctx, wire.CollectorAd, pool.Query{}))
+	seen.masters, _ = query.Collect(p.Ads(ctx, wire.MasterAd, pool.Query{Attributes: []string{"Machine", "MyCurrentTime", "LastHeardFrom"}}))
 }
 
 func ping(ctx context.Context, p *pool.Pool, daemon, title, level string, remote bool) doctor.Call {

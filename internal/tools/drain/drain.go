@@ -34,7 +34,8 @@ func (o *order) choice(name, argument, value, help string) cli.Flag {
 
 func (o *order) text(name, args, argument, help string) cli.Flag {
 	return cli.Flag{Name: name, Args: args, Help: help, Set: func(use cli.Use) (err error) {
-		if o.arguments[argument] = use.Args[0]; args == "EXPR" {
+		o.arguments[argument] = use.Args[0]
+		if args == "EXPR" {
 			_, err = query.Expression(use.Args[0])
 		}
 		return err

@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kuntur-htc/kuntur/internal/lang/source"
-
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
 // A field is a column of nvidia-smi --query-gpu, and the property that comes of it.

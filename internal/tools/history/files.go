@@ -3,17 +3,14 @@ package history
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/rotation"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/query"
 	"github.com/kuntur-htc/kuntur/internal/tools/report"
@@ -29,7 +26,9 @@ func (o *options) read(ctx context.Context, call *cli.Call) (ads []*classad.Ad, 
 	case o.startd:
 		files, input, err = o.startdFiles(ctx)
 	case o.search != "":
-		files, err = rotations(o.search)
+		if files, err = rotations(o.search); files == nil {
+			files = []query.File{{Path: o.search}} // reading it says that it is missing
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -47,25 +46,17 @@ func (o *options) read(ctx context.Context, call *cli.Call) (ads []*classad.Ad, 
 	return ads, nil
 }
 
-// rotations returns a history file and those that it was rotated to, oldest first.
+// rotations returns a history file and those that it was rotated to, oldest first, as far as they exist.
 func rotations(path string) (files []query.File, _ error) {
-	dir, name := filepath.Split(path)
-	entries, err := os.ReadDir(cmp.Or(dir, "."))
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range entries {
-		if stamp, ok := strings.CutPrefix(entry.Name(), name+"."); ok {
-			if _, err := time.Parse("20060102T150405", stamp); err == nil {
-				files = append(files, query.File{Path: dir + entry.Name()})
-			}
-		}
-	}
-	// Just after a rotation there is no current file.
-	if _, err := os.Stat(path); files == nil || !errors.Is(err, os.ErrNotExist) {
+	earlier, err := rotation.Dated(path)
+	for _, path := range earlier {
 		files = append(files, query.File{Path: path})
 	}
-	return files, nil
+	// Just after a rotation there is no current file.
+	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) {
+		files = append(files, query.File{Path: path})
+	}
+	return files, err
 }
 
 // extractLimit is the most jobs that -extract copies, unless -limit says otherwise.

@@ -3,9 +3,7 @@ package history
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
-	"os"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/layout"
@@ -22,9 +20,6 @@ func (o *options) startdFiles(ctx context.Context) (_ []query.File, input io.Rea
 	}
 	if path := cfg.Get("STARTD_HISTORY"); path != "" && o.target == (pool.Target{}) {
 		files, err := rotations(path)
-		if _, missing := os.Stat(path); len(files) == 1 && files[0].Path == path && errors.Is(missing, os.ErrNotExist) {
-			files = nil // no run has ended yet
-		}
 		return files, nil, err
 	}
 	p, _, err := query.Connect(pool.Target{Pool: o.target.Pool})
@@ -34,7 +29,7 @@ func (o *options) startdFiles(ctx context.Context) (_ []query.File, input io.Rea
 	defer p.Close()
 	answer, err := p.Ask(ctx, layout.Startd, o.target.Schedd, &wire.Command{Verb: wire.VerbHistory})
 	text := bytes.NewBuffer(answer.GetResult())
-	if len(answer.GetNotes()) > 0 {
+	if len(answer.GetNotes()) > 0 { // it keeps its history in files
 		err = p.FetchLog(ctx, layout.Startd, o.target.Schedd, "STARTD_HISTORY", text)
 	}
 	return []query.File{{Path: "-"}}, text, err

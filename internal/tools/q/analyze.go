@@ -37,11 +37,7 @@ func (a *analysis) analysisFlags() []cli.Flag {
 			a.machineNames = append(a.machineNames, use.Args[0])
 			return nil
 		}},
-		{Name: "mc|onstraint", Args: "EXPR", Help: "analyze against the machines where this is true", Set: func(use cli.Use) error {
-			expr, err := query.Expression(use.Args[0])
-			a.machineConstraint = query.And(a.machineConstraint, expr)
-			return err
-		}},
+		{Name: "mc|onstraint", Args: "EXPR", Help: "analyze against the machines where this is true", Set: query.Narrow(&a.machineConstraint)},
 		a.slotAds.Flag("slot|ads", "analyze against the slots in a file of ads"),
 		{Name: "verb|ose", Help: "name the machines in an analysis", Set: cli.On(&a.verbose)},
 		query.Harmless("nouserp|rios", "the counts ignore priorities, and the explanation heeds them"),
@@ -105,11 +101,8 @@ func (a *analyst) gather(ctx context.Context, queue *pool.Pool, absence *query.A
 	if err != nil {
 		return "", nil, err
 	}
-	for ad, err := range absence.Watch(source) {
-		if err != nil {
-			return "", nil, err
-		}
-		jobs = append(jobs, ad)
+	if jobs, err = query.Collect(absence.Watch(source)); err != nil {
+		return "", nil, err
 	}
 	return origin, jobs, a.findMachines(ctx, queue)
 }
@@ -151,8 +144,9 @@ func (l *listing) runAnalysis(ctx context.Context) error {
 	default:
 		err = a.printJobs(ctx, jobs)
 	}
-	defer absence.Tell(l.call, "in the queue; `kuntur why` also explains jobs that have left it")
-	return cmp.Or(err, l.out.Flush())
+	err = cmp.Or(err, l.out.Flush())
+	absence.Tell(l.call, "in the queue; `kuntur why` also explains jobs that have left it")
+	return err
 }
 
 func (a *analyst) jobs(ctx context.Context, queue *pool.Pool) (origin string, _ query.Ads, _ error) {

@@ -58,7 +58,7 @@ func newBatches(out *bufio.Writer, style report.Style, whole bool) *batches {
 func (b *batches) Needs() []string { return b.needs }
 
 func (b *batches) Add(ad *classad.Ad) {
-	id, dag, isDAGMan := b.idOf(ad), b.dag.Int(ad), b.universe.Int(ad) == schedulerUniverse
+	id, dag, isDAGMan := b.idOf(ad), b.dag.Int(ad), b.universe.Int(ad) == job.Scheduler
 	row := b.byDAG[dag]
 	if row == nil {
 		row = b.find(ad, id, isDAGMan)

@@ -16,7 +16,7 @@ import (
 
 // dagsAmong returns the ids that name a DAG, and their sub-DAGs. Only their nodes are worth a search of the whole queue.
 func dagsAmong(ctx context.Context, queue *pool.Pool, ids []job.ID) (dags []job.ID, _ error) {
-	isDAGMan := classad.MustParse("JobUniverse == " + strconv.Itoa(schedulerUniverse))
+	isDAGMan := classad.MustParse("JobUniverse == " + strconv.Itoa(job.Scheduler))
 	request := pool.Query{Selection: pool.Selection{IDs: ids, Constraint: isDAGMan}, Attributes: []string{"ClusterId", "ProcId", "DAGManJobId", "JobUniverse"}}
 	for ad, err := range queue.Jobs(ctx, request) {
 		if err != nil {
@@ -43,7 +43,7 @@ func withSubDAGs(dags []job.ID, jobs iter.Seq2[*classad.Ad, error]) ([]job.ID, e
 		if err != nil {
 			return nil, err
 		}
-		if id := job.Of(ad).ID(); universe.Int(ad) == schedulerUniverse && known[parent.Int(ad)] && !known[id.Cluster] {
+		if id := job.Of(ad).ID(); universe.Int(ad) == job.Scheduler && known[parent.Int(ad)] && !known[id.Cluster] {
 			known[id.Cluster], dags = true, append(dags, id)
 		}
 	}

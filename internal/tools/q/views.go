@@ -11,9 +11,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/report"
 )
 
-// schedulerUniverse is where DAGMan runs. Its jobs stand for workflows, and are not counted as work.
-const schedulerUniverse = 7
-
 // A kind is one of the tool's tables, named as in the knob that replaces it.
 type kind string
 
@@ -41,7 +38,7 @@ func (k kind) constraint(forScripts bool) *classad.Expr {
 	case k == idle:
 		return classad.MustParse(fmt.Sprintf("JobStatus == %d", job.Idle))
 	case k == grid, k == gridEC2:
-		return classad.MustParse("JobUniverse == 9")
+		return classad.MustParse(fmt.Sprintf("JobUniverse == %d", job.Grid))
 	}
 	return nil
 }
@@ -208,7 +205,7 @@ func (c *counter) Needs() []string { return report.NeedsWith(c.table, c.needs...
 
 func (c *counter) Add(ad *classad.Ad) {
 	c.table.Add(ad)
-	if c.universe.Int(ad) != schedulerUniverse {
+	if c.universe.Int(ad) != job.Scheduler { // a DAGMan stands for a workflow, and is not counted as work
 		count(&c.counts, c.status.Int(ad))
 	}
 }

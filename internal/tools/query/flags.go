@@ -1,11 +1,20 @@
-// Package query is what the tools that look at jobs and slots have in common: the words that
-// select ads ([Selector]), where ads come from (a pool or a [File]), and the loop that prints them ([Print]).
+// Package query is what the tools that call a pool have in common.
+//
+//	flags.go       rows for their tables of flags
+//	connect.go     opening the pool
+//	select.go      the words that select ads ([Selector]); absence.go, those that selected none
+//	recipients.go  the words that select the machines for a command
+//	ads.go         streams and files of ads, and the loop that prints them ([Print])
+//	userlog.go     event logs, and the ads that they imply
 package query
 
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
+	"github.com/kuntur-htc/kuntur/internal/layout"
+	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/version"
 )
@@ -45,6 +54,28 @@ func Refused(names ...string) []cli.Flag {
 	flags := make([]cli.Flag, len(names))
 	for i, name := range names {
 		flags[i].Name = name
+	}
+	return flags
+}
+
+// PoolFlag returns the row for -pool, with the given abbreviation.
+func PoolFlag(name string, target *pool.Target) cli.Flag {
+	return cli.Flag{Name: name, Args: "HOST[:PORT]", Help: "use the pool whose manager is there", Set: cli.Text(&target.Pool)}
+}
+
+// NameFlag returns the row for -name.
+func NameFlag(target *pool.Target) cli.Flag {
+	return cli.Flag{Name: "n|ame", Args: "SCHEDD", Help: "use the schedd with that name", Set: cli.Text(&target.Schedd)}
+}
+
+// DaemonFlags returns rows such as -schedd, which set the argv[0] of the daemon to ask. Each name is a role of DAEMON_LIST.
+func DaemonFlags(daemon *string, names ...string) (flags []cli.Flag) {
+	for _, name := range names {
+		role := strings.Replace(name, "|", "", 1)
+		flags = append(flags, cli.Flag{Name: name, Help: "ask the running " + role, Set: func(cli.Use) error {
+			*daemon = layout.DaemonFor(role)
+			return nil
+		}})
 	}
 	return flags
 }

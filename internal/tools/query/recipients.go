@@ -22,11 +22,7 @@ func (m *Machines) Flags() []cli.Flag {
 		{Name: "n|ame", Args: "MACHINE", Help: "send it to this machine, as a bare name does", Set: add},
 		{Name: "ad|dress", Args: "<ADDRESS>", Help: "send it to the machine with this MyAddress", Set: add},
 		{Name: "al|l", Help: "send it to every machine of the pool", Set: cli.On(&m.All)},
-		{Name: "con|straint", Args: "EXPR", Help: "send it to the machines whose ads meet this", Set: func(use cli.Use) error {
-			constraint, err := Expression(use.Args[0])
-			m.Constraint = And(m.Constraint, constraint)
-			return err
-		}},
+		{Name: "con|straint", Args: "EXPR", Help: "send it to the machines whose ads meet this", Set: Narrow(&m.Constraint)},
 		PoolFlag("p|ool", &m.Target),
 	}
 }

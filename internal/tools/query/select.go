@@ -3,6 +3,7 @@ package query
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -36,13 +37,18 @@ func (s *Selector) Operand(word string) error {
 // ConstraintFlag returns -constraint.
 func (s *Selector) ConstraintFlag() cli.Flag {
 	return cli.Flag{Name: "c|onstraint", Args: "EXPR", Help: "select only where this is true", Set: func(use cli.Use) error {
-		expr, err := Expression(use.Args[0])
-		if err == nil {
-			s.Constraints = append(s.Constraints, use.Args[0])
-			s.Constraint = And(s.Constraint, expr)
-		}
-		return err
+		s.Constraints = append(s.Constraints, use.Args[0])
+		return Narrow(&s.Constraint)(use)
 	}}
+}
+
+// Narrow returns a Set function that adds the flag's expression to a constraint.
+func Narrow(constraint **classad.Expr) func(cli.Use) error {
+	return func(use cli.Use) error {
+		expr, err := Expression(use.Args[0])
+		*constraint = And(*constraint, expr)
+		return err
+	}
 }
 
 // Expression parses a word of the command line.
@@ -111,4 +117,13 @@ func Filter(ads []*classad.Ad, query pool.Query) Ads {
 			}
 		}
 	}
+}
+
+// BatchHint returns the end of a message about a word that looks like a batch's name, such as wc+12, or "" for another word.
+func BatchHint(word string) string {
+	at := strings.LastIndexByte(word, '+')
+	if _, err := strconv.ParseUint(word[at+1:], 10, 31); at < 1 || err != nil {
+		return ""
+	}
+	return "; for the batch of that name, give its cluster, " + word[at+1:]
 }

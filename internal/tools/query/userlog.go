@@ -15,6 +15,23 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 )
 
+// ReadEvents passes on each event in the text of a log, and returns warnings of what it skipped.
+func ReadEvents(path string, text io.Reader, see func(eventlog.Raw)) (skipped source.Problems, _ error) {
+	for events := eventlog.NewReader(text); ; {
+		raw, err := events.Next()
+		switch syntax, damaged := errors.AsType[*eventlog.SyntaxError](err); {
+		case err == nil:
+			see(raw)
+		case damaged:
+			skipped.Warn(source.Pos{File: path, Line: syntax.Line}, "skipped text that is not a whole event", "")
+		case errors.Is(err, io.EOF):
+			return skipped, nil
+		default:
+			return nil, fmt.Errorf("read %s: %w", path, err)
+		}
+	}
+}
+
 // Replay reads the file as a job event log, and returns what it tells of each job, in order of first mention.
 func (f File) Replay(call *cli.Call) (ads []*classad.Ad, _ error) {
 	file, err := f.open(call.Stdin)
@@ -23,21 +40,9 @@ func (f File) Replay(call *cli.Call) (ads []*classad.Ad, _ error) {
 	}
 	defer file.Close()
 	shared, jobs := unloggedAttributes(f.Path), map[job.ID]loggedJob{}
-	var skipped source.Problems
-	for events := eventlog.NewReader(source.NewReader(file)); ; {
-		raw, err := events.Next()
-		if syntax, ok := errors.AsType[*eventlog.SyntaxError](err); ok {
-			skipped.Warn(source.Pos{File: f.Path, Line: syntax.Line}, "skipped text that is not a whole event", "")
-			continue
-		}
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return nil, fmt.Errorf("read %s: %w", f.Path, err)
-		}
+	skipped, err := ReadEvents(f.Path, source.NewReader(file), func(raw eventlog.Raw) {
 		if raw.Cluster < 0 || raw.Proc < 0 || raw.Type == eventlog.TypePostScript { // about the log, a cluster or a node
-			continue
+			return
 		}
 		id := job.ID{Cluster: raw.Cluster, Proc: raw.Proc}
 		if jobs[id].Ad == nil {
@@ -47,6 +52,9 @@ func (f File) Replay(call *cli.Call) (ads []*classad.Ad, _ error) {
 			ads = append(ads, jobs[id].Ad)
 		}
 		jobs[id].apply(raw.Event())
+	})
+	if err != nil {
+		return nil, err
 	}
 	if skipped != nil && ads == nil {
 		return nil, fmt.Errorf("%s is not a job event log", f.Path)

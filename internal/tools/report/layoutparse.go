@@ -89,7 +89,8 @@ func (p *layoutParser) endCondition() {
 		return
 	}
 	condition, err := parseTerm(strings.TrimSpace(strings.Join(p.condition, " ")))
-	if p.condition = nil; err != nil {
+	p.condition = nil
+	if err != nil {
 		p.problems.Add(p.conditionPos, err.Error(), "")
 		return
 	}
@@ -113,7 +114,8 @@ func And(a, b *classad.Expr) *classad.Expr {
 func (p *layoutParser) selectOption(option string, words *words) error {
 	switch option {
 	case "FROM":
-		if p.Grouping = ByAutocluster; words.next(option) != "AUTOCLUSTER" {
+		p.Grouping = ByAutocluster
+		if words.next(option) != "AUTOCLUSTER" {
 			return errors.New("FROM takes only AUTOCLUSTER")
 		}
 	case "UNIQUE":

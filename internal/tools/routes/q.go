@@ -23,7 +23,8 @@ func Q(ctx context.Context, call *cli.Call) error {
 	rest.Args = nil
 	for args := call.Args; len(args) > 0; args = args[1:] {
 		if status, ok := states[args[0]]; ok {
-			if summary = summary || len(args[0]) == len("-S"); status != 0 {
+			summary = summary || len(args[0]) == len("-S")
+			if status != 0 {
 				constraint += fmt.Sprint(" && JobStatus == ", int(status))
 			}
 		} else if args[0] == "-route" && len(args) > 1 {

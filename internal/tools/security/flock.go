@@ -43,25 +43,30 @@ func Flock(call *cli.Call) *cobra.Command {
 		case listing:
 			return listFlock(ctx, call, p)
 		}
-		if request.Token = args[0]; request.Token == "-" {
-			const longest = 64 << 10
-			text, err := io.ReadAll(io.LimitReader(source.NewReader(call.Stdin), longest))
-			if err != nil {
-				return err
-			}
-			request.Token = string(text)
-		}
-		joined, err := p.Flock(ctx, request)
-		if err == nil {
-			fmt.Fprintf(call.Stdout, "The pool %s knows this schedd as %s, and its users as USER@%s.\n", joined.Name, joined.Guest, joined.Domain)
-			if joined.State == wire.FlockPool_CONNECTED {
-				fmt.Fprintln(call.Stdout, "Jobs that find no room here now overflow to it.")
-			}
-			printFault(call.Stdout, joined)
-			return printPools(call, joined)
-		}
-		return err
+		request.Token = args[0]
+		return joinFlock(ctx, call, p, request)
 	})
+}
+
+func joinFlock(ctx context.Context, call *cli.Call, p *pool.Pool, request *wire.FlockRequest) error {
+	if request.Token == "-" {
+		const longest = 64 << 10
+		text, err := io.ReadAll(io.LimitReader(source.NewReader(call.Stdin), longest))
+		if err != nil {
+			return err
+		}
+		request.Token = string(text)
+	}
+	joined, err := p.Flock(ctx, request)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(call.Stdout, "The pool %s knows this schedd as %s, and its users as USER@%s.\n", joined.Name, joined.Guest, joined.Domain)
+	if joined.State == wire.FlockPool_CONNECTED {
+		fmt.Fprintln(call.Stdout, "Jobs that find no room here now overflow to it.")
+	}
+	printFault(call.Stdout, joined)
+	return printPools(call, joined)
 }
 
 func printPools(call *cli.Call, hosts ...*wire.FlockPool) error {
@@ -94,7 +99,8 @@ func leaveFlock(ctx context.Context, call *cli.Call, p *pool.Pool, name string) 
 	if err != nil {
 		return err
 	}
-	if fmt.Fprintf(call.Stdout, "No more jobs flock to %s.\n", left.Name); left.Running > 0 {
+	fmt.Fprintf(call.Stdout, "No more jobs flock to %s.\n", left.Name)
+	if left.Running > 0 {
 		fmt.Fprintf(call.Stdout, "It is forgotten after the end of %s running there.\n", phrase.Count(left.Running, "job"))
 	}
 	left.State = wire.FlockPool_LEAVING

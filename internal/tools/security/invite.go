@@ -37,7 +37,8 @@ func Invite(call *cli.Call) *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("--expires takes a time such as 30m, 12h or 7d, not %q", *expires)
 		}
-		if request.LifetimeSeconds = int64(lifetime.Round(time.Second) / time.Second); request.Role == "worker" {
+		request.LifetimeSeconds = int64(lifetime.Round(time.Second) / time.Second)
+		if request.Role == "worker" {
 			request.Role = string(trust.Execute)
 		}
 		if request.Uses < 1 || request.LifetimeSeconds < 1 {

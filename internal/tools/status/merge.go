@@ -20,15 +20,9 @@ type merger struct {
 	queried []*classad.Ad
 }
 
-func (o *options) newMerger(out *bufio.Writer, call *cli.Call, needs []string) (*merger, error) {
+func (o *options) newMerger(out *bufio.Writer, call *cli.Call, printer report.Printer) (*merger, error) {
 	filed, err := o.merge.Read(call.Stdin)
-	for _, key := range o.keys {
-		if key.Expr.Volatile() {
-			needs = nil
-		} else if needs != nil {
-			needs = append(needs, report.Mentions(key.Expr)...)
-		}
-	}
+	needs := report.Sorted(printer, o.keys).Needs() // the keys are compared even with -sort no
 	return &merger{options: o, out: out, call: call, needs: needs, filed: filed}, err
 }
 

@@ -82,7 +82,8 @@ func (s *adSink) Cluster(_ int, shared *classad.Ad) error {
 
 func (s *adSink) Job(own *classad.Ad) error {
 	proc := s.current().Jobs
-	if s.current().Jobs++; s.factory {
+	s.current().Jobs++
+	if s.factory {
 		return nil
 	}
 	if proc > 0 {

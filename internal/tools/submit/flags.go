@@ -72,7 +72,8 @@ func (r *request) parseFlags() error {
 			return err
 		}
 	}
-	switch r.verbose = (r.verbose || r.file == "-") && !r.terse; {
+	r.verbose = (r.verbose || r.file == "-") && !r.terse
+	switch {
 	case r.options.DryRun && r.adFile != "-" && (r.file == "" || r.file == r.adFile):
 		return fmt.Errorf("%s would be overwritten with the ads; name the submit file after it, or - for standard input", r.adFile)
 	case r.factory && !r.options.DryRun:

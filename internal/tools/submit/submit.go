@@ -101,7 +101,8 @@ func (r *request) queue(ctx context.Context, description *submit.Description, p 
 	p.Warn = func(warning string) { warnings.Warn(source.Pos{File: r.file}, warning, "") }
 	submitted, err := p.Submit(ctx, func(sink pool.Sink) (err error) {
 		spooling := pool.Spooling(ctx, sink, r.options.Spool)
-		if sink = spooling; listing != nil {
+		sink = spooling
+		if listing != nil {
 			listing.Reset()
 			sink = &verboseSink{Sink: sink, out: listing}
 		}

@@ -88,7 +88,7 @@ func (f *fetch) fail(format string, args ...any) {
 
 // selected returns the spooled jobs that the command line names, and reports each operand that names none.
 func (f *fetch) selected(ctx context.Context, caller string) (jobs []*classad.Ad, _ error) {
-	selection, found := f.Selection, map[string]bool{}
+	selection, ids, owners := f.Selection, map[job.ID]bool{}, map[string]bool{}
 	if len(f.IDs)+len(f.Owners) == 0 {
 		selection.Owners = []string{caller}
 	}
@@ -98,16 +98,17 @@ func (f *fetch) selected(ctx context.Context, caller string) (jobs []*classad.Ad
 		}
 		if has := job.Of(ad); spool.Spooled(has) {
 			jobs = append(jobs, ad)
-			found[has.ID().String()], found[spool.ClusterDir(has.ID().Cluster)], found[has.Text("Owner")] = true, true, true
+			id := has.ID()
+			ids[id], ids[job.ID{Cluster: id.Cluster, Proc: job.AllProcs}], owners[has.Text("Owner")] = true, true, true
 		}
 	}
 	for _, id := range f.IDs {
-		if !found[id.String()] {
+		if !ids[id] {
 			f.fail("%v is no job in the queue that was submitted with -spool", id)
 		}
 	}
 	for _, owner := range f.Owners {
-		if !found[owner] {
+		if !owners[owner] {
 			f.fail("%s has no job in the queue that was submitted with -spool", owner)
 		}
 	}

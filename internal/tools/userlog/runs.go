@@ -61,7 +61,8 @@ func (t *tracker) see(raw eventlog.Raw) {
 		return
 	}
 	delete(t.started, id)
-	if r.end = event.Time; r.kept {
+	r.end = event.Time
+	if r.kept {
 		r.cpu = usage.User + usage.System
 	}
 	if r.end.Before(r.start.AddDate(0, -6, 0)) { // a log without years has passed New Year
@@ -81,7 +82,8 @@ type hosts struct {
 func (h *hosts) label(ctx context.Context, address string) string {
 	place, options, _ := strings.Cut(strings.Trim(address, "<>"), "?")
 	ip, _, _ := net.SplitHostPort(place)
-	if ip = cmp.Or(ip, place); !h.byName {
+	ip = cmp.Or(ip, place)
+	if !h.byName {
 		return ip
 	}
 	if values, _ := url.ParseQuery(options); values.Get("alias") != "" {

@@ -84,7 +84,8 @@ func Run(ctx context.Context, call *cli.Call) error {
 	for _, l := range o.logs {
 		t := tracker{choice: l.choice, started: map[job.ID]run{}, host: func(address string) string { return hosts.label(ctx, address) }}
 		failures = append(failures, read(l.path, call.Stderr, t.see))
-		if runs = append(runs, t.runs...); l.id != nil {
+		runs = append(runs, t.runs...)
+		if l.id != nil {
 			found[*l.id] = found[*l.id] || t.found
 		}
 	}
@@ -116,26 +117,19 @@ func read(path string, warnings io.Writer, see func(eventlog.Raw)) error {
 	if err != nil {
 		return err
 	}
-	var skipped source.Problems
 	text := io.MultiReader(source.NewReader(file), strings.NewReader("\n")) // an editor may have dropped the last one
-	for events, count := eventlog.NewReader(text), 0; ; {
-		raw, err := events.Next()
-		syntax, damaged := errors.AsType[*eventlog.SyntaxError](err)
-		switch {
-		case err == nil:
-			count++
-			see(raw)
-		case damaged:
-			skipped.Warn(source.Pos{File: path, Line: syntax.Line}, "skipped text that is not a whole event", "")
-		case !errors.Is(err, io.EOF):
-			return fmt.Errorf("read %s: %w", path, err)
-		case count == 0 && (skipped != nil || info.Size() > 0):
-			return fmt.Errorf("%s is not a job event log: it has no whole event", path)
-		case skipped == nil:
-			return nil
-		default:
-			fmt.Fprintln(warnings, skipped)
-			return nil
-		}
+	count := 0
+	skipped, err := query.ReadEvents(path, text, func(raw eventlog.Raw) {
+		count++
+		see(raw)
+	})
+	switch {
+	case err != nil:
+		return err
+	case count == 0 && (skipped != nil || info.Size() > 0):
+		return fmt.Errorf("%s is not a job event log: it has no whole event", path)
+	case skipped != nil:
+		fmt.Fprintln(warnings, skipped)
 	}
+	return nil
 }

@@ -1,5 +1,5 @@
-// Package userprio is condor_userprio, which lists the accounts of submitters and groups (table.go, legacy.go),
-// and changes them (edit.go).
+// Package userprio is condor_userprio, which lists the accounts of submitters and groups and changes them (edit.go).
+// table.go lays out the accounts (rows.go) under columns (columns.go), and legacy.go folds them into one ad.
 package userprio
 
 import (
@@ -118,16 +118,14 @@ func Run(ctx context.Context, call *cli.Call) error {
 	return query.Print(out, printer, query.Filter(ads, pool.Query{}))
 }
 
-func (o *options) accounts(ctx context.Context, call *cli.Call, manager *pool.Pool) (ads []*classad.Ad, _ error) {
+func (o *options) accounts(ctx context.Context, call *cli.Call, manager *pool.Pool) ([]*classad.Ad, error) {
 	if o.file.Path != "" {
 		ads, err := o.file.Read(call.Stdin)
 		return unfold(ads), err
 	}
-	for ad, err := range manager.Ads(ctx, wire.AccountingAd, pool.Query{}) {
-		if err != nil {
-			return nil, err
-		}
-		ads = append(ads, ad)
+	ads, err := query.Collect(manager.Ads(ctx, wire.AccountingAd, pool.Query{}))
+	if err != nil {
+		return nil, err
 	}
 	if len(ads) > 0 && o.negotiator != "" {
 		name := job.Of(ads[0]).Text("NegotiatorName")

@@ -59,7 +59,8 @@ func (d *detective) work(ctx context.Context) {
 		rows, changed := d.rows.Get()
 		began := time.Now()
 		ripening := d.inquire(ctx, rows, stalledAfter)
-		if flow.Pause(ctx, max(rest*time.Since(began), stalledAfter/8)); !ripening {
+		flow.Pause(ctx, max(rest*time.Since(began), stalledAfter/8))
+		if !ripening {
 			select {
 			case <-changed:
 			case <-ctx.Done():

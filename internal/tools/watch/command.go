@@ -90,7 +90,8 @@ func (o ownFlags) selection(ctx context.Context, p *pool.Pool, words []string) (
 	if s.empty() {
 		return selection{everyone: o.all, owners: users}, nil
 	}
-	if s.namers = users; o.forever { // they may be yet to come
+	s.namers = users
+	if o.forever { // they may be yet to come
 		return s, nil
 	}
 	return s, s.check(ctx, p)

@@ -62,7 +62,8 @@ func (l *ledger) groupOf(b *book, event eventlog.Raw) *group {
 	}
 	if l.named[name] == nil {
 		g := &group{row: row{ID: event.Cluster, Name: name}}
-		if l.named[name], l.groups = g, append(l.groups, g); l.by == "log" {
+		l.named[name], l.groups = g, append(l.groups, g)
+		if l.by == "log" {
 			g.Name = l.showPath(name)
 		}
 	}

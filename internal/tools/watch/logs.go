@@ -70,7 +70,8 @@ func (l logSource) discover(ctx context.Context, p *pool.Pool, s selection, warn
 		if job.Status(has.Int("JobStatus")) == job.Held {
 			b.held[has.ID().Key()] = true
 		}
-		if b.names[cluster] = names[cluster]; nodes != "" {
+		b.names[cluster] = names[cluster]
+		if nodes != "" {
 			b.whole, b.batch = true, names[cluster]
 		}
 	}
@@ -99,7 +100,8 @@ func (l logSource) follow(ctx context.Context, show func(scene)) error {
 			}, func() {
 				mu.Lock()
 				defer mu.Unlock()
-				if arrived(); behind == 0 && fresh {
+				arrived()
+				if behind == 0 && fresh {
 					flow.Signal(changed)
 				}
 			}))

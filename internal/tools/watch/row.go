@@ -78,7 +78,8 @@ type scene struct {
 // sum returns the counts of all the rows, and how many of those are not over.
 func (s scene) sum() (all counts, open int) {
 	for _, r := range s.Rows {
-		if all.add(r.counts); !r.over() {
+		all.add(r.counts)
+		if !r.over() {
 			open++
 		}
 	}

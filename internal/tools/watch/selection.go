@@ -79,7 +79,8 @@ func newTracker(s selection) *tracker {
 func (t *tracker) take(now time.Time, batches []listed) []row {
 	present, going := make(map[int64]bool, len(batches)), map[[2]string]bool{}
 	for _, b := range batches {
-		if present[b.Id] = true; !t.begun {
+		present[b.Id] = true
+		if !t.begun {
 			t.past = max(t.past, b.Id)
 		}
 		if b.Finished == 0 {

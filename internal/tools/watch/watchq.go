@@ -41,10 +41,12 @@ func Run(ctx context.Context, call *cli.Call) error {
 	if err := o.syntax().Parse(call); err != nil {
 		return err
 	}
-	if w.style.heading, w.ends = strings.ToUpper(o.groupBy), firstMet(o.conditions); !o.showExited {
+	w.style.heading, w.ends = strings.ToUpper(o.groupBy), firstMet(o.conditions)
+	if !o.showExited {
 		w.style.decay = &o.decay
 	}
-	if w.quits = func([]byte) bool { return o.anyKey }; o.anyKey {
+	w.quits = func([]byte) bool { return o.anyKey }
+	if o.anyKey {
 		w.hint = "; any key leaves"
 	}
 	w.nothing = func() { fmt.Fprintln(call.Stdout, "No jobs found, exiting...") }
@@ -115,7 +117,8 @@ func (o *condorFlags) syntax() cli.Syntax {
 		{Name: "cl|usters", Args: "CLUSTER...", Help: "watch these clusters", Set: func(use cli.Use) error {
 			for _, word := range use.Args {
 				id, err := parseCluster(word)
-				if o.clusters = append(o.clusters, id); err != nil {
+				o.clusters = append(o.clusters, id)
+				if err != nil {
 					return err
 				}
 			}

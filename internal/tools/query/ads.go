@@ -3,18 +3,13 @@ package query
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"errors"
 	"io"
 	"iter"
 
-	"github.com/spf13/cobra"
-
 	"github.com/kuntur-htc/kuntur/classad"
-	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/osfile"
-	"github.com/kuntur-htc/kuntur/internal/pool"
 	"github.com/kuntur-htc/kuntur/internal/tools/cli"
 	"github.com/kuntur-htc/kuntur/internal/tools/report"
 )
@@ -22,23 +17,15 @@ import (
 // Ads is a stream of ads. An error ends it.
 type Ads = iter.Seq2[*classad.Ad, error]
 
-// Connect returns the pool of the configuration in force, or the target's, for the caller to close.
-func Connect(target pool.Target) (*pool.Pool, *config.Config, error) {
-	cfg, err := config.Load(config.Options{})
-	if err != nil {
-		return nil, nil, err
+// Collect returns all the ads of a stream, or none and its error.
+func Collect(ads Ads) (all []*classad.Ad, _ error) {
+	for ad, err := range ads {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, ad)
 	}
-	return pool.Open(cfg).At(target), cfg, nil
-}
-
-// PoolFlag returns the row for -pool, with the given abbreviation.
-func PoolFlag(name string, target *pool.Target) cli.Flag {
-	return cli.Flag{Name: name, Args: "HOST[:PORT]", Help: "use the pool whose manager is there", Set: cli.Text(&target.Pool)}
-}
-
-// NameFlag returns the row for -name.
-func NameFlag(target *pool.Target) cli.Flag {
-	return cli.Flag{Name: "n|ame", Args: "SCHEDD", Help: "use the schedd with that name", Set: cli.Text(&target.Schedd)}
+	return all, nil
 }
 
 // Buffer returns the stream that a tool prints to.
@@ -96,22 +83,4 @@ func (f File) Read(stdin io.Reader) (ads []*classad.Ad, _ error) {
 		ads = append(ads, ad)
 	}
 	return ads, problems.Err()
-}
-
-// Command makes one of Kuntur's own commands run with its pool. Given a target, it takes --pool.
-func Command(command *cobra.Command, target *pool.Target, run func(context.Context, *pool.Pool, *config.Config, []string) error) *cobra.Command {
-	if target == nil {
-		target = &pool.Target{}
-	} else {
-		command.Flags().StringVar(&target.Pool, "pool", "", "use the pool whose manager is at `HOST[:PORT]`")
-	}
-	command.RunE = func(command *cobra.Command, args []string) error {
-		p, cfg, err := Connect(*target)
-		if err != nil {
-			return err
-		}
-		defer p.Close()
-		return run(command.Context(), p, cfg, args)
-	}
-	return command
 }
