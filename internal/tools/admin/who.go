@@ -90,7 +90,7 @@ func Who(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return cmp.Or(err, out.Flush())
 	}
-	picked := query.Filter(ads, pool.Query{Selection: pool.Selection{Constraint: w.Constraint}, Limit: w.limit})
+	picked := query.Filter(ads, pool.Query{Selection: pool.Selection{Constraint: query.And(w.Constraint, w.output.Layout().Where)}, Limit: w.limit})
 	if printer := w.output.Printer(out); printer != nil {
 		return query.Print(out, printer, picked)
 	}

@@ -104,7 +104,8 @@ func (o order) lead(ctx context.Context, call *cli.Call) error {
 		return err
 	}
 	defer os.Remove(file.Name())
-	if _, err := file.WriteString(hosts); cmp.Or(err, file.Close()) != nil {
+	_, err = file.WriteString(hosts)
+	if err := cmp.Or(err, file.Close()); err != nil {
 		return fmt.Errorf("write the list of hosts: %w", err)
 	}
 	args, variables := family.arguments(file.Name(), os.Getenv("KUNTUR_RSH"), o.options)

@@ -96,8 +96,8 @@ type analyst struct {
 }
 
 // gather returns the selected jobs, and finds the machines.
-func (a *analyst) gather(ctx context.Context, queue *pool.Pool, absence *query.Absence) (origin string, jobs []*classad.Ad, _ error) {
-	origin, source, err := a.jobs(ctx, queue)
+func (a *analyst) gather(ctx context.Context, queue *pool.Pool, absence *query.Absence, limit int) (origin string, jobs []*classad.Ad, _ error) {
+	origin, source, err := a.jobs(ctx, queue, limit)
 	if err != nil {
 		return "", nil, err
 	}
@@ -112,7 +112,7 @@ func (l *listing) selectUnmatchable(ctx context.Context) error {
 	queue := pool.Open(l.cfg).At(l.target)
 	defer queue.Close()
 	a := &analyst{listing: l}
-	_, jobs, err := a.gather(ctx, queue, l.absence())
+	_, jobs, err := a.gather(ctx, queue, l.absence(), 0) // -limit counts those that are listed
 	var ids []job.ID
 	for _, group := range a.alike(jobs) {
 		ids = append(ids, a.unmatched(group)...)
@@ -129,7 +129,7 @@ func (l *listing) runAnalysis(ctx context.Context) error {
 	queue := pool.Open(l.cfg).At(l.target)
 	defer queue.Close()
 	a, absence := &analyst{listing: l}, l.absence()
-	origin, jobs, err := a.gather(ctx, queue, absence)
+	origin, jobs, err := a.gather(ctx, queue, absence, l.limit)
 	if err != nil {
 		return err
 	}
@@ -149,14 +149,13 @@ func (l *listing) runAnalysis(ctx context.Context) error {
 	return err
 }
 
-func (a *analyst) jobs(ctx context.Context, queue *pool.Pool) (origin string, _ query.Ads, _ error) {
+func (a *analyst) jobs(ctx context.Context, queue *pool.Pool, limit int) (origin string, _ query.Ads, _ error) {
 	if a.jobAds.Path != "" {
-		ads, err := a.jobAds.Read(a.call.Stdin)
-		return "Jobads: " + a.jobAds.Path, query.Filter(ads, pool.Query{Selection: a.Selection, Limit: a.limit}), err
+		return "Jobads: " + a.jobAds.Path, query.Filter(a.filed, pool.Query{Selection: a.Selection, Limit: limit}), nil
 	}
 	schedd, _, err := a.meet(ctx, queue)
 	a.asker = ask.NewAsker(queue)
-	return describe(schedd), queue.Jobs(ctx, pool.Query{Selection: a.Selection, Limit: a.limit}), err
+	return describe(schedd), queue.Jobs(ctx, pool.Query{Selection: a.Selection, Limit: limit}), err
 }
 
 func (a *analyst) findMachines(ctx context.Context, queue *pool.Pool) error {

@@ -36,6 +36,9 @@ func Run(ctx context.Context, call *cli.Call) error {
 	if err := cmp.Or(l.checkAnalysis(), l.settle()); err != nil {
 		return err
 	}
+	if err := l.readFile(); err != nil {
+		return err
+	}
 	if l.analyzes() {
 		return l.runAnalysis(ctx)
 	}
@@ -59,6 +62,7 @@ type listing struct {
 	now  time.Time // when the queue was looked at
 
 	byBatch bool
+	filed   []*classad.Ad // the jobs of -jobads or -userlog
 }
 
 // settle works out what the flags and the configuration ask for together.
@@ -108,17 +112,21 @@ func (l *listing) query(printer report.Printer) pool.Query {
 	return request
 }
 
-func (l *listing) fromFile() (err error) {
-	var ads []*classad.Ad
-	origin := "Jobads: " + l.jobAds.Path
+// readFile is called once, since the file may be standard input.
+func (l *listing) readFile() (err error) {
+	switch {
+	case l.userLog.Path != "":
+		l.filed, err = l.userLog.Replay(l.call)
+	case l.jobAds.Path != "":
+		l.filed, err = l.jobAds.Read(l.call.Stdin)
+	}
+	return err
+}
+
+func (l *listing) fromFile() error {
+	ads, origin := l.filed, "Jobads: "+l.jobAds.Path
 	if l.userLog.Path != "" {
 		origin = "Userlog: " + l.userLog.Path
-		ads, err = l.userLog.Replay(l.call)
-	} else {
-		ads, err = l.jobAds.Read(l.call.Stdin)
-	}
-	if err != nil {
-		return err
 	}
 	if len(ads) > 0 {
 		if then, ok := ads[0].Eval("ServerTime").AsInt(); ok {

@@ -38,6 +38,10 @@ type machine []*classad.Ad
 
 type machineColumn = report.Column[machine]
 
+func right(heading string) machineColumn {
+	return machineColumn{Heading: heading, Right: true, Grow: true}
+}
+
 // machines folds slots into the rows of -compact.
 type machines struct {
 	table  *report.Table[machine]
@@ -48,10 +52,9 @@ type machines struct {
 
 func newMachines(out *bufio.Writer, style report.Style, appended []layout) *machines {
 	const taken = `State == "Claimed" || State == "Matched" || State == "Preempting"`
-	right := func(heading string) machineColumn { return machineColumn{Heading: heading, Right: true, Grow: true} }
 	rate, largest := right("Jobs/Min"), right("MaxSlotGb")
 	rate.Missing, largest.Missing = "_", "*"
-	columns := []machineColumn{
+	return machinesIn(out, style, appended,
 		fold("Machine", first, report.Any, machineColumn{Heading: "Machine", Width: 12, Grow: true}),
 		fold(report.ShortPlatform, first, report.Text, machineColumn{Heading: "Platform", Grow: true}),
 		slotCount(right("Slots")),
@@ -64,18 +67,17 @@ func newMachines(out *bufio.Writer, style report.Style, appended []layout) *mach
 		stateLetters(),
 		fold("RecentJobStarts / 20.0", sum, report.Fixed(2), rate),
 		fold("(PartitionableSlot =?= true ? max(ChildMemory) : Memory) / 1024.0", greatest, report.Fixed(2), largest),
-	}
+	)
+}
+
+func machinesIn(out *bufio.Writer, style report.Style, appended []layout, columns ...machineColumn) *machines {
 	for _, c := range appended {
 		columns = append(columns, machineColumn{
 			Heading: c.Heading, Grow: true, Needs: c.Needs,
 			Cell: func(dst []byte, slots machine) ([]byte, bool) { return c.Cell(dst, slots[0]) },
 		})
 	}
-	return machinesIn(report.NewTable(out, style, columns...))
-}
-
-func machinesIn(table *report.Table[machine]) *machines {
-	return &machines{table: table, name: report.AttrOf("Machine"), byName: map[string]int{}}
+	return &machines{table: report.NewTable(out, style, columns...), name: report.AttrOf("Machine"), byName: map[string]int{}}
 }
 
 func (m *machines) Needs() []string { return m.table.Needs() }

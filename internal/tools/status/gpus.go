@@ -15,9 +15,8 @@ import (
 const gpuNames = "(isString(GPUs_DeviceName ?: CUDADeviceName) ? { GPUs_DeviceName ?: CUDADeviceName } : evalInEachContext(DeviceName, AvailableGPUs))"
 
 // newGPUMachines returns the table of -gpus -compact.
-func newGPUMachines(out *bufio.Writer, style report.Style) *machines {
-	right := func(heading string) machineColumn { return machineColumn{Heading: heading, Right: true, Grow: true} }
-	return machinesIn(report.NewTable(out, style,
+func newGPUMachines(out *bufio.Writer, style report.Style, appended []layout) *machines {
+	return machinesIn(out, style, appended,
 		fold("Machine", first, report.Any, machineColumn{Heading: "Machine", Width: 12, Grow: true}),
 		fold(report.ShortPlatform, first, report.Text, machineColumn{Heading: "Platform", Grow: true}),
 		fold("1 + (NumDynamicSlots ?: 0)", sum, report.Integer, right("Slots")),
@@ -28,7 +27,7 @@ func newGPUMachines(out *bufio.Writer, style report.Style) *machines {
 		across("DeviceName", machineColumn{Heading: "DeviceNames", Grow: true}, func(dst []byte, values []classad.Value) []byte {
 			return append(dst, strings.Join(slices.Compact(slices.Sorted(slices.Values(texts(classad.List(values...))))), ",")...)
 		}),
-	))
+	)
 }
 
 // across returns the column whose cells are made from one property of all a machine's GPUs.

@@ -151,7 +151,7 @@ func (o *options) table(out *bufio.Writer, onTerminal bool) report.Printer {
 	case o.totals:
 		return nil
 	case o.compact && o.view.name() == "gpus":
-		return newGPUMachines(out, style)
+		return newGPUMachines(out, style, o.output.Appended())
 	case o.compact && o.claimed:
 		return o.output.Table(out, style, report.Columns("Machine AS 'Machine     '", "OpSys AS Platform PRINTAS PLATFORM",
 			"NumDynamicSlots ?: 1 AS Slots PRINTF %d", "ChildRemoteUser ?: RemoteUser AS Users PRINTAS UNIQUE")...)

@@ -106,8 +106,12 @@ func Run(ctx context.Context, call *cli.Call) error {
 	if err != nil {
 		return err
 	}
+	o.Constraint = query.And(o.Constraint, o.output.Layout().Where)
 	printer := o.output.Printer(out)
 	if printer == nil {
+		if o.output.Appended() != nil {
+			fmt.Fprintf(call.Stderr, "%s: warning: -aaf adds no columns to this table; use -af\n", call.Name)
+		}
 		o.print(out, ads, o.picks)
 		return out.Flush()
 	}
