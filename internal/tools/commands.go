@@ -1,5 +1,5 @@
-// Package tools lists the commands that the one binary answers to. Each lives in a folder
-// of its own, and does no more than read flags and print.
+// Package tools picks the command that the one binary is to be (main.go), among HTCondor's (commands.go) and its own.
+// Each command, or family of them, has a folder. The folders cli, query, report and progress are what they share.
 package tools
 
 import (
