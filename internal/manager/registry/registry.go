@@ -77,27 +77,24 @@ func (r Registry) Invite(now time.Time, secret string, terms Terms, lifetime tim
 	if ok && holder.UIDDomain == holder.Name && !holder.Has(trust.Manager) && (holder.Has(trust.Access) || holder.Has(trust.Flock)) {
 		return r, fmt.Errorf("%s is the name of an access point, whose users would then run as this domain's", holder.Name)
 	}
-	theirs := 0
-	r.Invitations = slices.DeleteFunc(slices.Clone(r.Invitations), func(i Invitation) bool {
-		if i.InvitedBy == terms.InvitedBy {
-			theirs++
+	r.Invitations = slices.DeleteFunc(slices.Clone(r.Invitations), func(i Invitation) bool { return now.Sub(i.Expires) > rememberFor })
+	if r.invitationsBy(terms.InvitedBy) >= maxInvitations {
+		r.Invitations = slices.DeleteFunc(r.Invitations, func(i Invitation) bool { return i.InvitedBy == terms.InvitedBy && i.check(now) != nil })
+		if r.invitationsBy(terms.InvitedBy) >= maxInvitations {
+			return r, fmt.Errorf("%s has %d open invitations, which is the limit; one can serve many machines", terms.InvitedBy, maxInvitations)
 		}
-		return now.Sub(i.Expires) > rememberFor
-	})
-	if theirs >= maxInvitations {
-		r.Invitations = slices.DeleteFunc(r.Invitations, func(i Invitation) bool {
-			spent := i.InvitedBy == terms.InvitedBy && (i.Uses == 0 || now.After(i.Expires))
-			if spent {
-				theirs--
-			}
-			return spent
-		})
-	}
-	if theirs >= maxInvitations {
-		return r, fmt.Errorf("%s has %d open invitations, which is the limit; one can serve many machines", terms.InvitedBy, maxInvitations)
 	}
 	r.Invitations = append(r.Invitations, Invitation{Terms: terms, Hash: hashOf(secret), Expires: now.Add(lifetime), Uses: uses})
 	return r, nil
+}
+
+func (r Registry) invitationsBy(user string) (count int) {
+	for _, i := range r.Invitations {
+		if i.InvitedBy == user {
+			count++
+		}
+	}
+	return count
 }
 
 // An Applicant is a machine that asks to join.

@@ -119,4 +119,7 @@ func TestOpenInvitationsAreLimited(t *testing.T) {
 	if _, err := r.Invite(now.Add(2*time.Hour), "later", byAnn, time.Hour, 1); err != nil {
 		t.Errorf("once they have expired: %v", err)
 	}
+	if _, err := r.Invite(now.Add(2*rememberFor), "much later", byAnn, time.Hour, 1); err != nil {
+		t.Errorf("once they are forgotten: %v", err)
+	}
 }
