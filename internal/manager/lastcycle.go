@@ -38,6 +38,12 @@ func recordOf(s negotiator.Snapshot, offers int, outcome negotiator.Outcome) *cy
 		granted[grant.Request] += grant.Count
 		c.matches += grant.Count
 	}
+	for _, placement := range outcome.Placements {
+		granted[placement[0].Request]++ // it is one job
+		for _, part := range placement {
+			c.matches += part.Count
+		}
+	}
 	for _, request := range s.Requests {
 		submitters[request.Submitter], schedds[request.Schedd] = true, true
 		if c.jobs += request.Wanted; granted[request] < request.Wanted {

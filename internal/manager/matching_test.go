@@ -110,3 +110,14 @@ func TestASlowScheddGetsLongerForItsGrants(t *testing.T) {
 		t.Error("the manager still waits for a schedd that has fallen silent")
 	}
 }
+
+func TestTheNodesOfAParallelJobCountAsMatches(t *testing.T) {
+	p, gang := newPool(t), kindOf(1, 1)
+	p.addMachines(1, false)
+	gang.Parts = []*wire.Part{{Ad: gang.Ad, Nodes: 3}}
+	p.demand(&wire.Demand{Kinds: []*wire.Kind{gang}})
+	p.negotiate(time.Now(), false)
+	if last := p.lastCycle.Load(); last.matches != 3 || last.rejections != 0 {
+		t.Errorf("the cycle made %d matches and %d rejections", last.matches, last.rejections)
+	}
+}
