@@ -127,7 +127,19 @@ func (p *Port) publish(addresses []string) {
 	flow.Signal(p.env.board.changed)
 	path := p.env.Dirs.AddressFile(p.env.name)
 	text := fmt.Appendf(nil, "%s\n%s\n%s\n", spell(addresses[len(addresses)-1]), version.Condor(), version.Platform())
-	if err := cmp.Or(os.WriteFile(path+".new", text, 0o644), os.Chmod(path+".new", 0o644), os.Rename(path+".new", path)); err != nil {
+	if err := replaceForAll(path, text); err != nil {
 		p.env.Logger.Warn("HTCondor's own clients must find this daemon through the manager", "error", err)
 	}
+}
+
+// replaceForAll gives a file new text that anyone may read, whatever the umask, or leaves it as it was.
+func replaceForAll(path string, text []byte) error {
+	fresh := path + ".new"
+	if err := os.WriteFile(fresh, text, 0o644); err != nil {
+		return err
+	}
+	if err := os.Chmod(fresh, 0o644); err != nil {
+		return err
+	}
+	return os.Rename(fresh, path)
 }
