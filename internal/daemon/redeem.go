@@ -36,7 +36,7 @@ func Redeem(ctx context.Context, invitation trust.Invitation, request *wire.Join
 		return nil, err
 	}
 	a := &Admission{Membership: &trust.Membership{Key: key, Managers: invitation.Addresses}}
-	for began := time.Now(); ; flow.Pause(ctx, 200*time.Millisecond) {
+	for began := time.Now(); ; {
 		granted, err := a.ask(ctx, invitation, request)
 		if err == nil {
 			a.PoolOwner = granted.PoolOwner
@@ -45,6 +45,9 @@ func Redeem(ctx context.Context, invitation trust.Invitation, request *wire.Join
 		}
 		if status.Code(err) != codes.Unavailable || time.Since(began) > patience {
 			return nil, errors.New(status.Convert(err).Message())
+		}
+		if !flow.Pause(ctx, 200*time.Millisecond) {
+			return nil, fmt.Errorf("%s (%w)", status.Convert(err).Message(), ctx.Err())
 		}
 	}
 }
