@@ -18,19 +18,34 @@ import (
 type parts struct {
 	current atomic.Pointer[config.Config]
 
-	mu       sync.Mutex
+	applying sync.Mutex
 	prepares []func(*config.Config) (apply func(), err error)
+
+	mu       sync.Mutex
 	fixed    []string
 	measures []func(metrics.Page)
 }
 
-// OnReconfigure registers a part of the daemon, before it is ready. Prepare reads a new configuration and must change
-// nothing: only if every part of every daemon on the machine accepts it is each apply called, which may be nil and cannot fail.
-// Parts apply one at a time, in the order in which they were registered.
+// OnReconfigure registers a part of the daemon. Prepare reads a new configuration and must change nothing: only if
+// every part of every daemon on the machine accepts it is each apply called, which may be nil and cannot fail.
+// Parts apply one at a time, in the order in which they were registered. One that comes after the daemon is ready, and
+// has missed a change since [Env.Config], gets that too.
 func (e Env) OnReconfigure(prepare func(*config.Config) (apply func(), err error)) {
-	e.parts.mu.Lock()
-	defer e.parts.mu.Unlock()
+	e.parts.applying.Lock()
+	defer e.parts.applying.Unlock()
 	e.parts.prepares = append(e.parts.prepares, prepare)
+	if e.Current() != e.Config {
+		e.catchUp(prepare)
+	}
+}
+
+// catchUp gives the current configuration to a part that was not there to be asked. The master has checked it.
+func (e Env) catchUp(prepare func(*config.Config) (apply func(), err error)) {
+	if apply, err := prepare(e.Current()); err != nil {
+		e.Logger.Error("a part of this daemon keeps the old configuration", "error", err)
+	} else if apply != nil {
+		apply()
+	}
 }
 
 // NeedsRestart names knobs that this daemon cannot change while it runs; * stands for any text. Its parts go on seeing
@@ -52,8 +67,11 @@ func (e Env) With(cfg *config.Config) Env {
 
 // Prepare has every part read a configuration that nobody else uses yet. The notes name the knobs that wait for a restart.
 func (e Env) Prepare(cfg *config.Config) (apply func(), notes []string, _ error) {
+	e.parts.applying.Lock()
+	prepares := slices.Clone(e.parts.prepares)
+	e.parts.applying.Unlock()
 	e.parts.mu.Lock()
-	prepares, fixed := slices.Clone(e.parts.prepares), append(slices.Clone(e.parts.fixed), layout.Subsystem(e.name)+"_NAME")
+	fixed := append(slices.Clone(e.parts.fixed), layout.Subsystem(e.name)+"_NAME")
 	e.parts.mu.Unlock()
 	remedy := "condor_restart -" + strings.ToLower(layout.Subsystem(e.name))
 	changed := cfg.Differences(e.Config, fixed...)
@@ -71,11 +89,16 @@ func (e Env) Prepare(cfg *config.Config) (apply func(), notes []string, _ error)
 		return nil, nil, err
 	}
 	return func() {
+		e.parts.applying.Lock()
+		defer e.parts.applying.Unlock()
 		e.parts.current.Store(cfg)
 		for _, apply := range applies {
 			if apply != nil {
 				apply()
 			}
+		}
+		for _, late := range e.parts.prepares[len(prepares):] {
+			e.catchUp(late)
 		}
 		e.Logger.Info("reconfigured")
 	}, notes, nil

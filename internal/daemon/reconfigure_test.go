@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
@@ -21,4 +22,25 @@ func parsed(t *testing.T, text string) *config.Config {
 		t.Fatal(err)
 	}
 	return cfg
+}
+
+func TestAPartThatComesLateMissesNoChange(t *testing.T) {
+	env := surveyed(t)
+	var heard []string
+	register := func(part string) {
+		env.OnReconfigure(func(cfg *config.Config) (func(), error) {
+			return func() { heard = append(heard, part+" "+cfg.Get("COLOUR")) }, nil
+		})
+	}
+	register("early")
+	apply, _, err := env.Prepare(parsed(t, "COLOUR = red"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	register("meanwhile")
+	apply()
+	register("late")
+	if want := []string{"early red", "meanwhile red", "late red"}; !slices.Equal(heard, want) {
+		t.Errorf("the parts heard %q, want %q", heard, want)
+	}
 }

@@ -53,23 +53,12 @@ type attendee struct {
 	submitters map[string]job.Packed
 }
 
-// fixedKnobs change only when the manager restarts.
-var fixedKnobs = append([]string{"COLLECTOR_PORT", "COLLECTOR_HOST", "CERTIFICATE_LIFETIME", "TRUST_DOMAIN"}, etcdKnobs...)
-
 // serveAdmin adds the service to the manager's server, and has the manager attend like any other daemon.
 func serveAdmin(ctx context.Context, keeper *authority) *admin {
-	m := keeper.manager
 	a := &admin{authority: keeper, began: time.Now(), attendees: map[attendeeKey]*attendee{}}
 	wire.RegisterAdminServer(keeper.server, a)
-	m.idle.Store(m.env.NegotiatorOff)
-	m.env.NeedsRestart(fixedKnobs...)
-	m.env.Handle(wire.VerbNegotiate, access.Administrator, func(_ context.Context, command *wire.Command) (*wire.Answer, error) {
-		m.idle.Store(command.Arguments["negotiator"] == wire.VerbOff)
-		flow.Signal(m.wake)
-		return &wire.Answer{}, nil
-	})
-	if m.term == nil { // a candidate attends from its start
-		go daemon.NewUplink(m.env).Run(ctx, nil) //nolint:errcheck // a lone manager's machine is never revoked
+	if a.term == nil { // a candidate attends from its start
+		go daemon.NewUplink(a.env).Run(ctx, nil) //nolint:errcheck // a lone manager's machine is never revoked
 	} else {
 		go a.giveWayIfCutOff(ctx)
 	}

@@ -7,10 +7,8 @@ import (
 	"net"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -33,10 +31,9 @@ type candidate struct {
 	socket    *gate
 	port      *gate
 
-	notices       flow.Latest[wire.Notice]
-	link          flow.Latest[link]
-	stranded      chan trust.Member
-	negotiatorOff atomic.Bool
+	notices  flow.Latest[wire.Notice]
+	link     flow.Latest[link]
+	stranded chan trust.Member
 }
 
 // A term is a candidate's time as the leader.
@@ -49,7 +46,7 @@ type term struct {
 // leads reports whether the manager may still act. Without failover it always may.
 func (m *manager) leads() bool { return m.term == nil || m.term.Holds() }
 
-func runCandidate(ctx context.Context, env daemon.Env, socket net.Listener, exporter *exporter) (err error) {
+func runCandidate(ctx context.Context, env daemon.Env, socket net.Listener, exporter *exporter, trigger *trigger) (err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	c := &candidate{env: env, exporter: exporter, stranded: make(chan trust.Member, 64)}
@@ -63,12 +60,6 @@ func runCandidate(ctx context.Context, env daemon.Env, socket net.Listener, expo
 	if err := c.open(ctx, socket); err != nil {
 		return err
 	}
-	c.negotiatorOff.Store(env.NegotiatorOff)
-	env.NeedsRestart(fixedKnobs...)
-	env.Handle(wire.VerbNegotiate, access.Administrator, func(_ context.Context, command *wire.Command) (*wire.Answer, error) {
-		c.negotiatorOff.Store(command.Arguments["negotiator"] == wire.VerbOff)
-		return &wire.Answer{}, nil
-	})
 	go func() { stop(c.follow(ctx)) }()
 	env.Ready()
 
@@ -77,7 +68,7 @@ func runCandidate(ctx context.Context, env daemon.Env, socket net.Listener, expo
 		context.AfterFunc(won.Context(), func() {
 			stop(fmt.Errorf("this manager no longer leads, and starts again as a standby: %w", context.Cause(won.Context())))
 		})
-		err = c.lead(ctx, won)
+		err = c.lead(ctx, won, trigger)
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -187,11 +178,10 @@ func (c *candidate) standBy(ctx context.Context) (*election.Candidacy, error) {
 	}
 }
 
-func (c *candidate) lead(ctx context.Context, won *election.Candidacy) error {
+func (c *candidate) lead(ctx context.Context, won *election.Candidacy, trigger *trigger) error {
 	c.tell(wire.Notice{Why: c.env.Host + " is taking over"}, 0)
 	env := c.env.With(c.env.Current())
-	env.NegotiatorOff = c.negotiatorOff.Load()
-	m := newManager(env)
+	m := newManager(env, trigger)
 	m.term, m.storage = &term{candidate: c, Candidacy: won}, custody{c.archive, won}
 	if err := c.archive.takeOver(won); err != nil {
 		return err

@@ -47,11 +47,10 @@ type manager struct {
 	env     daemon.Env
 	logger  *slog.Logger
 	storage storage
-	self    string        // the member id of its machine
-	term    *term         // nil without failover
-	wake    chan struct{} // something has changed that may allow a match
+	self    string // the member id of its machine
+	term    *term  // nil without failover
 
-	idle      atomic.Bool // the negotiator is turned off
+	*trigger
 	overflows atomic.Bool // some schedd has asked which kinds find no room
 	lastCycle atomic.Pointer[cycleRecord]
 	catalog   negotiator.Catalog // for the goroutine that matches
@@ -104,15 +103,18 @@ func rules() map[string]access.Rule {
 	return rules
 }
 
-func newManager(env daemon.Env) *manager {
+func newManager(env daemon.Env, trigger *trigger) *manager {
 	return &manager{
-		env: env, logger: env.Logger, storage: files{env.Dirs}, self: ownID, wake: make(chan struct{}, 1), machines: map[string]*machine{}, schedds: map[string]*schedd{},
+		env: env, logger: env.Logger, storage: files{env.Dirs}, self: ownID, trigger: trigger, machines: map[string]*machine{}, schedds: map[string]*schedd{},
 		members: map[string][]*machine{}, stale: map[rootName]bool{}, volatile: map[*machine]bool{},
 		significant: match.Names{}, calls: map[string]chan *answer{},
 		// Ids go on from the time, so that no grant of an earlier manager's is taken for one of these.
 		lastGrant: uint64(time.Now().UnixMicro()),
 	}
 }
+
+// fixedKnobs change only when the manager restarts.
+var fixedKnobs = append([]string{"COLLECTOR_PORT", "COLLECTOR_HOST", "CERTIFICATE_LIFETIME", "TRUST_DOMAIN"}, etcdKnobs...)
 
 // Run serves until the context ends.
 func Run(ctx context.Context, env daemon.Env) error {
@@ -124,13 +126,15 @@ func Run(ctx context.Context, env daemon.Env) error {
 	if err != nil {
 		return err
 	}
+	env.NeedsRestart(fixedKnobs...)
+	trigger := newTrigger(env)
 	if layout.Candidate(env.Config) {
-		return runCandidate(ctx, env, listener, exporter)
+		return runCandidate(ctx, env, listener, exporter, trigger)
 	}
 	if err := checkAlone(env); err != nil {
 		return err
 	}
-	return newManager(env).serve(ctx, listener, exporter, env.Ready)
+	return newManager(env, trigger).serve(ctx, listener, exporter, env.Ready)
 }
 
 func (m *manager) serve(ctx context.Context, listener net.Listener, exporter *exporter, ready func()) error {

@@ -4,11 +4,15 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/access"
+	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
 	"github.com/kuntur-htc/kuntur/internal/metrics"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // A quick cycle hands out free slots, and its cost follows what has changed. A thorough one also looks at every claim, for
@@ -26,6 +30,24 @@ const (
 	// Changes come all the time in a large pool, so there they gather after any cycle, for machineRest a machine.
 	machineRest = 5 * time.Microsecond
 )
+
+// A trigger starts cycles, unless the negotiator is turned off. A candidate has it from its start, so an order that
+// comes while it stands by or takes over holds when it leads.
+type trigger struct {
+	wake chan struct{} // something has changed that may allow a match
+	idle atomic.Bool   // the negotiator is turned off
+}
+
+func newTrigger(env daemon.Env) *trigger {
+	t := &trigger{wake: make(chan struct{}, 1)}
+	t.idle.Store(env.NegotiatorOff)
+	env.Handle(wire.VerbNegotiate, access.Administrator, func(_ context.Context, command *wire.Command) (*wire.Answer, error) {
+		t.idle.Store(command.Arguments["negotiator"] == wire.VerbOff)
+		flow.Signal(t.wake)
+		return &wire.Answer{}, nil
+	})
+	return t
+}
 
 // keepMatching runs a cycle whenever something has changed. The lock is free meanwhile, so a job with a
 // costly expression delays no update and no query.

@@ -51,7 +51,7 @@ func newPool(t testing.TB) *pool {
 	}
 	env, _ := daemon.Survey(layout.Manager, cfg) // it serves after an error, and the rest of the configuration is not needed
 	env.Logger = slog.New(slog.DiscardHandler)
-	p := &pool{TB: t, manager: newManager(env), schedd: newSchedd(nil, func(error) {}), usual: job.Packed(usual)}
+	p := &pool{TB: t, manager: newManager(env, newTrigger(env)), schedd: newSchedd(nil, func(error) {}), usual: job.Packed(usual)}
 	p.must(p.openAccounts())
 	p.demand(&wire.Demand{Schedd: &wire.ScheddAddress{Name: "ap." + domain}})
 	return p
