@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/manager/accountant"
 	"github.com/kuntur-htc/kuntur/internal/manager/negotiator"
 	"github.com/kuntur-htc/kuntur/internal/manager/sharing"
@@ -59,7 +58,7 @@ func (m *manager) statement(now time.Time) *statement {
 	defer m.mu.Unlock()
 	s := &statement{
 		Settings: m.settings, State: m.ledger.State(now), size: m.poolSize(), limits: map[string]float64{}, idle: map[string]float64{},
-		negotiator: layout.DaemonName(m.env.Current().Get("NEGOTIATOR_NAME"), m.env.Self.Name, m.env.Host),
+		negotiator: m.negotiatorName(),
 		wanted:     map[*negotiator.Group]float64{}, subtree: map[*negotiator.Group]float64{}, claims: map[*negotiator.Group]float64{},
 	}
 	for charge, count := range m.held {

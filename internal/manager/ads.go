@@ -97,15 +97,18 @@ func (a *admin) ownAds(wanted func(kind string) bool) (ads []job.Packed) {
 		ads = append(ads, a.accountingAds()...)
 	}
 	if wanted(wire.NegotiatorAd) && !a.idle.Load() {
-		flow.Signal(a.wake) // rounds follow changes and not the clock, so whoever waits to see another would wait for ever
-		cfg := a.env.Current()
-		site, _ := daemon.SiteAttributes(cfg, "NEGOTIATOR") // Check has read them
+		flow.Signal(a.wake)                                             // rounds follow changes and not the clock, so whoever waits to see another would wait for ever
+		site, _ := daemon.SiteAttributes(a.env.Current(), "NEGOTIATOR") // Check has read them
 		role := site.Changes()
 		role.Text("MyType", wire.NegotiatorAd)
-		role.Text("Name", layout.DaemonName(cfg.Get("NEGOTIATOR_NAME"), a.env.Self.Name, a.env.Host))
+		role.Text("Name", a.negotiatorName())
 		ads = append(ads, own.With(a.lastCycle.Load().describe()).With(role))
 	}
 	return ads
+}
+
+func (m *manager) negotiatorName() string {
+	return layout.DaemonName(m.env.Current().Get("NEGOTIATOR_NAME"), m.env.Self.Name, m.env.Host)
 }
 
 // census counts the pool's slots and jobs.

@@ -8,22 +8,17 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/layout"
-	"github.com/kuntur-htc/kuntur/internal/manager/election"
 	"github.com/kuntur-htc/kuntur/internal/manager/registry"
 	"github.com/kuntur-htc/kuntur/internal/manager/vault"
 	"github.com/kuntur-htc/kuntur/internal/statefile"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
-
-const recordsRestored = "etcd has lost machines or revocations, as when it is restored from a backup; they are put back from a candidate's copy"
 
 // An archive is the documents in etcd, and a candidate's copies of them in the files that a lone manager would use.
 // While the file [layout.Dirs.InEtcd] exists etcd has the last word, and otherwise those files have. Whichever it is,
@@ -38,8 +33,6 @@ type archive struct {
 	lost      flow.Latest[*registry.Registry] // what only the copy has, or nil
 	copied    map[string]int64                // the versions of the copies
 }
-
-func (d document) name() string { return filepath.Base(d.path(layout.Dirs{})) }
 
 func inEtcd(dirs layout.Dirs) bool {
 	_, err := os.Stat(dirs.InEtcd())
@@ -146,144 +139,4 @@ func (a *archive) registries(ctx context.Context) (stored, own registry.Registry
 	err := cmp.Or(a.read(registryDocument, &own), a.fetch(ctx, registryDocument, &stored))
 	stored.Port = a.port
 	return stored, own, err
-}
-
-// keepCopied is for a standby.
-func (a *archive) keepCopied(ctx context.Context) {
-	for rest, said := time.Duration(0), ""; flow.Pause(ctx, rest); {
-		began := time.Now()
-		revision, err := a.copyAll(ctx)
-		if rest = min(10*time.Since(began), 10*time.Second); err == nil {
-			err = a.vault.AwaitChange(ctx, revision)
-		} else if ctx.Err() == nil && err.Error() != said {
-			said = err.Error()
-			a.env.Logger.Warn("this candidate's copy of the pool's records is behind; trying again", "why", err)
-		}
-		if err != nil {
-			rest = time.Second
-		}
-	}
-}
-
-func (a *archive) copyAll(ctx context.Context) (revision int64, _ error) {
-	versions, revision, err := a.vault.Versions(ctx)
-	if _, filled := versions[registryDocument.name()]; err != nil || !filled {
-		return revision, err
-	}
-	for _, which := range documents {
-		if version := versions[which.name()]; version != 0 && version != a.copied[which.name()] {
-			if err := a.copy(ctx, which); err != nil {
-				return 0, err
-			}
-			a.copied[which.name()] = version
-		}
-	}
-	return revision, nil
-}
-
-func (a *archive) copy(ctx context.Context, which document) error {
-	if which.name() != registryDocument.name() {
-		var text json.RawMessage
-		if err := a.fetch(ctx, which, &text); err != nil {
-			return err
-		}
-		return a.write(which, text)
-	}
-	stored, own, err := a.registries(ctx)
-	if err == nil && !inEtcd(a.dirs) {
-		a.env.Logger.Warn("another candidate leads, so its records replace this one's, all but the machines and revocations")
-		err = markInEtcd(a.dirs)
-	}
-	if err != nil {
-		return err
-	}
-	lost := own.Lost(stored, time.Now())
-	if before, _ := a.lost.Get(); lost != nil || before != nil {
-		a.lost.Set(lost)
-	}
-	return a.write(which, stored.Restore(lost))
-}
-
-// takeOver leaves etcd with all that a new leader must start from.
-func (a *archive) takeOver(won *election.Candidacy) error {
-	ctx, held, moving := won.Context(), custody{a, won}, !inEtcd(a.dirs)
-	a.lost.Set(nil)
-	first, second, err := a.registries(ctx)
-	if moving {
-		if first, second = second, first; errors.Is(err, fs.ErrNotExist) && first.Authority != nil {
-			err = nil
-		}
-	}
-	if err != nil {
-		return err
-	}
-	lost := second.Lost(first, time.Now())
-	if first = first.Restore(lost); slices.Contains(first.Revoked(), ownMemberID(a.env)) {
-		return wire.ErrRevoked
-	}
-	if moving {
-		return held.moveIn(first)
-	}
-	if lost != nil {
-		a.env.Logger.Warn(recordsRestored, "from", a.env.Host, "machines", len(lost.Machines), "invitations", len(lost.Invitations))
-		if err := held.write(registryDocument, first); err != nil {
-			return err
-		}
-	}
-	if _, err := a.copyAll(ctx); err != nil {
-		a.env.Logger.Warn("this candidate's copy of the pool's records is behind", "why", err)
-	}
-	return nil
-}
-
-// custody is the leader's storage.
-type custody struct {
-	*archive
-	term *election.Candidacy
-}
-
-func (c custody) read(which document, state any) error {
-	return c.fetch(c.term.Context(), which, state)
-}
-
-func (c custody) write(which document, state any) error {
-	text, err := json.Marshal(state)
-	if err != nil {
-		return err
-	}
-	err = c.vault.Write(c.term.Context(), c.term.Condition(), which.name(), which.format, text)
-	if errors.Is(err, vault.ErrDeposed) || errors.Is(err, vault.ErrUnsure) { // the next leader reads what came of it
-		c.term.Resign()
-	}
-	if err != nil && !c.term.Holds() {
-		return fmt.Errorf("this manager lost the lead meanwhile, so ask the next whether that was done: %w", err)
-	} else if err != nil {
-		return err
-	}
-	if err := c.files.write(which, json.RawMessage(text)); err != nil {
-		c.env.Logger.Warn("this candidate's copy of the pool's records is behind", "why", err)
-	}
-	return nil
-}
-
-// moveIn writes the registry last, since that is what says that etcd has the pool.
-func (c custody) moveIn(members registry.Registry) error {
-	for _, which := range documents {
-		var text json.RawMessage
-		if which.name() == registryDocument.name() {
-			continue
-		}
-		err := c.files.read(which, &text)
-		if err == nil {
-			err = c.write(which, text)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	if err := c.write(registryDocument, members); err != nil {
-		return err
-	}
-	c.env.Logger.Info("the pool's records were moved to etcd", "prefix", c.prefix)
-	return markInEtcd(c.dirs)
 }

@@ -134,7 +134,8 @@ func (a *admin) note(at *attendee, key attendeeKey, bulletin *wire.Bulletin) err
 		if earlier := a.attendees[key]; earlier != nil {
 			earlier.end(errReplaced)
 		}
-		if at.attendeeKey, at.machine, a.attendees[key] = key, a.env.Host, at; at.member != nil {
+		at.attendeeKey, at.machine, a.attendees[key] = key, a.env.Host, at
+		if at.member != nil {
 			at.machine = at.member.Name
 		}
 	}

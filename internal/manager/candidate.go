@@ -97,11 +97,9 @@ func (c *candidate) open(ctx context.Context, socket net.Listener) error {
 	if err := c.archive.notePort(number); err != nil {
 		return err
 	}
-	own := selfCertifier{c.env, c.archive.authority, c.addresses}
-	if err := own.certify(ctx); err != nil {
+	if err := (selfCertifier{c.env, c.archive.authority, c.addresses}).start(ctx); err != nil {
 		return err
 	}
-	go own.keepCertified(ctx)
 	c.tell(wire.Notice{Why: c.env.Host + " has just started"}, 0)
 	c.link.Set(link{since: time.Now()})
 	c.port = newGate(ctx, port, func(conn net.Conn) { wire.Point(conn, c.env.Keeper, &c.notices, c.noteStranded) })
@@ -114,10 +112,10 @@ func (c *candidate) open(ctx context.Context, socket net.Listener) error {
 func (c *candidate) tell(notice wire.Notice, epoch int64) {
 	c.notices.Set(notice)
 	var state job.Changes
-	state.Raw("IsLeader", fmt.Sprint(notice.Leader == c.env.Host))
+	state.Bool("IsLeader", notice.Leader == c.env.Host)
 	state.Text("Leader", notice.Leader)
 	state.Int("LeaderEpoch", epoch)
-	c.env.Post(job.Packed("").With(&state), nil)
+	c.env.Post(state.Packed(), nil)
 }
 
 // campaign returns when this candidate is elected, or with nil when the context ends.

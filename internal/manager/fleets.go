@@ -3,7 +3,6 @@ package manager
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -29,7 +28,6 @@ const (
 	maxFleets      = 32
 	maxFleetBytes  = 64 << 10
 	maxSignificant = 256
-	maxRoll        = 10_000
 )
 
 // pilots serves the controllers of `kuntur pilot`.
@@ -238,58 +236,5 @@ func (f *fleet) listenTo(ctx context.Context, stream grpc.BidiStreamingServer[wi
 			case <-ctx.Done():
 			}
 		}
-	}
-}
-
-// call changes the registry as a roll says, in one write, and returns the tokens of the fresh pilots.
-func (f *fleet) call(roll *wire.Roll) (tokens []string, err error) {
-	if len(roll.Fresh)+len(roll.Queued)+len(roll.Gone)+len(roll.Dead) > maxRoll {
-		return nil, invalid("a roll may name at most %d pilots", maxRoll)
-	}
-	f.records.Lock()
-	defer f.records.Unlock()
-	now, lifetime := time.Now(), seconds(f.commission.Terms.LifetimeSeconds)
-	changed := f.registry.Extend(f.tag, roll.Queued, now.Add(lifetime)).Dismiss(f.tag, roll.Dead, true).Dismiss(f.tag, roll.Gone, false).Prune(now)
-	invitation, err := f.blankInvitation(f.commission.Terms.Addresses)
-	for _, name := range roll.Fresh {
-		terms := f.terms
-		terms.Passage, invitation.Secret = &registry.Passage{Fleet: f.tag, Name: name, Stay: seconds(f.commission.StaySeconds)}, rand.Text()
-		if err = cmp.Or(err, trust.CheckName(name)); err == nil {
-			changed, err = changed.Invite(now, invitation.Secret, terms, lifetime, 1)
-		}
-		tokens = append(tokens, invitation.String())
-	}
-	if err == nil {
-		err = f.store(changed)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if len(roll.Gone)+len(roll.Dead) > 0 {
-		f.announceDismissals()
-	}
-	return tokens, nil
-}
-
-// announceDismissals is [authority.announce] but for the workers, to which another worker is nothing.
-func (a *authority) announceDismissals() {
-	revoked := a.registry.Revoked()
-	a.env.Guard.Revoke(revoked)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.revoked, a.dead = revoked, a.registry.Dead()
-	a.guide()
-	for _, s := range a.schedds {
-		a.tellOfDead(s)
-	}
-}
-
-// tellOfDead tells a schedd which of the startds that it waits for will never come back. It is called with the lock held.
-func (m *manager) tellOfDead(s *schedd) {
-	if len(m.dead) == 0 {
-		return
-	}
-	if dead := slices.DeleteFunc(slices.Clone(s.awaited), func(key string) bool { return !m.dead[key] }); len(dead) > 0 {
-		s.guidance.Put(&wire.Guidance{Dead: dead})
 	}
 }

@@ -32,7 +32,8 @@ func (a *authority) Join(ctx context.Context, request *wire.JoinRequest) (*wire.
 	a.applying.Unlock()
 	a.records.Lock()
 	defer a.records.Unlock()
-	if a.decide(); mine.refusal != nil {
+	a.decide()
+	if mine.refusal != nil {
 		return nil, mine.refusal
 	}
 	machine := mine.machine

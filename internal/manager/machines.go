@@ -165,7 +165,8 @@ func (m *manager) join(now time.Time, mc *machine) {
 // leave forgets a machine, which may never have joined, or have left already.
 func (m *manager) leave(mc *machine) {
 	m.discharge(time.Now(), mc)
-	if delete(m.volatile, mc); m.machines[mc.name] != mc {
+	delete(m.volatile, mc)
+	if m.machines[mc.name] != mc {
 		return
 	}
 	delete(m.machines, mc.name)

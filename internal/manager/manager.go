@@ -2,23 +2,25 @@
 //
 //	machines.go    startds' streams; slots.go, their slots; roots.go, what those have free
 //	status.go      queries of the slots
-//	schedds.go     schedds' streams
-//	matching.go    the edge around package negotiator; grants.go, what it has promised
-//	shares.go      who has how much, for that; recalls.go, the claims that it takes back
+//	schedds.go     schedds' streams; locate.go, how a tool finds one
+//	matching.go    the edge around package negotiator; grants.go, what it has promised; lastcycle.go, its figures
+//	shares.go      who has how much, for that; recalls.go, the claims that it takes back; gangs.go, parallel jobs
 //	usage.go       the edge around package accountant; accounts.go and accountads.go, for tools
 //	authority.go   the edge around package registry: invitations, certificates and tokens; joins.go, new machines
 //	attendance.go  every daemon's stream; dispatch.go, the commands on it; ads.go, the ads that are not slots
 //	guests.go      flocking: other pools' schedds, and what is left over for other pools
-//	fleets.go      the controllers of pilots; fleetnews.go, what they are told
-//	offline.go     machines that sleep; waking.go, the edge around package rooster
-//	storage.go     what outlasts it; opening.go, its port; self.go, its machine's certificate
-//	candidate.go   failover: the edge around package election; standby.go and leader.go, the two parts; archive.go, its storage
+//	fleets.go      the controllers of pilots; fleetnews.go, what they are told; rolls.go, the pilots that they add and dismiss
+//	dormitory.go   machines that sleep; retiring.go, how one comes to; offlineads.go, those that an administrator advertises
+//	waking.go      the edge around package rooster
+//	storage.go     what outlasts it; opening.go, its port; self.go, its machine's certificate; check.go, its knobs
+//	candidate.go   failover: the edge around package election; standby.go and leader.go, the two parts; etcdknobs.go
+//	archive.go     the storage for that; copies.go, a standby's part in it; custody.go, the leader's
 //	isolation.go   how a leader that the pool cannot reach gives way
 //	exporter.go    the port for Prometheus; metrics.go, the manager's own
 //	relay.go       connections to schedds that cannot be reached directly
 //
-// It stores only who belongs to the pool, and their accounts. A machine or a schedd is in it for as long as its stream is
-// open, and no running job depends on the manager.
+// It stores only who belongs to the pool, their accounts, and the ads of machines that sleep. Any other machine or schedd
+// is in the pool for as long as its stream is open, and no running job depends on the manager.
 package manager
 
 import (

@@ -150,7 +150,8 @@ func (m *manager) prepare(now time.Time, thorough bool) *round {
 		m.unreviewed, r.unsteady = false, m.restateVolatile() || r.unsteady
 		m.addHoldings(r, false)
 	}
-	if m.restock(); m.catalog.Len()+len(r.Holdings) > 0 {
+	m.restock()
+	if m.catalog.Len()+len(r.Holdings) > 0 {
 		for _, name := range slices.Sorted(maps.Keys(m.schedds)) {
 			m.addRequests(r, m.schedds[name])
 		}

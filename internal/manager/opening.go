@@ -45,13 +45,15 @@ func (a *authority) start() (err error) {
 		return err
 	}
 	err = a.storage.read(registryDocument, &a.registry)
+	fresh := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !fresh {
+		return err
+	}
 	usual, _ := portOf(a.env.Config) // the master has checked it
-	if a.port = a.env.NewPort(a.ctx, a.server, usual); errors.Is(err, fs.ErrNotExist) && !a.env.Shared {
+	a.port = a.env.NewPort(a.ctx, a.server, usual)
+	if fresh && !a.env.Shared {
 		a.port.OpenIfWanted()
 		return nil
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
 	}
 	return a.openUp(a.ctx)
 }
@@ -103,15 +105,14 @@ func (a *authority) listen() (err error) {
 		return err
 	}
 	if changed.Port = listener.Addr().(*net.TCPAddr).Port; changed.Port != a.registry.Port {
-		err = a.store(changed)
-	}
-	if own := (selfCertifier{env: a.env, signer: changed.Authority}); err == nil && a.term == nil { // a candidate has seen to that
-		if err = own.certify(a.ctx); err == nil {
-			go own.keepCertified(a.ctx)
+		if err := a.store(changed); err != nil {
+			return err
 		}
 	}
-	if err != nil {
-		return err
+	if a.term == nil { // a candidate has seen to that
+		if err := (selfCertifier{env: a.env, signer: changed.Authority}).start(a.ctx); err != nil {
+			return err
+		}
 	}
 	a.listener = listener
 	a.logger.Info("open to other machines", "addresses", wire.Addresses(listener))
@@ -160,19 +161,29 @@ func (a *authority) bind() (net.Listener, error) {
 	return listener, nil
 }
 
-// announce tells the guard and the schedds that the pool is open, and who is no longer in it.
+// announce tells everyone that the pool is open, where its managers are, and who is no longer in it.
 func (a *authority) announce() {
-	revoked := a.registry.Revoked()
-	a.env.Guard.Revoke(revoked)
 	if a.term != nil {
 		a.term.noteManagers(a.registry)
 	}
+	a.tellSchedds()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, mc := range a.machines {
+		a.warn(mc)
+	}
+}
+
+// tellSchedds is the part of that which is for them, and for the guard. Both are called with the records locked.
+func (a *authority) tellSchedds() {
+	revoked := a.registry.Revoked()
+	a.env.Guard.Revoke(revoked)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.open, a.revoked, a.dead = true, revoked, a.registry.Dead()
 	a.guide()
-	for _, mc := range a.machines {
-		a.warn(mc)
+	for _, s := range a.schedds {
+		a.tellOfDead(s)
 	}
 }
 

@@ -3,14 +3,10 @@ package manager
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/account"
@@ -38,8 +34,8 @@ type schedd struct {
 	lag       time.Duration              // how long it took over the latest that it settled
 	settled   time.Time                  // and when that was
 	held      map[string][]*wire.HeldLot // by startd
-	flocks    bool                       // it wants to hear which kinds find no room
 	unseen    tally                      // the part of that on machines that are not connected
+	flocks    bool                       // it wants to hear which kinds find no room
 }
 
 type kind struct {
@@ -91,7 +87,7 @@ func (m *manager) Request(stream grpc.BidiStreamingServer[wire.Demand, wire.Guid
 // hear asks for a cycle only if one could come out differently. Most demands say only that some jobs have started.
 func (m *manager) hear(s *schedd, demand *wire.Demand) error {
 	if s.address == nil || demand.Schedd != nil {
-		if err := m.locate(s, demand.Schedd); err != nil {
+		if err := m.noteAddress(s, demand.Schedd); err != nil {
 			return err
 		}
 	}
@@ -121,8 +117,8 @@ func (m *manager) hear(s *schedd, demand *wire.Demand) error {
 	return nil
 }
 
-// locate takes a schedd's word for where it is, but not for who.
-func (m *manager) locate(s *schedd, claimed *wire.ScheddAddress) error {
+// noteAddress takes a schedd's word for where it is, but not for who.
+func (m *manager) noteAddress(s *schedd, claimed *wire.ScheddAddress) error {
 	name, first := claimed.GetName(), s.address == nil
 	switch {
 	case name == "" || !first && name != s.address.Name:
@@ -217,39 +213,6 @@ func (s *schedd) keyOf(mc *machine) string {
 
 func (s *schedd) beckon(mc *machine) {
 	mc.orders.Put(&wire.MachineOrder{Order: &wire.MachineOrder_Contact{Contact: s.addressFor(s.neighbours(mc))}})
-}
-
-// goesBy reports whether a schedd is on the machine with a name, with or without its domain.
-func goesBy(schedd, machine string) bool {
-	host := schedd[strings.LastIndexByte(schedd, '@')+1:]
-	return host == machine || strings.HasPrefix(host, machine+".")
-}
-
-// Locate finds the schedd with a name, or on a machine with that name; or with no name, the only one.
-func (m *manager) Locate(ctx context.Context, wanted *wire.ScheddAddress) (*wire.ScheddAddress, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	own := maps.Clone(m.schedds)
-	maps.DeleteFunc(own, func(_ string, s *schedd) bool { return s.isGuest() })
-	names := slices.Sorted(maps.Keys(own))
-	if wanted.List && len(names) > 0 {
-		return &wire.ScheddAddress{Names: names}, nil
-	}
-	found := own[wanted.Name]
-	for _, name := range names {
-		if found == nil && (wanted.Name == "" && len(names) == 1 || goesBy(name, wanted.Name)) {
-			found = m.schedds[name]
-		}
-	}
-	switch {
-	case found != nil:
-		return found.addressFor(wire.ProofOf(ctx).Local && found.member == nil), nil
-	case len(names) == 0:
-		return nil, status.Error(codes.NotFound, "the pool has no schedd at present")
-	case wanted.Name == "":
-		return nil, invalid("the pool has several schedds; choose one with -name: %s", strings.Join(names, ", "))
-	}
-	return nil, status.Errorf(codes.NotFound, "the pool has no schedd named %q; it has %s", wanted.Name, strings.Join(names, ", "))
 }
 
 func (m *manager) noteKind(s *schedd, message *wire.Kind) error {

@@ -38,6 +38,15 @@ type selfCertifier struct {
 	addresses []string // of a candidate, whose machine finds the leader as any other does
 }
 
+// start writes the membership, and renews it for as long as the context lasts.
+func (s selfCertifier) start(ctx context.Context) error {
+	if err := s.certify(ctx); err != nil {
+		return err
+	}
+	go s.keepCertified(ctx)
+	return nil
+}
+
 func (s selfCertifier) certify(ctx context.Context) error {
 	lifetime, err := certificateLifetime(s.env)
 	if err != nil {

@@ -86,7 +86,8 @@ func (s *schedd) countUnseen(lots []*wire.HeldLot, sign int64) {
 // countMember does that for every schedd, when the last startd of a member has left or the first has joined.
 func (m *manager) countMember(id string, sign int64) {
 	for _, s := range m.schedds {
-		if s.countUnseen(s.held[id], sign); s.address.Member == id {
+		s.countUnseen(s.held[id], sign)
+		if s.address.Member == id {
 			s.countUnseen(s.held[wire.LocalStartd], sign)
 		}
 	}

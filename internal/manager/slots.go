@@ -112,7 +112,9 @@ func (m *manager) replace(now time.Time, mc *machine, next revision) error {
 	} else if is.user == "" {
 		mc.roots[is.root-1].vacant, m.stale[rootName{mc.name, is.root}] = is, true
 	}
-	if mc.noteRecall(is.name, mc.slots[is.name], was.charge != is.charge); was.charge != is.charge {
+	changedHands := was.charge != is.charge
+	mc.noteRecall(is.name, mc.slots[is.name], changedHands)
+	if changedHands {
 		m.charge(now, was.charge, -1)
 		m.charge(now, is.charge, 1)
 	}

@@ -1,6 +1,8 @@
 package manager
 
 import (
+	"path/filepath"
+
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/manager/registry"
 	"github.com/kuntur-htc/kuntur/internal/statefile"
@@ -11,6 +13,8 @@ type document struct {
 	path   func(layout.Dirs) string // of its file, whose last element is also its name in etcd
 	format int
 }
+
+func (d document) name() string { return filepath.Base(d.path(layout.Dirs{})) }
 
 var (
 	registryDocument = document{layout.Dirs.Registry, registry.Format}

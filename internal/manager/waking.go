@@ -46,7 +46,8 @@ func (m *manager) keepWaking(ctx context.Context) {
 		began := time.Now()
 		wait := w.look(ctx, began)
 		rest := max(recheck, recallRest*time.Since(began))
-		if later = time.After(wait); m.saveSleepers() == nil && !d.occupied.Load() {
+		later = time.After(wait) // which also tries a failed write again
+		if err := m.saveSleepers(); err == nil && !d.occupied.Load() {
 			later = nil
 		}
 		flow.Pause(ctx, rest)
