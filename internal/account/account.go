@@ -75,15 +75,13 @@ func (d *Directory) ByUID(uid int) (Account, error) { return d.lookup(strconv.It
 func (d *Directory) ByName(name string) (Account, error) {
 	// The helper programs would take a number for a user id, and a dash for a flag.
 	if strings.Trim(name, "0123456789") == "" || name[0] == '-' {
-		return Account{}, absent(name)
+		return Account{}, Absent{name}
 	}
 	return d.lookup(name)
 }
 
 // An Absent error says that there is certainly no such account.
 type Absent struct{ key string }
-
-func absent(key string) error { return Absent{key} }
 
 func (a Absent) Error() string { return fmt.Sprintf("this machine has no account %q", a.key) }
 
@@ -118,7 +116,7 @@ func (d *Directory) ask(key string) (Account, error) {
 	case err != nil:
 		return Account{}, fmt.Errorf("look up the account %q: %w", key, err)
 	case exit.Code == notFound && !exit.BySignal:
-		return Account{}, absent(key)
+		return Account{}, Absent{key}
 	case exit.Code != 0 || len(fields) < 6:
 		return Account{}, fmt.Errorf("look up the account %q: getent gave no answer", key)
 	}
@@ -136,7 +134,7 @@ func fromFiles(key string) (Account, error) {
 	}
 	found, err := find(key)
 	if err != nil {
-		return Account{}, absent(key)
+		return Account{}, Absent{key}
 	}
 	groups, _ := found.GroupIds() // without /etc/group there are none
 	return assemble(found, groups)

@@ -5,7 +5,9 @@
 //	reconfigure.go  a new configuration, for all of a daemon's parts or none
 //	stop.go         the manners of stopping
 //	commands.go     the verbs that a daemon obeys; line.go, the end that sends them
-//	board.go        its ad; uplink.go, the connection to the manager
+//	board.go        its ad
+//	uplink.go       the connection to the manager; following.go, to one of several
+//	redeem.go       a machine's first certificate; renewal.go, the later ones
 //	port.go         its TCP port
 //	logfile.go      its log; fetchlog.go, any log for a tool
 //	vitals.go       what it uses, for its ad; profile.go, where that goes; metrics.go, what Prometheus gets
@@ -191,7 +193,8 @@ func (e Env) heed(master *lifeline, serving <-chan struct{}, stop context.Cancel
 		}
 		cfg, err := config.Thaw(command.Body)
 		answer := &wire.Answer{}
-		if commit = nil; err == nil {
+		commit = nil // a refused change also voids the one before
+		if err == nil {
 			commit, answer.Notes, err = e.Prepare(cfg)
 		}
 		if err != nil {

@@ -159,7 +159,7 @@ func (e Env) Address(daemon string) string {
 	if open := e.board.address.Load(); open != nil && daemon == e.name {
 		return *open
 	}
-	return fmt.Sprintf("<127.0.0.1:0?alias=%s&noUDP&sock=%s>", e.Host, strings.TrimPrefix(daemon, "condor_"))
+	return fmt.Sprintf("<127.0.0.1:0?alias=%s&noUDP&sock=%s>", e.Host, layout.Role(daemon))
 }
 
 // ListenHost returns the address that NETWORK_INTERFACE limits ports to, or "" for all.

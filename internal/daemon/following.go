@@ -85,7 +85,7 @@ func (u *Uplink) hearBeat(ctx context.Context, beats grpc.ServerStreamingClient[
 
 // learn writes down where the candidates are, for when this machine starts while the one that invited it is down.
 func (u *Uplink) learn(ctx context.Context, managers []string) {
-	turn, err := process.Lock(ctx, u.env.Dirs.LockFile(u.renewalLock()), time.Minute)
+	turn, err := process.Lock(ctx, u.env.Dirs.LockFile(u.lock), time.Minute)
 	if err == nil {
 		defer turn.Close()
 		err = u.addManagers(managers)
@@ -132,13 +132,4 @@ func (f *following) note(failure error) {
 	} else {
 		f.notice.Store(nil)
 	}
-}
-
-// Leader is [Uplink.Manager] for a fellow candidate.
-func (u *Uplink) Leader() (wire.LeaderClient, error) {
-	conn := u.current.Load()
-	if conn == nil {
-		return nil, u.outOfReach()
-	}
-	return wire.NewLeaderClient(conn), nil
 }

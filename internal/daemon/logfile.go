@@ -115,10 +115,12 @@ func (l *LogFile) use(settings logSettings) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	earlier := l.path
-	if l.logSettings = settings; earlier == l.path {
+	l.logSettings = settings
+	if earlier == l.path {
 		return
 	}
-	if l.began = cmp.Or(l.firstTime(), time.Now()); earlier == "" {
+	l.began = cmp.Or(l.firstTime(), time.Now())
+	if earlier == "" { // the file is open already
 		return
 	}
 	if err := l.reopen(); err != nil {

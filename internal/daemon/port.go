@@ -93,11 +93,17 @@ func (p *Port) Open(number int, orAny bool) (net.Listener, error) {
 	return p.listener, err
 }
 
-func (p *Port) bind(host string, number int, orAny bool) error {
-	listener, err := wire.ListenTCP(p.ctx, host, number)
+// Listen binds a port or, if that fails and any will do, one that is free.
+func Listen(ctx context.Context, host string, number int, orAny bool) (net.Listener, error) {
+	listener, err := wire.ListenTCP(ctx, host, number)
 	if err != nil && orAny {
-		listener, err = wire.ListenTCP(p.ctx, host, 0)
+		return wire.ListenTCP(ctx, host, 0)
 	}
+	return listener, err
+}
+
+func (p *Port) bind(host string, number int, orAny bool) error {
+	listener, err := Listen(p.ctx, host, number, orAny)
 	if err != nil {
 		return err
 	}
@@ -113,7 +119,8 @@ func (p *Port) Adopt(listener net.Listener) {
 }
 
 func (p *Port) serve(listener net.Listener, host string) {
-	if p.listener, p.host = listener, host; p.env.Translate != nil {
+	p.listener, p.host = listener, host
+	if p.env.Translate != nil {
 		listener = p.inside().Share(listener, p.env.Translate)
 	}
 	go p.server.Serve(listener) //nolint:errcheck // it ends with the server, whose other listener reports that

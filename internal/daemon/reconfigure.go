@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -73,7 +72,7 @@ func (e Env) Prepare(cfg *config.Config) (apply func(), notes []string, _ error)
 	e.parts.mu.Lock()
 	fixed := append(slices.Clone(e.parts.fixed), layout.Subsystem(e.name)+"_NAME")
 	e.parts.mu.Unlock()
-	remedy := "condor_restart -" + strings.ToLower(layout.Subsystem(e.name))
+	remedy := "condor_restart -" + layout.Role(e.name)
 	changed := cfg.Differences(e.Config, fixed...)
 	if e.name == layout.Starter {
 		remedy = "condor_restart"

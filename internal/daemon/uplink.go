@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/layout"
-	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -21,7 +19,8 @@ import (
 // it also keeps the certificate renewed.
 type Uplink struct {
 	env   Env
-	guest *guest // nil for the uplink to the machine's own pool
+	guest bool   // it is a schedd's, to a pool that it flocks to
+	lock  string // under which the membership is changed
 	// Lost, if set before [Uplink.Run], hears why each connection, or try at one, has ended.
 	Lost      func(error)
 	current   atomic.Pointer[grpc.ClientConn]
@@ -32,33 +31,41 @@ type Uplink struct {
 var errOutOfReach = errors.New("the pool's manager is out of reach")
 
 // NewUplink returns an uplink that is not connected yet.
-func NewUplink(env Env) *Uplink { return &Uplink{env: env} }
+func NewUplink(env Env) *Uplink { return &Uplink{env: env, lock: layout.RenewalLock} }
+
+// NewGuestUplink returns an uplink to the manager of another pool, whose membership a keeper holds.
+// It renews that under a lock of its own, so that no other pool can hold up this machine's renewals.
+func NewGuestUplink(env Env, keeper *trust.Keeper, pool, lock string) *Uplink {
+	env.Keeper, env.Logger = keeper, env.Logger.With("flock", pool)
+	return &Uplink{env: env, guest: true, lock: lock}
+}
+
+// local reports whether a manager is on this machine, which then has its certificates from that.
+func (u *Uplink) local() bool { return !u.guest && layout.Runs(u.env.Config, layout.Manager) }
+
+// bySocket reports whether that manager is the only one.
+func (u *Uplink) bySocket() bool { return u.local() && !layout.Candidate(u.env.Config) }
 
 // Manager returns the manager, if there is a connection to it now.
-func (u *Uplink) Manager() (wire.ManagerClient, error) {
-	conn := u.current.Load()
-	if conn == nil {
-		return nil, u.outOfReach()
-	}
-	return wire.NewManagerClient(conn), nil
-}
+func (u *Uplink) Manager() (wire.ManagerClient, error) { return service(u, wire.NewManagerClient) }
 
 // Admin is [Uplink.Manager] for the ads that are not slots.
-func (u *Uplink) Admin() (wire.AdminClient, error) {
-	conn := u.current.Load()
-	if conn == nil {
-		return nil, u.outOfReach()
-	}
-	return wire.NewAdminClient(conn), nil
-}
+func (u *Uplink) Admin() (wire.AdminClient, error) { return service(u, wire.NewAdminClient) }
 
 // Accountant is [Uplink.Manager] for the sharing of the pool.
 func (u *Uplink) Accountant() (wire.AccountantClient, error) {
+	return service(u, wire.NewAccountantClient)
+}
+
+// Leader is [Uplink.Manager] for a fellow candidate.
+func (u *Uplink) Leader() (wire.LeaderClient, error) { return service(u, wire.NewLeaderClient) }
+
+func service[Client any](u *Uplink, over func(grpc.ClientConnInterface) Client) (none Client, _ error) {
 	conn := u.current.Load()
 	if conn == nil {
-		return nil, u.outOfReach()
+		return none, u.outOfReach()
 	}
-	return wire.NewAccountantClient(conn), nil
+	return over(conn), nil
 }
 
 // Run runs a session over each new connection, until the context ends or this machine is revoked. Beside the
@@ -70,37 +77,9 @@ func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.Man
 		offset, _ := u.env.Config.Seconds("UPDATE_OFFSET") // the master has checked it
 		flow.Pause(ctx, offset)
 	}
-	flow.Redial(ctx, func(ctx context.Context) (err error) {
-		conn, err := u.Dial(ctx)
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		if !u.local() {
-			if err := u.keepCertified(ctx, conn); err != nil {
-				return err
-			}
-		}
-		if !u.bySocket() {
-			// To the session it is a connection that has broken, like any other.
-			followed, drop := context.WithCancelCause(ctx)
-			context.AfterFunc(followed, func() { conn.Close() })
-			defer func() { err = cmp.Or(context.Cause(followed), err); drop(nil) }()
-			if err := u.follow(followed, conn, drop); err != nil {
-				return err
-			}
-		}
-		u.current.Store(conn)
-		defer u.current.Store(nil)
-		if session == nil {
-			return u.env.attend(ctx, conn)
-		}
-		if u.guest == nil { // a guest shows no ad, and takes no command
-			go flow.Redial(ctx, func(ctx context.Context) error { return u.env.attend(ctx, conn) }, func(error) {}) // the session reports the same
-		}
-		return session(ctx, wire.NewManagerClient(conn))
-	}, func(err error) {
-		if u.following.note(err); u.Lost != nil {
+	flow.Redial(ctx, func(ctx context.Context) error { return u.connect(ctx, session) }, func(err error) {
+		u.following.note(err)
+		if u.Lost != nil {
 			u.Lost(err)
 		}
 		if status.Code(err) == status.Code(wire.ErrRevoked) {
@@ -113,6 +92,38 @@ func (u *Uplink) Run(ctx context.Context, session func(context.Context, wire.Man
 		return cause
 	}
 	return nil
+}
+
+// connect makes one connection, and returns why it has ended.
+func (u *Uplink) connect(ctx context.Context, session func(context.Context, wire.ManagerClient) error) (err error) {
+	conn, err := u.Dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if !u.local() {
+		if err := u.keepCertified(ctx, conn); err != nil {
+			return err
+		}
+	}
+	if !u.bySocket() {
+		// To the session it is a connection that has broken, like any other.
+		followed, drop := context.WithCancelCause(ctx)
+		context.AfterFunc(followed, func() { conn.Close() })
+		defer func() { err = cmp.Or(context.Cause(followed), err); drop(nil) }()
+		if err := u.follow(followed, conn, drop); err != nil {
+			return err
+		}
+	}
+	u.current.Store(conn)
+	defer u.current.Store(nil)
+	if session == nil {
+		return u.env.attend(ctx, conn)
+	}
+	if !u.guest { // a guest shows no ad, and takes no command
+		go flow.Redial(ctx, func(ctx context.Context) error { return u.env.attend(ctx, conn) }, func(error) {}) // the session reports the same
+	}
+	return session(ctx, wire.NewManagerClient(conn))
 }
 
 // Trouble returns why the last connection to the manager, or try at one, ended.
@@ -131,57 +142,4 @@ func (u *Uplink) Dial(ctx context.Context) (*grpc.ClientConn, error) {
 		return nil, err
 	}
 	return wire.DialAs(ctx, membership, wire.Target{Addresses: membership.Managers, Role: trust.Manager})
-}
-
-// keepCertified renews the certificate when it is due, now and for as long as the context lasts. The connection
-// stays, since it may carry the relay, unless it was made with a certificate that may have expired.
-func (u *Uplink) keepCertified(ctx context.Context, conn *grpc.ClientConn) error {
-	wait, err := u.renewIfDue(ctx, conn)
-	if err != nil || wait == 0 {
-		return cmp.Or(err, errors.New("the certificate has been renewed"))
-	}
-	go func() {
-		// A timer stands still while the machine sleeps, so the date is looked at again each hour.
-		for err == nil && flow.Pause(ctx, min(wait, time.Hour)) {
-			wait, err = u.renewIfDue(ctx, conn)
-		}
-		conn.Close() // the next connection tries again, and reports a failure
-	}()
-	return nil
-}
-
-// renewIfDue returns how long it is until the certificate is due, or else renews it.
-func (u *Uplink) renewIfDue(ctx context.Context, conn *grpc.ClientConn) (wait time.Duration, _ error) {
-	turn, err := process.Lock(ctx, u.env.Dirs.LockFile(u.renewalLock()), time.Minute) // the master and its daemon both look
-	if err != nil {
-		return 0, err
-	}
-	defer turn.Close()
-	membership, err := u.env.Keeper.Current()
-	if err != nil {
-		return 0, err
-	}
-	if wait := time.Until(membership.Certificate.RenewAt()); wait > 0 {
-		return wait, nil
-	}
-	err = u.renew(ctx, conn, *membership)
-	if left := time.Until(membership.Certificate.NotAfter); err != nil && left > 0 && status.Code(err) != status.Code(wire.ErrRevoked) {
-		u.env.Logger.Warn("cannot renew this machine's certificate yet", "expires", membership.Certificate.NotAfter, "error", err)
-		return min(left/4+time.Second, time.Hour), nil
-	}
-	return 0, err
-}
-
-func (u *Uplink) renew(ctx context.Context, conn *grpc.ClientConn, membership trust.Membership) error {
-	renewed, err := wire.NewAuthorityClient(conn).Renew(ctx, &wire.Empty{})
-	if err != nil {
-		return err
-	}
-	if membership.Certificate, err = trust.ParseCertificate(renewed.Der); err != nil {
-		return err
-	}
-	if time.Now().After(membership.Certificate.RenewAt()) {
-		return errors.New("a new certificate is already old by this machine's clock, which must be ahead of the manager's")
-	}
-	return u.env.Keeper.Save(&membership)
 }

@@ -1,4 +1,5 @@
-// Package layout says where a pool keeps its files on one machine.
+// Package layout says what the configuration makes of one machine: which daemons it runs, what they are called, where
+// they keep their files, and where its manager is.
 package layout
 
 import (
@@ -49,6 +50,9 @@ func absolute(path string) string {
 // Subsystem returns what a daemon is called in the configuration, such as SCHEDD.
 func Subsystem(daemon string) string { return strings.ToUpper(strings.TrimPrefix(daemon, "condor_")) }
 
+// Role returns what HTCondor's tools call a daemon, in flags and messages: its subsystem in lower case.
+func Role(daemon string) string { return strings.ToLower(Subsystem(daemon)) }
+
 // Shared reports whether daemons started now, with this configuration, would serve others than their starter.
 func Shared(cfg *config.Config) bool {
 	personal, _ := cfg.Bool("PERSONAL_POOL") // a bad value stops the master
@@ -89,6 +93,9 @@ func (d Dirs) AddressFile(daemon string) string {
 
 // LockFile returns the file that a daemon holds a lock on while it lives.
 func (d Dirs) LockFile(daemon string) string { return filepath.Join(d.Lock, daemon+".lock") }
+
+// RenewalLock is the name, for [Dirs.LockFile], of the lock under which this machine's daemons change its membership.
+const RenewalLock = "renewal"
 
 // LogFile returns a daemon's log.
 func (d Dirs) LogFile(daemon string) string {

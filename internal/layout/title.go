@@ -7,7 +7,7 @@ func Title(daemon string) string {
 	if daemon == Manager {
 		return "manager"
 	}
-	return strings.TrimPrefix(daemon, "condor_")
+	return Role(daemon)
 }
 
 // Titled returns the argv[0] of the daemon that a user means by a word, or "" if that is none.

@@ -82,10 +82,7 @@ func (c *candidate) open(ctx context.Context, socket net.Listener) error {
 	if err != nil {
 		return err
 	}
-	port, err := wire.ListenTCP(ctx, c.env.ListenHost(), number)
-	if err != nil && free {
-		port, err = wire.ListenTCP(ctx, c.env.ListenHost(), 0)
-	}
+	port, err := daemon.Listen(ctx, c.env.ListenHost(), number, free)
 	if err != nil {
 		return portProblem(err)
 	}

@@ -51,7 +51,7 @@ func (a *admin) Send(dispatch *wire.Dispatch, stream grpc.ServerStreamingServer[
 	for _, name := range dispatch.Names {
 		switch found := directory.find(name); len(found) {
 		case 0:
-			answers = append(answers, &wire.Answer{Name: name, Failure: fmt.Sprintf("the pool has no %s named %.80s", roleOf(dispatch.Daemon), name)})
+			answers = append(answers, &wire.Answer{Name: name, Failure: fmt.Sprintf("the pool has no %s named %.80s", layout.Role(dispatch.Daemon), name)})
 		case 1:
 			if again := dispatch.All || asked[found[0]] && dispatch.Command.Verb != wire.VerbVacate; !again { // whose names may be those of slots
 				asked[found[0]], waits = true, append(waits, a.ask(ctx, caller, *found[0], name, dispatch.Command))
@@ -87,8 +87,6 @@ func (a *admin) awaitReturn(ctx context.Context, dispatch *wire.Dispatch) []atte
 		}
 	}
 }
-
-func roleOf(daemon string) string { return strings.ToLower(layout.Subsystem(daemon)) }
 
 func (a *admin) ask(ctx context.Context, caller access.Caller, at attendee, target string, order *wire.Command) (wait func() *wire.Answer) {
 	sender := a.env.Guard.Vouch(caller, at.member == nil)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/daemon"
 	"github.com/kuntur-htc/kuntur/internal/flow"
+	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -53,7 +54,7 @@ func (s selfCertifier) certify(ctx context.Context) error {
 		return err
 	}
 	if s.addresses != nil {
-		turn, err := process.Lock(ctx, s.env.Dirs.LockFile("renewal"), time.Minute) // its daemons add the addresses that they learn
+		turn, err := process.Lock(ctx, s.env.Dirs.LockFile(layout.RenewalLock), time.Minute) // its daemons add the addresses that they learn
 		if err != nil {
 			return err
 		}

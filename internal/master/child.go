@@ -160,10 +160,13 @@ func (c *child) runOnce() (process.Exit, error) {
 		case <-c.harsher:
 			c.change(func() { manner = c.manner })
 			line.Begin(ctx, &wire.Command{Verb: daemon.Stop, Arguments: map[string]string{"manner": manner.String()}})
-			if overdue = time.After(stopPatience); manner == daemon.Graceful {
-				overdue = time.After(c.settings.Load().gracefulTimeout)
-			} else if manner == daemon.Peaceful {
+			switch manner {
+			case daemon.Peaceful:
 				overdue = nil
+			case daemon.Graceful:
+				overdue = time.After(c.settings.Load().gracefulTimeout)
+			default:
+				overdue = time.After(stopPatience)
 			}
 		case <-overdue:
 			if manner == daemon.Graceful {

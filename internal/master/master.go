@@ -1,7 +1,7 @@
 // Package master starts a machine's daemons, starts again any that ends, and stops them in order.
 //
 //	master.go       its own life, and its socket
-//	child.go        one daemon's; roster.go, which of them run
+//	child.go        one daemon's; roster.go, which of them run; metrics.go, the same for Prometheus
 //	orders.go       condor_on, condor_off and condor_restart
 //	check.go        whether a configuration will do
 //	reconfigure.go  a new one, for all the daemons or none

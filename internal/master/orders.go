@@ -24,6 +24,9 @@ type order struct {
 	way
 }
 
+// whole reports whether the order is for the master and all its daemons.
+func (o order) whole() bool { return o.role == "" || o.role == "MASTER" }
+
 // A way is how some daemons are to stop.
 type way struct {
 	manner  daemon.Manner
@@ -51,7 +54,7 @@ func (m *master) orderOf(command *wire.Command) (order, error) {
 	o.manner, o.force = daemon.MannerNamed(manner), force
 	o.drained = manner == "drain"
 	switch name := layout.DaemonFor(o.role); {
-	case o.role == "" || o.role == "MASTER":
+	case o.whole():
 	case !slices.Contains(o.names, name):
 		return o, fmt.Errorf("the DAEMON_LIST of %s has no %.40s", m.env.Host, o.role)
 	default:
@@ -96,7 +99,8 @@ func (m *master) on(ctx context.Context, command *wire.Command) (*wire.Answer, e
 	}
 	var missing, stale, notes []string
 	m.change(func() {
-		if missing = slices.DeleteFunc(slices.Clone(o.names), func(name string) bool { return m.wanted[name] }); m.leaving != nil {
+		missing = slices.DeleteFunc(slices.Clone(o.names), func(name string) bool { return m.wanted[name] })
+		if m.leaving != nil {
 			err = errors.New("the master is stopping")
 		}
 		if slices.Contains(missing, layout.Schedd) && m.children[layout.Starter] == nil {
@@ -105,14 +109,14 @@ func (m *master) on(ctx context.Context, command *wire.Command) (*wire.Answer, e
 		for _, name := range o.names {
 			if c := m.children[name]; c != nil && c.manner != 0 {
 				notes = append(notes, fmt.Sprintf("the %s of %s is still stopping, and starts again once it has; `condor_restart -fast -%[1]s` would not wait for its jobs",
-					strings.ToLower(layout.Subsystem(name)), m.env.Host))
+					layout.Role(name), m.env.Host))
 			}
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	if o.role == "" || o.role == "MASTER" || o.role == negotiator {
+	if o.whole() || o.role == negotiator {
 		m.negotiate(ctx, command, false)
 	}
 	answer := &wire.Answer{Notes: append(notes, m.refresh(append(stale, missing...))...)}
@@ -151,9 +155,10 @@ func (m *master) negotiate(ctx context.Context, cause *wire.Command, off bool) {
 			m.leaving.keepOff(negotiator)
 		}
 		changes := m.negotiatorOff != off
-		if m.negotiatorOff = off; changes && m.children[layout.Manager] != nil && m.children[layout.Manager].line != nil {
+		m.negotiatorOff = off
+		if c := m.children[layout.Manager]; changes && c != nil && c.line != nil {
 			sender := &wire.Sender{User: cause.Sender.User, Judged: true}
-			wait = m.children[layout.Manager].line.Begin(ctx, &wire.Command{Verb: wire.VerbNegotiate, Arguments: m.negotiation(), Sender: sender})
+			wait = c.line.Begin(ctx, &wire.Command{Verb: wire.VerbNegotiate, Arguments: m.negotiation(), Sender: sender})
 		}
 	})
 	_, _ = wait() // a manager that does not answer is told when it starts again
@@ -188,8 +193,8 @@ func (m *master) restart(ctx context.Context, command *wire.Command) (*wire.Answ
 	if err != nil {
 		return nil, err
 	}
-	answer, whole := &wire.Answer{}, o.role == "" || o.role == "MASTER"
-	if !whole {
+	answer := &wire.Answer{}
+	if !o.whole() {
 		answer.Notes = m.refresh(o.names)
 	} else if _, answer.Notes, err = m.successor(); err != nil {
 		return nil, fmt.Errorf("nothing is restarted, since the configuration is refused:\n%w", err)
@@ -197,7 +202,7 @@ func (m *master) restart(ctx context.Context, command *wire.Command) (*wire.Answ
 	if err := m.drain(ctx, o, command); err != nil {
 		return nil, err
 	}
-	if whole {
+	if o.whole() {
 		answer.Notes = append(answer.Notes, m.settle(ctx, command, true, func() <-chan struct{} { return m.leave(&departure{restart: true}, o.way) })...)
 		return answer, nil
 	}
@@ -223,7 +228,8 @@ func (m *master) leave(d *departure, how way) <-chan struct{} {
 			cause = next
 		}
 		m.change(func() {
-			switch next.On, next.Off = d.on, d.off; {
+			next.On, next.Off = d.on, d.off
+			switch {
 			case m.leaving != d:
 			case err != nil:
 				m.logger.Error("the configuration is refused, so the daemons start again with the old one", "error", err)

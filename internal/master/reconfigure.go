@@ -149,7 +149,7 @@ func (m *master) reconfigure(ctx context.Context, command *wire.Command) (*wire.
 	for _, warning := range Warnings(p[layout.Master]) {
 		notes = append(notes, warning.Error())
 	}
-	if o.role != "" && o.role != "MASTER" {
+	if !o.whole() {
 		maps.DeleteFunc(p, func(name string, _ *config.Config) bool { return name != o.names[0] })
 	}
 	var applies []func()

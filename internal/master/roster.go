@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"slices"
-	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -118,7 +117,7 @@ func (m *master) halt(names []string, how way) (done <-chan struct{}) {
 func (m *master) lineTo(name string) (*daemon.Line, error) {
 	m.roster.Lock()
 	defer m.roster.Unlock()
-	role := strings.ToLower(layout.Subsystem(name))
+	role := layout.Role(name)
 	switch c := m.children[name]; {
 	case c != nil && c.line != nil:
 		return c.line, nil
@@ -137,7 +136,8 @@ func (m *master) readiness() job.Packed {
 	note := func(role, name, state string, pid int) {
 		counts[state]++
 		ad.Text(role, state)
-		if ad.Int(role+"_PID", int64(pid)); pid != 0 {
+		ad.Int(role+"_PID", int64(pid))
+		if pid != 0 {
 			ad.Text(role+"_Addr", m.env.Address(name))
 		}
 	}
@@ -148,7 +148,8 @@ func (m *master) readiness() job.Packed {
 		} else if c != nil || m.wanted[name] {
 			state = "Startup"
 		}
-		if note(layout.Subsystem(name), name, state, pid); name == layout.Manager && m.negotiatorOff {
+		note(layout.Subsystem(name), name, state, pid)
+		if name == layout.Manager && m.negotiatorOff {
 			note(negotiator, name, "Hold", 0)
 		} else if name == layout.Manager {
 			note(negotiator, name, state, pid)
