@@ -1,7 +1,7 @@
 package wire
 
 import (
-	context "context"
+	"context"
 	"errors"
 	"net"
 	"sync/atomic"

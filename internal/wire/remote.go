@@ -8,9 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -156,22 +154,4 @@ func DialAs(ctx context.Context, membership *trust.Membership, target Target) (*
 		return nil, err
 	}
 	return Over(conn, "")
-}
-
-// Addresses returns where other machines might reach a listener, the loopback address last.
-func Addresses(listener net.Listener) []string {
-	bound := listener.Addr().(*net.TCPAddr).AddrPort()
-	if !bound.Addr().IsUnspecified() {
-		return []string{netip.AddrPortFrom(bound.Addr().Unmap(), bound.Port()).String()}
-	}
-	const most = 6 // a host of containers may have hundreds
-	var addresses []string
-	port := strconv.Itoa(int(bound.Port()))
-	interfaces, _ := net.InterfaceAddrs() // without them there is still the loopback
-	for _, address := range interfaces {
-		if network, ok := address.(*net.IPNet); ok && network.IP.IsGlobalUnicast() && len(addresses) < most {
-			addresses = append(addresses, net.JoinHostPort(network.IP.String(), port))
-		}
-	}
-	return append(addresses, net.JoinHostPort("127.0.0.1", port))
 }

@@ -3,12 +3,8 @@ package wire
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"net"
 	"net/netip"
-	"strconv"
-	"strings"
-	"syscall"
 	"time"
 
 	"google.golang.org/grpc"
@@ -16,8 +12,6 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/trust"
@@ -25,67 +19,6 @@ import (
 
 // ErrRevoked is the answer to a machine that is no longer a member. It is the only one with its code.
 var ErrRevoked = status.Error(codes.Aborted, "this machine has been revoked from the pool; it needs a new invitation")
-
-// A Proof is what a caller has shown of itself. Package access makes an identity of it.
-type Proof struct {
-	credentials.CommonAuthInfo
-	Local     bool
-	UID       int // as the kernel tells it, for a local caller
-	Address   netip.Addr
-	Chain     []*x509.Certificate // whose key the caller holds; not verified
-	Shown     time.Time           // when the chain was
-	Token     string              // not verified
-	Host      *Host               // the pool whose authority the caller expects, or nil for this machine's own
-	probation *probation          // for a caller on another machine
-}
-
-// AuthType makes Proof a [credentials.AuthInfo].
-func (Proof) AuthType() string { return "kuntur" }
-
-// Member is [trust.Verify] for the caller's certificate, as of when it was shown. A signature costs more than most
-// calls do, so it is checked once for each connection.
-func (p Proof) Member(authority *x509.Certificate) (_ trust.Member, expired bool, _ error) {
-	v := p.probation.verified.Load()
-	if v == nil || !v.authority.Equal(authority) {
-		v = &verification{authority: authority}
-		v.member, v.expired, v.err = trust.Verify(p.Chain[0], authority, p.Shown)
-		p.probation.verified.Store(v)
-	}
-	return v.member, v.expired, v.err
-}
-
-type verification struct {
-	authority *x509.Certificate
-	member    trust.Member
-	expired   bool
-	err       error
-}
-
-// ProofOf returns the proof behind a call to a server from [NewServer].
-func ProofOf(ctx context.Context) Proof {
-	from, _ := peer.FromContext(ctx)
-	proof := from.AuthInfo.(Proof)
-	if proof.Token == "" {
-		proof.Token, _ = strings.CutPrefix(Metadata(ctx, "authorization"), "Bearer ")
-	}
-	return proof
-}
-
-// Metadata returns a value that came with a call, or "".
-func Metadata(ctx context.Context, key string) string {
-	if values := metadata.ValueFromIncomingContext(ctx, key); len(values) > 0 {
-		return values[0]
-	}
-	return ""
-}
-
-type bearer string
-
-func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{"authorization": "Bearer " + string(b)}, nil
-}
-
-func (bearer) RequireTransportSecurity() bool { return false } // gRPC does not see the TLS under it
 
 // readBuffer is small because each of thousands of connections keeps one, on top of that of TLS. Larger reads go past it.
 const readBuffer = 4 << 10
@@ -161,14 +94,4 @@ func (c serverCredentials) ServerHandshake(conn net.Conn) (net.Conn, credentials
 	proof.Chain, proof.Shown = secure.ConnectionState().PeerCertificates, time.Now()
 	proof.probation = putOnProbation(secure)
 	return proof.probation, proof, nil
-}
-
-// ListenTCP opens a daemon's port. The kernel tests its connections, and ends those whose peer is gone:
-// gRPC's own tests would also end those of local callers, who may be stopped or asleep for any time.
-func ListenTCP(ctx context.Context, host string, port int) (net.Listener, error) {
-	config := net.ListenConfig{
-		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: quietFor, Interval: answerWithin / 2, Count: 3},
-		Control:         func(_, _ string, raw syscall.RawConn) error { return raw.Control(limitRetransmission) },
-	}
-	return config.Listen(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 }

@@ -37,6 +37,11 @@ func (in Inside) Admit(conn net.Conn) bool {
 	}
 }
 
+// Adopt has the server take a connection, whose calls are judged as if they had come with a proof.
+func (in Inside) Adopt(conn net.Conn, proof Proof) {
+	in.Admit(vouched{conn, proof})
+}
+
 // Dial returns a client whose calls are judged as if they had come with a proof.
 func (in Inside) Dial(proof Proof) (*grpc.ClientConn, error) {
 	return newClient(func(context.Context) (net.Conn, error) {

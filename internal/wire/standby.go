@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
@@ -120,27 +118,4 @@ func (t Target) bePointed(ctx context.Context, standby *tls.Conn, reached chan<-
 			}
 		}()
 	}
-}
-
-// MergeAddresses returns each address of some lists once, in their order but with those of loopback last.
-func MergeAddresses(lists ...[]string) (merged []string) {
-	for _, loopback := range []bool{false, true} {
-		for _, address := range slices.Concat(lists...) {
-			if strings.HasPrefix(address, "127.") == loopback && !slices.Contains(merged, address) {
-				merged = append(merged, address)
-			}
-		}
-	}
-	return merged
-}
-
-// LocalUID returns who is at the other end of a connection to a daemon's socket.
-func LocalUID(conn net.Conn) (int, error) {
-	uid, _, err := localCaller(conn)
-	return uid, err
-}
-
-// Adopt has the server take a connection, whose calls are judged as if they had come with a proof.
-func (in Inside) Adopt(conn net.Conn, proof Proof) {
-	in.Admit(vouched{conn, proof})
 }
