@@ -2,7 +2,7 @@
 // the daemon's own services, made inside the process in the caller's name, so the same rules admit and refuse them. Start at [Beside].
 //
 //	cedar.go      a connection, from its first byte to its end; quota.go bounds their number
-//	commands.go   the commands that are served
+//	commands.go   the commands that are served; literals.go, the ads in which clients ask
 //	handshake.go  how a client says what it wants, and gets a key
 //	fs.go         how one on this machine proves who it is; token.go, how one with a token does
 //	jobs.go       queries of the queue; also groups.go, history.go and, for all queries, listing.go
@@ -88,6 +88,14 @@ func (c *call) whileAwaited(ctx context.Context) (_ context.Context, stop func()
 	ctx, cancel := context.WithCancelCause(ctx)
 	unwatch := c.Watch(func() { cancel(errors.New("the client has gone")) })
 	return ctx, func() { unwatch(); cancel(nil) }
+}
+
+// plain returns a service's error without gRPC's words around it.
+func plain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(status.Convert(err).Message())
 }
 
 func (s *server) serve(ctx context.Context, conn net.Conn, inside wire.Inside) {

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"google.golang.org/grpc/status"
-
 	"github.com/kuntur-htc/kuntur/internal/access"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/layout"
@@ -101,21 +99,24 @@ func (s *server) obey(ctx context.Context, c *call, g greeting) error {
 	if refusal == nil {
 		waiting, stop := context.WithTimeout(ctx, turnPatience)
 		leave := s.users.take(waiting, c.user)
-		if stop(); leave == nil {
+		stop()
+		if leave == nil {
 			refusal = fmt.Errorf("%s has %d commands under way already; let some end", c.user, commandsOfOne)
 		} else {
 			defer leave()
 		}
 	}
-	if c.giveVerdict(wanted, refusal); c.number != securityAsk && refusal != nil {
-		return refusal
-	} else if c.number != securityAsk {
-		return wanted.serve(c, ctx)
+	c.giveVerdict(wanted, refusal)
+	if c.number == securityAsk {
+		var answer job.Changes
+		answer.Bool("AuthorizationSucceeded", refusal == nil)
+		c.PutAd(answer.Packed())
+		return c.End()
 	}
-	var answer job.Changes
-	answer.Bool("AuthorizationSucceeded", refusal == nil)
-	c.PutAd(answer.Packed())
-	return c.End()
+	if refusal != nil {
+		return refusal
+	}
+	return wanted.serve(c, ctx)
 }
 
 // judge finds out who the caller is, and returns why they may not give a command.
@@ -127,7 +128,7 @@ func (s *server) judge(ctx context.Context, c *call, wanted command) error {
 	reply, err := wire.NewAccessClient(c.services).Ping(ctx, request)
 	switch c.user = reply.GetIdentity(); {
 	case err != nil:
-		return errors.New(status.Convert(err).Message())
+		return plain(err)
 	case wanted.serve == nil || wanted.daemon != "" && wanted.daemon != s.daemon:
 		return fmt.Errorf("Kuntur's %s does not serve the command %s", s.daemon, nameOf(wanted.number)) //nolint:staticcheck // it is a name
 	case len(reply.Refusals) > 0 && reply.Refusals[0] != "":

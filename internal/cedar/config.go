@@ -9,11 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kuntur-htc/kuntur/internal/cedar/stream"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 )
-
-// noText stands for a string that is absent.
-const noText = "\xad"
 
 // tellValue answers with a knob's value.
 func (c *call) tellValue(context.Context) error {
@@ -50,10 +48,10 @@ func definitionOf(cfg *config.Config, name string) []string {
 	} else if found {
 		raw = definition.Raw()
 	} else if !known {
-		return []string{noText}
+		return []string{stream.NoText}
 	}
 	const timesUsed = "0"
-	return []string{cmp.Or(cfg.Get(name), noText), strings.ToUpper(name) + " = " + raw, place, cmp.Or(usual, noText), timesUsed}
+	return []string{cmp.Or(cfg.Get(name), stream.NoText), strings.ToUpper(name) + " = " + raw, place, cmp.Or(usual, stream.NoText), timesUsed}
 }
 
 func knobsMatching(cfg *config.Config, pattern string) []string {

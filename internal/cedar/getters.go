@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"strings"
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/cedar/stream"
@@ -111,7 +110,7 @@ func (q *queueSession) nextJob(ctx context.Context, constraint string, begin boo
 
 // allJobs answers in one message, which a failure ends.
 func (q *queueSession) allJobs(ctx context.Context, r queueRequest) {
-	wanted := projectionTo(strings.Fields(strings.ReplaceAll(r.name, ",", " ")))
+	wanted := projectionTo(splitList(r.name))
 	for ad, err := range q.matching(ctx, r.constraint) {
 		ad.shared, ad.own = wanted.of(ad.shared, ad.own)
 		if q.putJob(ad, err); err != nil || q.Err() != nil {

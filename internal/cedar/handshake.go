@@ -16,7 +16,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 	"github.com/kuntur-htc/kuntur/internal/version"
@@ -37,29 +36,9 @@ type method struct {
 }
 
 func (m method) listedIn(list string) bool {
-	return slices.ContainsFunc(strings.FieldsFunc(strings.ToUpper(list), func(r rune) bool { return r == ',' || r == ' ' }), func(name string) bool {
+	return slices.ContainsFunc(splitList(strings.ToUpper(list)), func(name string) bool {
 		return name == m.name || strings.TrimSuffix(strings.TrimPrefix(name, "ID"), "S") == m.name
 	})
-}
-
-// literals reads a stranger's ad, in which nothing is evaluated.
-type literals job.Packed
-
-func (l literals) value(name string) (value classad.Value) {
-	if expr := job.Packed(l).Lookup(classad.NameOf(name)); expr != nil {
-		value, _ = expr.Constant()
-	}
-	return value
-}
-
-func (l literals) text(name string) string {
-	text, _ := l.value(name).AsString()
-	return text
-}
-
-func (l literals) number(name string) int64 {
-	number, _ := l.value(name).AsInt()
-	return number
 }
 
 // greet returns when the client has proved who it is and the stream is encrypted. No setting of either end's can waive one or the other.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -18,47 +17,6 @@ import (
 )
 
 // What the queries for jobs, history and the pool's ads have in common.
-
-// request reads a message that is one ad.
-func (c *call) request() (literals, error) {
-	ad := c.Ad()
-	return literals(ad), c.Done()
-}
-
-// expr returns the text of an attribute, or "".
-func (l literals) expr(name string) string {
-	text, _ := job.Packed(l).Text(name)
-	return text
-}
-
-// constraint is expr, but "" for one that is always true, since the services are quicker with none.
-func (l literals) constraint(name string) string {
-	if l.value(name).IsTrue() {
-		return ""
-	}
-	return l.expr(name)
-}
-
-// limit returns a number of results, or -1 for all.
-func (l literals) limit(name string) int64 {
-	if number, ok := l.value(name).AsInt(); ok && number >= 0 {
-		return number
-	}
-	return -1
-}
-
-// names returns those in a string, or in a list of strings.
-func (l literals) names(name string) (names []string) {
-	values, isList := l.value(name).AsList()
-	if !isList {
-		values = []classad.Value{l.value(name)}
-	}
-	for _, value := range values {
-		text, _ := value.AsString()
-		names = append(names, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
-	}
-	return names
-}
 
 // allOf joins constraints, of which any may be empty.
 func allOf(a, b string) string {
@@ -112,7 +70,8 @@ func relay(ctx context.Context, open func() (adStream, error), pass func(shared,
 
 // endListing sends the ad that ends a schedd's listing. It has a number for its Owner, and the cause of a failure.
 func (c *call) endListing(last *job.Changes, failure error) error {
-	if last.Int("Owner", 0); failure != nil {
+	last.Int("Owner", 0)
+	if failure != nil {
 		last.Int("ErrorCode", 1)
 		last.Text("ErrorString", status.Convert(failure).Message())
 	} else {
@@ -156,7 +115,7 @@ func (p *projection) of(shared, own job.Packed) (_, _ job.Packed) {
 	}
 	kept := own.Filter(p.names.Has)
 	for _, text := range kept.All() {
-		if !job.IsPlain(text) && text != "true" && text != "false" && strings.Trim(text, "0123456789.") != "" {
+		if !match.MentionsNothing(text) {
 			names := match.Follow(layers{shared, own}, p.roots).Own
 			return shared.Filter(names.Has), own.Filter(names.Has)
 		}

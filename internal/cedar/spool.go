@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/cedar/files"
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -68,14 +67,6 @@ func (c *call) stallDuring(do func() error) error {
 			_ = c.Stall() // the error stays
 		}
 	}
-}
-
-// plain returns a service's error without gRPC's words around it.
-func plain(err error) error {
-	if err == nil {
-		return nil
-	}
-	return errors.New(status.Convert(err).Message())
 }
 
 // A staging is a call of Stage, as a sink.

@@ -10,17 +10,17 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/cedar/stream"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/submit"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// A draft is an ad that arrives one attribute at a time. Of two with one name, the later counts.
+// A draft is a job's ad that a client is setting, up to the limit.
 type draft struct {
-	lines  [][2]string
-	places map[string]int
-	size   int // of all that was ever set
+	ad   stream.Draft
+	size int // of all that was ever set
 }
 
 func (d *draft) set(name, text string) error {
@@ -28,29 +28,15 @@ func (d *draft) set(name, text string) error {
 	if d.size += len(name) + len(text) + overhead; d.size > job.MaxAdBytes {
 		return fmt.Errorf("a job's ad is past the limit of %d MiB", job.MaxAdBytes>>20)
 	}
-	key := strings.ToLower(name)
-	if at, again := d.places[key]; again {
-		d.lines[at][1] = text
-		return nil
-	}
-	if d.places == nil {
-		d.places = map[string]int{}
-	}
-	d.places[key], d.lines = len(d.lines), append(d.lines, [2]string{name, text})
+	d.ad.Set(name, text)
 	return nil
 }
 
-func (d *draft) packed() job.Packed {
-	var ad job.Changes
-	for _, line := range d.lines {
-		ad.Raw(line[0], line[1])
-	}
-	return ad.Packed()
-}
+func (d *draft) packed() job.Packed { return d.ad.Packed() }
 
 func (d *draft) reset() {
-	clear(d.places)
-	d.lines, d.size = d.lines[:0], 0
+	d.ad.Reset()
+	d.size = 0
 }
 
 // attributeOf returns a call's attribute in the syntax of a packed ad.
@@ -98,7 +84,7 @@ func (q *queueSession) newCluster(ctx context.Context) {
 
 func (q *queueSession) beginSubmit(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
-	owner, _, _ := strings.Cut(q.user, "@")
+	owner, _ := account.Split(q.user)
 	s := &submission{cancel: cancel, foreign: submit.Foreign{Owner: owner, Knob: q.env.Current().Get}, step: &wire.SubmitStep{Key: rand.Text()}}
 	if s.stream, err = q.queue.Submit(ctx); err == nil {
 		err = s.nextCluster(ctx)

@@ -81,10 +81,7 @@ func (s *server) challenge(ctx context.Context, claim *wire.TokenStep) (_ *wire.
 	ask := func(step *wire.TokenStep) (*wire.TokenStep, error) {
 		_ = exchange.Send(step) // Recv says why not
 		reply, err := exchange.Recv()
-		if err != nil {
-			return nil, errors.New(status.Convert(err).Message())
-		}
-		return reply, nil
+		return reply, plain(err)
 	}
 	challenge, err := ask(claim)
 	return challenge, func(mac []byte) (string, error) {

@@ -107,17 +107,12 @@ func (v *slotView) project(names match.Names) job.Packed {
 	}
 	own := v.own.Filter(names.Has)
 	for _, text := range own.All() {
-		if !constant(text) {
+		if !match.MentionsNothing(text) {
 			v.sumUp()
 			return v.own.Filter(match.Follow(v.whole(), names).Own.Has)
 		}
 	}
 	return own
-}
-
-// constant reports whether text is sure to mention no attribute.
-func constant(text string) bool {
-	return job.IsPlain(text) || text == "true" || text == "false" || text == "undefined" || strings.Trim(text, "0123456789.") == ""
 }
 
 // children returns the attributes in which a partitionable slot sums up those carved from it. It is the first of

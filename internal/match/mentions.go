@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
 )
 
 // Names is a set of attribute names.
@@ -83,6 +84,11 @@ func (m *Mentions) noteVolatile(expr *classad.Expr) {
 	if text := strings.ToLower(expr.String()); strings.Contains(text, "eval") || strings.Contains(text, "[") {
 		m.Own[Everything], m.Target[Everything] = true, true
 	}
+}
+
+// MentionsNothing reports whether an expression's text is sure to mention no attribute, so that it need not be parsed and followed.
+func MentionsNothing(text string) bool {
+	return job.IsPlain(text) || text == "true" || text == "false" || text == "undefined" || strings.Trim(text, "0123456789.") == ""
 }
 
 // FollowAll returns what any attribute of an ad depends on.

@@ -43,10 +43,13 @@ func (r Receiver) Receive(ctx context.Context, s *stream.Stream) error {
 			s.Malformed("a file's name is past the limit of %d bytes", maxName)
 		}
 		unserved := checkKind(kind, name)
-		if failure = cmp.Or(failure, unserved); first {
-			if giveLeave(s, r.Ceiling, failure); failure != nil {
+		failure = cmp.Or(failure, unserved)
+		if first {
+			giveLeave(s, r.Ceiling, failure)
+			if failure != nil {
 				return failure
-			} else if err := askLeave(s); err != nil {
+			}
+			if err := askLeave(s); err != nil {
 				return err
 			}
 		} else if unserved != nil {

@@ -40,10 +40,12 @@ func (to *Sender) Put(ctx context.Context, entry transfer.Entry, content io.Read
 		giveLeave(s, Unlimited, nil)
 		to.mayGoOn = true
 	}
-	if to.say(int64(entry.Mode.Perm())); entry.Mode.IsDir() {
+	to.say(int64(entry.Mode.Perm()))
+	if entry.Mode.IsDir() {
 		return s.Err()
 	}
-	if to.say(entry.Size, pieceBytes); entry.Size == 0 {
+	to.say(entry.Size, pieceBytes)
+	if entry.Size == 0 {
 		to.say(emptyMark)
 	}
 	for left := entry.Size; left > 0 && s.Err() == nil; left -= pieceBytes {

@@ -48,8 +48,8 @@ func (s *Stream) Ad() job.Packed {
 
 // BareAd reads an ad that has no strings after it. Of two attributes with one name, the later counts.
 func (s *Stream) BareAd() job.Packed {
-	var lines [][2]string
-	places, size := map[string]int{}, 0
+	var ad Draft
+	size := 0
 	for n := s.Count("the number of attributes", maxAttributes); n > 0 && s.err == nil; n-- {
 		line := s.Text()
 		if line == secretMark {
@@ -60,18 +60,12 @@ func (s *Stream) BareAd() job.Packed {
 			s.Malformed("%v", err)
 		} else if size > MaxText {
 			s.Malformed("an ad is past the limit of %d MiB", MaxText>>20)
-		} else if at, again := places[strings.ToLower(name)]; again {
-			lines[at][1] = text
 		} else {
-			places[strings.ToLower(name)], lines = len(lines), append(lines, [2]string{name, text})
+			ad.Set(name, text)
 		}
 	}
 	if s.err != nil {
 		return ""
-	}
-	var ad job.Changes
-	for _, line := range lines {
-		ad.Raw(line[0], line[1])
 	}
 	return ad.Packed()
 }

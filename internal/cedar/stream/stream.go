@@ -3,7 +3,7 @@
 //	stream.go   frames, and their limits
 //	seal.go     their encryption
 //	values.go   numbers and strings
-//	ads.go      ads, which travel in the old syntax
+//	ads.go      ads, which travel in the old syntax; draft.go, one that is coming; shared.go, many that are going
 //	watch.go    noticing that a peer has gone
 //
 // A message is a run of values, cut into frames anywhere. It does not say what its values are: each command's dialogue does.
@@ -176,6 +176,12 @@ func (s *Stream) Write(data []byte) (int, error) {
 func (s *Stream) End() error {
 	s.endFrame(1)
 	return s.err
+}
+
+// Stall sends a frame that adds nothing to the message that is being written. A peer that waits for that message starts its clock anew.
+func (s *Stream) Stall() error {
+	s.endFrame(0)
+	return s.Flush()
 }
 
 func (s *Stream) endFrame(last byte) {

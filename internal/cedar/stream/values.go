@@ -10,8 +10,8 @@ import (
 // MaxText is the longest string, and the largest ad.
 const MaxText = 16 << 20
 
-// absent is the text that stands for no string.
-const absent = "\xad"
+// NoText stands for a string that is absent.
+const NoText = "\xad"
 
 // take returns the next bytes, which last until the next read, or nil after an error. Memory is spent only on what has arrived.
 func (s *Stream) take(n int) (taken []byte) {
@@ -71,7 +71,7 @@ func (s *Stream) Text() (text string) {
 	} else if n := s.Count("a string's length", MaxText); n > 0 {
 		text, _, _ = strings.Cut(string(s.take(n)), "\x00")
 	}
-	if text == absent {
+	if text == NoText {
 		return ""
 	}
 	return text
