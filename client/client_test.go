@@ -188,6 +188,18 @@ func TestItemsKeepTheirText(t *testing.T) {
 	}
 }
 
+func TestACommandKeepsItsFinalBackslash(t *testing.T) {
+	s := open(t, client.Options{})
+	id := s.submit(client.Description{Commands: map[string]string{"description": `a\`, "hold": "true", "shell": "true"}})
+	var got []string
+	for ad, err := range s.Jobs(s.ctx, client.Query{Selection: client.Selection{Jobs: []client.JobID{id}}}) {
+		text, _ := ad.Eval("JobDescription").AsString()
+		got = append(got, fmt.Sprint(text, err))
+	}
+	expect(t, got, `[a\<nil>]`)
+	s.act(client.Remove, id)
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	s := open(t, client.Options{})
 	for words, description := range map[string]client.Description{

@@ -94,8 +94,6 @@ func (c *Client) parse(ctx context.Context, d Description) (*submit.Description,
 			return nil, invalid("%q cannot be the name of a submit command", name)
 		case strings.ContainsAny(value, "\r\n\x00"):
 			return nil, invalid("the value of %s holds a line break or a NUL", name)
-		case strings.HasSuffix(strings.TrimSpace(value), `\`):
-			return nil, invalid("the value of %s ends in a backslash, which would continue its line", name)
 		}
 		options.Append = append(options.Append, name+" = "+value)
 	}

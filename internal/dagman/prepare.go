@@ -16,6 +16,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/job/words"
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
+	"github.com/kuntur-htc/kuntur/internal/lang/macro"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/osfile"
@@ -176,6 +177,9 @@ func (w *Workflow) submitFile() (string, error) {
 	if at := slices.IndexFunc(lines, func(line string) bool { return strings.ContainsAny(line, "\r\n") }); at >= 0 {
 		return "", fmt.Errorf("a submit file cannot hold the line break in %q", lines[at])
 	}
+	for i, line := range lines {
+		lines[i] = macro.Uncontinued(line)
+	}
 	if file := cmp.Or(w.InsertFile, w.Config.Get("DAGMAN_INSERT_SUB_FILE")); file != "" {
 		text, err := source.ReadFile(w.abs(file))
 		if err != nil {
@@ -183,7 +187,10 @@ func (w *Workflow) submitFile() (string, error) {
 		}
 		lines = append(lines, strings.TrimSpace(text))
 	}
-	if added := strings.Join(append(lines, w.Append...), "\n"); !hasQueue(added) {
+	for _, line := range w.Append {
+		lines = append(lines, macro.Uncontinued(line))
+	}
+	if added := strings.Join(lines, "\n"); !hasQueue(added) {
 		return added + "\nqueue\n", nil
 	}
 	return "", errors.New("-append and -insert_sub_file cannot add a queue statement")

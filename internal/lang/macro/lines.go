@@ -66,16 +66,12 @@ func (l *Lines) continued(line string) string {
 		return line
 	}
 	var joined strings.Builder
-	for more := true; more; {
-		// A line from the command line has no next one, so its backslash is part of the value.
-		if more = false; !l.fixed || l.rest != "" {
-			line, more = strings.CutSuffix(line, `\`)
-		}
-		joined.WriteString(line)
-		if more {
-			line, _, more = l.uncommented()
-		}
+	// A line from the command line has no next one, so its backslash is part of the value.
+	for strings.HasSuffix(line, `\`) && (!l.fixed || l.rest != "") {
+		joined.WriteString(line[:len(line)-1])
+		line, _, _ = l.uncommented() // which is empty at the end
 	}
+	joined.WriteString(line)
 	return trim(joined.String())
 }
 
@@ -103,4 +99,13 @@ func (l *Lines) hereDocument(tag string) (text string, closed bool) {
 		}
 		lines = append(lines, line)
 	}
+}
+
+// Uncontinued returns a line, such as one from the command line, as a file must have it for a final backslash to be
+// part of the value.
+func Uncontinued(line string) string {
+	if trimmed := strings.TrimRight(line, blanks); strings.HasSuffix(trimmed, `\`) {
+		return trimmed + "$(nothing)"
+	}
+	return line
 }

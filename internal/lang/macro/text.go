@@ -155,3 +155,6 @@ func nameLength(text string) int {
 }
 
 func isName(text string) bool { return nameLength(text) == len(text) }
+
+// Escape returns text that expands to the given text.
+func Escape(text string) string { return strings.ReplaceAll(text, "$", "$(DOLLAR)") }

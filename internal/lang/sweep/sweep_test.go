@@ -104,6 +104,18 @@ func TestTheSubmitFileKeepsArgumentsAsText(t *testing.T) {
 	})
 }
 
+func TestAFurtherLineKeepsItsFinalBackslash(t *testing.T) {
+	needUnix(t)
+	rapid.Check(t, func(t *rapid.T) {
+		want := rapid.StringMatching(`[a-z]\\{1,2}`).Draw(t, "value")
+		s := sweepOf(t, "echo")
+		s.Commands = []string{"description=" + want}
+		if got := submitted(t, s)[0].Text("JobDescription"); got != want {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
 func TestTheSubmitFileKeepsFileNamesAsText(t *testing.T) {
 	needUnix(t)
 	rapid.Check(t, func(t *rapid.T) {

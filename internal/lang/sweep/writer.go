@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/macro"
 )
 
 const blanks = " \t\r\n\f\v"
@@ -167,7 +168,7 @@ func (w *writer) escape(value, separators string) string {
 // finish returns the whole file, with some more lines before its queue statement.
 func (w *writer) finish(more []string) string {
 	for _, line := range more {
-		w.lines.WriteString(line + "\n")
+		w.lines.WriteString(macro.Uncontinued(line) + "\n")
 	}
 	w.queue()
 	var head strings.Builder
