@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
 	"github.com/kuntur-htc/kuntur/internal/job/cmdline"
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/process"
 )
 
@@ -52,7 +52,7 @@ func (r *run) startScript(script engine.Script) {
 func (r *run) runScript(ctx context.Context, node *dag.Node, script engine.Script) engine.Outcome {
 	spec, dir := node.Scripts[script.When], filepath.Clean(r.abs(node.Dir))
 	command := exec.CommandContext(ctx, dag.Within(dir, script.Argv[0]), script.Argv[1:]...)
-	stderr, debug := &lastBytes{most: keptForReport}, &lastBytes{most: keptOutput}
+	stderr, debug := &source.Tail{Most: keptForReport}, &source.Tail{Most: keptOutput}
 	command.Dir, command.Stderr, command.SysProcAttr = dir, stderr, process.Detached()
 	if spec.DebugOut {
 		command.Stdout = debug
@@ -71,7 +71,7 @@ func (r *run) runScript(ctx context.Context, node *dag.Node, script engine.Scrip
 	if deferred := spec.DeferSeconds >= 0 && outcome.Status == spec.DeferStatus && outcome.Cause == ""; !deferred {
 		record := &Stepped{Node: []byte(node.Name), Try: script.Step.Try, Part: script.Step.Part, Status: outcome.Status, Cause: outcome.Cause}
 		if outcome.Status != 0 {
-			record.Stderr = string(stderr.bytes())
+			record.Stderr = string(stderr.Bytes())
 		}
 		r.journal.add(Record{Step: record})
 	} else {
@@ -79,7 +79,7 @@ func (r *run) runScript(ctx context.Context, node *dag.Node, script engine.Scrip
 	}
 	if spec.DebugFile != "" {
 		banner := fmt.Sprintf("*** Node=%s Type=%v Status=%d Completion=%d Cmd='%s'\n", node.Name, script.When, outcome.Status, time.Now().Unix(), strings.Join(script.Argv, " "))
-		if err := appendTo(dag.Within(dir, spec.DebugFile), append([]byte(banner), debug.bytes()...)); err != nil {
+		if err := appendTo(dag.Within(dir, spec.DebugFile), append([]byte(banner), debug.Bytes()...)); err != nil {
 			r.post(func() { r.warn("a script's DEBUG file is not written: " + err.Error()) })
 		}
 	}
@@ -109,28 +109,6 @@ func outcomeOf(command *exec.Cmd, err error) engine.Outcome {
 		cause += "; start it with a line such as #!/bin/sh"
 	}
 	return engine.Outcome{Status: cannotRun, Cause: cause}
-}
-
-// lastBytes keeps the end of what is written to it.
-type lastBytes struct {
-	sync.Mutex
-	most int
-	kept []byte
-}
-
-func (l *lastBytes) Write(data []byte) (int, error) {
-	l.Lock()
-	defer l.Unlock()
-	if l.kept = append(l.kept, data...); len(l.kept) > 2*l.most {
-		l.kept = append(l.kept[:0], l.kept[len(l.kept)-l.most:]...)
-	}
-	return len(data), nil
-}
-
-func (l *lastBytes) bytes() []byte {
-	l.Lock()
-	defer l.Unlock()
-	return l.kept[max(len(l.kept)-l.most, 0):]
 }
 
 func appendTo(path string, data []byte) error {

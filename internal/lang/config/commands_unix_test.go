@@ -28,3 +28,10 @@ func TestACommandThatHangsIsGivenUp(t *testing.T) {
 		t.Errorf("the error is %v", err)
 	}
 }
+
+func TestOnlyTheEndOfACommandsComplaintsIsKept(t *testing.T) {
+	_, err := parse(`include command into `+filepath.Join(t.TempDir(), "kept")+` : /bin/sh -c 'printf "%0100000d the end" 0 >&2; exit 1'`, Options{})
+	if err == nil || len(err.Error()) > 5000 || !strings.Contains(err.Error(), "0 the end)") {
+		t.Errorf("the error is %.200v", err)
+	}
+}

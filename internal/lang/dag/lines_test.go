@@ -1,6 +1,7 @@
 package dag
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -15,5 +16,14 @@ func TestAnyLineEnd(t *testing.T) {
 		if err != nil || len(d.Nodes) != 2 || !d.Nodes[1].Done || d.Nodes[1].Pos.Line != 3 {
 			t.Errorf("with %q: %+v, %v", end, d, err)
 		}
+	}
+}
+
+func TestAFileWithoutEndIsRefused(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("it has no such device")
+	}
+	if _, err := Load([]string{"/dev/zero"}, Options{}); err == nil || !strings.Contains(err.Error(), "cannot read /dev/zero: it is not text") {
+		t.Errorf("got %v", err)
 	}
 }

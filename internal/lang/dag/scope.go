@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -19,7 +20,7 @@ type Options struct {
 	Dir       string // "" for the working directory
 	UseDagDir bool   // each file's paths start from its own directory
 	KeepNames bool   // of several files' nodes, which otherwise get "0.", "1." and so on
-	// Read returns a file's text. Nil stands for [source.ReadFile].
+	// Read returns a file's text. Nil stands for this machine's files.
 	Read func(path string) (string, error)
 }
 
@@ -57,7 +58,7 @@ type postponed struct {
 func Load(files []string, options Options) (*DAG, error) {
 	const hints = 5
 	if options.Read == nil {
-		options.Read = source.ReadFile
+		options.Read = readFile
 	}
 	l := &loader{
 		DAG:     &DAG{Files: files, Categories: []Category{{MaxJobs: -1}}, byName: map[string]ID{}},
@@ -85,6 +86,15 @@ func Load(files []string, options Options) (*DAG, error) {
 	}
 	l.Warnings = l.problems
 	return l.DAG, nil
+}
+
+func readFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return source.ReadText(file)
 }
 
 // Within returns the path of a file that is named from a directory.
@@ -124,9 +134,6 @@ func (s *scope) read(file string, from source.Pos) {
 	text, err := s.Read(Within(s.Dir, path))
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err
-	}
-	if err == nil && strings.ContainsRune(text, 0) {
-		err = errors.New("it is not a text file")
 	}
 	if err != nil {
 		s.problems.Add(from, fmt.Sprintf("cannot read %s: %v", path, err), "")

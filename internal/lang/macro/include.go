@@ -1,7 +1,6 @@
 package macro
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -26,6 +25,8 @@ const (
 	maxIncludes = 100_000
 	// maxSourceSize bounds a device or a command that never stops giving.
 	maxSourceSize = 16 * MaxSize
+	// keptComplaints is how much of the end of a command's standard error is kept, for the report of its failure.
+	keptComplaints = 4096
 )
 
 // ErrSealed is the refusal of a table that is sealed.
@@ -165,7 +166,7 @@ func (r *Reader) CommandOutput(line string) (string, error) {
 	}
 	ctx, cancel := context.WithCancel(cmp.Or(r.Context, context.Background()))
 	defer cancel()
-	var complaints bytes.Buffer
+	complaints := source.Tail{Most: keptComplaints}
 	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	command.Dir, command.Env, command.Stderr = r.Dir, r.Environ, &complaints
 	command.WaitDelay = time.Second // what it has started may keep its streams open
@@ -185,7 +186,7 @@ func (r *Reader) CommandOutput(line string) (string, error) {
 	if err = cmp.Or(err, command.Wait()); err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return text, nil
 	}
-	if said := trim(complaints.String()); said != "" {
+	if said := trim(string(complaints.Bytes())); said != "" {
 		err = fmt.Errorf("%w (%s)", err, said[strings.LastIndexByte(said, '\n')+1:])
 	}
 	return text, fmt.Errorf("the command %s failed: %w", trim(line), err)

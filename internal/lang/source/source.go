@@ -3,6 +3,8 @@
 package source
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -39,4 +41,33 @@ func ReadFile(path string) (string, error) {
 	defer file.Close()
 	text, err := io.ReadAll(NewReader(file))
 	return string(text), err
+}
+
+// maxTextSize bounds a device that never stops giving.
+const maxTextSize = 1 << 30
+
+// ReadText returns what a reader gives, decoded as by [NewReader]. It stops as soon as that is not text, or is too long.
+func ReadText(from io.Reader) (string, error) {
+	text, err := io.ReadAll(&textReader{from: NewReader(from)})
+	if err != nil {
+		return "", err
+	}
+	return string(text), nil
+}
+
+type textReader struct {
+	from io.Reader
+	size int
+}
+
+func (r *textReader) Read(p []byte) (int, error) {
+	n, err := r.from.Read(p)
+	r.size += n
+	switch {
+	case bytes.IndexByte(p[:n], 0) >= 0:
+		return 0, errors.New("it is not text, since it holds a NUL byte")
+	case r.size > maxTextSize:
+		return 0, errors.New("it is longer than the limit of 1 GiB")
+	}
+	return n, err
 }

@@ -10,25 +10,13 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
-// maxTextSize bounds a device that never stops giving.
-const maxTextSize = 1 << 30
-
 // ReadText returns a description, or a file of items, decoded by its byte-order mark.
 func ReadText(from io.Reader) (string, error) {
-	var text strings.Builder
-	chunk := make([]byte, 4096)
-	for from = source.NewReader(from); text.Len() <= maxTextSize; {
-		n, err := from.Read(chunk)
-		if text.Write(chunk[:n]); strings.Contains(text.String()[text.Len()-n:], "\x00") {
-			return "", errors.New("it is not text, since it holds a NUL byte")
-		}
-		if errors.Is(err, io.EOF) {
-			return text.String(), nil
-		} else if err != nil {
-			return "", errors.New(reason(err))
-		}
+	text, err := source.ReadText(from)
+	if err != nil {
+		return "", errors.New(reason(err))
 	}
-	return "", errors.New("it is longer than the limit of 1 GiB")
+	return text, nil
 }
 
 // ReadFile is [ReadText] for a file, named from the host's working directory.
