@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
 // A SyntaxError tells where text stops being a ClassAd, and why. Line and Column count from 1.
@@ -325,11 +327,4 @@ func strayCharacter(rest string) string {
 	return message
 }
 
-// excerpt shortens text for a message.
-func excerpt(text string) string {
-	const most = 40
-	if len(text) > most {
-		return strings.ToValidUTF8(text[:most], "") + "..."
-	}
-	return text
-}
+func excerpt(text string) string { return source.Excerpt(text, 40) }

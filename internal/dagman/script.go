@@ -68,14 +68,14 @@ func (r *run) runScript(ctx context.Context, node *dag.Node, script engine.Scrip
 	if ctx.Err() != nil && (command.ProcessState == nil || outcome.Status < 0) {
 		return engine.Outcome{Status: interrupted}
 	}
-	if deferred := spec.DeferSeconds >= 0 && outcome.Status == spec.DeferStatus && outcome.Cause == ""; !deferred {
+	if outcome.Defers(spec) {
+		r.noteScript(node, script.When, true)
+	} else {
 		record := &Stepped{Node: []byte(node.Name), Try: script.Step.Try, Part: script.Step.Part, Status: outcome.Status, Cause: outcome.Cause}
 		if outcome.Status != 0 {
 			record.Stderr = string(stderr.Bytes())
 		}
 		r.journal.add(Record{Step: record})
-	} else {
-		r.noteScript(node, script.When, true)
 	}
 	if spec.DebugFile != "" {
 		banner := fmt.Sprintf("*** Node=%s Type=%v Status=%d Completion=%d Cmd='%s'\n", node.Name, script.When, outcome.Status, time.Now().Unix(), strings.Join(script.Argv, " "))

@@ -15,6 +15,7 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
+	"github.com/kuntur-htc/kuntur/internal/lang/macro"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/lang/submit"
 	"github.com/kuntur-htc/kuntur/internal/pool"
@@ -154,10 +155,10 @@ func placed(node *dag.Node, err error) error {
 // submitOptions returns what DAGMan adds to a node's description: before it what the description may change, and after it the rest.
 func (r *run) submitOptions(id dag.ID, try int) submit.Options {
 	node, counts := &r.Nodes[id], r.engine.Counts()
-	text := func(value string) string { return literal(classad.String(value).OldString()) }
+	text := func(value string) string { return macro.Escape(classad.String(value).OldString()) }
 	options := submit.Options{SingleCluster: true, Offered: true}
 	options.Before = []string{
-		"JOB = " + literal(node.Name), "NODE_NAME = " + literal(node.Name), "RETRY = " + strconv.Itoa(try), "DAGManJobId = " + strconv.Itoa(r.self.ID.Cluster),
+		"JOB = " + macro.Escape(node.Name), "NODE_NAME = " + macro.Escape(node.Name), "RETRY = " + strconv.Itoa(try), "DAGManJobId = " + strconv.Itoa(r.self.ID.Cluster),
 		fmt.Sprint("DAG_STATUS = ", int(r.engine.Status())), fmt.Sprint("FAILED_COUNT = ", counts.Nodes[engine.Failed]),
 	}
 	add := func(to *[]string, name, value string) {
@@ -168,12 +169,12 @@ func (r *run) submitOptions(id dag.ID, try int) submit.Options {
 	if priority := r.settings.priority + int(node.Priority); priority != 0 {
 		add(&options.Before, "priority", strconv.Itoa(priority))
 	}
-	add(&options.Before, "batch_name", literal(r.BatchName))
-	add(&options.Before, "batch_id", literal(r.BatchID))
-	add(&options.Before, "accounting_group", literal(job.Of(r.self.Ad).Text("AcctGroup")))
-	add(&options.Before, "accounting_group_user", literal(job.Of(r.self.Ad).Text("AcctGroupUser")))
+	add(&options.Before, "batch_name", macro.Escape(r.BatchName))
+	add(&options.Before, "batch_id", macro.Escape(r.BatchID))
+	add(&options.Before, "accounting_group", macro.Escape(job.Of(r.self.Ad).Text("AcctGroup")))
+	add(&options.Before, "accounting_group_user", macro.Escape(job.Of(r.self.Ad).Text("AcctGroupUser")))
 	if parents, fit := r.parentNames(id); fit {
-		add(&options.Before, "DAG_PARENT_NAMES", literal(parents))
+		add(&options.Before, "DAG_PARENT_NAMES", macro.Escape(parents))
 		add(&options.Append, "My.DAGParentNodeNames", text(parents))
 	}
 	for _, v := range node.Vars {
@@ -190,7 +191,7 @@ func (r *run) submitOptions(id dag.ID, try int) submit.Options {
 	if node.Kind == dag.Final {
 		add(&options.Append, "My.DAG_Status", strconv.Itoa(int(r.engine.Status())))
 	}
-	if attributes := literal(r.Config.Get("DAGMAN_RECORD_MACHINE_ATTRS")); attributes != "" {
+	if attributes := macro.Escape(r.Config.Get("DAGMAN_RECORD_MACHINE_ATTRS")); attributes != "" {
 		add(&options.Append, "job_machine_attrs", "$(job_machine_attrs),"+attributes)
 		add(&options.Append, "job_ad_information_attrs", "$(job_ad_information_attrs),MachineAttr"+strings.Join(r.Config.List("DAGMAN_RECORD_MACHINE_ATTRS"), "0,MachineAttr")+"0")
 	}

@@ -1,12 +1,11 @@
 package job
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
 // Windows is the OpSys of every version of it.
@@ -42,7 +41,7 @@ func needsWindows(e *classad.Expr, depth int) bool {
 }
 
 // oldWindows finds the values that OpSys had before Condor 7.7, which carried the version of Windows NT.
-var oldWindows = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\bWINNT([4-6])([0-3])\b`) })
+var oldWindows = source.Pattern(`(?i)\bWINNT([4-6])([0-3])\b`)
 
 // A Renaming brings requirements that name old versions of Windows up to date.
 type Renaming struct {

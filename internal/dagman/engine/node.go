@@ -128,12 +128,17 @@ func (e *Engine) ScriptEnded(now time.Time, script Script, outcome Outcome) {
 	}
 	switch s := e.DAG.Nodes[id].Scripts[when]; {
 	case !e.mayStart(id) && outcome.Status < 0: // it was interrupted
-	case s.DeferSeconds >= 0 && outcome.Status == s.DeferStatus && outcome.Cause == "":
+	case outcome.Defers(s):
 		e.note(id, Note{What: ScriptDeferred, When: when, Outcome: outcome})
 		e.sleep(script, max(time.Duration(s.DeferSeconds)*time.Second, shortestDeferral))
 	default:
 		e.afterScript(id, when, outcome)
 	}
+}
+
+// Defers reports whether this is how a script asks to be run again later.
+func (o Outcome) Defers(s *dag.Script) bool {
+	return s.DeferSeconds >= 0 && o.Status == s.DeferStatus && o.Cause == ""
 }
 
 // shortestDeferral keeps DEFER with a time of 0 from spinning.

@@ -15,7 +15,7 @@ import (
 )
 
 // Universe is the JobUniverse of a grid job.
-const Universe = 9
+const Universe = job.Grid
 
 // Manager is the argv[0] of the process that looks after one user's grid jobs.
 const Manager = "condor_gridmanager"
@@ -118,10 +118,7 @@ func Vet(has job.Attributes) (Resource, *Lack) {
 
 // SlurmOptions returns the words of batch_extra_submit_args, which single quotes group.
 func SlurmOptions(has job.Attributes) ([]string, error) {
-	text := strings.TrimSpace(has.Text("BatchExtraSubmitArgs"))
-	if len(text) > 1 && text[0] == '"' && text[len(text)-1] == '"' {
-		text = strings.ReplaceAll(text[1:len(text)-1], `""`, `"`)
-	}
+	text, _ := words.Enclosed(strings.TrimSpace(has.Text("BatchExtraSubmitArgs")))
 	options, err := words.SplitArguments(text)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,7 @@
 // Each has two syntaxes, and a job attribute for each. The new one (Arguments, Environment)
 // separates words with white space, groups with single quotes, and writes a quote inside a group
 // as two. The old one has no quoting: Args separates with white space, and Env with semicolons.
-// The double quotes that mark the new syntax in a submit file are not part of either.
+// The double quotes that mark the new syntax in a submit file are not part of either: see [Enclose].
 package words
 
 import (
@@ -91,6 +91,17 @@ func appendQuoted(text []byte, word string) []byte {
 		text = append(text, '\'')
 	}
 	return text
+}
+
+// Enclose puts text of the new syntax between the double quotes that mark it, and doubles those that it has.
+func Enclose(v2 string) string { return `"` + strings.ReplaceAll(v2, `"`, `""`) + `"` }
+
+// Enclosed is the inverse of [Enclose]. It returns any other text as it is, and false.
+func Enclosed(text string) (v2 string, ok bool) {
+	if len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' {
+		return text, false
+	}
+	return strings.ReplaceAll(text[1:len(text)-1], `""`, `"`), true
 }
 
 // SplitArgs returns the words of an Args attribute.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kuntur-htc/kuntur/internal/lang/macro"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
@@ -131,7 +132,7 @@ func (c *Config) Keep(earlier *Config, names ...string) {
 			pos = d.Pos
 		}
 		c.table.Delete(c.options.Subsystem + "." + name)
-		_ = c.table.Define(name, strings.ReplaceAll(earlier.Get(name), "$", "$(DOLLAR)"), pos) // it was not too long before
+		_ = c.table.Define(name, macro.Escape(earlier.Get(name)), pos) // it was not too long before
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -293,13 +292,7 @@ func (l *loader) useAutomaticTemplates() {
 }
 
 func (c *Config) lookupEnv(name string) (string, bool) {
-	for _, variable := range slices.Backward(c.options.Environ) {
-		key, value, _ := strings.Cut(variable, "=")
-		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
-			return value, true
-		}
-	}
-	return "", false
+	return macro.LookupIn(c.options.Environ, name)
 }
 
 func (c *Config) getenv(name string) string {

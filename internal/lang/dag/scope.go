@@ -1,7 +1,6 @@
 package dag
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -78,9 +77,7 @@ func Load(files []string, options Options) (*DAG, error) {
 		l.index()
 		l.findCycle()
 	}
-	slices.SortStableFunc(l.problems, func(a, b source.Problem) int {
-		return cmp.Or(strings.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line))
-	})
+	l.problems.Sort()
 	if err := l.problems.Err(); err != nil {
 		return nil, err
 	}

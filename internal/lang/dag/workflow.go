@@ -61,14 +61,9 @@ func SplitEnv(text string) (entries []string, err error) {
 	if inner, quoted := strings.CutPrefix(text, `"`); quoted {
 		entries, err = words.SplitEnvironment(strings.ReplaceAll(strings.TrimSuffix(inner, `"`), `""`, `"`))
 	} else {
-		separator := ";"
-		if strings.HasPrefix(text, "|") {
-			separator = "|"
-		}
-		for entry := range strings.SplitSeq(text, separator) {
-			if entry = strings.TrimSpace(entry); entry != "" {
-				entries = append(entries, entry)
-			}
+		entries = words.SplitEnv(text)
+		for i := range entries {
+			entries[i] = strings.TrimSpace(entries[i])
 		}
 	}
 	for _, entry := range entries {

@@ -349,11 +349,4 @@ func (e *expansion) cycle() error {
 	return nil
 }
 
-// excerpt shortens a user's text for a message.
-func excerpt(text string) string {
-	const longest = 60
-	if len(text) <= longest {
-		return text
-	}
-	return strings.ToValidUTF8(text[:longest], "") + "..."
-}
+func excerpt(text string) string { return source.Excerpt(text, 60) }

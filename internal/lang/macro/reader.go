@@ -2,7 +2,6 @@ package macro
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -54,19 +53,7 @@ func (r *Reader) ReadAt(pos source.Pos, text string) {
 func (r *Reader) Stop() { r.stopped = true }
 
 // Report adds an error to Problems, at pos unless it has a place of its own. It ignores nil.
-func (r *Reader) Report(pos source.Pos, err error) {
-	if err == nil {
-		return
-	}
-	problem, ok := errors.AsType[source.Problem](err)
-	if !ok {
-		problem.Cause = err.Error()
-	}
-	if problem.Pos.File == "" {
-		problem.Pos = pos
-	}
-	r.Problems.Append(problem)
-}
+func (r *Reader) Report(pos source.Pos, err error) { r.Problems.Report(pos, err) }
 
 func (r *Reader) read(name string, lines *Lines) {
 	if before, _, binary := strings.Cut(lines.rest, "\x00"); binary {

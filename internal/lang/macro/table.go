@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -43,6 +44,16 @@ type Table struct {
 
 	definitions map[string]*Definition
 	count       int
+}
+
+// LookupIn is [os.LookupEnv] for a list of NAME=value, in which the last of a name counts.
+func LookupIn(environ []string, name string) (value string, ok bool) {
+	for _, entry := range slices.Backward(environ) {
+		if key, value, _ := strings.Cut(entry, "="); key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+			return value, true
+		}
+	}
+	return "", false
 }
 
 // A Definition is one assignment. It never changes; assigning the name again makes another.

@@ -1,6 +1,8 @@
 package source
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -56,6 +58,28 @@ func (ps *Problems) Append(p Problem) {
 	}
 }
 
+// Report records an error, at pos unless it is a [Problem] with a place of its own. It ignores nil.
+func (ps *Problems) Report(pos Pos, err error) {
+	if err == nil {
+		return
+	}
+	problem, ok := errors.AsType[Problem](err)
+	if !ok {
+		problem.Cause = err.Error()
+	}
+	if problem.Pos.File == "" {
+		problem.Pos = pos
+	}
+	ps.Append(problem)
+}
+
+// Sort puts the problems in the order of their files and lines.
+func (ps Problems) Sort() {
+	slices.SortStableFunc(ps, func(a, b Problem) int {
+		return cmp.Or(strings.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line))
+	})
+}
+
 // Err returns the list as an error, or nil if it holds only warnings.
 func (ps Problems) Err() error {
 	if slices.ContainsFunc(ps, func(p Problem) bool { return !p.Warning }) {
@@ -100,4 +124,12 @@ func swapped(a, b string) bool {
 		}
 	}
 	return false
+}
+
+// Excerpt shortens a user's text for a message.
+func Excerpt(text string, longest int) string {
+	if len(text) <= longest {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longest], "") + "..."
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/words"
+	"github.com/kuntur-htc/kuntur/internal/lang/macro"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
@@ -211,7 +212,7 @@ func (d Digest) context(given map[*command]bool, pos source.Pos) (definitions []
 			if !isText {
 				value = e.OldString()
 			}
-			definitions = append(definitions, definition{name, strings.ReplaceAll(value, "$", "$(DOLLAR)"), pos})
+			definitions = append(definitions, definition{name, macro.Escape(value), pos})
 		}
 	}
 	return definitions

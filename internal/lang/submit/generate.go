@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -31,9 +30,7 @@ func (d *Description) Generate(ctx context.Context, sink Sink) (warnings source.
 	if b.cluster > 0 && b.knobIsTrue("WARN_ON_UNUSED_SUBMIT_FILE_MACROS", true) != d.options.ToggleUnused {
 		b.warnOfUnused()
 	}
-	slices.SortStableFunc(b.problems, func(p, q source.Problem) int {
-		return cmp.Or(strings.Compare(p.Pos.File, q.Pos.File), cmp.Compare(p.Pos.Line, q.Pos.Line))
-	})
+	b.problems.Sort()
 	if err := b.problems.Err(); err != nil {
 		return nil, err
 	}

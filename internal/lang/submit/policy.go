@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/classad"
+	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/cron"
 )
 
@@ -112,7 +113,7 @@ func (b *builder) accounting() {
 		if group.given() {
 			b.warn(nice, "it loses to "+group.name, "remove one of them")
 		}
-		group = group.or(b.knob("NICE_USER_ACCOUNTING_GROUP_NAME", "nice-user"))
+		group = group.or(b.knob("NICE_USER_ACCOUNTING_GROUP_NAME", job.NiceGroup))
 		b.setDefault("MaxJobRetirementTime", number(0))
 	}
 	if !group.given() && !user.given() {

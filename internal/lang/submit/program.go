@@ -122,14 +122,14 @@ const quotingRemedy = `put double quotes around the whole value, group words wit
 
 // newSyntax removes the double quotes that mark the new syntax of arguments and environments.
 func newSyntax(quoted string) (string, error) {
-	inside, closed := strings.CutSuffix(quoted[1:], `"`)
+	inside, closed := words.Enclosed(quoted)
 	if !closed {
 		return "", errors.New("the value starts with a double quote and does not end with one")
 	}
-	if strings.Contains(strings.ReplaceAll(inside, `""`, ""), `"`) {
+	if words.Enclose(inside) != quoted {
 		return "", errors.New("a lone double quote stands inside the value")
 	}
-	return strings.ReplaceAll(inside, `""`, `"`), nil
+	return inside, nil
 }
 
 func (b *builder) environment() {

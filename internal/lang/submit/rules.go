@@ -178,8 +178,6 @@ func (b *builder) initialDir() {
 	b.set("Iwd", text(dir))
 }
 
-const spoolingInput = 16 // a hold code
-
 func (b *builder) status() {
 	status := job.Idle
 	if b.boolean(b.get("hold"), false) {
@@ -189,8 +187,8 @@ func (b *builder) status() {
 	}
 	if b.options.Spool && b.options.DryRun && status == job.Idle { // as HTCondor queues it, before it has the files
 		status = job.Held
-		b.set("HoldReason", text("Spooling input data files"))
-		b.set("HoldReasonCode", number(spoolingInput))
+		b.set("HoldReason", text(job.SpoolingReason))
+		b.set("HoldReasonCode", number(int64(job.HoldSpooling)))
 	}
 	b.set("JobStatus", number(int64(status)))
 	if priority, ok := b.integer(b.get("priority")); ok {

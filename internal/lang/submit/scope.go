@@ -4,7 +4,6 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/macro"
 )
@@ -85,11 +84,4 @@ func (s *scope) fixed(name string) (value string, ok bool) {
 	return s.counter(name)
 }
 
-func (h *Host) lookupEnv(name string) (value string, ok bool) {
-	for _, entry := range slices.Backward(h.Environ) {
-		if key, value, _ := strings.Cut(entry, "="); key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
-			return value, true
-		}
-	}
-	return "", false
-}
+func (h *Host) lookupEnv(name string) (string, bool) { return macro.LookupIn(h.Environ, name) }

@@ -75,15 +75,8 @@ func (b *builder) note(list *source.Problems, s setting, p source.Problem, cause
 
 // report records an error from the macro language, if there is one.
 func (b *builder) report(pos source.Pos, err error) {
-	if err == nil {
-		return
-	}
-	p, ok := errors.AsType[source.Problem](err)
-	if !ok {
-		p.Cause = err.Error()
-	}
-	p.Pos, b.failed = cmp.Or(p.Pos, pos), true
-	b.problems.Append(p)
+	b.failed = b.failed || err != nil
+	b.problems.Report(pos, err)
 }
 
 // need returns a command that the job cannot do without.

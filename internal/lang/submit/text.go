@@ -3,6 +3,8 @@ package submit
 import (
 	"slices"
 	"strings"
+
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
 )
 
 const (
@@ -43,11 +45,7 @@ func unquote(text string) string {
 
 // quote shows a user's text in a message.
 func quote(text string) string {
-	const longest = 200
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "..."
-	}
-	return `"` + strings.ReplaceAll(unquote(text), "\n", " ") + `"`
+	return `"` + strings.ReplaceAll(unquote(source.Excerpt(text, 200)), "\n", " ") + `"`
 }
 
 func isIdentifier(word string) bool {

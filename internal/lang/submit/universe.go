@@ -12,11 +12,11 @@ import (
 // The values of JobUniverse.
 const (
 	vanillaUniverse   = job.Vanilla
-	schedulerUniverse = 7
-	gridUniverse      = 9
+	schedulerUniverse = job.Scheduler
+	gridUniverse      = job.Grid
 	javaUniverse      = job.Java
 	parallelUniverse  = job.Parallel
-	localUniverse     = 12
+	localUniverse     = job.Local
 	vmUniverse        = 13
 )
 

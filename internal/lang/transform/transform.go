@@ -182,7 +182,7 @@ func (s *Series) macros(cfg *config.Config) *macro.Table {
 			} else if attribute, wanted := strings.CutPrefix(name, "my."); wanted && ad.Get(attribute) != nil {
 				value, ok = unquoted(ad.Get(attribute)), true
 			}
-			return strings.ReplaceAll(value, "$", "$(DOLLAR)"), ok
+			return macro.Escape(value), ok
 		},
 	}
 }
