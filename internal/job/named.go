@@ -1,10 +1,7 @@
 package job
 
 import (
-	"iter"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/kuntur-htc/kuntur/classad"
 )
@@ -13,24 +10,27 @@ import (
 // ClusterId == 5 && ProcId == 2 && Owner == "ana". It is nil if any job might do. An index finds those jobs,
 // and the constraint still decides among them.
 func Named(constraint *classad.Expr) []ID {
-	if constraint == nil {
-		return nil
-	}
-	ids := named(constraint.String(), 0)
+	ids := named(constraint)
 	slices.SortFunc(ids, ID.Compare)
 	return slices.Compact(ids)
 }
 
-// maxNamedDepth keeps the work linear. Parentheses nested deeper are taken to allow any job.
-const maxNamedDepth = 16
-
-// named works on the printed form of an expression, since package classad keeps its trees to itself.
-func named(text string, depth int) (ids []ID) {
-	if depth > maxNamedDepth {
-		return nil
+func named(e *classad.Expr) []ID {
+	switch operator, operands := e.Operands(); operator {
+	case "||":
+		return namedByAny(operands)
+	case "&&":
+		return namedByAll(operands)
 	}
-	for _, alternative := range operands(text, "||") {
-		more := namedByAll(operands(alternative, "&&"), depth)
+	if cluster, ok := equated(e, "clusterid"); ok {
+		return []ID{{Cluster: cluster, Proc: AllProcs}}
+	}
+	return nil
+}
+
+func namedByAny(alternatives []*classad.Expr) (ids []ID) {
+	for _, alternative := range alternatives {
+		more := named(alternative)
 		if more == nil {
 			return nil
 		}
@@ -40,17 +40,13 @@ func named(text string, depth int) (ids []ID) {
 }
 
 // namedByAll takes the ids of the first term that has any, and narrows their clusters by a term about ProcId.
-func namedByAll(terms []string, depth int) (ids []ID) {
+func namedByAll(terms []*classad.Expr) (ids []ID) {
 	proc := AllProcs
 	for _, term := range terms {
-		if n, ok := equated(term, "ProcId"); ok {
+		if n, ok := equated(term, "procid"); ok {
 			proc = n
-		} else if ids != nil {
-			continue
-		} else if n, ok := equated(term, "ClusterId"); ok {
-			ids = []ID{{Cluster: n, Proc: AllProcs}}
-		} else if inner, ok := parenthesized(term); ok {
-			ids = named(inner, depth+1)
+		} else if ids == nil {
+			ids = named(term)
 		}
 	}
 	for i := range ids {
@@ -61,55 +57,19 @@ func namedByAll(terms []string, depth int) (ids []ID) {
 	return ids
 }
 
-// equated returns the number that a term such as "(MY.ProcId == 2)" compares an attribute with.
-func equated(term, attribute string) (int, bool) {
-	words := strings.Fields(strings.Trim(term, "( )"))
-	if len(words) != 3 || !slices.Contains([]string{"==", "=?=", "is"}, words[1]) {
+// equated returns the number that a term such as "(MY.ProcId == 2)" compares an attribute with. Its name is in lower case.
+func equated(term *classad.Expr, attribute string) (int, bool) {
+	const beyondAnyID = 1 << 30
+	operator, sides := term.Operands()
+	if operator != "==" && operator != "=?=" {
 		return 0, false
 	}
-	for _, sides := range [][2]string{{words[0], words[2]}, {words[2], words[0]}} {
-		if strings.EqualFold(sides[0], attribute) || strings.EqualFold(sides[0], "MY."+attribute) {
-			n, err := strconv.ParseUint(sides[1], 10, 30)
-			return int(n), err == nil
+	for i, side := range sides {
+		if r, ok := side.Reference(); ok && r.Scope != classad.Target && r.Name.String() == attribute {
+			value, _ := sides[1-i].Constant()
+			n, _ := value.AsInt()
+			return int(n), value.Kind() == classad.IntKind && 0 <= n && n < beyondAnyID
 		}
 	}
 	return 0, false
-}
-
-func parenthesized(term string) (inner string, ok bool) {
-	term = strings.TrimSpace(term)
-	for at := range outermost(term) {
-		if at > 0 { // the first is the opening parenthesis
-			return "", false
-		}
-	}
-	if !strings.HasPrefix(term, "(") {
-		return "", false
-	}
-	return term[1 : len(term)-1], true
-}
-
-// operands splits an expression at an operator. It gives none for one with a conditional, which binds more loosely.
-func operands(text, operator string) (parts []string) {
-	from := 0
-	for at := range outermost(text) {
-		if text[at] == '?' && !strings.HasPrefix(text[at:], "?=") {
-			return nil
-		}
-		if at >= from && strings.HasPrefix(text[at:], operator) {
-			parts, from = append(parts, text[from:at]), at+len(operator)
-		}
-	}
-	return append(parts, text[from:])
-}
-
-// outermost yields the offset of each byte that follows no open bracket or quote.
-func outermost(text string) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for at, depth := range Unquoted(text) {
-			if depth == 0 && !strings.ContainsRune(")]}", rune(text[at])) && !yield(at) {
-				return
-			}
-		}
-	}
 }

@@ -28,7 +28,7 @@ func needsWindows(e *classad.Expr, depth int) bool {
 		return slices.ContainsFunc(operands, func(e *classad.Expr) bool { return needsWindows(e, depth+1) })
 	case "||":
 		return !slices.ContainsFunc(operands, func(e *classad.Expr) bool { return !needsWindows(e, depth+1) })
-	case "==", "=?=", "is":
+	case "==", "=?=":
 		for i, side := range operands {
 			value, _ := operands[1-i].Constant()
 			name, _ := value.AsString()
