@@ -107,16 +107,6 @@ func Enclosed(text string) (v2 string, ok bool) {
 // SplitArgs returns the words of an Args attribute.
 func SplitArgs(v1 string) []string { return strings.FieldsFunc(v1, isBlank) }
 
-// JoinArgs is the inverse of [SplitArgs]. The old syntax cannot hold an empty word or a blank.
-func JoinArgs(words []string) (string, error) {
-	for _, word := range words {
-		if word == "" || strings.ContainsAny(word, blanks) {
-			return "", fmt.Errorf("the old syntax cannot hold the argument %q", word)
-		}
-	}
-	return strings.Join(words, " "), nil
-}
-
 // SplitEnvironment returns the NAME=value entries of an Environment attribute.
 func SplitEnvironment(v2 string) ([]string, error) {
 	entries, err := SplitArguments(v2)
@@ -156,14 +146,4 @@ func SplitEnv(v1 string) []string {
 		}
 	}
 	return entries
-}
-
-// JoinEnv is the inverse of [SplitEnv]. The old syntax cannot hold a semicolon.
-func JoinEnv(entries []string) (string, error) {
-	for _, entry := range entries {
-		if strings.Contains(entry, ";") || strings.IndexAny(entry, blanks+"|") == 0 {
-			return "", fmt.Errorf("the old syntax cannot hold the variable %q", entry)
-		}
-	}
-	return strings.Join(entries, ";"), nil
 }

@@ -35,12 +35,6 @@ func TestMalformed(t *testing.T) {
 			t.Errorf("SplitEnvironment(%q) = %q; want an error", text, entries)
 		}
 	}
-	if text, err := JoinArgs([]string{"a b"}); err == nil {
-		t.Errorf("JoinArgs gave %q for a word with a blank", text)
-	}
-	if text, err := JoinEnv([]string{"A=a;b"}); err == nil {
-		t.Errorf("JoinEnv gave %q for a value with a semicolon", text)
-	}
 }
 
 func TestOldSyntax(t *testing.T) {
@@ -63,14 +57,8 @@ func TestJoinThenSplit(t *testing.T) {
 		if got, err := SplitArguments(JoinArguments(words)); err != nil || !slices.Equal(got, words) {
 			t.Fatalf("new syntax gave %q, %v", got, err)
 		}
-		if text, err := JoinArgs(words); err == nil && !slices.Equal(SplitArgs(text), words) {
-			t.Fatalf("old arguments gave %q", SplitArgs(text))
-		}
-		for i := range words {
-			words[i] += "=1"
-		}
-		if text, err := JoinEnv(words); err == nil && !slices.Equal(SplitEnv(text), words) {
-			t.Fatalf("old environment gave %q", SplitEnv(text))
+		if got, ok := Enclosed(Enclose(JoinArguments(words))); !ok || got != JoinArguments(words) {
+			t.Fatalf("double quotes gave %q", got)
 		}
 	})
 }

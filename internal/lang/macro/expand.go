@@ -32,16 +32,12 @@ type Trace struct {
 // Expand replaces the references in text. An error is a [source.Problem] at the definition
 // at fault, or at pos if the fault is in the text itself.
 func (t *Table) Expand(text string, pos source.Pos) (string, error) {
-	return t.ExpandText(Compile(text), pos, nil)
-}
-
-// ExpandText is [Table.Expand] for compiled text. It adds to trace, which may be nil.
-func (t *Table) ExpandText(text Text, pos source.Pos, trace *Trace) (string, error) {
-	if text.IsLiteral() {
-		return text.source, nil
+	c := compile(text)
+	if c.isLiteral() {
+		return text, nil
 	}
-	e := expansion{table: t, trace: trace, pos: pos}
-	out, err := e.text(make([]byte, 0, len(text.source)+32), text)
+	e := expansion{table: t, pos: pos}
+	out, err := e.text(make([]byte, 0, len(text)+32), c)
 	return string(out), err
 }
 
@@ -54,7 +50,7 @@ func (t *Table) Value(name string, trace *Trace) (string, error) {
 
 // ExpandDefinition returns the value of d, whatever Live says of its name. It adds to trace, which may be nil.
 func (t *Table) ExpandDefinition(d *Definition, trace *Trace) (string, error) {
-	if d.text.IsLiteral() {
+	if d.text.isLiteral() {
 		return d.text.source, nil
 	}
 	e := expansion{table: t, trace: trace}
@@ -83,11 +79,11 @@ type result struct {
 	finished   bool
 }
 
-func (e *expansion) text(out []byte, text Text) ([]byte, error) {
+func (e *expansion) text(out []byte, text compiled) ([]byte, error) {
 	if text.tooDeep {
 		return nil, e.problem(fmt.Sprintf("references are nested deeper than the limit of %d", maxNesting), "")
 	}
-	if text.IsLiteral() {
+	if text.isLiteral() {
 		return write(e, out, text.source)
 	}
 	return e.parts(out, text.parts)
@@ -204,7 +200,7 @@ func (e *expansion) find(key string) (literal string, d *Definition, found bool)
 	switch {
 	case d == nil || d.blank:
 		return "", nil, d != nil
-	case d.text.IsLiteral():
+	case d.text.isLiteral():
 		return d.text.source, nil, true
 	}
 	return "", d, true

@@ -195,12 +195,12 @@ func TestAgreesWithSubstitution(t *testing.T) {
 	})
 }
 
-func BenchmarkExpandText(b *testing.B) {
-	table := mustRead(b, "run = results/$(Cluster)")
+func BenchmarkExpandDefinition(b *testing.B) {
+	table := mustRead(b, "run = results/$(Cluster)\nout = $(run)/out.$(Process).txt")
 	table.Live = lookupIn(map[string]string{"cluster": "12", "process": "3456"})
-	text := Compile("$(run)/out.$(Process).txt")
+	d, _ := table.Lookup("out")
 	for b.Loop() {
-		if _, err := table.ExpandText(text, source.Pos{}, nil); err != nil {
+		if _, err := table.ExpandDefinition(d, nil); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -194,9 +194,6 @@ func (r *Reader) CommandOutput(line string) (string, error) {
 
 // scriptRules are those that have been read so far.
 func (r *Reader) scriptRules() cmdline.Rules {
-	if r.Table == nil {
-		return cmdline.Rules{}
-	}
 	return r.Table.ScriptRules(func(name string) string {
 		value, _ := r.Table.Value(name, nil) // a broken one is reported where it is used
 		return trim(value)

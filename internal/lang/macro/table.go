@@ -2,8 +2,8 @@
 //
 // A [Reader] takes text apart into logical [Lines], obeys if, include, use, error and warning,
 // and puts assignments into a [Table]. Nothing in a value is expanded until someone asks,
-// with [Table.Expand] or [Table.Value]. Callers that expand the same text again and again
-// [Compile] it once, and learn from a [Trace] whether the result can change.
+// with [Table.Expand] or [Table.Value]. A caller that needs a definition again and again
+// learns from a [Trace] whether [Table.ExpandDefinition] can give another result.
 //
 // Names ignore letter case. Hooks are always given them in lower case.
 package macro
@@ -61,7 +61,7 @@ type Definition struct {
 	Name string     // as it was spelled
 	Pos  source.Pos // the zero Pos for a value that came from a hook
 
-	text  Text
+	text  compiled
 	order int
 	// A definition that mentions its own name means the previous one. It is linked rather than
 	// pasted in, so that a list grown one line at a time costs linear time.
@@ -74,8 +74,8 @@ type Definition struct {
 // Define assigns a value to a name. It fails only for a value beyond [MaxSize].
 func (t *Table) Define(name, value string, pos source.Pos) error {
 	key := strings.ToLower(name)
-	d := &Definition{Name: name, Pos: pos, text: Compile(value), order: t.count, key: key, bareKey: t.withoutPrefix(key)}
-	if !d.text.IsLiteral() {
+	d := &Definition{Name: name, Pos: pos, text: compile(value), order: t.count, key: key, bareKey: t.withoutPrefix(key)}
+	if !d.text.isLiteral() {
 		d.previous = t.prefixed(d.bareKey)
 		if d.previous == nil && strings.Contains(strings.ToLower(value), d.bareKey) {
 			d.previous, _ = t.Lookup(d.bareKey) // a default can be costly to detect
@@ -154,12 +154,12 @@ func (t *Table) withoutPrefix(key string) string {
 
 // supplied wraps a value that came from a hook.
 func supplied(name, value string) *Definition {
-	return &Definition{Name: name, text: Compile(value), size: len(value), blank: value == ""}
+	return &Definition{Name: name, text: compile(value), size: len(value), blank: value == ""}
 }
 
 // Raw returns the value unexpanded, except that references to its own name are replaced.
 func (d *Definition) Raw() string {
-	if d.text.IsLiteral() {
+	if d.text.isLiteral() {
 		return d.text.source
 	}
 	return string(d.appendRaw(nil, d.text.parts))
@@ -185,7 +185,7 @@ func (d *Definition) appendRaw(out []byte, parts []part) []byte {
 			out = append(out, ')')
 		case !d.inherits():
 			out = d.appendRaw(out, ref.fallback)
-		case d.previous.text.IsLiteral():
+		case d.previous.text.isLiteral():
 			out = append(out, d.previous.text.source...)
 		default:
 			out = d.previous.appendRaw(out, d.previous.text.parts)

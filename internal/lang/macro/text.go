@@ -5,8 +5,8 @@ import "strings"
 // maxNesting bounds references written inside one another, as in $(A$(B$(C))).
 const maxNesting = 100
 
-// A Text is a string with its references found, ready to be expanded many times.
-type Text struct {
+// compiled is a text with its references found, ready to be expanded many times.
+type compiled struct {
 	source  string
 	parts   []part // nil when there is nothing to expand
 	tooDeep bool
@@ -27,25 +27,22 @@ type reference struct {
 	hasFallback bool
 }
 
-// Compile finds the references in text. What only resembles one, such as a
+// compile finds the references in text. What only resembles one, such as a
 // shell's $(ls -l) or a match-time $$(Memory), stays literal.
-func Compile(text string) Text {
+func compile(text string) compiled {
 	if !strings.Contains(text, "$") {
-		return Text{source: text}
+		return compiled{source: text}
 	}
 	c := compiler{text: text, closers: matchParentheses(text)}
 	parts := c.parts(0, len(text), 0)
 	if len(parts) == 1 && parts[0].reference == nil {
 		parts = nil
 	}
-	return Text{source: text, parts: parts, tooDeep: c.tooDeep}
+	return compiled{source: text, parts: parts, tooDeep: c.tooDeep}
 }
 
-// String returns the text as it was written.
-func (t Text) String() string { return t.source }
-
-// IsLiteral reports whether the text has nothing to expand.
-func (t Text) IsLiteral() bool { return t.parts == nil }
+// isLiteral reports whether the text has nothing to expand.
+func (t compiled) isLiteral() bool { return t.parts == nil }
 
 type compiler struct {
 	text    string
