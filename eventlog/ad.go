@@ -209,7 +209,8 @@ func (f fields) cluster(body Body) {
 func (f fields) evicted(e Evicted) {
 	f.flag("Checkpointed", false)
 	f.flag("TerminatedAndRequeued", e.Requeued)
-	if f.flag("TerminatedNormally", false); e.Requeued {
+	f.flag("TerminatedNormally", false)
+	if e.Requeued {
 		f.exit(e.BySignal, e.Code, e.CoreFile)
 	}
 	f.text("Reason", e.Reason)
@@ -229,7 +230,8 @@ func (f fields) terminated(t Terminated) {
 	end.text("How", "OF_ITS_OWN_ACCORD")
 	end.number("HowCode", 0)
 	end.known("When", t.Ended.Unix())
-	if end.flag("ExitBySignal", t.BySignal); t.BySignal {
+	end.flag("ExitBySignal", t.BySignal)
+	if t.BySignal {
 		end.number("ExitSignal", t.Code)
 	} else {
 		end.number("ExitCode", t.Code)
@@ -255,16 +257,6 @@ func (f fields) spent(usagePrefix, bytesPrefix string, usage Usage, sent, receiv
 	f.text(usagePrefix+"LocalUsage", times(0, 0))
 	f.byteCount(bytesPrefix+"SentBytes", sent)
 	f.byteCount(bytesPrefix+"ReceivedBytes", received)
-}
-
-func (f fields) resources(rows []Resource) {
-	for _, row := range rows {
-		name, _, _ := strings.Cut(row.Name, " ")
-		f.expr(name+"Usage", row.Usage)
-		f.expr("Request"+name, row.Request)
-		f.expr(name, row.Allocated)
-		f.expr("Assigned"+name, row.Assigned)
-	}
 }
 
 func (f fields) holdCodes(code, subcode int) {

@@ -1,8 +1,6 @@
 package eventlog
 
 import (
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -136,37 +134,6 @@ func decodeBody(kind Type, text string) (Body, bool) {
 	return nil, false
 }
 
-// lines is what remains of an event. Each method consumes the lines that it recognises.
-type lines []string
-
-func (l *lines) peek() string {
-	if len(*l) == 0 {
-		return ""
-	}
-	return strings.TrimSpace((*l)[0])
-}
-
-func (l *lines) next() string {
-	line := l.peek()
-	*l = (*l)[min(1, len(*l)):]
-	return line
-}
-
-func (l *lines) take(prefix string) (rest string, ok bool) {
-	if !strings.HasPrefix(l.peek(), prefix) {
-		return "", false
-	}
-	return strings.TrimSpace(l.next()[len(prefix):]), true
-}
-
-func (l *lines) scan(format string, targets ...any) bool {
-	if _, err := fmt.Sscanf(l.peek(), format, targets...); err != nil {
-		return false
-	}
-	l.next()
-	return true
-}
-
 func (l *lines) reason() string {
 	if reason := l.next(); reason != noReason {
 		return reason
@@ -222,7 +189,7 @@ func (l *lines) submit(what string) (Submit, bool) {
 	return s, ok
 }
 
-func (l *lines) execute() (Body, bool) {
+func (l *lines) execute() (Execute, bool) {
 	host, ok := l.take("Job executing on host:")
 	e := Execute{Host: host}
 	e.SlotName, _ = l.take("SlotName:")
@@ -253,7 +220,7 @@ func (l *lines) evicted() (Body, bool) {
 	return e, ok
 }
 
-func (l *lines) terminated() (Body, bool) {
+func (l *lines) terminated() (Terminated, bool) {
 	var t Terminated
 	var ok bool
 	l.next()
@@ -269,33 +236,6 @@ func (l *lines) terminated() (Body, bool) {
 		}
 	}
 	return t, ok
-}
-
-// resources takes the table. A cell may be blank, so each is cut out at the end of its heading.
-func (l *lines) resources() []Resource {
-	if !strings.HasPrefix(l.peek(), resourcesTitle) {
-		return nil
-	}
-	_, headings, _ := strings.Cut(l.next(), " :")
-	var ends []int
-	for _, heading := range [...]string{"Usage", "Request", "Allocated"} {
-		if i := strings.Index(headings, heading); i >= 0 {
-			ends = append(ends, i+len(heading))
-		}
-	}
-	slices.Sort(ends)
-	var rows []Resource
-	for strings.Contains(l.peek(), " :") {
-		name, rest, _ := strings.Cut(l.next(), " :")
-		var cells [3]string
-		from := 0
-		for i, end := range ends {
-			end = min(end, len(rest))
-			cells[i], from = strings.TrimSpace(rest[from:end]), end
-		}
-		rows = append(rows, Resource{strings.TrimSpace(name), cells[0], cells[1], cells[2], strings.TrimSpace(rest[from:])})
-	}
-	return rows
 }
 
 func (l *lines) connection(kind Type) (Body, bool) {

@@ -2,10 +2,6 @@ package eventlog
 
 import (
 	"bytes"
-	"maps"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -54,13 +50,13 @@ func (v values) body(kind Type) Body {
 	case TypeSubmit:
 		return v.submit()
 	case TypeExecute:
-		return Execute{Host: v.text("ExecuteHost"), SlotName: v.text("SlotName"), Properties: propertiesOf(v.nested("ExecuteProps"))}
+		return v.execute()
 	case TypeEvicted:
 		return v.evicted()
 	case TypeTerminated:
 		return v.terminated()
 	case TypeNodeExecute:
-		return NodeExecute{v.number("Node"), v.body(TypeExecute).(Execute)}
+		return NodeExecute{v.number("Node"), v.execute()}
 	case TypeNodeTerminated:
 		return NodeTerminated{v.number("Node"), v.terminated()}
 	case TypeImageSize:
@@ -123,6 +119,10 @@ func (v values) submit() Submit {
 	}
 }
 
+func (v values) execute() Execute {
+	return Execute{Host: v.text("ExecuteHost"), SlotName: v.text("SlotName"), Properties: propertiesOf(v.nested("ExecuteProps"))}
+}
+
 func (v values) exit() (bySignal bool, code int, coreFile string) {
 	if v.Eval("TerminatedNormally").IsTrue() {
 		return false, v.number("ReturnValue"), ""
@@ -154,49 +154,4 @@ func (v values) terminated() Terminated {
 		t.Ended = time.Unix(end.count("When"), 0).UTC()
 	}
 	return t
-}
-
-// resources gathers the table from attributes such as CpusUsage, RequestCpus, Cpus and AssignedCpus.
-func (v values) resources() (rows []Resource) {
-	names := map[string]bool{}
-	for attribute := range v.All() {
-		name := strings.TrimSuffix(strings.TrimPrefix(attribute, "Request"), "Usage")
-		if v.cell(attribute) != "" && !slices.Contains(otherNumbers[:], name) && !strings.HasSuffix(name, "Bytes") {
-			names[name] = true
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(names)) {
-		row := Resource{Name: name + unitOf(name), Usage: v.cell(name + "Usage"), Request: v.cell("Request" + name), Allocated: v.cell(name)}
-		if assigned := v.Get("Assigned" + name); assigned != nil {
-			row.Assigned = assigned.OldString()
-		}
-		rows = append(rows, row)
-	}
-	return rows
-}
-
-// otherNumbers are those in the ad of a job's end that are no resources, apart from the counts of bytes.
-var otherNumbers = [...]string{"Cluster", "Proc", "Subproc", "Node", "EventTypeNumber", "ReturnValue", "TerminatedBySignal"}
-
-func unitOf(resource string) string {
-	switch resource {
-	case "Disk":
-		return " (KB)"
-	case "Memory":
-		return " (MB)"
-	case "TimeExecute", "TimeSlotBusy":
-		return " (s)"
-	}
-	return ""
-}
-
-func (v values) cell(name string) string {
-	value := v.Eval(name)
-	if value.Kind() == classad.IntKind {
-		return value.String()
-	}
-	if n, _ := value.AsReal(); value.Kind() == classad.RealKind {
-		return strconv.FormatFloat(n, 'f', 2, 64)
-	}
-	return ""
 }

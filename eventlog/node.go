@@ -47,11 +47,11 @@ func (l *lines) node() (node int, ok bool) {
 func (l *lines) nodeExecute() (Body, bool) {
 	node, numbered := l.node()
 	body, ok := l.execute()
-	return NodeExecute{node, body.(Execute)}, numbered && ok
+	return NodeExecute{node, body}, numbered && ok
 }
 
 func (l *lines) nodeTerminated() (Body, bool) {
 	node, numbered := l.node()
 	body, ok := l.terminated()
-	return NodeTerminated{node, body.(Terminated)}, numbered && ok
+	return NodeTerminated{node, body}, numbered && ok
 }

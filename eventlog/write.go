@@ -1,15 +1,11 @@
 package eventlog
 
 import (
-	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 )
 
 const (
-	maxText  = 8191 // HTCondor's readers keep no more of a note or a reason
 	endMark  = "..."
 	noReason = "Reason unspecified"
 )
@@ -103,7 +99,11 @@ func (a Aborted) appendText(b []byte) []byte {
 
 func (h Held) appendText(b []byte) []byte {
 	b = appendLine(b, "Job was held.\n\t", orUnspecified(h.Reason))
-	return appendNumber(appendNumber(b, "\tCode ", int64(h.Code), ""), " Subcode ", int64(h.Subcode), "\n")
+	return appendHoldCodes(b, h.Code, h.Subcode)
+}
+
+func appendHoldCodes(b []byte, code, subcode int) []byte {
+	return appendNumber(appendNumber(b, "\tCode ", int64(code), ""), " Subcode ", int64(subcode), "\n")
 }
 
 func (r Released) appendText(b []byte) []byte {
@@ -148,7 +148,7 @@ func (r RemoteError) appendText(b []byte) []byte {
 	if r.Code == 0 {
 		return b
 	}
-	return appendNumber(appendNumber(b, "\tCode ", int64(r.Code), ""), " Subcode ", int64(r.Subcode), "\n")
+	return appendHoldCodes(b, r.Code, r.Subcode)
 }
 
 func (i Information) appendText(b []byte) []byte {
@@ -253,119 +253,4 @@ func appendDuration(b []byte, d time.Duration) []byte {
 func appendBytes(b []byte, span, who string, sent, received int64) []byte {
 	b = appendLine(append(appendNumber(b, "\t", sent, "  -  "), span...), " Bytes Sent By ", who)
 	return appendLine(append(appendNumber(b, "\t", received, "  -  "), span...), " Bytes Received By ", who)
-}
-
-const resourcesTitle = "Partitionable Resources"
-
-// appendResources lays out the table. Readers find its cells by the positions of the headings.
-func appendResources(b []byte, rows []Resource) []byte {
-	if len(rows) == 0 {
-		return b
-	}
-	const indent = "   "
-	nameWidth := len(resourcesTitle)
-	columns := [...]column{{heading: "Usage", width: 8}, {heading: "Request", width: 8}, {heading: "Allocated", width: 9}}
-	for _, row := range rows {
-		nameWidth = max(nameWidth, len(indent)+len(row.Name))
-		for i, cell := range row.numbers() {
-			columns[i].fit(cell)
-		}
-	}
-	b = append(appendSpaces(append(b, "\t"+resourcesTitle...), nameWidth-len(resourcesTitle)), " :"...)
-	for _, c := range columns {
-		b = append(appendSpaces(b, 1+c.width-len(c.heading)), c.heading...)
-	}
-	b = append(b, ' ')
-	if slices.ContainsFunc(rows, func(r Resource) bool { return r.Assigned != "" }) {
-		b = append(b, "Assigned"...)
-	}
-	b = append(b, '\n')
-	for _, row := range rows {
-		b = appendClean(append(b, "\t"+indent...), row.Name)
-		b = append(appendSpaces(b, nameWidth-len(indent)-len(row.Name)), " :"...)
-		for i, cell := range row.numbers() {
-			b = columns[i].appendCell(b, cell)
-		}
-		b = appendLine(b, " ", row.Assigned)
-	}
-	return b
-}
-
-func (r Resource) numbers() [3]string { return [...]string{r.Usage, r.Request, r.Allocated} }
-
-// A column holds numbers, lined up on the decimal point.
-type column struct {
-	heading         string
-	width           int
-	whole, fraction int // the widest of each part; the point counts with the fraction
-}
-
-func (c *column) fit(cell string) {
-	whole := wholeDigits(cell)
-	c.whole, c.fraction = max(c.whole, whole), max(c.fraction, len(cell)-whole)
-	c.width = max(c.width, c.whole+c.fraction)
-}
-
-func (c column) appendCell(b []byte, cell string) []byte {
-	after := c.fraction - (len(cell) - wholeDigits(cell))
-	return appendSpaces(appendClean(appendSpaces(b, 1+c.width-len(cell)-after), cell), after)
-}
-
-func wholeDigits(number string) int {
-	whole, _, _ := strings.Cut(number, ".")
-	return len(whole)
-}
-
-func appendSpaces(b []byte, count int) []byte {
-	for range count {
-		b = append(b, ' ')
-	}
-	return b
-}
-
-// appendPadded is printf's %0*d.
-func appendPadded(b []byte, n, width int) []byte {
-	if n < 0 {
-		b, n, width = append(b, '-'), -n, width-1
-	}
-	for rest := n / 10; width > 1; rest, width = rest/10, width-1 {
-		if rest == 0 {
-			b = append(b, '0')
-		}
-	}
-	return strconv.AppendUint(b, uint64(n), 10)
-}
-
-func appendNumber(b []byte, before string, n int64, after string) []byte {
-	return append(strconv.AppendInt(append(b, before...), n, 10), after...)
-}
-
-func appendOptional(b []byte, prefix, text string) []byte {
-	if text == "" {
-		return b
-	}
-	return appendLine(b, prefix, text)
-}
-
-func appendLine(b []byte, prefix, text string) []byte {
-	return append(appendClean(append(b, prefix...), text), '\n')
-}
-
-// appendClean is the only way by which a caller's text enters a log.
-func appendClean(b []byte, text string) []byte {
-	if len(text) > maxText {
-		end := maxText
-		for end > maxText-utf8.UTFMax && !utf8.RuneStart(text[end]) {
-			end--
-		}
-		text = text[:end]
-	}
-	b = append(b, text...)
-	added := b[len(b)-len(text):]
-	for i, c := range added {
-		if c <= '\r' && (c >= '\n' || c == 0) {
-			added[i] = ' '
-		}
-	}
-	return b
 }
