@@ -121,8 +121,9 @@ func (e *Expr) Constant() (Value, bool) {
 	return Value{}, false
 }
 
-// Operands takes apart an expression that is a chain of && or of ||, or has one other binary operator at its top.
-// It looks through parentheses. For any other expression the operator is "".
+// Operands takes apart an expression that is a chain of && or of ||, or is two operands with another binary operator
+// than ?: between them. It looks through parentheses. The operator is spelled as [Expr.String] has it, so "is" comes
+// as "=?=". For any other expression, such as a + b - c, it is "".
 func (e *Expr) Operands() (operator string, operands []*Expr) {
 	if e = e.unwrapped(); e != nil && (e.form == andForm || e.form == orForm || e.form == chainForm && len(e.args) == 2) {
 		return operators[e.operatorBefore(1)].text, slices.Clone(e.args)
@@ -131,6 +132,7 @@ func (e *Expr) Operands() (operator string, operands []*Expr) {
 }
 
 // Reference returns the attribute that the expression is, if it is no more than a name, with or without MY, TARGET or parentheses.
+// CurrentTime and the names of whole ads, such as TARGET alone, are no attributes.
 func (e *Expr) Reference() (Reference, bool) {
 	if e = e.unwrapped(); e == nil || e.volatile || e.form != nameForm && e.form != myForm && e.form != targetForm {
 		return Reference{}, false

@@ -31,7 +31,7 @@ type Writer struct {
 	attributes []attribute
 }
 
-// NewWriter returns a Writer, which must be closed.
+// NewWriter returns a Writer, which must be closed to end a sequence in the New, JSON or XML format.
 func NewWriter(out io.Writer, format Format) *Writer { return &Writer{out: out, format: format} }
 
 // framing returns what comes before the first ad, between two, and after the last.

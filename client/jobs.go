@@ -26,7 +26,7 @@ func ParseJobID(text string) (JobID, error) {
 // String returns what [ParseJobID] reads.
 func (id JobID) String() string { return job.ID(id).String() }
 
-// MarshalText returns the same, so that JSON has an id as users write it.
+// MarshalText returns the text of [JobID.String], so that JSON has an id as users write it.
 func (id JobID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
 
 // UnmarshalText is [ParseJobID].

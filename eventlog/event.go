@@ -52,7 +52,8 @@ const (
 	TypeFactoryResumed   Type = 38
 )
 
-// A Body says what happened. It is a value of one of this package's types, such as [Submit].
+// A Body says what happened. It is a value of one of this package's types, such as [Submit], and not a pointer to one.
+// A later version may give a type of its own to an event that is now an [Other].
 type Body interface {
 	Type() Type
 	appendText(b []byte) []byte
@@ -131,7 +132,7 @@ type Aborted struct{ Reason string }
 // Suspended says that the job's processes were stopped.
 type Suspended struct{ Processes int }
 
-// Unsuspended says that they go on.
+// Unsuspended says that the processes of a [Suspended] job go on.
 type Unsuspended struct{}
 
 // Held says that the job was put on hold.
@@ -171,10 +172,10 @@ type ReconnectFailed struct{ Reason, StartdName string }
 type Information struct{ Attributes []Property }
 
 // ClusterSubmit says that a cluster entered the queue whose jobs are made later. Its event has a Proc of -1,
-// as have those of the next three bodies.
+// as have those of [ClusterRemove], [FactoryPaused] and [FactoryResumed].
 type ClusterSubmit Submit
 
-// ClusterRemove says that such a cluster left the queue.
+// ClusterRemove says that the cluster of a [ClusterSubmit] left the queue.
 type ClusterRemove struct {
 	Jobs, Items int // how many jobs were made, and from how many rows of the queue statement
 	Completion  Completion

@@ -27,7 +27,7 @@ func (e *GapError) Error() string {
 }
 
 // A Follower reads the log at a path, through its rotations to NAME.old or NAME.1, NAME.2 and so on.
-// It leaves out the header that opens each file of a global event log.
+// It leaves out the header that opens each file of a global event log. It is not safe for concurrent use.
 type Follower struct {
 	path   string
 	file   *os.File
@@ -37,7 +37,8 @@ type Follower struct {
 	from   Position  // that it was opened at
 }
 
-// Follow opens a log at a position that [Follower.Position] gave, or at the zero one.
+// Follow opens a log at a position that [Follower.Position] gave, or at the zero one. If the log no longer has
+// that position, the first [Follower.Next] returns a [*GapError].
 func Follow(path string, from Position) (*Follower, error) {
 	f := &Follower{path: path, at: from, from: from}
 	if from != (Position{}) {

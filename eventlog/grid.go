@@ -6,7 +6,7 @@ type GridSubmit struct{ Resource, JobID string }
 // GridResourceDown says that the job's grid resource does not answer.
 type GridResourceDown struct{ Resource string }
 
-// GridResourceUp says that it answers again.
+// GridResourceUp says that the job's grid resource answers again.
 type GridResourceUp struct{ Resource string }
 
 // Type returns [TypeGridSubmit].

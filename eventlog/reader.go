@@ -36,7 +36,8 @@ func (e *SyntaxError) Error() string {
 	return fmt.Sprintf("line %d: the text is not a job event", e.Line)
 }
 
-// A Raw is a whole event of which only the start is decoded. It is valid until the next call of [Reader.Next].
+// A Raw is a whole event of which only the start is decoded. It is valid until the next call of [Reader.Next] or
+// [Follower.Next]; what its methods return stays valid.
 type Raw struct {
 	Type                   Type
 	Cluster, Proc, Subproc int
@@ -45,7 +46,7 @@ type Raw struct {
 	ad          *classad.Ad // instead of text, for XML and JSON
 }
 
-// A Reader cuts a log into events. Each may be text, XML or JSON.
+// A Reader cuts a log into events. Each may be text, XML or JSON. It is not safe for concurrent use.
 type Reader struct {
 	source io.Reader
 	buf    []byte
