@@ -27,9 +27,3 @@ func AsRun(ad *classad.Ad) Attributes {
 	}
 	return Of(run)
 }
-
-// HadCompleted reports whether a job has completed, though it may have been removed from the queue since.
-func (a Attributes) HadCompleted() bool {
-	status := Status(a.Int("JobStatus"))
-	return status == Completed || status == Removed && Status(a.Int("LastJobStatus")) == Completed
-}

@@ -6,79 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/paths"
 )
 
 const allNodes = "ALL_NODES"
-
-// A keyword starts a command. One with no apply defines nodes; the others are obeyed when their file's nodes all exist.
-type keyword struct {
-	name, usage string
-	apply       func(*scope, *command)
-}
-
-var keywords = []keyword{
-	{"JOB", "JOB NAME FILE [DIR DIRECTORY] [NOOP] [DONE]", nil},
-	{"PARENT", "PARENT NAME... CHILD NAME...", (*scope).strongLink},
-	{"VARS", `VARS NAME [PREPEND|APPEND] MACRO="VALUE"...`, (*scope).vars},
-	{"RETRY", "RETRY NAME TIMES [UNLESS-EXIT STATUS]", (*scope).retry},
-	{"SCRIPT", "SCRIPT [DEFER STATUS SECONDS] [DEBUG FILE STDOUT|STDERR|ALL] PRE|POST|HOLD NAME PROGRAM [ARGUMENT...]", (*scope).script},
-	{"PRIORITY", "PRIORITY NAME NUMBER", (*scope).priority},
-	{"CATEGORY", "CATEGORY NAME CATEGORY", (*scope).category},
-	{"MAXJOBS", "MAXJOBS CATEGORY NUMBER", (*scope).maxJobs},
-	{"DONE", "DONE NAME", (*scope).done},
-	{"PRE_SKIP", "PRE_SKIP NAME STATUS", (*scope).preSkip},
-	{"ABORT-DAG-ON", "ABORT-DAG-ON NAME STATUS [RETURN STATUS]", (*scope).abort},
-	{"TOLERANCE", "TOLERANCE NAME FAILURES[%] [FAIL-FAST|WAIT]", (*scope).tolerance},
-	{"SAVE_POINT_FILE", "SAVE_POINT_FILE NAME [FILE]", (*scope).savePoint},
-	{"WEAK", "WEAK PARENT NAME... CHILD NAME...", (*scope).weakLink},
-	{"NODE", "NODE NAME FILE [DIR DIRECTORY] [NOOP] [DONE]", nil},
-	{"SUBDAG", "SUBDAG EXTERNAL NAME FILE [DIR DIRECTORY] [NOOP] [DONE]", nil},
-	{"FINAL", "FINAL NAME FILE [DIR DIRECTORY] [NOOP]", nil},
-	{"SERVICE", "SERVICE NAME FILE [DIR DIRECTORY] [NOOP]", nil},
-	{"PROVISIONER", "PROVISIONER NAME FILE [DIR DIRECTORY]", nil},
-	{"SUBMIT-DESCRIPTION", "SUBMIT-DESCRIPTION NAME {, its lines, and }", nil},
-	{"SPLICE", "SPLICE NAME FILE [DIR DIRECTORY]", nil},
-	{"INCLUDE", "INCLUDE FILE", nil},
-	{"CONNECT", "CONNECT SPLICE SPLICE", (*scope).connect},
-	{"PIN_IN", "PIN_IN NAME NUMBER", (*scope).pinIn},
-	{"PIN_OUT", "PIN_OUT NAME NUMBER", (*scope).pinOut},
-	{"CONFIG", "CONFIG FILE", (*scope).config},
-	{"ENV", "ENV GET NAME... or ENV SET NAME=VALUE;...", (*scope).env},
-	{"SET_JOB_ATTR", "SET_JOB_ATTR NAME = EXPRESSION", (*scope).jobAttribute},
-	{"REJECT", "REJECT", (*scope).reject},
-	{"DOT", "DOT FILE [UPDATE|DONT-UPDATE] [OVERWRITE|DONT-OVERWRITE] [INCLUDE FILE]", (*scope).dot},
-	{"NODE_STATUS_FILE", "NODE_STATUS_FILE FILE [SECONDS] [ALWAYS-UPDATE]", (*scope).statusFile},
-	{"JOBSTATE_LOG", "JOBSTATE_LOG FILE", (*scope).jobStates},
-}
-
-// lookUp ignores letter case, and takes - and _ for the same.
-func lookUp(word string) *keyword {
-	for i := range keywords {
-		if name := keywords[i].name; len(name) == len(word) &&
-			(strings.EqualFold(name, word) || strings.ContainsAny(name, "-_") && strings.EqualFold(strings.ReplaceAll(name, "-", "_"), strings.ReplaceAll(word, "-", "_"))) {
-			return &keywords[i]
-		}
-	}
-	return nil
-}
-
-func unknownKeyword(c *command) (remedy string) {
-	names := make([]string, len(keywords))
-	for i, k := range keywords {
-		names[i] = k.name
-	}
-	switch nearest, ok := source.Nearest(c.peek(), slices.Values(names)); {
-	case strings.EqualFold(c.peek(), "DATA"):
-		return "Stork has been retired; use a JOB with URLs in transfer_input_files"
-	case strings.HasPrefix(strings.TrimSpace(c.rest[len(c.peek()):]), "=") || strings.Contains(c.peek(), "="):
-		return "a line of a submit file belongs between { and }, or in a file for condor_submit"
-	case ok:
-		return "did you mean " + nearest + "?"
-	}
-	return ""
-}
 
 // nodes reads a node's name, or ALL_NODES. It returns what applies a change, once the rest of the line has been read.
 func (s *scope) nodes(c *command, forFinal bool) (change func(func(*Node))) {
@@ -86,11 +17,14 @@ func (s *scope) nodes(c *command, forFinal bool) (change func(func(*Node))) {
 	all := strings.EqualFold(name, allNodes)
 	if !all {
 		id, splice, ok := s.resolve(c, name)
-		if ids = nil; splice != nil {
+		ids = nil
+		switch {
+		case !ok: // which has been reported
+		case splice != nil:
 			c.fail("say it inside the splice, with ALL_NODES if you like", "%s is a splice, and not a node", name)
-		} else if ok && s.Nodes[id].Kind == Final && !forFinal {
+		case s.Nodes[id].Kind == Final && !forFinal:
 			c.fail("", "this command cannot name %s, which is the FINAL node", name)
-		} else if ok {
+		default:
 			ids = []ID{id}
 		}
 	}
@@ -105,12 +39,18 @@ func (s *scope) nodes(c *command, forFinal bool) (change func(func(*Node))) {
 }
 
 func (s *scope) retry(c *command) {
-	change, times := s.nodes(c, false), c.number("the number of retries", 0)
-	var unless *int
+	change := s.nodes(c, false)
+	times, unless := c.retries()
+	change(func(n *Node) { n.Retries, n.UnlessExit = times, unless })
+}
+
+// retries reads what follows the node of a RETRY.
+func (c *command) retries() (times int32, unlessExit *int) {
+	times = int32(c.number("the number of retries", 0))
 	if c.takes("UNLESS-EXIT") {
-		unless = new(c.number("the status", math.MinInt32))
+		unlessExit = new(c.number("the status", math.MinInt32))
 	}
-	change(func(n *Node) { n.Retries, n.UnlessExit = int32(times), unless })
+	return times, unlessExit
 }
 
 func (s *scope) priority(c *command) {
@@ -223,77 +163,4 @@ func (s *scope) script(c *command) {
 	script.Argv = append([]string{c.path("the program")}, strings.Fields(c.rest)...)
 	c.rest = ""
 	change(func(n *Node) { n.Scripts[when] = script })
-}
-
-func (s *scope) vars(c *command) {
-	change, place := s.nodes(c, true), Usual
-	if c.takes("PREPEND") {
-		place = Prepend
-	} else if c.takes("APPEND") {
-		place = Append
-	}
-	if !c.more() {
-		c.misused("the macro is missing")
-	}
-	var vars []Var
-	for c.more() && c.rest[0] != '#' {
-		vars = append(vars, Var{Name: c.macroName(), Value: c.quoted(), Place: place})
-	}
-	change(func(n *Node) {
-		if n.Vars == nil {
-			n.Vars = slices.Clip(vars) // shared, until a node gets more
-		} else {
-			n.Vars = append(n.Vars, vars...)
-		}
-	})
-}
-
-func (c *command) macroName() string {
-	name, _, assigned := strings.Cut(c.rest, "=")
-	if !assigned {
-		c.misused("%.40q has no =", c.peek())
-		return ""
-	}
-	c.skip(len(name) + 1)
-	name = strings.TrimSpace(name)
-	bare := strings.TrimPrefix(name, "+")
-	if bare == "" || strings.ContainsFunc(bare, func(r rune) bool {
-		return r != '_' && r != '.' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
-	}) {
-		c.fail("use letters, digits and _", "%.40q cannot be the name of a macro", name)
-	} else if len(name) >= len("queue") && strings.EqualFold(name[:len("queue")], "queue") {
-		c.fail("", "the name of a macro cannot start with queue")
-	}
-	return name
-}
-
-// quoted reads a value in which a backslash makes a quote or a backslash plain.
-func (c *command) quoted() string {
-	if !strings.HasPrefix(c.rest, `"`) {
-		c.misused(`the value %.40s is not between straight double quotes`, c.peek())
-		return ""
-	}
-	for i, escapes := 1, false; i < len(c.rest); i++ {
-		if c.rest[i] == '\\' {
-			i, escapes = i+1, true
-		} else if value := c.rest[1:i]; c.rest[i] == '"' {
-			if c.skip(i + 1); escapes {
-				return unescape(value)
-			}
-			return value
-		}
-	}
-	c.misused("the value %.40s lacks its closing quote", c.rest)
-	return ""
-}
-
-func unescape(value string) string {
-	plain := make([]byte, 0, len(value))
-	for i := 0; i < len(value); i++ {
-		if value[i] == '\\' && (value[i+1] == '\\' || value[i+1] == '"') {
-			i++
-		}
-		plain = append(plain, value[i])
-	}
-	return string(plain)
 }

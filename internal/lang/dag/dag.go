@@ -1,8 +1,9 @@
 // Package dag reads DAG files: text in, a checked graph out. Start at [Load].
 //
-//	lines.go       files into commands
-//	scope.go       nodes, includes and splices
-//	commands.go    all that is said of nodes once they exist
+//	load.go        which files are read, and in which order their commands are obeyed
+//	lines.go       files into commands; keywords.go, the table of those
+//	scope.go       nodes, includes and splices, and their names
+//	commands.go    all that is said of nodes once they exist; vars.go, their macros
 //	workflow.go    all that is said of the DAG as a whole
 //	graph.go       dependencies, and cycles among them
 //	shape.go       the number of edges, and of nodes at each depth

@@ -2,9 +2,9 @@ package dag
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
-	"math"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
@@ -31,8 +31,9 @@ func (d *DAG) Resume(file, text string) error {
 		}
 		if done {
 			node.Done = node.Kind == Work
-		} else if node.Retries = int32(c.number("the number of retries", 0)); c.takes("UNLESS-EXIT") {
-			node.UnlessExit = new(c.number("the status", math.MinInt32))
+		} else {
+			times, unless := c.retries()
+			node.Retries, node.UnlessExit = times, cmp.Or(unless, node.UnlessExit)
 		}
 		if c.end(); c.problem != nil {
 			problems.Append(*c.problem)

@@ -5,6 +5,11 @@
 // with [Table.Expand] or [Table.Value]. A caller that needs a definition again and again
 // learns from a [Trace] whether [Table.ExpandDefinition] can give another result.
 //
+//	reader.go    statements; lines.go, conditional.go, include.go and use.go have their parts
+//	text.go      how references are found
+//	expand.go    how they are replaced; limits.go, what ends that early
+//	functions.go $INT() and its kin, with evaluate.go, format.go and path.go
+//
 // Names ignore letter case. Hooks are always given them in lower case.
 package macro
 

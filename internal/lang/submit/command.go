@@ -217,3 +217,14 @@ func misspelling(name string) string {
 	nearest, _ := source.Nearest(name, commandNames)
 	return nearest
 }
+
+// SetsAttribute reports whether some submit command sets an attribute, in any letter case.
+func SetsAttribute(name string) bool { return commandSetting(name) != nil }
+
+// AttributeOf returns the main attribute that a submit command sets, or "".
+func AttributeOf(command string) string {
+	if c := findCommand(strings.ToLower(command)); c != nil {
+		return c.attribute
+	}
+	return ""
+}

@@ -164,7 +164,8 @@ func (b *builder) supervision() {
 	if b.has("SuccessCheckpointExitCode") {
 		b.set("WantFTOnCheckpoint", truth(true))
 	}
-	if b.set("JobStarterDebug", optional(b.get("starter_debug").text)); b.has("JobStarterLog") {
+	b.set("JobStarterDebug", optional(b.get("starter_debug").text))
+	if b.has("JobStarterLog") {
 		b.setDefault("JobStarterDebug", truth(true))
 	}
 
@@ -174,7 +175,8 @@ func (b *builder) supervision() {
 		lease.text = strconv.Itoa(shortestLease)
 		b.warn(lease, "the shortest lease is "+lease.text+" seconds, so that is used", "")
 	}
-	if b.set("JobLeaseDuration", b.seconds(lease)); b.runsOnWorker() {
+	b.set("JobLeaseDuration", b.seconds(lease))
+	if b.runsOnWorker() {
 		b.setDefault("JobLeaseDuration", b.expression(b.knob("JOB_DEFAULT_LEASE_DURATION", "2400")))
 	}
 }

@@ -68,7 +68,8 @@ func (b *builder) requirements() {
 			c.add(true, "("+e.String()+")")
 		}
 	}
-	if b.set(statedRequirements, cmp.Or(own, site)); own != nil && site != nil {
+	b.set(statedRequirements, cmp.Or(own, site))
+	if own != nil && site != nil {
 		b.set(statedRequirements, b.compose(s, strings.Join(c.clauses, " && ")))
 	}
 	if !b.inUniverse(gridUniverse) || b.isFor("condor") && b.knobIsTrue("SUBMIT_GENERATE_CONDOR_C_REQUIREMENTS", true) {

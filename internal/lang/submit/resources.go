@@ -96,7 +96,8 @@ func (b *builder) matchesCustomResources() bool {
 func (b *builder) gpus() {
 	if s := b.get("cuda_version"); s.given() {
 		code, ok := versionCode(s.text, 1)
-		if b.set("CUDAVersion", number(code)); !ok {
+		b.set("CUDAVersion", number(code))
+		if !ok {
 			b.fail(s, quote(s.text)+" is not a version such as 12.2", "")
 		}
 	}
@@ -119,7 +120,8 @@ func (b *builder) gpus() {
 		{"GPUsMinMemory", "GlobalMemoryMb", ">=", b.amount(b.get("gpus_minimum_memory"), mebibyte)},
 		{"GPUsMinRuntime", "MaxSupportedVersion", ">=", b.expression(runtime)},
 	} {
-		if b.set(limit.attribute, limit.value); limit.value != nil && !mentioned(limit.property) {
+		b.set(limit.attribute, limit.value)
+		if limit.value != nil && !mentioned(limit.property) {
 			clauses = append(clauses, limit.property+" "+limit.relation+" "+limit.attribute)
 		}
 	}

@@ -3,7 +3,6 @@ package submit
 import (
 	"cmp"
 	"errors"
-	"math"
 	"strconv"
 	"strings"
 	"sync"
@@ -175,51 +174,6 @@ func (b *builder) choice(s setting, choices ...string) int {
 	return -1
 }
 
-const (
-	kibibyte = 1 << 10
-	mebibyte = 1 << 20
-)
-
-// parseSize reads a number with an optional K, M, G or T, and rounds it up to whole units.
-func parseSize(text string, unit float64) (size int64, ok bool) {
-	suffix := strings.TrimLeft(text, "0123456789.")
-	number, err := strconv.ParseFloat(text[:len(text)-len(suffix)], 64)
-	if err != nil {
-		return 0, false
-	}
-	if suffix = strings.ToUpper(trim(suffix)); suffix != "" {
-		power := strings.IndexByte("KMGT", suffix[0]) + 1
-		if power == 0 || suffix[1:] != "" && suffix[1:] != "B" {
-			return 0, false
-		}
-		number = math.Ldexp(number, 10*power) / unit
-	}
-	return int64(math.Ceil(number)), number < math.MaxInt64
-}
-
-// size returns a setting that must be a size, in the given unit.
-func (b *builder) size(s setting, unit float64) (size int64, ok bool) {
-	if size, ok = parseSize(s.text, unit); s.given() && (!ok || size == 0) {
-		b.fail(s, quote(s.text)+" is not a size above zero", sizeRemedy)
-		return 0, false
-	}
-	return size, ok
-}
-
-const sizeRemedy = "write a number, with KB, MB, GB or TB after it if you like (they are powers of 1024)"
-
-// amount returns a setting that is a size or an expression.
-func (b *builder) amount(s setting, unit float64) *classad.Expr {
-	if size, ok := parseSize(s.text, unit); ok {
-		return number(size)
-	}
-	if _, err := classad.ParseOld(s.text); err != nil && s.given() && s.text[0] >= '0' && s.text[0] <= '9' {
-		b.fail(s, quote(s.text)+" is neither a size nor an expression", sizeRemedy)
-		return nil
-	}
-	return b.expression(s)
-}
-
 // compose parses an expression that a rule has put together from parts that parse.
 func (b *builder) compose(s setting, text string) *classad.Expr {
 	return b.composed.get(text, func() *classad.Expr {
@@ -253,29 +207,3 @@ func optional(s string) *classad.Expr {
 	}
 	return text(s)
 }
-
-func (b *builder) has(attribute string) bool {
-	e := b.attribute(attribute)
-	value, isConstant := e.Constant()
-	return e != nil && (!isConstant || !value.IsUndefined())
-}
-
-func (b *builder) constant(attribute string) classad.Value {
-	value, _ := b.attribute(attribute).Constant()
-	return value
-}
-
-func (b *builder) isTrue(attribute string) bool { return b.constant(attribute).IsTrue() }
-
-func (b *builder) textOf(attribute string) string {
-	s, _ := b.constant(attribute).AsString()
-	return s
-}
-
-func (b *builder) numberOf(attribute string) int64 {
-	n, _ := b.constant(attribute).AsInt()
-	return n
-}
-
-// inJobDir makes a name absolute from the job's initial directory.
-func (b *builder) inJobDir(name string) string { return resolve(b.textOf("Iwd"), name) }

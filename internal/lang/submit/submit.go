@@ -5,8 +5,8 @@
 //
 // The table in commands.go lists every command. Most rows say all there is to say: an attribute, a
 // kind of value, and whether a pool can run it yet. The rest are read by the rules that rules.go
-// puts in order. A builder (builder.go) notes what each rule reads, so that a later job costs only
-// the rules whose inputs changed.
+// puts in order. A builder (builder.go) notes which commands (inputs.go) and attributes (cells.go)
+// each rule reads, so that a later job costs only the rules whose inputs changed.
 //
 // What HTCondor's own submit sends to a schedd is checked by [Foreign], and expanded by [Digest].
 package submit

@@ -1,9 +1,6 @@
 package submit
 
 import (
-	"path"
-	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
@@ -83,8 +80,6 @@ func (b *builder) runsOnWorker() bool {
 	return !b.inUniverse(schedulerUniverse) && !b.inUniverse(localUniverse) && !b.inUniverse(gridUniverse)
 }
 
-func (b *builder) inContainer() bool { return b.isTrue("WantDocker") || b.isTrue("WantContainer") }
-
 // isFor reports whether the job is in the named universe, or is for that type of grid.
 func (b *builder) isFor(where string) bool {
 	if where == "vm" {
@@ -119,133 +114,5 @@ func (b *builder) hosts() {
 	b.set("MaxHosts", number(hosts))
 	if proxy := b.get("want_io_proxy"); proxy.given() || b.inUniverse(parallelUniverse) {
 		b.set("WantIOProxy", truth(b.boolean(proxy, true)))
-	}
-}
-
-func (b *builder) container() {
-	if b.has("RemoteIwd") && !b.options.DryRun && (b.inContainer() || b.inUniverse(javaUniverse) || b.inUniverse(localUniverse) || b.inUniverse(schedulerUniverse)) {
-		b.warn(b.get("remote_initialdir"), "this has no effect on a container, Java, local or scheduler job", "")
-	}
-	if !b.inContainer() {
-		return
-	}
-	if b.inUniverse(schedulerUniverse) || b.inUniverse(localUniverse) {
-		b.refuse(b.get("container_image").or(b.get("docker_image")), "a container on the access point", "use the vanilla universe")
-	}
-	b.containerServices()
-	if b.isTrue("WantDocker") {
-		return
-	}
-	image := unquote(b.get("container_image").text)
-	name := strings.TrimRight(image, "/")
-	switch {
-	case b.has("DockerImage") || scheme(image) == "docker":
-		b.set("WantDockerImage", truth(true))
-	case strings.HasSuffix(image, ".sif"):
-		b.set("WantSIF", truth(true))
-	default:
-		b.set("WantSandboxImage", truth(true))
-	}
-	if image == "" {
-		return
-	}
-	origin, transferred := b.imageSource(image)
-	if b.set("ContainerImageSource", text(origin)); transferred {
-		b.set("ContainerImageFullPath", text(image))
-		image = path.Base(filepath.ToSlash(name))
-	}
-	b.set("ContainerImage", text(image))
-}
-
-// checkImage looks for an image that is an input. A name with a tag is most likely a registry's.
-func (b *builder) checkImage(image string) {
-	if !b.runsOnWorker() {
-		return
-	}
-	s, tagged := b.get("container_image"), strings.Contains(path.Base(filepath.ToSlash(image)), ":")
-	if tagged && b.fileChecks() == warned && isPlainFile(image) && b.measure(b.inJobDir(image)).err != nil {
-		b.warn(s, "there is no file or directory "+quote(image), "for an image in a registry, write docker://"+image)
-		return
-	}
-	b.checkReadable(s, image)
-}
-
-// imageSource says where a container image comes from, and whether it travels with the job's inputs.
-func (b *builder) imageSource(image string) (origin string, transferred bool) {
-	if origin = scheme(image); isAmong(origin, "docker oras library") {
-		return origin, false
-	}
-	if b.has("TransferContainer") && !b.isTrue("TransferContainer") {
-		return "local", false
-	}
-	for _, shared := range splitList(b.knob("CONTAINER_SHARED_FS", "/cvmfs").text) {
-		if strings.HasPrefix(image, shared) {
-			return "local", false
-		}
-	}
-	if origin == "" {
-		origin = "cedar"
-	}
-	return origin, true
-}
-
-func (b *builder) containerServices() {
-	names := b.get("container_service_names")
-	b.set("ContainerServiceNames", optional(names.text))
-	for _, service := range splitList(names.text) {
-		s := b.need(strings.ToLower(service)+"_container_port", "the service "+service)
-		if port, err := strconv.ParseUint(s.text, 10, 16); err == nil && port > 0 && isIdentifier(service) {
-			b.set(service+"_ContainerPort", number(int64(port)))
-		} else if s.given() {
-			b.fail(s, "a service needs a plain name, and a port from 1 to 65535", "")
-		}
-	}
-}
-
-func (b *builder) virtualMachine() {
-	if !b.inUniverse(vmUniverse) {
-		return
-	}
-	b.needAll()
-	kind := b.get("vm_type")
-	if b.choice(kind, "kvm", "xen") == 1 {
-		b.xen()
-	}
-	b.set("JobVMType", text(strings.ToLower(kind.text)))
-	memory := b.get("vm_memory").or(b.get("request_memory"))
-	if !memory.given() {
-		b.need("vm_memory", "a virtual machine")
-	}
-	megabytes, _ := b.size(memory, mebibyte)
-	b.set("JobVMMemory", number(megabytes))
-	cpus := b.integerFrom(b.get("vm_vcpus").or(b.get("request_cpus")), 1)
-	b.set("JobVM_VCPUS", number(cpus))
-
-	checkpoint, networking := b.boolean(b.get("vm_checkpoint"), false), b.boolean(b.get("vm_networking"), false)
-	b.set("JobVMCheckpoint", truth(checkpoint))
-	b.set("JobVMNetworking", truth(networking))
-	b.set("JobVMVNCConsole", truth(b.boolean(b.get("vm_vnc"), false)))
-	if networking {
-		b.set("JobVMNetworkingType", optional(b.get("vm_networking_type").text))
-	}
-	if checkpoint && networking && !b.get("when_to_transfer_output").given() {
-		b.fail(b.get("vm_checkpoint"), "a checkpoint breaks the connections of vm_networking", "write when_to_transfer_output = ON_EXIT_OR_EVICT to have both")
-	}
-	disks := b.get("vm_disk")
-	for _, disk := range splitFiles(disks.text) {
-		if fields := len(splitAt(disk, ":")); fields != 3 && fields != 4 {
-			b.fail(disks, quote(disk)+" is not FILE:DEVICE:PERMISSION[:FORMAT]", "")
-		}
-	}
-}
-
-func (b *builder) xen() {
-	switch kernel := b.need("xen_kernel", "a Xen machine"); strings.ToLower(kernel.text) {
-	case "vmx":
-		b.set("JobVMHardwareVT", truth(true))
-	case "included", "":
-		b.exclusive(b.get("xen_initrd"), kernel)
-	default:
-		b.need("xen_root", "a Xen kernel in a file")
 	}
 }
