@@ -1,5 +1,12 @@
 // Package job is the vocabulary that every part shares: ids, states, hold codes,
 // attribute names, and the packed form in which ads are sent, stored and queued.
+//
+//	id.go, status.go, reasons.go   ids, states, universes and hold codes; spans.go, sets of clusters
+//	packed.go                      an ad as text; changes.go edits one, index.go searches it, lean.go shares it
+//	attributes.go                  typed values from any ad
+//	named.go                       the jobs that a constraint names
+//
+// Each other file holds what several parts must agree on about one feature, such as URLs or parallel jobs.
 package job
 
 import (
