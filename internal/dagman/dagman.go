@@ -2,12 +2,13 @@
 //
 //	options.go   the command line and the configuration
 //	prepare.go   what condor_submit_dag does; rescue.go, the files that a run resumes from
+//	ownjob.go    the submit file and the arguments of DAGMan's own job
 //	dagman.go    how a run starts, or recovers, and ends
-//	loop.go      the one goroutine that feeds the engine and obeys it
+//	loop.go      the one goroutine that feeds the engine and obeys it; listen.go, what the schedd tells it
 //	submit.go    a node's jobs; script.go, its scripts
 //	journal.go   what is kept for recovery; survey.go, how tools see a run
 //	outlog.go    the dagman.out file; jobad.go, the attributes of DAGMan's own job
-//	files.go     the files that only others read, which package shown words
+//	files.go     the files that only others read, which package shown words; disk.go, the ways to write one
 //	check.go     what condor_dag_checker finds in the files that a DAG names
 //
 // The schedd is the record of a DAG's jobs: each is submitted under a key that names its run, node and try.
@@ -181,7 +182,8 @@ func (r *run) read(begin *Begin, recovers bool) error {
 	if err != nil {
 		return err
 	}
-	if r.Workflow = w; r.self.Ad != nil {
+	r.Workflow = w
+	if r.self.Ad != nil {
 		has := job.Of(r.self.Ad)
 		w.BatchName, w.BatchID = cmp.Or(has.Text("JobBatchName"), w.BatchName), cmp.Or(has.Text("JobBatchId"), r.self.ID.String())
 		w.BatchName = cmp.Or(w.BatchName, filepath.Base(w.Name())+"+"+strconv.Itoa(r.self.ID.Cluster))
@@ -239,7 +241,8 @@ func (r *run) conclude(ctx context.Context, ended engine.End) (*End, error) {
 	} else if err != nil {
 		r.out.printf("Warning: %v", err)
 	}
-	if r.endFiles(ended); end.Exit == 0 {
+	r.endFiles(ended)
+	if end.Exit == 0 {
 		r.out.printf("All jobs Completed!")
 	}
 	return r.finish(end)

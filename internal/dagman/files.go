@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
@@ -58,25 +57,14 @@ func (r *run) beginFiles(rescue string, recovers bool) {
 	}
 	if r.Dot != nil {
 		v := &view{what: "DOT file", interval: shortestInterval, once: !r.Dot.Update, stale: recovers, write: r.drawer()}
-		if r.views = append(r.views, v); !recovers {
+		r.views = append(r.views, v)
+		if !recovers {
 			r.refresh(v, shown.Outset(time.Now(), r.DAG))
 		}
 	}
 	if r.JobStates != "" {
 		r.beginJobStates(recovers)
 	}
-}
-
-// rewrite is replace, but it leaves a link or a device such as /dev/null what it is.
-func rewrite(path string, write func(io.Writer) error) error {
-	if info, err := os.Lstat(path); err != nil || info.Mode().IsRegular() {
-		return replace(path, false, write)
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NONBLOCK, 0o666)
-	if err != nil {
-		return err
-	}
-	return errors.Join(write(file), file.Close())
 }
 
 func (r *run) drawer() func(*shown.Snapshot) error {
@@ -155,7 +143,8 @@ func (r *run) endFiles(end engine.End) {
 	s := shown.Take(time.Now(), r.engine, &end)
 	for _, v := range r.views {
 		v.writing.Wait()
-		if r.unwritten(v.what, v.lastError); !v.once {
+		r.unwritten(v.what, v.lastError)
+		if !v.once {
 			r.unwritten(v.what, v.write(s))
 		}
 	}
@@ -186,7 +175,8 @@ func (r *run) beginJobStates(recovers bool) {
 		}
 	}
 	now := time.Now()
-	if r.jobStates.Own(now, "DAGMAN_STARTED "+r.self.ID.String()); recovers {
+	r.jobStates.Own(now, "DAGMAN_STARTED "+r.self.ID.String())
+	if recovers {
 		r.jobStates.Own(now, "RECOVERY_STARTED")
 	}
 	r.flushJobStates()
@@ -225,10 +215,4 @@ func (r *run) tagOf(node *dag.Node) string {
 	}
 	text, _ := source.ReadFile(path) // its submit says what is wrong with it
 	return shown.Tag(text)
-}
-
-// isRegular keeps the loop from waiting on a pipe.
-func isRegular(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }

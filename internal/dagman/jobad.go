@@ -37,10 +37,11 @@ func limitsOf(ad classad.Scope, otherwise engine.Limits) engine.Limits {
 }
 
 func (r *run) readLimits(ctx context.Context) {
-	if r.again = r.reading; r.reading {
+	if r.reading {
+		r.again = true
 		return
 	}
-	r.reading = true
+	r.reading, r.again = true, false
 	go func() {
 		ad, _ := r.line.Attributes(ctx, r.self.ID, limitNames[:]...) // with none, they stay as they are
 		r.post(func() {
@@ -48,7 +49,8 @@ func (r *run) readLimits(ctx context.Context) {
 				r.engine.Limits = limits
 				r.out.printf("The throttles are now -MaxJobs %d -MaxIdle %d -MaxPre %d -MaxPost %d -MaxHold %d", limits.Jobs, limits.Idle, limits.Scripts[0], limits.Scripts[1], limits.Scripts[2])
 			}
-			if r.reading = false; r.again {
+			r.reading = false
+			if r.again {
 				r.readLimits(ctx)
 			}
 		})

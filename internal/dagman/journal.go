@@ -10,12 +10,13 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/dagman/engine"
 	"github.com/kuntur-htc/kuntur/internal/lang/dag"
 	"github.com/kuntur-htc/kuntur/internal/osfile"
-	"github.com/kuntur-htc/kuntur/internal/transfer"
 )
 
 const (
@@ -188,8 +189,39 @@ func (j *journalist) sync() error {
 		return nil
 	}
 	if !j.named {
-		transfer.SyncDir(filepath.Dir(j.file.Name()))
+		_ = osfile.Sync(filepath.Dir(j.file.Name())) // not every file system can sync a directory
 		j.named = true
 	}
 	return j.file.Sync()
+}
+
+// Failures returns the nodes that have failed, each once and in that order.
+func (j *Journal) Failures() []Failed {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(j.Failed), func(f Failed) bool {
+		again := seen[string(f.Node)]
+		seen[string(f.Node)] = true
+		return again
+	})
+}
+
+// noteFailure takes the notes of a replay too, since a node may fail while no DAGMan runs.
+func (r *run) noteFailure(note engine.Note) {
+	switch name := r.Nodes[note.Node].Name; note.What {
+	case engine.Aborted:
+		r.journal.add(Record{Aborted: []byte(name)})
+	case engine.NodeFailed:
+		failure := r.engine.Node(note.Node).Failure
+		record := &Failed{Node: []byte(name), Tries: note.Try + 1, Part: failure.Part, Cause: failure.Cause}
+		if failure.Job.ID.Cluster != 0 {
+			record.Job = failure.Job.ID.String()
+		}
+		r.journal.add(Record{Failed: record})
+	}
+}
+
+func (r *run) noteScript(node *dag.Node, when dag.When, deferred bool) {
+	if when != dag.Hold {
+		r.journal.add(Record{Script: &Started{Node: []byte(node.Name), At: time.Now().Unix(), Deferred: deferred}})
+	}
 }

@@ -106,18 +106,3 @@ func (r *run) writeSavePoint(now time.Time, file string) error {
 	}
 	return replace(path, true, func(w io.Writer) error { return r.WriteRescue(w, now, progress{r.engine, true}) })
 }
-
-// replace writes a file that others see only when it is whole.
-func replace(path string, durable bool, write func(io.Writer) error) error {
-	file, err := osfile.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
-	if err != nil {
-		return err
-	}
-	if err = write(file); err == nil && durable {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return osfile.Rename(file.Name(), path)
-}

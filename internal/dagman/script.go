@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -109,15 +108,6 @@ func outcomeOf(command *exec.Cmd, err error) engine.Outcome {
 		cause += "; start it with a line such as #!/bin/sh"
 	}
 	return engine.Outcome{Status: cannotRun, Cause: cause}
-}
-
-func appendTo(path string, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Close())
 }
 
 // logPost adds the one event that is DAGMan's own to the log of its nodes.

@@ -120,14 +120,6 @@ func (r *run) describe(ctx context.Context, node *dag.Node, try int, options sub
 	return submit.Parse(ctx, file, text, host, options)
 }
 
-func (r *run) prepareSubDAG(ctx context.Context, node *dag.Node, try int) error {
-	inner, err := Load(r.optionsFor(node, try), r.base)
-	if err != nil {
-		return err
-	}
-	return inner.Prepare(ctx)
-}
-
 // shift places what is wrong with a node's description as it is seen from the DAG's directory.
 func shift(node *dag.Node, problems source.Problems) source.Problems {
 	for i := range problems {

@@ -166,7 +166,8 @@ func (e *Engine) change(id dag.ID, update Update) {
 	}
 	e.count(a, p.status, -1)
 	e.count(a, update.Status, 1)
-	if p.status = update.Status; update.Holds > int(p.holds) && p.status == job.Held {
+	p.status = update.Status
+	if update.Holds > int(p.holds) && p.status == job.Held {
 		p.holds = int32(update.Holds)
 		e.held(id, update)
 	}

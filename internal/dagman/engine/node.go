@@ -92,7 +92,8 @@ func (e *Engine) recall(id dag.ID, part string) (outcome Outcome, known bool) {
 
 func (e *Engine) begin(id dag.ID) {
 	n := &e.nodes[id]
-	if n.attempt = new(attempt{pre: -1}); n.try == 0 && e.mayStart(id) {
+	n.attempt = new(attempt{pre: -1})
+	if n.try == 0 && e.mayStart(id) {
 		e.note(id, Note{What: NodeBegins})
 	}
 	if e.DAG.Nodes[id].Scripts[dag.Pre] != nil {
@@ -150,7 +151,8 @@ func (e *Engine) afterScript(id dag.ID, when dag.When, outcome Outcome) {
 	if n.attempt != nil {
 		note.Job.ID = n.lastJob()
 	}
-	if e.note(id, note); when == dag.Hold {
+	e.note(id, note)
+	if when == dag.Hold {
 		return
 	}
 	failure := Failure{Part: when.String(), Status: outcome.Status, Cause: scriptCause(when, outcome)}
@@ -159,7 +161,8 @@ func (e *Engine) afterScript(id dag.ID, when dag.When, outcome Outcome) {
 		e.conclude(id, failure)
 		return
 	}
-	switch n.pre = outcome.Status; {
+	n.pre = outcome.Status
+	switch {
 	case outcome.Status == 0:
 		e.wantSubmit(id)
 	case spec.PreSkip != nil && *spec.PreSkip == outcome.Status:
@@ -183,7 +186,8 @@ func scriptCause(when dag.When, outcome Outcome) string {
 
 // afterJobs takes the result of a node's jobs, which is a failure only if its status is not 0.
 func (e *Engine) afterJobs(id dag.ID, result Failure) {
-	if e.nodes[id].result = result; e.DAG.Nodes[id].Scripts[dag.Post] == nil {
+	e.nodes[id].result = result
+	if e.DAG.Nodes[id].Scripts[dag.Post] == nil {
 		e.conclude(id, result)
 		return
 	}
@@ -206,7 +210,8 @@ func (e *Engine) conclude(id dag.ID, result Failure) {
 		n.attempt, n.failure = nil, &result
 		e.set(id, Failed)
 		e.note(id, Note{What: NodeFailed})
-		if e.release(id, false); e.status == StatusOK && spec.Kind != dag.Service {
+		e.release(id, false)
+		if e.status == StatusOK && spec.Kind != dag.Service {
 			e.status = StatusNodeFailed
 		}
 	}

@@ -161,7 +161,8 @@ func (e *Engine) startScripts() {
 	for _, when := range []dag.When{dag.Post, dag.Hold, dag.Pre} {
 		for len(e.waiting[when]) > 0 && !reached(e.scripts[when], e.Scripts[when]) && (when != dag.Pre || !e.halted) {
 			script := e.waiting[when][0]
-			if e.waiting[when] = e.waiting[when][1:]; when == dag.Post {
+			e.waiting[when] = e.waiting[when][1:]
+			if when == dag.Post {
 				e.waitingPost--
 			}
 			if e.mayStart(script.Node) {
@@ -173,12 +174,14 @@ func (e *Engine) startScripts() {
 
 func (e *Engine) startScript(script Script) {
 	id := script.Node
-	if e.scripts[script.When]++; script.When == dag.Hold {
+	e.scripts[script.When]++
+	if script.When == dag.Hold {
 		e.counts.HoldScripts++
 	} else {
 		e.occupy(id, 1)
 	}
-	if script.Argv = e.arguments(id, script.When); script.When == dag.Post {
+	script.Argv = e.arguments(id, script.When)
+	if script.When == dag.Post {
 		script.Cluster = e.nodes[id].cluster
 	}
 	e.note(id, Note{What: ScriptStarted, When: script.When})
@@ -188,7 +191,8 @@ func (e *Engine) startScript(script Script) {
 func (e *Engine) sleep(script Script, pause time.Duration) {
 	s := sleeper{e.now.Add(pause), script}
 	at, _ := slices.BinarySearchFunc(e.sleepers, s, func(a, b sleeper) int { return cmp.Or(a.until.Compare(b.until), -1) })
-	if e.sleepers = slices.Insert(e.sleepers, at, s); s.When == dag.Post {
+	e.sleepers = slices.Insert(e.sleepers, at, s)
+	if s.When == dag.Post {
 		e.waitingPost++
 	}
 }
