@@ -161,14 +161,29 @@ func (p *parser) queue(arguments string, pos source.Pos, rest *macro.Lines) (sta
 		}
 		s.separator = q.table.separator
 	}
-	if q.keyword == "from" && q.table == nil && len(s.variables) > 1 && len(s.items) > 0 &&
-		strings.Contains(s.items[0], ";") && !strings.ContainsAny(s.items[0], separators) {
-		p.reader.Problems.Warn(pos, "semicolons do not separate the fields of a row", "write from table(sep=;,noheader) if they should")
+	if q.keyword == "from" && len(s.items) > 0 {
+		p.checkFirstRow(s.items[0], q.table, len(s.variables), pos)
 	}
 	if s.variables == nil {
 		s.variables = []string{"Item"}
 	}
 	return s, nil
+}
+
+// checkFirstRow warns of what spreadsheets save, and a queue statement reads otherwise. The table may be nil.
+func (p *parser) checkFirstRow(row string, table *tableFormat, variables int, pos source.Pos) {
+	const noHeader = "the first row is taken for an item, since "
+	switch warn := p.reader.Problems.Warn; {
+	case table == nil:
+		if variables > 1 && strings.Contains(row, ";") && !strings.ContainsAny(row, separators) {
+			warn(pos, "semicolons do not separate the fields of a row", "write from table(sep=;,noheader) if they should")
+		}
+	case !table.header || variables > 0:
+	case strings.Contains(row, `"`) && namesIn(strings.ReplaceAll(row, `"`, ""), table.separator) != nil:
+		warn(pos, noHeader+"its names are in quotes", "save the table without quotes")
+	case namesIn(strings.ReplaceAll(row, `"`, ""), ";") != nil:
+		warn(pos, noHeader+"semicolons do not separate its names", "write from table(sep=;)")
+	}
 }
 
 // add closes a statement, and checks the limits before any job is made.

@@ -105,6 +105,8 @@ func TestMessages(t *testing.T) {
 		{file: "request_memroy = 1 / queue", want: []string{"a.sub:2: request_memroy: there is no such command; did you mean request_memory?"}},
 		{file: "request_memroy = 4GB / queue", want: []string{"a.sub:2: request_memroy: there is no such command; did you mean request_memory?"}},
 		{file: "arguments = $(a)$(b) / queue a,b from (1;2)", want: []string{"a.sub:3: warning: semicolons do not separate"}},
+		{file: `description = $(Item) / queue from table ( / "a","b" / 1,2 / )`, want: []string{"a.sub:3: warning: the first row is taken for an item, since its names are in quotes"}},
+		{file: "arguments = $(Item) / queue from table ( / a;b / 1;2 / )", want: []string{"a.sub:3: warning: the first row is taken for an item, since semicolons"}},
 		{file: "request_cpu = 1 / queue", want: []string{"a.sub:2: warning: request_cpu: there is no such command; did you mean request_cpus?"}},
 		{file: "starter_log = s.log / stack_size = 5 / queue", want: []string{"a.sub:2: warning: starter_log: this has no effect", "a.sub:3: warning: stack_size: this has no effect"}},
 		{file: "outptu = o / colour = red / vm_memory = 5 / queue", want: []string{"a.sub:2: warning: outptu is not a submit command", "a.sub:3: warning: colour is not", "a.sub:4: warning: vm_memory has no effect"}},

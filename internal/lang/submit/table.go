@@ -51,12 +51,20 @@ func (f *tableFormat) cutHeader(rows []string) (names, data []string) {
 	if !f.header || len(data) == 0 {
 		return nil, data
 	}
-	names = make([]string, strings.Count(data[0], f.separator)+1)
-	splitRow(names, data[0], f.separator)
-	if slices.ContainsFunc(names, func(name string) bool { return !isVariable(name) }) {
+	if names = namesIn(data[0], f.separator); names == nil {
 		return nil, data
 	}
 	return names, data[1:]
+}
+
+// namesIn returns the fields of a row, if each could name a variable.
+func namesIn(row, separator string) []string {
+	names := make([]string, strings.Count(row, separator)+1)
+	splitRow(names, row, separator)
+	if slices.ContainsFunc(names, func(name string) bool { return !isVariable(name) }) {
+		return nil
+	}
+	return names
 }
 
 // unitSeparator is what programs that write items put between fields that hold commas and blanks.
