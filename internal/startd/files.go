@@ -19,7 +19,7 @@ import (
 
 // direct reports whether the job's delegate can reach the access point's files itself, which spares all
 // the copying through daemons. Otherwise they travel through the schedd, and the owner's delegate there.
-func (r *run) direct() bool { return r.schedd.GetSocket() != "" && r.as.owner }
+func (r *run) direct() bool { return isLocal(r.schedd) && r.as.owner }
 
 // stage fills the sandbox.
 func (r *run) stage() (reply *wire.TaskReply, err error) {

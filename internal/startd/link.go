@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/layout"
@@ -35,6 +36,20 @@ func now() claims.Moment { return claims.Moment{Wall: time.Now(), Up: process.Up
 
 // keyOf tells schedds apart, even one that has taken the name of another that was revoked.
 func keyOf(schedd *wire.ScheddAddress) string { return schedd.GetMember() + " " + schedd.GetName() }
+
+// isLocal reports whether the schedd of a link, or of a run, is on this machine. See [startd.believed].
+func isLocal(schedd *wire.ScheddAddress) bool { return schedd.GetSocket() != "" }
+
+// believed returns an address without its socket, unless that can be one of this machine's. A schedd that has one is met
+// with this process's own rights, and its runs have no lease, so a manager elsewhere may not name it.
+func (s *startd) believed(schedd *wire.ScheddAddress) *wire.ScheddAddress {
+	if !isLocal(schedd) || s.starter || layout.Runs(s.env.Config, layout.Manager) {
+		return schedd
+	}
+	schedd = proto.CloneOf(schedd)
+	schedd.Socket = ""
+	return schedd
+}
 
 // drop stops all work for a schedd that has been revoked. It is called with the lock held.
 func (l *link) drop() {
@@ -71,6 +86,7 @@ func (l *link) takeLeave() {
 
 // linkTo returns the link to a schedd, which it makes if there is none. It is called with the lock held.
 func (s *startd) linkTo(schedd *wire.ScheddAddress) *link {
+	schedd = s.believed(schedd)
 	name, key := schedd.GetName(), keyOf(schedd)
 	if l := s.links[key]; l != nil {
 		l.schedd = schedd
@@ -163,7 +179,7 @@ func (l *link) session(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	client, reports := wire.NewClaimsClient(conn), reporter.New(schedd.GetSocket() != "")
+	client, reports := wire.NewClaimsClient(conn), reporter.New(isLocal(schedd))
 	stream, err := client.Work(ctx)
 	if err != nil {
 		return err
@@ -175,7 +191,7 @@ func (l *link) session(ctx context.Context) error {
 	l.update(func() {
 		if ctx.Err() == nil { // or it has just been dropped
 			l.claims, l.attach, l.reports = client, wire.NewAttachClient(conn), reports
-			l.book.Connected(now(), schedd.GetSocket() != "")
+			l.book.Connected(now(), isLocal(schedd))
 		}
 	})
 	return flow.Converse(ctx, stream.Recv, l.obey, reports.Mailbox, wire.InBatches(func(batch []*wire.Report) error {
@@ -188,8 +204,7 @@ func (l *link) dial(ctx context.Context, schedd *wire.ScheddAddress) (*grpc.Clie
 	if l.starter {
 		return wire.DialAsStarter(schedd.Socket)
 	}
-	// There this process's own rights would count, so a manager on another machine may not name a socket.
-	if schedd.GetSocket() != "" && layout.Runs(l.env.Config, layout.Manager) {
+	if isLocal(schedd) {
 		return wire.Dial(schedd.Socket)
 	}
 	membership, err := l.env.Keeper.Current()

@@ -95,7 +95,7 @@ func (r *run) execute() *wire.Finished {
 // inScratch fills in the result. An error means that the run was stopped, or that the fault is not the job's.
 func (r *run) inScratch(finished *wire.Finished) error {
 	s := r.link.startd
-	as, over, err := s.runnerFor(r.User, r.Claim, r.schedd.GetSocket() != "")
+	as, over, err := s.runnerFor(r.User, r.Claim, isLocal(r.schedd))
 	if err != nil {
 		return err
 	}
