@@ -102,8 +102,11 @@ func (r *run) inJVM() (*wire.Failure, error) {
 	}
 	memory := r.link.tuned().enforce.limitsOf(r.Job, r.Slot, r.link.personal()).memory
 	locate := func(file string) string {
-		if launch.Dir != stage.Scratch {
+		switch {
+		case r.inPlace():
 			return transfer.Resolve(launch.Dir, file)
+		case job.IsURL(file):
+			return job.URL(file).FileName()
 		}
 		item := paths.StyleOf(has.Text("Iwd")).Slashed(file)
 		return filepath.FromSlash(transfer.NameInSandbox(stage.Plan, transfer.Entry{Item: item}))
