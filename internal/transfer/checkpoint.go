@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -101,25 +100,3 @@ func (c *Checkpoint) Sync(ctx context.Context) error { return c.written.Sync(ctx
 func SendTree(ctx context.Context, dir string, sink Sink) error {
 	return (&sender{sink: sink}).send(ctx, dir, Entry{Item: "./"}, nil)
 }
-
-// Written gathers new files and directories, to sync them together. The zero value is ready.
-type Written struct{ landing Landing }
-
-// Add notes a name, with slashes, and the directories between it and a root.
-func (w *Written) Add(root, name string, bytes int64) {
-	l := &w.landing
-	if l.dirs == nil {
-		l.dirs = map[string]bool{root: true}
-	}
-	// Past so many, one sync of the file system covers them all.
-	if l.bytes += bytes; len(l.files) >= manyFiles && canSyncFileSystems {
-		return
-	}
-	l.files = append(l.files, filepath.Join(root, name))
-	for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
-		l.dirs[filepath.Join(root, dir)] = true
-	}
-}
-
-// Sync makes them durable.
-func (w *Written) Sync(ctx context.Context) error { return w.landing.Sync(ctx) }

@@ -13,9 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
-	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/paths"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -31,9 +29,7 @@ type Landing struct {
 	plan           *wire.TransferPlan
 	listed, inputs map[string]bool
 	entered        map[within]bool
-	files          []string        // written, and not yet synced
-	dirs           map[string]bool // that have new names in them
-	bytes          int64
+	written        Written
 	ceiling        ceiling
 	names          namer
 	// A dot directory that this job makes holds a mark until it is whole, so that a second try may enter it.
@@ -48,7 +44,7 @@ type within struct{ item, dir string }
 
 // NewLanding returns the sink for one run's outputs.
 func NewLanding(plan *wire.TransferPlan) *Landing {
-	l := &Landing{plan: plan, listed: listedOutputs(plan), inputs: map[string]bool{}, entered: map[within]bool{}, dirs: map[string]bool{}}
+	l := &Landing{plan: plan, listed: listedOutputs(plan), inputs: map[string]bool{}, entered: map[within]bool{}, written: Written{dirs: map[string]bool{}}}
 	l.ceiling = ceiling{mb: plan.MaxOutputMb, command: "max_transfer_output_mb"}
 	l.names = newNamer(paths.Local, remapOutput)
 	for _, item := range plan.Inputs {
@@ -82,13 +78,13 @@ func (l *Landing) Put(ctx context.Context, entry Entry, content io.Reader) error
 		}
 		l.entered[within{entry.Item, cmp.Or(entry.Below, ".")}] = err == nil
 	case l.linked(to.path, entry, content):
-		l.files, l.dirs[filepath.Dir(to.path)] = append(l.files, to.path), true
+		l.written.files, l.written.dirs[filepath.Dir(to.path)] = append(l.written.files, to.path), true
 	case isStream(entry.Item):
 		err = l.overwrite(ctx, to.path, entry, content)
 	default:
 		err = l.replace(ctx, to, entry, content)
 	}
-	if l.bytes += entry.Size; err != nil {
+	if l.written.bytes += entry.Size; err != nil {
 		return cannot("write", to.path, err)
 	}
 	return nil
@@ -115,7 +111,7 @@ func (l *Landing) makeDir(dir string, mode fs.FileMode) error {
 	if err := l.makeDir(parent, 0o777); err != nil {
 		return err
 	}
-	l.dirs[parent] = true
+	l.written.dirs[parent] = true
 	return os.MkdirAll(dir, mode) // another job may be making it too
 }
 
@@ -130,7 +126,7 @@ func (l *Landing) create(name string, flags int, mode fs.FileMode) (*os.File, er
 		file, err = osfile.OpenFile(name, flags, mode)
 	}
 	if err == nil {
-		l.dirs[filepath.Dir(name)] = true
+		l.written.dirs[filepath.Dir(name)] = true
 	}
 	return file, err
 }
@@ -138,7 +134,7 @@ func (l *Landing) create(name string, flags int, mode fs.FileMode) (*os.File, er
 // overwrite fills a file in place. The standard streams keep their file's mode, and anyone who follows it.
 func (l *Landing) overwrite(ctx context.Context, target string, entry Entry, content io.Reader) error {
 	if old, err := os.Stat(target); err == nil && old.Mode().IsRegular() && isSource(old, content) {
-		l.files = append(l.files, target)
+		l.written.files = append(l.written.files, target)
 		return nil // it has been linked into place, and to empty it would lose both
 	}
 	file, err := l.create(target, os.O_TRUNC, 0o666)
@@ -217,7 +213,7 @@ func (l *Landing) write(ctx context.Context, target string, entry Entry, content
 		_ = osfile.Remove(partial) // the first error is the one that matters
 		return err
 	}
-	l.files = append(l.files, target)
+	l.written.files = append(l.written.files, target)
 	return nil
 }
 
@@ -238,41 +234,5 @@ func (l *Landing) Finish(ctx context.Context, sent error) error {
 	return nil
 }
 
-// manyFiles is the count at which one sync of the whole file system beats one for each file.
-const manyFiles = 16
-
 // Sync makes all that was put durable, under its name.
-func (l *Landing) Sync(ctx context.Context) error {
-	return patiently(ctx, l.bytes, func() error {
-		if len(l.files) >= manyFiles && canSyncFileSystems {
-			return syncFileSystems(l.dirs)
-		}
-		for _, name := range l.files {
-			if err := osfile.Sync(name); err != nil {
-				return cannot("sync", name, err)
-			}
-		}
-		for dir := range l.dirs {
-			SyncDir(dir)
-		}
-		return nil
-	})
-}
-
-// patiently runs a sync, and counts it as moving for as long as a slow disk would take over so many bytes.
-func patiently(ctx context.Context, bytes int64, sync func() error) error {
-	const slowBytesPerTick, tick = 2 << 20, 500 * time.Millisecond
-	if ticks := bytes / slowBytesPerTick; ticks > 0 {
-		ctx, over := context.WithCancel(ctx)
-		defer over()
-		go func() {
-			for ; ticks > 0 && flow.Pause(ctx, tick); ticks-- {
-				Moved(ctx)
-			}
-		}()
-	}
-	return sync()
-}
-
-// SyncDir makes a directory's names durable where it can. Some file systems have no such call.
-func SyncDir(dir string) { _ = osfile.Sync(dir) }
+func (l *Landing) Sync(ctx context.Context) error { return l.written.Sync(ctx) }

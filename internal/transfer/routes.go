@@ -197,7 +197,7 @@ func (l *Landing) PutAt(ctx context.Context, path string, entry Entry, content i
 	} else {
 		err = l.replace(ctx, place{path: path}, entry, content)
 	}
-	if l.bytes += entry.Size; err != nil {
+	if l.written.bytes += entry.Size; err != nil {
 		return cannot("write", path, err)
 	}
 	return nil
