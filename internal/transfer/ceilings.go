@@ -51,6 +51,11 @@ type bounded struct {
 	next Sink
 }
 
+// BoundInputs returns a sink that refuses the file that would take a job's inputs past its plan's ceiling.
+func BoundInputs(plan *wire.TransferPlan, sink Sink) Sink {
+	return &bounded{ceiling{mb: plan.MaxInputMb, command: "max_transfer_input_mb"}, sink}
+}
+
 func (b *bounded) Put(ctx context.Context, entry Entry, content io.Reader) error {
 	if err := b.admit(entry); err != nil {
 		return err

@@ -95,8 +95,3 @@ func (c *Checkpoint) allows(entry Entry, name string) bool {
 
 // Sync makes all that was put durable.
 func (c *Checkpoint) Sync(ctx context.Context) error { return c.written.Sync(ctx) }
-
-// SendTree sends all that is in a directory, for a [Sandbox] to put at its top.
-func SendTree(ctx context.Context, dir string, sink Sink) error {
-	return (&sender{sink: sink}).send(ctx, dir, Entry{Item: "./"}, nil)
-}

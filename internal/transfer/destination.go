@@ -13,6 +13,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/osfile"
+	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
 // A place is where an output goes.
@@ -79,6 +80,41 @@ func (l *Landing) vet(to place, entry Entry) error {
 		return errDeclined
 	}
 	return nil
+}
+
+// target returns the path or the URL for an output that would otherwise arrive under a name.
+func target(plan *wire.TransferPlan, name string, entry Entry) string {
+	if job.IsURL(name) { // a standard stream's
+		return name
+	}
+	for ruled := name; plan.Urls != nil && ruled != path.Dir(ruled); ruled = path.Dir(ruled) {
+		if plan.Remaps[ruled] == "" {
+			continue
+		}
+		switch to := remap(plan.Remaps, ruled, true); {
+		case !job.IsURL(to):
+		case ruled != name:
+			return under(to, name[len(ruled)+1:])
+		case strings.HasSuffix(to, "/") && !entry.Mode.IsDir():
+			return under(to, path.Base(name))
+		default:
+			return to
+		}
+		break
+	}
+	style := styleOf(plan)
+	switch name = remap(plan.Remaps, name, entry.Mode.IsDir()); {
+	case plan.OutputBase == "" || isStream(entry.Item) || style.Rooted(name):
+		return style.Resolve(plan.Iwd, name)
+	case job.IsURL(plan.OutputBase):
+		return under(plan.OutputBase, name)
+	}
+	return style.Resolve(style.Resolve(plan.Iwd, plan.OutputBase), name)
+}
+
+// StreamDestination returns the path or URL at which a standard stream arrives, given its name in the job's ad.
+func StreamDestination(plan *wire.TransferPlan, name string) string {
+	return target(plan, name, Entry{Item: StdoutName})
 }
 
 // maxRemaps bounds rules that lead to each other.

@@ -41,7 +41,7 @@ func (d *Digests) of(ctx context.Context, file *os.File, size int64) ([]byte, er
 		return known.sum, nil
 	}
 	settled, hash := time.Since(changeTime(info)) > settleTime, sha256.New()
-	if err := fill(ctx, hash, io.NewSectionReader(file, 0, size), size); err != nil {
+	if err := Copy(ctx, hash, io.NewSectionReader(file, 0, size), size); err != nil {
 		return nil, err
 	}
 	sum := hash.Sum(nil)

@@ -10,11 +10,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-// BoundInputs returns a sink that refuses the file that would take a job's inputs past its plan's ceiling.
-func BoundInputs(plan *wire.TransferPlan, sink Sink) Sink {
-	return &bounded{ceiling{mb: plan.MaxInputMb, command: "max_transfer_input_mb"}, sink}
-}
-
 // Directions tell a receiver that is not a [Landing] where a job's outputs go, given their names in the sandbox.
 type Directions struct {
 	Dir   string            // for a name that has no rule

@@ -100,6 +100,13 @@ func (s *Sandbox) Put(ctx context.Context, entry Entry, content io.Reader) error
 	return nil
 }
 
+// Copy brings a file or a directory of this machine into the sandbox, under a name of the caller's choice.
+func (s *Sandbox) Copy(ctx context.Context, file, name string) error {
+	from := sender{sink: s}
+	from.avoid, _ = os.Stat(filepath.Dir(s.root.Name()))
+	return from.send(ctx, file, Entry{Item: name}, nil)
+}
+
 func (s *Sandbox) has(name string) bool {
 	_, err := s.root.Lstat(name)
 	return err == nil
@@ -122,7 +129,7 @@ func (s *Sandbox) put(ctx context.Context, name string, entry Entry, content io.
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(fill(ctx, file, content, entry.Size), file.Chmod(entry.Mode.Perm()), file.Close()); err != nil {
+	if err := errors.Join(Copy(ctx, file, content, entry.Size), file.Chmod(entry.Mode.Perm()), file.Close()); err != nil {
 		return err
 	}
 	// A file system's clock is coarse. An input is dated well before the job, so that any change shows.

@@ -90,6 +90,19 @@ func (l *Landing) Put(ctx context.Context, entry Entry, content io.Reader) error
 	return nil
 }
 
+// PutAt stores an output at a path of the caller's choice.
+func (l *Landing) PutAt(ctx context.Context, path string, entry Entry, content io.Reader) (err error) {
+	if entry.Mode.IsDir() {
+		err = l.makeDir(path, entry.Mode.Perm()|0o700)
+	} else {
+		err = l.replace(ctx, place{path: path}, entry, content)
+	}
+	if l.written.bytes += entry.Size; err != nil {
+		return cannot("write", path, err)
+	}
+	return nil
+}
+
 func (l *Landing) linked(target string, entry Entry, content io.Reader) bool {
 	mode := entry.Mode.Perm()
 	if isStream(entry.Item) {
@@ -148,7 +161,7 @@ func (l *Landing) overwrite(ctx context.Context, target string, entry Entry, con
 	if err != nil {
 		return err
 	}
-	err = fill(ctx, file, content, entry.Size)
+	err = Copy(ctx, file, content, entry.Size)
 	if info, failed := file.Stat(); err == nil && failed == nil && info.Mode().IsRegular() {
 		err = patiently(ctx, entry.Size, file.Sync)
 	}
@@ -203,7 +216,7 @@ func (l *Landing) write(ctx context.Context, target string, entry Entry, content
 	if err != nil {
 		return err
 	}
-	if err = cmp.Or(fill(ctx, file, content, entry.Size), file.Chmod(entry.Mode.Perm())); err == nil && supersedes {
+	if err = cmp.Or(Copy(ctx, file, content, entry.Size), file.Chmod(entry.Mode.Perm())); err == nil && supersedes {
 		err = patiently(ctx, entry.Size, file.Sync)
 	}
 	if err = cmp.Or(err, file.Close(), ctx.Err()); err == nil {

@@ -61,6 +61,18 @@ func StreamsOf(has job.Attributes) *wire.TransferPlan {
 	return &wire.TransferPlan{Job: whole.Job, Iwd: whole.Iwd, Stdin: whole.Stdin, Stdout: whole.Stdout, Stderr: whole.Stderr, Listed: true}
 }
 
+// InPlace returns the plan of a job that works in its own directory, or nil if nothing travels.
+func InPlace(has job.Attributes, foreign bool) (plan *wire.TransferPlan) {
+	if foreign {
+		plan = StreamsOf(has)
+	}
+	if copied := SpooledExecutable(has); copied != "" {
+		plan = cmp.Or(plan, &wire.TransferPlan{Job: has.Text("GlobalJobId"), Iwd: has.Text("Iwd"), Listed: true})
+		plan.Executable = copied
+	}
+	return plan
+}
+
 // decode undoes the %2C with which a list holds a name that has a comma, or a blank at its end. A URL keeps its own.
 func decode(names []string) {
 	for i, name := range names {
@@ -105,6 +117,11 @@ func arrival(plan *wire.TransferPlan, item string) string {
 		return "."
 	}
 	return path.Base(name)
+}
+
+// NameInSandbox returns the path, with slashes, that an input has in its job's sandbox.
+func NameInSandbox(plan *wire.TransferPlan, entry Entry) string {
+	return path.Join(arrival(plan, entry.Item), entry.Below)
 }
 
 // ExecutableIn returns where in a sandbox the plan's executable arrives.

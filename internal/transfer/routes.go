@@ -5,9 +5,7 @@ import (
 	"context"
 	"io"
 	"net/url"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -101,36 +99,6 @@ func under(dir, name string) string {
 	return strings.TrimSuffix(dir, "/") + "/" + name + query
 }
 
-// target returns the path or the URL for an output that would otherwise arrive under a name.
-func target(plan *wire.TransferPlan, name string, entry Entry) string {
-	if job.IsURL(name) { // a standard stream's
-		return name
-	}
-	for ruled := name; plan.Urls != nil && ruled != path.Dir(ruled); ruled = path.Dir(ruled) {
-		if plan.Remaps[ruled] == "" {
-			continue
-		}
-		switch to := remap(plan.Remaps, ruled, true); {
-		case !job.IsURL(to):
-		case ruled != name:
-			return under(to, name[len(ruled)+1:])
-		case strings.HasSuffix(to, "/") && !entry.Mode.IsDir():
-			return under(to, path.Base(name))
-		default:
-			return to
-		}
-		break
-	}
-	style := styleOf(plan)
-	switch name = remap(plan.Remaps, name, entry.Mode.IsDir()); {
-	case plan.OutputBase == "" || isStream(entry.Item) || style.Rooted(name):
-		return style.Resolve(plan.Iwd, name)
-	case job.IsURL(plan.OutputBase):
-		return under(plan.OutputBase, name)
-	}
-	return style.Resolve(style.Resolve(plan.Iwd, plan.OutputBase), name)
-}
-
 // A diverter is a sink that keeps a list of the outputs that are bound for URLs, and passes on the others.
 type diverter struct {
 	files []*wire.URLFile
@@ -181,26 +149,6 @@ func (d *diverter) urlOf(entry Entry) string {
 		return to
 	}
 	return ""
-}
-
-// Copy brings a file or a directory of this machine into the sandbox, under a name of the caller's choice.
-func (s *Sandbox) Copy(ctx context.Context, file, name string) error {
-	from := sender{sink: s}
-	from.avoid, _ = os.Stat(filepath.Dir(s.root.Name()))
-	return from.send(ctx, file, Entry{Item: name}, nil)
-}
-
-// PutAt stores an output at a path of the caller's choice.
-func (l *Landing) PutAt(ctx context.Context, path string, entry Entry, content io.Reader) (err error) {
-	if entry.Mode.IsDir() {
-		err = l.makeDir(path, entry.Mode.Perm()|0o700)
-	} else {
-		err = l.replace(ctx, place{path: path}, entry, content)
-	}
-	if l.written.bytes += entry.Size; err != nil {
-		return cannot("write", path, err)
-	}
-	return nil
 }
 
 // MaySign reports whether some files are all objects in buckets that a plan has the job fetch, or send.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -23,23 +22,6 @@ func SpooledExecutable(has job.Attributes) string {
 		return paths.StyleOf(copied).Slashed(copied)
 	}
 	return ""
-}
-
-// InPlace returns the plan of a job that works in its own directory, or nil if nothing travels.
-func InPlace(has job.Attributes, foreign bool) (plan *wire.TransferPlan) {
-	if foreign {
-		plan = StreamsOf(has)
-	}
-	if copied := SpooledExecutable(has); copied != "" {
-		plan = cmp.Or(plan, &wire.TransferPlan{Job: has.Text("GlobalJobId"), Iwd: has.Text("Iwd"), Listed: true})
-		plan.Executable = copied
-	}
-	return plan
-}
-
-// NameInSandbox returns the path, with slashes, that an input has in its job's sandbox.
-func NameInSandbox(plan *wire.TransferPlan, entry Entry) string {
-	return path.Join(arrival(plan, entry.Item), entry.Below)
 }
 
 // Confined returns a plan whose outputs land in one directory, under their names in the sandbox.
@@ -64,16 +46,6 @@ func RemapsInSpool(plan *wire.TransferPlan, dir string) map[string]string {
 		rules[from] = to
 	}
 	return rules
-}
-
-// Copy copies size bytes, reporting progress, until the context ends.
-func Copy(ctx context.Context, to io.Writer, from io.Reader, size int64) error {
-	return fill(ctx, to, from, size)
-}
-
-// SendFile sends one file, as the item of that name.
-func SendFile(ctx context.Context, file, item string, sink Sink) error {
-	return (&sender{sink: sink}).send(ctx, file, Entry{Item: item}, nil)
 }
 
 // SendLanded sends on those of a job's outputs that have landed in its directory, with no remaps, under

@@ -74,7 +74,7 @@ func (s *Stream) put(ctx context.Context, entry Entry, content io.Reader) (err e
 			return err
 		}
 	}
-	return fill(ctx, s.out, content, entry.Size)
+	return Copy(ctx, s.out, content, entry.Size)
 }
 
 // End tells the peer that it has had everything.
@@ -123,7 +123,7 @@ func Receive(ctx context.Context, peer io.ReadWriter, sink Sink, how Receiving) 
 			first = cmp.Or(first, takeOffer(ctx, peer, header, content, how.Cache, put))
 		}
 		if content.N > 0 && how.Persist {
-			_ = fill(ctx, io.Discard, content, content.N) // if that fails, so does the next header
+			_ = Copy(ctx, io.Discard, content, content.N) // if that fails, so does the next header
 		}
 	}
 	return cmp.Or(first, ctx.Err())

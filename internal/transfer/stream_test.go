@@ -33,7 +33,7 @@ func (r *recorder) Put(ctx context.Context, entry Entry, content io.Reader) erro
 		return errBad
 	}
 	var text strings.Builder
-	err := fill(ctx, &text, content, entry.Size)
+	err := Copy(ctx, &text, content, entry.Size)
 	*r = append(*r, parcel{entry, text.String()})
 	return err
 }

@@ -3,8 +3,18 @@
 // A sender walks files and passes each as an [Entry] to a [Sink]. [SendInputs] feeds a [Sandbox], and
 // [SendOutputs] a [Landing]. The sender never names a destination: the sink works that out from the job's
 // own plan. Between two machines, the sender feeds a [Stream], and [Receive] feeds the sink from it.
-// Files that have URLs are only listed here (routes.go); package urls moves them.
-// The two ends may be Unix and Windows: a plan has slashes, and names.go has what a sink refuses on Windows.
+//
+//	plan.go         which files travel; ceilings.go, how much may
+//	inputs.go       into a sandbox
+//	outputs.go      out of one; destination.go, where each goes; landing.go and linker_linux.go, how it is stored
+//	written.go      syncing what has arrived
+//	stream.go       between machines; digests.go, what spares a file the journey
+//	routes.go       the files that have URLs, which package urls moves
+//	checkpoint.go   a job's saved state
+//	spooled.go      a job whose directory is in the spool
+//	foreign.go      for a receiver that is not Kuntur's own
+//	names.go        what a sink refuses on Windows; a plan has slashes, since the two ends may differ
+//
 // Whatever touches a user's path runs in a delegate, with that user's rights.
 package transfer
 
@@ -61,6 +71,16 @@ type sender struct {
 	avoid fs.FileInfo // a directory that is never entered, or nil
 }
 
+// SendFile sends one file, as the item of that name.
+func SendFile(ctx context.Context, file, item string, sink Sink) error {
+	return (&sender{sink: sink}).send(ctx, file, Entry{Item: item}, nil)
+}
+
+// SendTree sends all that is in a directory, for a [Sandbox] to put at its top.
+func SendTree(ctx context.Context, dir string, sink Sink) error {
+	return SendFile(ctx, dir, "./", sink)
+}
+
 func (s *sender) send(ctx context.Context, file string, entry Entry, above []fs.FileInfo) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -115,15 +135,15 @@ func (s *sender) sendDir(ctx context.Context, dir *os.File, entry Entry, above [
 	return first
 }
 
-// fill copies size bytes, in pieces so that a large file can be given up.
-func fill(ctx context.Context, file io.Writer, content io.Reader, size int64) error {
+// Copy copies size bytes, in pieces so that it can report progress and a large file can be given up.
+func Copy(ctx context.Context, to io.Writer, content io.Reader, size int64) error {
 	const piece = 8 * wire.ParcelBytes
 	for ; size > 0; size -= piece {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		left := &io.LimitedReader{R: content, N: min(size, piece)}
-		if err := copyPiece(file, left); err != nil {
+		if err := copyPiece(to, left); err != nil {
 			return err
 		}
 		if left.N > 0 {

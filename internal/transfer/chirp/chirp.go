@@ -6,7 +6,7 @@
 //	attributes.go   which attributes may be set
 //	files.go        the commands for files, which the owner's delegate carries out
 //	paths.go        which files those may reach
-//	unshare_unix.go keeps a change to a spooled input from the other jobs that have it
+//	unshare.go      keeps a change to a spooled input from the other jobs that have it
 package chirp
 
 import (
