@@ -55,6 +55,16 @@ func appendLog(request *wire.AppendLog) (*wire.LogMark, error) {
 	return writeLog(file, info, request)
 }
 
+// MergeLog appends to a log those of some events that it does not have yet. It is for tools, which are
+// their user's already.
+func MergeLog(path string, events []byte) error {
+	for len(events) > 0 && !endsEvent(events) { // one was being written
+		events = events[:len(events)-1]
+	}
+	_, err := appendLog(&wire.AppendLog{Path: path, Events: events, Uncertain: true})
+	return err
+}
+
 func openLog(request *wire.AppendLog) (*os.File, fs.FileInfo, error) {
 	file, err := osfile.OpenFile(request.Path, lockable|os.O_APPEND|os.O_CREATE|syscall.O_NONBLOCK, logMode(request))
 	if err != nil {

@@ -1,9 +1,17 @@
 package delegate
 
 import (
+	"bufio"
+	"encoding/binary"
+	"errors"
 	"io"
 	"os"
+	"syscall"
 	"time"
+
+	"google.golang.org/protobuf/encoding/protodelim"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 )
 
 // A Channel is a daemon's end of a two-way stream to a delegate. A call that waits on it ties up no thread, and ends when it is closed.
@@ -38,4 +46,36 @@ func (f farEnd) close() {
 	for _, file := range f {
 		file.Close()
 	}
+}
+
+// Dismissed reports whether an error says only that the daemon has hung up.
+func Dismissed(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+}
+
+// Send writes messages, each with its length.
+func Send[M proto.Message](to io.Writer, messages []M) error {
+	out := bufio.NewWriter(to)
+	for _, message := range messages {
+		if _, err := protodelim.MarshalTo(out, message); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+// Receive reads one of them.
+func Receive[T any, M interface {
+	*T
+	proto.Message
+}](from *bufio.Reader) (M, error) {
+	message := M(new(T))
+	return message, protodelim.UnmarshalOptions{MaxSize: maxMessage}.UnmarshalFrom(from, message)
+}
+
+// frame returns a message with its length, for one write and so one wake-up of the reader.
+func frame(message proto.Message) ([]byte, error) {
+	size := proto.Size(message)
+	framed := protowire.AppendVarint(make([]byte, 0, binary.MaxVarintLen64+size), uint64(size))
+	return proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(framed, message)
 }

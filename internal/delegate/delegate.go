@@ -8,24 +8,23 @@
 //	channel.go     the way between the two
 //	servant.go     a process of a user's with a protocol of its own
 //	files.go       one for each user, doing many tasks at once
-//	launchers.go   a few for each user, doing one launch at a time
-//	serve.go       the other side, with append.go, sandbox.go and launch.go
+//	launchers.go   a few for each user, doing one launch at a time; enclosure.go, the cgroup that it is for
+//	serve.go       the other side, whose tasks follow
+//	launch.go      starting a job
+//	sandbox.go     its files; also urls.go, spool.go, rewrite.go and disk.go
+//	errand.go      a user's part in a visit, a streamed output or a chirp
+//	append.go      events for a log; sitelog.go, for one that is rotated; mail.go, for a person
 package delegate
 
 import (
 	"bufio"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"sync"
 	"time"
-
-	"google.golang.org/protobuf/encoding/protodelim"
-	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/flow"
@@ -150,8 +149,8 @@ const switchedVariable = "KUNTUR_SWITCHED"
 
 func (d *delegate) listen() {
 	for reader := bufio.NewReader(d.channel); ; {
-		reply := &wire.TaskReply{}
-		if (protodelim.UnmarshalOptions{MaxSize: maxMessage}).UnmarshalFrom(reader, reply) != nil {
+		reply, err := Receive[wire.TaskReply](reader)
+		if err != nil {
 			break
 		}
 		d.mu.Lock()
@@ -229,11 +228,4 @@ func (d *delegate) send(task *wire.Task, files []*os.File) {
 	if err != nil {
 		d.dismiss() // which ends listen, and so every wait
 	}
-}
-
-// frame returns a message with its length, for one write and so one wake-up of the reader.
-func frame(message proto.Message) ([]byte, error) {
-	size := proto.Size(message)
-	framed := protowire.AppendVarint(make([]byte, 0, binary.MaxVarintLen64+size), uint64(size))
-	return proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(framed, message)
 }

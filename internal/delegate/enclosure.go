@@ -17,7 +17,8 @@ type Enclosure interface {
 
 // enclose says in a request which cgroup it is for, and returns the descriptors that must go with it.
 func (l *launcher) enclose(request *wire.Launch, in Enclosure) ([]*os.File, error) {
-	if in == nil || in.Entrance().Object != 0 {
+	entrance := cgroupOf(in)
+	if entrance.Dir == nil && entrance.Enter == nil { // it has none, or a Job Object, in which the daemon puts it
 		return nil, nil
 	}
 	if !l.admitted {
@@ -26,7 +27,6 @@ func (l *launcher) enclose(request *wire.Launch, in Enclosure) ([]*os.File, erro
 		}
 		l.admitted = true
 	}
-	entrance := in.Entrance()
 	if entrance.Dir != nil {
 		request.CgroupVersion = 2
 		return []*os.File{entrance.Dir}, nil

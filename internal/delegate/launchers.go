@@ -69,7 +69,7 @@ type Launched struct {
 }
 
 // Launch starts a job as a user, in a session of its own. The error is about the delegate.
-// The call's task must be a launch, and it has files only for a visitor's shell. The enclosure may be nil.
+// The call's task must be a launch, and it has files only for the streams of a [wire.Session]. The enclosure may be nil.
 func (ls *Launchers) Launch(ctx context.Context, user account.Account, call Call, in Enclosure) (Launched, error) {
 	c := ls.join(user.UID)
 	defer ls.leave(user.UID)
@@ -94,9 +94,7 @@ func (ls *Launchers) Launch(ctx context.Context, user account.Account, call Call
 	if call.Ready != nil {
 		call.Ready()
 	}
-	if launch := call.Task.GetLaunch(); launch != nil {
-		launch.Scripts = ls.scripts.Load()
-	}
+	call.Task.GetLaunch().Scripts = ls.scripts.Load()
 	launched, err := l.launch(ctx, ls.reaper, user.UID, call, in)
 	if err != nil {
 		l.dismiss()

@@ -1,14 +1,9 @@
 package delegate
 
 import (
-	"bufio"
 	"errors"
 	"io"
 	"os"
-	"syscall"
-
-	"google.golang.org/protobuf/encoding/protodelim"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/process"
@@ -48,29 +43,4 @@ func Enter(name string) (io.ReadWriter, error) {
 		return nil, err
 	}
 	return openInbox(false)
-}
-
-// Dismissed reports whether an error says only that the daemon has hung up.
-func Dismissed(err error) bool {
-	return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
-}
-
-// Send writes messages, each with its length.
-func Send[M proto.Message](to io.Writer, messages []M) error {
-	out := bufio.NewWriter(to)
-	for _, message := range messages {
-		if _, err := protodelim.MarshalTo(out, message); err != nil {
-			return err
-		}
-	}
-	return out.Flush()
-}
-
-// Receive reads one of them.
-func Receive[T any, M interface {
-	*T
-	proto.Message
-}](from *bufio.Reader) (M, error) {
-	message := M(new(T))
-	return message, protodelim.UnmarshalOptions{MaxSize: maxMessage}.UnmarshalFrom(from, message)
 }

@@ -11,10 +11,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
-
-	"google.golang.org/protobuf/encoding/protodelim"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/osfile"
@@ -37,7 +34,7 @@ func Main() int {
 	if err == nil {
 		err = serve(in)
 	}
-	if !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) {
+	if !Dismissed(err) {
 		fmt.Fprintf(os.Stderr, "%s is started by Kuntur's daemons alone: %v\n", Name, err)
 		return 1
 	}
@@ -69,8 +66,8 @@ type server struct {
 func serve(in *inbox) error {
 	s := &server{cancels: map[uint64]context.CancelFunc{}, replies: in, mask: currentMask()}
 	for reader := bufio.NewReaderSize(in, 64<<10); ; {
-		task := &wire.Task{}
-		if err := (protodelim.UnmarshalOptions{MaxSize: maxMessage}).UnmarshalFrom(reader, task); err != nil {
+		task, err := Receive[wire.Task](reader)
+		if err != nil {
 			return err
 		}
 		files, err := in.filesOf(task)

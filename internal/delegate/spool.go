@@ -72,13 +72,3 @@ func restore(ctx context.Context, scratch string, peer io.ReadWriter) (bytes int
 	err = transfer.Receive(ctx, peer, sandbox, transfer.Receiving{})
 	return sandbox.Bytes, err
 }
-
-// MergeLog appends to a log those of some events that it does not have yet. It is for tools, which are
-// their user's already.
-func MergeLog(path string, events []byte) error {
-	for len(events) > 0 && !endsEvent(events) { // one was being written
-		events = events[:len(events)-1]
-	}
-	_, err := appendLog(&wire.AppendLog{Path: path, Events: events, Uncertain: true})
-	return err
-}

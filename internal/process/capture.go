@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"time"
 )
@@ -65,4 +66,30 @@ func (r *Reaper) Capture(ctx context.Context, program Program, input string) (st
 		return "", errors.New(cmp.Or(said, fmt.Sprintf("it exited with status %d", exit.Code)))
 	}
 	return text, nil
+}
+
+// Output runs a program of the system's, found on PATH, and returns what it printed.
+func (r *Reaper) Output(argv ...string) ([]byte, Exit, error) {
+	const patience = 20 * time.Second
+	program := Program{Argv: argv, Env: []string{"LC_ALL=C"}}
+	var output *os.File
+	var failures [3]error
+	program.Path, failures[0] = exec.LookPath(argv[0])
+	program.Stdin, failures[1] = os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	output, program.Stdout, failures[2] = os.Pipe()
+	program.Stderr = program.Stdin
+	defer program.Stdin.Close()
+	defer output.Close()
+	err := errors.Join(failures[:]...)
+	var child *Child
+	if err == nil {
+		child, err = r.Start(program)
+	}
+	program.Stdout.Close()
+	if err != nil {
+		return nil, Exit{}, err
+	}
+	defer time.AfterFunc(patience, child.Kill).Stop()
+	text, err := io.ReadAll(output)
+	return text, child.Wait(), err
 }

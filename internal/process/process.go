@@ -1,12 +1,20 @@
 // Package process is the operating system's part in running other programs: starting them, hearing of
-// their end, finding what they left behind, and the locks that tell whether one is alive.
+// their end, finding what they left behind, and the locks that tell whether one is alive. Start at [Reaper].
+//
+// Most files have a version for each system:
+//
+//	reaper      starting and adopting children; also follow and family
+//	capture     running a program for what it prints
+//	scan        finding descendants on Linux; jobobject, holding them on Windows
+//	cgroup      where a child is born; affinity and slack, how it is scheduled
+//	become      the rights that it has; on Windows, confine, desktop and token
+//	detach      outliving a terminal; group, ending with all that it has started; terminal, having one
+//	program     copies and links of a binary; interpret, how Windows starts a script
+//	self        this process's own limits; also lock and shrink
 package process
 
 import (
-	"errors"
-	"io"
 	"os"
-	"os/exec"
 	"time"
 )
 
@@ -76,32 +84,6 @@ type Program struct {
 type Credentials struct {
 	UID, GID int
 	Groups   []int
-}
-
-// Output runs a program of the system's, found on PATH, and returns what it printed.
-func (r *Reaper) Output(argv ...string) ([]byte, Exit, error) {
-	const patience = 20 * time.Second
-	program := Program{Argv: argv, Env: []string{"LC_ALL=C"}}
-	var output *os.File
-	var failures [3]error
-	program.Path, failures[0] = exec.LookPath(argv[0])
-	program.Stdin, failures[1] = os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	output, program.Stdout, failures[2] = os.Pipe()
-	program.Stderr = program.Stdin
-	defer program.Stdin.Close()
-	defer output.Close()
-	err := errors.Join(failures[:]...)
-	var child *Child
-	if err == nil {
-		child, err = r.Start(program)
-	}
-	program.Stdout.Close()
-	if err != nil {
-		return nil, Exit{}, err
-	}
-	defer time.AfterFunc(patience, child.Kill).Stop()
-	text, err := io.ReadAll(output)
-	return text, child.Wait(), err
 }
 
 // KillAll kills the processes that find returns, and returns their number. One may fork between being found
