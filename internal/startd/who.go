@@ -25,14 +25,8 @@ func (s *startd) who(_ context.Context, command *wire.Command) (*wire.Answer, er
 	}
 	var occupants []occupant
 	s.mu.Lock()
-	for _, l := range s.links {
-		for _, r := range l.runs {
-			o := occupant{r, job.Of(r.Slot).Text("Name"), r.Slot}
-			if claim := s.machine.Find(o.name); claim != nil {
-				o.slot = claim.Current(time.Now())
-			}
-			occupants = append(occupants, o)
-		}
+	for r := range s.allRuns {
+		occupants = append(occupants, occupant{r, job.Of(r.Slot).Text("Name"), r.Held().Current(time.Now())})
 	}
 	s.mu.Unlock()
 	slices.SortFunc(occupants, func(a, b occupant) int {
