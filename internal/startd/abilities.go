@@ -45,7 +45,7 @@ type selfTests struct {
 func (k *knobs) selfTests(shared bool) selfTests {
 	all, names := slices.Concat(k.containerAbilities(shared), k.javaAbilities()), k.List("STARTD_SELF_TESTS")
 	for i, a := range all {
-		if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(a.name, name) }) {
+		if hasName(names, a.name) {
 			all[i].withheld = ""
 		}
 	}

@@ -43,6 +43,13 @@ func (d *door) update(change func()) {
 	}
 }
 
+// behind returns the latest first process of the run, or 0, and the same as a program if it is still running.
+func (d *door) behind() (pid int, running *program) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.pid, d.program
+}
+
 // openDoor is called when the sandbox is filled, and its result before that is emptied.
 func (r *run) openDoor(scratch string) (shut func()) {
 	over, end := context.WithCancel(context.Background())
@@ -160,7 +167,7 @@ func (l *link) receive(ctx context.Context, v visitor, first *wire.Frame) *wire.
 
 // tail has the job's delegate read files for a visitor. If they are followed, it ends with the run.
 func (r *run) tail(ctx context.Context, v visitor, request *wire.Tail) *wire.Outro {
-	paths := &wire.Tail{Follow: request.GetFollow()}
+	located := &wire.Tail{Follow: request.GetFollow()}
 	for _, file := range request.GetFiles() {
 		found, err := r.pathOf(file.Name)
 		if err != nil {
@@ -169,7 +176,7 @@ func (r *run) tail(ctx context.Context, v visitor, request *wire.Tail) *wire.Out
 		if file.Attempt != 0 && file.Attempt != r.ID.Attempt {
 			file = &wire.TailedFile{}
 		}
-		file.Name, paths.Files = found, append(paths.Files, file)
+		file.Name, located.Files = found, append(located.Files, file)
 	}
 	// The reading may outlast the run, and its user id must not go to another's job meanwhile.
 	giveBack, kept := r.link.keepRunner(r.as, r.Claim)
@@ -179,7 +186,7 @@ func (r *run) tail(ctx context.Context, v visitor, request *wire.Tail) *wire.Out
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, giveBack)
-	files, err := r.link.files.Errand(ctx, r.as.Account, &wire.Errand{Errand: &wire.Errand_Tail{Tail: paths}})
+	files, err := r.link.files.Errand(ctx, r.as.Account, &wire.Errand{Errand: &wire.Errand_Tail{Tail: located}})
 	if err != nil {
 		return wire.OutroOf(err)
 	}

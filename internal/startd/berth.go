@@ -192,7 +192,7 @@ func (v *vessel) launch(ctx context.Context, trip voyage) error {
 		launch.Env = slices.Concat(trip.variables, v.variables(trip.scratch))
 	}
 	launch.Path = launch.Argv[0]
-	launched, err := v.launchers.Launch(ctx, v.driver, delegate.Call{Task: &wire.Task{Task: &wire.Task_Launch{Launch: launch}}}, in)
+	launched, err := v.launchers.Launch(ctx, v.driver, launching(launch), in)
 	switch {
 	case err != nil:
 		return err

@@ -201,7 +201,7 @@ func (r *run) save(staged *wire.Staged, evicted bool, finished *wire.Finished) (
 func (r *run) moveCheckpoint(ctx context.Context, task *wire.SpoolTask, carry carrier, finished *wire.Finished) (*wire.Failure, error) {
 	task.Dir = r.setup.stage.Scratch
 	watch := r.watch("The transfer of its checkpoint is not moving")
-	reply, err := r.exchange(ctx, &wire.Task{Task: &wire.Task_Spool{Spool: task}}, watch, carry)
+	reply, err := r.exchange(ctx, &wire.Task{Task: &wire.Task_Spool{Spool: task}}, watch.moved, carry)
 	finished.Usage.BytesIn += reply.GetUsage().GetBytesIn()
 	finished.Usage.BytesOut += reply.GetUsage().GetBytesOut()
 	if watch.end() && err == nil && r.asked.Err() == nil {

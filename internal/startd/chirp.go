@@ -86,14 +86,12 @@ func (s chirpServer) caller(ctx context.Context) *run {
 func (s *startd) runIn(scratch string) *run {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, l := range s.links {
-		for _, r := range l.runs {
-			r.door.mu.Lock()
-			found := scratch != "" && r.door.scratch == scratch
-			r.door.mu.Unlock()
-			if found {
-				return r
-			}
+	for r := range s.allRuns {
+		r.door.mu.Lock()
+		found := scratch != "" && r.door.scratch == scratch
+		r.door.mu.Unlock()
+		if found {
+			return r
 		}
 	}
 	return nil

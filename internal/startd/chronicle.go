@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
-	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
 	"github.com/kuntur-htc/kuntur/internal/rotation"
@@ -61,18 +59,14 @@ func (r *run) record(c chronicle, began time.Time, finished *wire.Finished) {
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, patience)
 	defer cancel()
-	var reply *wire.TaskReply
 	var err error
 	select {
 	case s.recording <- struct{}{}:
 		request := &wire.AppendLog{Path: c.path, Events: ended.record(), Site: c.keeping(now)}
-		reply, err = s.files.Do(ctx, s.env.Self, delegate.Call{Task: &wire.Task{Task: &wire.Task_AppendLog{AppendLog: request}}})
+		err = s.chore(ctx, s.env.Self, &wire.Task{Task: &wire.Task_AppendLog{AppendLog: request}})
 		<-s.recording
 	case <-ctx.Done():
 		err = ctx.Err()
-	}
-	if reply.GetFailure() != nil {
-		err = errors.New(reply.Failure.Reason)
 	}
 	if err != nil {
 		s.env.Logger.Warn("a run is missing from STARTD_HISTORY", "job", job.FromKey(r.ID.Job), "why", err)

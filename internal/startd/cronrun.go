@@ -47,31 +47,14 @@ func (s *startd) runCron(ctx context.Context, r *cronRun, claim uint64) error {
 		return err
 	}
 	defer over()
-	var failures [3]error
-	var output, complaints *os.File
-	streams := make([]*os.File, 3)
-	streams[0], failures[0] = os.Open(os.DevNull)
-	output, streams[1], failures[1] = os.Pipe()
-	complaints, streams[2], failures[2] = os.Pipe()
-	defer output.Close()
-	defer complaints.Close()
-
 	tree := s.tracker.Shelter("cron " + r.Name)
-	var launched delegate.Launched
-	if err = errors.Join(failures[:]...); err == nil {
-		launch := &wire.Launch{Path: r.Path, Argv: append([]string{r.Path}, r.Args...), Env: cronEnvironment(r.Env), Dir: cmp.Or(r.Dir, rootDirectory()), Session: &wire.Session{}}
-		launched, err = s.launchers.Launch(ctx, as, delegate.Call{Task: &wire.Task{Task: &wire.Task_Launch{Launch: launch}}, Files: streams}, nil)
-	}
-	for _, stream := range streams {
-		stream.Close()
-	}
-	if launched.Failure != nil {
-		err = errors.New(launched.Failure.Reason)
-	}
+	launched, output, complaints, err := s.launchCron(ctx, r.Program, as)
 	if err != nil {
 		tree.End(false)
 		return err
 	}
+	defer output.Close()
+	defer complaints.Close()
 	tree.Launched(launched.Pid)
 
 	var reading sync.WaitGroup
@@ -92,21 +75,38 @@ func (s *startd) runCron(ctx context.Context, r *cronRun, claim uint64) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch {
+	switch fault := endingOf(exit).fault; {
 	case ctx.Err() != nil:
 		return errors.New("it was killed, since it outlasted its period or was reconfigured")
-	case exit.BySignal:
-		err = fmt.Errorf("it was killed by signal %d (%v)", exit.Code, syscall.Signal(exit.Code))
-	case exit.Code != 0:
-		err = fmt.Errorf("it exited with status %d", exit.Code)
-	default:
+	case fault == "":
 		return misprint
+	case s.cron.LogOutput:
+		return fmt.Errorf("it %s; its output: %s; its errors: %s", fault, printed.text, said.text)
+	default:
+		first, _, _ := bytes.Cut(said.text, []byte("\n"))
+		return errors.New(strings.TrimSuffix(fmt.Sprintf("it %s: %.200s", fault, first), ": "))
 	}
-	if s.cron.LogOutput {
-		return fmt.Errorf("%w; its output: %s; its errors: %s", err, printed.text, said.text)
+}
+
+// launchCron starts a program, and returns the pipes from its standard output and error.
+func (s *startd) launchCron(ctx context.Context, p *cron.Program, as account.Account) (launched delegate.Launched, output, complaints *os.File, err error) {
+	var failures [3]error
+	streams := make([]*os.File, 3)
+	streams[0], failures[0] = os.Open(os.DevNull)
+	output, streams[1], failures[1] = os.Pipe()
+	complaints, streams[2], failures[2] = os.Pipe()
+	defer closeAll(streams)
+	if err = errors.Join(failures[:]...); err == nil {
+		launch := &wire.Launch{Path: p.Path, Argv: append([]string{p.Path}, p.Args...), Env: cronEnvironment(p.Env), Dir: cmp.Or(p.Dir, rootDirectory()), Session: &wire.Session{}}
+		launched, err = s.launchers.Launch(ctx, as, launching(launch, streams...), nil)
 	}
-	first, _, _ := bytes.Cut(said.text, []byte("\n"))
-	return errors.New(strings.TrimSuffix(fmt.Sprintf("%v: %.200s", err, first), ": "))
+	if launched.Failure != nil {
+		err = errors.New(launched.Failure.Reason)
+	}
+	if err != nil {
+		closeAll([]*os.File{output, complaints})
+	}
+	return launched, output, complaints, err
 }
 
 func (s *startd) awaitCron(ctx context.Context, r *cronRun, launched delegate.Launched) {

@@ -3,16 +3,13 @@ package startd
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/delegate"
-	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
@@ -22,23 +19,16 @@ import (
 func (r *run) direct() bool { return isLocal(r.schedd) && r.as.owner }
 
 // stage fills the sandbox.
-func (r *run) stage() (reply *wire.TaskReply, err error) {
+func (r *run) stage() (*wire.TaskReply, error) {
 	if r.setup.stage.Plan == nil {
 		r.setup.launch.Ads = r.setup.stage
 		return &wire.TaskReply{Staged: &wire.Staged{}}, nil
 	}
 	r.spellAds()
-	watch := r.watch("The transfer of its input files is not moving")
 	task := &wire.Task{Task: &wire.Task_Stage{Stage: r.setup.stage}}
-	if r.direct() {
-		reply, err = r.link.files.Do(r.asked, r.as.Account, delegate.Call{Task: task, Moved: watch.moved})
-	} else {
-		reply, err = r.exchange(r.asked, task, watch, r.pull)
-	}
-	if watch.end() && err == nil && reply.Failure == nil {
-		err = r.regainSlot()
-	}
-	return reply, err
+	return r.watched(false, "The transfer of its input files is not moving", func(moved func()) (*wire.TaskReply, error) {
+		return r.move(r.asked, task, moved, r.pull)
+	})
 }
 
 // spellAds gives the task that writes the ad files their text. That is a third of a run's memory, so it is made late and dropped early.
@@ -48,40 +38,40 @@ func (r *run) spellAds() {
 
 // collect sends the outputs back. A startd that is stopping lets it finish, within the grace.
 func (r *run) collect(staged *wire.Staged) (*wire.TaskReply, error) {
-	plan, watch := r.outputs(), r.watch("The transfer of its output files is not moving")
-	defer watch.end()
-	task := &wire.Task{Task: &wire.Task_Collect{Collect: &wire.Collect{Scratch: r.setup.stage.Scratch, Plan: plan, Staged: staged}}}
-	if r.direct() {
-		return r.link.files.Do(r.wanted, r.as.Account, delegate.Call{Task: task, Moved: watch.moved})
-	}
-	return r.exchange(r.wanted, task, watch, push)
+	task := &wire.Task{Task: &wire.Task_Collect{Collect: &wire.Collect{Scratch: r.setup.stage.Scratch, Plan: r.outputs(), Staged: staged}}}
+	return r.watched(true, "The transfer of its output files is not moving", func(moved func()) (*wire.TaskReply, error) {
+		return r.move(r.wanted, task, moved, push)
+	})
 }
 
-// errBroken marks a transfer that failed with its connection, and not through anything about the job.
-var errBroken = errors.New("the connection to the schedd broke")
+// move has the job's delegate do a transfer, by the short way if there is one.
+func (r *run) move(ctx context.Context, task *wire.Task, moved func(), carry carrier) (*wire.TaskReply, error) {
+	if r.direct() {
+		return r.link.files.Do(ctx, r.as.Account, delegate.Call{Task: task, Moved: moved})
+	}
+	return r.exchange(ctx, task, moved, carry)
+}
 
 // A carrier moves a transfer's bytes between the schedd and the job's delegate, until the schedd has given its result.
 type carrier func(ctx context.Context, schedd *wire.Parcels, delegate io.ReadWriteCloser) (delegateFirst bool)
 
 // exchange has the job's delegate do a task with the schedd as its peer. If the connection breaks, it
 // starts again with the next one, for as long as the context lasts. It gives up on a schedd that keeps failing by itself.
-func (r *run) exchange(ctx context.Context, task *wire.Task, watch *watch, carry carrier) (*wire.TaskReply, error) {
-	const mostFailures = 10
-	for pause, failures := 10*time.Millisecond, 0; ; pause = min(2*pause, 2*time.Second) {
-		reply, err := r.exchangeOnce(ctx, task, watch, carry)
-		if status.Code(err) == codes.Internal {
-			if failures++; failures == mostFailures {
-				return nil, fmt.Errorf("the access point cannot transfer the job's files: %s", status.Convert(err).Message())
-			}
-			err = errBroken
+func (r *run) exchange(ctx context.Context, task *wire.Task, moved func(), carry carrier) (reply *wire.TaskReply, err error) {
+	failures := 0
+	err = persist(ctx, func() (err error) {
+		if reply, err = r.exchangeOnce(ctx, task, moved, carry); status.Code(err) != codes.Internal {
+			return err
 		}
-		if !errors.Is(err, errBroken) || !flow.Pause(ctx, pause) {
-			return reply, err
+		if failures++; failures < mostScheddFailures {
+			return errBroken
 		}
-	}
+		return fmt.Errorf("the access point cannot transfer the job's files: %s", status.Convert(err).Message())
+	})
+	return reply, err
 }
 
-func (r *run) exchangeOnce(ctx context.Context, task *wire.Task, watch *watch, carry carrier) (*wire.TaskReply, error) {
+func (r *run) exchangeOnce(ctx context.Context, task *wire.Task, moved func(), carry carrier) (*wire.TaskReply, error) {
 	client, _, err := r.link.connection(ctx)
 	if err != nil {
 		return nil, err
@@ -98,12 +88,12 @@ func (r *run) exchangeOnce(ctx context.Context, task *wire.Task, watch *watch, c
 	if err != nil {
 		return nil, errBroken
 	}
-	near, answer, err := r.link.files.Over(ctx, r.as.Account, task, watch.moved)
+	near, answer, err := r.link.files.Over(ctx, r.as.Account, task, moved)
 	if err != nil {
 		return nil, err
 	}
-	schedd := &wire.Parcels{Stream: stream, Moved: watch.moved, CloseSend: stream.CloseSend}
-	delegateFirst := carry(transfer.WithProgress(ctx, watch.moved), schedd, near)
+	schedd := &wire.Parcels{Stream: stream, Moved: moved, CloseSend: stream.CloseSend}
+	delegateFirst := carry(transfer.WithProgress(ctx, moved), schedd, near)
 	near.Close()
 	reply, err := answer()
 	switch {

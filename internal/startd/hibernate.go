@@ -150,11 +150,8 @@ func (s *startd) sleepFacts(now time.Time) sleep.Facts {
 	// The result of a self-test belongs in the offline ad, and so does the end of a drain.
 	_, testing := s.machine.Ad().Text(job.SelfTestsPending)
 	facts := sleep.Facts{
-		Busy:     testing || s.stopping || s.gov.leaving || s.gov.drains.Current != nil,
+		Busy:     testing || s.stopping || s.gov.leaving || s.gov.drains.Current != nil || !s.booksEmpty(),
 		Hindered: b.hindrance.Cause != "", Supported: b.means.states,
-	}
-	for _, l := range s.links {
-		facts.Busy = facts.Busy || !l.book.Empty()
 	}
 	for _, seat := range s.machine.Seats() {
 		if facts.Busy = facts.Busy || seat.Claim != nil; seat.Root {

@@ -115,6 +115,16 @@ func (s *startd) linkTo(schedd *wire.ScheddAddress) *link {
 	return l
 }
 
+// booksEmpty reports whether no schedd has a run here, or a result. It is called with the lock held.
+func (s *startd) booksEmpty() bool {
+	for _, l := range s.links {
+		if !l.book.Empty() {
+			return false
+		}
+	}
+	return true
+}
+
 // update changes the book under the lock, and acts on what it decides.
 func (l *link) update(change func()) {
 	l.mu.Lock()
@@ -171,9 +181,7 @@ func (l *link) session(ctx context.Context) error {
 	l.mu.Lock()
 	schedd := l.schedd
 	l.mu.Unlock()
-	if !lendsUsers(l.env) { // so it is known already whom the jobs will run as
-		l.launchers.Expect(l.env.Self)
-	}
+	l.expectJobs()
 	conn, err := l.dial(ctx, schedd)
 	if err != nil {
 		return err
@@ -225,15 +233,4 @@ func (l *link) obey(orders *wire.Orders) (err error) {
 		}
 	})
 	return err
-}
-
-// connection waits until the schedd is connected, for a call on behalf of a run.
-func (l *link) connection(ctx context.Context) (claims wire.ClaimsClient, attach wire.AttachClient, _ error) {
-	err := l.await(ctx, func() bool {
-		if claims, attach = l.claims, l.attach; claims != nil {
-			l.reports.Flush()
-		}
-		return claims != nil
-	})
-	return claims, attach, err
 }

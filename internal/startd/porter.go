@@ -13,6 +13,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/internal/account"
 	"github.com/kuntur-htc/kuntur/internal/delegate"
+	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/startd/cgroup"
 	"github.com/kuntur-htc/kuntur/internal/transfer/urls"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -34,10 +35,20 @@ func (p porter) step(ctx context.Context, task *wire.URLTask, moved func()) (*wi
 	return p.files.Do(ctx, p.as, delegate.Call{Task: &wire.Task{Task: &wire.Task_Urls{Urls: task}}, Moved: moved})
 }
 
-// An ending is how a call of a plug-in ended.
+// An ending is how a plug-in, or another program that is no job, ended.
 type ending struct {
 	fault   string // "" if it ended well
 	subcode int32
+}
+
+func endingOf(exit process.Exit) ending {
+	switch {
+	case exit.BySignal:
+		return ending{fmt.Sprintf("was killed by signal %d (%v)", exit.Code, syscall.Signal(exit.Code)), int32(exit.Code)}
+	case exit.Code != 0:
+		return ending{fmt.Sprintf("exited with status %d", exit.Code), int32(exit.Code)}
+	}
+	return ending{}
 }
 
 // timeIsUp is the HoldReasonSubCode that HTCondor gives on every system: Linux's ETIME.
@@ -72,7 +83,7 @@ func (p porter) call(ctx context.Context, plugin handler, args ...string) (endin
 		Path: plugin.program, Argv: append([]string{plugin.program}, args...), Env: withPath(p.variables), Dir: p.dir, Nicer: p.nicer,
 		Stdin: os.DevNull, Stdout: filepath.Join(p.dir, urls.StdoutName), Stderr: filepath.Join(p.dir, urls.StderrName),
 	}
-	launched, err := p.launchers.Launch(limited, p.as, delegate.Call{Task: &wire.Task{Task: &wire.Task_Launch{Launch: launch}}}, m.enclosure())
+	launched, err := p.launchers.Launch(limited, p.as, launching(launch), m.enclosure())
 	switch {
 	case err != nil && limited.Err() != nil:
 		return outlasted(p.limit), ctx.Err()
@@ -88,13 +99,7 @@ func (p porter) call(ctx context.Context, plugin handler, args ...string) (endin
 		launched.Kill()
 		return outlasted(p.limit), ctx.Err()
 	}
-	switch exit := launched.Wait(); {
-	case exit.BySignal:
-		return ending{fmt.Sprintf("was killed by signal %d (%v)", exit.Code, syscall.Signal(exit.Code)), int32(exit.Code)}, nil
-	case exit.Code != 0:
-		return ending{fmt.Sprintf("exited with status %d", exit.Code), int32(exit.Code)}, nil
-	}
-	return ending{}, nil
+	return endingOf(launched.Wait()), nil
 }
 
 // withPath lets a plug-in find its tools, though the job has no PATH.

@@ -104,9 +104,8 @@ func (r *run) rsh(ctx context.Context, v visitor, number uint64, want *wire.Shel
 }
 
 func (r *run) session(number uint64, want *wire.Shell, hangUp context.CancelFunc) (*session, error) {
-	r.door.mu.Lock()
-	p, all := r.door.program, &r.node.sessions
-	r.door.mu.Unlock()
+	_, p := r.door.behind()
+	all := &r.node.sessions
 	all.Lock()
 	defer all.Unlock()
 	switch s := all.byNumber[number]; {
@@ -143,7 +142,7 @@ func (r *run) session(number uint64, want *wire.Shell, hangUp context.CancelFunc
 }
 
 func (s *session) follow(p *program, command *process.Child) {
-	drained := s.ends.drain(visitor{Frames: sessionOutput{session: s, over: p.running}})
+	drained := s.ends.drain(sessionOutput{session: s, over: p.running})
 	select {
 	case <-command.Done():
 	case <-p.running.Done():

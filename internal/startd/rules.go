@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -68,7 +66,7 @@ func (k *knobs) policySettings(layout []slots.Slot) policySettings {
 	for _, name := range k.List("STARTD_LATCH_EXPRS") {
 		if !job.IsName(name) {
 			k.Note(fmt.Errorf("STARTD_LATCH_EXPRS lists %q, which cannot be the name of an attribute", name))
-		} else if !p.latches(name) {
+		} else if !hasName(p.latched, name) {
 			p.latched = append(p.latched, name)
 			if expr := config.Read(k, k.Expr, name); expr != nil {
 				exprs.Expr(name, expr)
@@ -80,10 +78,6 @@ func (k *knobs) policySettings(layout []slots.Slot) policySettings {
 	p.latchExprs = exprs.Packed()
 	k.Note(err)
 	return p
-}
-
-func (p *policySettings) latches(name string) bool {
-	return slices.ContainsFunc(p.latched, func(latched string) bool { return strings.EqualFold(latched, name) })
 }
 
 // noPolicy is that of the starter, whose jobs are the access point's own.

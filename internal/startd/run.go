@@ -39,7 +39,6 @@ type run struct {
 
 	latest    atomic.Pointer[classad.Ad] // the job's ad, with any edits
 	described *classad.Ad                // as its sandbox has it
-	pid       atomic.Int64               // of its program, once that has begun
 	frozen    atomic.Pointer[freeze]     // or nil
 	steered   chan struct{}              // has a token when either may have changed
 
@@ -95,20 +94,12 @@ func (r *run) execute() *wire.Finished {
 // inScratch fills in the result. An error means that the run was stopped, or that the fault is not the job's.
 func (r *run) inScratch(finished *wire.Finished) error {
 	s := r.link.startd
-	as, over, err := s.runnerFor(r.User, r.Claim, isLocal(r.schedd))
+	as, dir, remove, err := s.newScratch(r.User, r.Claim, isLocal(r.schedd))
 	if err != nil {
 		return err
 	}
-	dir, err := s.scratch.Make()
-	if err != nil {
-		over()
-		return err
-	}
-	defer s.scratch.Remove(dir, over)
+	defer remove()
 	r.as = as
-	if err := s.handOver(dir, as); err != nil {
-		return err
-	}
 	if r.container, err = r.contain(finished); err != nil || finished.Failure != nil {
 		return err
 	}
@@ -176,7 +167,6 @@ func (r *run) process(dir string, finished *wire.Finished) error {
 	}
 	r.setup.stage.JobAd, r.setup.stage.MachineAd = nil, nil
 	m.Launched(launched.Pid)
-	r.pid.Store(int64(launched.Pid))
 	dismissed := r.admit(launched, m)
 	r.container.announce()
 	stopped := r.await(launched, m)

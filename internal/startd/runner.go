@@ -81,6 +81,23 @@ func newLoan(claim uint64, uid int) (_ *loan, err error) {
 	return lent, err
 }
 
+// newScratch returns the account for a run and a scratch directory of its own, and the removal of that.
+func (s *startd) newScratch(user string, claim uint64, local bool) (_ runner, dir string, remove func(), _ error) {
+	as, over, err := s.runnerFor(user, claim, local)
+	if err != nil {
+		return as, "", nil, err
+	}
+	if dir, err = s.scratch.Make(); err != nil {
+		over()
+		return as, "", nil, err
+	}
+	if err := s.handOver(dir, as); err != nil {
+		s.scratch.Remove(dir, over)
+		return as, "", nil, err
+	}
+	return as, dir, func() { s.scratch.Remove(dir, over) }, nil
+}
+
 // handOver makes a new scratch directory its runner's.
 func (s *startd) handOver(dir string, as runner) error {
 	switch {

@@ -221,7 +221,7 @@ func (s *startd) latch(now time.Time, latches []policy.Latch, slot classad.Scope
 	env := classad.Env{My: slot, Now: now}
 	busy := env.Eval(s.gov.cpuBusy).IsTrue()
 	latches[0].Note(now, classad.Bool(busy))
-	if ad.Bool("CpuIsBusy", busy); !s.gov.latches("CpuBusy") {
+	if ad.Bool("CpuIsBusy", busy); !hasName(s.gov.latched, "CpuBusy") {
 		ad.Int("CpuBusyTime", int64(latches[0].TrueFor(now).Seconds()))
 	}
 	for i, name := range s.gov.latched {

@@ -92,9 +92,7 @@ func (r *run) shell(ctx context.Context, v visitor, want *wire.Shell) *wire.Outr
 	if r.wantsFrozen().frozen {
 		return &wire.Outro{Error: "the job is suspended, as a shell in it would be; condor_continue lets it go on"}
 	}
-	r.door.mu.Lock()
-	p := r.door.program
-	r.door.mu.Unlock()
+	_, p := r.door.behind()
 	if p == nil {
 		return runOver
 	}
@@ -160,8 +158,7 @@ func (r *run) launchShell(p *program, want *wire.Shell, streams []*os.File) (*pr
 		launch.Env = withVariable(launch.Env, "TERM", cmp.Or(want.Term, "dumb"))
 	}
 	r.container.visit(launch, want)
-	call := delegate.Call{Task: &wire.Task{Task: &wire.Task_Launch{Launch: launch}}, Files: streams}
-	launched, err := r.link.launchers.Launch(p.running, r.as.Account, call, p.meter.enclosure())
+	launched, err := r.link.launchers.Launch(p.running, r.as.Account, launching(launch, streams...), p.meter.enclosure())
 	if err != nil {
 		return nil, err
 	}
@@ -227,7 +224,7 @@ func (e ends) feed(v visitor) {
 }
 
 // drain passes on what the shell writes, and returns a channel that is closed when that is all.
-func (e ends) drain(v visitor) <-chan struct{} {
+func (e ends) drain(v wire.Frames) <-chan struct{} {
 	outputs := e.near
 	if !e.terminal {
 		outputs = e.near[1:]

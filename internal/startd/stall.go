@@ -1,6 +1,10 @@
 package startd
 
-import "time"
+import (
+	"time"
+
+	"github.com/kuntur-htc/kuntur/internal/wire"
+)
 
 // A watch lends a run's slot to others if a step of the run stops moving, as on a hung file system.
 type watch struct {
@@ -40,6 +44,16 @@ func (w *watch) end() (lent bool) {
 	defer w.run.link.mu.Unlock()
 	w.ended = true
 	return w.lent
+}
+
+// watched takes a step that a hung file system could stop. Unless the program has ended, the run then needs its slot again.
+func (r *run) watched(ended bool, why string, step func(moved func()) (*wire.TaskReply, error)) (*wire.TaskReply, error) {
+	watch := r.watch(why)
+	reply, err := step(watch.moved)
+	if watch.end() && !ended && err == nil && reply.Failure == nil {
+		err = r.regainSlot()
+	}
+	return reply, err
 }
 
 // regainSlot returns when a run that lent its slot has room again. No claim takes another job meanwhile.

@@ -141,9 +141,7 @@ func serve(ctx context.Context, env daemon.Env, settings settings, findWork func
 	if err := s.takeOver(); err != nil {
 		return err
 	}
-	if !lendsUsers(env) { // a personal pool is usually started for a job that is about to come
-		s.launchers.Expect(env.Self)
-	}
+	s.expectJobs() // a personal pool is usually started for one
 	s.findPlugins()
 	defer func() { quit(); <-s.catalogued; s.endSelfTests() }() // a program that is being tried needs the cgroups
 	if err := s.serveChirp(); err != nil {
@@ -190,18 +188,6 @@ func (s *startd) takeOver() (err error) {
 		return nil
 	}
 	s.cache, err = cache.Open(env.Dirs.Cache(), s.cacheBytes)
-	return err
-}
-
-func (s *startd) emptyScratch(ctx context.Context, dir string) error {
-	owner, err := s.ownerOf(dir)
-	if err != nil {
-		return err
-	}
-	reply, err := s.files.Do(ctx, owner, delegate.Call{Task: &wire.Task{Task: &wire.Task_Empty{Empty: dir}}})
-	if err == nil && reply.Failure != nil {
-		return errors.New(reply.Failure.Reason)
-	}
 	return err
 }
 

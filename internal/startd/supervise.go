@@ -110,8 +110,7 @@ func (s *supervisor) follow() {
 	// DAGMan edits its own job several times a second, and has no use for the copy.
 	if ad := s.latest.Load(); ad != s.described && job.Of(ad).Int("JobUniverse") != job.Scheduler {
 		s.described = ad
-		task := &wire.Task{Task: &wire.Task_Rewrite{Rewrite: &wire.Rewrite{Path: filepath.Join(s.setup.stage.Scratch, transfer.JobAdName), Content: longForm(ad)}}}
-		_, _ = s.link.files.Do(s.asked, s.as.Account, delegate.Call{Task: task}) // the job may have done anything to its directory
+		_ = s.link.writeAs(s.asked, s.as.Account, filepath.Join(s.setup.stage.Scratch, transfer.JobAdName), longForm(ad)) // the job may have done anything to its directory
 	}
 	s.setFrozen(s.wantsFrozen())
 }

@@ -88,14 +88,7 @@ func (s *startd) awaitIdleness(ctx context.Context) {
 		return err == nil || time.Since(began) > greetingPatience
 	}
 	var grant uint64
-	vacant := func() bool {
-		for _, l := range s.links {
-			if !l.book.Empty() {
-				return false
-			}
-		}
-		return s.machine.Used().Cpus == 0
-	}
+	vacant := func() bool { return s.booksEmpty() && s.machine.Used().Cpus == 0 }
 	disturbed := func() bool { return !vacant() || s.lastGrant != grant }
 	for idle := false; !idle && s.await(ctx, func() bool { grant = s.lastGrant; return vacant() }) == nil; {
 		quiet, cancel := context.WithTimeout(ctx, s.tenure.idle)

@@ -8,13 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/kuntur-htc/kuntur/internal/delegate"
-	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/transfer/urls"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -175,37 +173,31 @@ func (r *run) moveBatch(ctx context.Context, b *batch, upload bool) (*wire.TaskR
 	return reply, err
 }
 
-// watched takes a step that a hung file system could stop.
-func (r *run) watched(ended bool, why string, step func(moved func()) (*wire.TaskReply, error)) (*wire.TaskReply, error) {
-	watch := r.watch(why)
-	reply, err := step(watch.moved)
-	if watch.end() && !ended && err == nil && reply.Failure == nil {
-		err = r.regainSlot()
-	}
-	return reply, err
-}
-
 // sign has the access point sign a task's URLs. Like a transfer, it outlasts a broken connection.
 func (r *run) sign(ctx context.Context, task *wire.URLTask) (*wire.TaskReply, error) {
-	const mostFailures = 10
-	lasting := []codes.Code{codes.Internal, codes.ResourceExhausted, codes.Unimplemented}
-	for pause, failures := 10*time.Millisecond, 0; ; pause = min(2*pause, 2*time.Second) {
+	var signed *wire.Signed
+	lasting, failures := []codes.Code{codes.Internal, codes.ResourceExhausted, codes.Unimplemented}, 0
+	err := persist(ctx, func() error {
 		client, _, err := r.link.connection(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		signed, err := client.Sign(ctx, &wire.SignRequest{Run: r.ID, Upload: task.Upload, Files: task.Files})
-		if err == nil {
-			for i, address := range signed.Urls[:min(len(signed.Urls), len(task.Files))] {
-				task.Files[i].Signed = address
-			}
-			return &wire.TaskReply{Failure: signed.Failure}, nil
+		if signed, err = client.Sign(ctx, &wire.SignRequest{Run: r.ID, Upload: task.Upload, Files: task.Files}); err == nil {
+			return nil
 		}
 		if slices.Contains(lasting, status.Code(err)) {
 			failures++
 		}
-		if failures == mostFailures || !flow.Pause(ctx, pause) {
-			return nil, fmt.Errorf("the access point cannot sign the job's URLs: %s", status.Convert(err).Message())
+		if failures < mostScheddFailures {
+			return errBroken
 		}
+		return fmt.Errorf("the access point cannot sign the job's URLs: %s", status.Convert(err).Message())
+	})
+	if err != nil {
+		return nil, err
 	}
+	for i, address := range signed.Urls[:min(len(signed.Urls), len(task.Files))] {
+		task.Files[i].Signed = address
+	}
+	return &wire.TaskReply{Failure: signed.Failure}, nil
 }

@@ -43,8 +43,8 @@ func (s *startd) who(_ context.Context, command *wire.Command) (*wire.Answer, er
 				more.Expr(name, classad.Literal(slot.Value(name)))
 			}
 		}
-		if pid := o.pid.Load(); pid != 0 {
-			more.Int("JobPid", pid)
+		if pid, _ := o.door.behind(); pid != 0 {
+			more.Int("JobPid", int64(pid))
 		}
 		more.Text("JobCommand", strings.TrimSpace(has.Text("Cmd")+" "+cmp.Or(has.Text("Arguments"), has.Text("Args"))))
 		more.Int("MyCurrentTime", time.Now().Unix())

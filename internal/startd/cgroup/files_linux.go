@@ -82,6 +82,14 @@ func members(dir string) (pids []int) {
 	return pids
 }
 
+// allMembers also returns those of the cgroups below it.
+func allMembers(dir string) (pids []int) {
+	for _, inner := range subtree(dir) {
+		pids = append(pids, members(inner)...)
+	}
+	return pids
+}
+
 // vacant reports whether a cgroup has neither processes nor cgroups in it.
 func vacant(dir string) bool {
 	var stat unix.Stat_t
@@ -104,19 +112,9 @@ func kill(dir string) {
 	if write(dir, "cgroup.kill", "1") == nil {
 		return
 	}
-	// A process may fork between the listing and its death, so look until there is nothing new.
-	killed := map[int]bool{0: true}
-	for more := true; more; {
-		more = false
-		for _, inner := range subtree(dir) {
-			for _, pid := range members(inner) {
-				if !killed[pid] {
-					process.Kill(pid)
-					more, killed[pid] = true, true
-				}
-			}
-		}
-	}
+	_, _ = process.KillAll(func() ([]int, error) {
+		return slices.DeleteFunc(allMembers(dir), func(pid int) bool { return pid == 0 }), nil
+	})
 }
 
 // demolish kills what is in some cgroups and removes them. It fails while those processes are still dying.

@@ -37,12 +37,7 @@ func (g *Group) Usage() Usage {
 }
 
 // Members returns the processes in the group, and in any that the job has made below it.
-func (g *Group) Members() (pids []int) {
-	for _, dir := range subtree(g.dirs[0]) {
-		pids = append(pids, members(dir)...)
-	}
-	return pids
-}
+func (g *Group) Members() []int { return allMembers(g.dirs[0]) }
 
 // Release kills all that is in the group, and returns its last usage. None of it can run again afterwards.
 func (g *Group) Release() Usage {

@@ -13,15 +13,13 @@ type Latch struct {
 	since time.Time
 }
 
-// Note takes the expression's value, and reports whether that has changed.
-func (l *Latch) Note(now time.Time, value classad.Value) bool {
+// Note takes the expression's value.
+func (l *Latch) Note(now time.Time, value classad.Value) {
 	was, wasDefined := l.value.AsInt()
 	is, defined := value.AsInt()
 	if l.value = value; l.since.IsZero() || was != is || wasDefined != defined {
 		l.since = now
-		return true
 	}
-	return false
 }
 
 // TrueFor returns how long the expression has been true, or 0.

@@ -1,6 +1,7 @@
 package slots
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -8,10 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kuntur-htc/kuntur/internal/lang/source"
-
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/lang/macro"
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/match"
 )
 
@@ -135,12 +135,9 @@ func parseShare(text, resource string) (share, error) {
 		return share{}, nil
 	}
 	if parts := ratio().FindStringSubmatch(text); parts != nil {
-		if parts[2] == "" {
-			parts[2] = "100"
-		}
-		above, _ := strconv.ParseFloat(parts[1], 64)
-		below, _ := strconv.ParseFloat(parts[2], 64)
-		if _, err := strconv.ParseFloat(parts[1], 64); err != nil || !(above/below <= 1) {
+		above, err := strconv.ParseFloat(parts[1], 64)
+		below, _ := strconv.ParseFloat(cmp.Or(parts[2], "100"), 64) // or it is 0, and refused
+		if err != nil || !(above/below <= 1) {
 			return share{}, errors.New("a share is at most the whole")
 		}
 		return share{given: true, fraction: above / below}, nil

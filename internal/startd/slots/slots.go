@@ -239,11 +239,8 @@ func (m *Machine) Occupy(now time.Time, c *Claim, running job.Attributes) {
 	activity.Text("JobId", running.ID().String())
 	activity.Text("GlobalJobId", running.Text("GlobalJobId"))
 	activity.Int("JobUniverse", running.Int("JobUniverse"))
-	if rank := match.Rank(c.Ad, running.My, now); rank != 0 {
-		activity.Real("CurrentRank", rank)
-	}
-	c.activity = activity.Packed()
-	c.notes, c.rank = m.copied.ofJob(running, c.Ad, c.activity), match.Rank(c.Ad, running.My, now)
+	c.activity, c.rank = activity.Packed(), match.Rank(c.Ad, running.My, now)
+	c.notes = m.copied.ofJob(running, c.Ad, c.activity)
 	c.status.Enter(now, policy.Busy)
 	m.touch(c.place())
 }

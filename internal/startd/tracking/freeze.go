@@ -1,10 +1,6 @@
 package tracking
 
-import (
-	"maps"
-
-	"github.com/kuntur-htc/kuntur/internal/process"
-)
+import "github.com/kuntur-htc/kuntur/internal/process"
 
 // Freeze stops or continues every process of the tree, and returns how many there were.
 func (tree *Tree) Freeze(frozen bool) int {
@@ -26,10 +22,7 @@ func (tree *Tree) processes() (pids []int) {
 	if tree.group != nil {
 		return tree.group.Members()
 	}
-	t := tree.tracker
-	t.mu.Lock()
-	now := view{maps.Clone(t.sessions), maps.Clone(t.live), t.execute}
-	t.mu.Unlock()
+	now := tree.tracker.view()
 	members, _ := new(process.Scanner).Scan(func(session int) bool { return now.sessions[session] != nil }) // the sweeper reports a failure
 	for _, member := range members {
 		if owner, _ := now.judge(member); owner == tree {

@@ -49,6 +49,12 @@ type view struct {
 	execute  string
 }
 
+func (t *Tracker) view() view {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return view{maps.Clone(t.sessions), maps.Clone(t.live), t.execute}
+}
+
 // sweep returns the processes of ended jobs, and measures the others if that is due.
 func (t *Tracker) sweep() (leftovers []int, _ error) {
 	t.mu.Lock()
@@ -59,9 +65,7 @@ func (t *Tracker) sweep() (leftovers []int, _ error) {
 		return nil, err
 	}
 	// Taken after the listing, this has every job that was launched in time to be in it.
-	t.mu.Lock()
-	now := view{maps.Clone(t.sessions), maps.Clone(t.live), t.execute}
-	t.mu.Unlock()
+	now := t.view()
 
 	occupied, found := map[int]*Tree{}, map[*Tree][]int{}
 	measure := time.Since(t.measured) >= t.interval/2

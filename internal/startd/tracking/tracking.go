@@ -116,6 +116,14 @@ func (tree *Tree) Launched(leader int) {
 	tree.leader, t.sessions[leader] = leader, tree
 }
 
+// Join counts another session, such as a visitor's shell, among the tree's processes. It is called before [Tree.End].
+func (tree *Tree) Join(leader int) {
+	t := tree.tracker
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.sessions[leader] = tree
+}
+
 // End kills all that is left of the tree. With sure set, it returns only when none of that can run again.
 func (tree *Tree) End(sure bool) {
 	t := tree.tracker
@@ -132,7 +140,7 @@ func (tree *Tree) End(sure bool) {
 			delete(t.sessions, tree.leader)
 		}
 		t.mu.Unlock()
-		tree.note(usageOf(tree.group.Release()))
+		tree.Note(usageOf(tree.group.Release()))
 		return
 	}
 	if !sure && process.Uptime()-tree.began < shortJob {

@@ -30,7 +30,8 @@ func (tree *Tree) Usage() Usage {
 	return tree.usage
 }
 
-func (tree *Tree) note(seen Usage) Usage {
+// Note counts a measurement as the tree's, and returns the most that has been seen.
+func (tree *Tree) Note(seen Usage) Usage {
 	tree.tracker.mu.Lock()
 	defer tree.tracker.mu.Unlock()
 	u := &tree.usage
@@ -41,10 +42,10 @@ func (tree *Tree) note(seen Usage) Usage {
 
 // A watch is the measuring of one tree.
 type watch struct {
-	sampler
-	ctx  context.Context
-	seen func(Usage)
-	busy atomic.Bool
+	sample func(pids []int) Usage
+	ctx    context.Context
+	seen   func(Usage)
+	busy   atomic.Bool
 }
 
 // Watch has the tree measured at the tracker's interval, and seen called each time, until the context ends.
@@ -52,7 +53,8 @@ type watch struct {
 func (tree *Tree) Watch(ctx context.Context, limitKB int64, seen func(Usage)) {
 	tree.tracker.mu.Lock()
 	defer tree.tracker.mu.Unlock()
-	if tree.watch = (&watch{sampler: sampler{limitKB: limitKB, read: residentOf, share: proportionalKB}, ctx: ctx, seen: seen}); tree.members != nil || tree.group != nil {
+	tree.watch = &watch{sample: Sampler(limitKB), ctx: ctx, seen: seen}
+	if tree.members != nil || tree.group != nil {
 		tree.measureSoon()
 	}
 }
@@ -72,7 +74,7 @@ func (tree *Tree) measureSoon() {
 			now = w.sample(members)
 		}
 		if w.ctx.Err() == nil { // or the group may be another job's by now
-			w.seen(tree.note(now))
+			w.seen(tree.Note(now))
 		}
 	}()
 }
@@ -88,6 +90,11 @@ type sampler struct {
 
 	peakKB int64
 	rested time.Time // when shares may be read again without need
+}
+
+// Sampler returns what measures processes that have no cgroup, or one that is out of reach. It is for one goroutine at a time.
+func Sampler(limitKB int64) func(pids []int) Usage {
+	return (&sampler{limitKB: limitKB, read: residentOf, share: proportionalKB}).sample
 }
 
 const (

@@ -8,7 +8,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -102,10 +101,4 @@ func receive(conn *net.UnixConn, message any, count int) (files []*os.File, _ *j
 		err = io.ErrUnexpectedEOF
 	}
 	return files, decoder, err
-}
-
-func errnoOf(err error) int32 {
-	var errno syscall.Errno
-	errors.As(err, &errno)
-	return int32(errno)
 }

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/startd/container"
 )
@@ -120,7 +121,7 @@ func (k *keeper) attend(conn *net.UnixConn) {
 		child, err = k.start(wanted, streams)
 	}
 	if err != nil && wanted.Role == Job {
-		k.report(Report{Failure: fmt.Sprintf("%.2000s", err), Errno: errnoOf(err)})
+		k.report(Report{Failure: fmt.Sprintf("%.2000s", err), Errno: osfile.Errno(err)})
 	} else if err != nil && len(streams) == 3 {
 		fmt.Fprintln(streams[2], err)
 	}
