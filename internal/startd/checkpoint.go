@@ -1,7 +1,6 @@
 package startd
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -59,20 +58,6 @@ func (r *run) carryOn(dir string, staged *wire.Staged, finished *wire.Finished) 
 	}
 }
 
-// runOnce runs the program, and tells its own faults from those of what stands around it.
-func (r *run) runOnce(dir string, finished *wire.Finished) error {
-	if err := r.armLauncher(); err != nil {
-		return err
-	}
-	if err := r.process(dir, finished); err != nil {
-		return err
-	}
-	if err := r.wrapperFault(dir, finished); err != nil {
-		return err
-	}
-	return r.judgeJava(finished)
-}
-
 func isCheckpoint(has job.Attributes, exit *wire.Exit) bool {
 	if !transfer.Checkpoints(has) || exit.BySignal != has.Bool("SuccessCheckpointExitBySignal", false) {
 		return false
@@ -102,33 +87,6 @@ func (h *history) pause(now time.Time) time.Duration {
 	return max(h.paced.Sub(now), 0)
 }
 
-// launch returns the request that starts the program this time.
-func (r *run) launch() *wire.Launch {
-	if r.setup.launch.Ads != nil && r.history.earlier == nil {
-		r.spellAds()
-	}
-	dir := r.remoteDir()
-	if !r.history.appends && dir == "" {
-		return r.setup.launch
-	}
-	again := proto.CloneOf(r.setup.launch)
-	again.Dir = cmp.Or(dir, again.Dir)
-	if again.Append = r.history.appends; r.history.earlier != nil { // so the first start has written them
-		again.Ads = nil
-	}
-	return again
-}
-
-// outputs returns the plan of what goes back at the end. The standard streams always do, since they say what went wrong.
-func (r *run) outputs() *wire.TransferPlan {
-	if !r.history.failed {
-		return r.setup.stage.Plan
-	}
-	plan := proto.CloneOf(r.setup.stage.Plan)
-	plan.Listed, plan.Outputs = true, nil
-	return plan
-}
-
 // withEarlier turns the usage of the latest start into that of the whole run.
 func (r *run) withEarlier(usage *wire.Usage) *wire.Usage {
 	earlier := r.history.earlier
@@ -137,8 +95,6 @@ func (r *run) withEarlier(usage *wire.Usage) *wire.Usage {
 	usage.PeakMemoryKb, usage.DiskKb = max(usage.PeakMemoryKb, earlier.GetPeakMemoryKb()), max(usage.DiskKb, earlier.GetDiskKb())
 	return usage
 }
-
-func (r *run) inPlace() bool { return r.setup.launch.Dir != r.setup.stage.Scratch }
 
 // resume lays the job's checkpoint, if it has one, over its inputs.
 func (r *run) resume(has job.Attributes, finished *wire.Finished) error {

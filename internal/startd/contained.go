@@ -257,14 +257,6 @@ func (c *containment) announce() {
 	})
 }
 
-// freeze stops or continues a run's processes, and returns how many there were.
-func (r *run) freeze(m *meter, frozen bool) int {
-	if c := r.container; c != nil && c.runtime.IsEngine() {
-		return c.vessel.line.Freeze(frozen)
-	}
-	return m.Freeze(frozen)
-}
-
 // close ends the container of the program's latest start.
 func (c *containment) close() {
 	if c != nil && c.vessel != nil {

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
@@ -34,6 +35,16 @@ func (r *run) stage() (*wire.TaskReply, error) {
 // spellAds gives the task that writes the ad files their text. That is a third of a run's memory, so it is made late and dropped early.
 func (r *run) spellAds() {
 	r.setup.stage.JobAd, r.setup.stage.MachineAd = longForm(r.Job), longForm(r.Slot)
+}
+
+// outputs returns the plan of what goes back at the end. The standard streams always do, since they say what went wrong.
+func (r *run) outputs() *wire.TransferPlan {
+	if !r.history.failed {
+		return r.setup.stage.Plan
+	}
+	plan := proto.CloneOf(r.setup.stage.Plan)
+	plan.Listed, plan.Outputs = true, nil
+	return plan
 }
 
 // collect sends the outputs back. A startd that is stopping lets it finish, within the grace.

@@ -12,12 +12,12 @@ import (
 	"strings"
 	"syscall"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
-	"github.com/kuntur-htc/kuntur/internal/job/words"
 	"github.com/kuntur-htc/kuntur/internal/osfile"
 	"github.com/kuntur-htc/kuntur/internal/paths"
-	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/startd/tracking"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/transfer/chirp"
@@ -119,22 +119,33 @@ func redirect(launch *wire.Launch, plan *wire.TransferPlan, dir string) {
 	}
 }
 
-// variables reads a knob that has the syntax of the submit command environment.
-func (k *knobs) variables(knob string) []string {
-	return k.words(knob, words.SplitEnvironment, words.SplitEnv)
+func (r *run) inPlace() bool { return r.setup.launch.Dir != r.setup.stage.Scratch }
+
+// launch returns the request that starts the program this time.
+func (r *run) launch() *wire.Launch {
+	if r.setup.launch.Ads != nil && r.history.earlier == nil {
+		r.spellAds()
+	}
+	dir := r.remoteDir()
+	if !r.history.appends && dir == "" {
+		return r.setup.launch
+	}
+	again := proto.CloneOf(r.setup.launch)
+	again.Dir = cmp.Or(dir, again.Dir)
+	if again.Append = r.history.appends; r.history.earlier != nil { // so the first start has written them
+		again.Ads = nil
+	}
+	return again
 }
 
-// words splits a knob by the quoting syntax if it is in double quotes, and otherwise by the older.
-func (k *knobs) words(knob string, split func(string) ([]string, error), splitPlain func(string) []string) []string {
-	text := k.Get(knob)
-	if len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' {
-		return splitPlain(text)
+// remoteDir returns where remote_initialdir has the program start, or "". The job's files stay where they would be.
+// A container has directories of its own, and a JVM is given its files by relative names.
+func (r *run) remoteDir() string {
+	dir := job.Of(r.Job).Text("RemoteIwd")
+	if dir == "" || r.link.starter || r.container != nil || r.java != nil {
+		return ""
 	}
-	list, err := split(strings.ReplaceAll(text[1:len(text)-1], `""`, `"`))
-	if err != nil {
-		k.blame(knob, err)
-	}
-	return list
+	return transfer.Resolve(r.setup.launch.Dir, dir)
 }
 
 // environment returns the job's declared variables, over the defaults and under those that tell it where it is.
@@ -177,6 +188,11 @@ func setVariable(variables map[string]string, name, value string) {
 	variables[name] = value
 }
 
+func withVariable(env []string, name, value string) []string {
+	others := slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	return append(others, name+"="+value)
+}
+
 // longForm returns an ad as jobs expect to read it: a line for each attribute, in the old syntax.
 func longForm(ad *classad.Ad) []byte {
 	text := make([]byte, 0, 4096)
@@ -184,17 +200,4 @@ func longForm(ad *classad.Ad) []byte {
 		text = append(expr.AppendOld(append(append(text, name...), " = "...)), '\n')
 	}
 	return text
-}
-
-// killSignal returns the signal that asks a job to end, given the status that it is being stopped for.
-func killSignal(has job.Attributes, becomes job.Status) syscall.Signal {
-	for _, name := range []string{map[job.Status]string{job.Removed: "RemoveKillSig", job.Held: "HoldKillSig"}[becomes], "KillSig"} {
-		if number := has.Int(name); number > 0 {
-			return syscall.Signal(number)
-		}
-		if signal, ok := process.SignalNamed(strings.ToUpper(has.Text(name))); ok {
-			return signal
-		}
-	}
-	return syscall.SIGTERM
 }

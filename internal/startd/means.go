@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/kuntur-htc/kuntur/internal/flow"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/power"
 	"github.com/kuntur-htc/kuntur/internal/process"
@@ -86,18 +86,35 @@ func (s *startd) output(ctx context.Context, argv []string) (_ string, err error
 	return s.env.Reaper.Capture(ctx, program, "")
 }
 
-// An adapter is a network interface, and whether a magic packet to it wakes the machine.
-type adapter struct {
-	name, hardware, mask string
-	supported, enabled   bool
-}
-
-func findAdapter(address netip.Addr) (found adapter) {
-	for _, own := range power.Attachments() {
-		if own.Address.Addr() == address {
-			found = adapter{name: own.Name, hardware: own.HardwareAddr.String(), mask: power.MaskOf(own.Address)}
-			found.supported, found.enabled = wakeOnLAN(own.Name)
+// slumber returns once the machine has slept and woken. Some means return before it sleeps, so the sign of that is time that
+// passes with this process standing still. Nothing portable tells of it but the clock.
+func slumber(ctx context.Context, state power.State, enter func(context.Context, power.State) error) error {
+	const tick, standstill = 100 * time.Millisecond, 2 * time.Second
+	patience := 2 * time.Minute
+	if state >= power.Disk {
+		patience = 10 * time.Minute
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	result, last := make(chan error, 1), now()
+	go func() { result <- enter(ctx, state) }()
+	for slept, returned, awake := false, false, time.Duration(0); awake < patience; awake += tick {
+		stopped, before := !flow.Pause(ctx, tick), last
+		last = now()
+		passed := last.Up - before.Up
+		// On Linux, Go's clock does not count a suspension.
+		if slept = slept || passed > standstill || passed-last.Wall.Sub(before.Wall) > standstill/4; slept && (returned || stopped) {
+			return nil
+		} else if stopped {
+			return ctx.Err()
+		}
+		select {
+		case err := <-result:
+			if returned = true; err != nil {
+				return err
+			}
+		default:
 		}
 	}
-	return found
+	return fmt.Errorf("it had not slept and woken after %v", patience)
 }

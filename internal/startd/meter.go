@@ -37,12 +37,6 @@ func (s *startd) closeCgroups() {
 	}
 }
 
-// personal reports whether this machine serves one user.
-func (s *startd) personal() bool {
-	membership, err := s.env.Keeper.Current() // a machine that is in no pool but its own has none
-	return !s.env.Shared && (err != nil || !membership.Member().SharedAccount && !membership.Member().Switches)
-}
-
 // A meter measures one run, and says when it has passed a limit.
 type meter struct {
 	*tracking.Tree

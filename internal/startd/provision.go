@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
-	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/startd/slots"
 )
@@ -29,42 +27,6 @@ func (k *knobs) provisionKnobs() []string {
 		names = append(names, "SLOT_TYPE_"+number)
 	}
 	return names
-}
-
-// blame records what is wrong with a knob, at its definition.
-func (k *knobs) blame(name string, err error) {
-	if err != nil {
-		k.Refuse(name, name+": "+err.Error(), "")
-	}
-}
-
-func (k *knobs) placeOf(name string) (pos source.Pos) {
-	if definition, ok := k.Definition(name); ok {
-		pos = definition.Pos
-	}
-	return pos
-}
-
-// suffixes returns what follows a prefix in the names that are set, each once and as it was spelled.
-func (k *knobs) suffixes(prefix string) (found []string) {
-	for _, definition := range k.Definitions() {
-		name := definition.Name[strings.LastIndexByte(definition.Name, '.')+1:] // STARTD.NAME counts as NAME
-		if len(name) > len(prefix) && strings.EqualFold(name[:len(prefix)], prefix) && k.Get(name) != "" {
-			found = appendName(found, name[len(prefix):])
-		}
-	}
-	return found
-}
-
-func hasName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
-}
-
-func appendName(names []string, name string) []string {
-	if hasName(names, name) {
-		return names
-	}
-	return append(names, name)
 }
 
 // undivided reads the provision of a machine that has only cores and memory, in one slot.

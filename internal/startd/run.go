@@ -138,6 +138,20 @@ func (r *run) inScratch(finished *wire.Finished) error {
 	return err
 }
 
+// runOnce runs the program, and tells its own faults from those of what stands around it.
+func (r *run) runOnce(dir string, finished *wire.Finished) error {
+	if err := r.armLauncher(); err != nil {
+		return err
+	}
+	if err := r.process(dir, finished); err != nil {
+		return err
+	}
+	if err := r.wrapperFault(dir, finished); err != nil {
+		return err
+	}
+	return r.judgeJava(finished)
+}
+
 // process runs the job's program until nothing is left of it.
 func (r *run) process(dir string, finished *wire.Finished) error {
 	if err := r.asked.Err(); err != nil {

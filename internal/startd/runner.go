@@ -25,6 +25,12 @@ type runner struct {
 // lendsUsers reports whether jobs run as others than the startd's own user.
 func lendsUsers(env daemon.Env) bool { return env.Shared || process.IsService() }
 
+// personal reports whether this machine serves one user.
+func (s *startd) personal() bool {
+	membership, err := s.env.Keeper.Current() // a machine that is in no pool but its own has none
+	return !s.env.Shared && (err != nil || !membership.Member().SharedAccount && !membership.Member().Switches)
+}
+
 // runnerFor returns the account for a run, and a function for when its scratch directory is gone.
 //
 // Only a shared pool's startd can choose. It takes the owner's own account where this machine has it, and

@@ -68,11 +68,6 @@ type tuning struct {
 
 func (s *startd) tuned() *tuning { return s.tuning.Load() }
 
-// knobs reads many values and keeps the errors, so that one start reports them all.
-type knobs struct {
-	*config.Reader
-}
-
 // configure reads the settings of a startd, or of a starter, that has what provide says.
 func configure(env daemon.Env, starter bool, provide func(*knobs) provision) (settings, error) {
 	k := &knobs{Reader: config.NewReader(env.Config)}

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -167,11 +165,6 @@ func (r *run) launchShell(p *program, want *wire.Shell, streams []*os.File) (*pr
 	}
 	p.meter.Join(launched.Pid)
 	return launched.Child, nil
-}
-
-func withVariable(env []string, name, value string) []string {
-	others := slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-	return append(others, name+"="+value)
 }
 
 // ends are a shell's three standard streams: the startd's side, and the shell's.

@@ -11,9 +11,6 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/startd/slots"
 )
 
-// forSlot returns the name under which a knob is to be read for one root slot.
-func (k *knobs) forSlot(slot slots.Slot, name string) string { return slot.Knob(name, k.Configured) }
-
 // describeSlots adds to a machine's ad what the configuration says of all its slots, and returns its layout with what
 // that says of only some.
 func (k *knobs) describeSlots(machine job.Packed, p provision) (job.Packed, []slots.Slot) {
@@ -66,18 +63,6 @@ func (k *knobs) attributes(machine job.Packed, p provision, nameOf func(knob str
 		set(name, name)
 	}
 	return job.Pack(ad.All())
-}
-
-// attributeNames reads a knob that lists some.
-func (k *knobs) attributeNames(list string) (names []string) {
-	for _, name := range k.List(list) {
-		if name = strings.TrimPrefix(name, "+"); job.IsName(name) {
-			names = appendName(names, name)
-		} else {
-			k.blame(list, fmt.Errorf("%q cannot be the name of an attribute", name))
-		}
-	}
-	return names
 }
 
 func (k *knobs) copied() slots.Copied {

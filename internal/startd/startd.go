@@ -1,32 +1,35 @@
 // Package startd is the daemon that runs jobs on one machine: the edge around packages slots and claims.
 //
-//	settings.go    what the configuration says, at the start and later
-//	describe.go    the machine's ad
+// The machine:
+//
+//	settings.go    what the configuration says, at the start and later; knobs.go, how it is read; check.go, a dry run
+//	describe.go    its ad; logon.go, the jobs that it cannot run as their owners on Windows
 //	provision.go   its slots; inventory.go, its custom resources; slotads.go, what the configuration adds to their ads
-//	sense.go       the readings in it; cron.go and cronrun.go, what the site's programs add
-//	drain.go       emptying the machine; transient.go, leaving when idle or at a deadline
-//	hibernate.go   the edge around package sleep; means.go, how the machine is put to sleep
+//	sense.go       the readings in them; cron.go and cronrun.go, what the site's programs add
+//	abilities.go   the runtimes that it has proved; selftests.go, when they are tested; trial.go, where
+//	drain.go       emptying it; transient.go, leaving when idle or at a deadline
+//	hibernate.go   the edge around package sleep; sleepiness.go, whether it may sleep; means.go, how it does
 //	advertise.go   the connection to the manager
-//	link.go        the connection to one schedd
-//	run.go         one run of a job, from its scratch directory to its result
-//	supervise.go   what may happen to it meanwhile
-//	govern.go      what the machine's policy does to it; rules.go, the knobs of that
+//	link.go        the connection to one schedd; calls.go, a run's own calls over that
 //	starter.go     the same daemon, for the jobs that run on an access point
+//	chronicle.go   its record of runs; who.go and metrics.go, what it tells of them meanwhile
+//	chores.go      small tasks for the delegates
+//
+// One run of a job:
+//
+//	run.go         from its scratch directory to its result; checkpoint.go, the starts in between
+//	supervise.go   what may happen to it meanwhile; stall.go, when it is stuck
+//	govern.go      what the machine's policy does to it; rules.go, the knobs of that
 //	runner.go      the account that it runs under
 //	launch.go      what it is started with; also assigned.go, affinity.go and wrapper.go
-//	chronicle.go   the record that the machine keeps of it; who.go, what it tells of it meanwhile
-//	limits.go      what it may use, and why it is held for using more
-//	meter.go       what it does use
-//	files.go       how its files come and go
-//	urls.go        and those that have URLs
-//	plugins.go     the programs that transfer URLs; porter.go, how one is run
-//	abilities.go   the runtimes that have passed a self-test; trial.go, where one takes place
+//	limits.go      what it may use, and why it is held for using more; meter.go, what it does use
+//	files.go       how its files come and go; mirror.go, its output, streamed
+//	urls.go        those that have URLs; plugins.go, the programs that transfer them; porter.go, how one is run
 //	jvm.go         the Java universe
-//	logon.go       the jobs that a Windows machine cannot run as their owners
+//	node.go        the parallel universe; rsh.go, how one node reaches another
 //	contained.go   its container; berth.go, how one is started; runtimes.go, the self-tests of what starts it
 //	attach.go      tools that reach into it; also shell.go
-//	mirror.go      its output, streamed
-//	chirp.go       its own calls to the schedd
+//	chirp.go       what it asks of the schedd; delayed.go, the updates that wait
 //
 // It only dials out. One lock guards the machine, the links and their books; no I/O happens under it.
 package startd

@@ -2,10 +2,13 @@ package startd
 
 import (
 	"path/filepath"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/delegate"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/process"
 	"github.com/kuntur-htc/kuntur/internal/startd/claims"
 	"github.com/kuntur-htc/kuntur/internal/transfer"
 	"github.com/kuntur-htc/kuntur/internal/wire"
@@ -105,6 +108,19 @@ func (r *run) await(launched delegate.Launched, m *meter) (stopped bool) {
 	return true
 }
 
+// killSignal returns the signal that asks a job to end, given the status that it is being stopped for.
+func killSignal(has job.Attributes, becomes job.Status) syscall.Signal {
+	for _, name := range []string{map[job.Status]string{job.Removed: "RemoveKillSig", job.Held: "HoldKillSig"}[becomes], "KillSig"} {
+		if number := has.Int(name); number > 0 {
+			return syscall.Signal(number)
+		}
+		if signal, ok := process.SignalNamed(strings.ToUpper(has.Text(name))); ok {
+			return signal
+		}
+	}
+	return syscall.SIGTERM
+}
+
 // follow brings the run into line with what the schedd and the machine's policy have said of it.
 func (s *supervisor) follow() {
 	// DAGMan edits its own job several times a second, and has no use for the copy.
@@ -130,6 +146,14 @@ func (s *supervisor) setFrozen(wanted freeze) {
 	}
 	s.reported = wanted
 	s.link.update(func() { s.link.book.Frozen(s.Run, report) })
+}
+
+// freeze stops or continues a run's processes, and returns how many there were.
+func (r *run) freeze(m *meter, frozen bool) int {
+	if c := r.container; c != nil && c.runtime.IsEngine() {
+		return c.vessel.line.Freeze(frozen)
+	}
+	return m.Freeze(frozen)
 }
 
 func (s *supervisor) overtime() <-chan time.Time {

@@ -13,14 +13,6 @@ import (
 // wrapperErrorName is the file of the sandbox by which a wrapper says that the failure is its own, and not the job's.
 const wrapperErrorName = ".job_wrapper_failure"
 
-func (k *knobs) absolutePath(knob string) string {
-	path := k.Get(knob)
-	if path != "" && !filepath.IsAbs(path) {
-		k.blame(knob, fmt.Errorf("%.200s is not an absolute path", path))
-	}
-	return path
-}
-
 // wrap makes a launch start the site's wrapper, with the job's command line as its arguments.
 func wrap(launch *wire.Launch, wrapper string, has job.Attributes, dir string) {
 	if cmd := has.Text("Cmd"); has.Bool("PreserveRelativeExecutable", false) && !filepath.IsAbs(cmd) && !has.Bool("TransferExecutable", true) {
