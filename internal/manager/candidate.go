@@ -53,7 +53,7 @@ func runCandidate(ctx context.Context, env daemon.Env, socket net.Listener, expo
 	if c.etcdSettings, err = readEtcdSettings(env.Config); err != nil {
 		return err
 	}
-	c.client = etcd.New(c.endpoints, c.secure)
+	c.client = c.newClient()
 	if c.archive, err = openArchive(ctx, c); err != nil {
 		return err
 	}

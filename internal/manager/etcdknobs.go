@@ -10,16 +10,25 @@ import (
 	"time"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/lang/source"
+	"github.com/kuntur-htc/kuntur/internal/manager/etcd"
 )
 
 // etcdKnobs are the same on every candidate, and a new one starts with the leader's.
-var etcdKnobs = []string{"ETCD_ENDPOINTS", "ETCD_PREFIX", "ETCD_LEASE_TIME", "ETCD_CAFILE", "ETCD_CERTFILE", "ETCD_KEYFILE"}
+var etcdKnobs = []string{"ETCD_ENDPOINTS", "ETCD_PREFIX", "ETCD_LEASE_TIME", "ETCD_CAFILE", "ETCD_CERTFILE", "ETCD_KEYFILE", "ETCD_USER", "ETCD_PASSWORD_FILE"}
 
 type etcdSettings struct {
 	endpoints []string
 	prefix    string
 	lease     time.Duration
 	secure    *tls.Config
+	login     func() (user, password string, _ error) // or nil
+}
+
+func (s etcdSettings) newClient() *etcd.Client {
+	client := etcd.New(s.endpoints, s.secure)
+	client.Login = s.login
+	return client
 }
 
 func readEtcdSettings(cfg *config.Config) (s etcdSettings, _ error) {
@@ -67,5 +76,26 @@ func readEtcdSettings(cfg *config.Config) (s etcdSettings, _ error) {
 			complain("ETCD_CERTFILE", "and ETCD_KEYFILE cannot be used: "+err.Error(), "")
 		}
 	}
+	s.login = readEtcdLogin(r)
 	return s, r.Err()
+}
+
+// readEtcdLogin returns a function that reads the password each time, so that it can be changed without a restart.
+func readEtcdLogin(r *config.Reader) func() (user, password string, _ error) {
+	user, file := r.Get("ETCD_USER"), r.Get("ETCD_PASSWORD_FILE")
+	login := func() (string, string, error) {
+		text, err := source.ReadFile(file)
+		return user, strings.TrimRight(text, "\r\n"), err
+	}
+	switch _, _, err := login(); {
+	case user == "" && file == "":
+		return nil
+	case user == "":
+		r.Refuse("ETCD_PASSWORD_FILE", "ETCD_PASSWORD_FILE has no effect without ETCD_USER", "set both, or neither")
+	case file == "":
+		r.Refuse("ETCD_USER", "ETCD_USER needs a password", "put it in a file that only the manager can read, and name that in ETCD_PASSWORD_FILE")
+	case err != nil:
+		r.Refuse("ETCD_PASSWORD_FILE", "ETCD_PASSWORD_FILE cannot be read: "+err.Error(), "")
+	}
+	return login
 }

@@ -24,12 +24,12 @@ type Etcd struct {
 }
 
 // StartEtcd returns an etcd on loopback that is ready for clients.
-func StartEtcd(t testing.TB) *Etcd {
+func StartEtcd(t testing.TB, flags ...string) *Etcd {
 	t.Helper()
-	return StartEtcdWith(t, "http://127.0.0.1:"+FreePort(t), func(argv ...string) *exec.Cmd { return exec.Command(argv[0], argv[1:]...) })
+	return StartEtcdWith(t, "http://127.0.0.1:"+FreePort(t), func(argv ...string) *exec.Cmd { return exec.Command(argv[0], argv[1:]...) }, flags...)
 }
 
-// StartEtcdWith is [StartEtcd] at a URL and with more flags, for a caller that starts programs its own way, as in a namespace.
+// StartEtcdWith is [StartEtcd] at a URL, for a caller that starts programs its own way, as in a namespace.
 func StartEtcdWith(t testing.TB, url string, command func(argv ...string) *exec.Cmd, flags ...string) *Etcd {
 	t.Helper()
 	Need(t, "etcd")

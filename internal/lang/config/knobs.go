@@ -84,6 +84,8 @@ var knobs = []Knob{
 	{"ETCD_CAFILE", "", Path, "the authorities that vouch for etcd, instead of the system's"},
 	{"ETCD_CERTFILE", "", Path, "the certificate that a manager shows to etcd"},
 	{"ETCD_KEYFILE", "", Path, "the key of that certificate"},
+	{"ETCD_USER", "", Text, "the user of etcd's that a manager signs in as"},
+	{"ETCD_PASSWORD_FILE", "", Path, "the file with that user's password"},
 
 	// Running the daemons.
 	{"UPDATE_OFFSET", "0", Seconds, "how long a startd waits before its first ad"},

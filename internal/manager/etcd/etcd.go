@@ -16,6 +16,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -23,8 +24,12 @@ import (
 
 // A Client uses one endpoint until that fails, and then the next. It is safe for concurrent use.
 type Client struct {
+	// Login, if it is set before the first call, is asked whenever etcd wants the client to sign in.
+	Login func() (user, password string, _ error)
+
 	endpoints []string
 	http      *http.Client
+	token     atomic.Pointer[string] // nil until it has signed in
 
 	mu      sync.Mutex
 	current *endpoint
@@ -74,7 +79,7 @@ func (c *Client) post(ctx context.Context, path string, request any, hear func(*
 	attempt, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(at.inUse, cancel)()
-	err := c.exchange(attempt, c.endpoints[at.index]+"/v3/"+path, request, hear)
+	err := c.exchangeSignedIn(attempt, c.endpoints[at.index]+"/v3/", path, request, hear)
 	if err == nil || errors.As(err, new(Refusal)) || errors.Is(ctx.Err(), context.Canceled) {
 		return err
 	}
@@ -87,7 +92,7 @@ func (c *Client) post(ctx context.Context, path string, request any, hear func(*
 	return fmt.Errorf("cannot use etcd at %s: %w", c.endpoints[at.index], err)
 }
 
-func (c *Client) exchange(ctx context.Context, address string, request any, hear func(*json.Decoder) error) error {
+func (c *Client) exchange(ctx context.Context, address, token string, request any, hear func(*json.Decoder) error) error {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return err
@@ -97,6 +102,9 @@ func (c *Client) exchange(ctx context.Context, address string, request any, hear
 		return err
 	}
 	call.Header.Set("Grpc-Metadata-Hasleader", "true") // a member that is parted from the others says so at once
+	if token != "" {
+		call.Header.Set("Authorization", token)
+	}
 	response, err := c.http.Do(call)
 	if err != nil {
 		return err
@@ -114,11 +122,13 @@ func failureOf(response *http.Response) error {
 		Code    codes.Code
 		Message string
 	}
-	if json.Unmarshal(text, &failure) != nil {
+	if response.StatusCode == http.StatusUnauthorized { // a streaming call has its code elsewhere
+		return errLapsed
+	} else if json.Unmarshal(text, &failure) != nil {
 		return errors.New(strings.TrimSpace(response.Status + " " + string(text)))
 	}
 	switch failure.Code {
-	case codes.InvalidArgument, codes.NotFound, codes.PermissionDenied, codes.ResourceExhausted, codes.Unauthenticated:
+	case codes.InvalidArgument, codes.NotFound, codes.PermissionDenied, codes.ResourceExhausted:
 		return Refusal{failure.Message}
 	default:
 		return errors.New(cmp.Or(failure.Message, response.Status))
@@ -126,9 +136,13 @@ func failureOf(response *http.Response) error {
 }
 
 func (c *Client) call(ctx context.Context, path string, request, reply any) error {
-	return c.post(ctx, path, request, func(from *json.Decoder) error {
+	return c.post(ctx, path, request, into(reply))
+}
+
+func into(reply any) func(*json.Decoder) error {
+	return func(from *json.Decoder) error {
 		err := from.Decode(reply)
 		from.More() // which reads to the end, so that the connection can be used again
 		return err
-	})
+	}
 }

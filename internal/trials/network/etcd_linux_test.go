@@ -36,24 +36,26 @@ func selfSigned(t *testing.T) (public, private string) {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})), string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: secret}))
 }
 
+func personalPool(t *testing.T, settings string) *testpool.Pool {
+	p := testpool.New(t)
+	p.Write("condor_config", "PERSONAL_POOL = true\nNETWORK_INTERFACE = 127.0.0.1\nCOLLECTOR_PORT = 0\n"+settings)
+	p.Env = append(p.Env, "CONDOR_CONFIG="+filepath.Join(p.Dir, "condor_config"))
+	return p
+}
+
+func refuses(t *testing.T, p *testpool.Pool, want, name string, args ...string) {
+	t.Helper()
+	if output, err := p.Command(name, args...).CombinedOutput(); err == nil || !strings.Contains(string(output), want) {
+		t.Errorf("%s %q should fail with %q, and gives %v:\n%s", name, args, want, err, output)
+	}
+}
+
 func TestAPersonalPoolUsesAnEtcdThatWantsCertificates(t *testing.T) {
 	t.Parallel()
-	open := func(more string) *testpool.Pool {
-		p := testpool.New(t)
-		p.Write("condor_config", "PERSONAL_POOL = true\nNETWORK_INTERFACE = 127.0.0.1\nCOLLECTOR_PORT = 0\n"+more)
-		p.Env = append(p.Env, "CONDOR_CONFIG="+filepath.Join(p.Dir, "condor_config"))
-		return p
-	}
-	refuses := func(p *testpool.Pool, want, name string, args ...string) {
-		t.Helper()
-		if output, err := p.Command(name, args...).CombinedOutput(); err == nil || !strings.Contains(string(output), want) {
-			t.Errorf("%s %q should fail with %q, and gives %v:\n%s", name, args, want, err, output)
-		}
-	}
-	refuses(open("DAEMON_LIST = MASTER, COLLECTOR, HAD, REPLICATION\n"), "set ETCD_ENDPOINTS", "kuntur", "up")
-	refuses(open("ETCD_ENDPOINTS = e1:2379\n"), "write each as https://host:2379", "kuntur", "up")
+	refuses(t, personalPool(t, "DAEMON_LIST = MASTER, COLLECTOR, HAD, REPLICATION\n"), "set ETCD_ENDPOINTS", "kuntur", "up")
+	refuses(t, personalPool(t, "ETCD_ENDPOINTS = e1:2379\n"), "write each as https://host:2379", "kuntur", "up")
 
-	keys := open("")
+	keys := personalPool(t, "")
 	public, private := selfSigned(t)
 	keys.Write("etcd.pem", public)
 	keys.Write("etcd.key", private)
@@ -62,18 +64,18 @@ func TestAPersonalPoolUsesAnEtcdThatWantsCertificates(t *testing.T) {
 		"--cert-file", file, "--key-file", key, "--trusted-ca-file", file, "--client-cert-auth")
 	anonymous := fmt.Sprintf("ETCD_ENDPOINTS = %s\nETCD_LEASE_TIME = 3\nETCD_CAFILE = %s\n", server.URL, file)
 	settings := anonymous + fmt.Sprintf("ETCD_CERTFILE = %s\nETCD_KEYFILE = %s\n", file, key)
-	refuses(open(anonymous), "cannot use etcd at "+server.URL, "kuntur", "up")
+	refuses(t, personalPool(t, anonymous), "cannot use etcd at "+server.URL, "kuntur", "up")
 
-	p := open("include ifexist : $(CONFIG_ROOT)/failover\n")
+	p := personalPool(t, "include ifexist : $(CONFIG_ROOT)/failover\n")
 	p.Run("kuntur", "up")
-	refuses(p, "set ETCD_ENDPOINTS", "kuntur", "invite", "--role", "manager")
+	refuses(t, p, "set ETCD_ENDPOINTS", "kuntur", "invite", "--role", "manager")
 	p.Write("failover", settings)
-	refuses(p, "only at a restart", "condor_reconfig")
+	refuses(t, p, "only at a restart", "condor_reconfig")
 	p.Run("condor_restart")
 	testpool.Await(t, "a leader", func() bool { return p.Run("condor_status", "-collector", "-af", "IsLeader") == "true\n" })
 	p.Run("condor_reconfig")
-	refuses(p, "its manager is the one in charge", "kuntur", "revoke", strings.TrimSpace(p.Run("condor_status", "-collector", "-af", "Machine")))
-	refuses(open(settings), "etcd has a pool under /kuntur already", "kuntur", "up")
+	refuses(t, p, "its manager is the one in charge", "kuntur", "revoke", strings.TrimSpace(p.Run("condor_status", "-collector", "-af", "Machine")))
+	refuses(t, personalPool(t, settings), "etcd has a pool under /kuntur already", "kuntur", "up")
 	p.Kill(layout.Manager)
 	p.Write("true.sub", "executable = /bin/true\nqueue\n")
 	p.Run("kuntur", "run", "true.sub")
@@ -116,4 +118,38 @@ func TestTheLeaderFailsTogetherWithEtcdsOwn(t *testing.T) {
 	access.submit("new", "true", "queue")
 	access.awaitStarts(1)
 	checkPrompt(t, began, 14*time.Second) // etcd's new leader starts every lease afresh
+}
+
+func TestAManagerSignsInToEtcd(t *testing.T) {
+	t.Parallel()
+	testpool.Need(t, "etcdctl")
+	program, _ := exec.LookPath("etcdctl") // it is there
+	server := testpool.StartEtcd(t, "--bcrypt-cost", "4") // etcd serves nobody while it hashes a new password
+	p := personalPool(t, "ETCD_ENDPOINTS = "+server.URL+"\nETCD_LEASE_TIME = 3\ninclude ifexist : $(CONFIG_ROOT)/login\n")
+	etcdctl := func(commands ...string) {
+		for _, command := range commands {
+			if said, err := p.Shell(program + " --endpoints " + server.URL + " " + command).CombinedOutput(); err != nil {
+				t.Fatalf("etcdctl %s: %v\n%s", command, err, said)
+			}
+		}
+	}
+	etcdctl("user add root:unused", "user grant-role root root", "user add pool:sésame", "role add pool",
+		"role grant-permission pool --prefix readwrite /kuntur/", "user grant-role pool pool", "auth enable")
+	refuses(t, p, "set ETCD_USER and ETCD_PASSWORD_FILE", "kuntur", "up")
+	p.Write("login", "ETCD_USER = pool\nETCD_PASSWORD_FILE = $(CONFIG_ROOT)/password\n")
+	refuses(t, p, "login:2: ETCD_PASSWORD_FILE cannot be read", "kuntur", "up")
+	p.Write("password", "barley\n")
+	refuses(t, p, "invalid user ID or password", "kuntur", "up")
+	p.Write("password", "\ufeffsésame\r\n")
+	p.Run("kuntur", "up")
+	p.Run("kuntur", "run", "--", "true")
+
+	// A new password ends every token, and the manager signs in again without losing the lead.
+	epoch := p.Run("condor_status", "-collector", "-af", "LeaderEpoch")
+	p.Write("password", "open\n")
+	etcdctl("--user root:unused user passwd pool --interactive=false <password")
+	p.Run("kuntur", "invite")
+	if now := p.Run("condor_status", "-collector", "-af", "LeaderEpoch"); now != epoch {
+		t.Errorf("the epoch has gone from %q to %q", epoch, now)
+	}
 }
