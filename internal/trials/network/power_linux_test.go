@@ -171,3 +171,23 @@ func TestAMachineThatCouldNotBeWokenStaysAwake(t *testing.T) {
 	m.awaitMention("echo :$(cat /sys/power/state):", ":mem:")
 	l.manager.awaitMention(activities, "worker Asleep.")
 }
+
+func TestTheThirdLeaderWakesAMachineThatSleptUnderTheFirst(t *testing.T) {
+	l := newFailoverLab(t)
+	c := l.convene()
+	third := l.join("third", public, []string{"--role", "manager"})
+	c.awaitStandby(third)
+	access, sleeper := l.accessPoint("access", public), l.sleeper("sleeper", `HIBERNATE = ifThenElse(JobStarts == 0, "RAM", "NONE")`)
+	testpool.Await(t, "it to sleep", func() bool { return sleeper.diary() == "asleep" })
+
+	l.manager.crash()
+	c.awaitLeader(c.second)
+	c.awaitStandby(third)
+	c.second.stop()
+	third.awaitMention(activities, "sleeper Asleep.")
+	access.submit("new", "true", "queue")
+	access.awaitEvents("1.0", "000 001 005")
+	if got := sleeper.diary(); got != "asleep woken" {
+		t.Errorf("the machine was %s", got)
+	}
+}
