@@ -27,19 +27,21 @@ const (
 // A caller is one token. All that it asks goes to the daemons under its own identity, and no answer is kept for another.
 type caller struct {
 	pool.Lender
-	own            bool // it is the user who runs the server, whose files and environment may thus be used
-	calls, streams places
-	expiry         time.Time // or zero
+	allowance
+	own    bool      // it is the user who runs the server, whose files and environment may thus be used
+	expiry time.Time // or zero
 
 	mu   sync.Mutex
 	rest time.Time // before which it is not told of changes
 }
 
+// An allowance is shared by all of a user's tokens, since users can make as many of those as they like.
+type allowance struct{ calls, streams places }
+
+func newAllowance() allowance { return allowance{make(places, callsEach), make(places, streamsEach)} }
+
 func newCaller(cfg *config.Config, token string) *caller {
-	c := &caller{
-		Lender: pool.Lender{Config: cfg, Target: pool.Target{Token: token}}, own: token == "",
-		calls: make(places, callsEach), streams: make(places, streamsEach),
-	}
+	c := &caller{Lender: pool.Lender{Config: cfg, Target: pool.Target{Token: token}}, own: token == ""}
 	var claims jwt.RegisteredClaims // which the pool checks before they are used
 	if _, _, err := jwt.NewParser().ParseUnverified(token, &claims); err == nil && claims.ExpiresAt != nil {
 		c.expiry = claims.ExpiresAt.Time
@@ -79,13 +81,16 @@ type callers struct {
 	ownToken           digest
 	strangers, streams places
 
-	mu     sync.Mutex
-	others map[digest]*caller // whose tokens the pool has taken once. It still checks each call.
+	mu         sync.Mutex
+	others     map[digest]*caller   // whose tokens the pool has taken once. It still checks each call.
+	allowances map[string]allowance // of their users
 }
 
 func newCallers(cfg *config.Config, token string) *callers {
+	own := newCaller(cfg, "")
+	own.allowance = newAllowance()
 	return &callers{
-		own: newCaller(cfg, ""), ownToken: sha256.Sum256([]byte(token)), others: map[digest]*caller{},
+		own: own, ownToken: sha256.Sum256([]byte(token)), others: map[digest]*caller{}, allowances: map[string]allowance{},
 		strangers: make(places, mostStrangers), streams: make(places, streamsTogether),
 	}
 }
@@ -111,29 +116,30 @@ func (c *callers) identify(ctx context.Context, authorization string) (*caller, 
 		return known, nil
 	}
 	stranger := newCaller(c.own.Config, token)
-	if err := c.check(ctx, stranger); err != nil {
+	user, err := c.check(ctx, stranger)
+	if err != nil {
 		stranger.Close()
 		return nil, err
 	}
-	return c.keep(key, stranger), nil
+	return c.keep(key, stranger, user), nil
 }
 
-// check has the schedd judge a token.
-func (c *callers) check(ctx context.Context, stranger *caller) error {
+// check has the schedd say whose a token is.
+func (c *callers) check(ctx context.Context, stranger *caller) (user string, _ error) {
 	leave, err := c.strangers.enter(ctx)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer leave()
 	ctx, cancel := context.WithTimeout(ctx, readPatience)
 	defer cancel()
 	p := stranger.Borrow()
 	defer stranger.GiveBack(p)
-	_, err = p.Schedd(ctx)
-	return err
+	schedd, err := p.Schedd(ctx)
+	return schedd.Caller, err
 }
 
-func (c *callers) keep(key digest, newcomer *caller) *caller {
+func (c *callers) keep(key digest, newcomer *caller, user string) *caller {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if first := c.others[key]; first != nil {
@@ -141,12 +147,16 @@ func (c *callers) keep(key digest, newcomer *caller) *caller {
 		return first
 	}
 	for key, other := range c.others {
-		if len(c.others) >= mostCallers && len(other.calls)+len(other.streams) == 0 {
-			other.Close()
-			delete(c.others, key)
+		if len(c.others) < mostCallers {
+			break
 		}
+		other.Close() // which lets its calls end first
+		delete(c.others, key)
 	}
-	c.others[key] = newcomer
+	if _, known := c.allowances[user]; !known {
+		c.allowances[user] = newAllowance()
+	}
+	newcomer.allowance, c.others[key] = c.allowances[user], newcomer
 	return newcomer
 }
 

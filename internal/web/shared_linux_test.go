@@ -81,5 +81,12 @@ func TestAPoolsTokenHasOnlyItsUsersRights(t *testing.T) {
 		if said, err := io.ReadAll(brief.Body); err != nil || !strings.Contains(string(said), `"kind":"no_token"`) {
 			t.Errorf("a stream whose token expired had\n%s(error: %v)", said, err)
 		}
+
+		// A second token gets a user no more room, and takes none from others.
+		for range 32 {
+			reader.stream("changes")
+		}
+		as("-identity", "carol").refuses(http.StatusTooManyRequests, "GET changes", "", "limit of 32")
+		bob.stream("changes")
 	})
 }

@@ -31,7 +31,7 @@ type stream struct {
 func (r *request) openStream() (context.Context, error) {
 	mine, all := r.caller.streams, r.server.callers.streams
 	if !mine.take() {
-		return nil, busy.errorf("this token has as many streams open as the limit of %d", cap(mine)).so("close some")
+		return nil, busy.errorf("this user has as many streams open as the limit of %d", cap(mine)).so("close some")
 	} else if !all.take() {
 		mine.leave()
 		return nil, busy.errorf("the server has as many streams open as its limit of %d", cap(all)).so("try again later")

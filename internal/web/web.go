@@ -2,7 +2,7 @@
 // It is a client of the pool like any tool, and stores nothing. Start at [New].
 //
 //	guard.go    what every request must pass, and every answer carries
-//	callers.go  whose token it is, and how much each may ask at once
+//	callers.go  whose token it is, and how much each user may ask at once
 //	request.go  reading a call; failure.go, values.go and stream.go, answering it
 //	glance.go   the pool at a glance, and news of changes
 //	jobs.go     lists of jobs; job.go, one of them; output.go, what it writes
