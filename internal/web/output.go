@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/osfile"
@@ -13,43 +12,13 @@ import (
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
-type piece struct {
-	Text    string `json:"text"`
-	Skipped int64  `json:"skipped_bytes,omitzero"`
-	Note    string `json:"note,omitempty"`
-}
-
-// A decoder makes text of output that comes cut at any byte.
-type decoder struct {
-	begun bool
-	rest  []byte // the start of a character
-}
-
-func (d *decoder) decode(offset int64, data []byte) (p piece) {
-	if !d.begun {
-		for cut := 1; offset > 0 && cut < utf8.UTFMax && len(data) > 0 && !utf8.RuneStart(data[0]); cut++ {
-			offset, data = offset+1, data[1:]
-		}
-		d.begun, p.Skipped = true, offset
-	}
-	d.rest = append(d.rest, data...)
-	end := len(d.rest)
-	for at := max(end-utf8.UTFMax+1, 0); at < end; at++ {
-		if utf8.RuneStart(d.rest[at]) && !utf8.FullRune(d.rest[at:]) {
-			end = at
-		}
-	}
-	p.Text, d.rest = string(d.rest[:end]), append(d.rest[:0:0], d.rest[end:]...)
-	return p
-}
-
 // An ending joins pieces into one, and keeps only so much of their text.
 type ending struct {
-	piece
+	output.Piece
 	most int
 }
 
-func (e *ending) add(p piece) error {
+func (e *ending) add(p output.Piece) error {
 	e.Text, e.Skipped, e.Note = e.Text+p.Text, e.Skipped+p.Skipped, strings.Trim(e.Note+"; "+p.Note, "; ")
 	if extra := len(e.Text) - e.most; extra > 0 { // the job has written more meanwhile
 		e.Text, e.Skipped = e.Text[extra:], e.Skipped+int64(extra)
@@ -71,12 +40,12 @@ func getOutput(ctx context.Context, r *request) (any, error) {
 		if ctx, err = r.openStream(); err != nil {
 			return nil, err
 		}
-		take = func(p piece) error { return r.stream.send("output", p) }
+		take = func(p output.Piece) error { return r.stream.send("output", p) }
 	}
-	var text decoder
+	var text output.Decoder
 	logs := output.NewLogs(output.Reader{
-		Write: func(offset int64, data []byte) error { return take(text.decode(offset, data)) },
-		Say:   func(note string) { _ = take(piece{Note: note}) }, // a failure ends the context
+		Write: func(offset int64, data []byte) error { return take(text.Decode(offset, data)) },
+		Say:   func(note string) { _ = take(output.Piece{Note: note}) }, // a failure ends the context
 	}, id, &wire.TailedFile{LastBytes: new(int64(most))}, stderr, follow)
 	logs.Open = func(_ job.Attributes, path string) (*os.File, error) {
 		if ownsFiles != nil {
@@ -85,16 +54,16 @@ func getOutput(ctx context.Context, r *request) (any, error) {
 		return osfile.Open(path)
 	}
 	err = logs.Run(ctx, r.pool)
-	last := piece{Text: string(text.rest)}
+	last := output.Piece{Text: text.Rest()}
 	if absent, ok := errors.AsType[output.Absent](err); ok {
 		last.Note = string(absent)
 	} else if err != nil && !errors.Is(err, output.ErrHeld) {
 		return nil, err
 	}
-	if err = nil; last != (piece{}) {
+	if err = nil; last != (output.Piece{}) {
 		err = take(last)
 	}
-	return whole.piece, err
+	return whole.Piece, err
 }
 
 // ownsFilesOf returns nil if the server may open the paths that a job names. It would open them as its own user.

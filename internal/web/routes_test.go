@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/getkin/kin-openapi/openapi3"
-	"pgregory.net/rapid"
 )
 
 func TestRoutesAreThoseOfTheDocument(t *testing.T) {
@@ -42,31 +40,6 @@ func TestRoutesAreThoseOfTheDocument(t *testing.T) {
 	if slices.Sort(documented); !slices.Equal(served, documented) {
 		t.Errorf("the server has\n%s\nand the document\n%s", strings.Join(served, "\n"), strings.Join(documented, "\n"))
 	}
-}
-
-func TestOutputIsTheSameWhereverItIsCut(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.String().Draw(t, "text")
-		from := rapid.IntRange(0, len(text)).Draw(t, "from")
-		start := from
-		for start < len(text) && !utf8.RuneStart(text[start]) {
-			start++
-		}
-		var d decoder
-		var got strings.Builder
-		for at := from; at < len(text); {
-			end := rapid.IntRange(max(at+1, start), len(text)).Draw(t, "end")
-			p := d.decode(int64(at), []byte(text[at:end]))
-			if at == from && p.Skipped != int64(start) || !utf8.ValidString(p.Text) {
-				t.Fatalf("at %d, the piece is %+v", at, p)
-			}
-			got.WriteString(p.Text)
-			at = end
-		}
-		if got.String() != text[start:] {
-			t.Fatalf("got %q", got.String())
-		}
-	})
 }
 
 func TestAnyNumberOfAnAdHasJSON(t *testing.T) {
