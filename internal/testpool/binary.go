@@ -47,7 +47,7 @@ func Main(m interface{ Run() int }) {
 	if err == nil {
 		defer os.RemoveAll(dir)
 		binDir = dir
-		err = rig.Install(dir, "", fmt.Sprint("-race=", Racing()))
+		err = rig.Install(dir, "", fmt.Sprint("-race=", Racing()), "-ldflags=-s -w") // which halves the time to link
 	}
 	if err != nil {
 		panic(err)

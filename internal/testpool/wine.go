@@ -42,7 +42,7 @@ func BuildForWindows(t testing.TB, pkg string) string {
 	t.Helper()
 	program := filepath.Join(WineBin(), filepath.Base(pkg)+".exe")
 	build, _ := built.LoadOrStore(pkg, sync.OnceValue(func() error {
-		command := exec.Command("go", "build", "-o", program, pkg)
+		command := exec.Command("go", "build", "-ldflags=-s -w", "-o", program, pkg)
 		command.Env = append(os.Environ(), "GOOS=windows", "CGO_ENABLED=0")
 		_, err := rig.Output(command)
 		return err
