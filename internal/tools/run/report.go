@@ -122,6 +122,7 @@ func (b *batch) report(ctx context.Context, result outcome) error {
 		return err
 	}
 	defer result.usage.tell(b.news, asks, len(result.failed) == 0)
+	b.warnOfUnmade(out, result)
 	if ad := result.leftBehind; ad != nil {
 		fmt.Fprintf(out, "%s made directories that were not brought back (%s); %s to keep them.\n",
 			b.subject(idOf(ad)), why.Printable(job.Of(ad).Text("OutputLeftBehind")), keeps)
@@ -152,6 +153,9 @@ func (b *batch) report(ctx context.Context, result outcome) error {
 		fmt.Fprintf(out, "Also: %s. See them by cause with `kuntur why %s`.\n", strings.Join(others, " "), b.ids())
 	}
 	fmt.Fprintf(out, "%d of %s did not succeed, in %v.\n", len(result.failed), phrase.Count(b.total, "job"), took)
+	if first := result.failed[0]; b.sweep != nil && b.sweep.Stderr == "" && b.total > toldInFull && statusOf(first) == job.Completed {
+		fmt.Fprintf(out, "To see a job's errors again: kuntur logs --stderr %v\n", idOf(first))
+	}
 	if result.dropped > 0 {
 		fmt.Fprintf(out, "%s never started, since the cluster was removed.\n", phrase.Count(result.dropped, "other job"))
 	}
@@ -173,7 +177,7 @@ func (b *batch) tell(out io.Writer, ad *classad.Ad) {
 func tellErrorFile(out io.Writer, ad *classad.Ad) {
 	has := job.Of(ad)
 	switch stream := why.StreamOf(ad, "Err", false); {
-	case has.Int("NumJobStarts") == 0:
+	case has.Int("NumJobStarts") == 0, stream.Printed():
 	case stream.Fate == why.Discarded:
 		if job.Status(has.Int("JobStatus")) == job.Completed {
 			fmt.Fprintln(out, "  Its standard error was not kept; add `error = FILE` to the submit file to see it.")

@@ -8,10 +8,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -91,16 +89,6 @@ func printSubmitFile(call *cli.Call, s *sweep.Sweep) error {
 	return call.Print(cli.Object{"submit_file": text})
 }
 
-// makeStreamDir returns a place for output until it is printed. Machines that share a user's files share their home, but not /tmp.
-func makeStreamDir() (string, error) {
-	if cache, err := os.UserCacheDir(); err == nil && os.MkdirAll(filepath.Join(cache, "kuntur"), 0o700) == nil {
-		if dir, err := os.MkdirTemp(filepath.Join(cache, "kuntur"), "run-"); err == nil {
-			return dir, nil
-		}
-	}
-	return os.MkdirTemp("", "kuntur-run-")
-}
-
 func (b *batch) submitSweep(ctx context.Context) error {
 	b.sweep.Commands = slices.Insert(b.sweep.Commands, 0, "job_machine_attrs = FileSystemDomain")
 	text, err := submitFile(b.call, b.sweep.Sweep)
@@ -128,7 +116,7 @@ func (b *batch) awaitSweep(ctx context.Context) error {
 		b.over, err = false, fmt.Errorf("cannot print the jobs' output, but they go on as %s: %w", b.name(), cause)
 	}
 	if b.over {
-		return cmp.Or(os.RemoveAll(b.sweep.StreamDir), err)
+		return cmp.Or(retireStreamDir(b.sweep.StreamDir), err)
 	}
 	if b.sweep.Stdout == "" || b.sweep.Stderr == "" {
 		fmt.Fprintf(b.call.Stderr, "The output that was not printed goes to %s; `kuntur logs JOB` shows a job's.\n", b.sweep.StreamDir)
@@ -151,44 +139,6 @@ func (b *batch) abandon(ctx context.Context) error {
 		return fmt.Errorf("the reader of the output has left, but clearing away %s failed: %w", b.name(), err)
 	}
 	return cli.Exit(brokenPipe)
-}
-
-// adviseOnFiles says what to add if a job failed where it had only the files that were named.
-func (p *printer) adviseOnFiles(out io.Writer, has job.Attributes) (advised bool) {
-	domain := has.Text("MachineAttrFileSystemDomain0")
-	if job.Status(has.Int("JobStatus")) != job.Completed || domain == "" || strings.EqualFold(domain, has.Text("FileSystemDomain")) {
-		return false
-	}
-	_, machine, _ := strings.Cut(has.Text("LastRemoteHost"), "@")
-	fmt.Fprintf(out, "  It ran on %s, which does not share your files.\n", why.Printable(machine))
-	if flags := p.missingInputs(has.ID().Proc); flags != nil {
-		fmt.Fprintf(out, "  To send them there, add %s; name its results with --output.\n", strings.Join(flags, " "))
-	} else {
-		fmt.Fprintln(out, "  Name each file that it reads with --input, and each that it writes with --output; a program from PATH must be installed there.")
-	}
-	return true
-}
-
-// missingInputs returns the flags for the words of a job's command that name files here, but were not sent.
-func (p *printer) missingInputs(n int) (flags []string) {
-	words := p.Command[1:]
-	if p.Shell {
-		words = strings.FieldsFunc(strings.Join(p.Command, " "), func(r rune) bool { return strings.ContainsRune(" \t\n<>|;&'\"()", r) })
-	}
-	if p.Items.Lists() > 0 && !slices.ContainsFunc(p.Command, sweep.HasPlaceholder) {
-		words = append(slices.Clip(words), "{}")
-	}
-	named := p.Jobs()(n)
-	for _, word := range words {
-		trial := *p.Sweep
-		trial.Inputs = []string{word}
-		name := trial.Jobs()(n).Inputs[0]
-		flag := "--input " + why.Quote(word)
-		if _, err := os.Stat(name); err == nil && filepath.IsLocal(name) && !slices.Contains(slices.Concat(named.Inputs, named.Outputs), name) && !slices.Contains(flags, flag) {
-			flags = append(flags, flag)
-		}
-	}
-	return flags
 }
 
 // subject names a job of a sweep, or any other, at the start of a sentence.

@@ -78,7 +78,7 @@ func (p *printer) end(n int, how *ending) {
 	}
 }
 
-// print passes on a job's streams, and then deletes them.
+// print passes on a job's streams, and then deletes them, unless it has failed.
 func (p *printer) print(n int) {
 	if p.broken {
 		return
@@ -99,7 +99,9 @@ func (p *printer) print(n int) {
 		p.fail(err)
 		return
 	}
-	_, _ = os.Remove(files+".out"), os.Remove(files+".err") // either may never have been made
+	if code := p.ended[n].ExitCode; code != nil && *code == 0 {
+		_, _ = os.Remove(files+".out"), os.Remove(files+".err") // either may never have been made
+	}
 }
 
 func (p *printer) describe(n int, how *ending) jobResult {
