@@ -59,7 +59,7 @@ func (in *inquiry) completed() *Explanation {
 	case stream.Fate == Discarded:
 		e.fix("Its standard error was not kept; add `error = FILE` to the submit file to see it")
 	case stream.Printed():
-		e.add("Its standard error %v", stream).fix("To keep it next time, add a flag such as --stderr 'logs/{#}.err'")
+		e.fix("To see its standard error, which `kuntur run` keeps for a week", []string{"kuntur", "logs", "--stderr", in.ID.String()})
 	case stream.Fate == InFile:
 		e.fix("To see the end of its standard error", []string{"tail", stream.Path})
 	default:

@@ -50,13 +50,13 @@ func StreamOf(ad *classad.Ad, attribute string, inHistory bool) Stream {
 	return s
 }
 
-// Printed reports whether the stream's file lasts only until "kuntur run" has printed it.
+// Printed reports whether the stream's file is one that "kuntur run" prints, and then keeps only if the job has failed.
 func (s Stream) Printed() bool { return s.Fate == InFile && sweep.IsPrinted(s.Path) }
 
 // String completes a sentence whose subject is the stream.
 func (s Stream) String() string {
 	if s.Printed() {
-		return "is printed by `kuntur run`, and kept only until then, in " + s.Path
+		return "is printed by `kuntur run`, which keeps it in " + s.Path + " until then, or for a week if the job fails"
 	}
 	return [...]string{
 		Discarded: "was not kept",

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// IsPrinted reports whether a job's stream is in a file that "kuntur run" deletes once it has printed it.
+// IsPrinted reports whether a job's stream is in a file that "kuntur run" prints, and in time deletes.
 func IsPrinted(path string) bool {
 	dir := filepath.ToSlash(filepath.Dir(path))
 	stem := strings.TrimRight(dir, "0123456789")
