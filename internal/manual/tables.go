@@ -41,7 +41,7 @@ var tables = []table{
 		columns: []string{"Knob", "Default", "Type", "Meaning"}, cells: knob,
 	},
 	{
-		name: "dag-keywords", title: "DAG keywords", rows: tableIn("internal/lang/dag/commands.go", "keywords"),
+		name: "dag-keywords", title: "DAG keywords", rows: tableIn("internal/lang/dag/keywords.go", "keywords"),
 		introduction: "Keywords ignore letter case, and `-` and `_` in them are the same. [Workflows](../workflows.md#the-language) says what each does.",
 		columns:      []string{"Keyword", "Form"},
 		cells: func(fields map[string]string, _ func(string) string) []string {
