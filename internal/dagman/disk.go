@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/kuntur-htc/kuntur/internal/osfile"
@@ -21,7 +22,10 @@ func replace(path string, durable bool, write func(io.Writer) error) error {
 	if err = errors.Join(err, file.Close()); err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
-	return osfile.Rename(file.Name(), path)
+	if err = osfile.Rename(file.Name(), path); err == nil && durable {
+		_ = osfile.Sync(filepath.Dir(path)) // not every file system can, and the file is whole under one name or the other
+	}
+	return err
 }
 
 // rewrite is replace, but it leaves a link or a device such as /dev/null what it is.
