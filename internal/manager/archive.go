@@ -39,9 +39,10 @@ func inEtcd(dirs layout.Dirs) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
+const markFormat = 1
+
 func markInEtcd(dirs layout.Dirs) error {
-	const format = 1
-	return statefile.Write(dirs.InEtcd(), format, "The manager's files here are copies of what etcd holds.")
+	return statefile.Write(dirs.InEtcd(), markFormat, "The manager's files here are copies of what etcd holds.")
 }
 
 // checkAlone keeps a manager that has lost its settings for etcd from leading beside another, or from an old copy.
@@ -67,6 +68,9 @@ func Commission(dirs layout.Dirs, mandate *wire.Mandate) error {
 
 func openArchive(ctx context.Context, c *candidate) (*archive, error) {
 	a := &archive{files: files{c.env.Dirs}, env: c.env, prefix: c.prefix, copied: map[string]int64{}}
+	if err := statefile.Read(a.dirs.InEtcd(), markFormat, new(string)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
 	var own registry.Registry
 	err := a.read(registryDocument, &own)
 	if errors.Is(err, fs.ErrNotExist) {
