@@ -24,6 +24,7 @@ import (
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
 	"github.com/kuntur-htc/kuntur/internal/job/allocation"
+	"github.com/kuntur-htc/kuntur/internal/lang/macro"
 	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/pilot/plan"
 	"github.com/kuntur-htc/kuntur/internal/trust"
@@ -163,7 +164,7 @@ func (s Spec) environment(order Order) []string {
 		knobs[0] = "STARTD_DETECT_GPUS=-properties -dirty-environment $(GPU_DISCOVERY_EXTRA)"
 	}
 	if start, _ := s.start(); s.Constraint != "" {
-		knobs = append(knobs, "START="+strings.ReplaceAll(start.OldString(), "$", "$(DOLLAR)"))
+		knobs = append(knobs, "START="+macro.Escape(start.OldString()))
 	}
 	knobs = append(knobs, s.Knobs...)
 	for i := range knobs {

@@ -73,11 +73,7 @@ func (k *knobs) variables(knob string) []string {
 
 // words splits a knob by the quoting syntax if it is in double quotes, and otherwise by the older.
 func (k *knobs) words(knob string, split func(string) ([]string, error), splitPlain func(string) []string) []string {
-	text := k.Get(knob)
-	if len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' {
-		return splitPlain(text)
-	}
-	list, err := split(strings.ReplaceAll(text[1:len(text)-1], `""`, `"`))
+	list, err := words.SplitEither(k.Get(knob), split, splitPlain)
 	if err != nil {
 		k.blame(knob, err)
 	}

@@ -127,17 +127,10 @@ func (s *startd) followConfiguration() {
 	if s.env.NeedsRestart(fixedKnobs...); !s.starter {
 		s.env.NeedsRestart((&knobs{Reader: config.NewReader(s.env.Config)}).provisionKnobs()...)
 	}
-	prepare := func(cfg *config.Config) (func(), error) {
+	s.env.OnReconfigure(func(cfg *config.Config) (func(), error) {
 		next, err := configure(s.env.With(cfg), s.starter, s.provision.again)
 		return func() { s.retune(next) }, err
-	}
-	s.env.OnReconfigure(prepare)
-	// One may have come during a slow inventory, which the master has checked.
-	if cfg := s.env.Current(); cfg != s.env.Config {
-		if apply, err := prepare(cfg); err == nil {
-			apply()
-		}
-	}
+	})
 }
 
 func (s *startd) retune(next settings) {

@@ -104,6 +104,14 @@ func Enclosed(text string) (v2 string, ok bool) {
 	return strings.ReplaceAll(text[1:len(text)-1], `""`, `"`), true
 }
 
+// SplitEither splits text by the new syntax if it is enclosed, and otherwise by the old.
+func SplitEither(text string, v2 func(string) ([]string, error), v1 func(string) []string) ([]string, error) {
+	if inner, ok := Enclosed(text); ok {
+		return v2(inner)
+	}
+	return v1(text), nil
+}
+
 // SplitArgs returns the words of an Args attribute.
 func SplitArgs(v1 string) []string { return strings.FieldsFunc(v1, isBlank) }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kuntur-htc/kuntur/classad"
@@ -43,10 +42,7 @@ func Load(cfg *config.Config) (*Settings, error) {
 		}
 		s.Subnets = append(s.Subnets, subnet)
 	}
-	command := cfg.Get("ROOSTER_WAKEUP_CMD")
-	if len(command) > 1 && command[0] == '"' && command[len(command)-1] == '"' {
-		command = strings.ReplaceAll(command[1:len(command)-1], `""`, `"`)
-	}
+	command, _ := words.Enclosed(cfg.Get("ROOSTER_WAKEUP_CMD"))
 	var err error
 	if s.Command, err = words.SplitArguments(command); err != nil {
 		r.Refuse("ROOSTER_WAKEUP_CMD", "ROOSTER_WAKEUP_CMD: "+err.Error(), "")

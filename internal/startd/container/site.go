@@ -116,9 +116,7 @@ func ReadSite(cfg *config.Config, shared bool) (*Site, error) {
 
 // splitOptions reads words as the submit command arguments does, with or without its double quotes.
 func splitOptions(text string) ([]string, error) {
-	if len(text) >= 2 && text[0] == '"' && text[len(text)-1] == '"' {
-		text = strings.ReplaceAll(text[1:len(text)-1], `""`, `"`)
-	}
+	text, _ = jobwords.Enclosed(text)
 	return jobwords.SplitArguments(text)
 }
 

@@ -86,11 +86,7 @@ func (r *reader) choice(knob string, choices ...string) int {
 
 // words reads a list in either syntax: the newer is in double quotes.
 func (r *reader) words(knob string, split func(string) ([]string, error), splitPlain func(string) []string) []string {
-	text := r.Get(knob)
-	if len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' {
-		return splitPlain(text)
-	}
-	list, err := split(strings.ReplaceAll(text[1:len(text)-1], `""`, `"`))
+	list, err := words.SplitEither(r.Get(knob), split, splitPlain)
 	if err != nil {
 		r.refuse(knob, "%v", err)
 	}

@@ -7,10 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"google.golang.org/grpc/status"
 
+	"github.com/kuntur-htc/kuntur/internal/lang/macro"
 	"github.com/kuntur-htc/kuntur/internal/layout"
 	"github.com/kuntur-htc/kuntur/internal/manager"
 	"github.com/kuntur-htc/kuntur/internal/trust"
@@ -35,7 +35,7 @@ func (j *joiner) enlist(ctx context.Context, membership *trust.Membership) error
 	settings := [][2]string{{"DAEMON_LIST", "MASTER, COLLECTOR"}}
 	for _, knob := range slices.Sorted(maps.Keys(mandate.Knobs)) {
 		if value := mandate.Knobs[knob]; value != "" {
-			settings = append(settings, [2]string{knob, strings.ReplaceAll(value, "$", "$(DOLLAR)")})
+			settings = append(settings, [2]string{knob, macro.Escape(value)})
 		}
 	}
 	if err := j.set(settings); err != nil {

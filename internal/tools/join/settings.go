@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/lang/config"
+	"github.com/kuntur-htc/kuntur/internal/lang/macro"
 	"github.com/kuntur-htc/kuntur/internal/lang/source"
 	"github.com/kuntur-htc/kuntur/internal/trust"
 )
@@ -37,7 +38,7 @@ func (j *joiner) set(settings [][2]string) error {
 
 // configure loads the configuration, with the flags over it. They are written down, so they hold after a restart too.
 func (j *joiner) configure(membership *trust.Membership) (*config.Config, error) {
-	settings := [][2]string{{"LOCAL_DIR", strings.ReplaceAll(j.dir, "$", "$(DOLLAR)")}, {"COLLECTOR_HOST", strings.Join(membership.Managers, ", ")}}
+	settings := [][2]string{{"LOCAL_DIR", macro.Escape(j.dir)}, {"COLLECTOR_HOST", strings.Join(membership.Managers, ", ")}}
 	for _, setting := range [][2]string{{"NUM_CPUS", strconv.Itoa(j.cpus)}, {"MEMORY", j.memory.String()}, {"FILESYSTEM_DOMAIN", j.fileSystem}} {
 		if value := setting[1]; value != "" && value != "0" {
 			settings = append(settings, setting)

@@ -37,7 +37,7 @@ func rerun(o *dagman.Options) []string {
 	add(o.ImportEnv, "--import-env", "-import_env")
 	add(o.OutfileDir != "", "", "-outfile_dir", o.OutfileDir)
 	add(o.GetEnv != nil, "", "-include_env", strings.Join(o.GetEnv, ","))
-	add(o.SetEnv != nil, "", "-insert_env", `"`+strings.ReplaceAll(words.JoinEnvironment(o.SetEnv), `"`, `""`)+`"`)
+	add(o.SetEnv != nil, "", "-insert_env", words.Enclose(words.JoinEnvironment(o.SetEnv)))
 	if fits {
 		return slices.Concat([]string{"kuntur", "run"}, o.Files, own)
 	}
