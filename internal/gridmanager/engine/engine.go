@@ -223,13 +223,13 @@ func (e *Engine) survey(now time.Time, at *resource) ([]*Call, time.Time) {
 			continue
 		}
 		followed = append(followed, r)
-		if r.stop && !r.cancelled {
+		if r.stop && !r.cancelled && (r.stays == "" || !now.Before(at.cancels.until)) {
 			unwanted = append(unwanted, r)
 		}
 	}
 	verb, due := Follow, at.asked.Add(e.pause(at))
 	switch {
-	case len(unwanted) > 0 && at.trouble == "" && !now.Before(at.cancels.until):
+	case len(unwanted) > 0 && at.trouble == "":
 		verb, followed = Cancel, unwanted
 	case len(followed) == 0 && at.trouble == "" && !at.suspect:
 		return nil, time.Time{}

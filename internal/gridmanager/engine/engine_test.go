@@ -100,4 +100,9 @@ func TestAResourceThatWillNotCancelIsNotDown(t *testing.T) {
 	if cancels < 5 || cancels > 15 || outages > 0 || reason != "it cannot be cancelled: permission denied" {
 		t.Errorf("in ten minutes there were %d tries and %d outages, and the job says %q", cancels, outages, reason)
 	}
+
+	b.hear(&wire.GridRun{Key: "another", Id: "2", Stop: true})
+	if calls, _, _ := b.Step(b.now); len(calls) != 1 || calls[0].Verb != Cancel || len(calls[0].Runs) != 1 || calls[0].Runs[0].Key != "another" {
+		t.Errorf("another run has to wait for that one's next try: %+v", calls)
+	}
 }
