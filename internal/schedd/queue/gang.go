@@ -10,6 +10,7 @@ import (
 
 	"github.com/kuntur-htc/kuntur/classad"
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/match"
 	"github.com/kuntur-htc/kuntur/internal/wire"
 )
 
@@ -130,6 +131,12 @@ func (k patternKey) pattern() *Job {
 	}
 	for _, name := range hosts {
 		change.Delete(name)
+	}
+	// The job has the devices of node 0, and each node has its own.
+	change.Delete(provisioned)
+	for _, name := range match.CustomIn(job.Of(k.part).Text(provisioned)) {
+		change.Delete(name + "Provisioned")
+		change.Delete("Assigned" + name)
 	}
 	// The nodes would have to save their state at one moment, which nothing here can arrange.
 	if strings.EqualFold(job.Of(k.part).Text("WhenToTransferOutput"), "ON_EXIT_OR_EVICT") {

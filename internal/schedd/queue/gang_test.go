@@ -169,6 +169,20 @@ func TestEachNodeIsToldOfItsOwnDevices(t *testing.T) {
 	}
 }
 
+func TestANodeWithoutDevicesIsNotToldOfTheFirstOnes(t *testing.T) {
+	s := newTroupe(t, "")
+	for startd, slot := range []string{"MachineResources = \"Cpus Memory Disk GPUs\"\nGPUsIds = \"GPU-0\"\nCustomResources = \"GPUs#0=1\"\n", ""} {
+		granted := &wire.Granted{Kind: s.kinds.lastID, Share: &wire.Share{Placement: 1, Nodes: 1}, Claims: []*wire.Claim{{Id: 1, User: "ann@lab", Slot: slot}}}
+		s.check(s.Report(s.now, fmt.Sprint(startd), &wire.Report{Report: &wire.Report_Granted{Granted: granted}}))
+	}
+	orders := s.Take(s.now).Orders
+	for startd, want := range map[string]string{"0": "GPU-0", "1": ""} {
+		if got := job.Of(job.Packed(orders[startd][0].GetStart().Own)).Text("AssignedGPUs"); got != want {
+			t.Errorf("node %s is told of %q", startd, got)
+		}
+	}
+}
+
 func TestALaunchCostsInProportionToItsNodes(t *testing.T) {
 	allocated := func(nodes int) uint64 {
 		s := newTroupe(t, job.Packed(fmt.Sprintf("MinHosts = %d\n", nodes)))
