@@ -68,8 +68,8 @@ func (w *Workflow) submitFile() (string, error) {
 		}
 		lines = append(lines, strings.TrimSpace(text))
 	}
-	for _, line := range w.Append {
-		lines = append(lines, macro.Uncontinued(line))
+	if last := len(w.Append) - 1; last >= 0 { // one may continue into the next, but not into the queue statement
+		lines = append(append(lines, w.Append[:last]...), macro.Uncontinued(w.Append[last]))
 	}
 	if added := strings.Join(lines, "\n"); !hasQueue(added) {
 		return added + "\nqueue\n", nil

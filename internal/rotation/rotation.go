@@ -5,6 +5,7 @@
 package rotation
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -77,9 +78,10 @@ func Date(path string, now time.Time, keep int) error {
 
 // dated returns the times in the names of a log's earlier files, oldest first.
 func dated(path string) (stamps []string, _ error) {
-	entries, err := os.ReadDir(filepath.Dir(path))
+	dir, name := filepath.Split(path) // Dir would drop a .. that follows a link
+	entries, err := os.ReadDir(cmp.Or(dir, "."))
 	for _, entry := range entries {
-		if stamp, ok := strings.CutPrefix(entry.Name(), filepath.Base(path)+"."); ok && len(stamp) == len(dateLayout) {
+		if stamp, ok := strings.CutPrefix(entry.Name(), name+"."); ok && len(stamp) == len(dateLayout) {
 			if _, err := time.Parse(dateLayout, stamp); err == nil {
 				stamps = append(stamps, stamp)
 			}
