@@ -110,7 +110,9 @@ func (c *Client) exchange(ctx context.Context, address, token string, request an
 		return err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
+	if response.StatusCode == http.StatusUnauthorized && token != "" { // a streaming call has its code elsewhere
+		return errLapsed
+	} else if response.StatusCode != http.StatusOK {
 		return failureOf(response)
 	}
 	return hear(json.NewDecoder(response.Body))
@@ -122,13 +124,11 @@ func failureOf(response *http.Response) error {
 		Code    codes.Code
 		Message string
 	}
-	if response.StatusCode == http.StatusUnauthorized { // a streaming call has its code elsewhere
-		return errLapsed
-	} else if json.Unmarshal(text, &failure) != nil {
+	if json.Unmarshal(text, &failure) != nil {
 		return errors.New(strings.TrimSpace(response.Status + " " + string(text)))
 	}
 	switch failure.Code {
-	case codes.InvalidArgument, codes.NotFound, codes.PermissionDenied, codes.ResourceExhausted:
+	case codes.InvalidArgument, codes.NotFound, codes.PermissionDenied, codes.ResourceExhausted, codes.Unauthenticated:
 		return Refusal{failure.Message}
 	default:
 		return errors.New(cmp.Or(failure.Message, response.Status))

@@ -44,8 +44,8 @@ func (c *Client) exchangeSignedIn(ctx context.Context, root, path string, reques
 // signIn returns no token for an etcd without users, so that a site can give its managers a password before it requires one.
 func (c *Client) signIn(ctx context.Context, root string) (token string, _ error) {
 	user, password, err := c.Login()
-	if err != nil {
-		return "", err
+	if err != nil { // which is no fault of the endpoint's, and has changed nothing there
+		return "", Refusal{"it wants the password, which cannot be read: " + err.Error()}
 	}
 	var reply struct {
 		Token string `json:"token"`

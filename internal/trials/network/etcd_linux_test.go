@@ -123,7 +123,7 @@ func TestTheLeaderFailsTogetherWithEtcdsOwn(t *testing.T) {
 func TestAManagerSignsInToEtcd(t *testing.T) {
 	t.Parallel()
 	testpool.Need(t, "etcdctl")
-	program, _ := exec.LookPath("etcdctl") // it is there
+	program, _ := exec.LookPath("etcdctl")                // it is there
 	server := testpool.StartEtcd(t, "--bcrypt-cost", "4") // etcd serves nobody while it hashes a new password
 	p := personalPool(t, "ETCD_ENDPOINTS = "+server.URL+"\nETCD_LEASE_TIME = 3\ninclude ifexist : $(CONFIG_ROOT)/login\n")
 	etcdctl := func(commands ...string) {
