@@ -29,6 +29,7 @@ type caller struct {
 	pool.Lender
 	allowance
 	own    bool      // it is the user who runs the server, whose files and environment may thus be used
+	user   string    // as its token has it
 	expiry time.Time // or zero
 
 	mu   sync.Mutex
@@ -46,6 +47,7 @@ func newCaller(cfg *config.Config, token string) *caller {
 	if _, _, err := jwt.NewParser().ParseUnverified(token, &claims); err == nil && claims.ExpiresAt != nil {
 		c.expiry = claims.ExpiresAt.Time
 	}
+	c.user = claims.Subject
 	return c
 }
 
@@ -116,30 +118,29 @@ func (c *callers) identify(ctx context.Context, authorization string) (*caller, 
 		return known, nil
 	}
 	stranger := newCaller(c.own.Config, token)
-	user, err := c.check(ctx, stranger)
-	if err != nil {
+	if err := c.check(ctx, stranger); err != nil {
 		stranger.Close()
 		return nil, err
 	}
-	return c.keep(key, stranger, user), nil
+	return c.keep(key, stranger), nil
 }
 
-// check has the schedd say whose a token is.
-func (c *callers) check(ctx context.Context, stranger *caller) (user string, _ error) {
+// check has the schedd judge a token.
+func (c *callers) check(ctx context.Context, stranger *caller) error {
 	leave, err := c.strangers.enter(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer leave()
 	ctx, cancel := context.WithTimeout(ctx, readPatience)
 	defer cancel()
 	p := stranger.Borrow()
 	defer stranger.GiveBack(p)
-	schedd, err := p.Schedd(ctx)
-	return schedd.Caller, err
+	_, err = p.Schedd(ctx)
+	return err
 }
 
-func (c *callers) keep(key digest, newcomer *caller, user string) *caller {
+func (c *callers) keep(key digest, newcomer *caller) *caller {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if first := c.others[key]; first != nil {
@@ -153,10 +154,10 @@ func (c *callers) keep(key digest, newcomer *caller, user string) *caller {
 		other.Close() // which lets its calls end first
 		delete(c.others, key)
 	}
-	if _, known := c.allowances[user]; !known {
-		c.allowances[user] = newAllowance()
+	if _, known := c.allowances[newcomer.user]; !known {
+		c.allowances[newcomer.user] = newAllowance()
 	}
-	newcomer.allowance, c.others[key] = c.allowances[user], newcomer
+	newcomer.allowance, c.others[key] = c.allowances[newcomer.user], newcomer
 	return newcomer
 }
 
