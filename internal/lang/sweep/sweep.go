@@ -41,6 +41,16 @@ type Sweep struct {
 	NoShell bool
 }
 
+// Given returns the value that Commands give last to a submit command of any of some names, with its macros unexpanded.
+func (s *Sweep) Given(names ...string) (value string, ok bool) {
+	for _, line := range slices.Backward(s.Commands) {
+		if name, value, _ := strings.Cut(line, "="); slices.Contains(names, strings.ToLower(strings.TrimSpace(name))) {
+			return strings.TrimSpace(value), true
+		}
+	}
+	return "", false
+}
+
 // A Job is one job of a sweep, with its placeholders filled in.
 type Job struct {
 	Argv            []string // with the program's name as it was given

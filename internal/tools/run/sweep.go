@@ -45,7 +45,7 @@ func runSweep(ctx context.Context, call *cli.Call, flags *sweepFlags, assignment
 	if err != nil {
 		return err
 	}
-	getenv, err := b.getenv(ctx, s.Commands, !flags.print)
+	getenv, err := b.getenv(ctx, s, !flags.print)
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,9 @@ func (b *batch) warnOfUnmade(out io.Writer, result outcome) {
 	if b.sweep == nil || b.sweep.Outputs == nil {
 		return
 	}
+	if _, elsewhere := b.sweep.Given("initialdir", "initial_dir", "job_iwd", "output_directory", "output_destination", "transfer_output_remaps"); elsewhere {
+		return
+	}
 	failed := map[int]bool{}
 	for _, ad := range result.failed {
 		failed[idOf(ad).Proc] = true

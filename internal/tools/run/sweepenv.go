@@ -4,20 +4,17 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/kuntur-htc/kuntur/internal/job"
+	"github.com/kuntur-htc/kuntur/internal/lang/sweep"
 )
 
 // getenv returns the line that gives a sweep's jobs their environment. That is in a job's ad, so where others get to
 // read the ad it has no variable that may hold a secret.
-func (b *batch) getenv(ctx context.Context, commands []string, start bool) (string, error) {
+func (b *batch) getenv(ctx context.Context, s *sweep.Sweep, start bool) (string, error) {
 	const harmless = "PATH, LANG, LC_*, TZ"
-	chosen := slices.ContainsFunc(commands, func(line string) bool {
-		name, _, _ := strings.Cut(line, "=")
-		return strings.EqualFold(strings.TrimSpace(name), "getenv")
-	})
+	_, chosen := s.Given("getenv")
 	if chosen || !b.pool.Personal() || b.pool.Remote() {
 		return "getenv = " + harmless, nil
 	}

@@ -2,6 +2,7 @@ package run
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -99,7 +100,8 @@ func (p *printer) print(n int) {
 		p.fail(err)
 		return
 	}
-	if code := p.ended[n].ExitCode; code != nil && *code == 0 {
+	success, _ := p.Given("success_exit_code")
+	if code := p.ended[n].ExitCode; code != nil && strconv.Itoa(*code) == cmp.Or(success, "0") {
 		_, _ = os.Remove(files+".out"), os.Remove(files+".err") // either may never have been made
 	}
 }

@@ -1,6 +1,8 @@
 package run
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -26,7 +28,7 @@ func makeStreamDir() (string, error) {
 
 // retireStreamDir is for when all output has been printed. What is left is that of the jobs that failed.
 func retireStreamDir(dir string) error {
-	if os.Remove(dir) == nil {
+	if err := os.Remove(dir); err == nil || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return os.WriteFile(filepath.Join(dir, printedMark), nil, 0o600)
