@@ -1,6 +1,7 @@
 package testpool
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,7 +32,8 @@ func NewShared(t testing.TB, settings ...string) *Pool {
 	return p
 }
 
-// As returns the pool as one of [Users] has it: commands are theirs and run in their home, which all can read.
+// As returns the pool as one of [Users] has it: commands are theirs and run in their home, which all can read,
+// or under [MainIsolated] in a directory there for this pool.
 // Its processes are still found and killed through the original.
 func (p *Pool) As(name string) *Pool {
 	p.t.Helper()
@@ -42,6 +44,12 @@ func (p *Pool) As(name string) *Pool {
 	view := p.With("HOME=" + homeOf(name))
 	view.Dir = homeOf(name)
 	view.become(Users()[at])
+	if os.Getenv(isolatedVariable) == everyTest { // where other tests have the same homes at the same time
+		view.Dir = filepath.Join(view.Dir, filepath.Base(p.Dir))
+		if err := cmp.Or(os.MkdirAll(view.Dir, 0o755), os.Chown(view.Dir, view.uid, view.gid)); err != nil {
+			p.t.Fatal(err)
+		}
+	}
 	return view
 }
 
