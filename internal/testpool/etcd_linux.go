@@ -1,6 +1,7 @@
 package testpool
 
 import (
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -67,9 +68,10 @@ func (e *Etcd) Start() {
 	if err != nil {
 		e.t.Fatal(err)
 	}
-	defer log.Close()
-	server := e.command(e.argv...)
-	server.Stdout, server.Stderr, server.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	e.t.Cleanup(func() { log.Close() })
+	// Through a pipe, Wait lasts until etcd has let go of its ports, even where it is the child of another command.
+	server, piped := e.command(e.argv...), struct{ io.Writer }{log}
+	server.Stdout, server.Stderr, server.SysProcAttr = piped, piped, &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	if err := server.Start(); err != nil {
 		e.t.Fatal(err)
 	}
