@@ -8,10 +8,12 @@ import (
 
 const (
 	// A process is quiet when it allocates less than quietBytes in a quietSpell.
-	quietSpell = 5 * time.Second
-	quietBytes = 256 << 10
+	quietSpell = time.Second
+	quietBytes = 64 << 10
 	// worthShrinking is how much it must have allocated since the last time.
 	worthShrinking = 8 << 20
+	// shrinkRest is how many times as long as the last one took it then waits, since a large heap takes seconds.
+	shrinkRest = 100
 )
 
 // ShrinkWhenQuiet has this process give back its spare memory after each spell of work, which Go would keep for minutes.
@@ -20,16 +22,18 @@ func ShrinkWhenQuiet() { go shrinkWhenQuiet(awaitCollection, allocated, debug.Fr
 
 func shrinkWhenQuiet(await func(), allocated func() uint64, shrink func()) {
 	for shrunkAt := uint64(0); ; {
-		await()
 		total := allocated()
 		if total-shrunkAt < worthShrinking {
+			await()
 			continue
 		}
 		for before := shrunkAt; total-before >= quietBytes; before, total = total, allocated() {
 			time.Sleep(quietSpell)
 		}
+		began := time.Now()
 		shrink()
 		shrunkAt = total
+		time.Sleep(shrinkRest * time.Since(began))
 	}
 }
 

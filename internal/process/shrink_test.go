@@ -28,7 +28,7 @@ func TestShrinksOnceAfterEachSpellOfWork(t *testing.T) {
 		for spell := range uint64(2) {
 			for range 60 {
 				collect(worthShrinking)
-				time.Sleep(time.Second)
+				time.Sleep(quietSpell / 2)
 			}
 			if shrinks.Load() != spell {
 				t.Error("it shrank while it worked")
@@ -40,6 +40,38 @@ func TestShrinksOnceAfterEachSpellOfWork(t *testing.T) {
 			if synctest.Wait(); shrinks.Load() != spell+1 {
 				t.Errorf("it has shrunk %d times after %d spells", shrinks.Load(), spell+1)
 			}
+		}
+	})
+}
+
+func TestWorkDuringItsRestIsNotForgotten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		total, shrinks := uint64(worthShrinking), 0
+		ended := make(chan struct{})
+		go shrinkWhenQuiet(func() { close(ended); runtime.Goexit() }, func() uint64 { return total }, func() {
+			if shrinks++; shrinks == 1 {
+				total += worthShrinking
+			}
+		})
+		if <-ended; shrinks != 2 {
+			t.Errorf("it shrank %d times before it waited for a collection", shrinks)
+		}
+	})
+}
+
+func TestShrinkingTakesLittleOfTheTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var total uint64
+		shrinks, until := 0, time.Now().Add(time.Hour)
+		ended := make(chan struct{})
+		go shrinkWhenQuiet(func() {
+			if total += worthShrinking; time.Now().After(until) {
+				close(ended)
+				runtime.Goexit()
+			}
+		}, func() uint64 { return total }, func() { shrinks++; time.Sleep(time.Second) })
+		if <-ended; shrinks < 2 || shrinks > 36 {
+			t.Errorf("with a burst of work before every lull, it shrank for %d seconds of an hour", shrinks)
 		}
 	})
 }
